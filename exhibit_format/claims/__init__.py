@@ -1,0 +1,1 @@
+"""One model and one judge for each kind of claim."""

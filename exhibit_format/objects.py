@@ -1,0 +1,110 @@
+"""Git objects, each stored under the id computed from its bytes (spec §5.1).
+
+Commits and trees stay in memory. Blobs go to an unnamed temporary file, so memory does not grow with their size.
+"""
+
+import hashlib
+import os
+import re
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from exhibit_format.errors import Rejected
+
+HashFormat = Literal["sha1", "sha256"]
+Kind = Literal["commit", "tree", "blob"]
+
+CHUNK_BYTES = 1 << 20
+
+
+class Commit(NamedTuple):
+    tree: str
+    parents: tuple[str, ...]
+    message: str
+
+
+def object_id(hash_format: HashFormat, kind: Kind, data: bytes) -> str:
+    return hashlib.new(hash_format, b"%s %d\0%s" % (kind.encode(), len(data), data)).hexdigest()
+
+
+class ObjectStore:
+    """The objects of one pack. With `keep_blobs` off, blobs are hashed and measured but cannot be read back.
+
+    One thread may add; any number may read.
+    """
+
+    def __init__(self, hash_format: HashFormat = "sha256", *, keep_blobs: bool = True) -> None:
+        self.hash_format = hash_format
+        self.id_bytes = hashlib.new(hash_format).digest_size
+        self.commits: dict[str, bytes] = {}
+        self.trees: dict[str, bytes] = {}
+        self.blobs: dict[str, tuple[int, int]] = {}  # offset in the spool, and size
+        self._spooled = 0
+        self._spool = tempfile.TemporaryFile(buffering=0) if keep_blobs else None  # noqa: SIM115
+        if self._spool:
+            weakref.finalize(self, self._spool.close)
+
+    def add(self, kind: Kind, data: bytes) -> str:
+        if kind == "blob":
+            return self.add_blob(len(data), [data])
+        oid = object_id(self.hash_format, kind, data)
+        (self.commits if kind == "commit" else self.trees)[oid] = data
+        return oid
+
+    def add_blob(self, size: int, chunks: Iterable[bytes]) -> str:
+        digest = hashlib.new(self.hash_format, b"blob %d\0" % size)
+        start = end = self._spooled
+        for chunk in chunks:
+            digest.update(chunk)
+            if self._spool:
+                _write_at(self._spool.fileno(), chunk, end)
+            end += len(chunk)
+        if end - start != size:
+            raise ValueError(f"a blob announced as {size} bytes had {end - start}")
+        oid = digest.hexdigest()
+        if oid not in self.blobs:
+            self.blobs[oid] = (start, size)
+            self._spooled = end
+        return oid
+
+    def size(self, blob: str) -> int:
+        if blob not in self.blobs:
+            raise _missing("blob", blob)
+        return self.blobs[blob][1]
+
+    def chunks(self, blob: str) -> Iterator[bytes]:
+        if self._spool is None:
+            raise ValueError("this store keeps no blobs")
+        size, start = self.size(blob), self.blobs[blob][0]
+        for done in range(0, size, CHUNK_BYTES):
+            yield os.pread(self._spool.fileno(), min(CHUNK_BYTES, size - done), start + done)
+
+    def read(self, blob: str) -> bytes:
+        return b"".join(self.chunks(blob))
+
+    def tree(self, oid: str) -> bytes:
+        if oid not in self.trees:
+            raise _missing("tree", oid)
+        return self.trees[oid]
+
+    def commit(self, oid: str) -> Commit:
+        if oid not in self.commits:
+            raise Rejected("commit-mismatch", f"no object in the pack hashes to the commit {oid}")
+        data, digits = self.commits[oid], 2 * self.id_bytes
+        head = re.match(rb"tree ([0-9a-f]{%d})\n((?:parent [0-9a-f]{%d}\n)*)" % (digits, digits), data)
+        if not head:
+            raise Rejected("bad-object", f"the commit {oid} does not start with its tree")
+        message = data.partition(b"\n\n")[2].decode(errors="replace")
+        return Commit(head[1].decode(), tuple(head[2].decode().split()[1::2]), message)
+
+
+def _write_at(descriptor: int, data: bytes, offset: int) -> None:
+    written = os.pwrite(descriptor, data, offset)
+    while written < len(data):
+        written += os.pwrite(descriptor, data[written:], offset + written)
+
+
+def _missing(kind: Kind, oid: str) -> Rejected:
+    return Rejected("missing-object", f"the pack lacks the {kind} {oid}")

@@ -1,0 +1,199 @@
+"""Git trees as flat maps of path to entry (spec §5.3).
+
+Every directory in an exhibit passes through `read_tree`, so these are the only path checks there are.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from exhibit_format import limits, paths
+from exhibit_format.errors import Rejected
+from exhibit_format.objects import HashFormat, ObjectStore, object_id
+
+FILE, EXECUTABLE, SYMLINK, GITLINK, FOLDER = 0o100644, 0o100755, 0o120000, 0o160000, 0o40000
+
+_MODES = {
+    b"100644": FILE,
+    b"100755": EXECUTABLE,
+    b"120000": SYMLINK,
+    b"160000": GITLINK,
+    b"40000": FOLDER,
+    # Old repositories hold these two, and their ids cannot change.
+    b"100664": FILE,
+    b"040000": FOLDER,
+}
+_ENTRY = {size: re.compile(rb"([0-7]{5,6}) ([^\0]*)\0(.{%d})" % size, re.DOTALL) for size in (20, 32)}
+
+
+class Entry(NamedTuple):
+    mode: int
+    oid: str
+
+
+Files = Mapping[str, Entry]
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Files, symbolic links and absent submodules by path, with the store that holds their bytes."""
+
+    objects: ObjectStore
+    files: Files
+
+    def is_file(self, path: str) -> bool:
+        return path in self.files and self.files[path].mode in (FILE, EXECUTABLE)
+
+    def read(self, path: str) -> bytes:
+        return self.objects.read(self.files[path].oid)
+
+    def size(self, path: str) -> int:
+        entry = self.files[path]
+        return 0 if entry.mode == GITLINK else self.objects.size(entry.oid)
+
+
+def read_tree(objects: ObjectStore, oid: str, submodules: Collection[str] = ()) -> Tree:
+    """Expand a tree, and the submodules at the given paths, refusing it if it is unsafe or too large."""
+    return Tree(objects, _Walk(objects, submodules).files(oid))
+
+
+def write_tree(objects: ObjectStore, files: Files) -> str:
+    return _fold(files, lambda data: objects.add("tree", data))
+
+
+def tree_id(hash_format: HashFormat, files: Files) -> str:
+    return _fold(files, lambda data: object_id(hash_format, "tree", data))
+
+
+def entries(objects: ObjectStore, oid: str) -> Iterator[tuple[bytes, Entry]]:
+    """The names directly in one tree."""
+    data, pattern = objects.tree(oid), _ENTRY[objects.id_bytes]
+    position, previous, seen = 0, b"", set()
+    while position < len(data):
+        found = pattern.match(data, position)
+        if not found or found[1] not in _MODES:
+            raise Rejected("bad-object", f"the tree {oid} has a malformed entry")
+        mode, name = _MODES[found[1]], found[2]
+        paths.check_name(name)
+        order = _sort_key(name, mode)
+        if order <= previous or name in seen:
+            raise Rejected("bad-object", f"the tree {oid} has {paths.to_text(name)!r} twice or out of order")
+        seen.add(name)
+        position, previous = found.end(), order
+        yield name, Entry(mode, found[3].hex())
+
+
+def changed_paths(before: Files, after: Files) -> frozenset[str]:
+    return frozenset(path for path, _ in before.items() ^ after.items())
+
+
+def lay_over(below: Files, above: Files) -> dict[str, Entry]:
+    """Merge two trees. Where one has a file or link and the other a folder, `above` wins."""
+    folders = folders_of(above)
+    kept = {
+        path: entry
+        for path, entry in below.items()
+        if path not in folders and not any(folder in above for folder in paths.ancestors(path))
+    }
+    return kept | dict(above)
+
+
+def folders_of(files: Collection[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in files:
+        for folder in paths.ancestors(path):
+            if folder in folders:
+                break
+            folders.add(folder)
+    return folders
+
+
+class _Extent(NamedTuple):
+    paths: int
+    size: int
+    path_bytes: int
+
+
+class _Walk:
+    def __init__(self, objects: ObjectStore, submodules: Collection[str]) -> None:
+        self._objects = objects
+        self._submodules = frozenset(submodules)
+        self._listings: dict[str, list[tuple[bytes, Entry]]] = {}
+        self._extents: dict[str, _Extent] = {}
+        self._total = _Extent(0, 0, 0)
+        self._files: dict[str, Entry] = {}
+
+    def files(self, root: str) -> dict[str, Entry]:
+        self._mount(root, b"")
+        return self._files
+
+    def _mount(self, root: str, prefix: bytes) -> None:
+        # Counting comes first, and visits each distinct tree once: a few trees can spell billions of paths.
+        self._total = _add(self._total, self._measure(root, 1), len(prefix))
+        self._expand(root, prefix)
+
+    def _measure(self, oid: str, depth: int) -> _Extent:
+        if oid not in self._extents:
+            extent, listing = _Extent(0, 0, 0), []
+            for name, entry in entries(self._objects, oid):
+                limits.enforce(depth, limits.MAX_PATH_DEPTH, "the depth of a path")
+                listing.append((name, entry))
+                size = 0 if entry.mode in (FOLDER, GITLINK) else self._objects.size(entry.oid)
+                extent = _add(extent, _Extent(1, size, len(name)), 0)
+                if entry.mode == FOLDER:
+                    extent = _add(extent, self._measure(entry.oid, depth + 1), len(name) + 1)
+            self._listings[oid], self._extents[oid] = listing, extent
+        return self._extents[oid]
+
+    def _expand(self, oid: str, prefix: bytes) -> None:
+        if self._listings[oid]:
+            limits.enforce(prefix.count(b"/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
+        for name, entry in self._listings[oid]:
+            raw = prefix + name
+            limits.enforce(len(raw), limits.MAX_PATH_BYTES, "the length of a path")
+            path = paths.to_text(raw)
+            if entry.mode == FOLDER:
+                self._expand(entry.oid, raw + b"/")
+            elif entry.mode == GITLINK and path in self._submodules:
+                self._mount(self._objects.commit(entry.oid).tree, raw + b"/")
+            else:
+                self._files[path] = entry
+
+
+def _add(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:
+    total = _Extent(
+        total.paths + part.paths,
+        total.size + part.size,
+        total.path_bytes + part.path_bytes + prefix_bytes * part.paths,
+    )
+    limits.enforce(total.paths, limits.MAX_PATHS, "the number of paths in a tree")
+    limits.enforce(total.size, limits.MAX_EXPANDED_BYTES, "the size of a tree")
+    limits.enforce(total.path_bytes, limits.MAX_PATH_TOTAL_BYTES, "the length of all paths in a tree")
+    return total
+
+
+def _sort_key(name: bytes, mode: int) -> bytes:
+    return name + b"/" if mode == FOLDER else name
+
+
+def _fold(files: Files, store: Callable[[bytes], str]) -> str:
+    def folder() -> dict[bytes, Any]:
+        return defaultdict(folder)
+
+    def fold(node: dict[bytes, Any]) -> str:
+        listing = [
+            (name, item if isinstance(item, Entry) else Entry(FOLDER, fold(item))) for name, item in node.items()
+        ]
+        listing.sort(key=lambda item: _sort_key(item[0], item[1].mode))
+        return store(b"".join(b"%o %s\0%s" % (entry.mode, name, bytes.fromhex(entry.oid)) for name, entry in listing))
+
+    root = folder()
+    for path, entry in files.items():
+        *above, name = paths.to_bytes(path).split(b"/")
+        node = root
+        for step in above:
+            node = node[step]
+        node[name] = entry
+    return fold(root)

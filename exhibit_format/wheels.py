@@ -1,0 +1,61 @@
+"""Wheels as blobs. They get the same path checks and limits as trees (spec §5.4)."""
+
+import hashlib
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exhibit_format import limits, paths
+from exhibit_format.blobs import Blob, BlobFile
+from exhibit_format.errors import Rejected
+
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
+_ENCRYPTED = 0x01
+
+
+def wheel_blob(path: Path) -> BlobFile:
+    """Describe a wheel on disk, to put it in an exhibit."""
+    with path.open("rb") as file, _translated(path.name):
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        size = file.tell()
+        with zipfile.ZipFile(file) as archive:
+            expanded = _checked_size(archive)
+    return BlobFile(Blob(sha256=digest, size=size, expanded_size=expanded, format="wheel"), path)
+
+
+@contextmanager
+def open_wheel(source: BlobFile, filename: str) -> Iterator[zipfile.ZipFile]:
+    """Open a private copy whose digest, paths and size have been checked."""
+    with tempfile.TemporaryFile() as copy, _translated(filename):
+        copy.writelines(source.chunks())
+        with zipfile.ZipFile(copy) as archive:
+            if _checked_size(archive) != source.blob.expanded_size:
+                raise Rejected("bad-wheel", f"{filename} does not expand to its signed size")
+            archive.filename = filename
+            yield archive
+
+
+def _checked_size(archive: zipfile.ZipFile) -> int:
+    members = archive.infolist()
+    limits.enforce(len(members), limits.MAX_PATHS, "the number of paths in a wheel")
+    for member in members:
+        paths.check(member.filename.removesuffix("/"))
+        # Only these two methods are expanded piece by piece, which is what makes the stated sizes binding.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & _ENCRYPTED:
+            raise zipfile.BadZipFile(f"{member.filename!r} is neither stored nor deflated")
+    if len({member.filename for member in members}) != len(members):
+        raise zipfile.BadZipFile("it holds a name twice")
+    size = sum(member.file_size for member in members)
+    limits.enforce(size, limits.MAX_EXPANDED_BYTES, "the size of a wheel")
+    return size
+
+
+@contextmanager
+def _translated(filename: str) -> Iterator[None]:
+    try:
+        yield
+    except _ZIP_ERRORS as error:
+        raise Rejected("bad-wheel", f"{filename} is not a usable wheel: {error}") from None
