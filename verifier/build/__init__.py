@@ -1,0 +1,1 @@
+"""Build projects in the sandbox, for packing and for independent replay."""

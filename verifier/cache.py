@@ -1,0 +1,105 @@
+"""Folders that are costly to make, kept under a key that names every input.
+
+An entry appears whole or not at all, is made once however many commands want it, and is made again if it was damaged.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exhibit_format import strict_json
+from exhibit_format.blobs import Blob, BlobFile
+from exhibit_format.errors import Rejected
+from verifier import home
+from verifier.files import replacing
+
+
+def cache_key(*inputs: object) -> str:
+    """Inputs are anything that encodes as JSON. A git id is not a safe input: SHA-1 has collisions."""
+    return hashlib.sha256(strict_json.encode(inputs)).hexdigest()
+
+
+class Cache:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or home.cache_folder()
+
+    def entry(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
+        """The entry's folder, which nobody may change. `make` fills an empty one, elsewhere, if there is none."""
+        place = self._subfolder(kind) / key
+        seal, staging = place.with_suffix(".seal"), place.with_suffix(".staging")
+        with locked(place.with_suffix(".lock")):
+            if place.is_dir() and seal.is_file() and seal.read_bytes() == _fingerprint(place):
+                seal.touch()  # its time is when the entry was last used
+                return place
+            seal.unlink(missing_ok=True)
+            for leftover in (place, staging):
+                shutil.rmtree(leftover, ignore_errors=True)
+            staging.mkdir()
+            staging.chmod(0o755)  # a sandbox may run as another user; the cache's own folder keeps others out
+            try:
+                make(staging)
+                staging.rename(place)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+            seal.write_bytes(_fingerprint(place))
+        return place
+
+    def blob_path(self, sha256: str) -> Path:
+        return self._subfolder("blobs") / sha256
+
+    def find_blob(self, blob: Blob) -> BlobFile | None:
+        found = BlobFile(blob, self.blob_path(blob.sha256))
+        try:
+            found.check()
+        except (FileNotFoundError, Rejected):
+            return None
+        os.utime(found.path)
+        return found
+
+    def keep_blob(self, source: BlobFile) -> BlobFile:
+        if found := self.find_blob(source.blob):
+            return found
+        path = self.blob_path(source.blob.sha256)
+        with replacing(path) as file:
+            file.writelines(source.chunks())
+        return BlobFile(source.blob, path)
+
+    def save_log(self, title: str, log: bytes) -> Path:
+        path = self._subfolder("logs") / f"{title}-{hashlib.sha256(log).hexdigest()[:12]}.log"
+        path.write_bytes(log)
+        return path
+
+    def _subfolder(self, kind: str) -> Path:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.folder / kind).mkdir(exist_ok=True)
+        return self.folder / kind
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """The kernel drops the lock when its holder dies, so none is ever stale."""
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _fingerprint(folder: Path) -> bytes:
+    """Changes whenever a file below is added, removed or written."""
+    digest, waiting = hashlib.sha256(), [os.fsencode(folder)]
+    start = len(waiting[0])
+    while waiting:
+        with os.scandir(waiting.pop()) as listing:
+            for item in sorted(listing, key=lambda item: item.name):
+                if item.is_dir(follow_symlinks=False):
+                    waiting.append(item.path)
+                    digest.update(item.path[start:] + b"/\0")
+                else:
+                    facts = item.stat(follow_symlinks=False)
+                    digest.update(
+                        b"%s\0%d %d %d\0" % (item.path[start:], facts.st_mode, facts.st_size, facts.st_mtime_ns)
+                    )
+    return digest.hexdigest().encode()

@@ -1,0 +1,85 @@
+"""Writing to the host's disk: whole or not at all, and never through a link that a stranger chose."""
+
+import errno
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from exhibit_format import paths
+from exhibit_format.errors import Rejected
+from exhibit_format.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
+
+
+@contextmanager
+def replacing(path: Path, *, overwrite: bool = True, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """The file appears under its name only when the block ends well. May raise FileExistsError."""
+    draft = path.with_name(f".exf-{secrets.token_hex(8)}.part")
+    try:
+        with open(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode), "w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if overwrite:
+            draft.replace(path)
+        else:
+            _name_without_replacing(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _name_without_replacing(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
+            raise
+        path.open("xb").close()  # a file system without hard links: reserve the name, then move in
+        draft.replace(path)
+
+
+class FolderWriter:
+    """Adds files below a folder. It opens only what it creates, and enters only real folders."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = os.fsencode(root)
+        self._folders = {""}
+
+    def folder(self, path: str) -> None:
+        if path not in self._folders:
+            with self._creating(path) as place:
+                if os.path.islink(place) or not os.path.isdir(place):
+                    os.mkdir(place)
+                    os.chmod(place, 0o755)
+            self._folders.add(path)
+
+    def file(self, path: str, chunks: Iterable[bytes], *, executable: bool = False) -> None:
+        with self._creating(path) as place, open(place, "xb") as file:
+            file.writelines(chunks)
+            os.fchmod(file.fileno(), 0o755 if executable else 0o644)
+
+    def link(self, path: str, target: bytes) -> None:
+        if not target or b"\0" in target:
+            raise Rejected("unsafe-path", f"the link {path!r} has no usable target")
+        with self._creating(path) as place:
+            os.symlink(target, place)
+
+    def tree(self, tree: Tree) -> None:
+        for path, entry in tree.files.items():
+            if entry.mode == GITLINK:
+                self.folder(path)
+            elif entry.mode == SYMLINK:
+                self.link(path, next(tree.objects.chunks(entry.oid), b""))
+            else:
+                self.file(path, tree.objects.chunks(entry.oid), executable=entry.mode == EXECUTABLE)
+
+    @contextmanager
+    def _creating(self, path: str) -> Iterator[bytes]:
+        paths.check(path)
+        self.folder(paths.parent(path))
+        try:
+            yield os.path.join(self._root, paths.to_bytes(path))
+        except FileExistsError:
+            raise Rejected("path-collision", f"{path!r} collides with another name on this file system") from None

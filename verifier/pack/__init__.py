@@ -1,0 +1,1 @@
+"""The author's side: from a fix to a signed exhibit."""

@@ -1,0 +1,1 @@
+"""Find an interpreter on this machine and capture it as a root file system."""

@@ -1,0 +1,1 @@
+"""Bubblewrap, Docker and no sandbox at all, behind one interface."""
