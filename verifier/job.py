@@ -1,0 +1,175 @@
+"""Run one guest script on a fresh copy of a tree, in a fresh sandbox. Tests, builds and shells all start here."""
+
+import json
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from exhibit_format import paths
+from exhibit_format.objects import CHUNK_BYTES
+from exhibit_format.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Tree
+from verifier.guest import frames
+from verifier.outcome import Outcome, Overflow, Receiver
+from verifier.sandbox.base import USER, Box, Sandbox, System
+
+__all__ = ["Job", "Outcome", "Terminal", "run_job"]
+
+_GUEST = Path(__file__).with_name("guest")
+_SUPERVISOR_MODULES = ("frames", "workspace", "virtualenv", "supervisor")
+_FILE_KINDS = {FILE: frames.REGULAR, EXECUTABLE: frames.EXECUTABLE, SYMLINK: frames.LINK, GITLINK: frames.FOLDER}
+
+# Reads the supervisor's modules from standard input, since a box has no other way in.
+_BOOTSTRAP = """\
+import os, sys
+def take(count):
+    data = b""
+    while len(data) < count:
+        data += os.read(0, count - len(data)) or sys.exit("the host has gone")
+    return data
+package = sys.modules["_exf"] = type(sys)("_exf")
+package.__path__ = []
+for name in sys.argv[1:]:
+    module = sys.modules["_exf." + name] = type(sys)("_exf." + name)
+    module.__package__ = "_exf"
+    exec(compile(take(int(take(8))), name, "exec"), vars(module))
+module.main()
+"""
+
+# Leaves its own folder off the import path, and the working directory too, so that no tree can stand in for `_exf`.
+_LAUNCHER = """\
+if __name__ == "__main__":
+    import runpy, sys
+    sys.path[:] = [folder for folder in sys.path if folder != {folder!a}]
+    runpy.run_module({module!a}, run_name="__main__")
+"""
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """Puts a job on a pseudo-terminal. `input` gives INPUT and WINDOW frames, and may block."""
+
+    input: Iterable[bytes]
+    output: Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """`seconds` starts again at each event. `startup` is a guest module whose `start` runs in every Python."""
+
+    system: System
+    tree: Tree
+    script: str
+    request: Mapping[str, object]
+    directory: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    import_paths: Sequence[str] = ()
+    package_folders: Mapping[str, str] = field(default_factory=dict)
+    seconds: int = 600
+    collect: bool = False
+    startup: str | None = None
+    terminal: Terminal | None = None
+
+
+def run_job(sandbox: Sandbox, job: Job) -> Outcome:
+    over = threading.Event()
+    receiver = Receiver(job.tree, sandbox.ceilings, over.set, job.terminal.output if job.terminal else None)
+    seconds = 7 * 86_400 if job.terminal else sandbox.ceilings.seconds
+    with sandbox.open(job.system) as box:
+        argv = [*box.python, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *_SUPERVISOR_MODULES]
+        try:
+            return receiver.outcome(box.run(argv, _input(box, job, over), receiver.feed, seconds))
+        except Overflow:
+            return receiver.outcome(None)
+        finally:
+            over.set()
+
+
+def _input(box: Box, job: Job, over: threading.Event) -> Iterator[bytes]:
+    sources = (_guest_files()[name] for name in _SUPERVISOR_MODULES)
+    yield b"".join(b"%08d%s" % (len(source), source) for source in sources)
+    batch = bytearray(frames.frame(frames.PLAN, json.dumps(_plan(box, job)).encode()))
+    for kind, path, chunks in _files(box, job):
+        batch += frames.frame(frames.FILE, kind + paths.to_bytes(path))
+        for chunk in chunks:
+            batch += frames.frame(frames.DATA, chunk)
+            if len(batch) >= CHUNK_BYTES:
+                yield bytes(batch)
+                batch.clear()
+    yield bytes(batch) + frames.frame(frames.START)
+    if job.terminal:
+        yield from job.terminal.input
+    over.wait()  # the supervisor takes the end of its input to mean that exf was killed
+
+
+def _plan(box: Box, job: Job) -> dict[str, object]:
+    places = box.places
+    import_paths = [_absolute(places.work, path) for path in job.import_paths]
+    return {
+        **_locations(box),
+        "python": f"{places.root.rstrip('/')}/{job.system.python}",
+        "launcher": box.python_launcher(),
+        "venv": f"{places.tools}/venv",
+        "guest": f"{places.tools}/guest",
+        "request": f"{places.tools}/request.json",
+        "wheels": places.wheels,
+        "import_paths": [f"{places.tools}/packages", *import_paths] if job.package_folders else import_paths,
+        "startup": job.startup,
+        "argv": [f"{places.tools}/venv/bin/python", f"{places.tools}/job/main.py", f"{places.tools}/request.json"],
+        "env": _variables(box, job),
+        "directory": _absolute(places.work, job.directory),
+        "seconds": job.seconds,
+        "hash_format": job.tree.objects.hash_format,
+        "collect": job.collect,
+        "terminal": job.terminal is not None,
+    }
+
+
+def _locations(box: Box) -> dict[str, str]:
+    return {"work": box.places.work, "outputs": f"{box.places.tools}/outputs", "events": f"{box.places.tools}/events"}
+
+
+def _variables(box: Box, job: Job) -> dict[str, str]:
+    places = box.places
+    return {
+        "HOME": places.home,
+        "TMPDIR": places.tmp,
+        "USER": USER,
+        "LOGNAME": USER,
+        "LANG": "C.UTF-8",
+        "TZ": "UTC",
+        **box.variables,
+        "PATH": f"{places.tools}/venv/bin:{box.variables['PATH']}",
+        "VIRTUAL_ENV": f"{places.tools}/venv",
+        **job.env,
+    }
+
+
+def _files(box: Box, job: Job) -> Iterator[tuple[bytes, str, Iterable[bytes]]]:
+    work, tools = box.places.work, box.places.tools
+    launcher = _LAUNCHER.format(folder=f"{tools}/job", module=f"_exf.{job.script.removesuffix('.py')}")
+    request = json.dumps({**job.request, **_locations(box)}).encode()
+    yield frames.REGULAR, f"{tools}/job/main.py", [launcher.encode()]
+    yield frames.REGULAR, f"{tools}/request.json", _in_chunks(request)
+    yield frames.FOLDER, f"{tools}/outputs", []
+    for name, source in _guest_files().items():
+        yield frames.REGULAR, f"{tools}/guest/{name}.py", [source]
+    for name, folder in job.package_folders.items():
+        yield frames.LINK, f"{tools}/packages/{name}", [paths.to_bytes(paths.join(work, folder))]
+    for path, entry in job.tree.files.items():
+        chunks = () if entry.mode == GITLINK else job.tree.objects.chunks(entry.oid)
+        yield _FILE_KINDS[entry.mode], f"{work}/{path}", chunks
+
+
+def _in_chunks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))
+
+
+def _absolute(work: str, path: str) -> str:
+    return paths.to_bytes(paths.join(work, path)).decode(errors="surrogateescape")
+
+
+@cache
+def _guest_files() -> dict[str, bytes]:
+    return {path.stem: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
