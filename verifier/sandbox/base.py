@@ -9,6 +9,8 @@ from typing import Protocol
 from verifier.sandbox.ceilings import Ceilings
 
 USER, USER_ID, HOSTNAME = "user", 1000, "sandbox"
+PYTHON_PREFIX = "/opt/python"
+PATH = f"{PYTHON_PREFIX}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,16 @@ class Places:
     home: str = "/home/user"
     tmp: str = "/tmp"
 
+    @property
+    def writable(self) -> tuple[str, ...]:
+        return self.work, self.tools, self.home, self.tmp
+
 
 @dataclass(frozen=True)
 class Exit:
     status: int
     stderr: bytes  # its last few KiB
-    stopped: str | None = None  # the ceiling that ended it, such as "time" or "memory"
+    stopped: str | None = None  # the ceiling that ended it: "time", "memory", "disk" or "processes"
 
 
 class Box(Protocol):
@@ -61,7 +67,8 @@ class Box(Protocol):
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
         """Run `argv`, as process 1 where the box has its own process ids, with only `variables` set.
 
-        When this returns or raises, and `stdout` may raise, no process of the box is left.
+        When this returns or raises, and `stdout` may raise, no process of the box is left. `stdin` is read
+        from a thread of its own and may block; what it raises is raised here. `stdout` gets bytes as they arrive.
         """
 
 
@@ -72,9 +79,16 @@ class Sandbox(Protocol):
     def name(self) -> str: ...
 
     @property
+    def platform(self) -> str:
+        """What it can run, such as `linux-x86_64`."""
+
+    @property
     def ceilings(self) -> Ceilings: ...
 
     def open(self, system: System) -> AbstractContextManager[Box]: ...
 
     def stop(self) -> None:
-        """End every running box and refuse new ones, from any thread: the user has interrupted."""
+        """End every running box and refuse new ones, from any thread: the user has interrupted.
+
+        Their `run` raises CannotRun("interrupted").
+        """

@@ -1,0 +1,86 @@
+"""Whose processes a bubblewrap box's are: the caller's own, or nobody's when the caller is root.
+
+Host root stays the owner of root's files and of /proc/sys inside any namespace, and no process limit binds it.
+"""
+
+import ctypes
+import os
+import resource
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+_NOBODY = 65534
+_STAGE = Path("/dev/shm")  # any folder will do that everyone can enter and bwrap does not need
+_CLONE_NEWNS, _MS_BIND, _MS_REC, _MS_SLAVE = 0x20000, 0x1000, 0x4000, 0x80000
+
+Start = Callable[[Mapping[str, Path]], subprocess.Popen[bytes]]
+
+
+def identity() -> dict[str, Any]:
+    """Arguments for `Popen`."""
+    return {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if _is_host_root() else {}
+
+
+@contextmanager
+def within_reach(folders: Mapping[str, Path], start: Start) -> Iterator[subprocess.Popen[bytes]]:
+    """Call `start` with paths by which the box's account can reach `folders`, though the cache is private."""
+    if not _is_host_root():
+        yield start(folders)
+        return
+    # A mount namespace belongs to a thread. The child dies with that thread, which therefore lasts for the block.
+    with ThreadPoolExecutor(1) as thread:
+        yield thread.submit(lambda: start(_staged(folders))).result()
+
+
+def set_limits(pid: int, limits: Mapping[str, int]) -> None:
+    """Lower resource limits, named like "nproc", of a process that was started with `identity`."""
+    numbers = {name: getattr(resource, f"RLIMIT_{name.upper()}") for name in limits}
+    ours = {name: resource.getrlimit(number)[1] for name, number in numbers.items()}
+    lowered = {name: most for name, most in limits.items() if not 0 <= ours[name] <= most}
+    try:
+        for name, most in lowered.items():
+            resource.prlimit(pid, numbers[name], (most, most))
+    except PermissionError:  # root in a container lacks the capability, but the process's own account needs none
+        if program := shutil.which("prlimit", path=os.defpath):
+            options = [f"--{name}={most}" for name, most in lowered.items()]
+            subprocess.run([program, f"--pid={pid}", *options], capture_output=True, cwd="/", env={}, **identity())
+
+
+def _is_host_root() -> bool:
+    if os.geteuid() != 0:
+        return False
+    try:
+        return Path("/proc/self/uid_map").read_text().split()[:2] == ["0", "0"]
+    except FileNotFoundError:
+        return True
+
+
+def _staged(folders: Mapping[str, Path]) -> dict[str, Path]:
+    """Mount each folder in a public place that only the calling thread and its children can see."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.mount.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_char_p]
+    _check(libc.unshare(_CLONE_NEWNS))
+    os.umask(0o022)  # now this thread's own
+    _check(libc.mount(None, b"/", None, _MS_REC | _MS_SLAVE, None))
+    staged = {place: _STAGE / str(number) for number, place in enumerate(folders)}
+    with ExitStack() as cleanup:
+        handles = {}
+        for place, source in folders.items():  # first, since the stage may cover them
+            handles[place] = os.open(source, os.O_PATH)
+            cleanup.callback(os.close, handles[place])
+        _check(libc.mount(b"tmpfs", bytes(_STAGE), b"tmpfs", 0, b"mode=755"))
+        for place, target in staged.items():
+            source = Path(f"/proc/self/fd/{handles[place]}")
+            target.mkdir() if source.is_dir() else target.touch()
+            _check(libc.mount(bytes(source), bytes(target), None, _MS_BIND, None))
+    return staged
+
+
+def _check(result: int) -> None:
+    if result != 0:
+        raise OSError(ctypes.get_errno(), f"root cannot make a mount namespace: {os.strerror(ctypes.get_errno())}")

@@ -1,0 +1,64 @@
+"""Pick a sandbox that works here, or say why none does. `auto` never means `none`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from exhibit_format.errors import CannotRun, UsageError
+from verifier.sandbox.base import Sandbox
+from verifier.sandbox.ceilings import Ceilings
+
+if TYPE_CHECKING:
+    from verifier.sandbox.bubblewrap import Bubblewrap
+
+SandboxName = Literal["auto", "bwrap", "docker", "none"]
+_Isolating = Literal["bwrap", "docker"]
+_BY_PREFERENCE: tuple[_Isolating, ...] = ("bwrap",)
+
+
+@dataclass(frozen=True)
+class SandboxStatus:
+    name: str
+    usable: bool
+    detail: str
+    remedy: str | None
+
+
+def choose_sandbox(name: SandboxName, *, image: str | None = None) -> Sandbox:
+    """`image` names a local Docker image to build in."""
+    ceilings = Ceilings.from_environment()
+    if image is not None and name not in ("auto", "docker"):
+        raise UsageError("bad-option", f"--image needs Docker, not --sandbox {name}", "leave out --sandbox")
+    if name == "none":
+        from verifier.sandbox.unconfined import Unconfined
+
+        return Unconfined(ceilings)
+    if image is not None:
+        return _start("docker", ceilings, image)
+    return _first_usable(ceilings) if name == "auto" else _start(name, ceilings)
+
+
+def survey_sandboxes() -> list[SandboxStatus]:
+    statuses = []
+    for name in _BY_PREFERENCE:
+        try:
+            statuses.append(SandboxStatus(name, True, _start(name, Ceilings()).description, None))
+        except CannotRun as error:
+            statuses.append(SandboxStatus(name, False, error.message, error.hint))
+    return statuses
+
+
+def _first_usable(ceilings: Ceilings) -> Sandbox:
+    errors = []
+    for name in _BY_PREFERENCE:
+        try:
+            return _start(name, ceilings)
+        except CannotRun as error:
+            errors.append(error)
+    remedies = [*(error.hint for error in errors if error.hint), "only for code that you trust, add `--sandbox none`"]
+    raise CannotRun("no-sandbox", "; ".join(error.message for error in errors), "; or ".join(remedies))
+
+
+def _start(name: _Isolating, ceilings: Ceilings, image: str | None = None) -> "Bubblewrap":
+    from verifier.sandbox.bubblewrap import Bubblewrap
+
+    return Bubblewrap(ceilings)
