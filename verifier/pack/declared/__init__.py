@@ -1,0 +1,1 @@
+"""What a repository says it depends on. Everything here reads files; nothing runs them."""
