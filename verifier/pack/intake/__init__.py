@@ -1,0 +1,8 @@
+"""Reading the states of a claim: git revisions, the uncommitted tree, folders and sdists."""
+
+from verifier.pack.intake.choice import open_repository
+from verifier.pack.intake.contents import carry_submodules, needed_objects
+from verifier.pack.intake.sdists import read_sdist
+from verifier.pack.intake.states import Intake, take_state, take_states
+
+__all__ = ["Intake", "carry_submodules", "needed_objects", "open_repository", "read_sdist", "take_state", "take_states"]

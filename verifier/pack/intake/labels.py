@@ -1,0 +1,79 @@
+"""The project's name and version, from what it publishes and never from a path on the author's machine."""
+
+import configparser
+import re
+import tomllib
+from contextlib import suppress
+from email.parser import BytesHeaderParser
+
+from packaging.version import InvalidVersion, Version
+
+from exhibit_format.trees import Tree
+from verifier.git import Repository
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_TAG = re.compile(r"(?:.*?[-_/@])??[vVrR]?(\d+(?:[._]\d+)+.*|\d+)")
+_TAGS_TRIED = 10
+
+
+def read_release(tree: Tree) -> tuple[str, str] | None:
+    """The name and version in PKG-INFO."""
+    if not tree.is_file("PKG-INFO"):
+        return None
+    headers = BytesHeaderParser().parsebytes(tree.read("PKG-INFO"))
+    name, version = str(headers.get("Name", "")).strip(), _parse(str(headers.get("Version", "")))
+    return (name, str(version)) if version and _NAME.fullmatch(name) else None
+
+
+def project_name(tree: Tree, repository_url: str | None) -> str | None:
+    release = read_release(tree)
+    names = (release and release[0], _pyproject_name(tree), _setup_name(tree), (repository_url or "").split("/")[-1])
+    return next((name for name in names if isinstance(name, str) and _NAME.fullmatch(name)), None)
+
+
+def described_version(repository: Repository, commit: str) -> str | None:
+    """The nearest tag's version, or a development release of the next, as tools that version from git count."""
+    passed_over: list[str] = []
+    for _ in range(_TAGS_TRIED):
+        described = repository.ask("describe", "--tags", "--long", "--match=*[0-9]*", *passed_over, commit)
+        if not described:
+            break
+        tag, distance, _hash = described.rsplit("-", 2)
+        found = _TAG.fullmatch(tag)
+        if found and (version := _parse(found[1].replace("_", "."))):
+            return version.public if distance == "0" else f"{_next(version)}.dev{distance}"
+        passed_over.append(f"--exclude={tag}")
+    return None
+
+
+def _next(version: Version) -> str:
+    if version.dev is not None:
+        return version.public.rpartition(".dev")[0]
+    return re.sub(r"\d+$", lambda number: str(int(number[0]) + 1), version.public)
+
+
+def _parse(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None
+
+
+def _pyproject_name(tree: Tree) -> object:
+    with suppress(ValueError, AttributeError):
+        document = tomllib.loads(_text(tree, "pyproject.toml"))
+        return document.get("project", {}).get("name") or document.get("tool", {}).get("poetry", {}).get("name")
+    return None
+
+
+def _setup_name(tree: Tree) -> str | None:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    with suppress(configparser.Error):
+        parser.read_string(_text(tree, "setup.cfg"))
+        return parser.get("metadata", "name")
+    literal = re.search(r"""\bsetup\(\s*name\s*=\s*["']([^"']+)["']""", _text(tree, "setup.py"))
+    return literal[1] if literal else None
+
+
+def _text(tree: Tree, path: str) -> str:
+    return tree.read(path).decode(errors="replace") if tree.is_file(path) else ""
