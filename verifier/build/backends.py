@@ -1,0 +1,85 @@
+"""Which back end builds a project (PEP 517, 518), and how to tell it a version that it would ask git for."""
+
+import posixpath
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+from exhibit_format import paths
+from exhibit_format.environment import Project
+from exhibit_format.errors import CannotRun
+from exhibit_format.trees import Tree
+
+_LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
+_LEGACY_REQUIREMENT = "setuptools>=40.8.0"  # the first with that back end
+
+_VERSION_VARIABLES = (
+    "SETUPTOOLS_SCM_PRETEND_VERSION",  # also behind hatch-vcs, flit-scm and scikit-build-core
+    "PDM_BUILD_SCM_VERSION",
+    "PDM_PEP517_SCM_VERSION",
+    "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    "UV_DYNAMIC_VERSIONING_BYPASS",
+    "PBR_VERSION",
+)
+# These have no variable, but believe an sdist's PKG-INFO. Others get no such file: it would override a written version.
+_PKG_INFO_READERS = (b"versioningit", b"setuptools-git-versioning", b"setuptools_git_versioning")
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    path: list[str]
+    requirements: list[str]
+
+
+def static_build_requirements(tree: Tree, project: Project) -> list[str]:
+    return read_backend(tree, project).requirements
+
+
+def read_backend(tree: Tree, project: Project) -> Backend:
+    path = paths.join(project.path, "pyproject.toml")
+    try:
+        return _backend(tomllib.loads(tree.read(path).decode("utf-8-sig")) if tree.is_file(path) else {})
+    except (ValueError, RecursionError) as error:
+        hint = "correct the file, or pack with --no-build"
+        raise CannotRun("build-bad-config", f"{path} does not say how to build: {error}", hint) from None
+
+
+def version_variables(version: str | None) -> dict[str, str]:
+    return dict.fromkeys(_VERSION_VARIABLES, version) if version else {}
+
+
+def stand_in_pkg_info(tree: Tree, project: Project) -> str | None:
+    files = (paths.join(project.path, name) for name in ("pyproject.toml", "setup.py", "setup.cfg"))
+    settings = b"".join(tree.read(path) for path in files if tree.is_file(path))
+    if project.version and any(reader in settings for reader in _PKG_INFO_READERS):
+        return f"Metadata-Version: 2.1\nVersion: {project.version}\nName: {_declared_name(tree, project)}\n"
+    return None
+
+
+def _declared_name(tree: Tree, project: Project) -> str:
+    path = paths.join(project.path, "pyproject.toml")
+    table = tomllib.loads(tree.read(path).decode("utf-8-sig")).get("project") if tree.is_file(path) else None
+    return str(table.get("name", "unknown")) if isinstance(table, dict) else "unknown"
+
+
+def _backend(pyproject: dict[str, Any]) -> Backend:
+    table = pyproject.get("build-system", {})
+    if not isinstance(table, dict):
+        raise ValueError("build-system is not a table")
+    requirements, folders = _strings(table, "requires"), _strings(table, "backend-path")
+    name = table.get("build-backend")
+    if name is None:
+        return Backend(_LEGACY_BACKEND, [], [*requirements, _LEGACY_REQUIREMENT])
+    if not isinstance(name, str):
+        raise ValueError("build-backend is not a string")
+    if any(posixpath.normpath(folder).split("/")[0] in ("", "..") for folder in folders):
+        raise ValueError("backend-path leads out of the project")
+    return Backend(name, folders, requirements)
+
+
+def _strings(table: dict[str, Any], key: str) -> list[str]:
+    value = table.get(key, [])
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError(f"{key} is not a list of strings")
+    return value

@@ -1,0 +1,62 @@
+"""Call one hook of a project's build back end (PEP 517), in the project's folder.
+
+The outputs folder receives `requirements.json` or a wheel. Standard library only, Python 3.8 and later.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+
+def load_backend(name: str, backend_path: list[str]) -> Any:
+    sys.path[:0] = [os.path.abspath(folder) for folder in backend_path]
+    module, _, attributes = name.partition(":")
+    backend = importlib.import_module(module.strip())
+    for attribute in filter(None, attributes.strip().split(".")):
+        backend = getattr(backend, attribute)
+    return backend
+
+
+def choose_compilers() -> None:
+    """An interpreter remembers the compiler that built it, which this machine may not have."""
+    for variable, usual in (("CC", "cc"), ("CXX", "c++")):
+        remembered = (sysconfig.get_config_var(variable) or "").split()
+        if not (remembered and shutil.which(remembered[0])) and shutil.which(usual):
+            os.environ.setdefault(variable, usual)
+
+
+def list_requirements(backend: Any, outputs: Path) -> None:
+    hook = getattr(backend, "get_requires_for_build_wheel", None)
+    requirements = [str(requirement) for requirement in hook(None)] if hook else []
+    (outputs / "requirements.json").write_text(json.dumps(requirements), encoding="utf-8")
+
+
+def build_wheel(backend: Any, outputs: Path) -> None:
+    scratch = Path("build").absolute()
+    scratch_is_ours = not os.path.lexists(scratch)
+    backend.build_wheel(str(outputs))
+    if scratch_is_ours:  # it holds a copy of the project, which would be sent back for nothing
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def main() -> None:
+    request = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != here]
+    del sys.argv[1:]  # setup.py scripts read it
+    if request["pkg_info"] and not os.path.lexists("PKG-INFO"):
+        Path("PKG-INFO").write_text(request["pkg_info"], encoding="utf-8")
+    choose_compilers()
+    hook = {"requirements": list_requirements, "wheel": build_wheel}[request["hook"]]
+    hook(load_backend(request["backend"], request["backend_path"]), Path(request["outputs"]))
+
+
+if __name__ == "__main__":
+    main()
