@@ -1,0 +1,33 @@
+"""Compile the sources on standard input to unchecked-hash bytecode on standard output. None of them is run.
+
+Each file, either way, is its length in eight bytes and then its bytes. A source that does not compile gets an empty
+answer. Only built-in modules are imported, because the standard library has no bytecode yet.
+"""
+
+import _imp
+import marshal
+import sys
+from _frozen_importlib_external import MAGIC_NUMBER
+
+UNCHECKED_HASH = (1).to_bytes(4, "little")  # PEP 552
+
+
+def bytecode(source: bytes) -> bytes:
+    try:
+        # Importing replaces this name with the source's real path.
+        code = marshal.dumps(compile(source, "<module>", "exec", dont_inherit=True))
+    except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
+        return b""
+    if len(code) > 4000 + 8 * len(source):  # the verifier takes no more
+        return b""
+    return MAGIC_NUMBER + UNCHECKED_HASH + _imp.source_hash(int.from_bytes(MAGIC_NUMBER, "little"), source) + code
+
+
+def main() -> None:
+    while header := sys.stdin.buffer.read(8):
+        answer = bytecode(sys.stdin.buffer.read(int.from_bytes(header, "big")))
+        sys.stdout.buffer.write(len(answer).to_bytes(8, "big") + answer)
+
+
+if __name__ == "__main__":
+    main()

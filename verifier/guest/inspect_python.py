@@ -1,0 +1,56 @@
+"""Print, as JSON, what must be known of this interpreter to capture it. Run with `-I -S`."""
+
+import json
+import os
+import platform
+import sys
+import sysconfig
+
+
+def libc() -> str:
+    try:
+        return "-".join((os.confstr("CS_GNU_LIBC_VERSION") or "").split())
+    except (OSError, ValueError):
+        return musl()
+
+
+def musl() -> str:
+    """Only musl's loader knows its version, and says it in its usage text."""
+    import glob
+    import re
+    import subprocess
+
+    for loader in glob.glob("/lib/ld-musl-*.so.1"):
+        found = re.search(rb"Version (\d+\.\d+)", subprocess.run([loader], capture_output=True).stderr)
+        if found:
+            return "musl-" + found.group(1).decode()
+    return ""
+
+
+def base_executable(prefix: str) -> str:
+    """A virtual environment may hold a copy of its base's program, where resolving links leads nowhere."""
+    own = os.path.realpath(sys.executable)
+    base = os.path.join(prefix, "bin", "python" + (sysconfig.get_config_var("LDVERSION") or ""))
+    return own if own.startswith(prefix + os.sep) or not os.path.isfile(base) else os.path.realpath(base)
+
+
+def main() -> None:
+    prefix = os.path.realpath(sys.base_prefix)
+    base = {"base": sys.base_prefix, "installed_base": sys.base_prefix}
+    facts = {
+        "implementation": sys.implementation.name,
+        "version": platform.python_version(),
+        "platform": sys.platform + "-" + platform.machine().lower(),
+        "libc": libc(),
+        "executable": base_executable(prefix),
+        "prefix": prefix,
+        "built_prefix": sysconfig.get_config_var("prefix") or prefix,
+        "stdlib": os.path.relpath(os.path.dirname(os.__file__), sys.base_prefix),
+        "include": os.path.relpath(sysconfig.get_path("include", "posix_prefix", base), sys.base_prefix),
+        "multiarch": sysconfig.get_config_var("MULTIARCH") or "",
+    }
+    print(json.dumps(facts))
+
+
+if __name__ == "__main__":
+    main()

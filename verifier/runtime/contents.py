@@ -1,0 +1,149 @@
+"""What a runtime holds: Python, and the little of a Linux system that ordinary tests take for granted."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable
+
+from exhibit_format.errors import CannotRun
+from exhibit_format.objects import ObjectStore
+from exhibit_format.trees import EXECUTABLE, write_tree
+from verifier.runtime.facts import Facts
+from verifier.runtime.filesystem import FileSystem
+from verifier.runtime.relocation import PREFIX, ZONEINFO, Relocation
+from verifier.runtime.rootfs import RootBuilder
+from verifier.sandbox.base import HOSTNAME, USER, USER_ID, Places
+
+_LEFT_OUT = re.compile(
+    r"""(.*/)?(__pycache__|tests?|\.git|[^/]*\.(py[co]|a|o|exe|orig))
+    | (site|dist)-packages | (site|user)customize(\.py)? | EXTERNALLY-MANAGED
+    | idlelib | turtledemo | ensurepip/_bundled
+    | config-[^/]*/(?!Makefile$).*
+    | lib-dynload/(_test|_xxtest|_ctypes_test|xx|_tkinter\.|nis\.).*  # the last two would bring X11 and Kerberos
+    """,
+    re.VERBOSE,
+)
+_SETTINGS = re.compile(r"_sysconfig[^/]*|build-details\.json|config-[^/]*/Makefile")
+_PROGRAMS = """
+    sh basename cat chmod cp cut date dirname echo env false grep head id kill ln ls mkdir mktemp mv printf pwd readlink
+    rm rmdir sed seq sleep sort tail tee test touch tr true uname uniq wc which whoami yes
+"""
+# What the manylinux standard lets a wheel assume, less the graphical libraries.
+_LIBRARIES = """
+    libstdc++.so.6 libgcc_s.so.1 libz.so.1 libm.so.6 libpthread.so.0 libdl.so.2 librt.so.1 libutil.so.1 libresolv.so.2
+    libanl.so.1 libmvec.so.1 libatomic.so.1 libexpat.so.1 libnss_files.so.2
+"""
+_SERVICES = {
+    "echo": 7, "ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "domain": 53, "http": 80, "pop3": 110, "ntp": 123,
+    "imap": 143, "snmp": 161, "ldap": 389, "https": 443, "submission": 587, "ldaps": 636, "imaps": 993, "pop3s": 995,
+    "mysql": 3306, "postgresql": 5432, "amqp": 5672, "redis": 6379,
+}  # fmt: skip
+_PROTOCOLS = {"ip": 0, "icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "ipv6": 41, "ipv6-icmp": 58, "sctp": 132}
+# How ldconfig tags a library, for the machines on which `ctypes.util` looks for more than "libc6".
+_LIBRARY_TAGS = {"x86_64": "libc6,x86-64", "ppc64": "libc6,64bit", "s390x": "libc6,64bit", "sparc64": "libc6,64bit"}
+
+
+def assemble(source: FileSystem, facts: Facts, home: str | None) -> tuple[ObjectStore, str, str]:
+    """The objects, the id of their tree and the interpreter's path in it. `home` is a folder not to be named."""
+    relocation = Relocation(facts, home)
+    root = RootBuilder(source, facts, relocation)
+    python = _add_interpreter(root, facts)
+    _add_standard_library(root, facts, relocation)
+    _add_headers(root, facts, relocation)
+    for name in _LIBRARIES.split():
+        root.add_library(name)
+    for name in _PROGRAMS.split():
+        _add_system_program(root, name)
+    root.link_libraries()
+    _add_ldconfig(root, facts)
+    _add_system_data(root, facts)
+    for name, lines in _etc_files().items():
+        root.add_bytes(f"/etc/{name}", "".join(line + "\n" for line in lines).encode())
+    return root.objects, write_tree(root.objects, root.files), python.lstrip("/")
+
+
+def _add_interpreter(root: RootBuilder, facts: Facts) -> str:
+    python = f"{PREFIX}/bin/{posixpath.basename(facts.stdlib)}"
+    if not root.add_program(python, facts.executable, of_python=True):
+        message = f"{facts.executable} loads a library that is in none of the usual places"
+        raise CannotRun("bad-python", message, "use a Python that starts without LD_LIBRARY_PATH")
+    for alias in ("python", "python3"):
+        root.add_link(f"{PREFIX}/bin/{alias}", python)
+    return python
+
+
+def _add_standard_library(root: RootBuilder, facts: Facts, relocation: Relocation) -> None:
+    stdlib = f"{PREFIX}/{facts.stdlib}"
+    for path, real in root.source.walk(f"{facts.prefix}/{facts.stdlib}", lambda path: bool(_LEFT_OUT.fullmatch(path))):
+        if path.endswith(".so"):
+            root.add_program(f"{stdlib}/{path}", real, of_python=True)
+        else:
+            rewrite = relocation.settings if _SETTINGS.fullmatch(path) else relocation.text
+            root.add_bytes(f"{stdlib}/{path}", rewrite(root.source.read(real)))
+    # Python finds its prefix by this folder, and a tree cannot hold an empty one.
+    root.add_bytes(f"{stdlib}/lib-dynload/.keep", b"")
+
+
+def _add_headers(root: RootBuilder, facts: Facts, relocation: Relocation) -> None:
+    # Debian's pyconfig.h only points to the one for the architecture, so that one goes in first.
+    by_architecture = f"include/{facts.multiarch}/{posixpath.basename(facts.include)}"
+    for folder in (by_architecture, facts.include):
+        for path, real in root.source.walk(f"{facts.prefix}/{folder}", _is_not_pythons_header):
+            root.add_bytes(f"{PREFIX}/{facts.include}/{path}", relocation.text(root.source.read(real)))
+
+
+def _is_not_pythons_header(path: str) -> bool:
+    """Installed packages put theirs in folders of their own."""
+    return not path.endswith(".h") and path.partition("/")[0] not in ("cpython", "internal")
+
+
+def _add_system_program(root: RootBuilder, name: str) -> None:
+    real = root.source.find_file(f"/usr/bin/{name}", f"/bin/{name}")
+    if real is None:
+        return
+    # One program can serve under many names, as BusyBox does. It is stored once, under its own.
+    place = f"/bin/{posixpath.basename(real)}"
+    if not root.add_program(place, real):
+        script = root.source.read(real)
+        if not re.match(rb"#! ?(/usr)?/bin/sh\b", script):
+            return
+        root.add_bytes(place, script, EXECUTABLE)
+    for folder in ("/bin", "/usr/bin"):
+        root.add_link(f"{folder}/{name}", place)
+
+
+def _add_ldconfig(root: RootBuilder, facts: Facts) -> None:
+    """`ctypes.util.find_library` reads `ldconfig -p`. The real program would add a megabyte to print the same list."""
+    tag = _LIBRARY_TAGS.get(facts.platform.partition("-")[2], "libc6")
+    lines = [shlex.quote(f"\t{name} ({tag}) => {place}") for name, place in sorted(root.libraries.items())]
+    script = " \\\n".join(["#!/bin/sh\nprintf '%s\\n'", *lines]) + "\n"
+    root.add_bytes("/sbin/ldconfig", script.encode(errors="surrogateescape"), EXECUTABLE)
+
+
+def _add_system_data(root: RootBuilder, facts: Facts) -> None:
+    def copy(place: str, folder: str, skip: Callable[[str], bool] = lambda _: False) -> None:
+        for path, real in root.source.walk(folder, skip):
+            root.add_bytes(f"{place}/{path}", root.source.read(real))
+
+    for folder in (ZONEINFO, f"{facts.prefix}/share/zoneinfo"):
+        # `localtime` would give away the author's zone; the two folders repeat all the others.
+        copy(ZONEINFO, folder, lambda path: path in ("localtime", "posix", "right"))
+    for name in ("C.utf8", "C.UTF-8"):
+        copy("/usr/lib/locale/C.utf8", f"/usr/lib/locale/{name}")
+
+
+def _etc_files() -> dict[str, list[str]]:
+    return {
+        "passwd": [
+            "root:x:0:0:root:/root:/bin/sh",
+            f"{USER}:x:{USER_ID}:{USER_ID}:{USER}:{Places().home}:/bin/sh",
+            "nobody:x:65534:65534:nobody:/nonexistent:/bin/false",
+        ],
+        "group": ["root:x:0:", f"{USER}:x:{USER_ID}:", "nogroup:x:65534:"],
+        "hostname": [HOSTNAME],
+        "hosts": ["127.0.0.1 localhost", "::1 localhost ip6-localhost", f"127.0.0.1 {HOSTNAME}"],
+        "host.conf": ["multi on"],
+        "nsswitch.conf": [f"{database}: files" for database in ("passwd", "group", "hosts", "services", "protocols")],
+        "services": [f"{name} {port}/{kind}" for name, port in _SERVICES.items() for kind in ("tcp", "udp")],
+        "protocols": [f"{name} {number} {name.upper()}" for name, number in _PROTOCOLS.items()],
+    }

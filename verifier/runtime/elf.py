@@ -1,0 +1,69 @@
+"""Programs and shared libraries: what they load, and their bytes without symbols. Nothing here runs one."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+
+@dataclass(frozen=True)
+class Binary:
+    stripped: bytes
+    machine: tuple[str, int]  # only binaries that agree on this can load each other
+    loader: str | None
+    needed: tuple[str, ...]
+    search_path: tuple[str, ...]
+
+
+def read_binary(data: bytes) -> Binary | None:
+    """None for anything that is not ELF."""
+    if not data.startswith(b"\x7fELF"):
+        return None
+    try:
+        return _read(ELFFile(io.BytesIO(data)), data)
+    except ELFError:
+        return None
+
+
+def _read(elf: Any, data: bytes) -> Binary:
+    segments = list(elf.iter_segments())
+    loader = next((each.get_interp_name() for each in segments if each["p_type"] == "PT_INTERP"), None)
+    tags = [tag for each in segments if each["p_type"] == "PT_DYNAMIC" for tag in each.iter_tags()]
+    lists = [getattr(tag, name) for name in ("runpath", "rpath") for tag in tags if hasattr(tag, name)]
+    return Binary(
+        stripped=_strip(elf, data, [(each["p_offset"], each["p_offset"] + each["p_filesz"]) for each in segments]),
+        machine=(elf["e_machine"], elf.elfclass),
+        loader=loader,
+        needed=tuple(tag.needed for tag in tags if hasattr(tag, "needed")),
+        search_path=tuple(folder for folders in lists for folder in folders.split(":")),
+    )
+
+
+def _strip(elf: Any, data: bytes, loaded: list[tuple[int, int]]) -> bytes:
+    """Keep what is loaded where it is, and the section table, which a linker reads. Other sections become null."""
+    if not loaded or not elf["e_shnum"]:
+        return data
+    loaded = [*loaded, (0, elf["e_ehsize"]), (elf["e_phoff"], elf["e_phoff"] + elf["e_phnum"] * elf["e_phentsize"])]
+    kept = bytearray(max(end for _, end in loaded))
+    for start, end in loaded:
+        kept[start:end] = data[start:end]
+    table = bytearray()
+    for number in range(elf["e_shnum"]):
+        start = elf["e_shoff"] + number * elf["e_shentsize"]
+        raw = data[start : start + elf["e_shentsize"]]
+        section = elf.structs.Elf_Shdr.parse(raw)
+        if number == elf["e_shstrndx"]:
+            names = data[section.sh_offset : section.sh_offset + section.sh_size]
+            section.sh_offset = len(kept)
+            kept += names + bytes(-(len(kept) + len(names)) % 8)
+            raw = elf.structs.Elf_Shdr.build(section)
+        elif not section.sh_flags & SH_FLAGS.SHF_ALLOC:
+            raw = bytes(len(raw))
+        table += raw
+    width = elf.elfclass // 8
+    e_shoff = 24 + 2 * width  # after the identification, type, machine, version, entry point and e_phoff
+    kept[e_shoff : e_shoff + width] = len(kept).to_bytes(width, "little" if elf.little_endian else "big")
+    return bytes(kept + table)

@@ -1,0 +1,106 @@
+"""The file system that a runtime is taken from: this machine's, or an image's. Paths are absolute."""
+
+import hashlib
+import os
+import posixpath
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+
+_MAX_LINKS = 40  # as in Linux
+
+
+class FileSystem(ABC):
+    """The four abstract methods take paths with no link above their last name."""
+
+    @abstractmethod
+    def mode(self, path: str) -> int:
+        """As `lstat` gives it, or 0 if nothing is there."""
+
+    @abstractmethod
+    def link_target(self, path: str) -> str: ...
+
+    @abstractmethod
+    def names(self, folder: str) -> list[str]: ...
+
+    @abstractmethod
+    def read(self, path: str) -> bytes: ...
+
+    def resolve(self, path: str) -> str | None:
+        """The path without links, if it exists. No link leads out: `/` is this file system's own root."""
+        done, waiting, links = "/", path.split("/")[::-1], 0
+        while waiting:
+            step = posixpath.normpath(posixpath.join(done, waiting.pop()))
+            mode = self.mode(step)
+            if not mode or links > _MAX_LINKS:
+                return None
+            if stat.S_ISLNK(mode):
+                target = self.link_target(step)
+                done, links = "/" if target.startswith("/") else done, links + 1
+                waiting += target.split("/")[::-1]
+            else:
+                done = step
+        return done
+
+    def find_file(self, *candidates: str) -> str | None:
+        """The real path of the first that is a file."""
+        return next((real for real in map(self.resolve, candidates) if real and stat.S_ISREG(self.mode(real))), None)
+
+    def listing(self, folder: str) -> list[str]:
+        real = self.resolve(folder)
+        return sorted(self.names(real)) if real and stat.S_ISDIR(self.mode(real)) else []
+
+    def walk(self, folder: str, skip: Callable[[str], bool], below: str = "") -> Iterator[tuple[str, str]]:
+        """Each file's relative and real path, in a fixed order. Links to files count; links to folders do not."""
+        real_folder = self.resolve(folder) or folder
+        for name in self.listing(folder):
+            path = posixpath.join(real_folder, name)
+            if skip(below + name):
+                continue
+            if stat.S_ISDIR(self.mode(path)):
+                yield from self.walk(path, skip, f"{below}{name}/")
+            elif real := (path if stat.S_ISREG(self.mode(path)) else self.find_file(path)):
+                yield below + name, real
+
+
+class HostFiles(FileSystem):
+    """This machine's files. It notes each path that was looked at, since any of them can change the result."""
+
+    def __init__(self) -> None:
+        self.consulted: dict[str, bool] = {}  # whether it was listed as a folder
+        self._modes: dict[str, int] = {}
+
+    def mode(self, path: str) -> int:
+        if path not in self._modes:
+            self.consulted.setdefault(path, False)
+            try:
+                self._modes[path] = os.lstat(path).st_mode
+            except OSError:
+                self._modes[path] = 0
+        return self._modes[path]
+
+    def link_target(self, path: str) -> str:
+        return os.readlink(path)
+
+    def names(self, folder: str) -> list[str]:
+        self.consulted[folder] = True
+        return os.listdir(folder)
+
+    def read(self, path: str) -> bytes:
+        with open(path, "rb") as file:
+            return file.read()
+
+
+def stamp(consulted: Mapping[str, bool]) -> str:
+    """Changes when any of these files appears, goes or is written, or a listed folder gains or loses a name."""
+    digest = hashlib.sha256()
+    for path, listed in consulted.items():
+        try:
+            facts = os.lstat(path)
+        except OSError:
+            digest.update(b"absent\0")
+            continue
+        if listed or not stat.S_ISDIR(facts.st_mode):
+            digest.update(b"%d %d %d " % (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
+        digest.update(b"%d\0" % facts.st_mode)
+    return digest.hexdigest()

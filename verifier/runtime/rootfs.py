@@ -1,0 +1,146 @@
+"""A root file system being put together, in which every program brings the libraries it loads."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from exhibit_format import paths
+from exhibit_format.errors import CannotRun
+from exhibit_format.objects import ObjectStore
+from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry
+from verifier.runtime.elf import Binary, read_binary
+from verifier.runtime.facts import Facts
+from verifier.runtime.filesystem import FileSystem
+from verifier.runtime.relocation import Relocation
+
+_ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
+
+
+class RootBuilder:
+    """Places are absolute paths in the new root. The first thing put in a place stays there."""
+
+    def __init__(self, source: FileSystem, facts: Facts, relocation: Relocation) -> None:
+        self.source = source
+        self.objects = ObjectStore("sha256")
+        self.files: dict[str, Entry] = {}
+        self.libraries: dict[str, str] = {}  # by name, the place of each
+        self._relocation = relocation
+        self._binaries: dict[str, Binary | None] = {}
+        python = self._binary(facts.executable)
+        if python is None or python.loader is None:
+            message = f"{facts.executable} is not a dynamically linked Linux program"
+            raise CannotRun("bad-python", message, "name another interpreter with --python")
+        self._machine, self._loader = python.machine, python.loader
+        self._python_folders = _search_path(python, facts.executable)
+        self._system_folders = [*_configured_folders(source), *_default_folders(facts.multiarch)]
+        # The loader searches the C library's own folder unasked, so the new root needs no ld.so.cache.
+        libc = self._find_library("libc.so.6", self._python_folders) or source.find_file(self._loader) or self._loader
+        self.library_folder = posixpath.dirname(libc)
+
+    def add_bytes(self, place: str, data: bytes, mode: int = FILE) -> None:
+        if _tree_path(place) not in self.files:
+            self.files[_tree_path(place)] = Entry(mode, self.objects.add("blob", data))
+
+    def add_link(self, place: str, target: str) -> None:
+        """Links are relative, so that they hold wherever the root is unpacked."""
+        self.add_bytes(place, os.fsencode(posixpath.relpath(target, posixpath.dirname(place))), SYMLINK)
+
+    def add_program(self, place: str, real: str, *, of_python: bool = False) -> bool:
+        """Add a program or module and all that it loads. If any of that is missing it is left out, as it cannot run."""
+        closure: dict[str, str] = {}
+        if not self._gather(real, self._python_folders if of_python else [], closure):
+            return False
+        self._add_binary(place, real, of_python=of_python)
+        for name, library in closure.items():
+            self._add_library(name, library)
+        return True
+
+    def add_library(self, name: str) -> None:
+        """Add a library that nothing here loads, if there is one."""
+        closure: dict[str, str] = {}
+        if (real := self._find_library(name, self._python_folders)) and self._gather(real, [], closure):
+            for needed, library in {name: real, **closure}.items():
+                self._add_library(needed, library)
+
+    def _gather(self, real: str, inherited: Sequence[str], closure: dict[str, str]) -> bool:
+        binary = self._binary(real)
+        if binary is None or binary.machine != self._machine:
+            return False
+        folders = [*_search_path(binary, real), *inherited]
+        for needed in filter(None, (binary.loader, *binary.needed)):
+            name = _expand(needed, real)
+            if name not in closure:
+                library = self._find_library(name, folders)
+                if library is None:
+                    return False
+                closure[name] = library
+                if not self._gather(library, folders, closure):
+                    return False
+        return True
+
+    def _find_library(self, name: str, folders: Sequence[str]) -> str | None:
+        if name == posixpath.basename(self._loader):
+            name = self._loader
+        for folder in (*folders, *self._system_folders):
+            real = self.source.find_file(posixpath.join(folder, name))
+            if real and (binary := self._binary(real)) and binary.machine == self._machine:
+                return real
+        return None
+
+    def _add_library(self, name: str, real: str) -> None:
+        short = posixpath.basename(name)
+        shared = posixpath.join(self.library_folder, short)
+        if real == self.source.find_file(self._loader):
+            place = self._loader
+        elif moved := self._relocation.moved(real):
+            place = posixpath.join(posixpath.dirname(moved), short)
+        else:
+            place = (self._relocation.moved(name) or name) if "/" in name else shared
+        self._add_binary(place, real, of_python=short.startswith("libpython") or bool(self._relocation.moved(real)))
+        self.libraries.setdefault(short, place)
+
+    def link_libraries(self) -> None:
+        """Let the loader find every library by its name alone."""
+        for name, place in self.libraries.items():
+            self.add_link(posixpath.join(self.library_folder, name), place)
+
+    def _add_binary(self, place: str, real: str, *, of_python: bool) -> None:
+        if _tree_path(place) not in self.files and (binary := self._binary(real)):
+            data = self._relocation.binary(binary.stripped) if of_python else binary.stripped
+            self.add_bytes(place, data, EXECUTABLE)
+
+    def _binary(self, real: str) -> Binary | None:
+        if real not in self._binaries:
+            self._binaries[real] = read_binary(self.source.read(real))
+        return self._binaries[real]
+
+
+def _tree_path(place: str) -> str:
+    return paths.to_text(os.fsencode(place.lstrip("/")))
+
+
+def _expand(path: str, real: str) -> str:
+    return posixpath.normpath(_ORIGIN.sub(lambda _: posixpath.dirname(real), path))
+
+
+def _search_path(binary: Binary, real: str) -> list[str]:
+    return [folder for entry in binary.search_path if (folder := _expand(entry, real)).startswith("/")]
+
+
+def _default_folders(multiarch: str) -> list[str]:
+    return [f"/lib/{multiarch}", f"/usr/lib/{multiarch}", "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib"]
+
+
+def _configured_folders(source: FileSystem, path: str = "/etc/ld.so.conf", depth: int = 4) -> Iterator[str]:
+    real = source.find_file(path) if depth else None
+    for line in os.fsdecode(source.read(real)).splitlines() if real else []:
+        match line.partition("#")[0].split():
+            case ["include", pattern]:
+                folder, wanted = posixpath.split(posixpath.join(posixpath.dirname(path), pattern))
+                for name in source.listing(folder):
+                    if fnmatchcase(name, wanted):
+                        yield from _configured_folders(source, f"{folder}/{name}", depth - 1)
+            case [folder] if folder.startswith("/"):
+                yield folder
