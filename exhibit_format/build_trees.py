@@ -55,8 +55,6 @@ def check_import_paths(import_paths: Sequence[str], package_folders: Mapping[str
             paths.check(folder)
         except Rejected:
             raise Rejected("bad-build-tree", f"the import path {folder!r} is not a plain relative path") from None
-        if "\n" in folder or "\r" in folder:  # import paths become lines of a .pth file, where a line can be code
-            raise Rejected("bad-build-tree", f"the import path {folder!r} holds a line break")
         if any(path in tracked for path in (folder, *paths.ancestors(folder))):
             raise Rejected("bad-build-tree", f"the import path {folder!r} leads through a file or a link")
 
@@ -169,6 +167,7 @@ class _Imports:
         self._code_folders = folders_of(code)
         self._packages = {paths.parent(path) for path in code if module_name(path) == "__init__"}
         self._taken_names = taken_names
+        self._package_folders = package_folders
         self._aliases: dict[str, list[str]] = {}
         for name, folder in package_folders.items():
             self._aliases.setdefault(folder, []).append(name)
@@ -223,7 +222,7 @@ class _Imports:
     def _is_tracked_package(self, root: str | None, module: _Module) -> bool:
         """Whether the sources already own this name, or their part of a namespace that they share with wheels."""
         if root is None:
-            return True
+            return self._package_folders[module[0]] in self._code_folders
         return len(module) > 1 and (
             paths.join(root, module[0]) in self._packages or paths.join(root, *module[:2]) in self._code_folders
         )

@@ -16,6 +16,7 @@ from exhibit_format.trees import EXECUTABLE, FILE, Entry, Tree
 from verifier.build.contents import WheelContents, read_contents
 from verifier.build.hooks import build_project
 from verifier.build.layout import Sources, find_layout
+from verifier.build.scripts import runnable_script
 from verifier.cache import Cache
 from verifier.sandbox.base import Sandbox, System
 
@@ -100,8 +101,12 @@ class _Draft:
         self._import_paths += layout.import_paths
         self._package_folders = layout.package_folders | self._package_folders
         self._metadata[project] = contents.metadata["METADATA"]
+        metadata_folder = paths.join(layout.import_paths[0], contents.metadata_folder)
         for name, data in sorted(contents.metadata.items()):
-            self._add(paths.join(layout.import_paths[0], contents.metadata_folder, name), data, FILE)
+            self._add(paths.join(metadata_folder, name), data, FILE)
+        for name, data in sorted(contents.scripts.items()):
+            place = paths.join(metadata_folder, "scripts", name)
+            self._add(place, runnable_script(place, data, self._sources), EXECUTABLE)
         for name, data in sorted(contents.library.items()):
             self._add_product(layout.places[name], data, EXECUTABLE if name in contents.executables else FILE)
 

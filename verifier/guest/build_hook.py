@@ -48,8 +48,6 @@ def build_wheel(backend: Any, outputs: Path) -> None:
 
 def main() -> None:
     request = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
-    here = os.path.dirname(os.path.realpath(__file__))
-    sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != here]
     del sys.argv[1:]  # setup.py scripts read it
     if request["pkg_info"] and not os.path.lexists("PKG-INFO"):
         Path("PKG-INFO").write_text(request["pkg_info"], encoding="utf-8")
