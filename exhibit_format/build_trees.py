@@ -189,11 +189,11 @@ class _Imports:
         if not module_name(path):
             return None
         for root, module in self._names(path, self._may_be_root):
-            if not module:
+            if not module and root in self._roots:
                 return "would make a package of a folder on the import path"
             if module in self._modules:
                 return f"shadows the tracked module {'.'.join(module)!r}"
-            if module[0] in self._taken_names and not self._is_tracked_package(root, module):
+            if module and module[0] in self._taken_names and not self._is_tracked_package(root, module):
                 return f"shadows the standard or wheel module {module[0]!r}"
         return None
 

@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +35,10 @@ EXTENSION = """\
 static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast", "%s", -1};
 PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&module); }
 """
-needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+needs_compiler = pytest.mark.skipif(
+    not (shutil.which("cc") and Path(sysconfig.get_path("include"), "Python.h").exists()),
+    reason="no C compiler or no Python headers",
+)
 
 
 @pytest.fixture(scope="module")
