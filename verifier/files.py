@@ -1,43 +1,16 @@
 """Writing to the host's disk: whole or not at all, and never through a link that a stranger chose."""
 
-import errno
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from exhibit_format import paths
+from exhibit_format.atomic import replacing
 from exhibit_format.errors import Rejected
 from exhibit_format.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
 
-
-@contextmanager
-def replacing(path: Path, *, overwrite: bool = True, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """The file appears under its name only when the block ends well. May raise FileExistsError."""
-    draft = path.with_name(f".exf-{secrets.token_hex(8)}.part")
-    try:
-        with open(os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, mode), "w+b") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if overwrite:
-            draft.replace(path)
-        else:
-            _name_without_replacing(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _name_without_replacing(draft: Path, path: Path) -> None:
-    try:
-        os.link(draft, path)
-    except OSError as error:
-        if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
-            raise
-        path.open("xb").close()  # a file system without hard links: reserve the name, then move in
-        draft.replace(path)
+__all__ = ["FolderWriter", "replacing"]
 
 
 class FolderWriter:

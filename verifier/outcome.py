@@ -134,11 +134,8 @@ class _Files:
         self._finish()
         paths.check(path)
         self._spend(limits.MAX_PATH_BYTES)
-        self._open = (
-            path,
-            EXECUTABLE if kind == frames.EXECUTABLE else FILE,
-            tempfile.SpooledTemporaryFile(CHUNK_BYTES),
-        )  # noqa: SIM115
+        file = tempfile.SpooledTemporaryFile(CHUNK_BYTES)  # noqa: SIM115
+        self._open = (path, EXECUTABLE if kind == frames.EXECUTABLE else FILE, file)
 
     def write(self, data: bytes) -> None:
         if not self._open:

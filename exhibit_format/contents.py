@@ -1,0 +1,80 @@
+"""What the blobs hold, checked against the statement and judged again (spec §9, steps 9 to 15)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from exhibit_format import paths
+from exhibit_format.blobs import BlobFile
+from exhibit_format.build_trees import check_build_tree
+from exhibit_format.claims.flip_case import FlipCase, check_flip, flip_sides
+from exhibit_format.claims.sides import Sides
+from exhibit_format.environment import PythonEnvironment, TreeRef
+from exhibit_format.errors import Rejected
+from exhibit_format.objects import ObjectStore
+from exhibit_format.packs import read_pack
+from exhibit_format.source import read_states
+from exhibit_format.statement import Predicate
+from exhibit_format.trees import Tree, read_tree
+
+
+@dataclass(frozen=True)
+class Contents:
+    objects: ObjectStore
+    states: Mapping[str, Tree]
+    builds: Mapping[str, Tree]
+    evidence: Tree
+    case: FlipCase
+
+
+def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_files: bool) -> Contents:
+    _check_references(predicate, blobs)  # step 9
+    source = predicate.source
+    objects = read_pack(blobs[source.pack], keep_blobs=keep_files)  # step 10
+    states = read_states(objects, source.states, source.submodules)  # step 11
+    sides = flip_sides(predicate.claim, predicate.run, states)  # step 12
+    builds = {}
+    if isinstance(predicate.environment, PythonEnvironment):
+        builds = read_builds(predicate.environment, sides, blobs, keep_files=keep_files)  # step 13
+    evidence = _read_trees({"": predicate.evidence}, blobs, keep_files=True)[""]
+    case = check_flip(predicate.claim, sides, evidence, builds)  # steps 14 and 15
+    if case.judgement.verdict != "UNCERTAIN" and not isinstance(predicate.environment, PythonEnvironment):
+        raise Rejected("bad-statement", "it claims that tests ran, but has no environment to run them in")
+    return Contents(objects, states, builds, evidence, case)
+
+
+def read_builds(
+    environment: PythonEnvironment, sides: Sides, blobs: Mapping[str, BlobFile], *, keep_files: bool = True
+) -> dict[str, Tree]:
+    if environment.builds and environment.builds.keys() != sides.trees.keys():
+        raise Rejected("bad-statement", "there must be a build tree for each state, or for none")
+    builds = _read_trees(environment.builds, blobs, keep_files=keep_files)
+    for side, tree in sides.trees.items():
+        check_build_tree(builds[side].files if builds else {}, tree.files, environment, sides.is_test_file)
+    return builds
+
+
+def essential_blobs(predicate: Predicate) -> set[str]:
+    """Those that even a thin exhibit carries."""
+    builds = predicate.environment.builds if isinstance(predicate.environment, PythonEnvironment) else {}
+    return {predicate.source.pack, predicate.evidence.pack, *(build.pack for build in builds.values())}
+
+
+def _check_references(predicate: Predicate, present: Mapping[str, BlobFile]) -> None:
+    packs, wheels, places = essential_blobs(predicate), set(), [predicate.run.directory, *predicate.source.submodules]
+    if isinstance(environment := predicate.environment, PythonEnvironment):
+        packs.add(environment.runtime.pack)
+        wheels = {wheel.sha256 for wheel in (*environment.wheels, *environment.build_wheels)}
+        places += [environment.runtime.python, *(project.path for project in environment.projects)]
+    for place in filter(None, places):
+        paths.check(place)
+    pinned_wheels = {blob.sha256 for blob in predicate.blobs if blob.format == "wheel"}
+    pinned_packs = {blob.sha256 for blob in predicate.blobs} - pinned_wheels
+    if stray := (packs - pinned_packs) | (wheels - pinned_wheels):
+        raise Rejected("bad-statement", f"the statement uses the blob {min(stray)}, but does not pin it as that kind")
+    if absent := essential_blobs(predicate) - present.keys():
+        raise Rejected("missing-member", f"the file lacks the blob {min(absent)}, which no exhibit may leave out")
+
+
+def _read_trees(refs: Mapping[str, TreeRef], blobs: Mapping[str, BlobFile], *, keep_files: bool) -> dict[str, Tree]:
+    stores = {pack: read_pack(blobs[pack], keep_blobs=keep_files) for pack in {ref.pack for ref in refs.values()}}
+    return {name: read_tree(stores[ref.pack], ref.tree) for name, ref in refs.items()}

@@ -1,0 +1,105 @@
+"""Opening an exhibit. Verifying is the way to its contents (spec §9)."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from exhibit_format.archive import Archive, read_archive
+from exhibit_format.blobs import BlobFile
+from exhibit_format.claims.flip import Verdict
+from exhibit_format.contents import Contents, read_contents
+from exhibit_format.keys import PublicKey
+from exhibit_format.source import State
+from exhibit_format.statement import Predicate, read_predicate
+from exhibit_format.trust import Trust, TrustPolicy, decide
+
+
+@dataclass(frozen=True)
+class Opened:
+    """All that opening an exhibit found. The toolkit works with this; programs get a `VerifiedExhibit`."""
+
+    archive: Archive
+    trust: Trust
+    predicate: Predicate
+    blobs: Mapping[str, BlobFile]  # those in the file
+    contents: Contents
+
+    @property
+    def id(self) -> str:
+        return self.archive.signed.id
+
+
+def open_archive(archive: Archive, policy: TrustPolicy, now: datetime | None = None, *, keep_files: bool) -> Opened:
+    # Step 7. Ahead of decompression, so that a stranger's bytes never reach zstd.
+    trust = decide(policy, archive.signed.signer, list(archive.attestations.values()), now or datetime.now(UTC))
+    return open_trusted(archive, trust, keep_files=keep_files)
+
+
+def open_trusted(archive: Archive, trust: Trust, *, keep_files: bool) -> Opened:
+    predicate = read_predicate(archive.statement, archive.header)  # step 8
+    members = archive.blobs
+    blobs = {
+        blob.sha256: BlobFile(blob, archive.path, members[blob.sha256].offset)
+        for blob in predicate.blobs
+        if blob.sha256 in members
+    }
+    return Opened(archive, trust, predicate, blobs, read_contents(predicate, blobs, keep_files=keep_files))
+
+
+class VerifiedExhibit:
+    """An exhibit that is intact, meets the caller's policy, and has records that support its verdict.
+
+    Nothing was run: the records are the author's word until someone replays them. Check `verdict` before use,
+    since a true record of an `UNCERTAIN` claim opens too.
+    """
+
+    def __init__(self, opened: Opened) -> None:
+        self._opened = opened
+
+    @property
+    def id(self) -> str:
+        return self._opened.id
+
+    @property
+    def author(self) -> PublicKey:
+        return self._opened.archive.signed.signer
+
+    @property
+    def witnesses(self) -> frozenset[PublicKey]:
+        """The trusted keys, other than the author's, that reproduced the claim."""
+        return frozenset(each.attestation.signer for each in self._opened.trust.witnesses if each.counts)
+
+    @property
+    def claim(self) -> str:
+        return self._opened.predicate.claim.text
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._opened.contents.case.judgement.verdict
+
+    @property
+    def reason(self) -> str | None:
+        return self._opened.contents.case.judgement.reason
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        return self._opened.predicate.claim.tests
+
+    @property
+    def states(self) -> dict[str, State]:
+        return dict(self._opened.predicate.source.states)
+
+    def paths(self, state: str) -> list[str]:
+        """The files and links of one state, as it was committed."""
+        tree = self._opened.contents.states[state]
+        return [path for path, entry in tree.files.items() if entry.oid in tree.objects.blobs]
+
+    def read(self, state: str, path: str) -> bytes:
+        return self._opened.contents.states[state].read(path)
+
+
+def open_exhibit(path: str | os.PathLike[str], *, trust: TrustPolicy, now: datetime | None = None) -> VerifiedExhibit:
+    """Raises `Rejected`, `Untrusted`, `CannotRun` for a kind this version does not know, or `UsageError`."""
+    return VerifiedExhibit(open_archive(read_archive(Path(path)), trust, now, keep_files=True))

@@ -1,0 +1,95 @@
+"""Building an exhibit. The writer opens what it wrote, so it never hands out a file that a verifier would reject."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from exhibit_format import in_toto, paths
+from exhibit_format.archive import read_archive, write_archive
+from exhibit_format.atomic import replacing
+from exhibit_format.blobs import BlobFile
+from exhibit_format.claims import Claim
+from exhibit_format.contents import essential_blobs
+from exhibit_format.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
+from exhibit_format.host import Host
+from exhibit_format.keys import Signer
+from exhibit_format.objects import ObjectStore
+from exhibit_format.packs import write_pack
+from exhibit_format.reader import open_archive
+from exhibit_format.source import Source, State
+from exhibit_format.statement import EXHIBIT_TYPE, Predicate, subjects
+from exhibit_format.trees import FILE, Entry, write_tree
+from exhibit_format.trust import TrustPolicy
+from exhibit_format.version import PRODUCER
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """An exhibit before it is signed. `objects` holds the states; `blobs` holds what `environment` refers to."""
+
+    objects: ObjectStore
+    states: Mapping[str, State]
+    claim: Claim
+    run: PytestRun
+    evidence: Mapping[str, bytes]
+    host: Host
+    environment: PythonEnvironment | NoEnvironment = field(default_factory=NoEnvironment)
+    blobs: Iterable[BlobFile] = ()
+    submodules: tuple[str, ...] = ()
+    name: str | None = None
+    repository: str | None = None
+    salt: str | None = None
+    cites: tuple[str, ...] = ()
+    created: datetime | None = None
+
+
+def build_exhibit(
+    draft: Draft, path: str | os.PathLike[str], *, signer: Signer, thin: bool = False, overwrite: bool = False
+) -> str:
+    """Write the file, whole or not at all, and return the exhibit's id. May raise FileExistsError or `Rejected`."""
+    with tempfile.TemporaryDirectory() as scratch, replacing(Path(path), overwrite=overwrite) as file:
+        predicate, blobs = assemble(draft, signer, Path(scratch))
+        envelope = in_toto.sign_statement(EXHIBIT_TYPE, subjects(draft.states), predicate, signer)
+        carried = essential_blobs(predicate) if thin else set(blobs)
+        write_archive(file, envelope, {digest: blobs[digest].chunks() for digest in carried}, {})
+        file.flush()
+        return open_archive(read_archive(Path(file.name)), TrustPolicy(any_signer=True), keep_files=False).id
+
+
+def assemble(draft: Draft, signer: Signer, scratch: Path) -> tuple[Predicate, dict[str, BlobFile]]:
+    source = write_pack(draft.objects, scratch / "source")
+    evidence_objects = ObjectStore()
+    evidence_tree = add_files(evidence_objects, draft.evidence)
+    evidence = write_pack(evidence_objects, scratch / "evidence")
+    blobs = {each.blob.sha256: each for each in (source, evidence, *draft.blobs)}
+    predicate = Predicate(
+        author=signer.public_key.openssh,
+        created=in_toto.timestamp(draft.created),
+        producer=PRODUCER,
+        blobs=tuple(blobs[digest].blob for digest in sorted(blobs)),
+        source=Source(
+            pack=source.blob.sha256,
+            states=dict(draft.states),
+            submodules=draft.submodules,
+            name=draft.name,
+            repository=draft.repository,
+        ),
+        claim=draft.claim,
+        run=draft.run,
+        environment=draft.environment,
+        evidence=TreeRef(evidence.blob.sha256, evidence_tree),
+        host=draft.host,
+        salt=draft.salt,
+        cites=draft.cites,
+    )
+    return predicate, blobs
+
+
+def add_files(objects: ObjectStore, files: Mapping[str, bytes]) -> str:
+    """Store plain files by path, and return the id of their tree."""
+    for path in files:
+        paths.check(path)
+    return write_tree(objects, {path: Entry(FILE, objects.add("blob", files[path])) for path in sorted(files)})
