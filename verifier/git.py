@@ -203,7 +203,7 @@ class _Reader:
         self._total = 0
 
     def copy(self, kind: Kind, oid: str, objects: ObjectStore) -> None:
-        if oid in {"commit": objects.commits, "tree": objects.trees, "blob": objects.blobs}[kind]:
+        if oid in objects.blobs or oid in objects.trees or oid in objects.commits:
             return
         size, chunks = self.open(kind, oid)
         self._total += size

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,15 +30,18 @@ Origin = Revision | Worktree | Path  # a path is a folder or an sdist
 
 def open_repository(repo: str | None, cache: Cache, progress: Progress, *, wanted: list[str]) -> Repository | None:
     """The repository that `--repo` names, or else the one around the current folder, if any."""
+    only_paths = bool(wanted) and all(map(_as_path, wanted))
     if repo is None:
-        return find_repository(Path()) if shutil.which("git") else None
+        with suppress(UsageError) if only_paths else nullcontext():  # paths can do without one that git refuses
+            return find_repository(Path()) if shutil.which("git") else None
+        return None
     folder = os.path.expanduser(repo)
     if not os.path.isdir(folder):
         if is_url(repo):
             return fetch_repository(repo, cache, progress, wanted=wanted)
         raise UsageError("not-a-repository", f"there is no folder {repo}", "--repo takes a folder or an https:// URL")
     repository = find_repository(Path(folder))
-    if not repository and not (wanted and all(map(_as_path, wanted))):
+    if not repository and not only_paths:
         raise _no_repository(repo)
     return repository
 
