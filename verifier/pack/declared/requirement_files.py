@@ -1,15 +1,18 @@
 """pip's requirements files, and the lists in other files that borrow their syntax."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from exhibit_format import paths
+from exhibit_format.errors import UsageError
 from exhibit_format.trees import Tree
 from verifier.pack.declared.model import DeclaredSet, SetKind, in_tree, only_if, parse
-from verifier.pack.declared.reading import locate, read_text
+from verifier.pack.declared.reading import decode, locate, read_text
 
+_MAX_INCLUDES = 200
 _COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDE = re.compile(r"(-r|-c|--requirement|--constraint)[\s=]*(.+)")
 _EDITABLE = re.compile(r"^(-e|--editable)[\s=]*")
@@ -31,11 +34,24 @@ def read_requirements(tree: Tree, path: str) -> DeclaredSet:
     return parse_requirements(tree, "", [f"-r {path}"], "file", path)
 
 
+def read_host_requirements(tree: Tree, file: Path) -> DeclaredSet:
+    """A file of the author's own, outside the tree. Its `-e .` still means the tree's project."""
+
+    def read(path: str) -> str:
+        try:
+            return decode(Path("/", path).read_bytes())
+        except OSError as error:
+            raise UsageError("no-such-file", f"cannot read /{path}: {error.strerror}", "check the path") from None
+
+    walk = _Walk(tree, read)
+    walk.add("", f"-r {file.absolute().as_posix().lstrip('/')}", walk.requirements)
+    return DeclaredSet("file", str(file), tuple(walk.requirements), tuple(walk.constraints))
+
+
 def parse_requirements(tree: Tree, folder: str, lines: Iterable[str], kind: SetKind, name: str) -> DeclaredSet:
-    found: dict[bool, list[Requirement]] = {False: [], True: []}
-    for requirement, is_constraint in _walk(tree, folder, "\n".join(lines), False, set()):
-        found[is_constraint].append(requirement)
-    return DeclaredSet(kind, name, tuple(found[False]), tuple(found[True]))
+    walk = _Walk(tree, lambda path: read_text(tree, path) or "")
+    walk.add(folder, "\n".join(lines), walk.requirements)
+    return DeclaredSet(kind, name, tuple(walk.requirements), tuple(walk.constraints))
 
 
 def parse_list(tree: Tree, folder: str, lines: Iterable[str]) -> tuple[Requirement, ...]:
@@ -55,20 +71,29 @@ def find_requirement_files(tree: Tree, folder: str) -> list[str]:
     return sorted(found, key=lambda path: (path.endswith(".in"), path.count("/"), path))
 
 
-def _walk(
-    tree: Tree, folder: str, text: str, constrains: bool, seen: set[tuple[str, bool]]
-) -> Iterator[tuple[Requirement, bool]]:
-    uncommented = "\n".join(_COMMENT.sub("", line) for line in text.splitlines())
-    for line in uncommented.replace("\\\n", " ").splitlines():
-        line = _HERE.sub(lambda found: "." if found[2] else "", line.strip())
-        if include := _INCLUDE.fullmatch(line):
-            path = locate(folder, include[2].strip("\"'"))
-            as_constraints = constrains or include[1] in ("-c", "--constraint")
-            if path and (path, as_constraints) not in seen:
-                seen.add((path, as_constraints))
-                yield from _walk(tree, paths.parent(path), read_text(tree, path) or "", as_constraints, seen)
-        elif requirement := _parse_line(tree, folder, _TRAILING_OPTIONS.sub("", _EDITABLE.sub("", line))):
-            yield requirement, constrains
+class _Walk:
+    def __init__(self, tree: Tree, read: Callable[[str], str]) -> None:
+        self.requirements: list[Requirement] = []
+        self.constraints: list[Requirement] = []
+        self._tree = tree
+        self._read = read
+        self._seen: set[tuple[str, bool]] = set()
+
+    def add(self, folder: str, text: str, found: list[Requirement]) -> None:
+        uncommented = "\n".join(_COMMENT.sub("", line) for line in text.splitlines())
+        for line in uncommented.replace("\\\n", " ").splitlines():
+            line = _HERE.sub(lambda here: "." if here[2] else "", line.strip())
+            if include := _INCLUDE.fullmatch(line):
+                into = self.constraints if include[1] in ("-c", "--constraint") else found
+                self._include(locate(folder, include[2].strip("\"'")), into)
+            elif requirement := _parse_line(self._tree, folder, _TRAILING_OPTIONS.sub("", _EDITABLE.sub("", line))):
+                found.append(requirement)
+
+    def _include(self, path: str | None, found: list[Requirement]) -> None:
+        visit = (path or "", found is self.constraints)
+        if path and visit not in self._seen and len(self._seen) < _MAX_INCLUDES:
+            self._seen.add(visit)
+            self.add(paths.parent(path), self._read(path), found)
 
 
 def _parse_line(tree: Tree, folder: str, line: str) -> Requirement | None:

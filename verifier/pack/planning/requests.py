@@ -1,0 +1,100 @@
+"""The author's options, checked against what the repository has."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from exhibit_format import paths
+from exhibit_format.errors import UsageError
+from exhibit_format.trees import Tree
+from verifier.cache import Cache
+from verifier.pack.declared.model import DeclaredSet, SetKind, normal
+from verifier.pack.declared.reading import locate, read_text
+from verifier.pack.declared.requirement_files import read_host_requirements, read_requirements
+from verifier.pack.declared.venv import Venv
+from verifier.pack.options import EnvironmentOptions
+from verifier.pack.planning.catalog import Catalog
+from verifier.pack.planning.repository import Repository
+from verifier.progress import Progress
+from verifier.runtime.capture import CapturedRuntime, capture_runtime
+from verifier.runtime.interpreters import choose_interpreter
+
+
+def requested_projects(repository: Repository, written: Iterable[str]) -> list[str]:
+    folders = []
+    for text in written:
+        folder = locate("", text)
+        if folder is None or repository.metadata(folder) is None:
+            known = [each or "." for each in repository.projects()]
+            message = f"{text!r} has no pyproject.toml, setup.py or setup.cfg that declares a project"
+            raise UsageError("unknown-project", message, _there_are("projects", known))
+        folders.append(folder)
+    return list(dict.fromkeys(folders))
+
+
+def requested_sets(options: EnvironmentOptions, catalog: Catalog, tree: Tree) -> Iterator[DeclaredSet]:
+    yield from _named_sets(catalog, "extra", options.extras)
+    yield from _named_sets(catalog, "group", options.groups)
+    for file in options.requirement_files:
+        yield catalog.settle(_requirements_file(tree, file))
+
+
+def capture_python(
+    options: EnvironmentOptions,
+    venv: Venv | None,
+    repository: Repository,
+    homes: Sequence[str],
+    owners: Sequence[str],
+    date: datetime,
+    cache: Cache,
+    progress: Progress,
+) -> CapturedRuntime:
+    if options.image:
+        from verifier.runtime.image import capture_image  # the Docker client is slow to import
+
+        return capture_image(options.image, options.python, cache, progress)
+    pins = (read_text(repository.tree, paths.join(home, ".python-version")) for home in homes)
+    ranges = (metadata.python for folder in owners if (metadata := repository.metadata(folder)))
+    interpreter = choose_interpreter(
+        options.python or (venv.python if venv else None),
+        pinned=next(filter(None, pins), None),
+        requires=",".join(dict.fromkeys(text for text in ranges if text and _is_specifier(text))) or None,
+        date=date,
+    )
+    return capture_runtime(interpreter, cache, progress)
+
+
+def _is_specifier(text: str) -> bool:
+    try:
+        return bool(SpecifierSet(text))
+    except InvalidSpecifier:
+        return False
+
+
+def _named_sets(catalog: Catalog, kind: SetKind, written: Iterable[str]) -> Iterator[DeclaredSet]:
+    known = [each for each in catalog.sets() if each.kind == kind]
+    for name in (name.strip() for text in written for name in text.split(",")):
+        found = [each for each in known if each.name == normal(name)]
+        if not found:
+            hint = _there_are(f"{kind}s", sorted({each.name for each in known}))
+            if other := next((each.kind for each in catalog.sets() if each.name == normal(name)), None):
+                hint = f"use --{other} {name}" if other in ("extra", "group") else hint
+            raise UsageError(f"unknown-{kind}", f"the project has no {kind} {name!r}", hint)
+        yield from found
+
+
+def _requirements_file(tree: Tree, file: str | Path) -> DeclaredSet:
+    """Only a `Path` can lead to the host, and only the command line makes those."""
+    if isinstance(file, Path) and file.exists():
+        return read_host_requirements(tree, file)
+    path = locate("", str(file))
+    if path is None or read_text(tree, path) is None:
+        hint = "give its path from the root of the repository"
+        raise UsageError("no-such-file", f"there is no requirements file {str(file)!r}", hint)
+    return read_requirements(tree, path)
+
+
+def _there_are(things: str, names: Sequence[str]) -> str:
+    return f"the {things} are: {', '.join(names)}" if names else f"the repository declares no {things}"
