@@ -73,8 +73,8 @@ def _walk(folder: Path, prefix: str, listed: Collection[str] | None) -> Iterator
         if place.is_symlink() or place.is_file():
             yield path, place
         elif place.is_dir():
-            has_own_rules = os.path.lexists(place / ".git")
-            yield from _walk(place, path, _listed_by_repository(place, path) if has_own_rules else listed)
+            own = _listed_by_repository(place, path) if os.path.lexists(place / ".git") else None
+            yield from _walk(place, path, listed if own is None else own)
 
 
 def _listed_by_repository(folder: Path, prefix: str) -> set[str] | None:

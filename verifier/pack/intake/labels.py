@@ -12,7 +12,7 @@ from exhibit_format.trees import Tree
 from verifier.git import Repository
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_TAG = re.compile(r"(?:.*?[-_/@])??[vVrR]?(\d+(?:[._]\d+)+.*|\d+)")
+_TAG = re.compile(r"(?:.*?[-_/@])??[A-Za-z]*(\d+(?:[._]\d+)+.*)|v?(\d+)")
 _TAGS_TRIED = 10
 
 
@@ -40,7 +40,7 @@ def described_version(repository: Repository, commit: str) -> str | None:
             break
         tag, distance, _hash = described.rsplit("-", 2)
         found = _TAG.fullmatch(tag)
-        if found and (version := _parse(found[1].replace("_", "."))):
+        if found and (version := _parse((found[1] or found[2]).replace("_", "."))):
             return version.public if distance == "0" else f"{_next(version)}.dev{distance}"
         passed_over.append(f"--exclude={tag}")
     return None
