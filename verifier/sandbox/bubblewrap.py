@@ -68,7 +68,9 @@ class Bubblewrap:
     @contextmanager
     def open(self, system: System) -> Iterator["BubblewrapBox"]:
         self._runner.refuse_if_stopped()
-        yield BubblewrapBox(self, mounts.shown_folders(system), [f"/{system.python}"], {"PATH": PATH})
+        shown = mounts.shown_folders(system, on_other_root=system.toolchain)
+        variables = {"PATH": PATH, **(mounts.library_variables(system) if system.toolchain else {})}
+        yield BubblewrapBox(self, shown, [f"/{system.python}"], variables)
 
     def stop(self) -> None:
         self._runner.stop()
@@ -81,7 +83,7 @@ class Bubblewrap:
         stdout: Callable[[bytes], None],
         seconds: float,
     ) -> Exit:
-        return self._runner.run(self._started(box, argv), stdin, stdout, min(seconds, self.ceilings.seconds))
+        return self._runner.run(self._started(box, argv), stdin, stdout, seconds)
 
     def _probe(self) -> None:
         box = BubblewrapBox(self, {}, [], {"PATH": PATH})

@@ -9,10 +9,11 @@ from verifier.sandbox.ceilings import Ceilings
 
 if TYPE_CHECKING:
     from verifier.sandbox.bubblewrap import Bubblewrap
+    from verifier.sandbox.docker import Docker
 
 SandboxName = Literal["auto", "bwrap", "docker", "none"]
 _Isolating = Literal["bwrap", "docker"]
-_BY_PREFERENCE: tuple[_Isolating, ...] = ("bwrap",)
+_BY_PREFERENCE: tuple[_Isolating, ...] = ("bwrap", "docker")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,11 @@ def _first_usable(ceilings: Ceilings) -> Sandbox:
     raise CannotRun("no-sandbox", "; ".join(error.message for error in errors), "; or ".join(remedies))
 
 
-def _start(name: _Isolating, ceilings: Ceilings, image: str | None = None) -> "Bubblewrap":
+def _start(name: _Isolating, ceilings: Ceilings, image: str | None = None) -> "Bubblewrap | Docker":
+    if name == "docker":
+        from verifier.sandbox.docker import Docker
+
+        return Docker(ceilings, image)
     from verifier.sandbox.bubblewrap import Bubblewrap
 
     return Bubblewrap(ceilings)

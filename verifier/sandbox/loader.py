@@ -1,6 +1,9 @@
 """Start a runtime's interpreter where it lies, through the runtime's own dynamic loader and libraries."""
 
 import os
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,38 +16,43 @@ _LIBRARY_FOLDERS = (f"{PYTHON_PREFIX}/lib", "/usr/local/lib", "/lib64", "/usr/li
 
 @dataclass(frozen=True)
 class Loader:
-    argv: tuple[str, ...]  # goes before a program; empty if the interpreter is static
-    sets_argv0: bool  # glibc's learnt to in 2.33
+    program: Path
     library_path: str
+    interpreter: Path
+    sets_argv0: bool  # glibc's can since 2.33
+
+    @property
+    def argv(self) -> list[str]:
+        return [str(self.program), "--library-path", self.library_path, str(self.interpreter)]
+
+    def launcher(self) -> str | None:
+        """Python finds its virtual environment by argv[0], so the loader has to pass on the script's own name."""
+        if not self.sets_argv0:
+            return None
+        return f'#!/bin/sh\nexec {shlex.join(self.argv[:-1])} --argv0 "$0" {shlex.quote(self.argv[-1])} "$@"\n'
 
 
 def find_loader(system: System) -> Loader:
-    name = _loader_name(resolve_within(system.root, system.python))
-    if name is None:
-        return Loader((), False, "")
+    interpreter = resolve_within(system.root, system.python)
+    name = _loader_name(interpreter)
     program = resolve_within(system.root, name)
     if not program.is_file():
         raise CannotRun("bad-runtime", f"the runtime lacks its dynamic loader, {name!r}")
-    library_path = ":".join(map(str, _library_folders(system.root)))
-    return Loader((str(program), "--library-path", library_path), b"argv0" in program.read_bytes(), library_path)
+    library_path = ":".join(map(str, dict.fromkeys([*_library_folders(system.root), program.parent])))
+    return Loader(program, library_path, interpreter, b"argv0" in program.read_bytes())
 
 
-def _loader_name(python: Path) -> str | None:
+def _loader_name(interpreter: Path) -> str:
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
-    try:
-        with python.open("rb") as file:
-            for segment in ELFFile(file).iter_segments("PT_INTERP"):  # type: ignore[no-untyped-call, unused-ignore]
-                return os.fsdecode(segment.data().partition(b"\0")[0])
-    except (OSError, ELFError):
-        raise CannotRun("bad-runtime", "the runtime's interpreter is not a Linux program") from None
-    return None
+    with suppress(OSError, ELFError), interpreter.open("rb") as file:
+        for segment in ELFFile(file).iter_segments("PT_INTERP"):
+            return os.fsdecode(segment.data().partition(b"\0")[0])
+    raise CannotRun("bad-runtime", "the runtime's interpreter is not a dynamically linked Linux program")
 
 
-def _library_folders(root: Path) -> list[Path]:
-    folders: list[Path] = []
+def _library_folders(root: Path) -> Iterator[Path]:
     for place in _LIBRARY_FOLDERS:
-        if (folder := resolve_within(root, place)).is_dir():
-            folders += [*(resolve_within(root, f"{place}/{sub.name}") for sub in folder.glob("*-linux-*")), folder]
-    return list(dict.fromkeys(folders))
+        by_architecture = sorted(folder.name for folder in resolve_within(root, place).glob("*-linux-*"))
+        yield from filter(Path.is_dir, (resolve_within(root, f"{place}/{name}") for name in (*by_architecture, "")))

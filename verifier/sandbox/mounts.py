@@ -1,4 +1,4 @@
-"""What a bubblewrap box sees, as bwrap's options."""
+"""What a box sees: which parts of the cache, and for bubblewrap, which parts of the host."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -15,14 +15,20 @@ _HOST_SETTINGS = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/
 _RUNTIME_SETTINGS = ("/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/services", "/etc/protocols")
 
 
-def shown_folders(system: System) -> dict[str, Path]:
-    """The parts of the cache that the box sees, by their place in it."""
+def shown_folders(system: System, *, on_other_root: bool) -> dict[str, Path]:
+    """The parts of the cache that the box sees, by their place in it. A toolchain brings a root of its own."""
     check_mount_points(system.root)
     shown = {"/": system.root}
-    if system.toolchain:
+    if on_other_root:
         parts = {place: resolve_within(system.root, place) for place in (PYTHON_PREFIX, *_RUNTIME_SETTINGS)}
         shown = {place: source for place, source in parts.items() if source.exists()}
     return shown | ({Places().wheels: system.wheels} if system.wheels else {})
+
+
+def library_variables(system: System) -> dict[str, str]:
+    """On another root, the loader has to be told where the interpreter's own library is."""
+    folder = resolve_within(system.root, f"{PYTHON_PREFIX}/lib")
+    return {"LD_LIBRARY_PATH": f"{PYTHON_PREFIX}/lib"} if any(folder.glob("libpython*.so*")) else {}
 
 
 def mount_options(shown: Mapping[str, Path], tmpfs_bytes: int | None) -> Iterator[str]:

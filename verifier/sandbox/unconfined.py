@@ -4,7 +4,6 @@ The ceilings on time, memory and processes still stop an accident. There is none
 """
 
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from verifier.sandbox.base import Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform, resolve_within
 from verifier.sandbox.loader import Loader, find_loader
+from verifier.sandbox.mounts import library_variables
 from verifier.sandbox.piped import PIPES, PipedProcess
 from verifier.sandbox.runner import Runner
 from verifier.sandbox.usage import exceeded_ceiling
@@ -47,25 +47,23 @@ class Unconfined:
 
 class UnconfinedBox:
     def __init__(self, system: System, places: Places, loader: Loader, runner: Runner, ceilings: Ceilings) -> None:
-        self._interpreter = resolve_within(system.root, system.python)
         self._loader = loader
         self._runner = runner
         self._ceilings = ceilings
         self.places = places
-        self.python = [*loader.argv, str(self._interpreter)]
+        self.python = loader.argv
         self.variables = {"PATH": os.environ.get("PATH", os.defpath)}
         if (zones := resolve_within(system.root, "/usr/share/zoneinfo")).is_dir():
             self.variables["PYTHONTZPATH"] = str(zones)
+        if not loader.sets_argv0:  # a virtual environment must then use this machine's loader and libraries
+            for name, folder in library_variables(system).items():
+                self.variables[name] = str(resolve_within(system.root, folder))
 
     def python_launcher(self) -> str | None:
-        """Python finds its virtual environment by argv[0], so the loader has to pass on the script's own name."""
-        if not self._loader.sets_argv0:
-            return None
-        loader, interpreter = shlex.join(self._loader.argv), shlex.quote(str(self._interpreter))
-        return f'#!/bin/sh\nexec {loader} --argv0 "$0" {interpreter} "$@"\n'
+        return self._loader.launcher()
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
-        return self._runner.run(self._started(argv), stdin, stdout, min(seconds, self._ceilings.seconds))
+        return self._runner.run(self._started(argv), stdin, stdout, seconds)
 
     @contextmanager
     def _started(self, argv: Sequence[str]) -> Iterator[PipedProcess]:

@@ -1,0 +1,189 @@
+"""One container, from its creation to its removal, spoken to only through the engine's API."""
+
+import hashlib
+import os
+import socket
+import struct
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from exhibit_format.errors import CannotRun
+from verifier.sandbox.engine import LABEL, engine_errors
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+_MACHINE, _PID, _EXPIRES = f"{LABEL}.machine", f"{LABEL}.pid", f"{LABEL}.expires"
+_GRACE_SECONDS = 600  # for clocks that differ between the users of one engine
+_REMOVAL_SECONDS = 60
+_FRAME_HEADER = struct.Struct(">BxxxL")  # the stream, and the length of what follows
+
+
+def owner_labels(seconds: float) -> dict[str, str]:
+    """What `sweep` needs to tell that nobody waits for a container any more."""
+    expires = int(time.time() + seconds + _GRACE_SECONDS)
+    return {LABEL: "1", _MACHINE: _machine(), _PID: str(os.getpid()), _EXPIRES: str(expires)}
+
+
+def sweep(api: "APIClient") -> None:
+    """Remove what a killed exf left: a container not yet started, or one that ignored the end of its input."""
+    for container in api.containers(all=True, filters={"label": _EXPIRES}):
+        labels = container["Labels"]
+        with suppress(KeyError, ValueError):
+            orphaned = labels[_MACHINE] == _machine() and not _is_alive(int(labels[_PID]))
+            if orphaned or int(labels[_EXPIRES]) < time.time():
+                _remove(api, container["Id"])
+
+
+def _machine() -> str:
+    """Equal for processes that agree on what a process id means."""
+    namespace = os.readlink("/proc/self/ns/pid") if os.path.exists("/proc/self/ns/pid") else ""
+    boot = ""
+    with suppress(OSError), open("/proc/sys/kernel/random/boot_id") as file:
+        boot = file.read()
+    return hashlib.sha256(f"{socket.gethostname()} {boot} {namespace}".encode()).hexdigest()[:16]
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
+
+
+def _remove(api: "APIClient", container: str) -> None:
+    from docker.errors import APIError
+
+    try:
+        api.remove_container(container, v=True, force=True)
+    except APIError as error:
+        if error.status_code not in (404, 409):  # gone already, or going
+            raise
+
+
+def create(api: "APIClient", config: Mapping[str, object]) -> str:
+    """Unlike the SDK's other ways, this neither pulls an image nor adds the user's proxy settings."""
+    return str(api.create_container_from_config(config)["Id"])  # type: ignore[no-untyped-call, unused-ignore]
+
+
+@contextmanager
+def started(api: "APIClient", config: Mapping[str, object]) -> Iterator["Container"]:
+    with ExitStack() as cleanup:
+        with engine_errors("start a container"):
+            container = Container(api, create(api, config))
+            cleanup.callback(container.end)
+            container.start()
+        yield container
+
+
+class Container:
+    def __init__(self, api: "APIClient", container_id: str) -> None:
+        self._api = api
+        self._id = container_id
+        self._status: int | None = None
+        self._out_of_memory = False
+        self._gone = threading.Event()
+        self._listener: threading.Thread | None = None
+        self._input: _Attachment | None = None
+        self._output: _Attachment | None = None
+
+    def start(self) -> None:
+        # The engine removes the container as soon as it exits, so only its events can tell how it ended.
+        wanted = {"container": self._id, "event": ["oom", "die", "destroy"]}
+        events = self._api.events(since=1, filters=wanted, decode=True)
+        self._listener = threading.Thread(target=self._listen, args=(events,), daemon=True)
+        self._listener.start()
+        # One connection for each direction: a TLS connection cannot serve two threads.
+        self._output = _Attachment(self._api.attach_socket(self._id, {"stream": 1, "stdout": 1, "stderr": 1}))
+        self._input = _Attachment(self._api.attach_socket(self._id, {"stream": 1, "stdin": 1}))
+        self._api.start(self._id)
+
+    def feed(self, chunks: Iterable[bytes]) -> None:
+        attachment, self._input = self._input, None  # from here on, only this thread may close it
+        if attachment:
+            with suppress(OSError), closing(attachment):
+                for chunk in chunks:
+                    attachment.send(chunk)
+
+    def output(self) -> Iterator[tuple[int, bytes]]:
+        assert self._output
+        with engine_errors("relay a container's output"):
+            while len(header := self._output.receive(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
+                stream, size = _FRAME_HEADER.unpack(header)
+                yield stream, self._output.receive(size)
+
+    def wait(self) -> int:
+        self._gone.wait()
+        if self._status is None:
+            raise CannotRun("sandbox-failed", "the Docker engine went away during a run", "check it with `docker info`")
+        return self._status
+
+    def kill(self) -> None:
+        from docker.errors import APIError
+
+        with engine_errors("stop a container"), suppress(APIError):  # it is not running
+            self._api.kill(self._id)
+
+    def exceeded(self) -> str | None:
+        return "memory" if self._out_of_memory else None
+
+    def end(self) -> None:
+        # The engine will not remove a container whose output still waits to be read.
+        attachment, self._input = self._input, None
+        for each in filter(None, (attachment, self._output)):
+            each.close()
+        if self._status is None or not self._gone.is_set():
+            with engine_errors("remove a container"):
+                _remove(self._api, self._id)
+            if self._listener:
+                self._listener.join(_REMOVAL_SECONDS)
+
+    def _listen(self, events: Any) -> None:
+        with suppress(Exception), closing(events):  # `wait` reports a lost engine
+            try:
+                for event in events:
+                    if event["Action"] == "destroy":
+                        break
+                    if event["Action"] == "oom":
+                        self._out_of_memory = True
+                    else:
+                        self._status = int(event["Actor"]["Attributes"]["exitCode"])
+            finally:
+                self._gone.set()
+
+
+class _Attachment:
+    """The SDK gives a file over a socket (unix, tcp), a TLS socket, a paramiko channel, or a wrapper around `ssh`."""
+
+    def __init__(self, raw: Any) -> None:
+        self._raw = raw
+        self._ssh = getattr(raw, "proc", None)
+        self._socket = getattr(raw, "_sock", raw)
+        self._socket.settimeout(None)
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self, size: int) -> bytes:
+        """Fewer bytes only at the end."""
+        data = b""
+        while len(data) < size and (more := self._socket.recv(size - len(data))):
+            data += more
+        return data
+
+    def close(self) -> None:
+        """What was sent still arrives."""
+        with suppress(OSError):
+            if self._ssh:
+                self._ssh.stdin.close()
+                self._ssh.stdout.close()
+                self._ssh.wait()
+            else:
+                self._socket.shutdown(socket.SHUT_RDWR)
+        if response := getattr(self._raw, "_response", None):
+            with suppress(OSError, ValueError):
+                response.close()

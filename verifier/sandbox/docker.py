@@ -1,0 +1,133 @@
+"""Boxes that are containers. They use no bind mount and no inherited descriptor, so any engine will do.
+
+The kernel enforces every ceiling but time. Each writable place may reach the one on disk, and files count as memory.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from exhibit_format.errors import CannotRun, UsageError
+from verifier.sandbox import containers
+from verifier.sandbox.base import HOSTNAME, PATH, USER_ID, Exit, Places, System
+from verifier.sandbox.ceilings import Ceilings
+from verifier.sandbox.engine import connect, engine_errors, inspect_image
+from verifier.sandbox.host import platform_name
+from verifier.sandbox.images import provide_image
+from verifier.sandbox.mounts import library_variables
+from verifier.sandbox.runner import Runner
+
+
+class Docker:
+    name = "docker"
+
+    def __init__(self, ceilings: Ceilings, image: str | None = None) -> None:
+        """Builds run in `image`, if given. Raises CannotRun("no-sandbox") unless an engine that can isolate answers."""
+        self.ceilings = ceilings
+        self._runner = Runner()
+        self._importing = threading.Lock()
+        self._api = connect()
+        with engine_errors("describe itself"):
+            engine = self._api.info()
+            _check_engine(engine)
+            self._base = self._inspect(image) if image is not None else None
+            containers.sweep(self._api)
+        self.platform = platform_name("linux", (self._base or engine)["Architecture"])
+        self.description = f"Docker {engine['ServerVersion']}, {self.platform}"
+
+    @contextmanager
+    def open(self, system: System) -> Iterator["DockerBox"]:
+        self._runner.refuse_if_stopped()
+        base = self._base if system.toolchain else None
+        with self._importing:
+            image = provide_image(self._api, system, base["Id"] if base else None)
+        variables = {"PATH": _search_path(base), **library_variables(system)} if base else {"PATH": PATH}
+        yield DockerBox(self, image, [f"/{system.python}"], variables)
+
+    def stop(self) -> None:
+        self._runner.stop()
+
+    def run(
+        self,
+        box: "DockerBox",
+        argv: Sequence[str],
+        stdin: Iterable[bytes],
+        stdout: Callable[[bytes], None],
+        seconds: float,
+    ) -> Exit:
+        config = {
+            "Image": box.image,
+            "Entrypoint": list(argv),  # which also drops the image's own command
+            "Env": [f"{name}={value}" for name, value in box.variables.items()],
+            "Labels": containers.owner_labels(seconds),
+            **_isolation(self.ceilings),
+        }
+        return self._runner.run(containers.started(self._api, config), stdin, stdout, seconds)
+
+    def _inspect(self, image: str) -> dict[str, Any]:
+        if found := inspect_image(self._api, image):
+            return found
+        hint = "exf pulls nothing: fetch it first with `docker pull`"
+        raise UsageError("no-such-image", f"the Docker engine has no image named {image!r}", hint)
+
+
+@dataclass(frozen=True)
+class DockerBox:
+    sandbox: Docker
+    image: str
+    python: Sequence[str]
+    variables: dict[str, str]
+    places = Places()
+
+    def python_launcher(self) -> None:
+        return None
+
+    def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
+        return self.sandbox.run(self, argv, stdin, stdout, seconds)
+
+
+def _check_engine(engine: dict[str, Any]) -> None:
+    if engine.get("OSType") != "linux":
+        raise CannotRun("no-sandbox", "the Docker engine does not run Linux containers", "switch it to them")
+    if not (engine.get("MemoryLimit") and engine.get("PidsLimit")):  # it would drop those limits with a mere warning
+        hint = "an administrator can give Docker the memory and pids cgroup controllers"
+        raise CannotRun("no-sandbox", "the Docker engine cannot limit memory and processes", hint)
+
+
+def _search_path(image: dict[str, Any]) -> str:
+    """An image may keep its compiler in a place that only its own PATH names."""
+    variables = dict(item.partition("=")[::2] for item in (image.get("Config") or {}).get("Env") or ())
+    interpreter, *usual = PATH.split(":")
+    return ":".join(dict.fromkeys(filter(None, [interpreter, *variables.get("PATH", "").split(":"), *usual])))
+
+
+def _isolation(ceilings: Ceilings) -> dict[str, object]:
+    memory, disk = ceilings.memory_mb << 20, ceilings.disk_mb << 20
+    tmpfs = f"rw,exec,nosuid,nodev,size={disk},uid={USER_ID},gid={USER_ID},mode=755"
+    return {
+        "User": f"{USER_ID}:{USER_ID}",
+        "Hostname": HOSTNAME,
+        "WorkingDir": "/",
+        "Healthcheck": {"Test": ["NONE"]},
+        # With StdinOnce, the input ends when our connection does, even if exf is killed.
+        **dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True),
+        "HostConfig": {
+            "AutoRemove": True,
+            "NetworkMode": "none",
+            "ExtraHosts": [f"{HOSTNAME}:127.0.0.1"],
+            "IpcMode": "private",
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "ReadonlyRootfs": True,
+            "Tmpfs": dict.fromkeys(Places().writable, tmpfs),
+            "ShmSize": disk,
+            "Memory": memory,
+            "MemorySwap": memory,
+            "PidsLimit": ceilings.processes,
+            "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
+            "Init": False,
+            "LogConfig": {"Type": "none"},
+        },
+    }

@@ -1,0 +1,127 @@
+"""A `System` as a Docker image. It is sent as a stream, so the engine may be remote, and nothing is pulled."""
+
+import os
+import stat
+import tarfile
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from exhibit_format.errors import CannotRun
+from verifier.cache import cache_key
+from verifier.sandbox.base import System
+from verifier.sandbox.containers import create, owner_labels, sweep
+from verifier.sandbox.engine import LABEL, connect, engine_errors, inspect_image
+from verifier.sandbox.mounts import shown_folders
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+_REPOSITORY = "exf-system"
+_LAYOUT = 1  # changes when the same System would give another image
+_CHUNK_BYTES = 1 << 20
+_MAKING_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    size: int  # bytes, with those of any base image
+    created: float  # seconds since the epoch
+
+
+def list_images() -> list[Image]:
+    """The images that exf made. Raises CannotRun("no-sandbox") if there is no engine."""
+    with connect() as api, engine_errors("list images"):
+        return [Image(each["Id"], each["Size"], each["Created"]) for each in api.images(filters={"label": LABEL})]
+
+
+def remove_images(images: Iterable[Image] | None = None) -> list[Image]:
+    """Remove these, or all of exf's, except any in use, and return those that went. They are made again on demand."""
+    with connect() as api, engine_errors("remove images"):
+        sweep(api)
+        return [image for image in (list_images() if images is None else images) if _remove(api, image)]
+
+
+def _remove(api: "APIClient", image: Image) -> bool:
+    from docker.errors import APIError
+
+    try:
+        api.remove_image(image.id)
+    except APIError as error:
+        if error.status_code in (404, 409):  # gone already, or in use
+            return False
+        raise
+    return True
+
+
+def provide_image(api: "APIClient", system: System, base: str | None) -> str:
+    """The id of an image of `system`. Given the id of a `base`, its interpreter and wheels are laid over that."""
+    tag = cache_key(_LAYOUT, system.key, base)
+    with engine_errors("import the runtime"):
+        if found := _find(api, tag):
+            return found
+        archive = _archive(shown_folders(system, on_other_root=base is not None))
+        if base is None:
+            answer = api.import_image_from_data(archive, _REPOSITORY, tag, changes=[f"LABEL {LABEL}=1"])
+        else:
+            answer = _lay_over(api, base, archive, tag)
+        if found := _find(api, tag):
+            return found
+    raise CannotRun("sandbox-failed", f"Docker could not import the runtime: {' '.join(answer.split())[-300:]}")
+
+
+def _find(api: "APIClient", tag: str) -> str | None:
+    found = inspect_image(api, f"{_REPOSITORY}:{tag}")
+    return found["Id"] if found else None
+
+
+def _lay_over(api: "APIClient", base: str, archive: Iterator[bytes], tag: str) -> str:
+    config = {"Image": base, "Entrypoint": ["never-started"], "Labels": owner_labels(_MAKING_SECONDS)}
+    container = create(api, config)
+    try:
+        api.put_archive(container, "/", archive)
+        return str(api.commit(container, _REPOSITORY, tag))
+    finally:
+        api.remove_container(container, v=True, force=True)
+
+
+def _archive(folders: Mapping[str, Path]) -> Iterator[bytes]:
+    batch = bytearray()
+    for place, source in folders.items():
+        for piece in _members(place.rstrip("/"), str(source), folders.keys()):
+            batch += piece
+            if len(batch) >= _CHUNK_BYTES:
+                yield bytes(batch)
+                batch.clear()
+    yield bytes(batch) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _members(place: str, source: str, covered: Container[str]) -> Iterator[bytes]:
+    """What is `covered` comes from another folder, as if that were mounted there."""
+    waiting = [(place, source)]
+    while waiting:
+        place, source = waiting.pop()
+        member = _header(f".{place}", source)
+        yield member.tobuf(encoding="utf-8")
+        if member.isdir():
+            names = (name for name in os.listdir(source) if f"{place}/{name}" not in covered)
+            waiting += [(f"{place}/{name}", f"{source}/{name}") for name in names]
+        elif member.isfile():
+            with open(source, "rb") as file:
+                yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+            yield bytes(-member.size % tarfile.BLOCKSIZE)
+
+
+def _header(name: str, source: str) -> tarfile.TarInfo:
+    """Everything is root's and readable by all. Times are kept, because bytecode records that of its source."""
+    facts, member = os.lstat(source), tarfile.TarInfo(name)
+    member.mtime, member.mode = int(facts.st_mtime), 0o755 if facts.st_mode & stat.S_IXUSR else 0o644
+    if stat.S_ISDIR(facts.st_mode):
+        member.type = tarfile.DIRTYPE
+    elif stat.S_ISLNK(facts.st_mode):
+        member.type, member.linkname = tarfile.SYMTYPE, os.readlink(source)
+    else:
+        member.size = facts.st_size
+    return member
