@@ -6,9 +6,10 @@ never run. The answers carry no names: each is stored beside the source that was
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from exhibit_format import paths
 from exhibit_format.errors import CannotRun
@@ -17,11 +18,14 @@ from verifier.files import FolderWriter
 from verifier.runtime.facts import guest_arguments
 from verifier.sandbox.base import Sandbox, System
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 SITE_PACKAGES = "site-packages"
 
 _MAX_SOURCE_BYTES = 4 * MIB  # a larger module is compiled when it is imported
 _SOURCE_BYTES_PER_BOX = 512 * KIB  # less is not worth starting another box
-_MAX_BOXES = 8
+_MAX_WORKERS = 6
 _SECONDS = 900
 _HEADER_BYTES = 8
 
@@ -38,7 +42,7 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
     tag = "cpython-" + minor_version.replace(".", "")
     for path in ordered:  # ahead of the threads, which would race to make them
         writer.folder(paths.join(paths.parent(path), "__pycache__"))
-    boxes = min(_cores(), _MAX_BOXES, 1 + sum(sizes.values()) // _SOURCE_BYTES_PER_BOX)
+    boxes = min(_workers(), 1 + sum(sizes.values()) // _SOURCE_BYTES_PER_BOX)
 
     def compile_share(number: int) -> None:
         share = ordered[number::boxes]
@@ -52,12 +56,21 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
                 f"it reached the {ended.stopped} ceiling" if ended.stopped else last_words or "it ended early"
             )
 
-    with ThreadPoolExecutor(boxes) as pool:
+    in_parallel(compile_share, range(boxes if ordered else 0), sandbox)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], sandbox: Sandbox) -> list[Result]:
+    with ThreadPoolExecutor(_workers()) as pool:
         try:
-            list(pool.map(compile_share, range(boxes if ordered else 0)))
+            return list(pool.map(work, items))
         except KeyboardInterrupt:
             sandbox.stop()
             raise
+
+
+def read_source(folder: Path, path: str) -> bytes:
+    with open(_place(folder, path), "rb") as file:
+        return file.read(_MAX_SOURCE_BYTES)
 
 
 class _Answers:
@@ -84,8 +97,7 @@ class _Answers:
 
 def _requests(folder: Path, sources: Sequence[str]) -> Iterator[bytes]:
     for path in sources:
-        with open(_place(folder, path), "rb") as file:
-            source = file.read()
+        source = read_source(folder, path)
         yield len(source).to_bytes(_HEADER_BYTES, "big") + source
 
 
@@ -102,8 +114,8 @@ def _place(folder: Path, path: str) -> bytes:
     return os.path.join(os.fsencode(folder), paths.to_bytes(path))
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _workers() -> int:
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MAX_WORKERS)
 
 
 def _broken(problem: str) -> CannotRun:

@@ -17,6 +17,7 @@ from verifier.runtime.facts import Facts, inspect
 from verifier.runtime.filesystem import FileSystem, HostFiles, stamp
 from verifier.runtime.interpreters import Interpreter
 from verifier.runtime.recipe import recipe
+from verifier.runtime.space import disk_errors
 
 _PACK, _DESCRIPTION, _INPUTS = "runtime.pack.zst", "runtime.json", "inputs.json"
 
@@ -29,13 +30,11 @@ class CapturedRuntime:
 
 
 def capture_runtime(interpreter: Interpreter, cache: Cache, progress: Progress) -> CapturedRuntime:
-    home = os.path.expanduser("~")
-
     def make(folder: Path) -> None:
         progress.step(f"Capturing Python {interpreter.version}")
         source = HostFiles()
         try:
-            write_capture(source, inspect(interpreter.path), folder, home=home)
+            write_capture(source, inspect(interpreter.path), folder)
         except PermissionError as error:
             message = f"cannot read {error.filename}, which Python {interpreter.version} needs"
             raise CannotRun("bad-python", message, "name another interpreter with --python") from None
@@ -43,22 +42,23 @@ def capture_runtime(interpreter: Interpreter, cache: Cache, progress: Progress) 
 
     # Which files are inputs is known only afterwards. So an entry lists them, and once they have changed,
     # their new state is the key to the entry that follows it.
-    key = cache_key(recipe(), os.fsencode(interpreter.path), os.fsencode(home))
+    key = cache_key(recipe(), os.fsencode(interpreter.path))
     while True:
-        folder = cache.entry("runtimes", key, make)
+        with disk_errors(cache):
+            folder = cache.entry("runtimes", key, make)
         consulted, then = json.loads((folder / _INPUTS).read_text())
         if (now := stamp(consulted)) == then:
             return read_capture(folder)
         key = cache_key(key, now)
 
 
-def write_capture(source: FileSystem, facts: Facts, folder: Path, *, home: str | None = None) -> None:
+def write_capture(source: FileSystem, facts: Facts, folder: Path) -> None:
     if not facts.platform.startswith("linux-"):
         message = f"exhibits run on Linux, and this Python is for {facts.platform}"
         raise CannotRun("wrong-platform", message, "take the runtime from a local Docker image with --image NAME")
     from verifier.runtime.contents import assemble  # a warm cache needs no ELF reader
 
-    objects, tree, python = assemble(source, facts, home)
+    objects, tree, python = assemble(source, facts)
     blob = write_pack(objects, folder / _PACK).blob
     runtime = Runtime(pack=blob.sha256, tree=tree, python=python, version=facts.version, platform=facts.platform)
     (folder / _DESCRIPTION).write_bytes(msgspec.json.encode((runtime, blob, facts.libc)))

@@ -10,14 +10,14 @@ from exhibit_format.objects import ObjectStore
 from exhibit_format.trees import EXECUTABLE, write_tree
 from verifier.runtime.facts import Facts
 from verifier.runtime.filesystem import FileSystem
-from verifier.runtime.relocation import PREFIX, ZONEINFO, Relocation
+from verifier.runtime.relocation import ZONEINFO, Relocation
 from verifier.runtime.rootfs import RootBuilder
-from verifier.sandbox.base import HOSTNAME, USER, USER_ID, Places
+from verifier.sandbox.base import HOSTNAME, PYTHON_PREFIX, USER, USER_ID, Places
 
 _LEFT_OUT = re.compile(
     r"""(.*/)?(__pycache__|tests?|\.git|[^/]*\.(py[co]|a|o|exe|orig))
     | (site|dist)-packages | (site|user)customize(\.py)? | EXTERNALLY-MANAGED
-    | idlelib | turtledemo | ensurepip/_bundled
+    | idlelib | tkinter | turtle\.py | turtledemo | ensurepip/_bundled
     | config-[^/]*/(?!Makefile$).*
     | lib-dynload/(_test|_xxtest|_ctypes_test|xx|_tkinter\.|nis\.).*  # the last two would bring X11 and Kerberos
     """,
@@ -25,8 +25,8 @@ _LEFT_OUT = re.compile(
 )
 _SETTINGS = re.compile(r"_sysconfig[^/]*|build-details\.json|config-[^/]*/Makefile")
 _PROGRAMS = """
-    sh basename cat chmod cp cut date dirname echo env false grep head id kill ln ls mkdir mktemp mv printf pwd readlink
-    rm rmdir sed seq sleep sort tail tee test touch tr true uname uniq wc which whoami yes
+    sh basename cat chmod coreutils cp cut date dirname echo env false grep head id kill ln ls mkdir mktemp mv printf
+    pwd readlink rm rmdir sed seq sleep sort tail tee test touch tr true uname uniq wc which whoami yes
 """
 # What the manylinux standard lets a wheel assume, less the graphical libraries.
 _LIBRARIES = """
@@ -43,17 +43,16 @@ _PROTOCOLS = {"ip": 0, "icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "ipv6": 41, "i
 _LIBRARY_TAGS = {"x86_64": "libc6,x86-64", "ppc64": "libc6,64bit", "s390x": "libc6,64bit", "sparc64": "libc6,64bit"}
 
 
-def assemble(source: FileSystem, facts: Facts, home: str | None) -> tuple[ObjectStore, str, str]:
-    """The objects, the id of their tree and the interpreter's path in it. `home` is a folder not to be named."""
-    relocation = Relocation(facts, home)
+def assemble(source: FileSystem, facts: Facts) -> tuple[ObjectStore, str, str]:
+    """The objects, the id of their tree and the interpreter's path in it."""
+    relocation = Relocation(facts)
     root = RootBuilder(source, facts, relocation)
     python = _add_interpreter(root, facts)
     _add_standard_library(root, facts, relocation)
     _add_headers(root, facts, relocation)
     for name in _LIBRARIES.split():
         root.add_library(name)
-    for name in _PROGRAMS.split():
-        _add_system_program(root, name)
+    _add_system_programs(root)
     root.link_libraries()
     _add_ldconfig(root, facts)
     _add_system_data(root, facts)
@@ -63,22 +62,22 @@ def assemble(source: FileSystem, facts: Facts, home: str | None) -> tuple[Object
 
 
 def _add_interpreter(root: RootBuilder, facts: Facts) -> str:
-    python = f"{PREFIX}/bin/{posixpath.basename(facts.stdlib)}"
+    python = f"{PYTHON_PREFIX}/bin/{posixpath.basename(facts.stdlib)}"
     if not root.add_program(python, facts.executable, of_python=True):
         message = f"{facts.executable} loads a library that is in none of the usual places"
         raise CannotRun("bad-python", message, "use a Python that starts without LD_LIBRARY_PATH")
     for alias in ("python", "python3"):
-        root.add_link(f"{PREFIX}/bin/{alias}", python)
+        root.add_link(f"{PYTHON_PREFIX}/bin/{alias}", python)
     return python
 
 
 def _add_standard_library(root: RootBuilder, facts: Facts, relocation: Relocation) -> None:
-    stdlib = f"{PREFIX}/{facts.stdlib}"
+    stdlib = f"{PYTHON_PREFIX}/{facts.stdlib}"
     for path, real in root.source.walk(f"{facts.prefix}/{facts.stdlib}", lambda path: bool(_LEFT_OUT.fullmatch(path))):
         if path.endswith(".so"):
             root.add_program(f"{stdlib}/{path}", real, of_python=True)
         else:
-            rewrite = relocation.settings if _SETTINGS.fullmatch(path) else relocation.text
+            rewrite = relocation.settings if _SETTINGS.fullmatch(path) else relocation.script
             root.add_bytes(f"{stdlib}/{path}", rewrite(root.source.read(real)))
     # Python finds its prefix by this folder, and a tree cannot hold an empty one.
     root.add_bytes(f"{stdlib}/lib-dynload/.keep", b"")
@@ -89,7 +88,7 @@ def _add_headers(root: RootBuilder, facts: Facts, relocation: Relocation) -> Non
     by_architecture = f"include/{facts.multiarch}/{posixpath.basename(facts.include)}"
     for folder in (by_architecture, facts.include):
         for path, real in root.source.walk(f"{facts.prefix}/{folder}", _is_not_pythons_header):
-            root.add_bytes(f"{PREFIX}/{facts.include}/{path}", relocation.text(root.source.read(real)))
+            root.add_bytes(f"{PYTHON_PREFIX}/{facts.include}/{path}", relocation.settings(root.source.read(real)))
 
 
 def _is_not_pythons_header(path: str) -> bool:
@@ -97,19 +96,18 @@ def _is_not_pythons_header(path: str) -> bool:
     return not path.endswith(".h") and path.partition("/")[0] not in ("cpython", "internal")
 
 
-def _add_system_program(root: RootBuilder, name: str) -> None:
-    real = root.source.find_file(f"/usr/bin/{name}", f"/bin/{name}")
-    if real is None:
-        return
-    # One program can serve under many names, as BusyBox does. It is stored once, under its own.
-    place = f"/bin/{posixpath.basename(real)}"
-    if not root.add_program(place, real):
-        script = root.source.read(real)
-        if not re.match(rb"#! ?(/usr)?/bin/sh\b", script):
-            return
-        root.add_bytes(place, script, EXECUTABLE)
-    for folder in ("/bin", "/usr/bin"):
-        root.add_link(f"{folder}/{name}", place)
+def _add_system_programs(root: RootBuilder) -> None:
+    places: dict[bytes, str] = {}  # by content: one program can serve under many names, as BusyBox does
+    for name in _PROGRAMS.split():
+        if real := root.source.find_file(f"/usr/bin/{name}", f"/bin/{name}"):
+            content = root.source.read(real)
+            place = places.setdefault(content, f"/bin/{name}")
+            if re.match(rb"#! ?(/usr)?/bin/(sh|coreutils)\b", content):
+                root.add_bytes(place, content, EXECUTABLE)
+            elif not root.add_program(place, real):
+                continue
+            root.add_link(f"/bin/{name}", place)
+            root.add_link(f"/usr/bin/{name}", place)
 
 
 def _add_ldconfig(root: RootBuilder, facts: Facts) -> None:

@@ -97,10 +97,10 @@ def stamp(consulted: Mapping[str, bool]) -> str:
     for path, listed in consulted.items():
         try:
             facts = os.lstat(path)
+            names = sorted(set(os.listdir(path)) - {"__pycache__"}) if listed else []
         except OSError:
             digest.update(b"absent\0")
             continue
-        if listed or not stat.S_ISDIR(facts.st_mode):
-            digest.update(b"%d %d %d " % (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
-        digest.update(b"%d\0" % facts.st_mode)
+        written = () if stat.S_ISDIR(facts.st_mode) else (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+        digest.update(b"%a\0" % ((facts.st_mode, written, names),))
     return digest.hexdigest()

@@ -59,12 +59,22 @@ def choose_interpreter(
     return _pinned(allowed, pinned or "") or _of_its_time(allowed, date)
 
 
+def requested_version(request: str) -> str | None:
+    """None if the request names a program, as `python3` does."""
+    found = _VERSION_REQUEST.fullmatch(request)
+    return found[1] if found and request != "python3" else None
+
+
+def is_release_of(full_version: str, version: str) -> bool:
+    return bool(re.match(re.escape(version) + "(?![0-9])", full_version))
+
+
 def _requested(request: str) -> Interpreter:
-    if version := _VERSION_REQUEST.fullmatch(request):
+    if version := requested_version(request):
         installed = list_interpreters()
-        if matching := _matching(installed, version[1]):
+        if matching := _matching(installed, version):
             return _preferred(matching)
-        raise _missing(version[1], installed, version[1])
+        raise _missing(version, installed, version)
     path = Path(os.path.expanduser(request))
     program = shutil.which(path.absolute() / "bin/python3" if os.path.isdir(path) else os.path.expanduser(request))
     if program is None:
@@ -105,7 +115,7 @@ def _preferred(candidates: list[Interpreter]) -> Interpreter:
 
 
 def _matching(candidates: list[Interpreter], version: str) -> list[Interpreter]:
-    return [each for each in candidates if re.match(re.escape(version) + "(?![0-9])", each.version)]
+    return [each for each in candidates if is_release_of(each.version, version)]
 
 
 def _missing(wanted: str, installed: Sequence[Interpreter], version: str = "VERSION") -> CannotRun:

@@ -14,6 +14,7 @@ from verifier.runtime.elf import Binary, read_binary
 from verifier.runtime.facts import Facts
 from verifier.runtime.filesystem import FileSystem
 from verifier.runtime.relocation import Relocation
+from verifier.sandbox.base import PYTHON_PREFIX
 
 _ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 
@@ -34,10 +35,12 @@ class RootBuilder:
             raise CannotRun("bad-python", message, "name another interpreter with --python")
         self._machine, self._loader = python.machine, python.loader
         self._python_folders = _search_path(python, facts.executable)
+        if relocation.moved(own_libraries := f"{facts.prefix}/lib"):  # some builds leave this to LD_LIBRARY_PATH
+            self._python_folders.append(own_libraries)
         self._system_folders = [*_configured_folders(source), *_default_folders(facts.multiarch)]
         # The loader searches the C library's own folder unasked, so the new root needs no ld.so.cache.
-        libc = self._find_library("libc.so.6", self._python_folders) or source.find_file(self._loader) or self._loader
-        self.library_folder = posixpath.dirname(libc)
+        glibc = self._find_library("libc.so.6", self._python_folders) if facts.libc.startswith("glibc") else None
+        self._library_folder = relocation.named_in_binary(posixpath.dirname(glibc)) if glibc else "/lib"
 
     def add_bytes(self, place: str, data: bytes, mode: int = FILE) -> None:
         if _tree_path(place) not in self.files:
@@ -52,7 +55,7 @@ class RootBuilder:
         closure: dict[str, str] = {}
         if not self._gather(real, self._python_folders if of_python else [], closure):
             return False
-        self._add_binary(place, real, of_python=of_python)
+        self._add_binary(place, real)
         for name, library in closure.items():
             self._add_library(name, library)
         return True
@@ -63,6 +66,11 @@ class RootBuilder:
         if (real := self._find_library(name, self._python_folders)) and self._gather(real, [], closure):
             for needed, library in {name: real, **closure}.items():
                 self._add_library(needed, library)
+
+    def link_libraries(self) -> None:
+        """Let the loader find every library by its name alone."""
+        for name, place in self.libraries.items():
+            self.add_link(posixpath.join(self._library_folder, name), place)
 
     def _gather(self, real: str, inherited: Sequence[str], closure: dict[str, str]) -> bool:
         binary = self._binary(real)
@@ -90,26 +98,23 @@ class RootBuilder:
         return None
 
     def _add_library(self, name: str, real: str) -> None:
-        short = posixpath.basename(name)
-        shared = posixpath.join(self.library_folder, short)
+        place = self._library_place(name, real)
+        self._add_binary(place, real)
+        self.libraries.setdefault(posixpath.basename(name), place)
+
+    def _library_place(self, name: str, real: str) -> str:
+        if "/" in name:
+            return self._relocation.named_in_binary(name)
         if real == self.source.find_file(self._loader):
-            place = self._loader
-        elif moved := self._relocation.moved(real):
-            place = posixpath.join(posixpath.dirname(moved), short)
-        else:
-            place = (self._relocation.moved(name) or name) if "/" in name else shared
-        self._add_binary(place, real, of_python=short.startswith("libpython") or bool(self._relocation.moved(real)))
-        self.libraries.setdefault(short, place)
+            return self._relocation.named_in_binary(self._loader)
+        # Python's own libraries stay under its prefix, which is all of the runtime that a build sees.
+        if self._relocation.moved(real) or name.startswith("libpython"):
+            return f"{PYTHON_PREFIX}/lib/{name}"
+        return f"{self._library_folder}/{name}"
 
-    def link_libraries(self) -> None:
-        """Let the loader find every library by its name alone."""
-        for name, place in self.libraries.items():
-            self.add_link(posixpath.join(self.library_folder, name), place)
-
-    def _add_binary(self, place: str, real: str, *, of_python: bool) -> None:
+    def _add_binary(self, place: str, real: str) -> None:
         if _tree_path(place) not in self.files and (binary := self._binary(real)):
-            data = self._relocation.binary(binary.stripped) if of_python else binary.stripped
-            self.add_bytes(place, data, EXECUTABLE)
+            self.add_bytes(place, self._relocation.binary(binary.stripped), EXECUTABLE)
 
     def _binary(self, real: str) -> Binary | None:
         if real not in self._binaries:

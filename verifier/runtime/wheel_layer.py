@@ -1,6 +1,5 @@
 """Installing a stranger's wheels into one folder, without running any of them."""
 
-import configparser
 import csv
 import hashlib
 import io
@@ -8,14 +7,16 @@ import stat
 import zipfile
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from installer import install
 from installer.destinations import WheelDestination
 from installer.exceptions import InstallerError
-from installer.records import Hash, InvalidRecordEntry, RecordEntry
+from installer.records import Hash, RecordEntry
 from installer.sources import WheelContentElement, WheelFile
+from packaging.utils import canonicalize_name
 
 from exhibit_format import paths
 from exhibit_format.blobs import BlobFile
@@ -26,7 +27,7 @@ from verifier.files import FolderWriter
 from verifier.runtime.bytecode import SITE_PACKAGES, is_bytecode
 
 _FOLDERS = {"purelib": SITE_PACKAGES, "platlib": SITE_PACKAGES, "scripts": "bin", "data": "data", "headers": "include"}
-_FLAWS = (InstallerError, InvalidRecordEntry, KeyError, ValueError, configparser.Error)
+_FLAWS = (InstallerError, KeyError, ValueError)
 
 
 def install_wheels(wheels: Iterable[tuple[str, BlobFile]], folder: Path) -> set[str]:
@@ -52,6 +53,24 @@ class _Source(WheelFile):
         super().__init__(archive)
         self._archive = archive
 
+    @cached_property
+    def dist_info_dir(self) -> str:
+        if folder := self._own_folder(".dist-info"):
+            return folder
+        raise ValueError("it has no .dist-info folder of its own")
+
+    @cached_property
+    def data_dir(self) -> str:
+        return self._own_folder(".data") or super().data_dir
+
+    def _own_folder(self, suffix: str) -> str | None:
+        """Older tools spell the project's name one way in the file's name and another way inside."""
+        folders = sorted({name.partition("/")[0] for name in self._archive.namelist()})
+        start = f"{canonicalize_name(self.distribution)}-"
+        return next(
+            (name for name in folders if name.endswith(suffix) and canonicalize_name(name).startswith(start)), None
+        )
+
     @property
     def dist_info_filenames(self) -> list[str]:
         return []  # `install` asks only to find entry points, whose scripts each job writes for its own interpreter
@@ -63,9 +82,8 @@ class _Source(WheelFile):
                 continue
             if name.partition("/")[0] == self.data_dir and name.count("/") < 2:
                 raise ValueError(f"{name!r} is in no folder of the data directory")
-            mode = member.external_attr >> 16
             with self._archive.open(member) as stream:
-                yield (name, "", ""), cast(BinaryIO, stream), bool(mode & stat.S_IXUSR)
+                yield (name, "", ""), cast(BinaryIO, stream), bool(member.external_attr >> 16 & stat.S_IXUSR)
 
 
 class _Destination(WheelDestination):
