@@ -193,6 +193,12 @@ def test_a_version_from_git_is_supplied_without_git(build, settings):
     assert (built.import_paths, built.warnings) == (("src",), ())
 
 
+def test_versioningit_gets_the_file_that_it_would_write(build):
+    settings = pyproject("setuptools", DYNAMIC + "[tool.versioningit.write]\nfile = 'demo/_version.py'")
+    built = build({"pyproject.toml": settings, "demo/__init__.py": MODULE}, version="3.4")
+    assert built.tree.read("demo/_version.py") == b'__version__ = "3.4"\n'
+
+
 def test_an_unknown_version_gets_a_stand_in(build):
     built = build({"pyproject.toml": SCM, "src/demo/__init__.py": MODULE})
     assert products(built) == {"src/demo/_version.py"}

@@ -1,6 +1,7 @@
 """Which back end builds a project (PEP 517, 518), and how to tell it a version that it would ask git for."""
 
 import posixpath
+import re
 import tomllib
 from dataclasses import dataclass
 from typing import Any
@@ -37,11 +38,10 @@ def static_build_requirements(tree: Tree, project: Project) -> list[str]:
 
 
 def read_backend(tree: Tree, project: Project) -> Backend:
-    path = paths.join(project.path, "pyproject.toml")
     try:
-        return _backend(tomllib.loads(tree.read(path).decode("utf-8-sig")) if tree.is_file(path) else {})
+        return _backend(_pyproject(tree, project))
     except (ValueError, RecursionError) as error:
-        hint = "correct the file, or pack with --no-build"
+        path, hint = paths.join(project.path, "pyproject.toml"), "correct the file, or pack with --no-build"
         raise CannotRun("build-bad-config", f"{path} does not say how to build: {error}", hint) from None
 
 
@@ -49,18 +49,42 @@ def version_variables(version: str | None) -> dict[str, str]:
     return dict.fromkeys(_VERSION_VARIABLES, version) if version else {}
 
 
-def stand_in_pkg_info(tree: Tree, project: Project) -> str | None:
+def version_files(tree: Tree, project: Project) -> dict[str, str]:
+    """Files to put in the project's folder where it lacks them, as its sdist would have them."""
     files = (paths.join(project.path, name) for name in ("pyproject.toml", "setup.py", "setup.cfg"))
     settings = b"".join(tree.read(path) for path in files if tree.is_file(path))
-    if project.version and any(reader in settings for reader in _PKG_INFO_READERS):
-        return f"Metadata-Version: 2.1\nVersion: {project.version}\nName: {_declared_name(tree, project)}\n"
-    return None
+    if not project.version or not any(reader in settings for reader in _PKG_INFO_READERS):
+        return {}
+    pyproject = _pyproject(tree, project)
+    name = _table(pyproject, "project").get("name", "unknown")
+    pkg_info = f"Metadata-Version: 2.1\nName: {name}\nVersion: {project.version}\n"
+    return {"PKG-INFO": pkg_info} | _versioningit_file(pyproject, project.version)
 
 
-def _declared_name(tree: Tree, project: Project) -> str:
+def _versioningit_file(pyproject: dict[str, Any], version: str) -> dict[str, str]:
+    """It writes its version file only when git answers."""
+    step = _table(pyproject, "tool", "versioningit", "write") or _table(pyproject, "tool", "hatch", "version", "write")
+    file = step.get("file")
+    if not isinstance(file, str) or _leads_out(file):
+        return {}
+    text = str(step.get("template", '__version__ = "{version}"' if file.endswith(".py") else "{version}"))
+    parts = tuple(int(part) if part.isdecimal() else part for part in version.split("."))
+    return {file: re.sub(r"\{(\w+)\}", lambda field: str(parts) if "tuple" in field[1] else version, text) + "\n"}
+
+
+def _pyproject(tree: Tree, project: Project) -> dict[str, Any]:
     path = paths.join(project.path, "pyproject.toml")
-    table = tomllib.loads(tree.read(path).decode("utf-8-sig")).get("project") if tree.is_file(path) else None
-    return str(table.get("name", "unknown")) if isinstance(table, dict) else "unknown"
+    return tomllib.loads(tree.read(path).decode("utf-8-sig")) if tree.is_file(path) else {}
+
+
+def _table(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    for key in keys:
+        table = inner if isinstance(inner := table.get(key), dict) else {}
+    return table
+
+
+def _leads_out(path: str) -> bool:
+    return posixpath.normpath(path).split("/")[0] in ("", "..")
 
 
 def _backend(pyproject: dict[str, Any]) -> Backend:
@@ -73,7 +97,7 @@ def _backend(pyproject: dict[str, Any]) -> Backend:
         return Backend(_LEGACY_BACKEND, [], [*requirements, _LEGACY_REQUIREMENT])
     if not isinstance(name, str):
         raise ValueError("build-backend is not a string")
-    if any(posixpath.normpath(folder).split("/")[0] in ("", "..") for folder in folders):
+    if any(map(_leads_out, folders)):
         raise ValueError("backend-path leads out of the project")
     return Backend(name, folders, requirements)
 

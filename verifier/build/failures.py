@@ -12,7 +12,9 @@ _SHOWN_LINES, _LINE_LENGTH, _READ_LINES = 6, 240, 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(r"\berror\b|Error\b|Exception\b", re.IGNORECASE)
 _COMPILER = r"(?:[\w./+-]*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran|cargo|rustc|cc1plus|cc1)"
-_COMPILER_FAILED = re.compile(rf"[Cc]ommand \[?'{_COMPILER}'.* (?:failed|returned non-zero)|\.\w+:\d+:\d+: .*error:")
+_COMPILER_FAILED = re.compile(
+    rf"[Cc]ommand '{_COMPILER}' failed|directory: '{_COMPILER}'|\.\w+:\d+:\d+: .*error:|building extension .* failed"
+)
 
 
 class _Cause(NamedTuple):

@@ -99,7 +99,7 @@ class _Call:
             "hook": self.hook,
             "backend": backend.name,
             "backend_path": backend.path,
-            "pkg_info": backends.stand_in_pkg_info(self.tree, project),
+            "version_files": backends.version_files(self.tree, project),
         }
         return Job(
             system=self.system,

@@ -32,6 +32,13 @@ def choose_compilers() -> None:
             os.environ.setdefault(variable, usual)
 
 
+def add_missing_files(files: dict[str, str]) -> None:
+    for name, text in files.items():
+        if not os.path.lexists(name):
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text, encoding="utf-8")
+
+
 def list_requirements(backend: Any, outputs: Path) -> None:
     hook = getattr(backend, "get_requires_for_build_wheel", None)
     requirements = [str(requirement) for requirement in hook(None)] if hook else []
@@ -49,8 +56,7 @@ def build_wheel(backend: Any, outputs: Path) -> None:
 def main() -> None:
     request = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
     del sys.argv[1:]  # setup.py scripts read it
-    if request["pkg_info"] and not os.path.lexists("PKG-INFO"):
-        Path("PKG-INFO").write_text(request["pkg_info"], encoding="utf-8")
+    add_missing_files(request["version_files"])
     choose_compilers()
     hook = {"requirements": list_requirements, "wheel": build_wheel}[request["hook"]]
     hook(load_backend(request["backend"], request["backend_path"]), Path(request["outputs"]))
