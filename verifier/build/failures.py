@@ -13,7 +13,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(r"\berror\b|Error\b|Exception\b", re.IGNORECASE)
 _COMPILER = r"(?:[\w./+-]*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran|cargo|rustc|cc1plus|cc1)"
 _COMPILER_FAILED = re.compile(
-    rf"[Cc]ommand '{_COMPILER}' failed|directory: '{_COMPILER}'|\.\w+:\d+:\d+: .*error:|building extension .* failed"
+    rf"[Cc]ommand '{_COMPILER}' failed|directory: '{_COMPILER}'|\.\w+:\d+:\d+: .*error:"
+    r"|building extension .* failed|extensions? (?:modules? )?could not be (?:compiled|built)"
 )
 
 
