@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 
 from exhibit_format import paths
 from exhibit_format.blobs import BlobFile
-from exhibit_format.environment import PythonEnvironment
+from exhibit_format.environment import PythonEnvironment, TreeRef
 from exhibit_format.errors import CannotRun
 from exhibit_format.trees import Tree
 from verifier.build import drop_offenders
@@ -232,7 +232,7 @@ class Planner:
     def _assemble(self, code: Code, resolved: Resolved, warnings: list[str]) -> Plan:
         runtime, built = self._runtime.runtime, code.built
         blobs = {runtime.pack: self._runtime.blob, **built.tools.blobs, **resolved.blobs}
-        builds = {}
+        builds: dict[str, TreeRef] = {}
         if built.states:
             system = prepare_system(runtime, resolved.wheels, blobs, self._sandbox, self._cache, self._progress)
             states = {

@@ -82,7 +82,7 @@ def _read_table(tree: Tree, path: str) -> Mapping[str, object]:
         if "tool.exf" not in text.lower():
             return {}
         raise UsageError("bad-settings", f"{path} is not valid TOML: {error}", "correct the file") from None
-    found = next((value for name, value in tools.items() if name.lower() == "exf"), {})
+    found: object = next((value for name, value in tools.items() if name.lower() == "exf"), {})
     if not isinstance(found, dict):
         raise UsageError("bad-settings", f"tool.exf in {path} is not a table", "start it with the line [tool.exf]")
     return found

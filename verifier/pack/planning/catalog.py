@@ -83,7 +83,7 @@ class Catalog:
     def _flatten(self, requirements: Iterable[Requirement], seen: set[tuple[str, str]]) -> Iterator[Requirement]:
         for requirement in self._target.select(requirements):
             folder = self._repository.folder_for(requirement)
-            metadata = self._repository.metadata(folder) if folder in self._owners else None
+            metadata = self._repository.metadata(folder) if folder is not None and folder in self._owners else None
             if folder is None or metadata is None:
                 yield self._repository.named(requirement)
                 continue

@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from exhibit_format.errors import CannotRun
-from verifier.pack.declared.model import name_of, parse, satisfiable, with_specifier
+from verifier.pack.declared.model import name_of, normal, parse, satisfiable, with_specifier
 from verifier.pack.resolver import Resolved
 
 _ANY = SpecifierSet()
@@ -50,8 +50,10 @@ class Solver:
     def solve(self, wishes: Wishes) -> tuple[Resolved, list[str]]:
         """The wheels, and warnings of what was given up."""
         wishes, warnings = _reconciled(wishes)
+        before = set(self._unpinned)
         resolved = self._search(wishes)
-        installed = {name_of(Requirement(wheel.filename.partition("-")[0])) for wheel in resolved.wheels}
+        resolved = self._pin_again(wishes, sorted(self._unpinned - before), resolved)
+        installed = {normal(wheel.filename.partition("-")[0]) for wheel in resolved.wheels}
         for source in dict.fromkeys(pin.source for pin in wishes.pins.values()):
             lost = [
                 f"{name}{pin.specifier}"
@@ -76,6 +78,20 @@ class Solver:
         if isinstance(bare, CannotRun):
             raise bare
         return self._add_what_fits(wishes, [], wishes.optional, bare)[1]
+
+    def _pin_again(self, wishes: Wishes, names: list[str], best: Resolved) -> Resolved:
+        """A conflict names the innocent pins along with the guilty one."""
+        groups = [names] if names and self.skipped else []
+        groups += [[name] for name in names] if 1 < len(names) <= _MAX_BLAMES else []
+        for group in groups:
+            if self._unpinned.issuperset(group):
+                self._unpinned.difference_update(group)
+                outcome = self._attempt(wishes, wishes.optional)
+                if isinstance(outcome, Resolved):
+                    best = outcome
+                else:
+                    self._unpinned.update(group)
+        return best
 
     def _give_up_blamed(self, wishes: Wishes, error: CannotRun) -> bool:
         blamed = set(error.details.get("packages", ()))
