@@ -69,12 +69,14 @@ class Job:
     seconds: int = 600
     collect: bool = False
     startup: str | None = None
+    build: Tree | None = None  # written beside `tree`, with which it shares no path
     terminal: Terminal | None = None
 
 
 def run_job(sandbox: Sandbox, job: Job) -> Outcome:
     over = threading.Event()
-    receiver = Receiver(job.tree, sandbox.ceilings, over.set, job.terminal.output if job.terminal else None)
+    given = {**job.tree.files, **job.build.files} if job.build else job.tree.files
+    receiver = Receiver(given, sandbox.ceilings, over.set, job.terminal.output if job.terminal else None)
     seconds = 7 * 86_400 if job.terminal else sandbox.ceilings.seconds
     with sandbox.open(job.system) as box:
         argv = [*box.python, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *_SUPERVISOR_MODULES]
@@ -127,7 +129,8 @@ def _plan(box: Box, job: Job) -> dict[str, object]:
 
 
 def _locations(box: Box) -> dict[str, str]:
-    return {"work": box.places.work, "outputs": f"{box.places.tools}/outputs", "events": f"{box.places.tools}/events"}
+    below_tools = {name: f"{box.places.tools}/{name}" for name in ("outputs", "events", "packages")}
+    return {"work": box.places.work, **below_tools}
 
 
 def _variables(box: Box, job: Job) -> dict[str, str]:
@@ -157,9 +160,10 @@ def _files(box: Box, job: Job) -> Iterator[tuple[bytes, str, Iterable[bytes]]]:
         yield frames.REGULAR, f"{tools}/guest/{name}.py", [source]
     for name, folder in job.package_folders.items():
         yield frames.LINK, f"{tools}/packages/{name}", [paths.to_bytes(paths.join(work, folder))]
-    for path, entry in job.tree.files.items():
-        chunks = () if entry.mode == GITLINK else job.tree.objects.chunks(entry.oid)
-        yield _FILE_KINDS[entry.mode], f"{work}/{path}", chunks
+    for tree in filter(None, (job.tree, job.build)):
+        for path, entry in tree.files.items():
+            chunks = () if entry.mode == GITLINK else tree.objects.chunks(entry.oid)
+            yield _FILE_KINDS[entry.mode], f"{work}/{path}", chunks
 
 
 def _in_chunks(data: bytes) -> Iterator[bytes]:

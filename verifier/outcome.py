@@ -10,7 +10,7 @@ import msgspec
 from exhibit_format import limits, paths
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.objects import CHUNK_BYTES, ObjectStore
-from exhibit_format.trees import EXECUTABLE, FILE, Entry, Tree
+from exhibit_format.trees import EXECUTABLE, FILE, Entry, Files, Tree
 from verifier.guest import frames
 from verifier.sandbox.base import Exit
 from verifier.sandbox.ceilings import Ceilings
@@ -46,7 +46,7 @@ class Receiver:
     """Turns the supervisor's frames into an `Outcome`."""
 
     def __init__(
-        self, given: Tree, ceilings: Ceilings, on_exit: Callable[[], None], on_log: Callable[[bytes], None] | None
+        self, given: Files, ceilings: Ceilings, on_exit: Callable[[], None], on_log: Callable[[bytes], None] | None
     ) -> None:
         self._given, self._on_exit = given, on_exit
         self._decoder = frames.Decoder()
@@ -70,14 +70,13 @@ class Receiver:
         if exit and not (self._ending or stopped or self._started):
             said = exit.stderr.decode(errors="replace").strip().splitlines()[-1:] or [f"exit status {exit.status}"]
             raise CannotRun("sandbox-failed", f"the run could not start: {said[0]}", "run `exf doctor`")
-        files = self._given.files
         added, outputs = self._files.trees()
         return Outcome(
             status=self._ending.status if self._ending else _KILLED,
             stopped=stopped or ("time" if self._ending and self._ending.timed_out else None),
             log=self._log.kept(),
             events=bytes(self._events),
-            changed=tuple(path for path, now in self._touched.items() if now != files[path].oid),
+            changed=tuple(path for path, now in self._touched.items() if now != self._given[path].oid),
             touched=tuple(self._touched),
             added=added,
             outputs=outputs,
@@ -94,7 +93,7 @@ class Receiver:
                 raise Overflow
         elif kind == frames.TOUCHED:
             now, _, raw = payload.partition(b" ")
-            if (path := paths.to_text(raw)) in self._given.files:
+            if (path := paths.to_text(raw)) in self._given:
                 self._touched[path] = now[:64].decode()
         elif kind == frames.FILE:
             self._files.begin(payload[:1], paths.to_text(payload[1:]))

@@ -1,0 +1,49 @@
+"""How the probe and the tracer report: one JSON object a line, on a pipe that no log shares."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from posixpath import normpath
+
+_OUT_OF_THE_WAY = 200  # tests that count or reuse descriptors expect the low ones
+
+
+class Channel:
+    """Binds what it needs at the start, because tests patch `os`, `open` and `json` while it is in use."""
+
+    def __init__(self, request_path: str) -> None:
+        with open(request_path, encoding="utf-8") as file:
+            self.request = json.load(file)
+        opened = os.open(self.request["events"], os.O_WRONLY)
+        descriptor = fcntl.fcntl(opened, fcntl.F_DUPFD_CLOEXEC, _OUT_OF_THE_WAY)
+        os.close(opened)
+        self._write = open(descriptor, "wb", buffering=0, closefd=False).write  # noqa: SIM115
+        self._encode = json.JSONEncoder().encode
+        self._roots = [(self.request["work"] + "/", "")]
+        for name, folder in self.request["package_folders"].items():
+            self._roots.append((f"{self.request['packages']}/{name}/", folder + "/" if folder else ""))
+
+    def send(self, event: str, **fields: object) -> None:
+        line = (self._encode({"event": event, **fields}) + "\n").encode()
+        while line:
+            line = line[self._write(line) :]
+
+    def in_tree(self, filename: str) -> str | None:
+        """The path of an absolute file name within the tree, spelled as the format spells it."""
+        filename = normpath(filename)
+        for prefix, folder in self._roots:
+            if filename.startswith(prefix):
+                path = folder + filename[len(prefix) :]
+                return "".join(f"\0{ord(each) & 0xFF:02x}" if "\udc80" <= each <= "\udcff" else each for each in path)
+        return None
+
+
+def plain(value: object, limit: int) -> str:
+    """Text that JSON can carry, whatever the object does."""
+    try:
+        text = str(value)
+    except Exception:
+        text = "(it cannot be shown as text)"
+    return text[:limit].encode(errors="backslashreplace").decode()

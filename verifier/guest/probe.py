@@ -1,0 +1,172 @@
+"""The pytest plugin that reports what happened, for pytest 6 and later.
+
+It reports pytest's word on each phase, and beside it the exception that it saw for itself, so that a hook which
+rewrites outcomes shows up as a contradiction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from os import getpid
+from typing import Any
+
+import pytest
+from _pytest.runner import pytest_runtest_protocol as run_once
+
+from . import failures
+from .channel import Channel, plain
+
+_NOTE_LENGTH, _ID_LENGTH, _MOST_IDS = 400, 10_000, 2000
+
+# Options by which a project's configuration would run tests elsewhere, in another order, twice or not to the end.
+_NEUTRAL_OPTIONS: dict[str, object] = {
+    **dict.fromkeys(("numprocesses", "maxfail", "reruns", "retries"), 0),
+    **dict.fromkeys(("usepdb", "trace", "lf", "failedfirst", "stepwise", "looponfail", "distload"), False),
+    **dict.fromkeys(("randomly_reorganize", "random_order_enabled"), False),
+    **{"dist": "no", "tx": [], "cov_source": [], "random_order_bucket": "none", "pastebin": None},
+}
+
+
+class Probe:
+    def __init__(self, channel: Channel, on_first_test: Callable[[], None]) -> None:
+        self._channel, self._request = channel, channel.request
+        self._on_first_test = on_first_test
+        self._pid = getpid()
+        self._test = ""
+        self._seen: dict[str, BaseException] = {}
+        self._reported: BaseException | None = None
+        self._collection_error: BaseException | None = None
+
+    def send(self, event: str, **fields: object) -> None:
+        if self._request["trace"]:
+            self._channel.send("tick")  # restarts the clock, and is too short to get mixed with a child's lines
+        elif getpid() == self._pid:  # a forked copy of pytest has no say
+            self._channel.send(event, **fields)
+
+    def failed_to_load(self, name: str, error: BaseException) -> None:
+        self.send("collection", id=name, outcome="failed", raised=failures.describe(error, self._channel))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
+        self._neutralise(early_config.known_args_namespace)
+        outcome = yield
+        if outcome.excinfo:
+            conftest = self._channel.in_tree(str(getattr(outcome.excinfo[1], "path", "")))
+            self.failed_to_load(conftest or "", outcome.excinfo[1])
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        self._neutralise(config.option)
+        yield
+
+    def pytest_exception_interact(self, call: Any) -> None:
+        if call.when == "collect":
+            self._collection_error = call.excinfo.value
+
+    def pytest_collectreport(self, report: Any) -> None:
+        error, self._collection_error = self._collection_error, None
+        name = plain(report.nodeid, _ID_LENGTH)
+        if report.failed and error:
+            self.failed_to_load(name, error)
+        elif not report.passed:
+            self.send("collection", id=name, outcome=report.outcome, note=_note(report))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+        self.send("collected", ids=[self._id(item) for item in items[:_MOST_IDS]])
+        yield
+        by_id, select = {self._id(item): item for item in items}, self._request["select"]
+        if self._request["exact"]:
+            items[:] = [by_id[test] for test in select if test in by_id]
+        else:
+            items[:] = [item for test, item in by_id.items() if any(_selects(each, test) for each in select)]
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        # Registered last, these hooks lie inside those of every conftest and plugin.
+        session.config.pluginmanager.register(_Innermost(self))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        yield
+        self._reported = call.excinfo.value if call.excinfo else None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        error, self._reported = self._reported, None
+        if type(report).__name__.lower() == "subtestreport":
+            raised = failures.describe(error, self._channel) if error and not report.skipped else None
+            if raised or report.skipped:
+                self.send("subtest", id=self._test, raised=raised)
+            return
+        error = error or self._seen.get(report.when)
+        outcome = _outcome(report)
+        raised = failures.describe(error, self._channel) if error and outcome in ("passed", "failed") else None
+        phases = {report.when, failures.unittest_phase(error)} if error and report.when == "call" else {report.when}
+        for phase in phases:
+            self.send("phase", id=self._test, phase=phase, outcome=outcome, raised=raised, note=_note(report))
+
+    def run_test(self, item: Any, following: Any) -> None:
+        if not self._test:
+            self._on_first_test()
+        self._test, self._seen = self._id(item), {}
+        run_once(item, following)
+
+    def watch(self, phase: str, *, announce: bool = True) -> Generator[None, Any, None]:
+        if announce:
+            self.send("phase", id=self._test, phase=phase, outcome="unfinished")
+        outcome = yield
+        if outcome.excinfo:
+            self._seen.setdefault(phase, outcome.excinfo[1])
+
+    def _id(self, item: Any) -> str:
+        path = self._channel.in_tree(str(getattr(item, "path", None) or item.fspath))
+        own_path, separator, name = item.nodeid.partition("::")
+        return plain(f"{path or own_path}{separator}{name}", _ID_LENGTH)
+
+    def _neutralise(self, options: Any) -> None:
+        for name, value in {**_NEUTRAL_OPTIONS, "randomly_seed": self._request["seed"]}.items():
+            if hasattr(options, name):
+                setattr(options, name, value)
+
+
+class _Innermost:
+    def __init__(self, probe: Probe) -> None:
+        self._probe = probe
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool:
+        """Ahead of plugins that would run a test again until it passes."""
+        self._probe.run_test(item, nextitem)
+        return True
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, None]:
+        yield from self._probe.watch("setup")
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        yield from self._probe.watch("call")
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_pyfunc_call(self) -> Generator[None, Any, None]:
+        yield from self._probe.watch("call", announce=False)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self) -> Generator[None, Any, None]:
+        yield from self._probe.watch("teardown")
+
+
+def _selects(selector: str, test: str) -> bool:
+    return test == selector or test.startswith((f"{selector}::", f"{selector}[", f"{selector}/"))
+
+
+def _outcome(report: Any) -> str:
+    """A test that is expected to fail proves nothing, whichever way it goes."""
+    if hasattr(report, "wasxfail") or (isinstance(report.longrepr, str) and report.longrepr.startswith("[XPASS")):
+        return "xfailed"
+    return str(report.outcome) if report.outcome in ("passed", "skipped") else "failed"
+
+
+def _note(report: Any) -> str:
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else getattr(report, "wasxfail", "")
+    return plain(reason, _NOTE_LENGTH).replace("Skipped: ", "", 1)

@@ -1,0 +1,54 @@
+"""Run pytest with the probe. The command line is built here, from structured fields."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from typing import Any
+
+from . import failures, tracer
+from .channel import Channel
+
+_USAGE_ERROR = 4
+
+
+def arguments(request: dict[str, Any]) -> list[str]:
+    def absolute(path: str) -> str:
+        return os.path.normpath(os.path.join(request["work"], path))
+
+    if request["config"]:
+        config = absolute(request["config"])
+        root = os.path.dirname(config)
+    else:
+        # Naming an empty file keeps pytest from finding one that only one side has.
+        config, root = os.path.join(request["outputs"], "pytest.ini"), absolute(request["directory"])
+        with open(config, "w") as file:
+            file.write("[pytest]\n")
+    return ["-c", config, f"--rootdir={root}", f"--confcutdir={root}", "--color=no", *request["args"]]
+
+
+def main() -> int:
+    tracer.pause()
+    channel = Channel(sys.argv[1])
+    request = channel.request
+    argv = [*arguments(request), *(os.path.join(request["work"], path) for path in request["files"])]
+    sys.argv = ["pytest", *argv]
+    pid = os.getpid()
+    try:
+        import pytest
+
+        from .probe import Probe
+
+        status = int(pytest.main(argv, plugins=[Probe(channel, tracer.resume)]))
+    except Exception as error:
+        traceback.print_exc()
+        channel.send("collection", id="", outcome="failed", raised=failures.describe(error, channel))
+        status = _USAGE_ERROR
+    if os.getpid() == pid:
+        channel.send("end", status=status)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,27 @@
+"""An interactive shell in a job, in which `pytest` is configured as it is in a replay."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import sys
+
+from .run_pytest import arguments
+
+
+def main() -> None:
+    with open(sys.argv[1], encoding="utf-8") as file:
+        request = json.load(file)
+    os.environ["PYTEST_ADDOPTS"] = shlex.join([*arguments(request), "--color=auto"])
+    argv = request["command"] or ["sh", "-i"]
+    program = shutil.which(argv[0])
+    if not program:
+        print(f"{argv[0]}: there is no such program in this exhibit", file=sys.stderr)
+        sys.exit(127)
+    os.execv(program, argv)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""All the runs that a flip needs, and the judge's word on them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from exhibit_format.claims.evidence import Records, log_path
+from exhibit_format.claims.flip import BUGGY, EXPECT_TIMEOUT, FlipClaim
+from exhibit_format.claims.flip_case import judge_records
+from exhibit_format.claims.judge import Judgement
+from exhibit_format.claims.records import Trace
+from verifier.parallel import run_all
+from verifier.progress import Progress
+from verifier.replay.bench import Bench, Run
+
+# No further run can take these back, and each further run could cost a whole timeout.
+_FINAL_REASONS = ("tampered", "timeout", "crashed", "setup-error")
+_TRACING_SLOWDOWN = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    runs: Mapping[str, Sequence[Run]]
+    records: Records
+    judgement: Judgement
+
+    @property
+    def telling_run(self) -> Run | None:
+        """The run that the judge objected to."""
+        side, number = self.judgement.side, self.judgement.run
+        return self.runs[side][number - 1] if side and number else None
+
+    def logs(self) -> Iterator[tuple[str, bytes]]:
+        for side, runs in self.runs.items():
+            yield from ((log_path(side, number), run.log) for number, run in enumerate(runs, 1))
+
+
+def run_trial(bench: Bench, claim: FlipClaim, progress: Progress, first: Mapping[str, Run] | None = None) -> Trial:
+    """`first` has first runs that were already made with exactly the claim's tests."""
+    sides = list(bench.sides.trees)
+    runs: dict[str, list[Run]] = {side: [first[side]] if first and side in first else [] for side in sides}
+    traces: list[Trace] = []
+
+    def perform(last_seed: int, traced: Sequence[str] = ()) -> Trial:
+        wanted = [(side, seed) for seed in range(1, last_seed + 1) for side in sides if seed > len(runs[side])]
+        slowdown = {
+            side: 1 if (side, claim.expect) == (BUGGY, EXPECT_TIMEOUT) else _TRACING_SLOWDOWN for side in traced
+        }
+        tasks = [partial(_traced, bench, side, claim, slowdown[side]) for side in traced]
+        tasks += [partial(_counted, bench, side, claim, seed, progress) for side, seed in wanted]
+        for done in run_all(tasks, bench.sandbox):
+            if isinstance(done, Trace):
+                traces.append(done)
+            else:
+                runs[done.record.side].append(done)
+        return judged(bench, claim, runs, traces)
+
+    progress.step("Running the tests", total=sum(claim.reruns - len(each) for each in runs.values()))
+    trial = perform(1)
+    if trial.judgement.reason in _FINAL_REASONS or (trial.judgement.reason == "not-run" and trial.telling_run):
+        return trial
+    trial = perform(claim.reruns, traced=sides[-1:])
+    # A fix that only deletes a file leaves nothing to reach on the fixed side.
+    return perform(claim.reruns, traced=sides[:-1]) if trial.judgement.reason == "vacuous" else trial
+
+
+def judged(bench: Bench, claim: FlipClaim, runs: Mapping[str, Sequence[Run]], traces: Sequence[Trace] = ()) -> Trial:
+    records = Records({side: tuple(run.record for run in each) for side, each in runs.items()}, tuple(traces))
+    return Trial(runs, records, judge_records(claim, bench.sides, records, bench.builds))
+
+
+def _counted(bench: Bench, side: str, claim: FlipClaim, seed: int, progress: Progress) -> Run | Trace:
+    run = bench.run(side, claim.tests, seed)
+    progress.advance()
+    return run
+
+
+def _traced(bench: Bench, side: str, claim: FlipClaim, slowdown: int) -> Run | Trace:
+    return bench.trace(side, claim.tests, slowdown=slowdown)
