@@ -1,6 +1,8 @@
 """Running a back end's hooks in the sandbox, once for any given inputs."""
 
 import hashlib
+import os
+import shutil
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -88,7 +90,7 @@ class _Call:
         key = cache_key(
             _content_digest(self.tree),
             [job.directory, job.request, job.env],
-            [self.system.key, self.system.toolchain, self.sandbox.name],
+            [self.system.key, self.sandbox.name, self.system.toolchain and _host_compilers()],
             _guest_digest(),
         )
         return self.cache.entry("builds", key, lambda folder: self._fill(folder, job))
@@ -162,6 +164,12 @@ def _content_digest(tree: Tree) -> str:
             for chunk in tree.objects.chunks(entry.oid):
                 digest.update(chunk)
     return digest.hexdigest()
+
+
+def _host_compilers() -> list[tuple[str, int, int]]:
+    """So that a build that did without an extension is done again once a compiler is installed."""
+    found = {name: os.stat(path) for name in ("cc", "c++") if (path := shutil.which(name, path=os.defpath))}
+    return [(name, facts.st_size, int(facts.st_mtime)) for name, facts in found.items()]
 
 
 def _guest_digest() -> list[str]:
