@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from elftools.common.exceptions import ELFError
+from elftools.common.utils import struct_parse
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
@@ -44,7 +45,7 @@ def _read(elf: Any, data: bytes) -> Binary:
 
 def _strip(elf: Any, data: bytes, loaded: list[tuple[int, int]]) -> bytes:
     """Keep what is loaded where it is, and the section table, which a linker reads. Other sections become null."""
-    if not loaded or not elf["e_shnum"]:
+    if not loaded or not elf["e_shnum"] or max(end for _, end in loaded) > len(data):
         return data
     loaded = [*loaded, (0, elf["e_ehsize"]), (elf["e_phoff"], elf["e_phoff"] + elf["e_phnum"] * elf["e_phentsize"])]
     kept = bytearray(max(end for _, end in loaded))
@@ -54,7 +55,7 @@ def _strip(elf: Any, data: bytes, loaded: list[tuple[int, int]]) -> bytes:
     for number in range(elf["e_shnum"]):
         start = elf["e_shoff"] + number * elf["e_shentsize"]
         raw = data[start : start + elf["e_shentsize"]]
-        section = elf.structs.Elf_Shdr.parse(raw)
+        section = struct_parse(elf.structs.Elf_Shdr, elf.stream, start)
         if number == elf["e_shstrndx"]:
             names = data[section.sh_offset : section.sh_offset + section.sh_size]
             section.sh_offset = len(kept)

@@ -21,8 +21,8 @@ from verifier.runtime.interpreters import is_release_of, requested_version
 from verifier.runtime.recipe import recipe
 from verifier.runtime.space import disk_errors, require_space
 from verifier.sandbox.base import PATH
-from verifier.sandbox.containers import owner_labels
-from verifier.sandbox.engine import connect, engine_errors
+from verifier.sandbox.containers import create, owner_labels
+from verifier.sandbox.engine import connect, engine_errors, inspect_image
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -85,14 +85,11 @@ def _absolute(name: str) -> str:
 
 
 def _describe(api: "APIClient", name: str) -> dict[str, Any]:
-    from docker.errors import APIError, NullResource
-
     with engine_errors("describe the image"):
-        try:
-            return api.inspect_image(name)
-        except (APIError, NullResource):
-            hint = "exf pulls nothing: fetch it first with `docker pull`"
-            raise UsageError("no-such-image", f"the Docker engine has no image named {name!r}", hint) from None
+        if image := inspect_image(api, name):
+            return image
+    hint = "exf pulls nothing: fetch it first with `docker pull`"
+    raise UsageError("no-such-image", f"the Docker engine has no image named {name!r}", hint)
 
 
 @contextmanager
@@ -153,7 +150,7 @@ def _container(api: "APIClient", image: str, argv: list[str]) -> Iterator[str]:
             "LogConfig": {"Type": "json-file"},
         },
     }
-    container = api.create_container_from_config(config)["Id"]
+    container = create(api, config)
     try:
         yield container
     finally:

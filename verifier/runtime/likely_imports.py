@@ -25,6 +25,7 @@ _STANDARD = """
 """
 _TESTS = re.compile(r"/tests/|/test_[^/]*$")
 _IMPORT = re.compile(rb"\n[ \t]*(?:import ([\w.]+)|from (\.*)([\w.]*) import ([\w, ]*))")
+_FOR_REPORTS = ("pygments/lexers/python.py", "pygments/lexers/diff.py")  # pytest imports these from another wheel
 _CROWD = 100  # a folder of more modules than this is a catalogue, of which a program loads few
 
 
@@ -39,6 +40,7 @@ def wheel_modules(files: Collection[str], site_packages: str, read: Callable[[st
     sources -= {path for path in sources if _TESTS.search(path)}
     neighbours = Counter(map(paths.parent, sources))
     spare = {path for path in sources if neighbours[paths.parent(path)] > _CROWD and paths.name(path) != "__init__.py"}
+    spare -= {f"{site_packages}/{path}" for path in _FOR_REPORTS}
     waiting = list(sources - spare)
     while waiting and spare:
         path = waiting.pop()
