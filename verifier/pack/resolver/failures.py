@@ -34,14 +34,21 @@ class Failure:
         return "No solution found" in self._cause
 
     @property
+    def not_found(self) -> list[str]:
+        return _names(rf"({_NAME}) was not found in", self._cause)
+
+    @property
     def without_wheels(self) -> list[str]:
         return _names(rf"(?:Wheels are required|Wheels are available|found wheels) for `({_NAME})`", self.log)
 
     @property
     def held_back_by_date(self) -> list[str]:
         filtered = _names(rf"`({_NAME})` was filtered by `exclude-newer", self.log)
-        undated = _names(rf"({_NAME}?)-[0-9][^\s`]*`? is missing an upload date", self.log)
-        return filtered + self.mentioned(undated)
+        return filtered + self._undated
+
+    @property
+    def _undated(self) -> list[str]:
+        return self.mentioned(_names(rf"({_NAME}?)-[0-9][^\s`]*`? is missing an upload date", self.log))
 
     def mentioned(self, names: Collection[str]) -> list[str]:
         words = _names(rf"({_NAME})", self._cause)
@@ -50,8 +57,7 @@ class Failure:
     def error(self, asked: Collection[str], cache: Cache) -> CannotRun:
         """`asked` are the names that were required outright, which are those that a caller can give up."""
         log = cache.save_log("resolve", self.log.encode())
-        missing = _names(rf"({_NAME}) was not found in", self._cause)
-        culprits = list(dict.fromkeys(self.mentioned(asked) + missing + self.without_wheels))
+        culprits = list(dict.fromkeys(self.mentioned(asked) + self.not_found + self.without_wheels))
         details = {"packages": culprits, "lines": self._lines[:40], "log": str(log)}
         cause = re.sub(r"^error: (No solution found when resolving dependencies:? )?(cause: )?", "", self._cause)
         cause = cause if len(cause) <= _MAX_MESSAGE else f"{cause[: _MAX_MESSAGE // 2]} … {cause[-_MAX_MESSAGE // 2 :]}"
@@ -59,6 +65,10 @@ class Failure:
             hint = f"{UNREACHABLE_HINT}; the log is {log}"
             return CannotRun("index-unreachable", f"the package index did not answer: {cause}", hint, details)
         hint = f"choose other versions with --with, another --python or a later --exclude-newer; the log is {log}"
+        if undated := self._undated:
+            hint = (
+                f"an index has no upload times for {', '.join(undated)}, which --exclude-newer needs; the log is {log}"
+            )
         return CannotRun("unresolvable", f"the dependencies cannot be resolved: {cause}", hint, details)
 
 

@@ -21,7 +21,7 @@ from verifier.index_settings import local_path
 from verifier.pack.resolver.cutoffs import Cutoffs
 from verifier.pack.resolver.failures import Failure
 from verifier.pack.resolver.target import Target
-from verifier.pack.resolver.uv_compile import Pick, Question, UvFailed, compile_wheels
+from verifier.pack.resolver.uv_compile import Answer, Pick, Question, UvFailed, compile_wheels
 
 # A wheel is preferred to a newer sdist, unless it is older by more than this.
 _STALE_WHEEL = timedelta(days=365)
@@ -45,7 +45,7 @@ class Search:
         self._placeholders.mkdir()
         self._sdists: dict[tuple[str, Version], IndexFile] = {}
         self._builds: Counter[str] = Counter()
-        self._stale: dict[str, Version] = {}
+        self._otherwise: dict[str, str] = {}  # for builds that may fail: what happens then
         self._too_new: dict[tuple[str, Version], datetime] = {}
         self.failed_builds: list[str] = []
 
@@ -57,13 +57,18 @@ class Search:
             folders = self._built, self._placeholders
             question = Question(requirements, [*constraints, *banned], leave_out, *dates, folders)
             try:
-                picks = compile_wheels(question, self._target, self._client.settings, self._scratch, self._uv_cache)
+                answer = compile_wheels(question, self._target, self._client.settings, self._scratch, self._uv_cache)
             except UvFailed as error:
                 if not self._loosen(Failure(error.log)):
                     raise
                 continue
-            picks = self._with_dates(picks)
-            if not (self._ban_too_new(picks) or self._replace_placeholders(picks) or self._challenge_stale(picks)):
+            picks = self._with_dates(answer.picks)
+            if not (
+                self._ban_too_new([pick for pick in picks if pick not in answer.picks])
+                or self._replace_placeholders(answer)
+                or self._revive(answer.abandoned)
+                or self._challenge_stale(picks)
+            ):
                 return picks
 
     def is_built(self, pick: Pick) -> bool:
@@ -72,6 +77,8 @@ class Search:
     def _loosen(self, failure: Failure) -> bool:
         if not failure.is_conflict or failure.is_unreachable:
             return False
+        for name in failure.not_found:
+            self._client.releases(name)  # raises if the index refused the login, which uv takes for an absent package
         wheelless = failure.without_wheels
         held_back = failure.held_back_by_date + failure.mentioned({name for name, _ in self._banned()})
         return (
@@ -85,7 +92,7 @@ class Search:
         """Compiled code from before this Python seldom builds for it, so a later wheel is the better guess."""
         files = [file for files in self._client.releases(name).values() for file in files if file.is_wheel]
         later = [file for file in files if not self._cutoffs.allows(name, file.uploaded)]
-        compiled = any(self._cutoffs.allows(name, file.uploaded) and "-any." not in file.filename for file in files)
+        compiled = any(file.uploaded and self._is_usable(name, file) and "-any." not in file.filename for file in files)
         return compiled and self._target.best_wheel(later) is not None
 
     def _unbuilt(self, name: str) -> dict[Version, IndexFile]:
@@ -133,13 +140,30 @@ class Search:
     def _banned(self) -> list[tuple[str, Version]]:
         return [release for release, date in self._too_new.items() if not self._cutoffs.allows(release[0], date)]
 
+    def _revive(self, abandoned: Sequence[str]) -> bool:
+        """To avoid a package with no wheel, uv goes back to whatever ancient release did not need it."""
+        lacking = [name for name in abandoned if name not in self._otherwise and self._newest_lacks_wheel(name)]
+        if self._cutoffs.relax(filter(self._gains_wheels_later, lacking)):
+            return True
+        offered = [name for name in lacking if self._offer(name, self._unbuilt(name))]
+        self._otherwise |= dict.fromkeys(offered, "whatever needs it is held at an older release")
+        return bool(offered)
+
+    def _newest_lacks_wheel(self, name: str) -> bool:
+        usable = {
+            version: fitting
+            for version, files in self._client.releases(name).items()
+            if not version.is_prerelease and (fitting := [file for file in files if self._is_usable(name, file)])
+        }
+        return bool(usable) and self._target.best_wheel(usable[max(usable)]) is None
+
     def _challenge_stale(self, picks: list[Pick]) -> bool:
         """Offer the newer sdists of each package whose newest wheel is far behind them."""
         now = datetime.now(UTC)
         old = [
             pick
             for pick in picks
-            if pick.name not in self._stale
+            if pick.name not in self._otherwise
             and not _lies_in(pick, self._scratch)
             and _is_far_behind(pick.file.uploaded, min(self._cutoffs.of(pick.name) or now, now))
         ]
@@ -153,11 +177,11 @@ class Search:
                 if version > pick.version and _is_far_behind(pick.file.uploaded, file.uploaded)
             }
             if self._offer(pick.name, newer):
-                self._stale[pick.name], offered = pick.version, True
+                self._otherwise[pick.name], offered = f"the much older {pick.version} is used", True
         return offered
 
-    def _replace_placeholders(self, picks: list[Pick]) -> bool:
-        chosen = [pick for pick in picks if _lies_in(pick, self._placeholders)]
+    def _replace_placeholders(self, answer: Answer) -> bool:
+        chosen = [pick for pick in answer.picks if _lies_in(pick, self._placeholders)]
         for pick in chosen:
             (self._placeholders / pick.file.filename).unlink()
             self._builds[pick.name] += 1
@@ -166,12 +190,13 @@ class Search:
             try:
                 wheel = self._build(pick.name, self._sdists[pick.name, pick.version])
             except CannotRun as error:
-                if pick.name not in self._stale or error.reason == "index-unreachable":
+                if pick.name not in self._otherwise or error.reason == "index-unreachable":
+                    error.details["packages"] = answer.with_dependants(pick.name)
                     raise
                 self._withdraw(pick.name)
                 self.failed_builds.append(
                     f"{pick.name} {pick.version} has no wheel and could not be built ({error.reason}), "
-                    f"so the much older {self._stale[pick.name]} is used"
+                    f"so {self._otherwise[pick.name]}"
                 )
             else:
                 shutil.copyfile(wheel, self._built / wheel.name)

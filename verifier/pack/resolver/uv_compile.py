@@ -23,6 +23,9 @@ from verifier.pack.resolver.target import Target
 
 # uv's other variables would change the result without being part of its cache key, or allow builds.
 _KEPT_VARIABLES = re.compile(r"UV_(HTTP_\w+|CONCURRENT_DOWNLOADS|NATIVE_TLS|SYSTEM_CERTS|OFFLINE|CACHE_DIR|NO_CACHE)")
+_TRACE_LINE = re.compile(r"^ ?(?:DEBUG|INFO|WARN) .*\n", re.MULTILINE)
+_EDGE = re.compile(r"Adding transitive dependency for ([a-z0-9-]+).*?: ([a-z0-9-]+)")
+_CONSIDERED = re.compile(r"Searching for a compatible version of ([a-z0-9-]+)[ \[{]")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,21 @@ class Pick:
     file: IndexFile
 
 
+@dataclass(frozen=True)
+class Answer:
+    """`abandoned` names the packages that uv looked at and then did without, by going back on another choice."""
+
+    picks: list[Pick]
+    abandoned: list[str]
+    edges: set[tuple[str, str]]  # a package, and one that it needs
+
+    def with_dependants(self, name: str) -> list[str]:
+        names = [name]
+        for known in names:
+            names += sorted({parent for parent, child in self.edges if child == known} - set(names))
+        return names
+
+
 class UvFailed(Exception):
     def __init__(self, log: str) -> None:
         super().__init__(log)
@@ -57,7 +75,7 @@ def uv_identity() -> tuple[int, int]:
 
 def compile_wheels(
     question: Question, target: Target, settings: IndexSettings, scratch: Path, uv_cache: Path
-) -> list[Pick]:
+) -> Answer:
     argv = [_binary(), "pip", "compile", "-", "--format=pylock.toml", "--no-build", "--no-config", "--no-sources"]
     argv += ["--no-header", "--no-progress", "--color=never", "--no-python-downloads", f"--python={sys.executable}"]
     argv += [f"--python-version={target.python}", f"--python-platform={target.uv_platform}"]
@@ -76,9 +94,12 @@ def compile_wheels(
         cwd=scratch,
         env=_environment(settings, question.folders, uv_cache),
     )
+    log = done.stderr.decode(errors="replace")
     if done.returncode:
-        raise UvFailed(redact(done.stderr.decode(errors="replace")))
-    return [_pick(package, target, scratch) for package in tomllib.loads(done.stdout.decode()).get("packages", [])]
+        raise UvFailed(redact(_TRACE_LINE.sub("", log)))
+    picks = [_pick(package, target, scratch) for package in tomllib.loads(done.stdout.decode()).get("packages", [])]
+    abandoned = set(_CONSIDERED.findall(log)) - {pick.name for pick in picks}
+    return Answer(picks, sorted(abandoned), set(_EDGE.findall(log)))
 
 
 def _binary() -> str:
@@ -109,7 +130,11 @@ def _environment(settings: IndexSettings, folders: Sequence[Path], uv_cache: Pat
         for name, value in os.environ.items()
         if not name.startswith(("UV_", "RUST_LOG")) or _KEPT_VARIABLES.fullmatch(name)
     }
-    fixed = {"UV_NO_WRAP": "1", "UV_CACHE_DIR": os.path.abspath(kept.get("UV_CACHE_DIR") or uv_cache)}
+    fixed = {
+        "RUST_LOG": "uv_resolver=debug",
+        "UV_NO_WRAP": "1",
+        "UV_CACHE_DIR": os.path.abspath(kept.get("UV_CACHE_DIR") or uv_cache),
+    }
     return kept | fixed | {name: value for name, value in chosen.items() if value}
 
 
