@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from exhibit_format.errors import UsageError
-from tests.support.boxes import new_token, output_of
+from exhibit_format.errors import CannotRun, UsageError
+from tests.support.boxes import new_token, output_of, run_python
 from tests.support.docker import needs_docker
 from verifier.sandbox import containers
 from verifier.sandbox.choose import choose_sandbox
@@ -60,6 +60,19 @@ def test_builds_run_in_the_given_image_and_tests_do_not(base_image, system, api)
 def test_a_missing_image_is_not_pulled(name):
     with pytest.raises(UsageError, match="no-such-image"):
         choose_sandbox("auto", image=name)
+
+
+def test_a_container_that_someone_else_stops_is_no_result(api, system):
+    token = new_token()
+
+    def stop_it(_):
+        for container in api.containers():
+            if token in container["Command"]:
+                api.kill(container["Id"])
+
+    code = "import os, time; os.write(1, b'.'); time.sleep(600)"
+    with pytest.raises(CannotRun, match="stopped from outside"):
+        run_python(choose_sandbox("docker"), system, code, token, stdout=stop_it)
 
 
 def test_only_containers_that_nobody_waits_for_are_swept(api, system, monkeypatch):

@@ -81,6 +81,15 @@ def test_a_flood_ends_when_its_reader_has_had_enough(any_sandbox, system):
     assert not left_behind(any_sandbox.name, token)
 
 
+def test_ctrl_c_ends_a_quiet_box(any_sandbox, system):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_python(any_sandbox, system, WITH_A_DAEMON + "time.sleep(600)", token := new_token(), stdout=interrupt)
+    assert not left_behind(any_sandbox.name, token)
+
+
 def test_an_error_in_the_input_is_raised_and_not_taken_for_its_end(any_sandbox, system):
     def broken():
         yield b"half"

@@ -25,7 +25,7 @@ def test_a_virtual_environment_and_its_children_use_the_runtime(system, tmp_path
     (venv / "bin/python").write_text(loader.launcher())
     (venv / "bin/python").chmod(0o755)
     parent = "import subprocess, sys; subprocess.run([sys.executable, '-B', '-c', sys.argv[1]], check=True)"
-    output = subprocess.check_output([venv / "bin/python", "-B", "-c", parent, CHILD], env={"PATH": os.defpath})
+    output = subprocess.check_output([venv / "bin/python", "-B", "-c", parent, CHILD], env={"HOME": str(tmp_path)})
     prefix, *libraries = os.fsdecode(output).splitlines()
     assert prefix == str(venv)
     assert libraries and all(library.startswith(str(system.root.resolve())) for library in libraries)

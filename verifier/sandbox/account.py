@@ -34,7 +34,14 @@ def within_reach(folders: Mapping[str, Path], start: Start) -> Iterator[subproce
         return
     # A mount namespace belongs to a thread. The child dies with that thread, which therefore lasts for the block.
     with ThreadPoolExecutor(1) as thread:
-        yield thread.submit(lambda: start(_staged(folders))).result()
+        yield thread.submit(_start_as_nobody, folders, start).result()
+
+
+def _start_as_nobody(folders: Mapping[str, Path], start: Start) -> subprocess.Popen[bytes]:
+    try:
+        return start(_staged(folders))
+    except PermissionError as error:
+        raise PermissionError(error.errno, f"root cannot hand the job to another account: {error.strerror}") from None
 
 
 def set_limits(pid: int, limits: Mapping[str, int]) -> None:
@@ -83,4 +90,4 @@ def _staged(folders: Mapping[str, Path]) -> dict[str, Path]:
 
 def _check(result: int) -> None:
     if result != 0:
-        raise OSError(ctypes.get_errno(), f"root cannot make a mount namespace: {os.strerror(ctypes.get_errno())}")
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

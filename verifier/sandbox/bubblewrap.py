@@ -42,6 +42,7 @@ _REMEDIES = {
         "this is probably a container that masks parts of /proc: an administrator can start it with "
         "`--security-opt systempaths=unconfined`, or run exf outside it"
     ),
+    r"root cannot": "root has too few rights here to drop them safely: run exf as an ordinary user",
     r"namespace": (
         "namespaces are switched off: an administrator can raise the sysctl user.max_user_namespaces (on Debian, also "
         "set kernel.unprivileged_userns_clone=1), or, if this is a container, start it with `--privileged`"

@@ -85,7 +85,8 @@ class Container:
         self._api = api
         self._id = container_id
         self._status: int | None = None
-        self._out_of_memory = False
+        self._happened: set[str] = set()
+        self._killed_by_us = False
         self._gone = threading.Event()
         self._listener: threading.Thread | None = None
         self._input: _Attachment | None = None
@@ -93,7 +94,7 @@ class Container:
 
     def start(self) -> None:
         # The engine removes the container as soon as it exits, so only its events can tell how it ended.
-        wanted = {"container": self._id, "event": ["oom", "die", "destroy"]}
+        wanted = {"container": self._id, "event": ["oom", "kill", "die", "destroy"]}
         events = self._api.events(since=1, filters=wanted, decode=True)
         self._listener = threading.Thread(target=self._listen, args=(events,), daemon=True)
         self._listener.start()
@@ -120,22 +121,25 @@ class Container:
         self._gone.wait()
         if self._status is None:
             raise CannotRun("sandbox-failed", "the Docker engine went away during a run", "check it with `docker info`")
+        if "kill" in self._happened and not self._killed_by_us:  # which is not to be mistaken for a crash of the job
+            raise CannotRun("sandbox-failed", "the container was stopped from outside exf", "run the command again")
         return self._status
 
     def kill(self) -> None:
         from docker.errors import APIError
 
+        self._killed_by_us = True
         with engine_errors("stop a container"), suppress(APIError):  # it is not running
             self._api.kill(self._id)
 
     def exceeded(self) -> str | None:
-        return "memory" if self._out_of_memory else None
+        return "memory" if "oom" in self._happened else None
 
     def end(self) -> None:
         # The engine will not remove a container whose output still waits to be read.
         attachment, self._input = self._input, None
         for each in filter(None, (attachment, self._output)):
-            each.close()
+            each.drop()
         if self._status is None or not self._gone.is_set():
             with engine_errors("remove a container"):
                 _remove(self._api, self._id)
@@ -148,9 +152,8 @@ class Container:
                 for event in events:
                     if event["Action"] == "destroy":
                         break
-                    if event["Action"] == "oom":
-                        self._out_of_memory = True
-                    else:
+                    self._happened.add(event["Action"])
+                    if event["Action"] == "die":
                         self._status = int(event["Actor"]["Attributes"]["exitCode"])
             finally:
                 self._gone.set()
@@ -174,6 +177,11 @@ class _Attachment:
         while len(data) < size and (more := self._socket.recv(size - len(data))):
             data += more
         return data
+
+    def drop(self) -> None:
+        if self._ssh:
+            self._ssh.kill()  # or it would wait for the container to end
+        self.close()
 
     def close(self) -> None:
         """What was sent still arrives."""
