@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from exhibit_format import dsse, in_toto, strict_json
 from exhibit_format.errors import Rejected
-from exhibit_format.fields import Timestamp
+from exhibit_format.fields import Timestamp, moment
 from exhibit_format.host import Host
 from exhibit_format.keys import PublicKey, Signer
 
@@ -30,6 +30,9 @@ class Testimony(Struct, frozen=True, kw_only=True):
     verdict: str | None = None
     reason: str | None = None
     detail: str | None = None
+
+    def __post_init__(self) -> None:
+        moment(self.created)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from exhibit_format.errors import Rejected
 from exhibit_format.fields import Count, Sha256
 from exhibit_format.objects import CHUNK_BYTES
 
+BlobFormat = Literal["sha1", "sha256", "wheel"]
+
 
 class Blob(Struct, frozen=True, kw_only=True):
     """`format` is a pack's hash format, or `wheel`."""
@@ -19,7 +21,7 @@ class Blob(Struct, frozen=True, kw_only=True):
     sha256: Sha256
     size: Count
     expanded_size: Count
-    format: Literal["sha1", "sha256", "wheel"]
+    format: BlobFormat
 
 
 @dataclass(frozen=True)

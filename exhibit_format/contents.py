@@ -64,7 +64,8 @@ def _check_references(predicate: Predicate, present: Mapping[str, BlobFile]) -> 
     if isinstance(environment := predicate.environment, PythonEnvironment):
         packs.add(environment.runtime.pack)
         wheels = {wheel.sha256 for wheel in (*environment.wheels, *environment.build_wheels)}
-        places += [environment.runtime.python, *(project.path for project in environment.projects)]
+        places += [project.path for project in environment.projects]
+        paths.check(environment.runtime.python)
     for place in filter(None, places):
         paths.check(place)
     pinned_wheels = {blob.sha256 for blob in predicate.blobs if blob.format == "wheel"}

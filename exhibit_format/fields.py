@@ -1,5 +1,6 @@
 """The shapes of text and numbers that the models share."""
 
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta
@@ -9,7 +10,7 @@ _END = r"$(?!\n)"
 
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}" + _END)]
 GitId = Annotated[str, Meta(pattern="^([0-9a-f]{40}|[0-9a-f]{64})" + _END)]
-Timestamp = Annotated[str, Meta(pattern="^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z" + _END)]
+Timestamp = Annotated[str, Meta(pattern="^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3])(:[0-5][0-9]){2}Z" + _END)]
 Count = Annotated[int, Meta(ge=0)]
 Argument = Annotated[str, Meta(pattern=r"^[^\u0000]*" + _END)]
 VariableName = Annotated[str, Meta(pattern="^[A-Za-z_][A-Za-z0-9_]*" + _END)]
@@ -19,3 +20,8 @@ Platform = Annotated[str, Meta(pattern="^[a-z0-9]+-[a-z0-9_]+" + _END)]
 WheelName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+!-]{0,250}\.whl" + _END)]
 
 TIMESTAMP_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def moment(timestamp: str) -> datetime:
+    """Raises ValueError for a day that no calendar has, which the pattern lets through."""
+    return datetime.fromisoformat(timestamp)

@@ -20,6 +20,7 @@ MAX_PATH_DEPTH = 128
 MAX_ZSTD_WINDOW = 32 * MIB
 MAX_RERUNS = 100
 MAX_RECORD_BYTES = 4 * MIB  # one run record or trace
+MAX_RECORD_TOTAL_BYTES = 64 * MIB  # all of them, which stay in memory
 LOG_END_BYTES = 4 * MIB  # a log keeps this much of its start and of its end
 
 

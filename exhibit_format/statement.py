@@ -4,17 +4,17 @@ It is read in two steps. The header says who signed which blobs, and never chang
 is settled, and may be of a kind that only a later version knows.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, get_args
 
 from msgspec import Struct
 
 from exhibit_format import limits, strict_json
-from exhibit_format.blobs import Blob
+from exhibit_format.blobs import Blob, BlobFormat
 from exhibit_format.claims import RULES, Claim
 from exhibit_format.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
 from exhibit_format.errors import CannotRun, Rejected
-from exhibit_format.fields import Count, Sha256, Timestamp
+from exhibit_format.fields import Count, Sha256, Timestamp, moment
 from exhibit_format.host import Host
 from exhibit_format.in_toto import UPGRADE, Statement, Subject
 from exhibit_format.source import Source, State
@@ -41,6 +41,9 @@ class Predicate(Struct, frozen=True, kw_only=True):
     host: Host
     salt: Sha256 | None = None
     cites: tuple[Sha256, ...] = ()
+
+    def __post_init__(self) -> None:
+        moment(self.created)
 
 
 class Pin(Struct, frozen=True):
@@ -73,14 +76,7 @@ def read_header(statement: Statement[dict[str, Any]]) -> Header:
 
 
 def read_predicate(statement: Statement[dict[str, Any]], header: Header) -> Predicate:
-    if unknown := sorted(set(header.requires) - FEATURES):
-        raise CannotRun("unsupported-feature", f"the exhibit requires the feature {unknown[0][:80]!r}", UPGRADE)
-    for part, known in _KINDS.items():
-        if (kind := _text(statement.predicate, part, "kind")) not in known:
-            raise CannotRun("unsupported-kind", f"this exf does not know the {part} kind {kind[:80]!r}", UPGRADE)
-    rules = _text(statement.predicate, "claim", "rules")
-    if rules not in RULES[_text(statement.predicate, "claim", "kind")]:
-        raise CannotRun("unsupported-kind", f"this exf does not know the rules {rules[:80]!r}", UPGRADE)
+    _check_known(statement.predicate, header)
     predicate = strict_json.convert(statement.predicate, Predicate, "bad-statement", "the statement")
     # Tools that know only in-toto read the subjects, so those must not tell another story.
     if statement.subject != subjects(predicate.source.states):
@@ -88,8 +84,20 @@ def read_predicate(statement: Statement[dict[str, Any]], header: Header) -> Pred
     return predicate
 
 
-def _text(predicate: Mapping[str, Any], part: str, name: str) -> str:
-    value = predicate[part].get(name) if isinstance(predicate.get(part), dict) else None
+def _check_known(predicate: Mapping[str, Any], header: Header) -> None:
+    """What a later version wrote is not damaged, so this comes before the model is applied."""
+    if unknown := sorted(set(header.requires) - FEATURES):
+        raise CannotRun("unsupported-feature", f"the exhibit requires the feature {unknown[0][:80]!r}", UPGRADE)
+    for part, known in _KINDS.items():
+        _known(predicate.get(part), part, "kind", known)
+    _known(predicate["claim"], "claim", "rules", RULES[predicate["claim"]["kind"]])
+    for blob in predicate["blobs"]:
+        _known(blob, "blob", "format", get_args(BlobFormat))
+
+
+def _known(holder: object, part: str, name: str, known: Collection[str]) -> None:
+    value = holder.get(name) if isinstance(holder, dict) else None
     if not isinstance(value, str):
         raise Rejected("bad-statement", f"the statement has no {part}.{name}")
-    return value
+    if value not in known:
+        raise CannotRun("unsupported-kind", f"this exf does not know the {part} {name} {value[:80]!r}", UPGRADE)

@@ -7,10 +7,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from exhibit_format import limits, paths
 from exhibit_format.blobs import Blob, BlobFile
 from exhibit_format.errors import Rejected
+from exhibit_format.trees import folders_of
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 _ENCRYPTED = 0x01
@@ -21,7 +23,7 @@ def wheel_blob(path: Path) -> BlobFile:
     with path.open("rb") as file, _translated(path.name):
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         size = file.tell()
-        with zipfile.ZipFile(file) as archive:
+        with _open_zip(file) as archive:
             expanded = _checked_size(archive)
     return BlobFile(Blob(sha256=digest, size=size, expanded_size=expanded, format="wheel"), path)
 
@@ -31,11 +33,23 @@ def open_wheel(source: BlobFile, filename: str) -> Iterator[zipfile.ZipFile]:
     """Open a private copy whose digest, paths and size have been checked."""
     with tempfile.TemporaryFile() as copy, _translated(filename):
         copy.writelines(source.chunks())
-        with zipfile.ZipFile(copy) as archive:
+        with _open_zip(copy) as archive:
             if _checked_size(archive) != source.blob.expanded_size:
                 raise Rejected("bad-wheel", f"{filename} does not expand to its signed size")
             archive.filename = filename
             yield archive
+
+
+def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
+    # zipfile seeks to whatever offset a header gives, and passes on the error if there is no such place.
+    end = file.tell()
+    try:
+        archive = zipfile.ZipFile(file)
+    except (OSError, ValueError, OverflowError) as error:
+        raise zipfile.BadZipFile(error) from None
+    if not all(0 <= member.header_offset < end for member in archive.infolist()):
+        raise zipfile.BadZipFile("a member lies outside it")
+    return archive
 
 
 def _checked_size(archive: zipfile.ZipFile) -> int:
@@ -46,7 +60,8 @@ def _checked_size(archive: zipfile.ZipFile) -> int:
         # Only these two methods are expanded piece by piece, which is what makes the stated sizes binding.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & _ENCRYPTED:
             raise zipfile.BadZipFile(f"{member.filename!r} is neither stored nor deflated")
-    if len({member.filename for member in members}) != len(members):
+    names = {member.filename for member in members}
+    if len(names) != len(members) or not names.isdisjoint(folders_of(names)):
         raise zipfile.BadZipFile("it holds a name twice")
     size = sum(member.file_size for member in members)
     limits.enforce(size, limits.MAX_EXPANDED_BYTES, "the size of a wheel")

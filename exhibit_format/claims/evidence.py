@@ -11,8 +11,6 @@ from exhibit_format.trees import Tree
 
 R = TypeVar("R", RunRecord, Trace)
 
-_MAX_RECORD_TOTAL_BYTES = 16 * limits.MAX_RECORD_BYTES
-
 
 @dataclass(frozen=True)
 class Records:
@@ -35,7 +33,7 @@ def log_path(side: str, number: int) -> str:
 
 def read_records(evidence: Tree, tree_ids: Mapping[str, str]) -> Records:
     total = sum(evidence.size(path) for path in evidence.files if path.endswith(".json"))
-    limits.enforce(total, _MAX_RECORD_TOTAL_BYTES, "the size of all records")
+    limits.enforce(total, limits.MAX_RECORD_TOTAL_BYTES, "the size of all records")
 
     def read(path: str, model: type[R], side: str) -> R:
         if not evidence.is_file(path):

@@ -179,10 +179,11 @@ class _Case:
 
     def _skipped_subtests(self) -> Iterator[_Objection]:
         """A fix must not turn the failing subtest into a skipped one."""
+        named = set(self._claim.tests)
         skipped = {test.id: test.skipped_subtests for run in self._runs[BUGGY][:1] for test in run.tests}
         for number, run in enumerate(self._runs.get(FIXED, ()), 1):
             for test in run.tests:
-                if test.id in self._claim.tests and test.skipped_subtests > skipped.get(test.id, 0):
+                if test.id in named and test.skipped_subtests > skipped.get(test.id, 0):
                     yield _Objection(f"{test.id} skips more of its subtests on the fixed side", FIXED, number)
 
     def _admitted(self, run: RunRecord) -> bool:

@@ -23,5 +23,6 @@ def _changed_extensions(changed: Collection[str], builds: Mapping[str, Files]) -
     """Nobody traces a compiler. A changed native source is taken to be in each extension that differs by side."""
     if not any(path.endswith(NATIVE_SOURCES) for path in changed):
         return set()
-    first, second, *_ = (*builds.values(), {}, {})
+    trees: list[Files] = [*builds.values(), {}, {}]
+    first, second = trees[:2]
     return {path for path in changed_paths(first, second) if path.endswith(".so")}

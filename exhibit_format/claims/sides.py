@@ -54,7 +54,7 @@ def derive_sides(
         and any(each.files.get(config) != giver.files[config] for each in states.values())
     ):
         original, config = config, paths.join(paths.parent(config), f".exf.{paths.name(config)}")
-        given[config] = giver.files[original]
+        given = lay_over(given, {config: giver.files[original]})
     trees = {side: Tree(state.objects, _with_tests(state.files, tests, given)) for side, state in states.items()}
     return Sides(trees, is_test_file, config)
 
