@@ -81,7 +81,7 @@ def as_url(place: str, base: Path = Path()) -> str:
 
 
 def _urls(places: Iterable[str], base: Path = Path()) -> tuple[str, ...]:
-    return tuple(as_url(place.strip(), base) for place in places if place.strip())
+    return tuple(as_url(bare, base) for place in places if (bare := place.strip().strip("\"'")))
 
 
 def _pip_settings() -> IndexSettings:
@@ -101,7 +101,7 @@ def _pip_values() -> dict[str, str]:
     """As `pip install` sees them: a later file wins within a section, and [install] wins over [global]."""
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
     for path in _pip_files():
-        parser = configparser.RawConfigParser()
+        parser = configparser.RawConfigParser(inline_comment_prefixes=("#", ";"))
         try:
             parser.read(path, encoding="utf-8-sig")
         except (configparser.Error, UnicodeDecodeError) as error:
@@ -149,13 +149,14 @@ def _uv_settings() -> IndexSettings:
         extras += _urls(table.get("extra-index-url", ()), base)
         links += _urls(table.get("find-links", ()), base)
     first = {key: value for table, _ in reversed(layers) for key, value in table.items() if value not in ("", [])}
+    wants_system = first.get("system-certs") or first.get("native-tls")
     return IndexSettings(
         index=next(iter(defaults), None),
         extra_indexes=tuple(dict.fromkeys(extras)),
         find_links=tuple(links),
         no_index=bool(first.get("no-index")),
         strategy=first.get("index-strategy", ""),
-        certificates=os.environ.get("SSL_CERT_FILE") or None,
+        certificates=os.environ.get("SSL_CERT_FILE") or (_system_certificates() if wants_system else None),
         client_certificate=os.environ.get("SSL_CLIENT_CERT") or None,
         insecure_hosts=tuple(first.get("allow-insecure-host", ())),
     )
@@ -178,6 +179,7 @@ def _uv_variables() -> dict[str, Any]:
         "extra-index-url": variable("EXTRA_INDEX_URL").split(),
         "find-links": variable("FIND_LINKS").split(","),
         "no-index": variable("NO_INDEX").lower() in _TRUE or "",
+        "system-certs": bool({variable("SYSTEM_CERTS").lower(), variable("NATIVE_TLS").lower()} & _TRUE) or "",
         "index-strategy": variable("INDEX_STRATEGY"),
         "allow-insecure-host": variable("INSECURE_HOST").split(),
     }
@@ -217,6 +219,13 @@ def _with_credentials(url: str, name: str) -> str:
     if not name or not (user or password):
         return url
     return _CREDENTIALS.sub("", url).replace("://", f"://{user}:{password}@", 1)
+
+
+def _system_certificates() -> str | None:
+    import ssl
+
+    paths = ssl.get_default_verify_paths()
+    return paths.cafile or paths.capath
 
 
 def _user_folder() -> Path:

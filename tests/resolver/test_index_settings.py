@@ -16,7 +16,13 @@ index_url = file:///install
 
 
 @pytest.mark.parametrize(
-    "text", [PIP_CONF, "\ufeff" + PIP_CONF.replace("\n", "\r\n"), PIP_CONF.replace("index", "Index")]
+    "text",
+    [
+        PIP_CONF,
+        "\ufeff" + PIP_CONF.replace("\n", "\r\n"),
+        PIP_CONF.replace("index", "Index"),
+        PIP_CONF.replace("file:///install", '"file:///install"  # quoted'),
+    ],
 )
 def test_pip_conf(tmp_path, monkeypatch, text):
     (tmp_path / "pip.conf").write_bytes(text.encode())
