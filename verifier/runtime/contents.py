@@ -33,6 +33,7 @@ _LIBRARIES = """
     libstdc++.so.6 libgcc_s.so.1 libz.so.1 libm.so.6 libpthread.so.0 libdl.so.2 librt.so.1 libutil.so.1 libresolv.so.2
     libanl.so.1 libmvec.so.1 libatomic.so.1 libexpat.so.1 libnss_files.so.2
 """
+_TERMINALS = ("dumb", "linux", "screen", "vt100", "xterm", "xterm-256color")
 _SERVICES = {
     "echo": 7, "ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "domain": 53, "http": 80, "pop3": 110, "ntp": 123,
     "imap": 143, "snmp": 161, "ldap": 389, "https": 443, "submission": 587, "ldaps": 636, "imaps": 993, "pop3s": 995,
@@ -56,6 +57,7 @@ def assemble(source: FileSystem, facts: Facts) -> tuple[ObjectStore, str, str]:
     root.link_libraries()
     _add_ldconfig(root, facts)
     _add_system_data(root, facts)
+    _add_terminals(root, facts)
     for name, lines in _etc_files().items():
         root.add_bytes(f"/etc/{name}", "".join(line + "\n" for line in lines).encode())
     return root.objects, write_tree(root.objects, root.files), python.lstrip("/")
@@ -128,6 +130,14 @@ def _add_system_data(root: RootBuilder, facts: Facts) -> None:
         copy(ZONEINFO, folder, lambda path: path in ("localtime", "posix", "right"))
     for name in ("C.utf8", "C.UTF-8"):
         copy("/usr/lib/locale/C.utf8", f"/usr/lib/locale/{name}")
+
+
+def _add_terminals(root: RootBuilder, facts: Facts) -> None:
+    """curses needs these, and without them some builds of readline complain on every import."""
+    for entry in (f"terminfo/{name[0]}/{name}" for name in _TERMINALS):
+        if real := root.source.find_file(f"{facts.prefix}/share/{entry}", f"/usr/share/{entry}", f"/lib/{entry}"):
+            for prefix in ("/usr", PYTHON_PREFIX):  # an installation's own curses looks only under its prefix
+                root.add_bytes(f"{prefix}/share/{entry}", root.source.read(real))
 
 
 def _etc_files() -> dict[str, list[str]]:
