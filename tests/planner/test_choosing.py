@@ -103,11 +103,13 @@ def test_whole_sets_come_without_tools_or_gpu_libraries():
         ("requirements.txt", Purpose.DEVELOPMENT),
         ("postgres", Purpose.FEATURES),
         ("requirements/tests-min.txt", Purpose.OTHER),
+        ("tox py33", Purpose.OTHER),
+        ("requirements/test-py311.txt", Purpose.TESTS),
         ("docs", Purpose.OTHER),
     ],
 )
 def test_a_sets_purpose(name, purpose):
-    assert purpose_of(name) == purpose
+    assert purpose_of(name, TARGET) == purpose
 
 
 def test_fixtures_samples_and_bystanders_own_nothing():

@@ -21,6 +21,7 @@ class Purpose(IntEnum):
 
 
 _FILLER = re.compile(r"requirements?|reqs|deps|dependencies|txt|in|pip|lock|tox|nox|hatch|require|github|py\d*|\d+|")
+_PYTHON = re.compile(r"\b(?:py|python)?([23])[._]?(\d{1,2})\b")
 _TESTS = re.compile(r"tests?|testing|pytest|unit|unittests?")
 _DEVELOPMENT = re.compile(r"dev|devel|develop|development|ci|local|main|base|common|prod|production")
 _OTHER = re.compile(
@@ -30,7 +31,10 @@ _OTHER = re.compile(
 )
 
 
-def purpose_of(name: str) -> Purpose:
+def purpose_of(name: str, target: Target) -> Purpose:
+    pythons = {int(minor) if major == "3" else None for major, minor in _PYTHON.findall(name.lower())}
+    if pythons and target.minor not in pythons:
+        return Purpose.OTHER
     words = [word for word in re.split(r"[^a-z0-9]+", name.lower()) if not _FILLER.fullmatch(word)]
     if any(map(_OTHER.fullmatch, words)):
         return Purpose.OTHER
@@ -48,11 +52,11 @@ class Catalog:
         self._repository = repository
         self._owners = owners
         self._target = target
-        found = [
-            (purpose_of(paths.relative(each.name, home) if each.kind == "file" else each.name), self.settle(each))
-            for home in homes
-            for each in self._read(home)
-        ]
+        found = []
+        for home in homes:
+            for each in self._read(home):
+                name = paths.relative(each.name, home) if each.kind == "file" else each.name
+                found.append((purpose_of(name, target), self.settle(each)))
         self._sets = sorted(found, key=lambda item: item[0])
 
     def sets(self, *purposes: Purpose) -> list[DeclaredSet]:
