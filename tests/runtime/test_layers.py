@@ -148,7 +148,7 @@ def test_a_damaged_entry_is_made_again(prepare, make_wheel):
         ({"bad-1.0.dist-info/WHEEL": "Wheel-Version: 2.0\n"}, "bad-wheel"),
         ({"bad-1.0.data/elsewhere/x": ""}, "bad-wheel"),
         ({"bad-1.0.data": ""}, "bad-wheel"),
-        ({"x": "", "x/y": ""}, "path-collision"),
+        ({"x": "", "bad-1.0.data/purelib/x/y": ""}, "path-collision"),
     ],
 )
 def test_a_broken_wheel_is_refused(prepare, make_wheel, files, reason):

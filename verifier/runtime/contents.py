@@ -134,7 +134,8 @@ def _add_system_data(root: RootBuilder, facts: Facts) -> None:
 
 def _add_terminals(root: RootBuilder, facts: Facts) -> None:
     """curses needs these, and without them some builds of readline complain on every import."""
-    for entry in (f"terminfo/{name[0]}/{name}" for name in _TERMINALS):
+    # Each build of curses files them either by their first letter or by its code.
+    for entry in (f"terminfo/{folder}/{name}" for name in _TERMINALS for folder in (name[0], f"{ord(name[0]):x}")):
         if real := root.source.find_file(f"{facts.prefix}/share/{entry}", f"/usr/share/{entry}", f"/lib/{entry}"):
             for prefix in ("/usr", PYTHON_PREFIX):  # an installation's own curses looks only under its prefix
                 root.add_bytes(f"{prefix}/share/{entry}", root.source.read(real))
