@@ -1,0 +1,53 @@
+"""Write spec/schemas from the models: python -m spec.generate_schemas"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from exhibit_format.attestations import WITNESS_TYPE, Testimony
+from exhibit_format.claims.records import RunRecord, Trace
+from exhibit_format.dsse import PAYLOAD_TYPE, Envelope
+from exhibit_format.in_toto import Statement
+from exhibit_format.statement import EXHIBIT_TYPE, Predicate
+
+FOLDER = Path(__file__).with_name("schemas")
+
+# Each model, its section, and the fields that the reader holds to one value after the model has read them.
+_MODELS: dict[str, tuple[Any, str, dict[str, str]]] = {
+    "envelope": (Envelope, "4.1", {"payloadType": PAYLOAD_TYPE}),
+    "statement": (Statement[Predicate], "4.2", {"predicateType": EXHIBIT_TYPE}),
+    "witness-statement": (Statement[Testimony], "8", {"predicateType": WITNESS_TYPE}),
+    "run-record": (RunRecord, "6.3", {}),
+    "trace": (Trace, "6.3", {}),
+}
+
+
+def schemas() -> dict[str, str]:
+    """The text of each file, by name."""
+    return {f"{name}.json": json.dumps(_schema(name), indent=2, sort_keys=True) + "\n" for name in _MODELS}
+
+
+def _schema(name: str) -> dict[str, Any]:
+    model, section, constants = _MODELS[name]
+    generated = msgspec.json.schema(model)
+    parts = generated["$defs"]
+    root = parts.pop(generated["$ref"].rpartition("/")[2])
+    for part in parts.values():
+        part.pop("description", None)  # docstrings speak of the Python classes, and the spec of the format
+    root["properties"] |= {field: {"const": value} for field, value in constants.items()}
+    return {
+        **root,
+        **({"$defs": parts} if parts else {}),
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$id": f"urn:exhibit-format:schema:{name}:v1",
+        "title": name,
+        "description": f"Section {section} of the exhibit format, whose text is normative and asks for more.",
+    }
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for filename, text in schemas().items():
+        (FOLDER / filename).write_text(text, encoding="utf-8")
