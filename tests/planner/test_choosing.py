@@ -51,6 +51,7 @@ def chosen(selection):
     [
         ({TEST: "import os, undeclared"}, []),
         ({TEST: "import yaml"}, ["PyYAML>=6"]),
+        ({TEST: "from django.test import TestCase", "requirements.txt": "pytest-django"}, ["pytest-django"]),
         ({TEST: "import yaml", "yaml.py": ""}, []),
         ({TEST: "pytest.importorskip('matplotlib.pyplot')"}, ["matplotlib>=3"]),
         ({TEST: "def test():\n import lxml, torch"}, ["lxml"]),

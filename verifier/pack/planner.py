@@ -95,9 +95,9 @@ class Planner:
 
     def widen(self, trouble: Trouble) -> Plan | None:
         """An environment that has not been tried yet and may do better, if the declarations offer one."""
-        trouble = lacks.with_logged_modules(trouble)
         outside = self._outside(trouble)
-        only_own = trouble.modules and not _names_something(outside)
+        blamed = lacks.logged_modules(trouble.log) if trouble.log else trouble.modules
+        only_own = blamed and not _names_something(outside)
         if only_own or len(self._plans) > MAX_WIDENINGS:
             return None
         for _ in self._widenings(outside):
@@ -116,7 +116,7 @@ class Planner:
     def advice(self, trouble: Trouble) -> str | None:
         """What the author might add, once widening is over."""
         installed = {normal(wheel.filename.partition("-")[0]) for wheel in self._plans[-1].environment.wheels}
-        return lacks.advise(self._outside(lacks.with_logged_modules(trouble)), installed, self._solver.skipped)
+        return lacks.advise(self._outside(trouble), installed, self._solver.skipped)
 
     def _first_loose_paths(self) -> list[str]:
         """Where `python -m pytest` would be run, and the usual places for code that belongs to no project."""
@@ -202,7 +202,8 @@ class Planner:
         return before != (len(self._owners), len(self._loose_paths))
 
     def _outside(self, trouble: Trouble) -> Trouble:
-        modules = lacks.outside_modules(trouble.modules, self._main.tree, self._plans[-1].environment)
+        missing = dict.fromkeys([*trouble.modules, *lacks.logged_modules(trouble.log)])
+        modules = lacks.outside_modules(missing, self._main.tree, self._plans[-1].environment)
         return dataclasses.replace(trouble, modules=modules)
 
     def _projects(self) -> list[Requirement]:

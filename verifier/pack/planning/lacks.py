@@ -1,6 +1,5 @@
 """What a trial run lacked, sorted by who can supply it."""
 
-import dataclasses
 import re
 import shlex
 import sys
@@ -17,10 +16,9 @@ _NO_MODULE = re.compile(r"No module named \\?['\"]?([A-Za-z_][\w.]*\w)")
 _NO_METADATA = re.compile(r"No package metadata was found for ([\w.-]+)|The '([\w.-]+)[^']*' distribution was not")
 
 
-def with_logged_modules(trouble: Trouble) -> Trouble:
+def logged_modules(log: str) -> tuple[str, ...]:
     """The probe does not see what a child process failed to import. A log only ever steers what is tried next."""
-    logged = [*_NO_MODULE.findall(trouble.log), *map("".join, _NO_METADATA.findall(trouble.log))]
-    return dataclasses.replace(trouble, modules=tuple(dict.fromkeys([*trouble.modules, *logged])))
+    return (*_NO_MODULE.findall(log), *map("".join, _NO_METADATA.findall(log)))
 
 
 def outside_modules(modules: Iterable[str], tree: Tree, environment: PythonEnvironment) -> tuple[str, ...]:

@@ -41,6 +41,8 @@ class Selection:
         for module in sorted(needs.modules):
             if present.isdisjoint(self._candidates(module)) and not module.startswith("distutils"):
                 self._take_module(module)
+            # A framework's plugin does its work unasked, such as making a test database.
+            self._take([normal(f"pytest-{module.partition('.')[0]}")], Purpose.DEVELOPMENT)
         for module in sorted(needs.likely_modules):
             self._take(self._candidates(module), Purpose.DEVELOPMENT)
         for kind, wanted in (("fixtures", needs.fixtures), ("marks", needs.marks), ("settings", needs.ini_keys)):
@@ -56,7 +58,7 @@ class Selection:
             for name in wanted:
                 self._take([*names.plugins_for(kind, name), normal(f"pytest-{name}")])
         for setting in trouble.options:
-            self._take_setting(setting, is_plugin=bool(re.match(r"pytest[-_]", setting)))
+            self._take_setting(setting, is_plugin=setting.startswith("pytest-"))
         if names.NO_ASYNC_PLUGIN in trouble.log + "".join(trouble.skips):
             self._take(["pytest-asyncio", "pytest-trio", "pytest-tornasync", "pytest-twisted", "anyio"])
         for word in re.findall(r"[A-Za-z][\w.-]*\w", " ".join(trouble.skips)):
