@@ -1,0 +1,75 @@
+"""The public API: what is released here has to keep working."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import exhibit_format
+from exhibit_format import TrustPolicy, UsageError, build_exhibit, open_exhibit
+from tests.format.helpers import opened, refused
+from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, TEST, members_of, small_draft, small_exhibit
+
+PUBLIC_NAMES = """
+    BlobFile CannotRun Draft ExhibitError FlipClaim Host ObjectStore PrivateKey PublicKey PytestRun PythonEnvironment
+    Rejected Runtime Signer State TrustPolicy Untrusted UsageError VerifiedExhibit Wheel __version__ add_files
+    build_exhibit open_exhibit wheel_blob write_pack
+"""
+
+
+def test_the_public_names():
+    assert exhibit_format.__all__ == PUBLIC_NAMES.split()
+    assert set(exhibit_format.__all__) <= vars(exhibit_format).keys()
+
+
+@pytest.mark.parametrize("hash_format", ["sha1", "sha256"])
+def test_what_is_built_opens(tmp_path, author, hash_format):
+    exhibit_id = small_exhibit(path := tmp_path / "a.exf", author, hash_format=hash_format)
+    exhibit = open_exhibit(path, trust=TrustPolicy.of([author.public_key]))
+    assert (exhibit.id, exhibit.author, exhibit.tests) == (exhibit_id, author.public_key, (TEST,))
+    assert (exhibit.claim, exhibit.verdict, exhibit.reason) == ("add subtracts", "VERIFIED", None)
+    for state, files in (("buggy", BUGGY_FILES), ("fixed", FIXED_FILES)):
+        assert {name: exhibit.read(state, name) for name in exhibit.paths(state)} == files
+
+
+def test_a_thin_exhibit_keeps_its_id(exhibit, tmp_path, author):
+    small_exhibit(thin := tmp_path / "thin.exf", author, thin=True)
+    assert opened(thin).id == opened(exhibit).id
+    assert members_of(thin)[1].keys() < members_of(exhibit)[1].keys()
+
+
+def test_a_file_is_replaced_only_when_asked(exhibit, author, tmp_path_factory):
+    before, draft = exhibit.read_bytes(), small_draft(tmp_path_factory.mktemp("draft"), text="another")
+    with pytest.raises(FileExistsError):
+        build_exhibit(draft, exhibit, signer=author)
+    assert {path: path.read_bytes() for path in exhibit.parent.iterdir()} == {exhibit: before}
+    build_exhibit(draft, exhibit, signer=author, overwrite=True)
+    assert opened(exhibit).claim == "another"
+
+
+def test_a_wrong_path_is_no_verdict_on_an_exhibit(tmp_path):
+    with refused("missing-file", UsageError):
+        opened(tmp_path / "absent.exf")
+    with refused("not-a-file", UsageError):
+        opened(tmp_path)
+
+
+def test_the_library_prints_nothing(exhibit):
+    script = (
+        "import sys, exhibit_format as e\n"
+        "e.PrivateKey.from_file_bytes(e.PrivateKey.generate().to_file_bytes())\n"
+        "for path in (sys.argv[1], sys.executable):\n"
+        "    try: e.open_exhibit(path, trust=e.TrustPolicy(any_signer=True))\n"
+        "    except e.Rejected: pass\n"
+    )
+    done = subprocess.run([sys.executable, "-X", "dev", "-c", script, exhibit], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+def test_no_module_has_the_means_to_print():
+    for path in Path(exhibit_format.__file__).parent.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+        words = {getattr(node, field, None) for node in nodes for field in ("id", "attr", "name", "module")}
+        assert words.isdisjoint({"print", "stdout", "stderr", "logging", "warn"}), path
