@@ -104,6 +104,13 @@ def test_a_stale_lock_keeps_the_pins_that_still_fit(planner):
     assert "pluggy==0.0.99" in said
 
 
+def test_a_second_provider_does_not_overwrite_what_the_project_requires(planner):
+    rest = "dependencies = ['griffelib']\noptional-dependencies.old = ['griffe~=1.15']"
+    plan = planner({"pyproject.toml": pyproject(rest), TEST: "import griffe"}, no_build=True).first()
+    assert "griffelib" in versions(plan)
+    assert "griffe" not in versions(plan)
+
+
 def test_with_wins_over_a_pin(planner):
     assert versions(planner({"requirements.txt": "six==1.15.0"}, with_=("six==1.16.0",)).first())["six"] == "1.16.0"
 

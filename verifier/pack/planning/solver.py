@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from exhibit_format.errors import CannotRun
 from verifier.pack.declared.model import name_of, normal, parse, satisfiable, with_specifier
+from verifier.pack.planning.rivals import find_rivals
 from verifier.pack.resolver import Resolved
 
 _ANY = SpecifierSet()
@@ -52,6 +53,8 @@ class Solver:
         wishes, warnings = _reconciled(wishes)
         before = set(self._unpinned)
         resolved = self._search(wishes)
+        while self._skip_a_rival(wishes, resolved):
+            resolved = self._search(wishes)
         resolved = self._pin_again(wishes, sorted(self._unpinned - before), resolved)
         installed = {normal(wheel.filename.partition("-")[0]) for wheel in resolved.wheels}
         for source in dict.fromkeys(pin.source for pin in wishes.pins.values()):
@@ -78,6 +81,16 @@ class Solver:
         if isinstance(bare, CannotRun):
             raise bare
         return self._add_what_fits(wishes, [], wishes.optional, bare)[1]
+
+    def _skip_a_rival(self, wishes: Wishes, resolved: Resolved) -> bool:
+        """Of two distributions that hold the same modules, one that is merely wished for gives way."""
+        needed = {name_of(each) for each in (*wishes.required, *map(parse, wishes.chosen)) if each}
+        rivals = find_rivals(resolved)
+        for name in map(name_of, reversed(wishes.optional)):
+            if name in rivals and name not in needed and name not in self.skipped:
+                self.skipped[name] = f"it would overwrite {rivals[name]}"
+                return True
+        return False
 
     def _pin_again(self, wishes: Wishes, names: list[str], best: Resolved) -> Resolved:
         """A conflict names the innocent pins along with the guilty one."""
