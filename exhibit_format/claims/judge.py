@@ -7,7 +7,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from exhibit_format.claims import results
-from exhibit_format.claims.flip import BUGGY, EXPECT_CRASH, EXPECT_TIMEOUT, FIXED, FlipClaim, Reach, Reason, Verdict
+from exhibit_format.claims.flip import (
+    BUGGY,
+    EXPECT_CRASH,
+    EXPECT_TIMEOUT,
+    FIXED,
+    FlipClaim,
+    Reach,
+    Reason,
+    Verdict,
+    module_of,
+)
 from exhibit_format.claims.records import Failure, RunRecord
 from exhibit_format.claims.results import Result, describe
 from exhibit_format.claims.sides import Sides
@@ -143,6 +153,10 @@ class _Case:
         for side, number, test, result in self._each_result():
             if result.kind == "not-run":
                 yield _Objection(f"{test} did not run on the {side} side: {result.note}", side, number)
+        # Through a linked folder, a name could lead to a test that the sides do not share.
+        for module in map(module_of, self._claim.tests):
+            if module not in self._sides.trees[BUGGY].files:
+                yield _Objection(f"{module} is not a file of the tree; name the test by its real path")
         yield from self._skipped_subtests()
         for side, runs in self._runs.items():
             if len(runs) != self._claim.reruns:

@@ -110,6 +110,11 @@ CASES = {
         "no test is named": {"tests": ()},
         "missing": {"fixed": run_of(exit_status=5, reported_status=5)},
         "one of two is missing": {"tests": (TEST, OTHER)},
+        "its module is not in the tree": {
+            "buggy": run_of(failing("link/test_a.py::test")),
+            "fixed": run_of(passing("link/test_a.py::test")),
+            "tests": ("link/test_a.py::test",),
+        },
         "skipped": {"fixed": SKIPS},
         "xfailed": {"buggy": run_of(passing(call=Phase(outcome="xfailed", raised=FAILURE)))},
         "no call phase": {"fixed": run_of(passing(call=None))},
