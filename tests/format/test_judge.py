@@ -45,7 +45,7 @@ def judge(buggy=FAILS, fixed=PASSES, *, reach="called", buggy_files=BUGGY_FILES,
     """Each side is one run, a list of runs, or None for no such side."""
     runs = {"buggy": buggy} | ({} if fixed is None else {"fixed": fixed})
     runs = {side: each if isinstance(each, list) else [each] for side, each in runs.items()}
-    files = {"buggy": buggy_files, "fixed": FIXED_FILES | {"table.txt": b"new"}}
+    files = {"buggy": FIXED_FILES | buggy_files, "fixed": FIXED_FILES | {"table.txt": b"new"}}
     objects = ObjectStore()
     states = read_states(objects, commit_states(objects, {side: files[side] for side in runs}), ())
     claim = replace(FlipClaim(text="", tests=(TEST,), reruns=len(runs["buggy"]), verdict="UNCERTAIN"), **claimed)

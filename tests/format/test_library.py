@@ -34,6 +34,11 @@ def test_what_is_built_opens(tmp_path, author, hash_format):
         assert {name: exhibit.read(state, name) for name in exhibit.paths(state)} == files
 
 
+def test_a_claim_with_no_fix_is_partial(tmp_path, author):
+    small_exhibit(path := tmp_path / "a.exf", author, fixed=None, expect="AssertionError")
+    assert (opened(path).verdict, list(opened(path).states)) == ("PARTIAL", ["buggy"])
+
+
 def test_a_thin_exhibit_keeps_its_id(exhibit, tmp_path, author):
     small_exhibit(thin := tmp_path / "thin.exf", author, thin=True)
     assert opened(thin).id == opened(exhibit).id

@@ -95,13 +95,16 @@ def small_exhibit(path, signer, *, thin=False, **changes) -> str:
 def small_draft(scratch, *, buggy=BUGGY_FILES, fixed=FIXED_FILES, hash_format="sha1", runs=None, **changes) -> Draft:
     """`changes` are fields of FlipClaim or of Draft. The claim states what the judge finds, unless they say otherwise.
 
-    `buggy` and `fixed` are files by path, and `fixed` may be None. `runs` has a list of `run_of` for each side.
+    `buggy` and `fixed` are files by path. With `fixed` None, the buggy state gets the test. `runs` has a list of
+    `run_of` for each side.
     """
     stated = {name: changes.pop(name) for name in FlipClaim.__struct_fields__ if name in changes}
     claim = replace(FlipClaim(text="add subtracts", tests=(TEST,), reruns=1, verdict="UNCERTAIN"), **stated)
     run = changes.pop("run", PytestRun(timeout_seconds=60))
     objects = ObjectStore(hash_format)
-    states = commit_states(objects, {"buggy": buggy} | ({} if fixed is None else {"fixed": fixed}))
+    states = commit_states(
+        objects, {"buggy": FIXED_FILES | buggy} if fixed is None else {"buggy": buggy, "fixed": fixed}
+    )
     sides = flip_sides(claim, run, read_states(objects, states, ()))
     records = _records(claim, sides, runs)
     judged = judge_records(claim, sides, records, {})
