@@ -1,10 +1,14 @@
 """Real parts that are costly to make, shared by the whole run and by its xdist workers."""
 
 import os
+import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from tests.support.cli import BUGGY, FIXED, User
+from tests.support.repos import make_repo
 from verifier.cache import Cache
 from verifier.progress import SILENT
 
@@ -43,3 +47,33 @@ def private_home(tmp_path_factory, monkeypatch):
     for name in ("EXF_KEY", "EXF_KEY_PASSPHRASE", "SSH_AUTH_SOCK"):
         monkeypatch.delenv(name, raising=False)
     return home
+
+
+@pytest.fixture
+def exf(private_home, cache):
+    return User(private_home, cache)
+
+
+@pytest.fixture
+def new_user(tmp_path, cache):
+    return lambda name: User(tmp_path / "homes" / name, cache)
+
+
+@pytest.fixture(scope="session")
+def packed_once(shared_folder, cache):
+    def make(folder):
+        make_repo(folder / "repo", BUGGY, FIXED)
+        done = User(folder / "author", cache).pack(folder / "repo", "--claim", "An unknown SKU has no stock", reruns=2)
+        assert done.code == 0, done
+
+    return Cache(shared_folder / "fixtures").entry("packed", "shop", make)
+
+
+@pytest.fixture
+def packed(packed_once, tmp_path):
+    """A private copy of a real exhibit of the shop's fix, with its author's keys and its repository."""
+    folder = shutil.copytree(packed_once, tmp_path / "packed", symlinks=True)
+    author = folder / "author"
+    return SimpleNamespace(
+        file=folder / "repo.exf", repo=folder / "repo", key=author / "key", signer=author / "key.pub"
+    )

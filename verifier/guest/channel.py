@@ -47,3 +47,8 @@ def plain(value: object, limit: int) -> str:
     except Exception:
         text = "(it cannot be shown as text)"
     return text[:limit].encode(errors="backslashreplace").decode()
+
+
+def selects(selector: str, test: str) -> bool:
+    """Whether a node id is this test's, or that of its module, class or unparametrised function."""
+    return test == selector or test.startswith((f"{selector}::", f"{selector}["))

@@ -14,7 +14,7 @@ import pytest
 from _pytest.runner import pytest_runtest_protocol as run_once
 
 from . import failures
-from .channel import Channel, plain
+from .channel import Channel, plain, selects
 
 _NOTE_LENGTH, _ID_LENGTH, _MOST_IDS = 400, 10_000, 2000
 
@@ -23,7 +23,11 @@ _NEUTRAL_OPTIONS: dict[str, object] = {
     **dict.fromkeys(("numprocesses", "maxfail", "reruns", "retries"), 0),
     **dict.fromkeys(("usepdb", "trace", "lf", "failedfirst", "stepwise", "looponfail", "distload"), False),
     **dict.fromkeys(("randomly_reorganize", "random_order_enabled"), False),
-    **{"dist": "no", "tx": [], "cov_source": [], "random_order_bucket": "none", "pastebin": None},
+    "dist": "no",
+    "tx": [],
+    "cov_source": [],
+    "random_order_bucket": "none",
+    "pastebin": None,
 }
 
 
@@ -79,7 +83,7 @@ class Probe:
         if self._request["exact"]:
             items[:] = [by_id[test] for test in select if test in by_id]
         else:
-            items[:] = [item for test, item in by_id.items() if any(_selects(each, test) for each in select)]
+            items[:] = [item for test, item in by_id.items() if any(selects(each, test) for each in select)]
 
     def pytest_collection_finish(self, session: Any) -> None:
         # Registered last, these hooks lie inside those of every conftest and plugin.
@@ -154,10 +158,6 @@ class _Innermost:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_teardown(self) -> Generator[None, Any, None]:
         yield from self._probe.watch("teardown")
-
-
-def _selects(selector: str, test: str) -> bool:
-    return test == selector or test.startswith((f"{selector}::", f"{selector}[", f"{selector}/"))
 
 
 def _outcome(report: Any) -> str:

@@ -35,9 +35,13 @@ def create(plan: dict[str, Any]) -> None:
     _write(f"{packages}/_exf_site.py", _site_module(plan))
     for folder in [*plan["import_paths"], f"{plan['wheels']}/site-packages"]:
         _add_console_scripts(folder, venv)
-    for name in _listing(f"{plan['wheels']}/bin"):
+    _link_scripts(f"{plan['wheels']}/bin", venv)
+
+
+def _link_scripts(folder: str, venv: str) -> None:
+    for name in _listing(folder):
         if not os.path.lexists(f"{venv}/bin/{name}"):
-            os.symlink(f"{plan['wheels']}/bin/{name}", f"{venv}/bin/{name}")
+            os.symlink(f"{folder}/{name}", f"{venv}/bin/{name}")
 
 
 def _site_module(plan: dict[str, Any]) -> str:
@@ -52,6 +56,7 @@ def _site_module(plan: dict[str, Any]) -> str:
 def _add_console_scripts(folder: str, venv: str) -> None:
     for distribution in _listing(folder):
         if distribution.endswith((".dist-info", ".egg-info")):
+            _link_scripts(f"{folder}/{distribution}/scripts", venv)
             for name, target in _console_scripts(f"{folder}/{distribution}/entry_points.txt"):
                 module, _, function = (part.strip() for part in target.partition("[")[0].partition(":"))
                 plain = all(word.isidentifier() for word in f"{module}.{function}".split("."))

@@ -10,12 +10,13 @@ import shlex
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from typing import Any
 
 from exhibit_format import limits, paths
 from exhibit_format.errors import UsageError
 from exhibit_format.trees import Tree
+from verifier.moments import parse_moment
 from verifier.pack.declared.model import parse
 from verifier.pack.declared.reading import items, locate, read_text, table
 from verifier.pack.options import EnvironmentOptions
@@ -144,18 +145,7 @@ def _test_files(value: object, folder: str) -> tuple[str, ...]:
 
 
 def _moment(value: object, folder: str) -> datetime:
-    """A day counts to its end."""
-    try:
-        if isinstance(value, str):
-            text = value.strip()
-            value = date.fromisoformat(text) if len(text) <= len("2000-01-01") else datetime.fromisoformat(text)
-    except ValueError:
-        value = None
-    if isinstance(value, datetime):
-        return value.replace(tzinfo=value.tzinfo or UTC)
-    if isinstance(value, date):
-        return datetime.combine(value, time(23, 59, 59), UTC)
-    raise ValueError("a date such as 2025-01-31")
+    return parse_moment(value, end_of_day=True)
 
 
 def _flag(value: object, folder: str) -> bool:

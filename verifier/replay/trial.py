@@ -1,5 +1,6 @@
 """All the runs that a flip needs, and the judge's word on them."""
 
+import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from verifier.replay.bench import Bench, Run
 # No further run can take these back, and each further run could cost a whole timeout.
 _FINAL_REASONS = ("tampered", "timeout", "crashed", "setup-error")
 _TRACING_SLOWDOWN = 5
+_NAMED_IDS = 3
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,19 @@ def run_trial(bench: Bench, claim: FlipClaim, progress: Progress, first: Mapping
 def judged(bench: Bench, claim: FlipClaim, runs: Mapping[str, Sequence[Run]], traces: Sequence[Trace] = ()) -> Trial:
     records = Records({side: tuple(run.record for run in each) for side, each in runs.items()}, tuple(traces))
     return Trial(runs, records, judge_records(claim, bench.sides, records, bench.builds))
+
+
+def missing_ids_note(tests: Sequence[str], run: Run) -> str:
+    """Ids that hold a date or a version go stale. Say what pytest has in their place."""
+    missing = [test for test in tests if test not in run.collected]
+    if not missing or not run.collected:
+        return ""
+    function = missing[0].partition("[")[0]
+    near = [test for test in run.collected if test.partition("[")[0] == function and test not in tests]
+    near = near or difflib.get_close_matches(missing[0], run.collected, n=_NAMED_IDS, cutoff=0.8)
+    return (
+        f"; no test has that id here, but there is {', '.join(near[:_NAMED_IDS])}" if near else "; no test has that id"
+    )
 
 
 def _counted(bench: Bench, side: str, claim: FlipClaim, seed: int, progress: Progress) -> Run | Trace:

@@ -52,7 +52,8 @@ class UnconfinedBox:
         self._ceilings = ceilings
         self.places = places
         self.python = loader.argv
-        self.variables = {"PATH": os.environ.get("PATH", os.defpath)}
+        # Nothing makes the cache read-only here, and bytecode written to it would count as damage.
+        self.variables = {"PATH": os.environ.get("PATH", os.defpath), "PYTHONDONTWRITEBYTECODE": "1"}
         if (zones := resolve_within(system.root, "/usr/share/zoneinfo")).is_dir():
             self.variables["PYTHONTZPATH"] = str(zones)
         if not loader.sets_argv0:  # a virtual environment must then use this machine's loader and libraries

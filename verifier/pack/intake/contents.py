@@ -6,8 +6,8 @@ from pathlib import Path
 from exhibit_format.objects import ObjectStore
 from exhibit_format.source import State, read_states
 from exhibit_format.trees import FOLDER, GITLINK, Tree, entries, read_tree
-from verifier.pack.intake.wording import some_of
 from verifier.pack.intake.worktree import submodule_at
+from verifier.wording import some_of
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LFS_POINTER_SIZES = range(100, 1024)

@@ -24,9 +24,9 @@ from verifier.pack.intake.folders import read_folder
 from verifier.pack.intake.labels import described_version, project_name, read_release
 from verifier.pack.intake.remotes import public_url
 from verifier.pack.intake.sdists import open_sdist
-from verifier.pack.intake.wording import some_of
 from verifier.pack.intake.worktree import read_worktree, uncommitted_paths
 from verifier.progress import Progress
+from verifier.wording import some_of
 
 
 @dataclass(frozen=True)

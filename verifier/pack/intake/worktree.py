@@ -12,7 +12,7 @@ from exhibit_format.objects import ObjectStore
 from exhibit_format.trees import GITLINK, Entry, write_tree
 from verifier.git import Repository, find_repository, split_paths
 from verifier.pack.intake.folders import is_never_packed, read_file, unreadable
-from verifier.pack.intake.wording import some_of
+from verifier.wording import some_of
 
 
 def uncommitted_paths(repository: Repository) -> list[str]:

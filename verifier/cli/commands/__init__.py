@@ -1,0 +1,1 @@
+"""One thin module per command: it reads options, calls one job, and presents the result."""

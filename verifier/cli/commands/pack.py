@@ -1,0 +1,93 @@
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from verifier.cli import screens, terminal
+from verifier.cli.options import Force, Json, Key, SandboxOption
+from verifier.cli.pack_options import EnvironmentChoices, RunOptions, StateOptions
+from verifier.cli.progress import showing_progress
+from verifier.errors import NotProven, outcome_fields
+from verifier.pack.request import PackRequest
+from verifier.signing import load_signer
+from verifier.summary import case_fields
+from verifier.wording import counted, size_text
+from verifier.workshop import Workshop
+
+if TYPE_CHECKING:
+    from verifier.pack.packing import Packed
+
+_LOG_LINES = 12
+
+
+def command(
+    *,
+    states: StateOptions,
+    test: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NODE_ID",
+            help="A test, module or folder. By default, the tests that flip in the modules that the fix changed.",
+            rich_help_panel="Which tests",
+        ),
+    ] = None,
+    claim: Annotated[
+        str | None, Option(metavar="TEXT", help="What the bug is.", show_default="the commit's subject")
+    ] = None,
+    run: RunOptions,
+    environment: EnvironmentChoices,
+    key: Key = None,
+    sandbox: SandboxOption = "auto",
+    thin: Annotated[bool, Option("--thin", help="Leave out the interpreter and the wheels.")] = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Pack a fix and its test into an exhibit. Right after committing a fix, no option is needed."""
+    from verifier.pack.packing import Output, pack
+
+    request = PackRequest(
+        **vars(states), tests=tuple(test or ()), claim=claim, **run.request_fields(), environment=environment.options()
+    )
+    with showing_progress() as progress:
+        shop = Workshop(sandbox, progress, image=environment.image)
+        packed = pack(request, Output(path=output, thin=thin, overwrite=force), load_signer(key, progress), shop)
+    present(packed, json=json)
+
+
+def present(packed: "Packed", *, json: bool) -> None:
+    proof = packed.proof
+    reason = proof.case.judgement.reason
+    error = (
+        NotProven(reason, proof.message, proof.hint, {"log": str(proof.log)} if proof.log else {}) if reason else None
+    )
+    if json:
+        fields = outcome_fields(error, proof.message) | case_fields(proof.case, proof.draft.states)
+        fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": []}
+        terminal.print_json(fields | {"warnings": list(proof.warnings), "dropped": proof.dropped})
+    else:
+        _show(packed)
+    if error:
+        terminal.complain(error)
+        terminal.finish(error.status)
+
+
+def _show(packed: "Packed") -> None:
+    proof = packed.proof
+    screens.headline(proof.case.judgement.verdict, proof.case.claim.text)
+    screens.show_case(proof.case, proof.draft.states, proof.draft.objects)
+    reasons = Counter(proof.dropped.values())
+    alone = {why: test for test, why in proof.dropped.items() if reasons[why] == 1}
+    terminal.rows("left out", (f"{alone.get(why) or counted(count, 'test')}: {why}" for why, count in reasons.items()))
+    screens.show_warnings(proof.warnings)
+    if proof.log:
+        terminal.row("log", proof.log)
+        for line in proof.log.read_text(errors="replace").rstrip().splitlines()[-_LOG_LINES:]:
+            terminal.row("", terminal.paint(line[:160], terminal.FAINT))
+    if packed.path:
+        terminal.row("result", proof.message)
+        terminal.row("wrote", f"{packed.path} ({size_text(packed.path.stat().st_size)})")
+        partial = ["--accept", "partial"] if proof.case.judgement.verdict == "PARTIAL" else []
+        terminal.row("next", shlex.join(["exf", "verify", str(packed.path), "--signer", packed.signer, *partial]))

@@ -1,0 +1,94 @@
+"""The `exf` command. It loads only the command that was asked for, and turns every error into a line and a code."""
+
+import errno
+import importlib
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from exhibit_format.errors import CannotRun, ExhibitError, UsageError
+from exhibit_format.version import PRODUCER
+from verifier.cli import terminal
+from verifier.cli.options import spread_groups
+from verifier.errors import EXIT_CODES, Bug, outcome_fields
+
+# Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
+COMMANDS = {
+    "For authors": ("pack", "keygen"),
+    "For whoever receives an exhibit": ("verify", "show", "unpack", "shell"),
+    "Setting up": ("demo", "doctor", "cache"),
+}
+_INTERRUPTED = 130
+_CONTEXT = {"help_option_names": ["-h", "--help"]}
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)  # so that clean-up runs, as it does for Ctrl-C
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(argv: Sequence[str]) -> int:
+    try:
+        return int(build_app(argv[0] if argv else None)(list(argv or ["--help"]), "exf", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except Exception as caught:
+        error = _as_exhibit_error(caught, argv)
+    if "--json" in argv:
+        terminal.print_json(outcome_fields(error))
+    terminal.complain(error)
+    return EXIT_CODES[error.status]
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=_CONTEXT)
+    app.callback()(_root)
+    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
+    for name in [wanted] if wanted and wanted in panels else panels:
+        module = importlib.import_module(f"verifier.cli.commands.{name.replace('import', 'import_')}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name, rich_help_panel=panels[name])
+        else:
+            app.command(name, rich_help_panel=panels[name])(spread_groups(module.command))
+    return app
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        terminal.say(PRODUCER)
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Pack a bug fix into one signed file that a stranger can replay offline. Try `exf demo`."""
+
+
+def _as_exhibit_error(error: Exception, argv: Sequence[str]) -> ExhibitError:
+    if isinstance(error, ExhibitError):
+        return error
+    if isinstance(error, typer.TyperException):
+        command = next((word for word in argv[:1] if any(word in names for names in COMMANDS.values())), "")
+        return UsageError("bad-option", error.format_message(), f"see `{f'exf {command}'.strip()} --help`")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return CannotRun("no-space", "the disk is full", "make room, perhaps with `exf cache prune`, and try again")
+    if isinstance(error, OSError) and error.filename:
+        return UsageError("cannot-access", f"{os.fsdecode(error.filename)}: {error.strerror}")
+    if os.environ.get("EXF_DEBUG"):
+        traceback.print_exception(error)
+    hint = "please report it, with what the same command prints when EXF_DEBUG=1 is set"
+    return Bug("internal-error", f"{type(error).__name__}: {error}", hint)

@@ -1,0 +1,77 @@
+"""Options that several commands share, so that each has one name and one meaning everywhere."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from exhibit_format import limits
+from exhibit_format.errors import UsageError
+from verifier.moments import parse_moment
+from verifier.replay.options import ReplayOptions
+from verifier.sandbox.choose import SandboxName
+
+ExhibitFile = Annotated[Path, Argument(metavar="FILE", help="An exhibit.", readable=False, show_default=False)]
+Json = Annotated[bool, Option("--json", help="Print each result as one line of JSON.")]
+Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
+SandboxOption = Annotated[
+    SandboxName, Option("--sandbox", case_sensitive=False, help="Where code runs. `auto` never means `none`.")
+]
+Key = Annotated[
+    str | None, Option("--key", metavar="KEY", help="The private key to sign with.", show_default="your own")
+]
+Reruns = Annotated[int | None, Option("--reruns", min=1, max=limits.MAX_RERUNS, metavar="N", help="Runs on each side.")]
+
+_REPLAY = "Replay"
+
+
+@dataclass(frozen=True)
+class EnvironmentSource:
+    """Where a replay gets its environment."""
+
+    python: Annotated[
+        str | None,
+        Option(
+            metavar="VERSION|PATH",
+            help="Replay independently: with your own interpreter, and both states built again.",
+            rich_help_panel=_REPLAY,
+        ),
+    ] = None
+    blobs: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="A folder with the blobs that a thin exhibit leaves out.", rich_help_panel=_REPLAY),
+    ] = None
+
+    def replay_options(self, reruns: int | None = None) -> ReplayOptions:
+        return ReplayOptions(reruns=reruns, python=self.python, blob_folders=tuple(self.blobs or ()))
+
+
+def moment(text: str, option: str, *, end_of_day: bool) -> datetime:
+    try:
+        return parse_moment(text, end_of_day=end_of_day)
+    except ValueError as error:
+        raise UsageError("bad-option", f"{option} takes {error}, not {text!r}") from None
+
+
+def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter, while typer sees each field."""
+    own = inspect.signature(command, eval_str=True).parameters
+    groups = {name: each.annotation for name, each in own.items() if dataclasses.is_dataclass(each.annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+    spread = [each for name in own for each in members.get(name, {name: own[name]}).values()]
+
+    @functools.wraps(command)
+    def call(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{member: given.pop(member) for member in members[name]})
+        command(**given)
+
+    vars(call)["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])
+    call.__annotations__ = {each.name: each.annotation for each in spread}
+    return call

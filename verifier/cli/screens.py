@@ -1,0 +1,133 @@
+"""The parts of a result that several commands print alike."""
+
+from collections.abc import Mapping, Sequence
+
+from exhibit_format.claims.flip_case import FlipCase
+from exhibit_format.claims.results import describe
+from exhibit_format.objects import ObjectStore
+from exhibit_format.reader import Opened
+from exhibit_format.source import State, relation
+from exhibit_format.trust import Witness, count
+from verifier.cli import terminal
+from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
+from verifier.verify import Report
+from verifier.wording import counted
+
+_RELATIONS = {"parent": "the parent of the fix", "child": "a child of the fix", "neither": "not the fix's parent"}
+_LONGEST_HEADLINE = 200
+
+
+def headline(verdict: str, text: str) -> None:
+    style = {"VERIFIED": GOOD, "PARTIAL": DOUBTFUL, "UNCERTAIN": DOUBTFUL}.get(verdict.partition(" ")[0], BAD)
+    first, _, rest = text.strip().partition("\n")
+    short = first[:_LONGEST_HEADLINE] + (" ..." if rest or len(first) > _LONGEST_HEADLINE else "")
+    say(paint(verdict, style), "  ", paint(short, STRONG))
+
+
+def show_case(case: FlipCase, states: Mapping[str, State], objects: ObjectStore) -> None:
+    rows("test" if len(case.claim.tests) == 1 else "tests", case.claim.tests, most=3)
+    kinship = relation(objects, states["buggy"], states["fixed"]) if "fixed" in states else None
+    for side, state in states.items():
+        name = f"commit {state.commit}" if state.commit else f"tree {state.tree}, no commit"
+        row(side, name, f", {_RELATIONS[kinship]}" if kinship and side == "buggy" else "")
+    rows("failure", dict.fromkeys(map(describe, case.judgement.failures.values())), most=2)
+    if case.records.also:
+        passing, broken = case.further_tests()
+        row("also", f"{counted(len(passing), 'further test')} pass on both sides, and the fix breaks {len(broken)}")
+
+
+def show_warnings(warnings: Sequence[str]) -> None:
+    for warning in dict.fromkeys(warnings):
+        say("  ", paint("note".ljust(10), DOUBTFUL), warning)
+
+
+def show_witnesses(witnesses: Sequence[Witness]) -> None:
+    def line(witness: Witness) -> str:
+        said, who = witness.attestation.testimony, witness.name or witness.attestation.signer.fingerprint
+        did = "checked its integrity only" if said.outcome == "intact" else f"{said.outcome} ({said.checked} replay)"
+        standing = {"author": "the author", "unknown": "not trusted"}.get(witness.standing, witness.standing)
+        return f"{who}, {standing}: {did} on {said.created[:10]}"
+
+    rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), most=4)
+
+
+def show_report(report: Report) -> None:
+    """One screen: the claim, then the four questions, each with its own answer."""
+    opened, error = report.opened, report.error
+    if error and error.status == "usage":
+        terminal.complain(error)
+        return
+    headline(_verdict(report), opened.predicate.claim.text if opened else str(report.path))
+    if opened:
+        show_case(opened.contents.case, opened.predicate.source.states, opened.contents.objects)
+    show_witnesses(report.witnesses)
+    for question, answer in (
+        ("Intact?", _intact(report)),
+        ("Trusted?", _trusted(report)),
+        ("Runnable?", _runnable(report)),
+        ("Proven?", _proven(report)),
+    ):
+        word, detail = answer
+        style = {"yes": GOOD, "no": BAD}.get(word, DOUBTFUL)
+        say("  ", paint(question.ljust(10), STRONG), paint(word, style), f": {detail}" if detail else "")
+    show_warnings(report.warnings)
+    if error:
+        terminal.complain(error)
+
+
+def signer_line(opened: Opened) -> str:
+    trust, fingerprint = opened.trust, opened.archive.signed.signer.fingerprint
+    return f"signed by {trust.name}, {fingerprint}" if trust.name else f"signed by {fingerprint}"
+
+
+def _verdict(report: Report) -> str:
+    if report.status not in ("ok", "not-proven") or not report.opened:
+        return report.status.upper().replace("-", " ")
+    if report.replay:
+        return report.replay.verdict
+    verdict = report.opened.contents.case.judgement.verdict
+    return verdict if verdict == "UNCERTAIN" else f"{verdict} on record"
+
+
+def _intact(report: Report) -> tuple[str, str]:
+    if report.status == "rejected":
+        return "no", ""
+    if not report.archive:
+        return "not checked", ""
+    if not report.opened:
+        return "so far", "the signature and digests hold; the contents were not opened"
+    return "yes", f"every byte is as signed; exhibit {report.opened.id[:16]}"
+
+
+def _trusted(report: Report) -> tuple[str, str]:
+    if report.status == "untrusted":
+        return "no", ""
+    if not report.opened:
+        return "not checked", ""
+    basis, witnesses = report.opened.trust.basis, count(report.opened.trust.witnesses)
+    seen = f"; reproduced by {counted(witnesses, 'trusted witness', 'trusted witnesses')}" if witnesses else ""
+    who = signer_line(report.opened) + (", whom you do not know" if basis != "trusted" else "") + seen
+    return ("not asked" if basis == "any-signer" else "yes"), who
+
+
+def _runnable(report: Report) -> tuple[str, str]:
+    if replay := report.replay:
+        where = "with NO sandbox" if replay.sandbox == "none" else f"under {replay.sandbox}"
+        if replay.kind == "independent":
+            return "yes", f"{where}, with your Python {replay.python} and fresh builds; the wheels are the author's"
+        return "yes", f"{where}; Python {replay.python}, the wheels and the builds are the author's word"
+    return ("no" if report.status == "cannot-run" else "not checked"), ""
+
+
+def _proven(report: Report) -> tuple[str, str]:
+    if not report.opened or report.status not in ("ok", "not-proven"):
+        return "not checked", ""
+    judgement = report.opened.contents.case.judgement
+    if judgement.reason or (report.replay and report.replay.divergence):
+        return "no", ""
+    if not report.replay:
+        return "on record only", f"the author's records say that {judgement.detail}"
+    runs = counted(report.replay.reruns, "run")
+    if judgement.verdict == "PARTIAL":
+        return "in part", f"the failure was reproduced here in {runs}; there is no fix"
+    return "yes", f"reproduced here: it fails before the fix and passes after, in {runs} a side"

@@ -1,0 +1,89 @@
+"""Prove a request, and sign and write the exhibit if the judge admits it."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.keys import PrivateKey, Signer
+from exhibit_format.objects import ObjectStore
+from exhibit_format.writer import build_exhibit
+from verifier.pack.intake import Intake
+from verifier.pack.proof import Proof, prove, read_request
+from verifier.pack.request import PackRequest
+from verifier.replay.supplies import keep_for_thin_exhibits
+from verifier.workshop import Workshop
+
+_KEY_FILE_BYTES = range(100, 2000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """With no `path`, the exhibit is named after its project and its commit."""
+
+    path: Path | None = None
+    thin: bool = False
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class Packed:
+    """`path` and `id` are None when the verdict is UNCERTAIN."""
+
+    proof: Proof
+    signer: str
+    path: Path | None = None
+    id: str | None = None
+
+
+def pack(request: PackRequest, output: Output, signer: Signer, shop: Workshop) -> Packed:
+    intake = read_request(request, shop)
+    path = output.path or _default_path(intake)
+    check_output(path, overwrite=output.overwrite)
+    _refuse_own_key(intake.objects, signer)
+    proof = prove(request, intake, shop)
+    if proof.case.judgement.verdict == "UNCERTAIN":
+        return Packed(proof, signer.public_key.fingerprint)
+    shop.progress.step("Writing the exhibit")
+    if output.thin:
+        keep_for_thin_exhibits(list(proof.draft.blobs), shop.cache)
+    try:
+        exhibit_id = build_exhibit(proof.draft, path, signer=signer, thin=output.thin, overwrite=output.overwrite)
+    except FileExistsError:
+        raise _exists(path) from None
+    except Rejected as error:  # there is no exhibit yet to be at fault
+        raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
+    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id)
+
+
+def check_output(path: Path, *, overwrite: bool) -> None:
+    """Ahead of the work, so that none is lost."""
+    if path.is_dir():
+        raise UsageError("cannot-write", f"{path} is a folder", "name the file to write")
+    if os.path.lexists(path) and not overwrite:
+        raise _exists(path)
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK | os.X_OK):
+        raise UsageError("cannot-write", f"{path.parent} is not a folder that you can write to")
+
+
+def _exists(path: Path) -> UsageError:
+    return UsageError("output-exists", f"{path} exists already", "add --force to replace it, or name another with -o")
+
+
+def _default_path(intake: Intake) -> Path:
+    state = list(intake.states.values())[-1]
+    name = re.sub(r"[^A-Za-z0-9_]+", "-", intake.name or "").strip("-") or "fix"
+    return Path(f"{name}-{(state.commit or state.tree)[:7]}.exf")
+
+
+def _refuse_own_key(objects: ObjectStore, signer: Signer) -> None:
+    for oid, (_, size) in objects.blobs.items():
+        if size in _KEY_FILE_BYTES and b" PRIVATE KEY-----" in (data := objects.read(oid)) and b" RSA " not in data:
+            try:
+                found = PrivateKey.from_file_bytes(data).public_key
+            except UsageError:
+                continue
+            if found == signer.public_key:
+                hint = "move the key out of the project, or have git ignore it"
+                raise UsageError("key-in-source", "your private key is among the files that would be packed", hint)

@@ -1,0 +1,137 @@
+"""From a request to an unsigned exhibit and its verdict. No key is needed here, so any worker can do it."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from exhibit_format.claims.evidence import Records
+from exhibit_format.claims.flip import BUGGY, FlipClaim, module_of
+from exhibit_format.claims.flip_case import FlipCase, judge_records
+from exhibit_format.claims.judge import results_in
+from exhibit_format.claims.records import RunRecord
+from exhibit_format.errors import UsageError
+from exhibit_format.writer import Draft
+from verifier.machine import describe_host
+from verifier.pack.diagnosis import hint_for
+from verifier.pack.intake import Intake, take_states
+from verifier.pack.proposal import Proposal, propose
+from verifier.pack.rehearsal import Rehearsal, bench_for, rehearse
+from verifier.pack.request import PackRequest
+from verifier.parallel import run_all
+from verifier.remarks import remarks_on
+from verifier.replay.bench import Bench
+from verifier.replay.trial import Trial, missing_ids_note, run_trial
+from verifier.workshop import Workshop
+
+
+@dataclass(frozen=True)
+class Proof:
+    """`dropped` says why each candidate test was left out. `log` is that of the run that the judge objected to."""
+
+    draft: Draft
+    case: FlipCase
+    message: str
+    hint: str | None
+    warnings: Sequence[str]
+    dropped: Mapping[str, str]
+    log: Path | None
+
+
+def read_request(request: PackRequest, shop: Workshop) -> Intake:
+    states = (request.repo, request.buggy, request.fixed)
+    return take_states(*states, base=request.base, worktree=request.worktree, cache=shop.cache, progress=shop.progress)
+
+
+def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
+    proposal = propose(request, intake)
+    sides = proposal.sides()
+    unrun = FlipCase(proposal.claim, sides, Records(), judge_records(proposal.claim, sides, Records(), {}))
+    if unrun.judgement.reason == "no-change":
+        draft = _draft(request, intake, proposal, unrun, None)
+        return Proof(draft, unrun, unrun.judgement.detail, hint_for(unrun.judgement, None), intake.warnings, {}, None)
+    if not proposal.claim.tests:
+        hint = "name one that fails without the fix with --test; for a fix in several commits, add --base"
+        raise UsageError("missing-test", "the fix changes no test module", hint)
+    rehearsal = rehearse(proposal, intake, shop)
+    bench, claim, trial, dropped = _try_choice(proposal, rehearsal, shop)
+    records = trial.records
+    if claim.also and not trial.judgement.reason:
+        records = dataclasses.replace(records, also=_run_further_tests(bench, claim.also, shop))
+    case = FlipCase(claim, bench.sides, records, trial.judgement)
+    draft = dataclasses.replace(
+        draft := _draft(request, intake, proposal, case, shop),
+        run=bench.settings,
+        environment=bench.environment,
+        blobs=tuple(rehearsal.plan.blobs.values()),
+        evidence={**draft.evidence, **dict(trial.logs())},
+    )
+    warnings = [*intake.warnings, *rehearsal.plan.warnings]
+    if not trial.judgement.reason:
+        warnings += remarks_on(case, bench.settings, bench.builds)
+    message, hint, log = trial.judgement.detail, hint_for(trial.judgement, rehearsal.advice), None
+    if run := trial.telling_run:
+        log = shop.cache.save_log(f"pack-{run.record.side}", run.log)
+        message += missing_ids_note(claim.tests, run) if trial.judgement.reason == "not-run" else ""
+        hint = f"it met the ceiling on {run.ceiling}, which an EXF_MAX_ variable raises" if run.ceiling else hint
+    return Proof(draft, case, message, hint, warnings, dropped, log)
+
+
+def _try_choice(
+    proposal: Proposal, rehearsal: Rehearsal, shop: Workshop
+) -> tuple[Bench, FlipClaim, Trial, dict[str, str]]:
+    def attempt(tests: Sequence[str]) -> tuple[Bench, FlipClaim, Trial]:
+        surveyed = rehearsal.survey.bench
+        same = set(map(module_of, tests)) == set(map(module_of, proposal.claim.tests))
+        bench = surveyed if same else bench_for(rehearsal.plan, surveyed.settings, proposal.sides(tests), shop)
+        claim = replace(proposal.claim, tests=tuple(tests))
+        return bench, claim, run_trial(bench, claim, shop.progress, rehearsal.survey.first_runs(tests))
+
+    bench, claim, trial = attempt(rehearsal.choice.tests)
+    dropped = dict(rehearsal.choice.dropped)
+    # Among tests that exf chose itself, an unsteady one need not sink the rest.
+    unsteady = [test for test in _unsteady(bench, claim, trial) if module_of(test) in proposal.claim.tests]
+    if trial.judgement.reason and 0 < len(unsteady) < len(claim.tests):
+        dropped |= dict.fromkeys(unsteady, "it does not flip the same way in every run")
+        return *attempt([test for test in claim.tests if test not in unsteady]), dropped
+    return bench, claim, trial, dropped
+
+
+def _unsteady(bench: Bench, claim: FlipClaim, trial: Trial) -> list[str]:
+    found: set[str] = set()
+    for side, runs in trial.records.runs.items():
+        every = [results_in(run, claim.tests, claim.expect, bench.sides) for run in runs]
+        wanted = "failed" if side == BUGGY else "passed"
+        for test in claim.tests:
+            if every[0][test].kind != wanted or len({results[test].signature for results in every}) > 1:
+                found.add(test)
+    return [test for test in claim.tests if test in found]
+
+
+def _run_further_tests(bench: Bench, selectors: Sequence[str], shop: Workshop) -> dict[str, RunRecord]:
+    shop.progress.step("Running the further tests")
+    lenient = replace(bench.settings, args=(*bench.settings.args, "--continue-on-collection-errors"))
+    run = dataclasses.replace(bench, settings=lenient).run
+    runs = run_all([partial(run, side, selectors, exact=False) for side in bench.sides.trees], bench.sandbox)
+    return {each.record.side: each.record for each in runs}
+
+
+def _draft(request: PackRequest, intake: Intake, proposal: Proposal, case: FlipCase, shop: Workshop | None) -> Draft:
+    judgement, salt = case.judgement, os.urandom(32).hex()
+    return Draft(
+        objects=intake.objects,
+        states=intake.states,
+        submodules=intake.submodules,
+        name=intake.name,
+        repository=intake.repository,
+        claim=replace(case.claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach),
+        run=proposal.run,
+        evidence=dict(case.records.files()),
+        host=describe_host(shop.sandbox if shop else None, salt),
+        salt=salt,
+        cites=request.cites,
+    )

@@ -1,0 +1,98 @@
+"""From a request and its states to a claim that has not been tried yet."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim, module_of
+from exhibit_format.claims.flip_case import flip_sides
+from exhibit_format.claims.sides import Sides
+from exhibit_format.environment import PytestRun
+from exhibit_format.errors import UsageError
+from exhibit_format.source import read_states
+from exhibit_format.trees import Tree
+from verifier.pack.discovery import discover_modules, named_selectors, tree_path
+from verifier.pack.intake import Intake
+from verifier.pack.options import EnvironmentOptions
+from verifier.pack.pytest_config import PytestConfig, find_config, working_directory
+from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT, PackRequest
+from verifier.pack.settings import Settings, read_settings
+
+_LONGEST_CLAIM = 16_000
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The claim's `tests` are still selectors: modules, classes, functions or single tests."""
+
+    states: Mapping[str, Tree]
+    claim: FlipClaim
+    run: PytestRun
+    config: PytestConfig
+    environment: EnvironmentOptions
+
+    def sides(self, tests: Sequence[str] | None = None) -> Sides:
+        return flip_sides(replace(self.claim, tests=tuple(tests)) if tests else self.claim, self.run, self.states)
+
+    def is_new(self, test: str) -> bool:
+        """Whether the fix brought this test's function."""
+        module, function = module_of(test), test.partition("[")[0].rpartition("::")[2]
+        buggy = self.states[BUGGY]
+        return not buggy.is_file(module) or not re.search(rb"\b%s\b" % re.escape(function.encode()), buggy.read(module))
+
+
+def propose(request: PackRequest, intake: Intake) -> Proposal:
+    states = read_states(intake.objects, intake.states, intake.submodules)
+    tree = states.get(FIXED, states[BUGGY])
+    _check(request, states)
+    selectors = named_selectors(request.tests, tree, intake.root) if request.tests else discover_modules(states)
+    modules = list(map(module_of, selectors))
+    directory, config = working_directory(tree, modules), find_config(tree, modules)
+    settings = _nearest_settings(tree, directory)
+    added, removed = _test_files(request.test_files or settings.test_files, list(states.values()), intake)
+    claim = FlipClaim(
+        text=(request.claim or intake.subject or f"{', '.join(selectors[:3])} shows the bug")[:_LONGEST_CLAIM],
+        tests=tuple(selectors),
+        expect=request.expect,
+        reruns=request.reruns or settings.reruns or DEFAULT_RERUNS,
+        added_test_files=added,
+        removed_test_files=removed,
+        also=tuple(named_selectors(request.also or settings.also, tree, intake.root)),
+        verdict="UNCERTAIN",
+    )
+    run = PytestRun(
+        directory=directory,
+        config=config.path,
+        args=(*settings.pytest_args, *request.pytest_args),
+        env={**settings.env, **request.env},
+        timeout_seconds=request.timeout or settings.timeout or DEFAULT_TIMEOUT,
+    )
+    return Proposal(states, claim, run, config, settings.fill(request.environment))
+
+
+def _check(request: PackRequest, states: Mapping[str, Tree]) -> None:
+    if request.expect is not None and not re.fullmatch(r"\w+(\.\w+)*", request.expect):
+        raise UsageError("bad-option", f"--expect takes an exception's class, timeout or crash, not {request.expect!r}")
+    if FIXED not in states and not request.expect:
+        hint = "add --expect with the exception's class, such as AssertionError, or name the fix with --fixed"
+        raise UsageError("bad-option", "a claim with no fixed state has to say how the test fails", hint)
+    if request.claim and len(request.claim) > _LONGEST_CLAIM:
+        raise UsageError("bad-option", f"--claim has room for {_LONGEST_CLAIM:,} characters")
+    for text in (request.claim or "", *request.tests, *request.pytest_args, *request.env.values()):
+        if re.search("[\0\ud800-\udfff]", text):
+            raise UsageError("bad-option", f"{text[:80]!a} is not valid text")
+
+
+def _nearest_settings(tree: Tree, directory: str) -> Settings:
+    own = read_settings(tree, directory)
+    return read_settings(tree) if directory and own == Settings() else own
+
+
+def _test_files(named: Sequence[str], trees: Sequence[Tree], intake: Intake) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    found = {text: tree_path(text.removeprefix("!"), trees, intake.root, "test file") for text in named}
+    if not all(found.values()):
+        raise UsageError("bad-option", "--test-file cannot be the whole repository")
+    added = tuple(path for text, path in found.items() if not text.startswith("!"))
+    return added, tuple(path for text, path in found.items() if text.startswith("!"))

@@ -1,0 +1,87 @@
+"""Where pytest would be run for some test modules, and which configuration it would find."""
+
+import configparser
+import fnmatch
+import posixpath
+import shlex
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exhibit_format import paths
+from exhibit_format.claims.test_files import OWN_CONFIG_NAMES, SHARED_CONFIG_NAMES, test_folders
+from exhibit_format.trees import Tree
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_DEFAULT_PYTHON_FILES = ("test_*.py", "*_test.py")
+
+
+@dataclass(frozen=True)
+class PytestConfig:
+    path: str | None
+    options: Mapping[str, Any]
+
+    def words(self, name: str) -> list[str]:
+        value = self.options.get(name, [])
+        try:
+            return shlex.split(value) if isinstance(value, str) else [str(each) for each in value]
+        except (ValueError, TypeError):
+            return []
+
+    def collects(self, module: str) -> bool:
+        return any(
+            fnmatch.fnmatchcase(f"/{module}", f"*/{pattern}") if "/" in pattern else _named(module, pattern)
+            for pattern in self.words("python_files") or _DEFAULT_PYTHON_FILES
+        )
+
+    @property
+    def makes_warnings_errors(self) -> bool:
+        return "error" in f"{self.options.get('filterwarnings', '')} {self.options.get('addopts', '')}"
+
+
+def find_config(tree: Tree, modules: Sequence[str]) -> PytestConfig:
+    for folder in _upwards(modules):
+        for name in (*OWN_CONFIG_NAMES, *SHARED_CONFIG_NAMES):
+            path = paths.join(folder, name)
+            if tree.is_file(path) and (options := _pytest_section(name, tree.read(path))) is not None:
+                return PytestConfig(path, options)
+    return PytestConfig(None, {})
+
+
+def working_directory(tree: Tree, modules: Sequence[str]) -> str:
+    """The nearest project that holds all the modules."""
+    tests = test_folders(tree.files, modules)
+    for folder in _upwards(modules):
+        in_tests = any(paths.is_within(folder, each) for each in tests)
+        if not in_tests and any(paths.join(folder, name) in tree.files for name in _PROJECT_FILES):
+            return folder
+    return ""
+
+
+def _named(module: str, pattern: str) -> bool:
+    return fnmatch.fnmatchcase(paths.name(module), pattern)
+
+
+def _upwards(modules: Sequence[str]) -> list[str]:
+    common = posixpath.commonpath([paths.parent(module) for module in modules]) if modules else ""
+    return list(dict.fromkeys([common, *paths.ancestors(common), ""]))
+
+
+def _pytest_section(name: str, data: bytes) -> Mapping[str, Any] | None:
+    section: Any = None
+    try:
+        text = data.decode("utf-8-sig")
+        if name == "pyproject.toml":
+            section = tomllib.loads(text).get("tool", {}).get("pytest")
+            section = section and section.get("ini_options", section)
+        elif name.endswith(".toml"):
+            section = tomllib.loads(text).get("pytest")
+        else:
+            parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+            parser.read_string(text)
+            wanted = "tool:pytest" if name == "setup.cfg" else "pytest"
+            section = dict(parser[wanted]) if parser.has_section(wanted) else None
+    except (ValueError, AttributeError, RecursionError, configparser.Error):
+        section = {} if b"pytest]" in data or b"[tool.pytest" in data else None  # pytest will say what is wrong
+    return section if isinstance(section, dict) else {} if name in OWN_CONFIG_NAMES else None

@@ -1,0 +1,93 @@
+"""Find an environment in which the tests run, widening it for as long as that may help."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from exhibit_format.claims.flip import module_of
+from exhibit_format.claims.sides import Sides
+from exhibit_format.contents import read_builds
+from exhibit_format.environment import PytestRun
+from verifier.pack.diagnosis import find_trouble, warnings_decide
+from verifier.pack.intake import Intake
+from verifier.pack.planner import Plan, Planner
+from verifier.pack.proposal import Proposal
+from verifier.pack.resolver import release_date
+from verifier.pack.survey import Choice, Survey
+from verifier.replay.bench import Bench
+from verifier.runtime.layers import prepare_system
+from verifier.workshop import Workshop
+
+_WARNINGS_STAY_WARNINGS = ("-W", "default")
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    plan: Plan
+    survey: Survey
+    choice: Choice
+    advice: str | None = None
+
+    @property
+    def merit(self) -> tuple[bool, int, int]:
+        kinds = [result.kind for side in self.survey.results.values() for result in side.values()]
+        return self.choice.complete, self.choice.flips, kinds.count("passed") + kinds.count("failed")
+
+
+def rehearse(proposal: Proposal, intake: Intake, shop: Workshop) -> Rehearsal:
+    sides = proposal.sides()
+    planner = Planner(
+        sides.trees,
+        list(dict.fromkeys(map(module_of, (*proposal.claim.tests, *proposal.claim.also)))),
+        sides.changed,
+        sides.is_test_file,
+        _date(intake, proposal),
+        intake.version,
+        proposal.environment,
+        shop.sandbox,
+        shop.cache,
+        shop.progress,
+    )
+    plan: Plan | None = planner.first()
+    tries, advice = [], None
+    while plan:
+        tries.append(_try(proposal, sides, plan, shop))
+        trouble = find_trouble(tries[-1].survey, tries[-1].choice)
+        plan = planner.widen(trouble) if trouble else None
+        advice = planner.advice(trouble) if trouble and not plan else None
+    # A wider environment has to earn its size. When nothing ran in any, the last one got furthest.
+    best = max(tries, key=lambda each: each.merit)
+    if not best.merit[-1] or (best.choice.complete and not trouble):
+        best = tries[-1]
+    return Rehearsal(best.plan, best.survey, best.choice, advice)
+
+
+def bench_for(plan: Plan, run: PytestRun, sides: Sides, shop: Workshop) -> Bench:
+    environment = plan.environment
+    system = prepare_system(
+        environment.runtime, environment.wheels, plan.blobs, shop.sandbox, shop.cache, shop.progress
+    )
+    return Bench(shop.sandbox, system, environment, run, sides, read_builds(environment, sides, plan.blobs))
+
+
+def _try(proposal: Proposal, sides: Sides, plan: Plan, shop: Workshop) -> Rehearsal:
+    def attempt(run: PytestRun, heed_warnings: bool) -> Rehearsal:
+        survey = Survey(bench_for(plan, run, sides, shop), proposal.claim.tests, expect, heed_warnings)
+        survey.perform(shop.progress)
+        return Rehearsal(plan, survey, survey.choose(proposal.is_new))
+
+    expect, run = proposal.claim.expect, proposal.run
+    # A project's tests may rely on warnings being errors, so that holds until a warning is what decides.
+    as_asked = not proposal.config.makes_warnings_errors or (expect or "").endswith("Warning")
+    first = attempt(run, as_asked)
+    if as_asked or first.choice.complete or not warnings_decide(first.survey, first.choice):
+        return first
+    shop.progress.note("the project makes warnings errors; here they stay warnings, unless --expect names one")
+    return attempt(replace(run, args=(*run.args, *_WARNINGS_STAY_WARNINGS)), True)
+
+
+def _date(intake: Intake, proposal: Proposal) -> datetime:
+    """A reproducible sdist carries a made-up date, but the index knows when it was published."""
+    ask = intake.release and not intake.date_is_certain and not proposal.environment.exclude_newer
+    return (release_date(*intake.release) if ask and intake.release else None) or intake.date

@@ -1,0 +1,146 @@
+"""A first run of each candidate module on each side, and the choice of tests that follows from it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from exhibit_format.claims import results
+from exhibit_format.claims.flip import BUGGY, FIXED, module_of
+from exhibit_format.claims.judge import results_in
+from exhibit_format.claims.results import Result
+from verifier.guest.channel import selects
+from verifier.parallel import run_all
+from verifier.progress import Progress
+from verifier.replay.bench import Bench, Run
+
+_MOST_RESTARTS = 3  # after a test that hangs or crashes, for those behind it
+_MOST_TESTS, _MOST_ID_BYTES = 200, 64 * 1024  # a statement has to stay small
+_ABSENT = Result("not-run", note="pytest did not run it")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`dropped` says why each other test was left out. `complete` is whether every wish of the author is met."""
+
+    tests: tuple[str, ...]
+    dropped: Mapping[str, str]
+    flips: int
+    complete: bool
+
+
+@dataclass
+class Survey:
+    """`heed_warnings` is off while a project's configuration, rather than a test, may be what fails on a warning."""
+
+    bench: Bench
+    selectors: Sequence[str]
+    expect: str | None
+    heed_warnings: bool
+    runs: dict[str, list[Run]] = field(default_factory=dict)
+    results: dict[str, dict[str, Result]] = field(default_factory=dict)
+    load_failures: dict[tuple[str, str], str] = field(default_factory=dict)  # by side and module
+
+    def perform(self, progress: Progress) -> None:
+        modules = list(dict.fromkeys(map(module_of, self.selectors)))
+        work = [(side, module) for module in modules for side in self.bench.sides.trees]
+        progress.step("Trying the tests", total=len(work))
+        done = run_all([partial(self._run_module, *each, progress) for each in work], self.bench.sandbox)
+        for (side, module), runs in zip(work, done, strict=True):
+            if trouble := results.setup_trouble(runs[0].record):
+                what, failure = trouble
+                self.load_failures[side, module] = f"{what}: {results.describe(failure)}" if failure else what
+            self.runs.setdefault(side, []).extend(runs)
+            for run in runs:
+                self.results.setdefault(side, {}).update(self._results_of(run))
+
+    @property
+    def tests(self) -> list[str]:
+        return list(dict.fromkeys(test for side in reversed(self.results) for test in self.results[side]))
+
+    def result(self, side: str, test: str) -> Result:
+        return self.results[side].get(test, _ABSENT)
+
+    def choose(self, is_new: Callable[[str], bool]) -> Choice:
+        why = {test: self.why_not(test) for test in self.tests}
+        kept = [test for selector in self.selectors if "::" in selector for test in self._named(selector, why)]
+        insisted = set(kept)
+        whole_modules = {selector for selector in self.selectors if "::" not in selector}
+        kept += [test for test, reason in why.items() if not reason and module_of(test) in whole_modules]
+        if self.expect in ("timeout", "crash") and not insisted:
+            kept = kept[:1]  # the first such test ends the session
+        tests = _within_limits(list(dict.fromkeys(kept))) or [self._most_telling(is_new)]
+        flips = sum(test in why and not why[test] for test in tests)
+        dropped = {
+            test: reason or "the exhibit has no room for it" for test, reason in why.items() if test not in tests
+        }
+        return Choice(tuple(tests), dropped, flips, flips == len(tests))
+
+    def why_not(self, test: str) -> str | None:
+        buggy = self.result(BUGGY, test)
+        for side in reversed(self.results):
+            if (result := self.result(side, test)).kind in ("setup-error", "not-run"):
+                return f"on the {side} side {self.load_failures.get((side, module_of(test)), result.note)}"
+        if FIXED in self.results and self.result(FIXED, test).kind == "failed":
+            return "it fails on both sides" if buggy.failure else "it passes on the buggy side and fails on the fixed"
+        if not buggy.failure:
+            return "it passes on both sides" if FIXED in self.results else "it passes"
+        if self.expect and not results.matches(buggy.failure, self.expect):
+            return f"it fails, but not with {self.expect}"
+        if results.matches(buggy.failure, "Warning") and not self.heed_warnings:
+            return "it fails only for a warning"
+        return None
+
+    def first_runs(self, tests: Sequence[str]) -> dict[str, Run]:
+        """The runs that can count as run 1, because they ran these tests and no others."""
+        only = {side: runs[0] for side, runs in self.runs.items() if len(runs) == 1}
+        settled = {
+            side: run
+            for side, run in only.items()
+            if [test.id for test in run.record.tests] == list(tests)
+            or (results.setup_trouble(run.record) and not run.record.tests)
+        }
+        return settled if len(set(map(module_of, self.selectors))) == 1 else {}
+
+    def _run_module(self, side: str, module: str, progress: Progress) -> list[Run]:
+        selectors = [selector for selector in self.selectors if module_of(selector) == module]
+        runs = [self.bench.run(side, selectors, exact=False)]
+        waiting = [test for test in runs[0].collected if any(selects(each, test) for each in selectors)]
+        while len(runs) <= _MOST_RESTARTS and results.crash(runs[-1].record) and runs[-1].record.tests:
+            begun = {test.id for test in runs[-1].record.tests}
+            if not (waiting := [test for test in waiting if test not in begun]):
+                break
+            runs.append(self.bench.run(side, waiting))
+        progress.advance()
+        return runs
+
+    def _results_of(self, run: Run) -> dict[str, Result]:
+        return results_in(run.record, [test.id for test in run.record.tests], self.expect, self.bench.sides)
+
+    def _named(self, selector: str, why: Mapping[str, str | None]) -> Iterator[str]:
+        """Of a named function's parameters, only those that behave alike and well on both sides may be left out."""
+        matched = [test for test in why if selects(selector, test)]
+        if selector in why or not matched:
+            yield selector
+        elif all(why[test] for test in matched):
+            yield from matched
+        else:
+            for test in matched:
+                kinds = {self.result(side, test).kind for side in self.results}
+                if kinds not in ({"passed"}, {"not-run"}):
+                    yield test
+
+    def _most_telling(self, is_new: Callable[[str], bool]) -> str:
+        """Nothing flips. The judge is shown the test that the author most likely meant, so that it can say why."""
+
+        def rank(test: str) -> tuple[bool, bool, bool]:
+            kinds = {self.result(side, test).kind for side in self.results}
+            return is_new(test), len(kinds) > 1, kinds != {"passed"}
+
+        tested = set(map(module_of, self.tests))
+        unloadable = [module for _, module in self.load_failures if module not in tested]
+        return unloadable[0] if unloadable else max(self.tests, key=rank, default=self.selectors[0])
+
+
+def _within_limits(tests: list[str]) -> list[str]:
+    size = 0
+    return [test for test in tests[:_MOST_TESTS] if (size := size + len(test.encode())) <= _MOST_ID_BYTES]

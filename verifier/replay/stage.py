@@ -1,0 +1,95 @@
+"""Set up an exhibit's environment: as it was packed (sealed), or with this machine's Python and fresh builds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from exhibit_format.blobs import BlobFile
+from exhibit_format.claims.sides import Sides
+from exhibit_format.environment import PythonEnvironment, Runtime, Wheel
+from exhibit_format.errors import CannotRun
+from exhibit_format.reader import Opened
+from exhibit_format.trees import Tree
+from verifier.replay.bench import Bench
+from verifier.replay.options import ReplayOptions
+from verifier.replay.supplies import gather_blobs, keep_for_thin_exhibits
+from verifier.runtime.layers import importable_names, prepare_system
+from verifier.sandbox.base import System
+from verifier.workshop import Workshop
+
+
+@dataclass
+class Stage:
+    """An exhibit's Python and wheels, ready for its own states or for any other code."""
+
+    opened: Opened
+    options: ReplayOptions
+    workshop: Workshop
+    environment: PythonEnvironment = field(init=False)
+    _own_runtime: dict[str, BlobFile] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(packed := self.opened.predicate.environment, PythonEnvironment):
+            raise CannotRun("no-environment", "this exhibit was settled without a run, and has no environment")
+        self.environment, self._packed_runtime = packed, packed.runtime
+        if self.options.python:
+            self.environment = replace(packed, runtime=self._capture(self.options.python))
+        elif packed.runtime.platform != (here := self.workshop.sandbox.platform):
+            message = f"it was packed for {packed.runtime.platform}, and this sandbox runs {here}"
+            hint = f"try your own interpreter with --python {packed.runtime.minor_version}, or use --no-replay"
+            raise CannotRun("wrong-platform", message, hint)
+        self.system = self._system(self.environment.wheels)
+
+    def bench(self) -> Bench:
+        """For the exhibit's own states."""
+        contents = self.opened.contents
+        if self.options.python:
+            return self.rebuilt_bench(contents.case.sides)
+        return self._bench(self.environment, contents.case.sides, contents.builds)
+
+    def rebuilt_bench(self, sides: Sides) -> Bench:
+        """For any code. No build tree of the author's is used."""
+        packed = self.environment
+        if not packed.projects:
+            return self._bench(packed, sides, {})
+        from verifier.build.rebuild import rebuild
+
+        tools = self._system(packed.build_wheels, toolchain=True)
+        environment, builds = rebuild(packed, sides, tools, importable_names(self.system), self.workshop)
+        return self._bench(environment, sides, builds)
+
+    def _bench(self, environment: PythonEnvironment, sides: Sides, builds: Mapping[str, Tree]) -> Bench:
+        return Bench(self.workshop.sandbox, self.system, environment, self.opened.predicate.run, sides, builds)
+
+    def _system(self, wheels: Sequence[Wheel], *, toolchain: bool = False) -> System:
+        shop, runtime = self.workshop, self.environment.runtime
+        if self.options.python:
+            _check_wheels_fit(wheels, runtime, self._packed_runtime)
+        wanted = {runtime.pack, *(wheel.sha256 for wheel in wheels)} - self._own_runtime.keys()
+        blobs = gather_blobs(self.opened, wanted, self.options.blob_folders, shop.cache)
+        at_hand = blobs | self._own_runtime
+        system = prepare_system(runtime, wheels, at_hand, shop.sandbox, shop.cache, shop.progress, toolchain=toolchain)
+        keep_for_thin_exhibits(blobs.values(), shop.cache)
+        return system
+
+    def _capture(self, python: str) -> Runtime:
+        from verifier.runtime.capture import capture_runtime
+        from verifier.runtime.interpreters import choose_interpreter
+
+        captured = capture_runtime(choose_interpreter(python), self.workshop.cache, self.workshop.progress)
+        self._own_runtime = {captured.runtime.pack: captured.blob}
+        return captured.runtime
+
+
+def _check_wheels_fit(wheels: Sequence[Wheel], runtime: Runtime, packed: Runtime) -> None:
+    major, minor = map(int, runtime.minor_version.split("."))
+    machine = runtime.platform.partition("-")[2]
+    for wheel in wheels:
+        *_, pythons, abi, platforms = ["", "", *wheel.filename.removesuffix(".whl").split("-")]
+        oldest = {f"cp{major}{each}" for each in range(minor + 1)} & set(pythons.split("."))
+        abi_fits = abi == "none" or f"cp{major}{minor}" in abi.split(".") or ("abi3" in abi.split(".") and oldest)
+        if not abi_fits or not (platforms == "any" or machine in platforms):
+            message = f"{wheel.filename} cannot be used with Python {runtime.version} on {runtime.platform}"
+            hint = f"use --python {packed.minor_version} on {packed.platform}"
+            raise CannotRun("wrong-python" if not abi_fits else "wrong-platform", message, hint)

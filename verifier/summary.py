@@ -1,0 +1,73 @@
+"""Results as JSON objects. Programs rely on these fields, so they are only ever added to."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from exhibit_format.claims.flip import BUGGY, FIXED
+from exhibit_format.claims.flip_case import FlipCase
+from exhibit_format.source import State, relation
+from exhibit_format.trust import Witness
+from verifier.errors import outcome_fields
+from verifier.verify import Report
+
+
+def case_fields(case: FlipCase, states: Mapping[str, State]) -> dict[str, Any]:
+    fields = {
+        "claim": case.claim.text,
+        "verdict": case.judgement.verdict,
+        "tests": list(case.claim.tests),
+        "reach": case.judgement.reach,
+        "reruns": case.claim.reruns,
+        "states": {side: {"commit": state.commit, "tree": state.tree} for side, state in states.items()},
+        "failures": msgspec.to_builtins(dict(case.judgement.failures)),
+    }
+    if case.claim.also:
+        fields["also"] = dict(zip(("pass", "broken"), case.further_tests(), strict=True))
+    return fields
+
+
+def report_fields(report: Report) -> dict[str, Any]:
+    fields = outcome_fields(report.error, _good_news(report)) | {"file": str(report.path)}
+    if report.archive:
+        fields |= {"id": report.archive.signed.id, "signer": report.archive.signed.signer.fingerprint}
+        fields |= {"witnesses": witness_fields(report.witnesses), "replay": "skipped"}
+    if opened := report.opened:
+        states = opened.predicate.source.states
+        fields |= case_fields(opened.contents.case, states)
+        fields |= {"trust": opened.trust.basis, "created": opened.predicate.created, "warnings": report.warnings}
+        if FIXED in states:
+            fields["relation"] = relation(opened.contents.objects, states[BUGGY], states[FIXED])
+        # A program that reads nothing else must not take a claim that was refused, or never replayed, for proven.
+        fields["recorded_verdict"] = fields["verdict"]
+        if report.error and report.error.status != "not-proven":
+            fields["verdict"] = None
+    if replay := report.replay:
+        fields |= {"replay": replay.outcome, "verdict": replay.verdict, "replay_kind": replay.kind}
+        fields |= {"sandbox": replay.sandbox, "python": replay.python, "reruns": replay.reruns}
+    return fields | ({"index": report.index} if report.index is not None else {})
+
+
+def witness_fields(witnesses: Sequence[Witness]) -> list[dict[str, Any]]:
+    return [
+        {
+            "fingerprint": witness.attestation.signer.fingerprint,
+            "name": witness.name,
+            "standing": witness.standing,
+            "counts": witness.counts,
+            "checked": (said := witness.attestation.testimony).checked,
+            "outcome": said.outcome,
+            "created": said.created,
+            "sandbox": said.host.sandbox,
+            "platform": said.host.platform,
+        }
+        for witness in witnesses
+    ]
+
+
+def _good_news(report: Report) -> str:
+    if not report.opened:
+        return ""
+    detail = report.opened.contents.case.judgement.detail
+    return f"reproduced here: {detail}" if report.replay else f"on the author's record, not replayed: {detail}"

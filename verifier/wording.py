@@ -1,0 +1,22 @@
+"""Lists, counts and sizes that fit in one line of a message."""
+
+from collections.abc import Iterable
+
+_SHOWN = 3
+
+
+def some_of(names: Iterable[str]) -> str:
+    ordered = sorted(set(names))
+    rest = len(ordered) - _SHOWN
+    return ", ".join(ordered[:_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def size_text(size: int) -> str:
+    unit, name = next(
+        each for each in ((10**9, "GB"), (10**6, "MB"), (10**3, "kB")) if size >= each[0] or each[0] == 1000
+    )
+    return f"{size / unit:.1f} {name}"
