@@ -1,5 +1,6 @@
 """Writing to the host's disk: whole or not at all, and never through a link that a stranger chose."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from exhibit_format import paths
 from exhibit_format.atomic import replacing
-from exhibit_format.errors import Rejected
+from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
 
 __all__ = ["FolderWriter", "replacing"]
@@ -56,3 +57,7 @@ class FolderWriter:
             yield os.path.join(self._root, paths.to_bytes(path))
         except FileExistsError:
             raise Rejected("path-collision", f"{path!r} collides with another name on this file system") from None
+        except OSError as error:
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+            raise CannotRun("path-too-long", f"{path[:200]!r} is too long for this file system") from None

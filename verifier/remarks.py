@@ -34,7 +34,7 @@ def _on_failures(case: FlipCase) -> Iterator[str]:
 def _on_options(case: FlipCase, run: PytestRun) -> Iterator[str]:
     claim, files = case.claim, case.sides.trees[BUGGY].files
     if claim.added_test_files:
-        yield f"the author counts these as test files, so both sides have them as fixed: {some_of(claim.added_test_files)}"
+        yield f"the author counts these as test files, taken from the fix: {some_of(claim.added_test_files)}"
     if claim.removed_test_files:
         yield f"the author counts these as product, so each side has its own: {some_of(claim.removed_test_files)}"
     modules = sorted(set(map(module_of, claim.tests)))

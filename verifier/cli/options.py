@@ -1,10 +1,9 @@
 """Options that several commands share, so that each has one name and one meaning everywhere."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -62,7 +61,7 @@ def moment(text: str, option: str, *, end_of_day: bool) -> datetime:
 def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass of options as one parameter, while typer sees each field."""
     own = inspect.signature(command, eval_str=True).parameters
-    groups = {name: each.annotation for name, each in own.items() if dataclasses.is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     spread = [each for name in own for each in members.get(name, {name: own[name]}).values()]
 

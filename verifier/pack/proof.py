@@ -73,12 +73,13 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
     warnings = [*intake.warnings, *rehearsal.plan.warnings]
     if not trial.judgement.reason:
         warnings += remarks_on(case, bench.settings, bench.builds)
-    message, hint, log = trial.judgement.detail, hint_for(trial.judgement, rehearsal.advice), None
+    message, log = trial.judgement.detail, None
+    advice = hint_for(trial.judgement, rehearsal.advice)
     if run := trial.telling_run:
         log = shop.cache.save_log(f"pack-{run.record.side}", run.log)
         message += missing_ids_note(claim.tests, run) if trial.judgement.reason == "not-run" else ""
-        hint = f"it met the ceiling on {run.ceiling}, which an EXF_MAX_ variable raises" if run.ceiling else hint
-    return Proof(draft, case, message, hint, warnings, dropped, log)
+        advice = f"it met the ceiling on {run.ceiling}, which an EXF_MAX_ variable raises" if run.ceiling else advice
+    return Proof(draft, case, message, advice, warnings, dropped, log)
 
 
 def _try_choice(

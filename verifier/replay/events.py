@@ -1,4 +1,4 @@
-"""From the probe's and the tracer's lines to records. The lines come out of a stranger's process, and may be anything."""
+"""From the probe's and the tracer's lines to records. They come from a stranger's process, and may be anything."""
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
