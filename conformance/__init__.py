@@ -1,0 +1,1 @@
+"""The conformance suite of the exhibit format. README.md has the protocol."""
