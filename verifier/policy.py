@@ -6,19 +6,37 @@ from pathlib import Path
 from exhibit_format.keys import PublicKey
 from exhibit_format.trust import Grant, Role, TrustPolicy
 from verifier.signing import own_public_key
+from verifier.trust_store import load_revoked, load_signers
 
 
 def build_policy(
-    *, signers: Sequence[str] = (), witnesses: Sequence[str] = (), any_signer: bool = False, min_witnesses: int = 0
+    *,
+    signers: Sequence[str] = (),
+    witnesses: Sequence[str] = (),
+    any_signer: bool = False,
+    min_witnesses: int = 0,
+    trust_files: Sequence[Path] = (),
+    revoked_files: Sequence[Path] = (),
+    independent: bool = False,
+    vouch: bool = False,
 ) -> TrustPolicy:
-    grants = [*_grants(signers, "author"), *_grants(witnesses, "witness")]
-    if not signers and (own := own_public_key()):
-        grants.append(Grant(own.fingerprint, "author", "you"))
-    return TrustPolicy(grants=tuple(grants), any_signer=any_signer, min_witnesses=min_witnesses)
+    """`signers` replace every other author, and `trust_files` the user's own. The user's revocations always apply."""
+    saved = [grant for path in trust_files or [None] for line in load_signers(path) for grant in line.grants]
+    if own := own_public_key():
+        saved.append(Grant(own.fingerprint, "author", "you"))
+    names = {grant.fingerprint: grant.name for grant in reversed(saved)}
+    grants = [grant for grant in saved if not signers or grant.role != "author"]
+    grants += [*_named(signers, "author", names), *_named(witnesses, "witness", names)]
+    return TrustPolicy(
+        grants=tuple(grants),
+        revoked=load_revoked().union(*map(load_revoked, revoked_files)),
+        any_signer=any_signer,
+        min_witnesses=min_witnesses or int(independent),
+        independent=independent,
+        vouch=vouch,
+    )
 
 
-def _grants(keys: Sequence[str], role: Role) -> list[Grant]:
-    return [
-        Grant(key if key.startswith("SHA256:") else PublicKey.from_openssh(Path(key).read_text()).fingerprint, role)
-        for key in keys
-    ]
+def _named(keys: Sequence[str], role: Role, names: dict[str, str | None]) -> list[Grant]:
+    found = [k if k.startswith("SHA256:") else PublicKey.from_openssh(Path(k).read_text()).fingerprint for k in keys]
+    return [Grant(fingerprint, role, names.get(fingerprint)) for fingerprint in found]

@@ -2,29 +2,41 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
 from exhibit_format.trust import TrustPolicy
+from verifier.cli.options import moment
 from verifier.policy import build_policy
 
-_PANEL = "Trust"
+_KEY = "KEY.pub|FINGERPRINT"
+
+
+def _option(name: str, text: str, **settings: Any) -> Any:
+    return Option(name, help=text, rich_help_panel="Trust", **settings)
 
 
 @dataclass(frozen=True)
 class TrustOptions:
-    signer: Annotated[
-        list[str] | None,
-        Option(metavar="KEY.pub|FINGERPRINT", help="Trust this author, and no other.", rich_help_panel=_PANEL),
-    ] = None
-    any_signer: Annotated[bool, Option("--any-signer", help="Go on whoever signed it.", rich_help_panel=_PANEL)] = False
-    witness: Annotated[
-        list[str] | None, Option(metavar="KEY.pub|FINGERPRINT", help="Trust this witness.", rich_help_panel=_PANEL)
-    ] = None
+    signer: Annotated[list[str] | None, _option("--signer", "Trust this author, and no other.", metavar=_KEY)] = None
+    any_signer: Annotated[bool, _option("--any-signer", "Go on whoever signed it.")] = False
+    witness: Annotated[list[str] | None, _option("--witness", "Trust this witness.", metavar=_KEY)] = None
     min_witnesses: Annotated[
-        int, Option(min=0, metavar="N", help="Demand so many trusted reproductions.", rich_help_panel=_PANEL)
+        int, _option("--min-witnesses", "Demand so many trusted reproductions.", min=0, metavar="N")
     ] = 0
+    independent_witnesses: Annotated[
+        bool, _option("--independent-witnesses", "Count only independent replays, and demand at least one.")
+    ] = False
+    vouch: Annotated[bool, _option("--vouch", "Let trusted witnesses stand in for an unknown author.")] = False
+    trust_files: Annotated[
+        list[Path] | None, _option("--trust", "An allowed_signers file to use in place of yours.", metavar="FILE")
+    ] = None
+    revoked_files: Annotated[
+        list[Path] | None, _option("--revoked", "A list of revoked keys, in addition to yours.", metavar="FILE")
+    ] = None
+    at: Annotated[str | None, _option("--at", "Judge validity windows at this time, not now.", metavar="TIME")] = None
 
     def policy(self) -> TrustPolicy:
         return build_policy(
@@ -32,7 +44,11 @@ class TrustOptions:
             witnesses=self.witness or (),
             any_signer=self.any_signer,
             min_witnesses=self.min_witnesses,
+            trust_files=self.trust_files or (),
+            revoked_files=self.revoked_files or (),
+            independent=self.independent_witnesses,
+            vouch=self.vouch,
         )
 
     def now(self) -> datetime:
-        return datetime.now(UTC)
+        return datetime.now(UTC) if self.at is None else moment(self.at, "--at", end_of_day=False)

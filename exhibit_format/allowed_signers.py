@@ -1,0 +1,165 @@
+"""Trust files and revocation lists, in OpenSSH's formats (spec/trust-files.md).
+
+A line that cannot be understood is an error, where OpenSSH skips it: a slip in a witness's line would otherwise
+silence that witness's dissent. No error quotes a line, which could be a private key pasted by mistake.
+"""
+
+import codecs
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from exhibit_format.errors import UsageError
+from exhibit_format.keys import KEY_TYPE, PublicKey
+from exhibit_format.trust import Grant, Role
+
+NAMESPACES: dict[Role, str] = {"author": "exf-author", "witness": "exf-witness"}
+FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
+ANY_KEY_TYPE = re.compile(r"(?:sk-)?(?:ssh-(?:ed25519|ed448|rsa|dss|xmss|mldsa)|ecdsa-sha2-)[a-z0-9@.-]*")
+
+_WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
+_OPTION = re.compile(r'(?:cert-authority|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?!$)|$)', re.IGNORECASE)
+_TIME = re.compile(r"([0-9]{8}(?:[0-9]{4}(?:[0-9]{2})?)?)(?:Z|UTC)", re.IGNORECASE)
+_KRL_MAGIC = b"SSHKRL\n\0"
+_LINE_FORM = 'a line reads: NAME namespaces="exf-author" ssh-ed25519 AAAA...'
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class AllowedSigner:
+    """A line that grants something."""
+
+    name: str
+    key: PublicKey
+    roles: tuple[Role, ...]
+    valid_after: datetime | None = None
+    valid_before: datetime | None = None
+
+    @property
+    def grants(self) -> list[Grant]:
+        return [
+            Grant(self.key.fingerprint, role, self.name, self.valid_after, self.valid_before) for role in self.roles
+        ]
+
+    @property
+    def line(self) -> str:
+        options = {
+            "namespaces": ",".join(NAMESPACES[role] for role in self.roles),
+            "valid-after": _spell_time(self.valid_after),
+            "valid-before": _spell_time(self.valid_before),
+        }
+        name = f'"{self.name}"' if " " in self.name else self.name
+        spelled = ",".join(f'{option}="{value}"' for option, value in options.items() if value)
+        return f"{name} {spelled} {self.key.openssh}"
+
+
+def decode(data: bytes) -> str:
+    """Text as editors and shells save it: perhaps with a byte order mark, in UTF-16, or with other line ends."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16", "replace") if wide else data.decode("utf-8", "surrogateescape")
+    return re.sub(r"(?m)^\ufeff+", "", re.sub(r"\r+\n?", "\n", text))  # files joined by `cat` keep their marks
+
+
+def significant_lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if (line := line.strip()) and not line.startswith("#"):
+            yield number, line
+
+
+def read_allowed_signers(data: bytes, source: str = "the trust file") -> dict[int, AllowedSigner]:
+    """By line number. Lines for other programs, other types of key and certificate authorities are left out."""
+    return _read_lines(data, source, "bad-trust-file", _signer)
+
+
+def read_revoked(data: bytes, source: str = "the revocation list") -> frozenset[str]:
+    """The fingerprints of the keys listed."""
+    if data.startswith(_KRL_MAGIC):
+        raise UsageError("bad-revocation-list", f"{source} is a binary KRL", "list the public keys, one on each line")
+    return frozenset(_read_lines(data, source, "bad-revocation-list", _revoked).values())
+
+
+def _read_lines(data: bytes, source: str, reason: str, read: Callable[[str], _Item | None]) -> dict[int, _Item]:
+    found = {}
+    for number, line in significant_lines(decode(data)):
+        try:
+            if item := read(line):
+                found[number] = item
+        except UsageError as error:
+            raise UsageError(reason, f"{source}, line {number}: {error.message}", error.hint) from None
+    return found
+
+
+def _revoked(line: str) -> str | None:
+    first = line.split()[0]
+    if FINGERPRINT.fullmatch(first):
+        return first
+    if not ANY_KEY_TYPE.fullmatch(first):
+        raise _bad("this is neither a public key nor a fingerprint", "a line reads: ssh-ed25519 AAAA... or SHA256:...")
+    return PublicKey.from_openssh(line).fingerprint if first == KEY_TYPE else None
+
+
+def _signer(line: str) -> AllowedSigner | None:
+    principals, rest = _next_word(line)
+    if ANY_KEY_TYPE.fullmatch(principals):
+        raise _bad("the key has no name before it", f"{_LINE_FORM}; for a plain list of keys, use --signer")
+    kind, after = _next_word(rest)
+    options = {}
+    if not ANY_KEY_TYPE.fullmatch(kind):
+        listed, rest, kind = kind, after, _next_word(after)[0]
+        if not ANY_KEY_TYPE.fullmatch(kind):
+            raise _bad("a public key does not follow the name and the options")
+        options = _options(listed)
+    roles = tuple(role for role, space in NAMESPACES.items() if _matches(options.get("namespaces", "*"), space))
+    names = [name for name in principals.replace('"', "").split(",") if name and not name.startswith("!")]
+    if kind != KEY_TYPE or "cert-authority" in options or not roles or not names:
+        return None
+    first, last = (_time(options, bound) for bound in ("valid-after", "valid-before"))
+    if first and last and last <= first:
+        raise _bad("valid-before is not later than valid-after", "swap or correct the two times")
+    return AllowedSigner(",".join(names), PublicKey.from_openssh(rest), roles, first, last)
+
+
+def _next_word(text: str) -> tuple[str, str]:
+    found = _WORD.match(text)
+    return (found[0], text[found.end() :].lstrip()) if found else ("", text)
+
+
+def _options(text: str) -> dict[str, str]:
+    options: dict[str, str] = {}
+    while text:
+        found = _OPTION.match(text)
+        name = found and (found[1] or "cert-authority").lower()
+        if not found or not name or name in options:
+            hint = 'the options are namespaces="...", valid-after="..." and valid-before="...", with straight quotes'
+            raise _bad("an option is unknown, repeated or not quoted", hint)
+        options[name], text = found[2] or "", text[found.end() :]
+    return options
+
+
+def _matches(patterns: str, namespace: str) -> bool:
+    hits = [each for each in patterns.split(",") if fnmatchcase(namespace, each.removeprefix("!").replace("[", "[[]"))]
+    return bool(hits) and not any(each.startswith("!") for each in hits)
+
+
+def _time(options: dict[str, str], name: str) -> datetime | None:
+    if name not in options:
+        return None
+    # Without the Z, OpenSSH takes local time, and one file would mean different things in different places.
+    found = _TIME.fullmatch(options[name])
+    digits = found[1].ljust(14, "0") if found else ""
+    try:
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}Z")
+    except ValueError:
+        raise _bad(f"{name} is not a time in UTC", 'write it as "20250131Z" or "20250131120000Z"') from None
+
+
+def _spell_time(moment: datetime | None) -> str:
+    return moment.astimezone(UTC).strftime("%Y%m%d%H%M%SZ") if moment else ""
+
+
+def _bad(message: str, hint: str = _LINE_FORM) -> UsageError:
+    return UsageError("bad-line", message, hint)
