@@ -111,6 +111,16 @@ def test_a_second_provider_does_not_overwrite_what_the_project_requires(planner)
     assert "griffe" not in versions(plan)
 
 
+def test_the_newest_releases_renew_dependencies_but_not_pytest(planner):
+    made = planner({"requirements.txt": "six==1.15.0"})
+    first, newest = versions(made.first()), made.newest()
+    assert {name for name, version in versions(newest).items() if version != first[name]} == {"six"}
+    assert "newer releases" in newest.warnings[0]
+    for settled in (planner({}), planner({"requirements.txt": "six==1.15.0"}, exclude_newer=DATE)):
+        settled.first()
+        assert settled.newest() is None
+
+
 def test_with_wins_over_a_pin(planner):
     assert versions(planner({"requirements.txt": "six==1.15.0"}, with_=("six==1.16.0",)).first())["six"] == "1.16.0"
 

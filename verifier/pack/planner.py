@@ -113,6 +113,25 @@ class Planner:
                 return plan
         return None
 
+    def newest(self) -> Plan | None:
+        """For tests that pass on the buggy side: the fix may be for a dependency's next release.
+
+        None if the author chose the versions, or there is no dependency to renew.
+        """
+        wheels = self._plans[-1].environment.wheels
+        held = pins.runner_pins(wheels)
+        if self._options.exclude_newer or self._venv or len(held) == len(wheels):
+            return None
+        code, wishes = self._wishes()
+        wishes.pins = pins.gather_pins(None, self._requested, [], held)
+        try:
+            resolved, warnings = Solver(self._resolver(None)).solve(wishes)
+        except CannotRun:
+            return None
+        renewed = ["-".join(wheel.filename.split("-")[:2]) for wheel in resolved.wheels if wheel not in wheels]
+        warnings.append(f"the tests needed newer releases than the fix's date and pins give: {some(renewed)}")
+        return self._assemble(code, resolved, warnings) if renewed else None
+
     def advice(self, trouble: Trouble) -> str | None:
         """What the author might add, once widening is over."""
         installed = {normal(wheel.filename.partition("-")[0]) for wheel in self._plans[-1].environment.wheels}
@@ -136,17 +155,16 @@ class Planner:
     def _is_test_folder(self, folder: str) -> bool:
         return bool(folder) and self._is_test_file(paths.join(folder, "__init__.py"))
 
-    def _start_resolving(self) -> None:
-        def resolver(date: datetime | None, *, soft: bool) -> Resolver:
-            return Resolver(
-                self._runtime, self._sandbox, self._cache, self._progress, exclude_newer=date, date_is_soft=soft
-            )
+    def _resolver(self, date: datetime | None) -> Resolver:
+        soft = self._options.exclude_newer is None
+        return Resolver(
+            self._runtime, self._sandbox, self._cache, self._progress, exclude_newer=date, date_is_soft=soft
+        )
 
-        if chosen := self._options.exclude_newer:
-            for_tests, for_builds = resolver(chosen, soft=False), [resolver(chosen, soft=False)]
-        else:
-            for_builds = [resolver(self._date, soft=True), resolver(None, soft=True)]
-            for_tests = for_builds[1 if self._venv else 0]  # a venv's pins are what worked, whatever their dates
+    def _start_resolving(self) -> None:
+        dates = [self._options.exclude_newer] if self._options.exclude_newer else [self._date, None]
+        for_builds = [self._resolver(date) for date in dates]
+        for_tests = for_builds[-1 if self._venv else 0]  # a venv's pins are what worked, whatever their dates
         builder = Builder(self._trees, self._is_test_file, for_builds, self._sandbox, self._cache, self._progress)
         self._sides = Sides(
             self._repositories, self._target, self._version, None if self._options.no_build else builder
@@ -209,7 +227,7 @@ class Planner:
     def _projects(self) -> list[Requirement]:
         return [in_tree(folder) for folder in self._owners]
 
-    def _plan(self) -> Plan:
+    def _wishes(self) -> tuple[Code, Wishes]:
         asked = [each for declared in self._requested for each in pins.unpinned(declared.requirements)]
         chosen = pins.unpinned(each for listed in self._selection.chosen.values() for each in listed)
         code = self._sides.prepare([*self._projects(), *asked, *chosen], self._loose_paths)
@@ -217,14 +235,18 @@ class Planner:
         runtime = self._sides.closure(self._projects()).requirements
         required = [pytest, *runtime, *self._sides.closure(asked).requirements]
         optional = self._sides.earlier_requirements(code.folders) + self._sides.closure(chosen).requirements
-        wishes = Wishes(
+        return code, Wishes(
             self._options.with_,
             [each for each in required if name_of(each) not in code.names],
             [each for each in optional if each not in required],
             pins.gather_pins(self._venv_lock, self._requested, self._locks, self._selection.constraints()),
             code.names,
         )
+
+    def _plan(self) -> Plan:
+        code, wishes = self._wishes()
         resolved, warnings = self._solver.solve(wishes)
+        runtime = self._sides.closure(self._projects()).requirements
         warnings += pins.stale_locks([] if self._venv else self._locks, runtime)
         if self._venv and (unpublished := sorted(set(self._venv.unpublished) - code.names)):
             warnings.append(f"the virtual environment has these from a folder or an address: {some(unpublished)}")

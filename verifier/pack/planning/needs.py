@@ -102,7 +102,7 @@ class _Reader:
                     self._follow(path, name, members, self._needs.modules if certain else self._needs.likely_modules)
             if isinstance(node, _FUNCTIONS):
                 self._read_function(node, is_named)
-            elif is_named and isinstance(node, ast.Attribute) and _last_name(node.value) == "mark":
+            elif isinstance(node, ast.Attribute) and _last_name(node.value) == "mark":
                 self._needs.marks.add(node.attr)
             elif is_named and isinstance(node, ast.Call) and called_name(node) == "usefixtures":
                 self._needs.fixtures.update(_texts(node))

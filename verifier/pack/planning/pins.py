@@ -1,13 +1,17 @@
 """Where pins come from, strongest first, and how they are kept apart from the requirements that carry them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
+from exhibit_format.environment import Wheel
 from verifier.pack.declared.locks import Lock
-from verifier.pack.declared.model import DeclaredSet, name_of, pinned_version, with_specifier
+from verifier.pack.declared.model import DeclaredSet, name_of, normal, pinned_version, with_specifier
 from verifier.pack.planning.solver import Pin, some
+
+_RUNNER = re.compile(r"pytest(-.*)?|pluggy|iniconfig|packaging|pygments|coverage|tomli|exceptiongroup")
 
 
 def gather_pins(
@@ -25,6 +29,13 @@ def gather_pins(
     for name, pin in (*_locked([venv] if venv else []), *_listed(asked), *_locked(locks), *_listed(declared)):
         pins.setdefault(name, pin)
     return pins
+
+
+def runner_pins(wheels: Iterable[Wheel]) -> list[tuple[str, Requirement]]:
+    """pytest, its plugins and what it runs on, held at the versions of these wheels."""
+    releases = (wheel.filename.split("-")[:2] for wheel in wheels)
+    held = (f"{name}=={version}" for name, version in releases if _RUNNER.fullmatch(normal(name)))
+    return [("the earlier trial", Requirement(text)) for text in held]
 
 
 def unpinned(requirements: Iterable[Requirement]) -> list[Requirement]:
