@@ -7,15 +7,19 @@ import fcntl
 import hashlib
 import os
 import shutil
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from exhibit_format import strict_json
 from exhibit_format.blobs import Blob, BlobFile
 from exhibit_format.errors import Rejected
 from verifier import home
 from verifier.files import replacing
+
+IN_USE = "in-use.lock"
 
 
 def cache_key(*inputs: object) -> str:
@@ -26,6 +30,7 @@ def cache_key(*inputs: object) -> str:
 class Cache:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or home.cache_folder()
+        self._in_use: BinaryIO | None = None
 
     def entry(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
         """The entry's folder, which nobody may change. `make` fills an empty one, elsewhere, if there is none."""
@@ -74,7 +79,11 @@ class Cache:
         return path
 
     def _subfolder(self, kind: str) -> Path:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self._in_use:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._in_use = in_use = (self.folder / IN_USE).open("ab")
+            weakref.finalize(self, in_use.close)
+            fcntl.flock(in_use, fcntl.LOCK_SH)  # pruning waits for it, so no entry goes from under a run
         (self.folder / kind).mkdir(exist_ok=True)
         return self.folder / kind
 

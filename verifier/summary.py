@@ -1,7 +1,7 @@
 """Results as JSON objects. Programs rely on these fields, so they are only ever added to."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -11,6 +11,9 @@ from exhibit_format.source import State, relation
 from exhibit_format.trust import Witness
 from verifier.errors import outcome_fields
 from verifier.verify import Report
+
+if TYPE_CHECKING:
+    from verifier.inspection import Inspection
 
 
 def case_fields(case: FlipCase, states: Mapping[str, State]) -> dict[str, Any]:
@@ -47,6 +50,19 @@ def report_fields(report: Report) -> dict[str, Any]:
         fields |= {"replay": replay.outcome, "verdict": replay.verdict, "replay_kind": replay.kind}
         fields |= {"sandbox": replay.sandbox, "python": replay.python, "reruns": replay.reruns}
     return fields | ({"index": report.index} if report.index is not None else {})
+
+
+def inspection_fields(inspection: "Inspection") -> dict[str, Any]:
+    """`show` verifies nothing, so its `verdict` is null and the author's is in `recorded_verdict`."""
+    opened = inspection.opened
+    report = Report(opened.archive.path, opened.archive, opened.trust.witnesses, opened, warnings=inspection.warnings)
+    return report_fields(report) | {
+        "verdict": None,
+        "trust": "untrusted" if inspection.distrust else opened.trust.basis,
+        "statement": opened.archive.statement.predicate,
+        "diff": "".join(each.text for each in inspection.diffs(tests=False)),
+        "test_diff": "".join(each.text for each in inspection.diffs(tests=True)),
+    }
 
 
 def witness_fields(witnesses: Sequence[Witness]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ from exhibit_format.source import Source, State
 from exhibit_format.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree, tree_id, write_tree
 from tests.support.repos import git
 from verifier.diff import diff_trees, git_patch
-from verifier.unpack import write_repository
+from verifier.git_export import write_repository
 
 
 def make_trees(*states, hash_format="sha1"):

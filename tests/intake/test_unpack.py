@@ -8,7 +8,7 @@ from exhibit_format.source import Source, State
 from exhibit_format.trees import FILE, Entry, write_tree
 from tests.intake.helpers import refused, repo_with_submodules, snapshot, trees_of
 from tests.support.repos import commit_all, git, make_repo, write_files
-from verifier.unpack import write_repository
+from verifier.git_export import write_repository
 
 
 def unpack(intake, folder, checkout="fixed", **options):

@@ -18,7 +18,7 @@ _LONGEST_HEADLINE = 200
 
 
 def headline(verdict: str, text: str) -> None:
-    style = {"VERIFIED": GOOD, "PARTIAL": DOUBTFUL, "UNCERTAIN": DOUBTFUL}.get(verdict.partition(" ")[0], BAD)
+    style = GOOD if verdict == "VERIFIED" else BAD if verdict in ("REJECTED", "UNTRUSTED", "FAILED") else DOUBTFUL
     first, _, rest = text.strip().partition("\n")
     short = first[:_LONGEST_HEADLINE] + (" ..." if rest or len(first) > _LONGEST_HEADLINE else "")
     say(paint(verdict, style), "  ", paint(short, STRONG))

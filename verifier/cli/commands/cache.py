@@ -1,0 +1,55 @@
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from exhibit_format.errors import CannotRun
+from verifier.cache import Cache
+from verifier.cache_upkeep import measure, prune
+from verifier.cli import terminal
+from verifier.cli.options import Json
+from verifier.errors import outcome_fields
+from verifier.wording import counted, size_text
+
+app = typer.Typer()
+
+
+@app.callback(invoke_without_command=True)
+def show(context: typer.Context, json: Json = False) -> None:
+    """Show what the cache holds, or prune it."""
+    if context.invoked_subcommand:
+        return
+    cache = Cache()
+    usages = measure(cache)
+    total = sum(usage.size for usage in usages)
+    message = f"{cache.folder} holds {size_text(total)}"
+    if json:
+        fields = {"folder": cache.folder, "size": total, "kinds": [asdict(usage) for usage in usages]}
+        terminal.print_json(outcome_fields(None, message) | fields)
+        return
+    terminal.say(message)
+    for usage in usages:
+        terminal.say(f"  {usage.kind:<18}{size_text(usage.size):>10}  {counted(usage.entries, 'entry', 'entries')}")
+
+
+@app.command("prune")
+def prune_command(
+    days: Annotated[int, Option(min=0, metavar="N", help="Remove what has not been used for so many days.")] = 30,
+    everything: Annotated[bool, Option("--all", help="Remove all of it, blobs that thin exhibits need too.")] = False,
+    images: Annotated[bool, Option("--images", help="Also remove the Docker images that exf imported.")] = False,
+    json: Json = False,
+) -> None:
+    """Remove what has not been used lately."""
+    freed, removed = prune(Cache(), 0 if everything else days), 0
+    if images:
+        from verifier.sandbox.images import remove_images
+
+        with suppress(CannotRun):  # no engine, so no images
+            removed = len(remove_images())
+    message = f"freed {size_text(freed)}" + (f", and removed {counted(removed, 'Docker image')}" if images else "")
+    if json:
+        terminal.print_json(outcome_fields(None, message) | {"freed": freed, "images": removed})
+    else:
+        terminal.say(message)

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from verifier.cli import terminal
+from verifier.cli.options import EnvironmentSource, ExhibitFile, SandboxOption
+from verifier.cli.progress import showing_progress
+from verifier.cli.trust_options import TrustOptions
+from verifier.verify import open_verified
+from verifier.workshop import Workshop
+
+
+def command(
+    *,
+    file: ExhibitFile,
+    program: Annotated[
+        list[str] | None, Argument(metavar="[-- COMMAND...]", help="Run this in place of a shell.", show_default=False)
+    ] = None,
+    side: Annotated[str, Option(metavar="buggy|fixed", help="The state to open.")] = "buggy",
+    trust: TrustOptions,
+    source: EnvironmentSource,
+    sandbox: SandboxOption = "auto",
+) -> None:
+    """Open a shell in either state, in the sandbox. Nothing done there is kept."""
+    from verifier.shell import prepare_shell, run_shell, test_command
+
+    opened = open_verified(file, trust.policy(), trust.now())
+    with showing_progress() as progress:
+        shop = Workshop(sandbox, progress)
+        job = prepare_shell(opened, side.lower(), program or (), source.replay_options(), shop)
+    if not program:
+        terminal.note(f"this is the {side} side, with no network; try: {test_command(opened)}")
+    raise typer.Exit(run_shell(job, shop.sandbox))

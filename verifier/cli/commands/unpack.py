@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from verifier.cli import terminal
+from verifier.cli.options import ExhibitFile, Json
+from verifier.cli.trust_options import TrustOptions
+from verifier.errors import outcome_fields
+from verifier.verify import open_verified
+
+
+def command(
+    *,
+    file: ExhibitFile,
+    folder: Annotated[
+        Path | None, Argument(metavar="[FOLDER]", help="A new or empty folder.", show_default="named after FILE")
+    ] = None,
+    trust: TrustOptions,
+    json: Json = False,
+) -> None:
+    """Write an exhibit out as a git repository with both states, the test and the logs."""
+    from verifier.unpack import unpack_exhibit
+
+    opened = open_verified(file, trust.policy(), trust.now())
+    folder = folder or Path(file.stem if file.suffix else f"{file.name}-unpacked")
+    unpacked = unpack_exhibit(opened, folder)
+    if json:
+        fields = {"id": opened.id, "folder": folder, "branches": unpacked.branches, "evidence": unpacked.evidence}
+        terminal.print_json(outcome_fields(None, f"wrote {folder}") | fields)
+        return
+    terminal.say(f"Wrote the git repository {folder}. Nothing was run, and nothing here has a sandbox.")
+    for branch, commit in unpacked.branches.items():
+        terminal.row("branch", f"{commit[:12]} {branch}", " (checked out)" * (branch == unpacked.checked_out))
+    terminal.rows("test", opened.predicate.claim.tests, most=3)
+    terminal.row("logs", unpacked.evidence)
