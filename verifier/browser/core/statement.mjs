@@ -1,0 +1,68 @@
+// The statement (§4.2): its header at step 3, and the rest at step 8.
+
+import { toHex, utf8 } from "./bytes.mjs";
+import { parseJson } from "./json.mjs";
+import { MAX_BLOBS, MAX_EXPANDED_BYTES } from "./limits.mjs";
+import { demand } from "./stop.mjs";
+import { HEADER, KINDS, PREDICATE, STATEMENT } from "./tables.mjs";
+import { listOf, string, table } from "./types.mjs";
+
+const EXHIBIT_TYPES = "urn:exhibit-format:exhibit:";
+
+export const IN_PREDICATE = { reason: "bad-statement", name: "predicate" };
+
+export function parseStatement(payload) {
+  const place = { reason: "bad-statement", name: "statement" };
+  return STATEMENT(parseJson(payload, place.reason, "the statement"), place); // [S1]
+}
+
+export function readHeader({ predicateType, predicate }) {
+  demand(predicateType.startsWith(EXHIBIT_TYPES), "wrong-type", "what was signed is not an exhibit"); // [S2]
+  demand(predicateType === `${EXHIBIT_TYPES}v1`, "unsupported-version", `this verifier does not know ${predicateType}`);
+  const header = HEADER(predicate, IN_PREDICATE); // [S3]
+  const { blobs } = header;
+  const expanded = blobs.reduce((total, blob) => total + blob.expanded_size, 0);
+  demand(blobs.length <= MAX_BLOBS, "limit-exceeded", "the statement lists too many blobs"); // [S4]
+  demand(expanded <= MAX_EXPANDED_BYTES, "limit-exceeded", "the blobs expand to too many bytes");
+  const ascending = blobs.every((blob, index) => index === 0 || blobs[index - 1].sha256 < blob.sha256);
+  demand(ascending, "bad-statement", "the blobs are not listed in ascending order"); // [S5]
+  return header;
+}
+
+function checkKinds(predicate) {
+  const known = (holds, what) => demand(holds, "unsupported-kind", `this verifier does not know the ${what}`);
+  const field = (name, type) => table({ [name]: type })(predicate, IN_PREDICATE)[name];
+  for (const [name, tables] of Object.entries(KINDS)) {
+    const { kind } = field(name, table({ kind: string }));
+    known(tables.has(kind), `kind of ${name} "${kind}"`); // [S11]
+  }
+  const { rules } = field("claim", table({ rules: string }));
+  known(rules === "flip/1", `rules "${rules}"`); // [S12]
+  const checkFormat = (blob, place) => {
+    const { format } = table({ format: string })(blob, place);
+    known(["sha1", "sha256", "wheel"].includes(format), `blob format "${format}"`); // [S13]
+  };
+  field("blobs", listOf(checkFormat));
+}
+
+function subjectsAreStates(subject, states) {
+  // Strings compare by UTF-16 unit, but their UTF-8 bytes by code point.
+  const sortKeys = subject.map(({ name }) => toHex(utf8(name)));
+  const isState = (entry, index) => {
+    const state = states.get(entry.name);
+    if (!state || (index > 0 && sortKeys[index - 1] >= sortKeys[index])) return false;
+    const wanted = Object.entries({ gitTree: state.tree, gitCommit: state.commit }).filter(([, id]) => id !== null);
+    return entry.digest.size === wanted.length && wanted.every(([key, id]) => entry.digest.get(key) === id);
+  };
+  return subject.length === states.size && subject.every(isState);
+}
+
+export function readPredicate({ statement, header }) {
+  const [feature] = header.requires; // [S10]: version 1 defines none
+  demand(feature === undefined, "unsupported-feature", `this verifier does not know the feature "${feature}"`);
+  checkKinds(statement.predicate);
+  const predicate = PREDICATE(statement.predicate, IN_PREDICATE); // [S14]
+  const matches = subjectsAreStates(statement.subject, predicate.source.states);
+  demand(matches, "subject-mismatch", "the statement's subjects are not its states"); // [S15]
+  return predicate;
+}

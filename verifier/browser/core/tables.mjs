@@ -1,0 +1,119 @@
+// The tables of §4 and §8. Paths, folders and keys are plain strings as far as types go.
+
+import { MAX_RERUNS } from "./limits.mjs";
+import {
+  argument, between, boolean, count, digest, gitId, identifier, integer, listOf, mapOf, matching, object, oneOf,
+  orNull, platform, string, table, time, withDefault,
+} from "./types.mjs";
+
+const optionalList = (type) => withDefault(listOf(type), []);
+const optionalMap = (keyType, valueType) => withDefault(mapOf(keyType, valueType), new Map());
+
+export const STATEMENT = table({
+  _type: oneOf("https://in-toto.io/Statement/v1"),
+  subject: listOf(table({ name: string, digest: mapOf(string, string) }), 1),
+  predicateType: string,
+  predicate: object,
+});
+
+export const HEADER = table({
+  author: string,
+  blobs: listOf(table({ sha256: digest, size: count, expanded_size: count })),
+  requires: optionalList(string),
+});
+
+const TREE_REFERENCE = { pack: digest, tree: gitId };
+
+const SOURCE = table({
+  pack: digest,
+  states: mapOf(string, table({ tree: gitId, commit: orNull(gitId) })),
+  submodules: optionalList(string),
+  name: orNull(string),
+  repository: orNull(string),
+});
+
+const PYTEST_RUN = table({
+  directory: withDefault(string, ""),
+  config: orNull(string),
+  args: optionalList(argument),
+  env: optionalMap(identifier, argument),
+  timeout_seconds: between(1, 86_400),
+});
+
+const WHEEL = table({
+  filename: matching("a wheel's name", /[A-Za-z0-9][A-Za-z0-9._+!-]{0,250}\.whl/),
+  sha256: digest,
+  built: withDefault(boolean, false),
+});
+
+const CPYTHON = table({
+  runtime: table({
+    ...TREE_REFERENCE,
+    python: string,
+    version: matching("a version of Python 3", /3\.[0-9]{1,3}\.[0-9]{1,3}[a-z0-9+]{0,8}/),
+    platform,
+  }),
+  wheels: listOf(WHEEL),
+  build_wheels: optionalList(WHEEL),
+  projects: optionalList(table({ path: string, version: orNull(argument) })),
+  import_paths: withDefault(listOf(string), [""]),
+  package_folders: optionalMap(identifier, string),
+  builds: optionalMap(string, table(TREE_REFERENCE)),
+});
+
+const HOST = table({ platform, sandbox: orNull(string), cpus: orNull(count), machine: orNull(digest) });
+
+const FLIP = table({
+  text: string,
+  tests: listOf(string),
+  expect: orNull(matching("a string with something in it", /[^]+/)),
+  reruns: between(1, MAX_RERUNS),
+  added_test_files: optionalList(string),
+  removed_test_files: optionalList(string),
+  also: optionalList(string),
+  verdict: oneOf("VERIFIED", "PARTIAL", "FAILED", "UNCERTAIN"),
+  reason: orNull(
+    oneOf(
+      "no-change", "tampered", "timeout", "crashed", "setup-error", "not-run", "flaky", "passes-on-buggy",
+      "wrong-failure", "fails-on-fixed", "vacuous",
+    ),
+  ),
+  reach: orNull(oneOf("called", "loaded", "none")),
+});
+
+// By field of the predicate, in the order of [S11]: the table of each known kind.
+export const KINDS = {
+  claim: new Map([["flip", FLIP]]),
+  run: new Map([["pytest", PYTEST_RUN]]),
+  environment: new Map([["cpython", CPYTHON], ["none", table({})]]),
+};
+
+const byKind = (tables) => (value, place) => tables.get(value.get("kind"))(value, place);
+
+// Less the header, and what [S11] to [S13] have read already.
+export const PREDICATE = table({
+  created: time,
+  producer: string,
+  source: SOURCE,
+  claim: byKind(KINDS.claim),
+  run: byKind(KINDS.run),
+  environment: byKind(KINDS.environment),
+  evidence: table(TREE_REFERENCE),
+  host: HOST,
+  salt: orNull(digest),
+  cites: optionalList(digest),
+});
+
+export const WITNESS_PREDICATE = table({
+  witness: string,
+  created: time,
+  producer: string,
+  checked: oneOf("integrity", "sealed", "independent"),
+  outcome: oneOf("intact", "reproduced", "diverged"),
+  host: HOST,
+  python: orNull(string),
+  reruns: orNull(integer),
+  verdict: orNull(string),
+  reason: orNull(string),
+  detail: orNull(string),
+});

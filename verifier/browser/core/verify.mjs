@@ -1,0 +1,43 @@
+// Level 1 of §9, in two halves, so that a change of policy does not hash the file again.
+
+import { readAttestations } from "./attestations.mjs";
+import { toHex } from "./bytes.mjs";
+import { checkMember, readContainer } from "./container.mjs";
+import { openEnvelope } from "./envelope.mjs";
+import { sha256 } from "./hashes.mjs";
+import { MAX_ENVELOPE_BYTES } from "./limits.mjs";
+import { parseStatement, readHeader, readPredicate } from "./statement.mjs";
+import { attempt, demand } from "./stop.mjs";
+import { checkTrust, weigh } from "./trust.mjs";
+
+async function checkBlobs(file, members, listed, onProgress) {
+  const sizes = new Map(listed.map((blob) => [blob.sha256, blob.size]));
+  for (const member of members) {
+    demand(sizes.has(member.digest), "unsigned-member", `the statement does not list ${member.name}`); // [S7]
+    demand(sizes.get(member.digest) === member.size, "digest-mismatch", `${member.name} has another size than was signed`);
+    await checkMember(file, member, { onProgress }); // [S8]
+  }
+}
+
+// Steps 1 to 6. Throws a Stop unless every byte is what was signed, by whomever.
+export async function checkIntegrity(file, onProgress) {
+  const members = await readContainer(file);
+  demand(members.envelope.size <= MAX_ENVELOPE_BYTES, "limit-exceeded", "the envelope is too large"); // [E1]
+  const { signer, payload } = openEnvelope(await checkMember(file, members.envelope, { keep: true }));
+  const statement = parseStatement(payload);
+  const header = readHeader(statement);
+  demand(header.author === signer.text, "signer-mismatch", "the statement names another author than its signer"); // [S6]
+  await checkBlobs(file, members.blobs, header.blobs, onProgress);
+  const id = toHex(sha256(payload));
+  const { attestations, ignored } = await readAttestations(file, members.attestations, id, onProgress);
+  return { id, signer, statement, header, blobsPresent: members.blobs.length, attestations, ignored };
+}
+
+// Steps 7 and 8. `stop` is null if both pass. The predicate is read even for an untrusted signer, so that a page can
+// show what a stranger says; that never changes the status.
+export function assess(intact, policy, now) {
+  const standings = weigh(intact, policy, now);
+  const [, distrust] = attempt(() => checkTrust(standings, policy));
+  const [predicate, unreadable] = attempt(() => readPredicate(intact));
+  return { ...standings, predicate, unreadable, stop: distrust ?? unreadable };
+}
