@@ -1,0 +1,16 @@
+"""Limits and reason codes, read from the specification's own tables."""
+
+import re
+from pathlib import Path
+
+SPEC = Path(__file__).parents[2] / "spec"
+
+
+def _rows(page: str, pattern: str) -> list[tuple[str, str]]:
+    return re.findall(pattern, (SPEC / page).read_text(encoding="utf-8"), re.MULTILINE)
+
+
+LIMIT = {name: int(value.replace(",", "")) for name, value in _rows("codes.md", r"^\| `(MAX_\w+)` \| ([0-9,]+) \|")}
+JUDGES_REASONS = [reason for _, reason in _rows("flip.md", r"^\| \*\*\[(V\d+)\]\*\* \| `([a-z-]+)`")]
+STATUS = dict(_rows("codes.md", r"^\| `([a-z-]+)` \| `([a-z-]+)` \|"))
+STATUS |= {"ok": "ok"} | dict.fromkeys([*JUDGES_REASONS, "partial"], "not-proven")

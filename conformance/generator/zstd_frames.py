@@ -1,0 +1,41 @@
+"""zstd frames of raw and run-length blocks (RFC 8878), which no version of any library can change."""
+
+import re
+from collections.abc import Iterator
+
+MAGIC = bytes.fromhex("28b52ffd")
+RAW, RUN, COMPRESSED, RESERVED = range(4)
+_BLOCK_BYTES = 1 << 17
+_RUNS = (b"\0" * 64, b" " * 64)
+_LONG_RUN = re.compile(b"|".join(re.escape(run) + b"+" for run in _RUNS))
+
+
+def windowed(exponent: int = 17, eighths: int = 0, flags: int = 0) -> bytes:
+    """A header for a window of 2 ** exponent bytes, and so many eighths more."""
+    return bytes([flags, (exponent - 10) << 3 | eighths])
+
+
+def single_segment(size: int) -> bytes:
+    return b"\xa0" + size.to_bytes(4, "little")
+
+
+def block(kind: int, size: int, content: bytes, *, last: bool = False) -> bytes:
+    return (size << 3 | kind << 1 | last).to_bytes(3, "little") + content
+
+
+def blocks(data: bytes) -> bytes:
+    return b"".join(_blocks(data))
+
+
+def frame(data: bytes, header: bytes | None = None) -> bytes:
+    return MAGIC + (header or windowed()) + blocks(data) + block(RAW, 0, b"", last=True)
+
+
+def _blocks(data: bytes) -> Iterator[bytes]:
+    for start in range(0, len(data), _BLOCK_BYTES):
+        piece, done = data[start : start + _BLOCK_BYTES], 0
+        for run in _LONG_RUN.finditer(piece):
+            yield block(RAW, run.start() - done, piece[done : run.start()])
+            yield block(RUN, len(run[0]), run[0][:1])
+            done = run.end()
+        yield block(RAW, len(piece) - done, piece[done:])
