@@ -1,0 +1,89 @@
+// Trust files and revocation lists (spec/trust-files.md). A line that cannot be read refuses the whole text.
+
+import { isFingerprint, parseKey } from "./keys.mjs";
+import { parseTime } from "./types.mjs";
+
+const KEY_TYPE = /^(ssh|ecdsa|sk)-[\w@.-]+$/;
+const OPTION = /^(?:(cert-authority)|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?=.)|$)/i;
+const ROLES = ["author", "witness"];
+
+export class UnreadableLine extends Error {}
+
+function refuseLine(why) {
+  throw new UnreadableLine(why);
+}
+
+function readLines(text, readLine) {
+  return text.replace(/^\uFEFF/, "").split(/\r\n|\r|\n/).flatMap((line, index) => {
+    const fields = line.match(/(?:"[^"]*"?|[^ \t"])+/g);
+    try {
+      return !fields || fields[0].startsWith("#") ? [] : readLine(fields);
+    } catch (error) {
+      if (error instanceof UnreadableLine) error.message = `line ${index + 1} ${error.message}`;
+      throw error;
+    }
+  });
+}
+
+function parseOptions(text) {
+  const options = new Map();
+  while (text) {
+    const [whole, flag, name, value] = OPTION.exec(text) ?? refuseLine("has an unknown or unquoted option");
+    const option = (flag ?? name).toLowerCase();
+    if (options.has(option)) refuseLine(`repeats ${option}`);
+    options.set(option, value);
+    text = text.slice(whole.length);
+  }
+  return options;
+}
+
+function listMatches(list, namespace) {
+  const matches = (pattern) => {
+    const source = pattern.replace(/[^\w*?-]/g, "\0").replace(/\*+/g, ".*").replaceAll("?", "."); // others match nothing
+    return new RegExp(`^${source}$`).test(namespace);
+  };
+  const patterns = list.split(",");
+  return patterns.some(matches) && !patterns.some((pattern) => pattern.startsWith("!") && matches(pattern.slice(1)));
+}
+
+function parseBound(text, unbounded) {
+  if (text === undefined) return unbounded;
+  const digits = /^(\d{8}|\d{12}|\d{14})(?:Z|UTC)$/.exec(text)?.[1].padEnd(14, "0");
+  const instant = parseTime(digits?.replace(/(....)(..)(..)(..)(..)(..)/, "$1-$2-$3T$4:$5:$6Z"));
+  return instant ?? refuseLine("has a time that is malformed or does not end in Z");
+}
+
+const fingerprintOf = (base64) => (parseKey(`ssh-ed25519 ${base64}`) ?? refuseLine("has a damaged key")).fingerprint;
+
+function grantsOfLine([names, ...rest]) {
+  const optionText = KEY_TYPE.test(rest[0] ?? "") ? "" : rest.shift();
+  const [type, base64] = rest;
+  const nameList = names.replaceAll('"', "").split(",").filter(Boolean);
+  if (!nameList.length || !base64 || !KEY_TYPE.test(type)) refuseLine("lacks names or a key");
+  const options = parseOptions(optionText);
+  const roles = ROLES.filter((role) => listMatches(options.get("namespaces") ?? "*", `exf-${role}`));
+  const grantsNothing = options.has("cert-authority") || nameList.every((name) => name.startsWith("!"));
+  if (grantsNothing || !roles.length || type !== "ssh-ed25519") return [];
+  const from = parseBound(options.get("valid-after"), -Infinity);
+  const until = parseBound(options.get("valid-before"), Infinity);
+  if (until <= from) refuseLine("has a valid-before that is not later than its valid-after");
+  return roles.map((role) => ({ fingerprint: fingerprintOf(base64), role, from, until }));
+}
+
+// The fingerprints on a line that holds a bare key or a fingerprint, or null if it is not such a line.
+function bareFingerprints([first, second]) {
+  if (first.startsWith("SHA256:")) return isFingerprint(first) ? [first] : refuseLine("has a damaged fingerprint");
+  if (!KEY_TYPE.test(first) || !second?.startsWith("AAAA")) return null;
+  return first === "ssh-ed25519" ? [fingerprintOf(second)] : [];
+}
+
+export const parseTrustFile = (text) => readLines(text, grantsOfLine);
+
+export const parseRevocationList = (text) =>
+  readLines(text, (fields) => bareFingerprints(fields) ?? refuseLine("is neither a key nor a fingerprint"));
+
+// What people paste: the lines of a trust file, among which a bare key or a fingerprint is a grant for `role`.
+export function parsePasted(text, role) {
+  const grant = (fingerprint) => ({ fingerprint, role, from: -Infinity, until: Infinity });
+  return readLines(text, (fields) => bareFingerprints(fields)?.map(grant) ?? grantsOfLine(fields));
+}

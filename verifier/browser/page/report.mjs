@@ -1,0 +1,140 @@
+// What an intact exhibit says. Whatever level 1 does not check is labelled as the signer's word.
+
+import { aside, card, code, element, facts, plural, quoted } from "./dom.mjs";
+
+const MOST_ITEMS = 200;
+
+const VERDICTS = {
+  VERIFIED: "the tests fail on the buggy state and pass on the fixed one",
+  PARTIAL: "the tests fail on the buggy state, and there is no fix",
+  FAILED: "the runs contradict the claim",
+  UNCERTAIN: "the runs do not prove the claim",
+};
+
+const STANDINGS = {
+  trusted: "You trust this key",
+  unknown: "Not a key that you trust",
+  expired: "Trusted only at other times",
+  revoked: "Revoked",
+  author: "The author’s own key",
+};
+
+const CHECKS = { sealed: "a replay in the author’s environment", independent: "an independent replay" };
+
+const tag = (tone, text) => element("span", `tag ${tone}`, text);
+const readableTime = (time) => time.replace("T", " ").replace("Z", " UTC");
+const keyAndStanding = ({ fingerprint }, standing) => [code(fingerprint), " ", tag(standing, STANDINGS[standing])];
+
+function list(items, show) {
+  const rest = items.length - MOST_ITEMS;
+  const shown = items.slice(0, MOST_ITEMS).map((item) => element("li", "", ...show(item)));
+  return element("ul", "", ...shown, rest > 0 && element("li", "", aside(`and ${rest} more`)));
+}
+
+function replayCard(fileName, intact, { author }) {
+  // A reader may paste the command into a shell, and must not be handed trust that came from the file.
+  const file = /^\w[\w.+-]*$/.test(fileName) ? fileName : "FILE.exf";
+  const signer = author === "trusted" ? intact.signer.fingerprint : "AUTHOR.pub";
+  return card(
+    "This page did not replay the exhibit",
+    element(
+      "p", "",
+      "It ran no test. The verdict and the commits below are the signer’s statement, and were not judged again. " +
+        "To derive them from the file and run the tests:",
+    ),
+    element("pre", "code", `exf verify ${file} --signer ${signer}`),
+  );
+}
+
+function describeState([name, { commit, tree }]) {
+  return [quoted(name, "state"), ...(commit ? [code(commit)] : [code(tree), aside(" (a tree, with no commit)")])];
+}
+
+function claimCard({ claim, source, environment: { runtime }, created }) {
+  const verdict = [claim.verdict, claim.reason].filter(Boolean).join(", ");
+  return card(
+    "What the signer states",
+    element("blockquote", "", quoted(claim.text)),
+    facts(
+      ["Their verdict", `They say that ${VERDICTS[claim.verdict]} `, aside(`(${verdict})`)],
+      source.name && ["Project", quoted(source.name)],
+      source.repository && ["Repository", code(source.repository)],
+      ["Tests", list(claim.tests, (test) => [code(test)])],
+      claim.expect && ["Expected failure", code(claim.expect)],
+      ["Commits", list([...source.states], describeState)],
+      runtime && ["Runs", `${claim.reruns} on each side, with Python ${runtime.version} on `, quoted(runtime.platform)],
+      ["Dated", readableTime(created)],
+    ),
+  );
+}
+
+function checkedCard({ id, signer, header, blobsPresent }, { author }) {
+  const absent = header.blobs.length - blobsPresent;
+  return card(
+    "What this page checked",
+    facts(
+      ["Signer", ...keyAndStanding(signer, author)],
+      ["Signature", "Holds for that key, over the whole statement"],
+      [
+        "Contents",
+        `${plural(blobsPresent, "blob")} with the signed size and digest`,
+        absent > 0 && aside(` (a thin exhibit: ${absent} more listed, but not in the file)`),
+      ],
+      ["Exhibit id", code(id)],
+    ),
+  );
+}
+
+function finding({ checked, outcome }) {
+  if (outcome === "intact") return "Found the file intact, and did not replay it";
+  if (outcome === "reproduced") return `Reproduced the claim in ${CHECKS[checked]}`;
+  return element("strong", "dissent", `Could not reproduce the claim in ${CHECKS[checked]}`);
+}
+
+function witnessFacts(witness, authorsMachine) {
+  const { host, detail } = witness;
+  const saw = [witness.verdict, witness.reason, detail].filter(Boolean).join(", ");
+  const sameMachine = host.machine !== null && host.machine === authorsMachine;
+  return facts(
+    ["Key", ...keyAndStanding(witness.signer, witness.standing)],
+    ["Says", finding(witness)],
+    witness.outcome === "diverged" && saw && ["Saw", quoted(saw)],
+    [
+      "Where",
+      quoted([host.platform, host.sandbox && `sandbox ${host.sandbox}`].filter(Boolean).join(", ")),
+      sameMachine && " ",
+      sameMachine && tag("unknown", "Reports the author’s own machine"),
+    ],
+    ["Dated", readableTime(witness.created)],
+  );
+}
+
+function witnessesCard({ ignored }, { witnesses, reproductions, predicate }) {
+  const summary = witnesses.length
+    ? `${plural(witnesses.length, "signature")} checked. Reproductions that count for you: ${reproductions}.`
+    : "No witness has signed this copy.";
+  const setAside = element(
+    "details", "",
+    element("summary", "", `${plural(ignored.length, "invalid attestation")} ignored`),
+    list(ignored, ({ name, why }) => [code(name), ": ", quoted(why)]),
+  );
+  return card(
+    "Witnesses",
+    element("p", "", summary, aside(" Anyone can remove an attestation, a dissent included.")),
+    ...witnesses.map((witness) => element("div", "witness", witnessFacts(witness, predicate?.host.machine))),
+    ignored.length > 0 && setAside,
+  );
+}
+
+export function reportCards(fileName, intact, assessment) {
+  const { predicate, unreadable } = assessment;
+  const statement = predicate
+    ? claimCard(predicate)
+    : card("The claim cannot be shown", element("p", "", code(unreadable.reason), ": ", quoted(unreadable.message), "."));
+  return [
+    replayCard(fileName, intact, assessment),
+    statement,
+    checkedCard(intact, assessment),
+    witnessesCard(intact, assessment),
+  ];
+}

@@ -1,0 +1,37 @@
+// The banner. Level 1 proves no claim, so no banner is green and none repeats the signer's verdict.
+
+import { code, element, quoted } from "./dom.mjs";
+
+const TITLES = {
+  rejected: "Rejected",
+  untrusted: "Intact, but not trusted",
+  "cannot-run": "This page cannot check it",
+};
+
+const ADVICE = {
+  rejected: "Nothing in the file is shown, because none of it can be relied on. Ask the sender for a fresh copy.",
+  untrusted: "What follows is the signer’s statement, and does not meet the trust that you set.",
+  "cannot-run": "A later version of exf may know it.",
+  "unknown-signer":
+    "Anyone can sign anything. Get the author’s key or fingerprint from somewhere other than this file, " +
+    "and paste it under “Whom you trust”.",
+};
+
+export function banner(status, title, ...paragraphs) {
+  const body = paragraphs.map((parts) => element("p", "", ...[parts].flat()));
+  return element("div", `banner ${status}`, element("h2", "", title), ...body);
+}
+
+export function stopBanner({ status, reason, message }) {
+  return banner(status, TITLES[status], [code(reason), ": ", quoted(message), "."], ADVICE[reason] ?? ADVICE[status]);
+}
+
+export function assessmentBanner({ stop, author }) {
+  if (stop) return stopBanner(stop);
+  const who = author === "trusted" ? "signed by a key that you trust" : "vouched for by witnesses that you trust";
+  return banner(
+    "ok",
+    "Intact and trusted, but not replayed",
+    `The exhibit is unaltered, and ${who}. Whether its claim is true has not been checked.`,
+  );
+}
