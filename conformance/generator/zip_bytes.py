@@ -25,6 +25,8 @@ def container(members: Sequence[Member]) -> bytes:
         body += _hex("504b0304") + shared + _hex("1400") + name + _hex("01001000") + struct.pack("<2Q", size, size)
         body += member.data
     count = len(members)
-    end64 = _hex("504b0606") + struct.pack("<Q4s2I4Q", 44, _hex("2d032d00"), 0, 0, count, count, len(centrals), len(body))
+    end64 = _hex("504b0606") + struct.pack(
+        "<Q4s2I4Q", 44, _hex("2d032d00"), 0, 0, count, count, len(centrals), len(body)
+    )
     locator = _hex("504b0607") + struct.pack("<IQI", 0, len(body) + len(centrals), 1)
     return bytes(body + centrals) + end64 + locator + _hex("504b0506 0000 0000 ffff ffff ffffffff ffffffff 0000")

@@ -1,0 +1,47 @@
+"""exf behind the protocol of README.md. Level 2 is the code of `exf verify --no-replay`, without the user's own keys."""
+
+import json
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from exhibit_format.archive import read_archive
+from exhibit_format.errors import ExhibitError
+from exhibit_format.statement import read_predicate
+from exhibit_format.trust import TrustPolicy, decide
+from verifier.errors import EXIT_CODES, outcome_fields
+from verifier.summary import report_fields
+from verifier.trust_store import load_revoked, load_signers
+from verifier.verify import Checks, verify_exhibit
+from verifier.workshop import Workshop
+
+
+def answer(arguments: Sequence[str]) -> dict[str, Any]:
+    level, exhibit, trust, revoked, clock, policy_text = arguments
+    options, now = json.loads(policy_text), datetime.fromisoformat(clock)
+    accept_partial = options.pop("accept_partial")
+    grants = tuple(grant for line in load_signers(Path(trust)) for grant in line.grants)
+    policy = TrustPolicy(grants=grants, revoked=load_revoked(Path(revoked)), **options)
+    if level == "1":
+        return _level_one(Path(exhibit), policy, now)
+    checks = Checks(policy=policy, now=now, replay=None, accept_partial=accept_partial)
+    return report_fields(verify_exhibit(Path(exhibit), checks, Workshop("auto")))
+
+
+def _level_one(path: Path, policy: TrustPolicy, now: datetime) -> dict[str, Any]:
+    """exf itself never stops after step 8."""
+    try:
+        archive = read_archive(path)
+        decide(policy, archive.signed.signer, list(archive.attestations.values()), now)
+        read_predicate(archive.statement, archive.header)
+    except ExhibitError as error:
+        return outcome_fields(error)
+    return outcome_fields(None, "the commits and the verdict were not checked") | {"id": archive.signed.id}
+
+
+if __name__ == "__main__":
+    fields = answer(sys.argv[1:])
+    print(json.dumps(fields))
+    sys.exit(EXIT_CODES[fields["status"]])
