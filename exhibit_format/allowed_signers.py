@@ -13,12 +13,10 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from exhibit_format.errors import UsageError
-from exhibit_format.keys import KEY_TYPE, PublicKey
+from exhibit_format.keys import ANY_KEY_TYPE, FINGERPRINT, KEY_TYPE, PublicKey
 from exhibit_format.trust import Grant, Role
 
 NAMESPACES: dict[Role, str] = {"author": "exf-author", "witness": "exf-witness"}
-FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
-ANY_KEY_TYPE = re.compile(r"(?:sk-)?(?:ssh-(?:ed25519|ed448|rsa|dss|xmss|mldsa)|ecdsa-sha2-)[a-z0-9@.-]*")
 
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _OPTION = re.compile(r'(?:cert-authority|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?!$)|$)', re.IGNORECASE)

@@ -1,7 +1,7 @@
 """What a witness signs about an exhibit (spec §8)."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -61,3 +61,14 @@ def read_attestation(data: bytes, exhibit_id: str) -> Attestation:
     if (testimony.checked == "integrity") != (testimony.outcome == "intact"):
         raise Rejected("bad-statement", f"a check of {testimony.checked} cannot end as {testimony.outcome}")
     return Attestation(signed.signer, testimony)
+
+
+def read_statement_about(data: bytes, exhibit_id: str) -> dsse.Signed:
+    """An attestation of any kind, known or not. One that calls itself a witness's must pass as that."""
+    signed = dsse.unseal(data)
+    statement = strict_json.decode(signed.payload, in_toto.Statement[dict[str, Any]], "bad-statement", "the statement")
+    if not any(subject.digest.get("sha256") == exhibit_id for subject in statement.subject):
+        raise Rejected("subject-mismatch", "the attestation is about another exhibit")
+    if statement.predicate_type == WITNESS_TYPE:
+        read_attestation(data, exhibit_id)
+    return signed

@@ -1,31 +1,22 @@
-"""Private key files. Apart from `keys`, because `cryptography` is slow to import and verifying does not need it."""
+"""Private key files. `cryptography` is imported late, because that is slow and verifying does not need it."""
 
 import base64
 import binascii
 import re
 import warnings
 
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
 from exhibit_format.errors import UsageError
-from exhibit_format.keys import KEY_TYPE, MAKE_A_KEY
+from exhibit_format.keys import ANY_KEY_TYPE, KEY_TYPE, MAKE_A_KEY, PublicKey, type_name
 
 _ARMOUR = re.compile(rb"-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END \1-----", re.DOTALL)
+_OPENSSH = b"OPENSSH PRIVATE KEY"
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
 
 
 def read_seed(data: bytes, passphrase: bytes | None) -> bytes:
-    # Secret stores turn line ends into spaces or into a written \n, so the armour is laid out afresh.
-    found = _ARMOUR.search(data.replace(b"\\n", b"\n").replace(b"\\r", b""))
-    if not found:
-        if re.search(rb"ssh-[a-z0-9]+ AAAA|PUBLIC KEY", data):
-            raise UsageError("bad-key", "this is a public key, and signing needs the private one", "leave off .pub")
-        raise UsageError("bad-key", "this is not an OpenSSH or PEM private key", MAKE_A_KEY)
-    label, body = found[1], b"".join(found[2].split())
-    if label == b"OPENSSH PRIVATE KEY":
-        encrypted = _check_openssh_header(body)
+    label, body = _unarmour(data)
+    if label == _OPENSSH:
+        encrypted = _openssh_header(body)[0]
     elif label in (b"PRIVATE KEY", b"ENCRYPTED PRIVATE KEY"):
         encrypted = label != b"PRIVATE KEY"
     else:
@@ -37,18 +28,47 @@ def read_seed(data: bytes, passphrase: bytes | None) -> bytes:
     return _load(armoured, passphrase if encrypted else None)
 
 
+def public_half(data: bytes) -> PublicKey | None:
+    """Without the passphrase. An OpenSSH file has it in the clear, and a PEM file does not."""
+    label, body = _unarmour(data)
+    return _openssh_header(body)[1] if label == _OPENSSH else None
+
+
 def write_seed(seed: bytes, passphrase: bytes | None) -> bytes:
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
     protection = serialization.BestAvailableEncryption(passphrase) if passphrase else serialization.NoEncryption()
     key = Ed25519PrivateKey.from_private_bytes(seed)
     return key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, protection)
 
 
+def _unarmour(data: bytes) -> tuple[bytes, bytes]:
+    # Secret stores turn line ends into spaces or into a written \n, so the armour is laid out afresh.
+    if found := _ARMOUR.search(data.replace(b"\\n", b"\n").replace(b"\\r", b"")):
+        return found[1], b"".join(found[2].split())
+    if b"PRIVATE KEY" in data:
+        raise _damaged()
+    if data.startswith(b"PuTTY-User-Key-File"):
+        raise UsageError("bad-key", "this is a PuTTY key", "export it from PuTTYgen as an OpenSSH key")
+    if re.search(rb"ssh-[a-z0-9]+ AAAA|PUBLIC KEY", data):
+        raise UsageError("bad-key", "this is a public key, and signing needs the private one", "leave off .pub")
+    raise UsageError("bad-key", "this is not an OpenSSH or PEM private key", MAKE_A_KEY)
+
+
 def _load(armoured: bytes, passphrase: bytes | None) -> bytes:
+    from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
     load = serialization.load_ssh_private_key if b"BEGIN OPENSSH" in armoured else serialization.load_pem_private_key
     try:
         with warnings.catch_warnings(action="ignore"):
             key = load(armoured, passphrase)
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+    except UnsupportedAlgorithm:
+        hint = "`ssh-keygen -p -f KEY` protects it anew with the usual cipher; or add it to ssh-agent"
+        raise UsageError("bad-key", "the key is of a type or under a cipher that exf cannot read", hint) from None
+    except (ValueError, TypeError, InvalidTag):
         if passphrase:
             raise UsageError("wrong-passphrase", "the passphrase does not open the key") from None
         raise _damaged() from None
@@ -57,8 +77,8 @@ def _load(armoured: bytes, passphrase: bytes | None) -> bytes:
     return key.private_bytes_raw()
 
 
-def _check_openssh_header(body: bytes) -> bool:
-    """Whether the key is encrypted. Its type is in the clear, so nobody types a passphrase for a useless key."""
+def _openssh_header(body: bytes) -> tuple[bool, PublicKey]:
+    """Whether it is encrypted, and its public half. So nobody types a passphrase for a key of a useless type."""
     try:
         rest = base64.b64decode(body, validate=True)
     except binascii.Error:
@@ -68,10 +88,11 @@ def _check_openssh_header(body: bytes) -> bool:
     cipher, rest = _string(rest[len(_OPENSSH_MAGIC) :])
     for _ in ("key derivation", "its options"):
         rest = _string(rest)[1]
-    kind = _string(_string(rest[4:])[0])[0].decode(errors="replace")
+    wire = _string(rest[4:])[0]
+    kind = _string(wire)[0].decode(errors="replace")
     if kind != KEY_TYPE:
-        raise _wrong_type("FIDO" if kind.startswith("sk-") else kind[:40])
-    return cipher != b"none"
+        raise _wrong_type(type_name(kind)) if ANY_KEY_TYPE.fullmatch(kind) else _damaged()
+    return cipher != b"none", PublicKey.from_wire(wire)
 
 
 def _string(data: bytes) -> tuple[bytes, bytes]:

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import hashlib
+import re
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -14,8 +15,16 @@ from exhibit_format.errors import UsageError
 KEY_TYPE = "ssh-ed25519"
 SIGNATURE_BYTES = 64
 MAKE_A_KEY = "exf signs with plain Ed25519 keys; make one with `exf keygen`"
+FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
+ANY_KEY_TYPE = re.compile(r"(?:sk-)?(?:ssh-(?:ed25519|ed448|rsa|dss|xmss|mldsa)|ecdsa-sha2-)[a-z0-9@.-]{0,40}")
 
 _WIRE_PREFIX = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
+
+
+def type_name(kind: str) -> str:
+    """An OpenSSH key type, with the word that people know it by."""
+    known = "FIDO" if kind.startswith("sk-") else "RSA" if kind == "ssh-rsa" else None
+    return f"{known} ({kind})" if known else kind
 
 
 @dataclass(frozen=True)
@@ -26,12 +35,18 @@ class PublicKey:
     def from_openssh(cls, line: str) -> Self:
         """Read `ssh-ed25519 BASE64 [comment]`."""
         kind, encoded, *_ = [*line.split(), "", ""]
+        if not ANY_KEY_TYPE.fullmatch(kind):  # not quoted, since it could be a secret
+            raise UsageError("bad-key", "this is not a public key", f"one begins with {KEY_TYPE}")
         if kind != KEY_TYPE:
-            raise UsageError("wrong-key-type", f"a key of type {kind[:40]!r} is not an Ed25519 key", MAKE_A_KEY)
+            raise UsageError("wrong-key-type", f"a key of type {type_name(kind)} cannot sign an exhibit", MAKE_A_KEY)
         try:
             wire = base64.b64decode(encoded, validate=True)
         except (binascii.Error, ValueError):
             wire = b""
+        return cls.from_wire(wire)
+
+    @classmethod
+    def from_wire(cls, wire: bytes) -> Self:
         if len(wire) != len(_WIRE_PREFIX) + 32 or not wire.startswith(_WIRE_PREFIX):
             raise UsageError("bad-key", "this Ed25519 public key is damaged or cut short", "copy its whole line again")
         return cls(wire[len(_WIRE_PREFIX) :])

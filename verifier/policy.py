@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from exhibit_format.keys import PublicKey
 from exhibit_format.trust import Grant, Role, TrustPolicy
+from verifier.keys.public import named_keys
 from verifier.signing import own_public_key
 from verifier.trust_store import load_revoked, load_signers
 
@@ -21,7 +21,8 @@ def build_policy(
     vouch: bool = False,
 ) -> TrustPolicy:
     """`signers` replace every other author, and `trust_files` the user's own. The user's revocations always apply."""
-    saved = [grant for path in trust_files or [None] for line in load_signers(path) for grant in line.grants]
+    lines = [line for path in trust_files for line in load_signers(path)] if trust_files else load_signers()
+    saved = [grant for line in lines for grant in line.grants]
     if own := own_public_key():
         saved.append(Grant(own.fingerprint, "author", "you"))
     names = {grant.fingerprint: grant.name for grant in reversed(saved)}
@@ -38,5 +39,4 @@ def build_policy(
 
 
 def _named(keys: Sequence[str], role: Role, names: dict[str, str | None]) -> list[Grant]:
-    found = [k if k.startswith("SHA256:") else PublicKey.from_openssh(Path(k).read_text()).fingerprint for k in keys]
-    return [Grant(fingerprint, role, names.get(fingerprint)) for fingerprint in found]
+    return [Grant(key.fingerprint, role, names.get(key.fingerprint)) for value in keys for key in named_keys(value)]

@@ -1,14 +1,22 @@
-"""The user's signing key."""
+"""The user's signing key: the one that `--key` names, or the one in `EXF_KEY`, or their own."""
 
+import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
+from exhibit_format.allowed_signers import decode
 from exhibit_format.atomic import replacing
-from exhibit_format.errors import UsageError
+from exhibit_format.errors import ExhibitError, UsageError
+from exhibit_format.key_files import public_half
 from exhibit_format.keys import PrivateKey, PublicKey, Signer
 from verifier import home
+from verifier.keys.passphrases import unlock
+from verifier.keys.public import NamedKey, is_pasted, keys_in, named_keys
+from verifier.keys.sources import naming, read_named, refuse_pasted_secret
 from verifier.progress import Progress
 
-_MAX_KEY_BYTES = 1 << 16
+_VARIABLE = "EXF_KEY"
 
 
 def default_key_path() -> Path:
@@ -19,33 +27,103 @@ def public_path(key: Path) -> Path:
     return key.with_name(key.name + ".pub")
 
 
-def generate_key(path: Path) -> PrivateKey:
-    """Write `path` and its `.pub`. An existing key is never replaced."""
+def refuse_existing_key(path: Path) -> None:
+    refuse_pasted_secret(path)
+    if os.path.lexists(taken := path) or os.path.lexists(taken := public_path(path)):
+        raise _exists(taken)
+
+
+def generate_key(path: Path, passphrase: bytes | None = None) -> PrivateKey:
+    """Write `path` and then its `.pub`. Neither is ever replaced."""
+    refuse_existing_key(path)
     key = PrivateKey.generate()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        with replacing(path, overwrite=False, mode=0o600) as file:
-            file.write(key.to_file_bytes())
-    except FileExistsError:
-        raise UsageError("output-exists", f"{path} exists already", "name another file with -o") from None
-    with replacing(public_path(path)) as file:
-        file.write(f"{key.public_key.openssh}\n".encode())
+    _create(path, key.to_file_bytes(passphrase), 0o600)
+    _create(public_path(path), f"{key.public_key.openssh}\n".encode(), 0o644)
     return key
 
 
 def load_signer(named: str | None, progress: Progress) -> Signer:
-    """The key that `--key` names, or else the user's own, which is made on first use."""
-    path = Path(named) if named else default_key_path()
-    if not named and not path.exists():
+    """The user's own key is made on first use. A public key or a fingerprint means that ssh-agent signs."""
+    if named is not None:
+        return _from_agent(named_keys(named)) if is_pasted(named) else _from_file(named, progress)
+    if _VARIABLE in os.environ:
+        return _from_text(_variable(), _VARIABLE)
+    path = default_key_path()
+    try:
         key = generate_key(path)
-        progress.note(f"made your signing key, {path} ({key.public_key.fingerprint})")
-        return key
-    if not path.is_file():
-        raise UsageError("missing-file", f"the key {path} does not exist", "`exf keygen -o KEY` makes one")
-    with path.open("rb") as file:
-        return PrivateKey.from_file_bytes(file.read(_MAX_KEY_BYTES))
+    except UsageError as error:
+        if error.reason != "output-exists":  # it was there, or another exf has just made it
+            raise
+        return _from_file(path if os.path.lexists(path) else public_path(path), progress)
+    progress.note(f"made your signing key, {path} ({key.public_key.fingerprint})")
+    return key
 
 
 def own_public_key() -> PublicKey | None:
-    path = public_path(default_key_path())
-    return PublicKey.from_openssh(path.read_text()) if path.is_file() else None
+    """The key that signs when `--key` is not given. It asks for nothing, and an unusable key is no key."""
+    path = default_key_path()
+    with suppress(ExhibitError):
+        data = _variable() if _VARIABLE in os.environ else read_named(path, "the key")
+        return public_half(data) or PrivateKey.from_file_bytes(data).public_key
+    with suppress(ExhibitError):
+        return named_keys(str(public_path(path)))[0].key
+    return None
+
+
+def _create(path: Path, data: bytes, mode: int) -> None:
+    try:
+        with replacing(path, overwrite=False, mode=mode) as file:
+            file.write(data)
+    except FileExistsError:
+        raise _exists(path) from None
+    except PermissionError as error:
+        raise UsageError("cannot-access", f"{path} cannot be written: {error.strerror}") from None
+
+
+def _exists(path: Path) -> UsageError:
+    return UsageError("output-exists", f"{path} exists already", "name another file with -o")
+
+
+def _variable() -> bytes:
+    value = os.environ[_VARIABLE]
+    if not value.strip():  # a secret that CI withheld; a fresh key in its place would go unnoticed
+        raise UsageError("bad-key", f"{_VARIABLE} is set, but empty", "give this job the secret, or unset the variable")
+    # Some CI systems hand over a secret as the name of a file.
+    return read_named(value, "the key") if os.path.isfile(value) else os.fsencode(value)
+
+
+def _from_file(name: str | Path, progress: Progress) -> Signer:
+    signer = _from_text(read_named(name, "the key", "`exf keygen -o KEY` makes one"), str(name))
+    mode = os.stat(os.path.expanduser(name)).st_mode
+    if isinstance(signer, PrivateKey) and stat.S_ISREG(mode) and mode & stat.S_IROTH:
+        progress.note(f"other users may be able to read the key {name}; `chmod 600` keeps it to you")
+    return signer
+
+
+def _from_text(data: bytes, source: str) -> Signer:
+    text = decode(data)
+    if "PRIVATE KEY" not in text and ("PUBLIC KEY" in text or " AAAA" in text):
+        keys = keys_in(text, source)
+        with naming(source):
+            return _from_agent(keys)
+    data = text.encode(errors="replace")
+    with naming(source):
+        try:
+            return PrivateKey.from_file_bytes(data)
+        except UsageError as error:
+            if error.reason != "passphrase-needed":
+                raise
+        if public := public_half(data):
+            with suppress(ExhibitError):
+                return _from_agent([NamedKey(public.fingerprint)])
+        return unlock(data, source)
+
+
+def _from_agent(keys: list[NamedKey]) -> Signer:
+    from verifier.keys.agent import find_in_agent
+
+    if found := find_in_agent({key.fingerprint for key in keys}):
+        return found
+    hint = "`ssh-add` it, or name the private key's file with --key"
+    raise UsageError("key-not-in-agent", f"ssh-agent has no Ed25519 key {keys[0].fingerprint}", hint)

@@ -1,10 +1,21 @@
-"""The user's own trust file and revocation list, and others that they name."""
+"""The user's own trust file and revocation list, and others that they name. An edit keeps all other lines."""
 
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from exhibit_format.allowed_signers import AllowedSigner, read_allowed_signers, read_revoked
+from exhibit_format.allowed_signers import AllowedSigner, decode, read_allowed_signers, read_revoked
 from exhibit_format.errors import UsageError
+from exhibit_format.keys import ANY_KEY_TYPE
 from verifier import home
+from verifier.keys.public import NamedKey
+from verifier.keys.sources import read_named, refuse_pasted_secret
+from verifier.rewriting import check_replaceable, locked, real_path, successor
+
+_NOT_A_PLAIN_NAME = re.compile(r'[",*?\\]|^[!# ]| $')  # each means something to OpenSSH
 
 
 def trust_path() -> Path:
@@ -17,18 +28,100 @@ def revoked_path() -> Path:
 
 def load_signers(named: Path | None = None) -> list[AllowedSigner]:
     path = named or trust_path()
-    return list(read_allowed_signers(_read(path, required=bool(named)), str(path)).values())
+    data = read_named(path, "the trust file") if named or os.path.lexists(path) else b""
+    return list(read_allowed_signers(data, str(path)).values())
 
 
 def load_revoked(named: Path | None = None) -> frozenset[str]:
     path = named or revoked_path()
-    return read_revoked(_read(path, required=bool(named)), str(path))
+    data = read_named(path, "the revocation list") if named or os.path.lexists(path) else b""
+    return read_revoked(data, str(path))
 
 
-def _read(path: Path, *, required: bool) -> bytes:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        if required:
-            raise UsageError("missing-file", f"{path} does not exist") from None
-        return b""
+def add_signers(path: Path, entries: Sequence[AllowedSigner]) -> None:
+    """Each entry replaces the lines for its key and role: lines add up, so an old one would undo a narrower window."""
+    revoked = load_revoked()
+    for entry in entries:
+        _check_entry(entry, revoked)
+    with _editing(path) as text:
+        for entry in entries:
+            same = {
+                number: old
+                for number, old in read_allowed_signers(text.data, str(path)).items()
+                if old.key == entry.key and set(old.roles) & set(entry.roles)
+            }
+            if not all(set(entry.grants) <= set(old.grants) for old in same.values()):
+                _check_ours(same, entry, text, path)
+                text.drop(same)
+            elif same:
+                continue
+            text.lines.append(entry.line)
+
+
+def remove_signers(path: Path, fingerprints: Collection[str]) -> list[AllowedSigner]:
+    with _editing(path) as text:
+        lines = read_allowed_signers(text.data, str(path))
+        gone = {number: line for number, line in lines.items() if line.key.fingerprint in fingerprints}
+        text.drop(gone)
+    return list(gone.values())
+
+
+def revoke_keys(path: Path, keys: Sequence[NamedKey]) -> None:
+    with _editing(path) as text:
+        revoked = read_revoked(text.data, str(path))
+        spelled = {each.fingerprint: each.key.openssh if each.key else each.fingerprint for each in keys}
+        text.lines += [line for fingerprint, line in spelled.items() if fingerprint not in revoked]
+
+
+def _check_entry(entry: AllowedSigner, revoked: Collection[str]) -> None:
+    name = entry.name
+    refuse_pasted_secret(name)
+    if not name or not name.isprintable() or _NOT_A_PLAIN_NAME.search(name) or ANY_KEY_TYPE.fullmatch(name.split()[0]):
+        hint = 'the name comes before the key; it has none of " , * ? \\ and does not begin with ! or #'
+        raise UsageError("bad-name", "a trust file cannot hold this name", hint)
+    if entry.valid_after and entry.valid_before and entry.valid_before <= entry.valid_after:
+        raise UsageError("bad-option", "--valid-before is not later than --valid-after")
+    if entry.key.fingerprint in revoked:
+        hint = f"if that was a mistake, delete its line from {revoked_path()}"
+        raise UsageError("revoked-key", f"{entry.key.fingerprint} is revoked", hint)
+
+
+@dataclass
+class _Text:
+    lines: list[str]
+
+    @property
+    def data(self) -> bytes:
+        return "".join(f"{line}\n" for line in self.lines).encode(errors="surrogateescape")
+
+    def drop(self, numbers: Collection[int]) -> None:
+        self.lines = [line for number, line in enumerate(self.lines, 1) if number not in numbers]
+
+
+def _check_ours(same: dict[int, AllowedSigner], entry: AllowedSigner, text: _Text, path: Path) -> None:
+    """A line written by hand may serve another role, or git."""
+    for number, old in same.items():
+        if old.roles != entry.roles or text.lines[number - 1] != old.line:
+            hint = "edit that line, or delete it with `exf trust remove`"
+            raise UsageError("already-trusted", f"{path}, line {number}, has this key on other terms", hint)
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[_Text]:
+    refuse_pasted_secret(path)
+    if path in (trust_path(), revoked_path()):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    check_replaceable(path)
+    real = real_path(path)
+    if not real.exists():
+        real.touch(0o644)
+    if not real.is_file():
+        raise UsageError("not-a-file", f"{path} is not a regular file")
+    with locked(real) as file:
+        content = decode(file.read())
+        text = _Text(content.removesuffix("\n").split("\n") if content else [])
+        before = text.data
+        yield text
+        if text.data != before:
+            with successor(file, real) as new:
+                new.write(text.data)

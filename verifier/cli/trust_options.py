@@ -9,6 +9,7 @@ from typer import Option
 
 from exhibit_format.trust import TrustPolicy
 from verifier.cli.options import moment
+from verifier.keys.sources import refuse_pasted_secret
 from verifier.policy import build_policy
 
 _KEY = "KEY.pub|FINGERPRINT"
@@ -51,4 +52,5 @@ class TrustOptions:
         )
 
     def now(self) -> datetime:
+        refuse_pasted_secret(self.at)
         return datetime.now(UTC) if self.at is None else moment(self.at, "--at", end_of_day=False)

@@ -6,18 +6,23 @@ from typer import Option
 from verifier.cli import terminal
 from verifier.cli.options import Json
 from verifier.errors import outcome_fields
-from verifier.signing import default_key_path, generate_key, public_path
+from verifier.keys.passphrases import choose_passphrase
+from verifier.signing import default_key_path, generate_key, public_path, refuse_existing_key
 
 
 def command(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="KEY", help="Where to write it.", show_default="your own key")
     ] = None,
+    passphrase: Annotated[
+        bool, Option("--passphrase", help="Protect it with a passphrase: typed, or from EXF_KEY_PASSPHRASE.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Make an OpenSSH Ed25519 key, and KEY.pub beside it."""
     path = output or default_key_path()
-    public = generate_key(path).public_key
+    refuse_existing_key(path)  # before anyone types a passphrase
+    public = generate_key(path, choose_passphrase() if passphrase else None).public_key
     if json:
         fields = {"file": path, "public_key": public.openssh, "fingerprint": public.fingerprint}
         terminal.print_json(outcome_fields(None, f"wrote {path}") | fields)

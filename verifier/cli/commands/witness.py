@@ -1,0 +1,77 @@
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from typer import Option
+
+from exhibit_format.errors import UsageError
+from verifier.cli import screens, terminal
+from verifier.cli.options import EnvironmentSource, ExhibitFile, Force, Json, Key, Reruns, SandboxOption
+from verifier.cli.progress import showing_progress
+from verifier.cli.trust_options import TrustOptions
+from verifier.keys.sources import refuse_pasted_secret
+from verifier.signing import load_signer
+from verifier.summary import report_fields
+from verifier.verify import Checks
+from verifier.witness import Witnessed, witness_exhibit
+from verifier.workshop import Workshop
+
+_SIGNED = {
+    "reproduced": "that you reproduced it",
+    "diverged": "a dissent: you could not reproduce it",
+    "intact": "that it is intact, which does not count as a reproduction",
+}
+
+
+def command(
+    *,
+    file: ExhibitFile,
+    trust: TrustOptions,
+    key: Key = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Write the attestation here, for `exf attach` to add later."),
+    ] = None,
+    force: Force = False,
+    dissent: Annotated[bool, Option("--dissent", help="If the replay diverges, sign what you saw.")] = False,
+    no_replay: Annotated[bool, Option("--no-replay", help="Run nothing: sign only that it is intact.")] = False,
+    reruns: Reruns = None,
+    source: EnvironmentSource,
+    sandbox: SandboxOption = "auto",
+    json: Json = False,
+) -> None:
+    """Check and replay someone else's exhibit, and cosign it if all of it holds."""
+    refuse_pasted_secret(file, output)
+    if no_replay and (reruns or source.python or dissent):
+        raise UsageError("bad-option", "--no-replay runs nothing, so --reruns, --python and --dissent have no use")
+    checks = Checks(policy=trust.policy(), now=trust.now(), replay=None if no_replay else source.replay_options(reruns))
+    with showing_progress() as progress:
+        signer, shop = load_signer(key, progress), Workshop(sandbox, progress)
+        result = witness_exhibit(file, checks, signer, shop, dissent=dissent, output=output, overwrite=force)
+    if json:
+        terminal.print_json(report_fields(result.report) | {"attestation": _attestation_fields(result)})
+    else:
+        _show(result)
+    terminal.finish(result.report.status)
+
+
+def _attestation_fields(result: Witnessed) -> dict[str, Any] | None:
+    if not (attestation := result.attestation):
+        return None
+    said: dict[str, Any] = msgspec.to_builtins(attestation.testimony)
+    return said | {"fingerprint": attestation.signer.fingerprint, "file": result.written}
+
+
+def _show(result: Witnessed) -> None:
+    report = result.report
+    screens.show_report(report)
+    if attestation := result.attestation:
+        terminal.row("signed", _SIGNED[attestation.testimony.outcome], f", as {attestation.signer.fingerprint}")
+        terminal.row("wrote", result.written)
+        if result.written != report.path:
+            terminal.row("next", shlex.join(["exf", "attach", str(report.path), str(result.written)]))
+    elif report.status == "not-proven" and report.replay:
+        terminal.note("nothing was signed; --dissent would sign what you saw")
+    elif report.status != "usage":
+        terminal.note("nothing was signed")

@@ -1,0 +1,58 @@
+"""Changing a file that another exf may be changing too."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from exhibit_format.atomic import replacing
+from exhibit_format.errors import CannotRun, UsageError
+
+
+def real_path(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def check_replaceable(path: Path, hint: str | None = None) -> None:
+    folder = real_path(path).parent
+    if not os.access(folder, os.W_OK | os.X_OK):
+        problem = "is not a folder that you can write in" if folder.exists() else "does not exist"
+        raise UsageError("cannot-access", f"{path} cannot be written, since {folder} {problem}", hint)
+
+
+@contextmanager
+def locked(real: Path) -> Iterator[BinaryIO]:
+    """The file, open for reading, once nobody else has it locked. `real` is not a symlink."""
+    while True:
+        # NFS locks only what is open for writing.
+        with real.open("r+b" if os.access(real, os.W_OK) else "rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX)
+            except OSError as error:
+                hint = "work on a copy on a local disk"
+                raise CannotRun("cannot-lock", f"{real} cannot be locked: {error.strerror}", hint) from None
+            if _still_named(file, real):  # or else whoever had the lock has replaced it
+                yield file
+                return
+
+
+@contextmanager
+def successor(old: BinaryIO, real: Path) -> Iterator[BinaryIO]:
+    """The file that takes the place of a locked one, with its mode and, if allowed, its owner."""
+    status = os.fstat(old.fileno())
+    with replacing(real, mode=0o600) as new:
+        yield new
+        for owner in (-1, status.st_uid):
+            with suppress(OSError):
+                os.fchown(new.fileno(), owner, status.st_gid)
+        with suppress(PermissionError):  # a file system without modes
+            os.fchmod(new.fileno(), stat.S_IMODE(status.st_mode))
+        if not _still_named(old, real):
+            raise CannotRun("file-changed", f"another program replaced {real} meanwhile", "try again")
+
+
+def _still_named(file: BinaryIO, real: Path) -> bool:
+    return os.path.samestat(os.fstat(file.fileno()), real.stat())

@@ -1,0 +1,146 @@
+"""Check an exhibit from the start, replay it, and sign what was seen (spec §8)."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from exhibit_format import in_toto
+from exhibit_format.archive import Archive, read_archive
+from exhibit_format.atomic import replacing
+from exhibit_format.attestations import Attestation, Testimony, sign_testimony
+from exhibit_format.errors import ExhibitError, UsageError
+from exhibit_format.keys import Signer
+from exhibit_format.reader import Opened
+from exhibit_format.trust import TrustPolicy, weigh
+from exhibit_format.version import PRODUCER
+from verifier.attach import add_attestations
+from verifier.machine import describe_host
+from verifier.replay.replay import Replay
+from verifier.rewriting import check_replaceable, real_path
+from verifier.verify import Checks, Report, verify_exhibit
+from verifier.wording import counted
+from verifier.workshop import Workshop
+
+_LONGEST_DETAIL = 1000
+
+
+@dataclass(frozen=True)
+class Witnessed:
+    """`report.error` says what went wrong. A dissent has both an error and an attestation."""
+
+    report: Report
+    attestation: Attestation | None = None
+    written: Path | None = None
+
+
+def witness_exhibit(
+    path: Path,
+    checks: Checks,
+    signer: Signer,
+    workshop: Workshop,
+    *,
+    dissent: bool = False,
+    output: Path | None = None,
+    overwrite: bool = False,
+) -> Witnessed:
+    """The attestation goes into the exhibit, or else into `output`. Like `verify_exhibit`, it reports its errors."""
+    report = Report(path)
+    try:
+        _check_witness(read_archive(path), signer, checks.policy)  # refusals come before minutes of replay
+        _check_destination(path, output, overwrite=overwrite)
+        report = verify_exhibit(
+            path, replace(checks, policy=_for_a_witness(checks.policy), accept_partial=True), workshop
+        )
+        diverged = report.replay is not None and report.replay.divergence is not None
+        if report.archive:
+            _weigh_witnesses(report, report.archive, checks)
+        if not report.opened or (report.error and not (dissent and diverged)):
+            return Witnessed(report)
+        _check_witness(report.opened.archive, signer, checks.policy)  # the file may have changed in between
+        attestation = Attestation(signer.public_key, _testimony(report.opened, report.replay, signer, workshop))
+        envelope = sign_testimony(report.opened.id, attestation.testimony, signer)
+        if output:
+            _write_apart(output, envelope, overwrite=overwrite)
+        else:
+            _write_into(report, report.opened.id, envelope, checks)
+        report.warnings += _on_own_machine(report.opened, attestation.testimony)
+        return Witnessed(report, attestation, output or path)
+    except ExhibitError as error:
+        report.error = error
+        return Witnessed(report)
+
+
+def _for_a_witness(policy: TrustPolicy) -> TrustPolicy:
+    """A witness is there to see for itself, so what others saw stops it only if it asked about them."""
+    if policy.min_witnesses or policy.vouch:
+        return policy
+    return replace(policy, grants=tuple(grant for grant in policy.grants if grant.role != "witness"))
+
+
+def _weigh_witnesses(report: Report, archive: Archive, checks: Checks) -> None:
+    report.witnesses = weigh(checks.policy, archive.signed.signer, list(archive.attestations.values()), checks.now)
+
+
+def _check_witness(archive: Archive, signer: Signer, policy: TrustPolicy) -> None:
+    fingerprint = signer.public_key.fingerprint
+    if signer.public_key == archive.signed.signer:
+        hint = "send the exhibit to someone else, who runs `exf witness` with a key of their own"
+        raise UsageError("author-as-witness", f"{fingerprint} is the author's key, so it cannot be a witness", hint)
+    if fingerprint in policy.revoked:
+        raise UsageError("revoked-key", f"your key {fingerprint} is revoked", "name another with --key")
+
+
+def _check_destination(path: Path, output: Path | None, *, overwrite: bool) -> None:
+    if not output:
+        check_replaceable(path, "-o FILE puts the attestation in a file of its own")
+    elif real_path(output) == real_path(path):
+        raise UsageError("bad-option", "-o names the exhibit itself", "leave it off to add the attestation there")
+    elif output.exists() and not output.is_file():
+        raise UsageError("not-a-file", f"{output} is not a regular file", "give -o the name of a file to write")
+    elif os.path.lexists(output) and not overwrite:
+        raise _exists(output)
+    else:
+        check_replaceable(output)
+
+
+def _testimony(opened: Opened, replay: Replay | None, signer: Signer, workshop: Workshop) -> Testimony:
+    divergence = replay.divergence if replay else None
+    return Testimony(
+        witness=signer.public_key.openssh,
+        created=in_toto.timestamp(),  # never `--at`, which is the clock of the policy alone
+        producer=PRODUCER,
+        checked=replay.kind if replay else "integrity",
+        outcome=replay.outcome if replay else "intact",
+        host=describe_host(workshop.sandbox if replay else None, opened.predicate.salt),
+        python=replay.python if replay else None,
+        reruns=replay.reruns if replay else None,
+        verdict=replay.verdict if replay else None,
+        reason=divergence.reason if divergence else None,
+        detail=divergence.detail[:_LONGEST_DETAIL] if divergence else None,
+    )
+
+
+def _write_apart(output: Path, envelope: bytes, *, overwrite: bool) -> None:
+    try:
+        with replacing(output, overwrite=overwrite) as file:
+            file.write(envelope)
+    except FileExistsError:
+        raise _exists(output) from None
+
+
+def _write_into(report: Report, exhibit_id: str, envelope: bytes, checks: Checks) -> None:
+    attached = add_attestations(report.path, [envelope], exhibit_id=exhibit_id, policy=checks.policy)
+    _weigh_witnesses(report, read_archive(report.path), checks)
+    if attached.evicted:
+        report.warnings.append(
+            f"the exhibit was full; {counted(len(attached.evicted), 'untrusted attestation')} made room"
+        )
+
+
+def _on_own_machine(opened: Opened, testimony: Testimony) -> list[str]:
+    same = testimony.host.machine and testimony.host.machine == opened.predicate.host.machine
+    return ["this is the author's own machine, which whoever verifies will be told"] if same else []
+
+
+def _exists(output: Path) -> UsageError:
+    return UsageError("output-exists", f"{output} exists already", "name another file, or add --force")
