@@ -21,6 +21,7 @@ from verifier.errors import EXIT_CODES, Bug, outcome_fields
 COMMANDS = {
     "For authors": ("pack", "keygen"),
     "For whoever receives an exhibit": ("verify", "show", "unpack", "shell"),
+    "Witnesses and trust": ("witness", "attach", "trust"),
     "Setting up": ("demo", "doctor", "cache"),
 }
 _INTERRUPTED = 130
