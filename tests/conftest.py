@@ -77,3 +77,10 @@ def packed(packed_once, tmp_path):
     return SimpleNamespace(
         file=folder / "repo.exf", repo=folder / "repo", key=author / "key", signer=author / "key.pub"
     )
+
+
+@pytest.fixture(scope="session")
+def lab(sandbox, cache, runtime):
+    from tests.support.trials import Lab
+
+    return Lab(sandbox, cache, runtime)

@@ -104,6 +104,7 @@ def _fitting_statuses(run: RunRecord) -> set[int]:
         return {_TESTS_FAILED, _INTERRUPTED, _USAGE_ERROR}
     if any(phase.outcome == "failed" for test in run.tests for phase in test.phases()):
         return {_TESTS_FAILED}
-    if any(test.failed_subtest for test in run.tests):
-        return {_PASSED, _TESTS_FAILED}  # pytest's count of subtests depends on its version
+    if any(test.failed_subtest or (test.call and test.call.outcome == "xfailed") for test in run.tests):
+        # pytest's count of subtests depends on its version, and it fails a strict xfail that passes.
+        return {_PASSED, _TESTS_FAILED}
     return {_PASSED} if run.tests else {_PASSED, _USAGE_ERROR, _NOTHING_COLLECTED}

@@ -117,6 +117,9 @@ CASES = {
         },
         "skipped": {"fixed": SKIPS},
         "xfailed": {"buggy": run_of(passing(call=Phase(outcome="xfailed", raised=FAILURE)))},
+        "a strict xfail passes": {
+            "fixed": run_of(passing(call=Phase(outcome="xfailed")), exit_status=1, reported_status=1)
+        },
         "no call phase": {"fixed": run_of(passing(call=None))},
         "failed without raising": {"buggy": run_of(passing(call=Phase(outcome="failed")))},
         "the fix skips a subtest": {"buggy": SUBTEST_FAILS, "fixed": run_of(passing(skipped_subtests=1))},

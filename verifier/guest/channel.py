@@ -8,6 +8,7 @@ import os
 from posixpath import normpath
 
 _OUT_OF_THE_WAY = 200  # tests that count or reuse descriptors expect the low ones
+_WRITE_ONLY, _DUPLICATE = os.O_WRONLY, fcntl.F_DUPFD_CLOEXEC
 
 
 class Channel:
@@ -16,10 +17,8 @@ class Channel:
     def __init__(self, request_path: str) -> None:
         with open(request_path, encoding="utf-8") as file:
             self.request = json.load(file)
-        opened = os.open(self.request["events"], os.O_WRONLY)
-        descriptor = fcntl.fcntl(opened, fcntl.F_DUPFD_CLOEXEC, _OUT_OF_THE_WAY)
-        os.close(opened)
-        self._write = open(descriptor, "wb", buffering=0, closefd=False).write  # noqa: SIM115
+        self._open, self._write, self._close, self._fcntl = os.open, os.write, os.close, fcntl.fcntl
+        self._descriptor = self._connect()
         self._encode = json.JSONEncoder().encode
         self._roots = [(self.request["work"] + "/", "")]
         for name, folder in self.request["package_folders"].items():
@@ -28,7 +27,11 @@ class Channel:
     def send(self, event: str, **fields: object) -> None:
         line = (self._encode({"event": event, **fields}) + "\n").encode()
         while line:
-            line = line[self._write(line) :]
+            try:
+                line = line[self._write(self._descriptor, line) :]
+            except OSError:  # code that daemonises closes every descriptor
+                self._descriptor = self._connect()
+                line = line[self._write(self._descriptor, line) :]
 
     def in_tree(self, filename: str) -> str | None:
         """The path of an absolute file name within the tree, spelled as the format spells it."""
@@ -38,6 +41,13 @@ class Channel:
                 path = folder + filename[len(prefix) :]
                 return "".join(f"\0{ord(each) & 0xFF:02x}" if "\udc80" <= each <= "\udcff" else each for each in path)
         return None
+
+    def _connect(self) -> int:
+        opened = self._open(self.request["events"], _WRITE_ONLY)
+        try:
+            return self._fcntl(opened, _DUPLICATE, _OUT_OF_THE_WAY)
+        finally:
+            self._close(opened)
 
 
 def plain(value: object, limit: int) -> str:

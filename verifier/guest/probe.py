@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from os import getpid
+from types import CodeType
 from typing import Any
 
 import pytest
@@ -15,6 +16,7 @@ from _pytest.runner import pytest_runtest_protocol as run_once
 
 from . import failures
 from .channel import Channel, plain, selects
+from .entry import EntryWatch, code_of
 
 _NOTE_LENGTH, _ID_LENGTH, _MOST_IDS = 400, 10_000, 2000
 
@@ -39,6 +41,8 @@ class Probe:
         self._test = ""
         self._seen: dict[str, BaseException] = {}
         self._reported: BaseException | None = None
+        self._codes: dict[str, CodeType | None] = {}
+        self._never_began = self._expects_failure = False
         self._collection_error: BaseException | None = None
 
     def send(self, event: str, **fields: object) -> None:
@@ -61,6 +65,8 @@ class Probe:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         self._neutralise(config.option)
+        # Paths in `addopts` would be collected as well, and could fail for reasons of their own.
+        config.args = [f"{self._request['work']}/{path}" for path in self._request["files"]]
         yield
 
     def pytest_exception_interact(self, call: Any) -> None:
@@ -70,20 +76,18 @@ class Probe:
     def pytest_collectreport(self, report: Any) -> None:
         error, self._collection_error = self._collection_error, None
         name = plain(report.nodeid, _ID_LENGTH)
-        if report.failed and error:
+        if report.failed and error is not None:
             self.failed_to_load(name, error)
         elif not report.passed:
             self.send("collection", id=name, outcome=report.outcome, note=_note(report))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
-        self.send("collected", ids=[self._id(item) for item in items[:_MOST_IDS]])
+        wanted = self._wanted(items)
+        self._codes = {test: code_of(item) for test, item in wanted.items()}
+        self.send("collected", ids=list({**wanted, **dict.fromkeys(map(self._id, items))})[:_MOST_IDS])
         yield
-        by_id, select = {self._id(item): item for item in items}, self._request["select"]
-        if self._request["exact"]:
-            items[:] = [by_id[test] for test in select if test in by_id]
-        else:
-            items[:] = [item for test, item in by_id.items() if any(selects(each, test) for each in select)]
+        items[:] = self._wanted(items).values()
 
     def pytest_collection_finish(self, session: Any) -> None:
         # Registered last, these hooks lie inside those of every conftest and plugin.
@@ -98,16 +102,31 @@ class Probe:
     def pytest_runtest_logreport(self, report: Any) -> None:
         error, self._reported = self._reported, None
         if type(report).__name__.lower() == "subtestreport":
-            raised = failures.describe(error, self._channel) if error and not report.skipped else None
-            if raised or report.skipped:
-                self.send("subtest", id=self._test, raised=raised)
-            return
-        error = error or self._seen.get(report.when)
-        outcome = _outcome(report)
-        raised = failures.describe(error, self._channel) if error and outcome in ("passed", "failed") else None
-        phases = {report.when, failures.unittest_phase(error)} if error and report.when == "call" else {report.when}
+            self._report_subtest(report, error)
+        else:
+            self._report_phase(report, self._seen.get(report.when) if error is None else error)  # it may be falsy
+
+    def _report_subtest(self, report: Any, error: BaseException | None) -> None:
+        if report.skipped:
+            self.send("subtest", id=self._test)
+        elif error is not None:
+            raised = failures.describe(error, self._channel)
+            self.send("subtest", id=self._test, raised=raised)
+            if (phase := failures.unittest_phase(error)) != "call":
+                self.send("phase", id=self._test, phase=phase, outcome="failed", raised=raised)
+
+    def _report_phase(self, report: Any, error: BaseException | None) -> None:
+        outcome, note, raised, phases = _outcome(report), _note(report), None, {report.when}
+        if report.when == "call" and self._expects_failure:
+            outcome = "xfailed"
+        if error is not None and outcome in ("passed", "failed"):
+            raised = failures.describe(error, self._channel)
+            if report.when == "call":
+                phases.add(failures.unittest_phase(error))
+        elif (report.when, outcome) == ("call", "passed") and self._never_began:
+            outcome, note = "skipped", "pytest reported a pass, but its function never ran"
         for phase in phases:
-            self.send("phase", id=self._test, phase=phase, outcome=outcome, raised=raised, note=_note(report))
+            self.send("phase", id=self._test, phase=phase, outcome=outcome, raised=raised, note=note)
 
     def run_test(self, item: Any, following: Any) -> None:
         if not self._test:
@@ -122,6 +141,22 @@ class Probe:
         if outcome.excinfo:
             self._seen.setdefault(phase, outcome.excinfo[1])
 
+    def watch_call(self, item: Any) -> Generator[None, Any, None]:
+        marked = (getattr(item, name, None) for name in ("obj", "cls") if isinstance(item, pytest.Function))
+        self._expects_failure = any(getattr(each, "__unittest_expecting_failure__", None) is True for each in marked)
+        entry = EntryWatch(self._codes.get(self._test))
+        yield from self.watch("call")
+        entry.stop()
+        self._never_began = entry.waiting
+        for caught in getattr(item, "_excinfo", None) or ():  # unittest raises nothing: it hands its errors to pytest
+            self._seen.setdefault("call", caught.value)
+
+    def _wanted(self, items: list[Any]) -> dict[str, Any]:
+        by_id, select = {self._id(item): item for item in items}, self._request["select"]
+        if self._request["exact"]:
+            return {test: by_id[test] for test in select if test in by_id}
+        return {test: item for test, item in by_id.items() if any(selects(each, test) for each in select)}
+
     def _id(self, item: Any) -> str:
         path = self._channel.in_tree(str(getattr(item, "path", None) or item.fspath))
         own_path, separator, name = item.nodeid.partition("::")
@@ -131,6 +166,8 @@ class Probe:
         for name, value in {**_NEUTRAL_OPTIONS, "randomly_seed": self._request["seed"]}.items():
             if hasattr(options, name):
                 setattr(options, name, value)
+        if hasattr(options, "timeout_method"):
+            options.timeout = 0  # pytest-timeout's limit on all tests would turn a slow machine into a failure
 
 
 class _Innermost:
@@ -148,8 +185,8 @@ class _Innermost:
         yield from self._probe.watch("setup")
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> Generator[None, Any, None]:
-        yield from self._probe.watch("call")
+    def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
+        yield from self._probe.watch_call(item)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_pyfunc_call(self) -> Generator[None, Any, None]:

@@ -14,6 +14,9 @@ from .channel import Channel, plain
 _IS_A_FUNCTION = 0x01  # CO_OPTIMIZED, which the bodies of modules and classes lack
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 _READ_EVENTS = ("open", "ctypes.dlopen", "sqlite3.connect")
+_PROGRAM_EVENTS = ("subprocess.Popen", "os.exec", "os.posix_spawn")
+_SHELLS = ("sh", "bash", "dash")
+_PATHS, _WRITE_ONLY = (str, bytes, os.PathLike), os.O_WRONLY
 _SPARE_MONITORING_ID = 4
 _NAME_LENGTH = 300
 
@@ -70,14 +73,27 @@ class _Tracer:
             self._send("loaded", arguments[0].co_filename)
         elif event == "import" and arguments[1]:  # only an extension module comes with its file
             self._send("loaded", arguments[1])
-        elif event in _READ_EVENTS and isinstance(arguments[0], (str, bytes, os.PathLike)):
-            written = event == "open" and isinstance(arguments[2], int) and arguments[2] & os.O_WRONLY
+        elif event in _PROGRAM_EVENTS and isinstance(arguments[0], _PATHS):
+            self._started(arguments[0], arguments[1], arguments[2] if event == "subprocess.Popen" else None)
+        elif event in _READ_EVENTS and isinstance(arguments[0], _PATHS):
+            written = event == "open" and isinstance(arguments[2], int) and arguments[2] & _WRITE_ONLY
             if not written and self._in_tree(arguments[0]):
                 self._send("read", arguments[0], self._reader())
 
     def _called(self, code: CodeType) -> None:
         if code.co_flags & _IS_A_FUNCTION and code.co_name not in _COMPREHENSIONS:
             self._send("called", code.co_filename, plain(getattr(code, "co_qualname", code.co_name), _NAME_LENGTH))
+
+    def _started(self, program: Any, argv: Any, folder: Any) -> None:
+        """A program of the tree is loaded, and so is a shell's script. Any other argument is at most read."""
+        words = [self._fsdecode(word) for word in (program, *argv[1:]) if isinstance(word, _PATHS)]
+        below = f"{self._fsdecode(folder)}/" if folder else ""
+        for place, word in enumerate(words):
+            path = word if word.startswith("/") else below + word
+            if (place == 0 and "/" in word) or (place == 1 and words[0].rpartition("/")[2] in _SHELLS):
+                self._send("loaded", path)
+            elif place and len(path) < _NAME_LENGTH:
+                self._send("read", path, self._reader())
 
     def _reader(self) -> str:
         frame: FrameType | None = sys._getframe()
@@ -101,5 +117,5 @@ class _Tracer:
         path = self._in_tree(filename)
         if path and (event, path, detail) not in self._sent:
             self._sent.add((event, path, detail))
-            with contextlib.suppress(OSError):  # a daemon closes every descriptor
+            with contextlib.suppress(OSError):  # a process may have no descriptor left, or another root
                 self._channel.send(event, path=path, detail=detail)

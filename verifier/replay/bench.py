@@ -11,7 +11,7 @@ from exhibit_format.claims.records import RunRecord, Trace
 from exhibit_format.claims.results import CODE_ENDINGS
 from exhibit_format.claims.sides import Sides
 from exhibit_format.environment import PytestRun, PythonEnvironment
-from exhibit_format.trees import Tree
+from exhibit_format.trees import SYMLINK, Tree
 from verifier.job import Job, run_job
 from verifier.replay.events import read_session, read_trace
 from verifier.runtime.layers import importable_names
@@ -68,8 +68,10 @@ class Bench:
 
     def trace(self, side: str, tests: Sequence[str], *, slowdown: int) -> Trace:
         outcome = run_job(self.sandbox, self.job(side, tests, 1, trace=True, slowdown=slowdown))
-        files = self.sides.trees[side].files.keys() | (self.builds[side].files.keys() if self.builds else set())
-        called, loaded = read_trace(outcome.events, files, self.sides.is_test_file)
+        tree = self.sides.trees[side]
+        files = tree.files.keys() | (self.builds[side].files.keys() if self.builds else set())
+        links = {path: paths.to_text(tree.read(path)) for path, entry in tree.files.items() if entry.mode == SYMLINK}
+        called, loaded = read_trace(outcome.events, files, links, self.sides.is_test_file)
         return Trace(side=side, tree=self.sides.ids[side], called=called, loaded=loaded)
 
     def job(

@@ -1,6 +1,7 @@
 """From the probe's and the tracer's lines to records. They come from a stranger's process, and may be anything."""
 
-from collections.abc import Callable, Collection, Iterator
+import posixpath
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,10 +9,12 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from exhibit_format import limits, paths
 from exhibit_format.claims import records
 from exhibit_format.claims.records import Failure, Phase, TestRecord
 
 _MOST_COLLECTION_REPORTS = 100
+_MOST_LINKS = 40  # as in Linux
 
 
 class _Event(Struct, kw_only=True):
@@ -57,19 +60,31 @@ def read_session(lines: bytes) -> Session:
 
 
 def read_trace(
-    lines: bytes, files: Collection[str], is_test_file: Callable[[str], bool]
+    lines: bytes, files: Collection[str], links: Mapping[str, str], is_test_file: Callable[[str], bool]
 ) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]]:
     """The functions called, by file, and the files loaded. What a test reads as text was not loaded."""
     called: dict[str, set[str]] = {}
-    loaded = set()
-    for event in _events(lines):
-        if event and event.path in files:
-            read_by_product = event.event == "read" and event.detail in files and not is_test_file(event.detail)
-            if event.event == "called":
-                called.setdefault(event.path, set()).add(event.detail)
-            elif event.event == "loaded" or read_by_product:
-                loaded.add(event.path)
+    loaded: set[str] = set()
+    for event in filter(None, _events(lines)):
+        *passed, path = _follow(event.path, links)
+        reader = _follow(event.detail, links)[-1] if event.event == "read" else ""
+        if event.event == "called" and path in files:
+            called.setdefault(path, set()).add(event.detail)
+        elif event.event == "loaded" or (reader in files and not is_test_file(reader)):
+            loaded.update(each for each in (*passed, path) if each in files)
     return {path: tuple(sorted(names)) for path, names in called.items()}, tuple(sorted(loaded))
+
+
+def _follow(path: str, links: Mapping[str, str]) -> list[str]:
+    """The links of the tree that a path leads through, and then where it ends."""
+    passed: list[str] = []
+    while links and len(passed) < _MOST_LINKS and len(path) <= limits.MAX_PATH_BYTES:
+        link = next((place for place in (path, *paths.ancestors(path)) if place in links), None)
+        if link is None:
+            break
+        passed.append(link)
+        path = posixpath.normpath(posixpath.join(paths.parent(link), links[link]) + path[len(link) :])
+    return [*passed, path]
 
 
 def _updated(test: TestRecord, event: _Event) -> TestRecord:
