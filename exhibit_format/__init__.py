@@ -16,7 +16,7 @@ from exhibit_format.source import State
 from exhibit_format.trust import TrustPolicy
 from exhibit_format.version import __version__
 from exhibit_format.wheels import wheel_blob
-from exhibit_format.writer import Draft, add_files, build_exhibit
+from exhibit_format.writer import Draft, add_files, build_exhibit, side_ids
 
 __all__ = [
     "BlobFile",
@@ -43,6 +43,7 @@ __all__ = [
     "add_files",
     "build_exhibit",
     "open_exhibit",
+    "side_ids",
     "wheel_blob",
     "write_pack",
 ]

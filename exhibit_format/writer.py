@@ -12,6 +12,7 @@ from exhibit_format.archive import read_archive, write_archive
 from exhibit_format.atomic import replacing
 from exhibit_format.blobs import BlobFile
 from exhibit_format.claims import Claim
+from exhibit_format.claims.flip_case import flip_sides
 from exhibit_format.contents import essential_blobs
 from exhibit_format.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
 from exhibit_format.host import Host
@@ -19,7 +20,7 @@ from exhibit_format.keys import Signer
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import write_pack
 from exhibit_format.reader import open_archive
-from exhibit_format.source import Source, State
+from exhibit_format.source import Source, State, read_states
 from exhibit_format.statement import EXHIBIT_TYPE, Predicate, subjects
 from exhibit_format.trees import FILE, Entry, write_tree
 from exhibit_format.trust import TrustPolicy
@@ -93,3 +94,8 @@ def add_files(objects: ObjectStore, files: Mapping[str, bytes]) -> str:
     for path in files:
         paths.check(path)
     return write_tree(objects, {path: Entry(FILE, objects.add("blob", files[path])) for path in sorted(files)})
+
+
+def side_ids(draft: Draft) -> dict[str, str]:
+    """The id of the tree that each side's tests run in, which that side's records have to name."""
+    return flip_sides(draft.claim, draft.run, read_states(draft.objects, dict(draft.states), draft.submodules)).ids

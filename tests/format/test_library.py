@@ -15,7 +15,7 @@ from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, TEST, members_of, s
 PUBLIC_NAMES = """
     BlobFile CannotRun Draft ExhibitError FlipClaim Host ObjectStore PrivateKey PublicKey PytestRun PythonEnvironment
     Rejected Runtime Signer State TrustPolicy Untrusted UsageError VerifiedExhibit Wheel __version__ add_files
-    build_exhibit open_exhibit wheel_blob write_pack
+    build_exhibit open_exhibit side_ids wheel_blob write_pack
 """
 
 
