@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from exhibit_format import paths
 from exhibit_format.claims.flip import BUGGY, FIXED
 from exhibit_format.claims.test_files import derive_test_files, looks_like_test_module
 from exhibit_format.errors import UsageError
-from exhibit_format.trees import Tree, changed_paths
+from exhibit_format.trees import SYMLINK, Tree, changed_paths
 from verifier.pack.pytest_config import PytestConfig, find_config
 
 _DEFINES_TESTS = re.compile(rb"^\s*(?:(?:async )?def test|class Test|class \w+\(.*Test)", re.MULTILINE)
@@ -28,6 +29,7 @@ def tree_path(text: str, known: Sequence[Tree], root: Path | None, what: str) ->
     if root:
         spellings.insert(Path.cwd().resolve() == root, os.path.relpath(Path(text).absolute(), root))
     for path in (paths.to_text(os.fsencode("" if each == "." else each)) for each in spellings):
+        _refuse_link(path, known[-1], what)
         if any(paths.is_within(file, path) for tree in known for file in tree.files):
             return path
     close = difflib.get_close_matches(text, [file for file in known[-1].files if file.endswith(".py")], n=1, cutoff=0.8)
@@ -42,6 +44,19 @@ def discover_modules(states: Mapping[str, Tree]) -> list[str]:
     changed = sorted(path for path in changed_paths(states[BUGGY].files, tree.files) if tree.is_file(path))
     modules = _Modules(tree)
     return [path for path in changed if modules.is_one(path)] or modules.related_to(changed)
+
+
+def _refuse_link(path: str, tree: Tree, what: str) -> None:
+    """Through a linked folder, a name could lead to a file that the sides do not share."""
+    for place in (path, *paths.ancestors(path)):
+        if place not in tree.files or tree.files[place].mode != SYMLINK:
+            continue
+        target = posixpath.normpath(posixpath.join(paths.parent(place), paths.to_text(tree.read(place))))
+        if place != path or not tree.is_file(target):
+            real = target + path.removeprefix(place)
+            inside = any(paths.is_within(file, real) for file in tree.files)
+            hint = f"name it by its real path, {real}" if inside else "commit the files themselves"
+            raise UsageError("missing-test", f"the {what} {path} is behind a symbolic link", hint)
 
 
 def _selectors(text: str, tree: Tree, root: Path | None) -> Iterator[str]:

@@ -17,7 +17,7 @@ from exhibit_format.claims.records import RunRecord
 from exhibit_format.errors import UsageError
 from exhibit_format.writer import Draft
 from verifier.machine import describe_host
-from verifier.pack.diagnosis import hint_for
+from verifier.pack.advice import HINTS, explain
 from verifier.pack.intake import Intake, take_states
 from verifier.pack.proposal import Proposal, propose
 from verifier.pack.rehearsal import Rehearsal, bench_for, rehearse
@@ -25,7 +25,7 @@ from verifier.pack.request import PackRequest
 from verifier.parallel import run_all
 from verifier.remarks import remarks_on
 from verifier.replay.bench import Bench
-from verifier.replay.trial import Trial, missing_ids_note, run_trial
+from verifier.replay.trial import Trial, run_trial
 from verifier.workshop import Workshop
 
 
@@ -53,10 +53,10 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
     unrun = FlipCase(proposal.claim, sides, Records(), judge_records(proposal.claim, sides, Records(), {}))
     if unrun.judgement.reason == "no-change":
         draft = _draft(request, intake, proposal, unrun, None)
-        return Proof(draft, unrun, unrun.judgement.detail, hint_for(unrun.judgement, None), intake.warnings, {}, None)
+        return Proof(draft, unrun, unrun.judgement.detail, HINTS["no-change"], intake.warnings, {}, None)
     if not proposal.claim.tests:
         hint = "name one that fails without the fix with --test; for a fix in several commits, add --base"
-        raise UsageError("missing-test", "the fix changes no test module", hint)
+        raise UsageError("missing-test", "the fix changes no test module", "; ".join([*intake.warnings, hint]))
     rehearsal = rehearse(proposal, intake, shop)
     bench, claim, trial, dropped = _try_choice(proposal, rehearsal, shop)
     records = trial.records
@@ -73,12 +73,9 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
     warnings = [*intake.warnings, *rehearsal.plan.warnings]
     if not trial.judgement.reason:
         warnings += remarks_on(case, bench.settings, bench.builds)
-    message, log = trial.judgement.detail, None
-    advice = hint_for(trial.judgement, rehearsal.advice)
-    if run := trial.telling_run:
-        log = shop.cache.save_log(f"pack-{run.record.side}", run.log)
-        message += missing_ids_note(claim.tests, run) if trial.judgement.reason == "not-run" else ""
-        advice = f"it met the ceiling on {run.ceiling}, which an EXF_MAX_ variable raises" if run.ceiling else advice
+    message, advice = explain(trial, proposal, rehearsal)
+    run = trial.telling_run if trial.judgement.reason != "passes-on-buggy" else None  # a pass has nothing to show
+    log = shop.cache.save_log(f"pack-{run.record.side}", run.log) if run else None
     return Proof(draft, case, message, advice, warnings, dropped, log)
 
 
@@ -97,7 +94,7 @@ def _try_choice(
     # Among tests that exf chose itself, an unsteady one need not sink the rest.
     unsteady = [test for test in _unsteady(bench, claim, trial) if module_of(test) in proposal.claim.tests]
     if trial.judgement.reason and 0 < len(unsteady) < len(claim.tests):
-        dropped |= dict.fromkeys(unsteady, "it does not flip the same way in every run")
+        dropped |= dict.fromkeys(unsteady, "did not flip the same way in every run")
         return *attempt([test for test in claim.tests if test not in unsteady]), dropped
     return bench, claim, trial, dropped
 

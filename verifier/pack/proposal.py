@@ -1,8 +1,11 @@
 """From a request and its states to a claim that has not been tried yet."""
 
+import ast
 import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -37,10 +40,13 @@ class Proposal:
         return flip_sides(replace(self.claim, tests=tuple(tests)) if tests else self.claim, self.run, self.states)
 
     def is_new(self, test: str) -> bool:
-        """Whether the fix brought this test's function."""
-        module, function = module_of(test), test.partition("[")[0].rpartition("::")[2]
-        buggy = self.states[BUGGY]
-        return not buggy.is_file(module) or not re.search(rb"\b%s\b" % re.escape(function.encode()), buggy.read(module))
+        """Whether the fix brought or changed this test's function."""
+        module, *names = test.partition("[")[0].split("::")
+        versions = [
+            _functions(tree.read(module)).get(tuple(names)) if tree.is_file(module) else None
+            for tree in self.states.values()
+        ]
+        return versions[0] != versions[-1]
 
 
 def propose(request: PackRequest, intake: Intake) -> Proposal:
@@ -70,6 +76,24 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
         timeout_seconds=request.timeout or settings.timeout or DEFAULT_TIMEOUT,
     )
     return Proposal(states, claim, run, config, settings.fill(request.environment))
+
+
+@lru_cache(maxsize=8)
+def _functions(source: bytes) -> dict[tuple[str, ...], str]:
+    """The code of each function, by its name and those of its classes."""
+
+    def within(body: Sequence[ast.stmt], *above: str) -> Iterator[tuple[tuple[str, ...], str]]:
+        for node in body:
+            if isinstance(node, ast.ClassDef):
+                yield from within(node.body, *above, node.name)
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                yield (*above, node.name), ast.dump(node)
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return dict(within(ast.parse(source).body))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # it may be written for a newer Python
+        return {}
 
 
 def _check(request: PackRequest, states: Mapping[str, Tree]) -> None:

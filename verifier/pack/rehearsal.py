@@ -1,15 +1,16 @@
 """Find an environment in which the tests run, widening it for as long as that may help."""
 
+import dataclasses
 from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from exhibit_format.claims.flip import module_of
+from exhibit_format.claims.flip import BUGGY, module_of
 from exhibit_format.claims.sides import Sides
 from exhibit_format.contents import read_builds
 from exhibit_format.environment import PytestRun
-from verifier.pack.diagnosis import find_trouble, warnings_decide
+from verifier.pack.diagnosis import find_trouble, flipping_warning, warnings_decide
 from verifier.pack.intake import Intake
 from verifier.pack.planner import Plan, Planner
 from verifier.pack.proposal import Proposal
@@ -24,10 +25,13 @@ _WARNINGS_STAY_WARNINGS = ("-W", "default")
 
 @dataclass(frozen=True)
 class Rehearsal:
+    """`advice` says what the environment may lack. `warning` is the class of one that alone would make a flip."""
+
     plan: Plan
     survey: Survey
     choice: Choice
     advice: str | None = None
+    warning: str | None = None
 
     @property
     def merit(self) -> tuple[bool, int, int]:
@@ -60,7 +64,11 @@ def rehearse(proposal: Proposal, intake: Intake, shop: Workshop) -> Rehearsal:
     best = max(tries, key=lambda each: each.merit)
     if not best.merit[-1] or (best.choice.complete and not trouble):
         best = tries[-1]
-    return Rehearsal(best.plan, best.survey, best.choice, advice)
+    if _shows_no_bug(best, proposal) and (plan := planner.newest()):
+        shop.progress.note("the test passes without the fix; trying the newest releases of the dependencies")
+        if (renewed := _try(proposal, sides, plan, shop)).choice.complete:
+            return renewed
+    return dataclasses.replace(best, advice=advice)
 
 
 def bench_for(plan: Plan, run: PytestRun, sides: Sides, shop: Workshop) -> Bench:
@@ -84,7 +92,16 @@ def _try(proposal: Proposal, sides: Sides, plan: Plan, shop: Workshop) -> Rehear
     if as_asked or first.choice.complete or not warnings_decide(first.survey, first.choice):
         return first
     shop.progress.note("the project makes warnings errors; here they stay warnings, unless --expect names one")
-    return attempt(replace(run, args=(*run.args, *_WARNINGS_STAY_WARNINGS)), True)
+    lenient = attempt(replace(run, args=(*run.args, *_WARNINGS_STAY_WARNINGS)), True)
+    return dataclasses.replace(lenient, warning=flipping_warning(first.survey))
+
+
+def _shows_no_bug(tried: Rehearsal, proposal: Proposal) -> bool:
+    """Whether a test that the author named, or that the fix brought, passes on the buggy side."""
+    meant = [
+        test for test in tried.choice.tests if module_of(test) not in proposal.claim.tests or proposal.is_new(test)
+    ]
+    return not tried.choice.flips and any(tried.survey.result(BUGGY, test).kind == "passed" for test in meant)
 
 
 def _date(intake: Intake, proposal: Proposal) -> datetime:

@@ -15,6 +15,7 @@ from verifier.replay.bench import Bench, Run
 
 _MOST_RESTARTS = 3  # after a test that hangs or crashes, for those behind it
 _MOST_TESTS, _MOST_ID_BYTES = 200, 64 * 1024  # a statement has to stay small
+ONLY_A_WARNING = "failed only for a warning, which --expect can name"
 _ABSENT = Result("not-run", note="pytest did not run it")
 
 
@@ -39,6 +40,7 @@ class Survey:
     runs: dict[str, list[Run]] = field(default_factory=dict)
     results: dict[str, dict[str, Result]] = field(default_factory=dict)
     load_failures: dict[tuple[str, str], str] = field(default_factory=dict)  # by side and module
+    endings: dict[tuple[str, str], str] = field(default_factory=dict)  # by side and test, for those that ended a run
 
     def perform(self, progress: Progress) -> None:
         modules = list(dict.fromkeys(map(module_of, self.selectors)))
@@ -52,6 +54,8 @@ class Survey:
             self.runs.setdefault(side, []).extend(runs)
             for run in runs:
                 self.results.setdefault(side, {}).update(self._results_of(run))
+                if (test := results.interrupted_call(run.record)) and self.result(side, test).kind == "not-run":
+                    self.endings[side, test] = run.record.ending
 
     @property
     def tests(self) -> list[str]:
@@ -70,28 +74,29 @@ class Survey:
             kept = kept[:1]  # the first such test ends the session
         tests = _within_limits(list(dict.fromkeys(kept))) or [self._most_telling(is_new)]
         flips = sum(test in why and not why[test] for test in tests)
-        dropped = {
-            test: reason or "the exhibit has no room for it" for test, reason in why.items() if test not in tests
-        }
+        dropped = {test: reason or "no room in the exhibit" for test, reason in why.items() if test not in tests}
         return Choice(tuple(tests), dropped, flips, flips == len(tests))
 
     def why_not(self, test: str) -> str | None:
         buggy = self.result(BUGGY, test)
         for side in reversed(self.results):
+            if ending := self.endings.get((side, test)):
+                did, expect = ("ran out of time", "timeout") if ending == "timeout" else ("crashed", "crash")
+                return f"{did} on the {side} side" + (f"; --expect {expect} admits that" if side == BUGGY else "")
             if (result := self.result(side, test)).kind in ("setup-error", "not-run"):
                 return f"on the {side} side {self.load_failures.get((side, module_of(test)), result.note)}"
         if FIXED in self.results and self.result(FIXED, test).kind == "failed":
-            return "it fails on both sides" if buggy.failure else "it passes on the buggy side and fails on the fixed"
+            return "failed on both sides" if buggy.failure else "passed on the buggy side and failed on the fixed"
         if not buggy.failure:
-            return "it passes on both sides" if FIXED in self.results else "it passes"
+            return "passed on both sides" if FIXED in self.results else "passed"
         if self.expect and not results.matches(buggy.failure, self.expect):
-            return f"it fails, but not with {self.expect}"
+            return f"failed, but not with {self.expect}"
         if results.matches(buggy.failure, "Warning") and not self.heed_warnings:
-            return "it fails only for a warning"
+            return ONLY_A_WARNING
         return None
 
     def first_runs(self, tests: Sequence[str]) -> dict[str, Run]:
-        """The runs that can count as run 1, because they ran these tests and no others."""
+        """The runs that can count as run 1: they ran these tests and no others, or else sink the claim anyway."""
         only = {side: runs[0] for side, runs in self.runs.items() if len(runs) == 1}
         settled = {
             side: run
@@ -99,7 +104,14 @@ class Survey:
             if [test.id for test in run.record.tests] == list(tests)
             or (results.setup_trouble(run.record) and not run.record.tests)
         }
-        return settled if len(set(map(module_of, self.selectors))) == 1 else {}
+        hung = {  # so that the author does not wait for the same timeout twice
+            side: run
+            for side, runs in self.runs.items()
+            for run in runs
+            if (test := results.interrupted_call(run.record) or "") in tests
+            and self.endings.get((side, test)) == "timeout"
+        }
+        return (settled if len(set(map(module_of, self.selectors))) == 1 else {}) | hung
 
     def _run_module(self, side: str, module: str, progress: Progress) -> list[Run]:
         selectors = [selector for selector in self.selectors if module_of(selector) == module]
@@ -132,9 +144,9 @@ class Survey:
     def _most_telling(self, is_new: Callable[[str], bool]) -> str:
         """Nothing flips. The judge is shown the test that the author most likely meant, so that it can say why."""
 
-        def rank(test: str) -> tuple[bool, bool, bool]:
+        def rank(test: str) -> tuple[bool, bool, bool, bool]:
             kinds = {self.result(side, test).kind for side in self.results}
-            return is_new(test), len(kinds) > 1, kinds != {"passed"}
+            return (BUGGY, test) in self.endings, is_new(test), len(kinds) > 1, kinds != {"passed"}
 
         tested = set(map(module_of, self.tests))
         unloadable = [module for _, module in self.load_failures if module not in tested]

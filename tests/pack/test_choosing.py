@@ -1,0 +1,129 @@
+"""Which tests end up in the claim, and what the author is told about the others."""
+
+from tests.support.cli import BUGGY, FIXED, TEST
+
+IT = "tests/test_shop.py::test_it"
+NEW_NAME = {"shop.py": FIXED["shop.py"] + "\n\ndef restock(): ...\n"}
+
+MIXED = """
+import pytest
+from shop import stock
+
+@pytest.mark.parametrize("sku", ["known", "unknown"])
+def test_sku(sku):
+    assert stock({"known": 0}, sku) == 0
+
+def test_broken():
+    assert stock({}, "x") == 1
+
+def test_old_way():
+    with pytest.raises(KeyError):
+        stock({}, "x")
+
+@pytest.mark.skip(reason="not today")
+def test_skipped(): ...
+"""
+
+
+def test_flips_are_kept_by_parameter_and_each_module_runs_alone(exf, repo_of):
+    modules = {"tests/test_mixed.py": MIXED, "tests/test_new.py": "from shop import restock\n" + TEST}
+    done = exf.pack(repo_of(BUGGY, NEW_NAME | modules))
+    assert (done.data["verdict"], done.data["tests"]) == ("VERIFIED", ["tests/test_mixed.py::test_sku[unknown]"])
+    dropped = {test.rpartition("::")[2]: why for test, why in done.data["dropped"].items()}
+    assert "cannot import name 'restock'" in dropped.pop("test_it")
+    assert dropped == {
+        "test_sku[known]": "passed on both sides",
+        "test_broken": "failed on both sides",
+        "test_old_way": "passed on the buggy side and failed on the fixed",
+        "test_skipped": "on the fixed side it was skipped: not today",
+    }
+
+
+def test_an_unsteady_test_is_dropped_unless_the_author_names_it(exf, repo_of):
+    unsteady = '\n\ndef test_luck():\n    import os\n    assert os.environ["PYTHONHASHSEED"] == "1"\n    test_it()\n'
+    repo = repo_of(BUGGY, FIXED | {"tests/test_shop.py": TEST + unsteady})
+    luck = "tests/test_shop.py::test_luck"
+    done = exf.pack(repo, reruns=2)
+    assert done.data["tests"] == [IT]
+    assert done.data["dropped"] == {luck: "did not flip the same way in every run"}
+    assert exf.pack(repo, "--test", IT, "--test", luck, reruns=2).result == (1, "not-proven", "flaky")
+
+
+def test_a_test_that_imports_a_name_that_only_the_fix_adds_is_refused(exf, repo_of):
+    repo = repo_of(BUGGY, NEW_NAME | {"tests/test_shop.py": "from shop import restock\n" + TEST})
+    done = exf.pack(repo)
+    assert done.result == (1, "not-proven", "setup-error")
+    assert "hint: the buggy side has no restock" in done.stderr
+    assert not repo.with_suffix(".exf").exists()
+
+
+def test_with_no_flip_the_refusal_is_about_the_test_that_the_fix_brought(exf, repo_of):
+    old = "def test_old():\n    assert False\n"
+    new = 'from shop import stock\n\n\ndef test_new():\n    assert stock({"x": 1}, "x") == 1\n\n\n'
+    done = exf.pack(repo_of(BUGGY | {"tests/test_shop.py": old}, FIXED | {"tests/test_shop.py": new + old}))
+    assert done.result == (1, "not-proven", "passes-on-buggy")
+    assert done.data["tests"] == ["tests/test_shop.py::test_new"]
+
+
+def test_also_records_what_still_passes_and_warns_of_what_the_fix_breaks(exf, repo_of):
+    repo = repo_of(BUGGY | {"tests/test_mixed.py": MIXED}, FIXED)
+    done = exf.pack(repo, "--also", "tests/test_mixed.py")
+    also = {"pass": ["tests/test_mixed.py::test_sku[known]"], "broken": ["tests/test_mixed.py::test_old_way"]}
+    assert (done.data["verdict"], done.data["also"]) == ("VERIFIED", also)
+    assert any("the fix breaks" in warning and "test_old_way" in warning for warning in done.data["warnings"])
+    assert exf("verify", repo.with_suffix(".exf"), "--no-replay", "--json").data["also"] == also
+
+
+def test_options_and_settings_reach_the_tests(exf, repo_of):
+    files = {
+        "pyproject.toml": '[tool.exf]\nenv = {SHELF = "top"}\n',
+        "conftest.py": 'def pytest_addoption(parser):\n    parser.addoption("--sku")\n',
+        "tests/test_shop.py": "import os\nfrom samples import LEVELS\nfrom shop import stock\n\n\n"
+        "def test_it(pytestconfig):\n"
+        '    assert (os.environ["SHELF"], os.environ["AISLE"], pytestconfig.option.sku) == ("top", "a b", "x")\n'
+        '    assert stock(LEVELS, "x") == 0\n',
+        "samples.py": "LEVELS = {}\n",
+    }
+    repo = repo_of(BUGGY, FIXED | files)
+    options = ("--env", "AISLE=a b", "--pytest-arg=--sku=x")
+    assert "--test-file samples.py" in exf.pack(repo, *options).stderr
+    done = exf.pack(repo, *options, "--test-file", "samples.py")
+    assert done.data["verdict"] == "VERIFIED"
+    assert all(word in "\n".join(done.data["warnings"]) for word in ("samples.py", "--sku=x", "AISLE=a b"))
+
+
+STRICT = {"pytest.ini": "[pytest]\nfilterwarnings = error\n"}
+WARN = 'import warnings\n\n\ndef stock(levels, sku):\n    warnings.warn("old", DeprecationWarning)\n    return {}\n'
+
+
+def test_a_warning_that_the_project_makes_an_error_does_not_sink_a_fix(exf, repo_of):
+    before, after = ({"shop.py": WARN.format(code)} for code in ("levels[sku]", "levels.get(sku, 0)"))
+    done = exf.pack(repo_of(STRICT | before, FIXED | after))
+    assert done.data["verdict"] == "VERIFIED"
+    assert done.data["failures"][IT]["exception"] == "builtins.KeyError"
+
+
+def test_a_warning_alone_is_a_flip_only_when_it_is_expected(exf, repo_of):
+    repo = repo_of(STRICT | {"shop.py": WARN.format("0")}, FIXED)
+    refused = exf.pack(repo)
+    assert refused.result == (1, "not-proven", "passes-on-buggy")
+    assert "--expect DeprecationWarning" in refused.stderr
+    assert exf.pack(repo, "--expect", "DeprecationWarning").data["verdict"] == "VERIFIED"
+
+
+def test_a_hang_beside_an_ordinary_flip_is_left_out_with_the_option_that_admits_it(exf, repo_of):
+    hang = "\n\ndef wait():\n    import time\n    time.sleep({})\n"
+    test = "import shop\n\n\ndef test_hang():\n    shop.wait()\n\n\n" + TEST
+    repo = repo_of(
+        {"shop.py": BUGGY["shop.py"] + hang.format(600)},
+        {"shop.py": FIXED["shop.py"] + hang.format(0), "tests/test_shop.py": test},
+    )
+    done = exf.pack(repo, "--timeout", 4)
+    assert done.data["tests"] == [IT]
+    assert "--expect timeout" in done.data["dropped"]["tests/test_shop.py::test_hang"]
+
+
+def test_a_misspelt_test_is_answered_with_the_nearest(exf, repo_of):
+    done = exf.pack(repo_of(BUGGY, FIXED), "--test", IT + "t")
+    assert done.result == (1, "not-proven", "not-run")
+    assert done.data["message"].endswith(f"there is {IT}")

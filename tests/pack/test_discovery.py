@@ -1,0 +1,84 @@
+"""Which modules pack would try, read from the trees alone."""
+
+import pytest
+
+from exhibit_format.errors import UsageError
+from tests.support.cli import BUGGY, FIXED, TEST
+from verifier.pack.proof import read_request
+from verifier.pack.proposal import propose
+from verifier.pack.request import PackRequest
+from verifier.workshop import Workshop
+
+FIX = {"shop.py": FIXED["shop.py"]}
+
+
+@pytest.fixture
+def proposed(repo_of, cache):
+    def make(before, after, **fields):
+        request = PackRequest(repo=str(repo_of(BUGGY | before, FIX | after)), **fields)
+        return propose(request, read_request(request, Workshop(cache=cache)))
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"pytest.ini": "[pytest]\npython_files = check_*.py\n"},
+        {"setup.cfg": "[tool:pytest]\npython_files =\n  other_*.py\n  check_*.py\n"},
+        {"tox.ini": "[pytest]\npython_files = tests/check*.py\n", "pyproject.toml": "[tool.other]\n"},
+        {"pyproject.toml": '[tool.pytest.ini_options]\npython_files = ["check_*.py"]\n'},
+        {"pyproject.toml": '[tool.pytest]\npython_files = ["check_*.py"]\n'},
+    ],
+)
+def test_python_files_says_what_a_test_module_is(proposed, config):
+    proposal = proposed(config, {"tests/check_shop.py": TEST, "tests/test_helpers.py": TEST})
+    assert proposal.claim.tests == ("tests/check_shop.py",)
+    assert proposal.run.config == next(iter(config))
+
+
+def test_only_the_modules_that_the_fix_added_or_changed_are_tried(proposed):
+    before = dict.fromkeys(("tests/test_same.py", "tests/test_changed.py", "tests/test_deleted.py"), TEST)
+    after = {"tests/test_changed.py": TEST + "\n", "tests/test_deleted.py": None, "tests/new_test.py": TEST}
+    assert proposed(before, after | {"tests/conftest.py": TEST}).claim.tests == (
+        "tests/new_test.py",
+        "tests/test_changed.py",
+    )
+
+
+def test_product_code_that_is_named_like_a_test_is_not_one(proposed):
+    proposal = proposed({}, {"bench/test_runner.py": "def run(): ...\n", "test_shop.py": TEST})
+    assert proposal.claim.tests == ("test_shop.py",)
+
+
+def test_changed_test_data_leads_to_the_module_that_mentions_it(proposed):
+    before = {"tests/test_cases.py": TEST + "FOLDER = 'orders'\n", "tests/test_other.py": TEST}
+    assert proposed(before, {"tests/orders/17.json": "{}"}).claim.tests == ("tests/test_cases.py",)
+
+
+def test_a_fix_with_no_new_test_is_tried_against_the_module_named_for_it(proposed):
+    assert proposed({"tests/test_shop.py": TEST, "tests/test_other.py": TEST}, {}).claim.tests == (
+        "tests/test_shop.py",
+    )
+
+
+def test_a_test_is_named_from_the_current_folder_or_by_its_folder(repo_of, cache, monkeypatch):
+    tests = {"tests/unit/test_a.py": TEST, "tests/unit/helpers.py": "", "tests/test_b.py": TEST}
+    monkeypatch.chdir(repo_of(BUGGY, FIX | tests) / "tests")
+    request = PackRequest(tests=("unit", "test_b.py::test_it"))
+    proposal = propose(request, read_request(request, Workshop(cache=cache)))
+    assert proposal.claim.tests == ("tests/unit/test_a.py", "tests/test_b.py::test_it")
+
+
+def test_the_command_line_wins_over_the_projects_settings(proposed):
+    settings = '[tool.exf]\nreruns = 3\ntimeout = 9\npytest-arg = ["-v"]\nenv = {A = "1", B = "2"}\n'
+    proposal = proposed({"pyproject.toml": settings}, FIXED, reruns=7, env={"B": "3"}, pytest_args=("-s",))
+    assert (proposal.claim.reruns, proposal.run.timeout_seconds) == (7, 9)
+    assert (proposal.run.env, proposal.run.args) == ({"A": "1", "B": "3"}, ("-v", "-s"))
+
+
+@pytest.mark.parametrize("fields", [{"test_files": (".",)}, {"expect": "Key Error"}, {"claim": "a\0b"}])
+def test_senseless_options_are_refused_before_any_run(proposed, fields):
+    with pytest.raises(UsageError) as refusal:
+        proposed({}, FIXED, **fields)
+    assert refusal.value.reason == "bad-option"

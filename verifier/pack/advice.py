@@ -1,0 +1,70 @@
+"""What to tell an author whose claim the judge refused: the cause, and what to try next."""
+
+import re
+
+from exhibit_format import paths
+from exhibit_format.claims.flip import BUGGY, FIXED, module_of
+from exhibit_format.claims.judge import Judgement
+from exhibit_format.claims.records import Failure
+from verifier.pack.proposal import Proposal
+from verifier.pack.rehearsal import Rehearsal
+from verifier.replay.trial import Trial, missing_ids_note
+from verifier.wording import some_of
+
+_NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|has no attribute '(\w+)'")
+
+HINTS = {
+    "no-change": "the fix has to change product code; --test-file '!PATH' says that a file among the tests is product",
+    "tampered": "have the test work on a copy, such as one in tmp_path",
+    "timeout": "if the hang is the bug, add --expect timeout; if the test is slow, raise --timeout",
+    "crashed": "if the crash is the bug, add --expect crash",
+    "setup-error": "tests run with no network and none of your variables; see --with, --env and --python",
+    "not-run": "a test that is skipped, deselected or expected to fail proves nothing; --pytest-arg can select it",
+    "flaky": "each run has its own hash seed and a fresh tree; look for what else the test depends on",
+    "passes-on-buggy": "the test has to fail without the fix; --buggy and --base name an earlier state",
+    "wrong-failure": "correct --expect, if this failure is the bug",
+    "fails-on-fixed": "tests run with no network and none of your variables; see --with, --env and --python",
+    "vacuous": "the test has to run the changed code; reading its source does not count",
+}
+
+
+def explain(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> tuple[str, str | None]:
+    judgement, run, tests = trial.judgement, trial.telling_run, rehearsal.choice.tests
+    if run and run.ceiling:
+        return judgement.detail, f"it met the ceiling on {run.ceiling}, which an EXF_MAX_ variable raises"
+    if judgement.reason == "not-run" and run and (note := missing_ids_note(tests, run)):
+        return judgement.detail + note, rehearsal.advice or "name a test, or just its module, with --test"
+    tried = rehearsal.survey.tests
+    if judgement.reason == "passes-on-buggy" and not rehearsal.choice.flips and len(tried) > len(tests):
+        message = f"none of the {len(tried):,} tests in {some_of(map(module_of, tried))} flips; {judgement.detail}"
+        return message, _hint(judgement, proposal, rehearsal)
+    return judgement.detail, _hint(judgement, proposal, rehearsal)
+
+
+def _hint(judgement: Judgement, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
+    if judgement.reason == "passes-on-buggy" and rehearsal.warning:
+        return f"without the fix there is only a warning; if that is the bug, add --expect {rehearsal.warning}"
+    if judgement.reason == "setup-error" and judgement.side == BUGGY and not rehearsal.advice:
+        return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
+    could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
+    return (rehearsal.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
+
+
+def _on_new_name(cause: Failure | None, proposal: Proposal) -> str | None:
+    if not cause or FIXED not in proposal.states or not (found := _NEW_NAME.search(cause.message)):
+        return None
+    name = "".join(filter(None, found.groups()))
+    hint = f"the buggy side has no {name}, so any test that imports it fails there; use what both sides have"
+    if found[2] and (place := _added_module(name, proposal)):
+        return f"{hint}, or add --test-file {place} if that only serves the tests"
+    return f"{hint}, in a module that does not import {name} at its top"
+
+
+def _added_module(name: str, proposal: Proposal) -> str | None:
+    stem = name.replace(".", "/")
+    for path in sorted(proposal.states[FIXED].files.keys() - proposal.states[BUGGY].files.keys()):
+        if f"/{path}".endswith(f"/{stem}.py"):
+            return path
+        if f"/{path}".endswith(f"/{stem}/__init__.py"):
+            return paths.parent(path)
+    return None
