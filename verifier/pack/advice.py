@@ -16,7 +16,7 @@ _NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|h
 HINTS = {
     "no-change": "the fix has to change product code; --test-file '!PATH' says that a file among the tests is product",
     "tampered": "have the test work on a copy, such as one in tmp_path",
-    "timeout": "if the hang is the bug, add --expect timeout; if the test is slow, raise --timeout",
+    "timeout": "if the hang is the bug, add --expect timeout --timeout 10; if the test is only slow, raise --timeout",
     "crashed": "if the crash is the bug, add --expect crash",
     "setup-error": "tests run with no network and none of your variables; see --with, --env and --python",
     "not-run": "a test that is skipped, deselected or expected to fail proves nothing; --pytest-arg can select it",
@@ -42,6 +42,8 @@ def explain(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> tuple[str
 
 
 def _hint(judgement: Judgement, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
+    if judgement.reason in ("timeout", "crashed") and judgement.side == FIXED:
+        return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
     if judgement.reason == "passes-on-buggy" and rehearsal.warning:
         return f"without the fix there is only a warning; if that is the bug, add --expect {rehearsal.warning}"
     if judgement.reason == "setup-error" and judgement.side == BUGGY and not rehearsal.advice:

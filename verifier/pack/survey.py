@@ -14,6 +14,7 @@ from verifier.progress import Progress
 from verifier.replay.bench import Bench, Run
 
 _MOST_RESTARTS = 3  # after a test that hangs or crashes, for those behind it
+_ENDINGS = ("timeout", "crash")
 _MOST_TESTS, _MOST_ID_BYTES = 200, 64 * 1024  # a statement has to stay small
 ONLY_A_WARNING = "failed only for a warning, which --expect can name"
 _ABSENT = Result("not-run", note="pytest did not run it")
@@ -70,7 +71,7 @@ class Survey:
         insisted = set(kept)
         whole_modules = {selector for selector in self.selectors if "::" not in selector}
         kept += [test for test, reason in why.items() if not reason and module_of(test) in whole_modules]
-        if self.expect in ("timeout", "crash") and not insisted:
+        if self.expect in _ENDINGS and not insisted:
             kept = kept[:1]  # the first such test ends the session
         tests = _within_limits(list(dict.fromkeys(kept))) or [self._most_telling(is_new)]
         flips = sum(test in why and not why[test] for test in tests)
@@ -119,7 +120,13 @@ class Survey:
         waiting = [test for test in runs[0].collected if any(selects(each, test) for each in selectors)]
         while len(runs) <= _MOST_RESTARTS and results.crash(runs[-1].record) and runs[-1].record.tests:
             begun = {test.id for test in runs[-1].record.tests}
-            if not (waiting := [test for test in waiting if test not in begun]):
+            waiting = [test for test in waiting if test not in begun]
+            if runs[-1].record.ending == "timeout":
+                hung = runs[-1].record.tests[-1].id
+                progress.note(f"{hung} ran out of time on the {side} side")
+                # Each hang costs a whole timeout, and the function's other parameters are the likeliest to.
+                waiting = [test for test in waiting if not selects(hung.partition("[")[0], test)]
+            if not waiting or (self.expect in _ENDINGS and side == BUGGY):
                 break
             runs.append(self.bench.run(side, waiting))
         progress.advance()
