@@ -8,7 +8,8 @@ import { attempt, demand } from "./stop.mjs";
 import { WITNESS_PREDICATE } from "./tables.mjs";
 
 function isAbout([entry, ...others], exhibitId) {
-  return !others.length && entry.name === "exhibit" && entry.digest.size === 1 && entry.digest.get("sha256") === exhibitId;
+  const onlyThisId = entry.digest.size === 1 && entry.digest.get("sha256") === exhibitId;
+  return !others.length && entry.name === "exhibit" && onlyThisId;
 }
 
 function openAttestation(bytes, exhibitId) {

@@ -34,6 +34,6 @@ export function checkTrust({ author, witnesses, reproductions }, policy) {
   }
   const dissent = witnesses.some((each) => each.standing === "trusted" && each.outcome === "diverged");
   demand(!dissent, "witness-dissent", "a witness that you trust could not reproduce the claim"); // [U6]
-  const tally = `${reproductions} of the ${policy.minWitnesses} trusted witnesses that you ask for reproduced the claim`;
+  const tally = `${reproductions} of the ${policy.minWitnesses} trusted witnesses you need reproduced the claim`;
   demand(enough, "too-few-witnesses", tally); // [U7]
 }

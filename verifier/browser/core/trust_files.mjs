@@ -39,7 +39,8 @@ function parseOptions(text) {
 
 function listMatches(list, namespace) {
   const matches = (pattern) => {
-    const source = pattern.replace(/[^\w*?-]/g, "\0").replace(/\*+/g, ".*").replaceAll("?", "."); // others match nothing
+    // No namespace holds any other character, so each may stand as NUL, and need no escaping.
+    const source = pattern.replace(/[^\w*?-]/g, "\0").replace(/\*+/g, ".*").replaceAll("?", ".");
     return new RegExp(`^${source}$`).test(namespace);
   };
   const patterns = list.split(",");

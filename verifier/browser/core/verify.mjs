@@ -14,7 +14,7 @@ async function checkBlobs(file, members, listed, onProgress) {
   const sizes = new Map(listed.map((blob) => [blob.sha256, blob.size]));
   for (const member of members) {
     demand(sizes.has(member.digest), "unsigned-member", `the statement does not list ${member.name}`); // [S7]
-    demand(sizes.get(member.digest) === member.size, "digest-mismatch", `${member.name} has another size than was signed`);
+    demand(sizes.get(member.digest) === member.size, "digest-mismatch", `${member.name} has the wrong size`);
     await checkMember(file, member, { onProgress }); // [S8]
   }
 }
@@ -26,7 +26,7 @@ export async function checkIntegrity(file, onProgress) {
   const { signer, payload } = openEnvelope(await checkMember(file, members.envelope, { keep: true }));
   const statement = parseStatement(payload);
   const header = readHeader(statement);
-  demand(header.author === signer.text, "signer-mismatch", "the statement names another author than its signer"); // [S6]
+  demand(header.author === signer.text, "signer-mismatch", "the stated author is not the signer"); // [S6]
   await checkBlobs(file, members.blobs, header.blobs, onProgress);
   const id = toHex(sha256(payload));
   const { attestations, ignored } = await readAttestations(file, members.attestations, id, onProgress);

@@ -22,13 +22,17 @@ function show(status, cards = []) {
   byId("report").replaceChildren(...cards);
 }
 
+function showTrustNote({ grants }, faults) {
+  const keysOf = (role) => new Set(grants.filter((grant) => grant.role === role).map((grant) => grant.fingerprint));
+  const tally = ["author", "witness"].map((role) => plural(keysOf(role).size, `${role} key`)).join(" and ");
+  const note = byId("trust-note");
+  note.textContent = faults.length ? `${faults.join(" ")} No one is trusted until that is fixed.` : `Read ${tally}.`;
+  note.classList.toggle("fault", faults.length > 0);
+}
+
 function render() {
   const { policy, faults } = readPolicy(byId("trust"));
-  const grants = (role) => new Set(policy.grants.filter((each) => each.role === role).map((each) => each.fingerprint));
-  const tally = `${plural(grants("author").size, "author key")} and ${plural(grants("witness").size, "witness key")}.`;
-  byId("trust-note").textContent = faults.length ? `${faults.join(" ")} No one is trusted until that is mended.` : tally;
-  byId("trust-note").classList.toggle("fault", faults.length > 0);
-
+  showTrustNote(policy, faults);
   if (current?.failure) show(failureBanner(current.failure));
   if (!current?.intact) return;
   const assessment = assess(current.intact, policy, Math.floor(Date.now() / 1000));

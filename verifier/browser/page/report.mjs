@@ -1,6 +1,6 @@
 // What an intact exhibit says. Whatever level 1 does not check is labelled as the signer's word.
 
-import { aside, card, code, element, facts, plural, quoted } from "./dom.mjs";
+import { aside, briefly, card, code, element, explain, facts, plural, quoted } from "./dom.mjs";
 
 const MOST_ITEMS = 200;
 
@@ -19,7 +19,7 @@ const STANDINGS = {
   author: "The author’s own key",
 };
 
-const CHECKS = { sealed: "a replay in the author’s environment", independent: "an independent replay" };
+const CHECKS = { sealed: "in the author’s sealed environment", independent: "in an independent replay" };
 
 const tag = (tone, text) => element("span", `tag ${tone}`, text);
 const readableTime = (time) => time.replace("T", " ").replace("Z", " UTC");
@@ -87,8 +87,8 @@ function checkedCard({ id, signer, header, blobsPresent }, { author }) {
 
 function finding({ checked, outcome }) {
   if (outcome === "intact") return "Found the file intact, and did not replay it";
-  if (outcome === "reproduced") return `Reproduced the claim in ${CHECKS[checked]}`;
-  return element("strong", "dissent", `Could not reproduce the claim in ${CHECKS[checked]}`);
+  if (outcome === "reproduced") return `Reproduced the claim ${CHECKS[checked]}`;
+  return element("strong", "dissent", `Could not reproduce the claim ${CHECKS[checked]}`);
 }
 
 function witnessFacts(witness, authorsMachine) {
@@ -98,10 +98,10 @@ function witnessFacts(witness, authorsMachine) {
   return facts(
     ["Key", ...keyAndStanding(witness.signer, witness.standing)],
     ["Says", finding(witness)],
-    witness.outcome === "diverged" && saw && ["Saw", quoted(saw)],
+    witness.outcome === "diverged" && saw && ["Saw", briefly(saw)],
     [
       "Where",
-      quoted([host.platform, host.sandbox && `sandbox ${host.sandbox}`].filter(Boolean).join(", ")),
+      briefly([host.platform, host.sandbox && `sandbox ${host.sandbox}`].filter(Boolean).join(", ")),
       sameMachine && " ",
       sameMachine && tag("unknown", "Reports the author’s own machine"),
     ],
@@ -116,7 +116,7 @@ function witnessesCard({ ignored }, { witnesses, reproductions, predicate }) {
   const setAside = element(
     "details", "",
     element("summary", "", `${plural(ignored.length, "invalid attestation")} ignored`),
-    list(ignored, ({ name, why }) => [code(name), ": ", quoted(why)]),
+    list(ignored, ({ name, why }) => [code(name), ": ", briefly(why)]),
   );
   return card(
     "Witnesses",
@@ -128,12 +128,9 @@ function witnessesCard({ ignored }, { witnesses, reproductions, predicate }) {
 
 export function reportCards(fileName, intact, assessment) {
   const { predicate, unreadable } = assessment;
-  const statement = predicate
-    ? claimCard(predicate)
-    : card("The claim cannot be shown", element("p", "", code(unreadable.reason), ": ", quoted(unreadable.message), "."));
   return [
     replayCard(fileName, intact, assessment),
-    statement,
+    predicate ? claimCard(predicate) : card("The claim cannot be shown", element("p", "", ...explain(unreadable))),
     checkedCard(intact, assessment),
     witnessesCard(intact, assessment),
   ];

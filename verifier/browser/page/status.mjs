@@ -1,6 +1,6 @@
-// The banner. Level 1 proves no claim, so no banner is green and none repeats the signer's verdict.
+// The banner. Level 1 proves no claim, so no banner is green and none says VERIFIED.
 
-import { code, element, quoted } from "./dom.mjs";
+import { element, explain } from "./dom.mjs";
 
 const TITLES = {
   rejected: "Rejected",
@@ -22,16 +22,14 @@ export function banner(status, title, ...paragraphs) {
   return element("div", `banner ${status}`, element("h2", "", title), ...body);
 }
 
-export function stopBanner({ status, reason, message }) {
-  return banner(status, TITLES[status], [code(reason), ": ", quoted(message), "."], ADVICE[reason] ?? ADVICE[status]);
+export function stopBanner(stop) {
+  return banner(stop.status, TITLES[stop.status], explain(stop), ADVICE[stop.reason] ?? ADVICE[stop.status]);
 }
 
-export function assessmentBanner({ stop, author }) {
+export function assessmentBanner({ stop, author, predicate }) {
   if (stop) return stopBanner(stop);
-  const who = author === "trusted" ? "signed by a key that you trust" : "vouched for by witnesses that you trust";
-  return banner(
-    "ok",
-    "Intact and trusted, but not replayed",
-    `The exhibit is unaltered, and ${who}. Whether its claim is true has not been checked.`,
-  );
+  const who = author === "trusted" ? "signed by a key that you trust" : "vouched for by witnesses you trust";
+  const unproven = ["FAILED", "UNCERTAIN"].includes(predicate.claim.verdict);
+  const truth = unproven ? "By the signer’s own verdict, its claim is unproven." : "Its claim has not been checked.";
+  return banner("ok", "Intact and trusted, but not replayed", `The exhibit is unaltered, and ${who}. ${truth}`);
 }
