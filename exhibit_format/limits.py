@@ -22,6 +22,8 @@ MAX_RERUNS = 100
 MAX_RECORD_BYTES = 4 * MIB  # one run record or trace
 MAX_RECORD_TOTAL_BYTES = 64 * MIB  # all of them, which stay in memory
 LOG_END_BYTES = 4 * MIB  # a log keeps this much of its start and of its end
+MAX_COLLECTION_MEMBERS = 100_000  # their ids and names stay in memory
+MAX_COLLECTION_INDEXES = 200_000  # one for each member, and as many changes of title or curator
 
 
 def enforce(amount: int, limit: int, what: str) -> None:

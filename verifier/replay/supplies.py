@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from exhibit_format.blobs import Blob, BlobFile
+from exhibit_format.collection import BLOBS, MEMBERS
 from exhibit_format.environment import PythonEnvironment
 from exhibit_format.errors import CannotRun, Rejected, UsageError
 from exhibit_format.reader import Opened
@@ -13,6 +14,7 @@ from verifier.wording import some_of
 
 def gather_blobs(opened: Opened, wanted: Collection[str], folders: Sequence[Path], cache: Cache) -> dict[str, BlobFile]:
     found, missing = {}, []
+    folders = [*folders, *blobs_beside(opened.archive.path)]
     for blob in opened.predicate.blobs:
         if blob.sha256 in wanted:
             if source := opened.blobs.get(blob.sha256) or in_folders(blob, folders) or cache.find_blob(blob):
@@ -31,6 +33,12 @@ def keep_for_thin_exhibits(blobs: Collection[BlobFile], cache: Cache) -> None:
     for source in blobs:
         if not cache.blob_path(source.blob.sha256).exists():
             cache.keep_blob(source)
+
+
+def blobs_beside(exhibit: Path) -> list[Path]:
+    """The blob folder of the collection that the file lies in, if it lies in one."""
+    members = exhibit.resolve().parent
+    return [members.parent / BLOBS] if members.name == MEMBERS and (members.parent / BLOBS).is_dir() else []
 
 
 def in_folders(blob: Blob, folders: Sequence[Path]) -> BlobFile | None:

@@ -1,0 +1,18 @@
+"""Collections: a folder of thin exhibits, one copy of each blob, and a signed index (spec §15)."""
+
+from verifier.collection.extracting import extract_member
+from verifier.collection.reading import Collection, Member, is_collection, open_collection, own_members
+from verifier.collection.writing import Added, add_draft, add_to_collection, check_name
+
+__all__ = [
+    "Added",
+    "Collection",
+    "Member",
+    "add_draft",
+    "add_to_collection",
+    "check_name",
+    "extract_member",
+    "is_collection",
+    "open_collection",
+    "own_members",
+]

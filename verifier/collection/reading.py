@@ -1,0 +1,190 @@
+"""Opening a collection's folder. Members are opened one at a time, so that memory does not grow with them."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from exhibit_format import collection as layout
+from exhibit_format import limits
+from exhibit_format.archive import Archive, open_file, read_archive
+from exhibit_format.collection import Entry, Index
+from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.keys import PublicKey, Signer
+from exhibit_format.reader import Opened, open_archive
+from exhibit_format.trust import Trust, TrustPolicy
+
+_SHORTEST_PREFIX = 4
+_FRESH_COPY = "ask the curator for a fresh copy"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    id: str
+    name: str | None
+    path: Path
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id[:12]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collection:
+    """Its index, list and history are intact, and its curator is trusted. No member has been looked at."""
+
+    folder: Path
+    index_id: str
+    curator: PublicKey
+    trust: Trust
+    title: str | None
+    created: str
+    records_only: bool
+    members: Sequence[Member]
+    policy: TrustPolicy
+    now: datetime
+    _sound_blobs: dict[tuple[str, int], bool] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def blob_folder(self) -> Path:
+        return self.folder / layout.BLOBS
+
+    def opened(self, member: Member, *, keep_files: bool = True) -> Opened:
+        """Raises what `verify --no-replay` would report of the member's own file, short of the verdict."""
+        check_present(member)
+        archive = read_archive(member.path)
+        check_id(member, archive)
+        return open_archive(archive, self.policy, self.now, keep_files=keep_files)
+
+    def find(self, name_or_id_prefix: str) -> Member:
+        wanted = name_or_id_prefix
+        found = [member for member in self.members if member.name == wanted]
+        if not found and len(wanted) >= _SHORTEST_PREFIX:
+            found = [member for member in self.members if member.id.startswith(wanted)]
+        if len(found) > 1:
+            raise UsageError("ambiguous-member", f"{len(found)} ids start with {wanted}", "give more of the id")
+        if not found:
+            hint = f"give a name, or the start of an id, from {self.folder / layout.LIST}"
+            raise UsageError("unknown-member", f"{self.folder} has no member {wanted!r}", hint)
+        return found[0]
+
+    def check_blobs(self, archive: Archive) -> None:
+        """Every blob that the member leaves out is in the collection. Each is hashed once, however many pin it."""
+        carried = archive.blobs
+        for pin in () if self.records_only else archive.header.blobs:
+            if pin.sha256 in carried:
+                continue
+            path, key = self.blob_folder / pin.sha256, (pin.sha256, pin.size)
+            if not path.is_file():
+                raise Rejected("missing-member", f"the collection lacks {layout.BLOBS}/{pin.sha256}", _FRESH_COPY)
+            if key not in self._sound_blobs:
+                self._sound_blobs[key] = holds_blob(path, *key)
+            if not self._sound_blobs[key]:
+                raise Rejected("digest-mismatch", f"{layout.BLOBS}/{pin.sha256} is not what was signed", _FRESH_COPY)
+
+    def unlisted(self) -> list[str]:
+        """Files among the members that are not members. Hidden ones are drafts, or a file manager's."""
+        folder, listed = self.folder / layout.MEMBERS, {member.path.name for member in self.members}
+        names = os.listdir(folder) if folder.is_dir() else []
+        return sorted(name for name in names if name not in listed and not name.startswith("."))
+
+
+def is_collection(path: Path) -> bool:
+    return os.path.lexists(path / layout.INDEX)
+
+
+def open_collection(folder: Path, policy: TrustPolicy, now: datetime, *, since: str | None = None) -> Collection:
+    """`since` is the id of an index that the history has to include."""
+    index = current_index(folder)
+    trust = layout.trust_curator(index, policy, now)
+    entries = listed_entries(folder, index)
+    layout.check_history(index, entries, lambda index_id: _earlier_envelope(folder, index_id), since)
+    return Collection(
+        folder=folder,
+        index_id=index.id,
+        curator=index.curator,
+        trust=trust,
+        title=index.predicate.title,
+        created=index.predicate.created,
+        records_only=index.predicate.records_only,
+        members=members_of(folder, entries),
+        policy=policy,
+        now=now,
+    )
+
+
+def own_members(folder: Path, signer: Signer) -> Sequence[Member]:
+    """For resuming: those of a collection that `signer` curates, or none if there is no collection yet."""
+    if not is_collection(folder):
+        return ()
+    index = current_index(folder)
+    layout.trust_curator(index, TrustPolicy.of([signer.public_key]), datetime.now(UTC))
+    return members_of(folder, listed_entries(folder, index))
+
+
+def index_id_of(id_or_file: str) -> str:
+    """An index as a user names it: by its id, or by a copy of it or of its collection."""
+    if re.fullmatch("[0-9a-fA-F]{64}", id_or_file):
+        return id_or_file.lower()
+    path = Path(id_or_file)
+    if not os.path.exists(path):
+        hint = f"give all 64 digits that `exf verify` printed, or a copy of {layout.INDEX}"
+        raise UsageError("bad-option", f"{id_or_file!r} is neither the id of an index nor a file", hint)
+    try:
+        return (current_index(path) if path.is_dir() else layout.read_index(_envelope(path))).id
+    except Rejected as error:
+        raise UsageError("bad-option", f"{path} is not the index of a collection: {error.message}") from None
+
+
+def current_index(folder: Path) -> Index:
+    if not os.path.lexists(folder):
+        raise UsageError("missing-file", f"{folder} does not exist")
+    if not is_collection(folder):
+        problem = f"it has no {layout.INDEX}" if folder.is_dir() else "it is not a folder"
+        hint = "`exf collect FOLDER FILE...` makes one; loose exhibits are named one by one, as in FOLDER/*.exf"
+        raise UsageError("not-a-collection", f"{folder} is not a collection: {problem}", hint)
+    return layout.read_index(_envelope(folder / layout.INDEX))
+
+
+def listed_entries(folder: Path, index: Index) -> list[Entry]:
+    if not (folder / layout.LIST).is_file():
+        raise Rejected("list-mismatch", f"the collection lacks {layout.LIST}", _FRESH_COPY)
+    with open_file(folder / layout.LIST) as file:
+        return layout.read_entries(file, index)
+
+
+def members_of(folder: Path, entries: Iterable[Entry]) -> list[Member]:
+    below = folder / layout.MEMBERS
+    return [Member(entry.id, entry.name, below / f"{entry.id}.exf") for entry in entries]
+
+
+def check_present(member: Member) -> None:
+    if not member.path.is_file():
+        raise Rejected("missing-member", f"the collection lacks its member {member.label}", _FRESH_COPY)
+
+
+def check_id(member: Member, archive: Archive) -> None:
+    if archive.signed.id != member.id:
+        raise Rejected("member-mismatch", f"another exhibit has taken the place of {member.label}", _FRESH_COPY)
+
+
+def holds_blob(path: Path, sha256: str, size: int) -> bool:
+    if not path.is_file() or path.stat().st_size != size:
+        return False
+    with open_file(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+
+
+def _earlier_envelope(folder: Path, index_id: str) -> bytes:
+    path = folder / layout.INDEXES / f"{index_id}.json"
+    if not path.is_file():
+        raise Rejected("bad-history", f"the collection lacks its earlier index {index_id}", _FRESH_COPY)
+    return _envelope(path)
+
+
+def _envelope(path: Path) -> bytes:
+    with open_file(path) as file:
+        return file.read(limits.MAX_ENVELOPE_BYTES + 1)
