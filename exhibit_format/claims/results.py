@@ -8,7 +8,7 @@ from exhibit_format.claims.records import Failure, RunRecord, TestRecord
 
 CODE_ENDINGS = (".py", ".pyc", ".so")
 
-_PASSED, _TESTS_FAILED, _INTERRUPTED, _USAGE_ERROR, _NOTHING_COLLECTED = 0, 1, 2, 4, 5
+_PASSED, _TESTS_FAILED, _INTERRUPTED, _INTERNAL_ERROR, _USAGE_ERROR, _NOTHING_COLLECTED = range(6)
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def describe(failure: Failure) -> str:
 
 def _fitting_statuses(run: RunRecord) -> set[int]:
     if any(part.outcome == "failed" for part in run.collection):
-        return {_TESTS_FAILED, _INTERRUPTED, _USAGE_ERROR}
+        return {_TESTS_FAILED, _INTERRUPTED, _INTERNAL_ERROR, _USAGE_ERROR}
     if any(phase.outcome == "failed" for test in run.tests for phase in test.phases()):
         return {_TESTS_FAILED}
     if any(test.failed_subtest or (test.call and test.call.outcome == "xfailed") for test in run.tests):

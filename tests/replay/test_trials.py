@@ -167,6 +167,7 @@ CASES = {
         "the test's body imports a new name": case(
             states(body("from pages import SIZE"), fixed={"pages.py": "SIZE = 1\n" + ROUNDS_UP})
         ),
+        "a module exits as it is imported": case(states(buggy={"pages.py": "raise SystemExit"})),
         "an option is unknown": case(states(fixed={"pytest.ini": "[pytest]\naddopts = --no-such-option\n"})),
     },
     "not-run": {
@@ -176,7 +177,7 @@ CASES = {
         ),
         "the fix skips the failing subtest": case(
             states(
-                "import pages\ndef test_count(subtests):\n    with subtests.test():\n        assert pages.count(11) == 2\n",
+                CHECK.replace("():\n", "(subtests):\n  with subtests.test():\n"),
                 fixed=counting("pytest.skip()"),
             )
         ),

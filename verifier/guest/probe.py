@@ -69,6 +69,10 @@ class Probe:
         config.args = [f"{self._request['work']}/{path}" for path in self._request["files"]]
         yield
 
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        if not self._test:  # a plugin failed as it was configured, or a module exited as it was imported
+            self.failed_to_load("", excinfo.value)
+
     def pytest_exception_interact(self, call: Any) -> None:
         if call.when == "collect":
             self._collection_error = call.excinfo.value
