@@ -22,6 +22,7 @@ _KINDS = {code: kind for kind, code in _TYPE_CODES.items()}
 _ZLIB_HEADER = b"\x78\x01"
 _BLOCK_BYTES = 0xFFFF
 _ZSTD_BLOCK_HEADER_BYTES = 3
+_ZSTD_SINGLE_SEGMENT = 0x20
 _ZSTD_LEVEL = 9  # measured on a runtime: a tenth smaller than level 3, at a twentieth of the time of level 19
 
 
@@ -206,8 +207,8 @@ def _frame_pieces(chunks: Iterator[bytes]) -> Iterator[bytes]:
     if not header.startswith(zstandard.FRAME_HEADER):
         raise _bad("it is not a zstd frame")
     header += take(zstandard.frame_header_size(header) - len(header))
+    limits.enforce(_window_size(header), limits.MAX_ZSTD_WINDOW, "the zstd window")
     frame = zstandard.get_frame_parameters(header)
-    limits.enforce(frame.window_size, limits.MAX_ZSTD_WINDOW, "the zstd window")
     yield header
     last = False
     while not last:
@@ -217,6 +218,14 @@ def _frame_pieces(chunks: Iterator[bytes]) -> Iterator[bytes]:
         yield block + take(1 if is_run else min(size, CHUNK_BYTES)) + take(4 if last and frame.has_checksum else 0)
     if position != len(buffer) or any(chunks):
         raise _bad("bytes follow its zstd frame")
+
+
+def _window_size(header: bytes) -> int:
+    """RFC 8878 §3.1.1.1.2. For the very largest windows, the library gives an error in place of the size."""
+    if header[4] & _ZSTD_SINGLE_SEGMENT:
+        return zstandard.get_frame_parameters(header).window_size
+    exponent, eighths = divmod(header[5], 8)
+    return (8 + eighths) << (7 + exponent)
 
 
 def _bad(problem: str) -> Rejected:
