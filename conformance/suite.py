@@ -1,7 +1,8 @@
 """The stored vectors, and what counts as the right answer to one. Standard library only."""
 
-import gzip
+import functools
 import json
+import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,11 @@ class Vector:
     policy: dict[str, Any]
 
     @property
-    def path(self) -> Path:
-        return VECTORS / f"{self.name}.exf.gz"
+    def archive(self) -> Path:
+        return VECTORS / f"{self.name.partition('/')[0]}.tar.gz"
 
     def exhibit(self) -> bytes:
-        return gzip.decompress(self.path.read_bytes())
+        return _cached(self.archive)[f"{self.name}.exf"]
 
     def unpack(self, level: int, scratch: Path) -> list[str]:
         """Write this vector's files below `scratch`, and return the protocol's arguments."""
@@ -44,6 +45,14 @@ class Vector:
         wanted = {field: value for field, value in self.expect.items() if level > 1 or field != "verdict"}
         given = {field: answer[field] for field in wanted if field in answer}
         return None if given == wanted else f"expected {json.dumps(wanted)}, got {json.dumps(given)}"
+
+
+def read_archive(path: Path) -> dict[str, bytes]:
+    with tarfile.open(path) as archive:
+        return {member.name: file.read() for member in archive if (file := archive.extractfile(member))}
+
+
+_cached = functools.cache(read_archive)
 
 
 def load_vectors() -> list[Vector]:

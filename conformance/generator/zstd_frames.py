@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import zstandard
+
 MAGIC = bytes.fromhex("28b52ffd")
 RAW, RUN, COMPRESSED, RESERVED = range(4)
 _BLOCK_BYTES = 1 << 17
@@ -29,6 +31,11 @@ def blocks(data: bytes) -> bytes:
 
 def frame(data: bytes, header: bytes | None = None) -> bytes:
     return MAGIC + (header or windowed()) + blocks(data) + block(RAW, 0, b"", last=True)
+
+
+def frame_with_checksum(data: bytes) -> bytes:
+    # Only the last four bytes are the library's. They are an XXH64 of the data, however it compresses.
+    return frame(data, windowed(flags=4)) + zstandard.ZstdCompressor(write_checksum=True).compress(data)[-4:]
 
 
 def _blocks(data: bytes) -> Iterator[bytes]:

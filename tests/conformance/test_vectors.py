@@ -3,8 +3,8 @@
 import pytest
 
 from conformance.exf_adapter import answer
-from conformance.generate import generate
-from conformance.suite import VECTORS, load_vectors
+from conformance.generate import archives_of, generate
+from conformance.suite import VECTORS, load_vectors, read_archive
 
 
 @pytest.mark.parametrize("level", [1, 2])
@@ -25,8 +25,9 @@ def test_level_one_finds_nothing_in_a_vector_of_level_two(unpacked):
 def test_the_vectors_have_not_drifted():
     advice, generated = "run python -m conformance.generate", list(generate())
     assert [vector for vector, _ in generated] == load_vectors(), advice
-    assert [vector.name for vector, data in generated if vector.exhibit() != data] == [], advice
-    assert sorted(VECTORS.rglob("*.gz")) == sorted(vector.path for vector, _ in generated), advice
+    archives = archives_of(generated)
+    assert set(VECTORS.glob("*.tar.gz")) == archives.keys(), advice
+    assert [path.name for path, files in archives.items() if read_archive(path) != files] == [], advice
 
 
 def test_no_two_vectors_are_the_same():

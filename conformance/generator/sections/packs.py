@@ -1,0 +1,135 @@
+"""§5.2: a git pack in its one spelling, inside one zstd frame."""
+
+import struct
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from conformance.generator import zstd_frames as zstd
+from conformance.generator.cases import Case, case
+from conformance.generator.edits import flip, swap
+from conformance.generator.git_objects import BLOB, COMMIT, STORED_BYTES, TREE, Object, object_header, stored
+from conformance.generator.tables import LIMIT
+
+LEVEL = 2
+
+_SKIPPABLE = bytes.fromhex("502a4d18 00000000")
+_ObjectsEdit = Callable[[list[Any]], list[Any]]
+
+
+def cases() -> Iterator[Case]:
+    yield from _frames()
+    yield from _sizes()
+    yield from _objects()
+    yield from _order()
+    yield from _ends()
+
+
+def _frames() -> Iterator[Case]:
+    yield case("single-segment", "G1", "ok", frame=lambda pack: zstd.frame(pack, zstd.single_segment(len(pack))))
+    yield case("compressed-block", "G1", "ok", frame=_with_compressed_block)
+    beyond = zstd.windowed(10)
+    large = _adding(Object(BLOB, bytes(2048)))
+    yield case("block-larger-than-window", "G1", "bad-pack", objects=large, frame=lambda pack: zstd.frame(pack, beyond))
+    yield case("frame-checksum", "G1", "ok", frame=zstd.frame_with_checksum)
+    for name, frame in {
+        "no-frame": lambda pack: pack,
+        "empty-blob": lambda pack: b"",
+        "skippable-frame-first": lambda pack: _SKIPPABLE + zstd.frame(pack),
+        "skippable-frame-last": lambda pack: zstd.frame(pack) + _SKIPPABLE,
+        "two-frames": lambda pack: zstd.frame(pack[:20]) + zstd.frame(pack[20:]),
+        "empty-second-frame": lambda pack: zstd.frame(pack) + zstd.frame(b""),
+        "byte-after-the-frame": lambda pack: zstd.frame(pack) + b"\0",
+        "no-last-block": lambda pack: zstd.frame(pack)[:-3],
+        "reserved-block": lambda pack: zstd.frame(pack)[:-3] + zstd.block(zstd.RESERVED, 0, b"", last=True),
+        "needs-dictionary": lambda pack: zstd.frame(pack, zstd.windowed(flags=1) + b"\x07"),
+        "wrong-content-size": lambda pack: zstd.frame(pack, zstd.single_segment(len(pack) + 1)),
+        "wrong-frame-checksum": lambda pack: flip(-1)(zstd.frame_with_checksum(pack)),
+    }.items():
+        yield case(name, "G1", "bad-pack", frame=frame)
+
+
+def _sizes() -> Iterator[Case]:
+    window = LIMIT["MAX_ZSTD_WINDOW"]
+    exponent, rules = window.bit_length() - 1, "G2 MAX_ZSTD_WINDOW"
+    yield case("largest-window", rules, "ok", frame=lambda pack: zstd.frame(pack, zstd.windowed(exponent)))
+    for name, header in {
+        "window-too-large": zstd.windowed(exponent, eighths=1),
+        "window-beyond-any-library": zstd.windowed(41),
+        "single-segment-too-large": zstd.single_segment(window + 1),
+    }.items():
+        yield case(name, rules, "limit-exceeded", frame=lambda pack, header=header: zstd.frame(pack, header))
+    yield case("expands-to-more", "G3", "bad-pack", pin={"expanded_size": lambda size: size - 1})
+    yield case("expands-to-less", "G3", "bad-pack", pin={"expanded_size": lambda size: size + 1})
+    # So many objects would not be small. The two codes show where the limit lies.
+    most = LIMIT["MAX_OBJECTS"]
+    yield case("announces-most-objects", "G5 G11 MAX_OBJECTS", "bad-pack", pack_body=_announcing(lambda _: most))
+    yield case("too-many-objects", "G5 MAX_OBJECTS", "limit-exceeded", pack_body=_announcing(lambda _: most + 1))
+    for name, more, answer in (("most", 0, "ok"), ("too-much", 1, "limit-exceeded")):
+        filled = _filling_structure(LIMIT["MAX_STRUCTURE_BYTES"] + more)
+        yield case(f"{name}-structure", "G9 MAX_STRUCTURE_BYTES", answer, objects=filled)
+
+
+def _objects() -> Iterator[Case]:
+    yield case("other-magic", "G4", "bad-pack", pack_body=swap(b"PACK", b"KCAP"))
+    yield case("version-3", "G4", "bad-pack", pack_body=swap(b"PACK\0\0\0\2", b"PACK\0\0\0\3"))
+    header, body = object_header(BLOB, 2), stored(b"xy")
+    for name, rules, spelled in (
+        ("tag", "G6", object_header(4, 2) + body),
+        ("delta", "G6", object_header(7, 2) + body),
+        ("header-not-shortest", "G6", b"\xb2\0" + body),
+        ("header-of-eight-bytes", "G6", object_header(BLOB, 1 << 46) + body),
+        ("other-zlib-header", "G7", header + b"\x78\x9c" + body[2:]),
+        (
+            "huffman-block",
+            "G7",
+            header + b"\x78\x01" + bytes.fromhex("aba80400") + struct.pack(">I", zlib.adler32(b"xy")),
+        ),
+        ("short-blocks", "G7", header + stored(b"xy", block_bytes=1)),
+        ("last-block-not-final", "G7", header + flip(2)(body)),
+        ("wrong-complement", "G7", header + flip(5)(body)),
+        ("wrong-adler", "G7", header + flip(-1)(body)),
+    ):
+        yield case(name, rules, "bad-pack", objects=_adding(spelled))
+    sizes = (0, 15, 16, 2047, 2048, STORED_BYTES, STORED_BYTES + 1, 2 * STORED_BYTES)
+    yield case("sizes-at-each-boundary", "G6 G7", "ok", objects=_adding(*(Object(BLOB, bytes(n)) for n in sizes)))
+
+
+def _order() -> Iterator[Case]:
+    yield case("tree-after-blobs", "G8", "bad-pack", objects=_adding(Object(TREE, b"")))
+    yield case("commit-after-a-tree", "G8", "bad-pack", objects=lambda old: [old[0], old[2], old[1], *old[3:]])
+    yield case("any-order-in-a-kind", "G8", "ok", objects=lambda old: sorted(old[::-1], key=lambda each: each.kind))
+    junk = [Object(COMMIT, b"junk"), Object(TREE, b"junk"), Object(BLOB, b"junk")]
+    yield case("unused-objects", "G10", "ok", objects=lambda old: sorted(old + junk, key=lambda each: each.kind))
+    yield case("blob-twice", "G10", "bad-pack", objects=lambda old: [*old, old[-1]])
+    yield case("commit-twice", "G10", "bad-pack", objects=lambda old: [old[0], *old])
+
+
+def _ends() -> Iterator[Case]:
+    yield case("more-than-announced", "G11", "bad-pack", pack_body=_announcing(lambda count: count - 1))
+    yield case("wrong-hash", "G11", "bad-pack", pack=flip(-1))
+    yield case("no-hash", "G11", "bad-pack", pack=lambda pack: pack[:-20])
+    yield case("byte-after-the-hash", "G11", "bad-pack", pack=lambda pack: pack + b"\0")
+    yield case("other-hash-format", "G11", "bad-pack", pin={"format": "sha256"})
+
+
+def _with_compressed_block(pack: bytes) -> bytes:
+    # The simplest compressed block: four raw literals, and no sequence.
+    first = zstd.block(zstd.COMPRESSED, 6, bytes([4 << 3]) + pack[:4] + b"\0")
+    return zstd.MAGIC + zstd.windowed() + first + zstd.block(zstd.RAW, len(pack) - 4, pack[4:], last=True)
+
+
+def _adding(*more: Object | bytes) -> _ObjectsEdit:
+    return lambda objects: [*objects, *more]
+
+
+def _announcing(count: Callable[[int], int]) -> Callable[[bytes], bytes]:
+    return lambda body: body[:8] + struct.pack(">I", count(int.from_bytes(body[8:12]))) + body[12:]
+
+
+def _filling_structure(total: int) -> _ObjectsEdit:
+    def fill(objects: list[Object]) -> list[Object]:
+        used = sum(len(each.content) for each in objects if each.kind != BLOB)
+        return [Object(COMMIT, bytes(total - used)), *objects]
+
+    return fill
