@@ -86,7 +86,7 @@ class EnvironmentChoices:
             with_=tuple(self.with_ or ()),
             extras=tuple(self.extra or ()),
             groups=tuple(self.group or ()),
-            requirement_files=tuple(self.requirements or ()),
+            requirement_files=tuple(map(Path, self.requirements or ())),
             projects=tuple(self.project or ()),
             from_venv=self.from_venv,
             exclude_newer=moment(self.exclude_newer, "--exclude-newer", end_of_day=True)
