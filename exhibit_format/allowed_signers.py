@@ -111,7 +111,7 @@ def _signer(line: str) -> AllowedSigner | None:
         if not ANY_KEY_TYPE.fullmatch(kind):
             raise _bad("a public key does not follow the name and the options")
         options = _options(listed)
-    roles = tuple(role for role, space in NAMESPACES.items() if _matches(options.get("namespaces", "*"), space))
+    roles = _roles(options.get("namespaces", "*").split(","))
     names = [name for name in principals.replace('"', "").split(",") if name and not name.startswith("!")]
     if kind != KEY_TYPE or "cert-authority" in options or not roles or not names:
         return None
@@ -132,14 +132,21 @@ def _options(text: str) -> dict[str, str]:
         found = _OPTION.match(text)
         name = found and (found[1] or "cert-authority").lower()
         if not found or not name or name in options:
-            hint = 'the options are namespaces="...", valid-after="..." and valid-before="...", with straight quotes'
+            hint = 'write namespaces="...", valid-after="..." or valid-before="...", and quote a name with a space'
             raise _bad("an option is unknown, repeated or not quoted", hint)
         options[name], text = found[2] or "", text[found.end() :]
     return options
 
 
-def _matches(patterns: str, namespace: str) -> bool:
-    hits = [each for each in patterns.split(",") if fnmatchcase(namespace, each.removeprefix("!").replace("[", "[[]"))]
+def _roles(patterns: list[str]) -> tuple[Role, ...]:
+    known = set(NAMESPACES.values())
+    if any(each not in known and each.strip().lower() in known for each in patterns):
+        raise _bad("a namespace has a space or a capital in it", 'write namespaces="exf-author,exf-witness"')
+    return tuple(role for role, namespace in NAMESPACES.items() if _matches(patterns, namespace))
+
+
+def _matches(patterns: list[str], namespace: str) -> bool:
+    hits = [each for each in patterns if fnmatchcase(namespace, each.removeprefix("!").replace("[", "[[]"))]
     return bool(hits) and not any(each.startswith("!") for each in hits)
 
 

@@ -70,7 +70,7 @@ def decide(policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attest
     if standing == "revoked":
         raise Untrusted("revoked-key", f"it was signed by {author.fingerprint}, which is revoked")
     if standing != "trusted" and not vouched and not policy.any_signer:
-        raise _not_trusted(author, standing)
+        raise _not_trusted(author, standing, policy, counted)
     for witness in witnesses:
         if witness.standing == "trusted" and witness.attestation.testimony.outcome == "diverged":
             who, saw = witness.name or witness.attestation.signer.fingerprint, witness.attestation.testimony.detail
@@ -112,9 +112,14 @@ def _standing(policy: TrustPolicy, key: PublicKey, role: Role, now: datetime) ->
     return ("expired" if grants else "unknown"), name
 
 
-def _not_trusted(author: PublicKey, standing: Standing) -> Untrusted:
+def _not_trusted(author: PublicKey, standing: Standing, policy: TrustPolicy, counted: int) -> Untrusted:
+    needed = max(1, policy.min_witnesses)
+    short = (
+        f"; {counted} of the {needed} trusted witnesses needed to vouch for it reproduced it" if policy.vouch else ""
+    )
     if standing == "expired":
-        message = f"it was signed by {author.fingerprint}, which you trust only at other times"
+        message = f"it was signed by {author.fingerprint}, which you trust only at other times{short}"
         return Untrusted("expired-key", message, "see `exf trust list`; --at TIME sets the clock")
     hint = f"if the author confirms that this key is theirs, add --signer {author.fingerprint}"
-    return Untrusted("unknown-signer", f"it was signed by {author.fingerprint}, a key that you do not trust", hint)
+    message = f"it was signed by {author.fingerprint}, a key that you do not trust{short}"
+    return Untrusted("unknown-signer", message, hint)

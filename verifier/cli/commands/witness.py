@@ -1,19 +1,24 @@
+import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from typer import Option
+from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
-from verifier.cli.options import EnvironmentSource, ExhibitFile, Force, Json, Key, Reruns, SandboxOption
+from verifier.cli.collections import check_collection
+from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
+from verifier.collection import Collection, Member
+from verifier.collection.checking import witness_member
 from verifier.keys.sources import refuse_pasted_secret
 from verifier.signing import load_signer
 from verifier.summary import report_fields
-from verifier.verify import Checks
+from verifier.verify import Checks, Report
 from verifier.witness import Witnessed, witness_exhibit
 from verifier.workshop import Workshop
 
@@ -26,7 +31,10 @@ _SIGNED = {
 
 def command(
     *,
-    file: ExhibitFile,
+    file: Annotated[
+        Path,
+        Argument(metavar="FILE", help="An exhibit, or the folder of a collection.", readable=False, show_default=False),
+    ],
     trust: TrustOptions,
     key: Key = None,
     output: Annotated[
@@ -46,6 +54,10 @@ def command(
     if no_replay and (reruns or source.python or dissent):
         raise UsageError("bad-option", "--no-replay runs nothing, so --reruns, --python and --dissent have no use")
     checks = Checks(policy=trust.policy(), now=trust.now(), replay=None if no_replay else source.replay_options(reruns))
+    if os.path.isdir(file):
+        if output:
+            raise UsageError("bad-option", "-o holds one attestation, and each member of a collection gets its own")
+        terminal.finish(_witness_collection(file, checks, key, Workshop(sandbox), dissent=dissent, json=json))
     with showing_progress() as progress:
         signer, shop = load_signer(key, progress), Workshop(sandbox, progress)
         result = witness_exhibit(file, checks, signer, shop, dissent=dissent, output=output, overwrite=force)
@@ -54,6 +66,18 @@ def command(
     else:
         _show(result)
     terminal.finish(result.report.status)
+
+
+def _witness_collection(
+    folder: Path, checks: Checks, key: str | None, shop: Workshop, *, dissent: bool, json: bool
+) -> str:
+    def check(collection: Collection, member: Member) -> tuple[Report, dict[str, Any]]:
+        result = witness_member(collection, member, checks, signer, shop, dissent=dissent)
+        return result.report, {"attestation": _attestation_fields(result)}
+
+    with showing_progress() as progress:
+        signer = load_signer(key, progress)
+    return check_collection(folder, checks, shop, check, json=json)
 
 
 def _attestation_fields(result: Witnessed) -> dict[str, Any] | None:
@@ -65,7 +89,8 @@ def _attestation_fields(result: Witnessed) -> dict[str, Any] | None:
 
 def _show(result: Witnessed) -> None:
     report = result.report
-    screens.show_report(report)
+    others = tuple(each for each in report.witnesses if each.attestation != result.attestation)
+    screens.show_report(replace(report, witnesses=others))
     if attestation := result.attestation:
         terminal.row("signed", _SIGNED[attestation.testimony.outcome], f", as {attestation.signer.fingerprint}")
         terminal.row("wrote", result.written)
