@@ -4,7 +4,6 @@ import re
 
 from exhibit_format import paths
 from exhibit_format.claims.flip import BUGGY, FIXED, module_of
-from exhibit_format.claims.judge import Judgement
 from exhibit_format.claims.records import Failure
 from verifier.pack.proposal import Proposal
 from verifier.pack.rehearsal import Rehearsal
@@ -37,23 +36,41 @@ def explain(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> tuple[str
     tried = rehearsal.survey.tests
     if judgement.reason == "passes-on-buggy" and not rehearsal.choice.flips and len(tried) > len(tests):
         message = f"none of the {len(tried):,} tests in {some_of(map(module_of, tried))} flips; {judgement.detail}"
-        return message, _hint(judgement, proposal, rehearsal)
-    return judgement.detail, _hint(judgement, proposal, rehearsal)
+        return message, _hint(trial, proposal, rehearsal)
+    return judgement.detail, _hint(trial, proposal, rehearsal)
 
 
-def _hint(judgement: Judgement, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
+def _hint(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
+    judgement = trial.judgement
     if judgement.reason in ("timeout", "crashed") and judgement.side == FIXED:
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
     if judgement.reason == "passes-on-buggy" and rehearsal.warning:
         return f"without the fix there is only a warning; if that is the bug, add --expect {rehearsal.warning}"
-    if judgement.reason == "setup-error" and judgement.side == BUGGY and not rehearsal.advice:
+    if judgement.reason in ("setup-error", "fails-on-fixed") and (program := _missing_program(trial)):
+        return f"the tests start {program}, but an exhibit has only Python, a shell and the basic file tools"
+    if judgement.reason == "setup-error" and not rehearsal.advice and _only_on_buggy(rehearsal):
         return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
     could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
     return (rehearsal.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
 
 
+def _missing_program(trial: Trial) -> str | None:
+    cause, run = trial.judgement.cause, trial.telling_run
+    found = re.search(r"No such file or directory: '([\w.+-]+)'", cause.message) if cause else None
+    return found[1] if found and run and b"subprocess.py" in run.log else None
+
+
+def _only_on_buggy(rehearsal: Rehearsal) -> bool:
+    """Whether the fixed side gets to every chosen test, so that the environment is not to blame."""
+    survey = rehearsal.survey
+    return FIXED in survey.results and not any(
+        (FIXED, module_of(test)) in survey.load_failures or survey.result(FIXED, test).kind == "setup-error"
+        for test in rehearsal.choice.tests
+    )
+
+
 def _on_new_name(cause: Failure | None, proposal: Proposal) -> str | None:
-    if not cause or FIXED not in proposal.states or not (found := _NEW_NAME.search(cause.message)):
+    if not cause or not (found := _NEW_NAME.search(cause.message)):
         return None
     name = "".join(filter(None, found.groups()))
     hint = f"the buggy side has no {name}, so any test that imports it fails there; use what both sides have"

@@ -26,7 +26,7 @@ _LEFT_OUT = re.compile(
 _SETTINGS = re.compile(r"_sysconfig[^/]*|build-details\.json|config-[^/]*/Makefile")
 _PROGRAMS = """
     sh basename cat chmod coreutils cp cut date dirname echo env false grep head id kill ln ls mkdir mktemp mv printf
-    pwd readlink rm rmdir sed seq sleep sort tail tee test touch tr true uname uniq wc which whoami yes
+    pwd readlink rm rmdir sed seq sleep sort stty tail tee test touch tr true uname uniq wc which whoami yes
 """
 # What the manylinux standard lets a wheel assume, less the graphical libraries.
 _LIBRARIES = """
