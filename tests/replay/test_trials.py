@@ -182,6 +182,11 @@ CASES = {
             )
         ),
     },
+    "fails-on-fixed": {
+        "the fix is a sitecustomize that patches the product": case(
+            states(fixed={"pages.py": STILL_WRONG, "sitecustomize.py": "import pages\npages.count = lambda _: 2\n"})
+        ),
+    },
     "vacuous": {
         "the test parses the source": case(
             states(body("assert 'USub' in ast.dump(ast.parse(open('pages.py').read()))", imports="ast"))

@@ -3,16 +3,24 @@
 import textwrap
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from exhibit_format.claims.flip import FlipClaim
 from exhibit_format.claims.flip_case import flip_sides
-from exhibit_format.environment import PytestRun, PythonEnvironment
+from exhibit_format.environment import PytestRun, PythonEnvironment, Wheel
 from exhibit_format.objects import ObjectStore
 from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry, Tree
+from exhibit_format.trust import TrustPolicy
+from exhibit_format.wheels import wheel_blob
+from tests.support.exhibits import CREATED, key, small_exhibit
 from verifier.pack.resolver import Resolver
 from verifier.progress import SILENT
 from verifier.replay.bench import Bench
+from verifier.replay.options import ReplayOptions
 from verifier.replay.trial import run_trial
 from verifier.runtime.layers import prepare_system
+from verifier.verify import Checks, verify_exhibit
+from verifier.workshop import Workshop
 
 MODULE = "tests/test_pages.py"
 TEST = f"{MODULE}::test_count"
@@ -62,9 +70,9 @@ class Lab:
     def __init__(self, sandbox, cache, runtime, requirements=("pytest",)):
         resolver = Resolver(runtime, sandbox, cache, SILENT, exclude_newer=None, date_is_soft=True)
         resolved = resolver.resolve(requirements)
-        blobs = resolved.blobs | {runtime.runtime.pack: runtime.blob}
-        self._sandbox = sandbox
-        self._environment = PythonEnvironment(runtime=runtime.runtime, wheels=resolved.wheels)
+        blobs = resolved.blobs | {runtime.runtime.pack: cache.keep_blob(runtime.blob)}
+        self._sandbox, self._cache, self.blobs = sandbox, cache, blobs
+        self.environment = PythonEnvironment(runtime=runtime.runtime, wheels=resolved.wheels)
         self._system = prepare_system(runtime.runtime, resolved.wheels, blobs, sandbox, cache, SILENT)
 
     def bench(self, files_by_state, tests=(TEST,), *, args=(), timeout=120):
@@ -73,10 +81,32 @@ class Lab:
         config = "pytest.ini" if "pytest.ini" in list(trees.values())[-1].files else None
         run = PytestRun(config=config, args=args, timeout_seconds=timeout)
         sides = flip_sides(_claim(tests), run, trees)
-        return Bench(self._sandbox, self._system, self._environment, run, sides, {})
+        return Bench(self._sandbox, self._system, self.environment, run, sides, {})
 
     def trial(self, files_by_state, tests=(TEST,), *, reruns=1, expect=None, **settings):
         return run_trial(self.bench(files_by_state, tests, **settings), _claim(tests, reruns, expect), SILENT)
+
+    def exhibit(self, path, *, blobs=(), wheels=(), **changes):
+        """A `small_exhibit` that can be replayed here. Its records say that it flipped, whatever its files do."""
+        environment = replace(self.environment, wheels=(*self.environment.wheels, *(wheel for wheel, _ in wheels)))
+        blobs = [*self.blobs.values(), *blobs, *(blob for _, blob in wheels)]
+        small_exhibit(path, key("author"), **{"environment": environment, "blobs": blobs} | changes)
+        return path
+
+    @staticmethod
+    def extra_wheel(path):
+        """One of the `wheels` of an exhibit."""
+        found = wheel_blob(path)
+        return Wheel(filename=path.name, sha256=found.blob.sha256), found
+
+    def verify(self, path, *, cache=None, check_index=False, **options):
+        replay = None if check_index else ReplayOptions(**options)
+        checks = Checks(policy=TrustPolicy(any_signer=True), now=CREATED, replay=replay, check_index=check_index)
+        return verify_exhibit(path, checks, Workshop(self._sandbox.name, cache=cache or self._cache))
+
+
+def ending_of(report):
+    return report.status, report.error and report.error.reason
 
 
 def _claim(tests, reruns=1, expect=None):

@@ -33,6 +33,7 @@ def create(plan: dict[str, Any]) -> None:
     os.symlink(plan["guest"], f"{packages}/_exf")
     _write(f"{packages}/_exf.pth", "import _exf_site\n")
     _write(f"{packages}/_exf_site.py", _site_module(plan))
+    _write(f"{packages}/sitecustomize.py", "")  # hides the tree's, which would run ahead of pytest and the probe
     for folder in [*plan["import_paths"], f"{plan['wheels']}/site-packages"]:
         _add_console_scripts(folder, venv)
     _link_scripts(f"{plan['wheels']}/bin", venv)
