@@ -1,5 +1,6 @@
 """Verify one exhibit: intact, trusted, runnable here, proven. Each question is asked only if those before it hold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -22,13 +23,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Checks:
-    """`replay` is None to judge the records alone."""
+    """`replay` is None to judge the records alone. `belongs` may refuse an intact file, before trust is decided."""
 
     policy: TrustPolicy
     now: datetime
     replay: ReplayOptions | None = field(default_factory=ReplayOptions)
     accept_partial: bool = False
     check_index: bool = False
+    belongs: Callable[[Archive], None] | None = None
 
 
 @dataclass
@@ -65,6 +67,8 @@ def open_verified(path: Path, policy: TrustPolicy, now: datetime) -> Opened:
 
 def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
     archive = report.archive = read_archive(report.path)
+    if checks.belongs:
+        checks.belongs(archive)
     report.witnesses = weigh(checks.policy, archive.signed.signer, list(archive.attestations.values()), checks.now)
     opened = report.opened = open_archive(archive, checks.policy, checks.now, keep_files=checks.replay is not None)
     case = opened.contents.case

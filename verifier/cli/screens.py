@@ -57,7 +57,7 @@ def show_report(report: Report) -> None:
     if error and error.status == "usage":
         terminal.complain(error)
         return
-    headline(_verdict(report), opened.predicate.claim.text if opened else str(report.path))
+    headline(verdict_word(report), opened.predicate.claim.text if opened else str(report.path))
     if opened:
         show_case(opened.contents.case, opened.predicate.source.states, opened.contents.objects)
     show_witnesses(report.witnesses)
@@ -80,7 +80,7 @@ def signer_line(opened: Opened) -> str:
     return f"signed by {trust.name}, {fingerprint}" if trust.name else f"signed by {fingerprint}"
 
 
-def _verdict(report: Report) -> str:
+def verdict_word(report: Report) -> str:
     if report.status not in ("ok", "not-proven") or not report.opened:
         return report.status.upper().replace("-", " ")
     if report.replay:

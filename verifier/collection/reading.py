@@ -174,7 +174,7 @@ def check_id(member: Member, archive: Archive) -> None:
 def holds_blob(path: Path, sha256: str, size: int) -> bool:
     if not path.is_file() or path.stat().st_size != size:
         return False
-    with open_file(path) as file:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == sha256
 
 

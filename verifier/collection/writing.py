@@ -1,5 +1,6 @@
 """Adding to a collection. Replacing the index is the one commit point: until then, nothing written is a member."""
 
+import itertools
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,6 +27,7 @@ from exhibit_format.writer import Draft, build_exhibit
 from verifier.attach import add_attestations
 from verifier.cache import Cache, locked
 from verifier.collection.reading import Member, current_index, holds_blob, is_collection, listed_entries, members_of
+from verifier.progress import SILENT, Progress
 from verifier.replay.supplies import blobs_beside, in_folders
 
 _LOCK = ".collection.lock"
@@ -52,16 +54,19 @@ def add_to_collection(
     title: str | None = None,
     policy: TrustPolicy | None = None,
     now: datetime | None = None,
+    rename: bool = False,
+    progress: Progress = SILENT,
 ) -> Added:
     """Adds all or none, making the collection if there is none. One that is a member already gives its attestations.
 
     Each exhibit has to meet `policy`, as has a curator other than `signer`. With no policy, the caller answers for
-    the exhibits, which are only checked to be intact.
+    the exhibits, which are only checked to be intact. With `rename`, a name that is taken gets a number.
     """
     with _extending(folder, signer, policy, now) as extension:
         for path, name in exhibits:
             with _naming(path):
-                extension.add(path, name, _Supplies(blob_folders, cache))
+                extension.add(path, extension.free(name) if name and rename else name, _Supplies(blob_folders, cache))
+            progress.advance()
         return extension.commit(title)
 
 
@@ -144,6 +149,10 @@ class _Extension:
             _write_thin(archive, carried, member.path)
             self._uncommitted += [] if listed else [member.path]
         self._given.append(entry)
+
+    def free(self, name: str) -> str:
+        numbered = (f"{name[:190]}-{number}" for number in itertools.count(2))
+        return next(each for each in itertools.chain([name], numbered) if each not in self._names)
 
     def commit(self, title: str | None) -> Added:
         index, folder = self._index, self._folder

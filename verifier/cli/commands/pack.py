@@ -1,3 +1,4 @@
+import os
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -46,6 +47,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Pack a fix and its test into an exhibit. Right after committing a fix, no option is needed."""
+    from verifier import ledger
     from verifier.pack.packing import Output, pack
 
     request = PackRequest(
@@ -53,11 +55,24 @@ def command(
     )
     with showing_progress() as progress:
         shop = Workshop(sandbox, progress, image=environment.image)
-        packed = pack(request, Output(path=output, thin=thin, overwrite=force), load_signer(key, progress), shop)
-    present(packed, json=json)
+        signer = load_signer(key, progress)
+        with ledger.noting_failures(what=_what(request)):
+            packed = pack(request, Output(path=output, thin=thin, overwrite=force), signer, shop)
+        proof, record = packed.proof, None
+        if proof.case.judgement.verdict == "UNCERTAIN":
+            record = ledger.keep_silence(proof.draft, signer, proof.message)
+            if not record:
+                progress.note(f"the records of this attempt could not be kept in {ledger.ledger_folder()}")
+    present(packed, json=json, record=record)
 
 
-def present(packed: "Packed", *, json: bool) -> None:
+def _what(request: PackRequest) -> str:
+    repo = request.repo or os.curdir
+    return " ".join(filter(None, [os.path.abspath(repo) if os.path.exists(repo) else repo, request.fixed]))
+
+
+def present(packed: "Packed", *, json: bool, record: Path | None = None) -> None:
+    """`record` is where the ledger keeps an UNCERTAIN pack."""
     proof = packed.proof
     reason = proof.case.judgement.reason
     error = (
@@ -65,10 +80,11 @@ def present(packed: "Packed", *, json: bool) -> None:
     )
     if json:
         fields = outcome_fields(error, proof.message) | case_fields(proof.case, proof.draft.states)
-        fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": []}
+        fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
         terminal.print_json(fields | {"warnings": list(proof.warnings), "dropped": proof.dropped})
     else:
         _show(packed)
+        terminal.rows("kept", [f"{record}, in your private ledger"] if record else [])
     if error:
         terminal.complain(error)
         terminal.finish(error.status)

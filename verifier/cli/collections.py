@@ -1,0 +1,86 @@
+"""Going through a collection on the command line: a line for each member, then the whole."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from exhibit_format.errors import ExhibitError
+from verifier.cli import screens, terminal
+from verifier.cli.progress import showing_progress
+from verifier.collection import Collection, Member, open_collection
+from verifier.collection.checking import Tally, collection_fields
+from verifier.summary import report_fields
+from verifier.verify import Checks, Report
+from verifier.workshop import Workshop
+
+# Checks one member, and gives its report and any further fields of its result.
+MemberCheck = Callable[[Collection, Member], tuple[Report, Mapping[str, Any]]]
+
+
+def check_collection(
+    folder: Path, checks: Checks, shop: Workshop, check: MemberCheck, *, json: bool, since: str | None = None
+) -> str:
+    """Returns the gravest status."""
+    try:
+        collection = open_collection(folder, checks.policy, checks.now, since=since)
+    except ExhibitError as error:
+        if json:
+            terminal.print_json(collection_fields(folder, error))
+        elif error.status != "usage":
+            screens.headline(_shouted(error.status), str(folder))
+        terminal.complain(error)
+        return error.status
+    tally = Tally(collection)
+    for number, member in enumerate(collection.members, 1):
+        with _progress(shop, checks, f"{member.label} ({number:,} of {len(collection.members):,})"):
+            report, further = check(collection, member)
+        tally.add(member, report)
+        if json:
+            terminal.print_json(report_fields(report) | {"member": member.id, "name": member.name, **further})
+        else:
+            _show_member(member, report, further)
+    if json:
+        terminal.print_json(tally.fields())
+    else:
+        _show_whole(tally, since)
+    return tally.status
+
+
+@contextmanager
+def _progress(shop: Workshop, checks: Checks, text: str) -> Iterator[None]:
+    if not checks.replay:  # each takes milliseconds, so the lines are the progress
+        yield
+        return
+    with showing_progress() as shop.progress:
+        shop.progress.step(text)
+        yield
+
+
+def _show_member(member: Member, report: Report, further: Mapping[str, Any]) -> None:
+    claim = f": {report.opened.contents.case.claim.text}" if report.opened else ""
+    screens.headline(screens.verdict_word(report), member.label + claim)
+    if error := report.error:
+        terminal.row("why", f"{error.reason}: {error.message}")
+        terminal.rows("hint", [error.hint] if error.hint else [])
+    screens.show_warnings(report.warnings)
+    if attestation := further.get("attestation"):
+        terminal.row("signed", attestation["outcome"])
+
+
+def _show_whole(tally: Tally, since: str | None) -> None:
+    collection, trust = tally.collection, tally.collection.trust
+    terminal.say()
+    title = collection.title or str(collection.folder)
+    screens.headline("COLLECTION OK" if tally.status == "ok" else f"COLLECTION {_shouted(tally.status)}", title)
+    terminal.row("members", tally.message)
+    terminal.rows("reasons", (f"{count:,} {reason}" for reason, count in tally.reasons.most_common()), most=20)
+    curator = ", ".join(filter(None, [trust.name, collection.curator.fingerprint]))
+    terminal.row("curator", curator, "" if trust.basis == "trusted" else ", whom you do not know")
+    terminal.row("index", collection.index_id)
+    terminal.row("history", f"extends {since}" if since else "not compared; keep the index's id for --since next time")
+    screens.show_warnings(tally.warnings())
+
+
+def _shouted(status: str) -> str:
+    return status.upper().replace("-", " ")
