@@ -90,6 +90,9 @@ def test_a_tampered_exhibit_shows_nothing_of_itself_or_of_the_last_one(tab, tmp_
     assert "digest-mismatch" in tab.text("#status")
     tab.page.fill("#witnesses", WITNESS.key)
     assert (headline(tab), tab.text("#report")) == ("Rejected", "")
+    draft = Draft()
+    draft.statement["subject"].pop()
+    assert (choose(tab, draft.write(tmp_path / "inconsistent.exf")), tab.text("#report")) == ("Rejected", "")
 
 
 def test_witnesses_count_vouch_and_dissent_only_when_trusted(tab, tmp_path):

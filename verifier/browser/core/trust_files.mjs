@@ -14,8 +14,8 @@ function refuseLine(why) {
 }
 
 function readLines(text, readLine) {
-  return text.replace(/^\uFEFF/, "").split(/\r\n|\r|\n/).flatMap((line, index) => {
-    const fields = line.match(/(?:"[^"]*"?|[^ \t"])+/g);
+  return text.split(/\r\n|\r|\n/).flatMap((line, index) => {
+    const fields = line.match(/(?:"[^"]*"?|[^\s"])+/g); // \s takes in a byte order mark
     try {
       return !fields || fields[0].startsWith("#") ? [] : readLine(fields);
     } catch (error) {
@@ -47,9 +47,16 @@ function listMatches(list, namespace) {
   return patterns.some(matches) && !patterns.some((pattern) => pattern.startsWith("!") && matches(pattern.slice(1)));
 }
 
+function rolesOf(list = "*") {
+  const isNamespace = (text) => ROLES.some((role) => text === `exf-${role}`);
+  const isMisspelt = (pattern) => !isNamespace(pattern) && isNamespace(pattern.trim().toLowerCase());
+  if (list.split(",").some(isMisspelt)) refuseLine("has a namespace with capitals or white space");
+  return ROLES.filter((role) => listMatches(list, `exf-${role}`));
+}
+
 function parseBound(text, unbounded) {
   if (text === undefined) return unbounded;
-  const digits = /^(\d{8}|\d{12}|\d{14})(?:Z|UTC)$/.exec(text)?.[1].padEnd(14, "0");
+  const digits = /^(\d{8}|\d{12}|\d{14})(?:Z|UTC)$/i.exec(text)?.[1].padEnd(14, "0");
   const instant = parseTime(digits?.replace(/(....)(..)(..)(..)(..)(..)/, "$1-$2-$3T$4:$5:$6Z"));
   return instant ?? refuseLine("has a time that is malformed or does not end in Z");
 }
@@ -60,9 +67,9 @@ function grantsOfLine([names, ...rest]) {
   const optionText = KEY_TYPE.test(rest[0] ?? "") ? "" : rest.shift();
   const [type, base64] = rest;
   const nameList = names.replaceAll('"', "").split(",").filter(Boolean);
-  if (!nameList.length || !base64 || !KEY_TYPE.test(type)) refuseLine("lacks names or a key");
+  if (!base64 || !KEY_TYPE.test(type)) refuseLine("lacks names or a key");
   const options = parseOptions(optionText);
-  const roles = ROLES.filter((role) => listMatches(options.get("namespaces") ?? "*", `exf-${role}`));
+  const roles = rolesOf(options.get("namespaces"));
   const grantsNothing = options.has("cert-authority") || nameList.every((name) => name.startsWith("!"));
   if (grantsNothing || !roles.length || type !== "ssh-ed25519") return [];
   const from = parseBound(options.get("valid-after"), -Infinity);
@@ -74,7 +81,7 @@ function grantsOfLine([names, ...rest]) {
 // The fingerprints on a line that holds a bare key or a fingerprint, or null if it is not such a line.
 function bareFingerprints([first, second]) {
   if (first.startsWith("SHA256:")) return isFingerprint(first) ? [first] : refuseLine("has a damaged fingerprint");
-  if (!KEY_TYPE.test(first) || !second?.startsWith("AAAA")) return null;
+  if (!KEY_TYPE.test(first) || !second?.startsWith("AAAA")) return null; // every key's base64 starts so
   return first === "ssh-ed25519" ? [fingerprintOf(second)] : [];
 }
 

@@ -36,6 +36,7 @@ function render() {
   if (current?.failure) show(failureBanner(current.failure));
   if (!current?.intact) return;
   const assessment = assess(current.intact, policy, Math.floor(Date.now() / 1000));
+  if (assessment.stop?.status === "rejected") return show(stopBanner(assessment.stop));
   const status = faults.length
     ? banner("untrusted", "Intact, but your trust settings cannot be read", ...faults)
     : assessmentBanner(assessment);

@@ -10,7 +10,7 @@ const TITLES = {
 
 const ADVICE = {
   rejected: "Nothing in the file is shown, because none of it can be relied on. Ask the sender for a fresh copy.",
-  untrusted: "What follows is the signer’s statement, and does not meet the trust that you set.",
+  untrusted: "It does not meet your policy. What follows is only what its signers say.",
   "cannot-run": "A later version of exf may know it.",
   "unknown-signer":
     "Anyone can sign anything. Get the author’s key or fingerprint from somewhere other than this file, " +
