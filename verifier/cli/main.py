@@ -16,6 +16,7 @@ from exhibit_format.version import PRODUCER
 from verifier.cli import terminal
 from verifier.cli.options import spread_groups
 from verifier.errors import EXIT_CODES, Bug, outcome_fields
+from verifier.keys.sources import refuse_pasted_secret
 
 # Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
 COMMANDS = {
@@ -41,6 +42,7 @@ def main() -> None:
 
 def run(argv: Sequence[str]) -> int:
     try:
+        refuse_pasted_secret(*argv)
         return int(build_app(argv[0] if argv else None)(list(argv or ["--help"]), "exf", standalone_mode=False) or 0)
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
