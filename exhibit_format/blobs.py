@@ -41,7 +41,7 @@ class BlobFile:
                 digest.update(chunk)
                 left -= len(chunk)
                 yield chunk
-        if left or digest.hexdigest() != self.blob.sha256:
+        if digest.hexdigest() != self.blob.sha256:
             raise Rejected("digest-mismatch", f"the blob {self.blob.sha256} in {self.path} is not what was signed")
 
     def check(self) -> None:

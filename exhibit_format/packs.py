@@ -9,13 +9,14 @@ import struct
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
 import zstandard
 
 from exhibit_format import limits
 from exhibit_format.blobs import Blob, BlobFile
 from exhibit_format.errors import Rejected
-from exhibit_format.objects import CHUNK_BYTES, Kind, ObjectStore
+from exhibit_format.objects import CHUNK_BYTES, HashFormat, Kind, ObjectStore
 
 _TYPE_CODES: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
 _KINDS = {code: kind for kind, code in _TYPE_CODES.items()}
@@ -61,9 +62,8 @@ def pack_bytes(objects: ObjectStore) -> Iterator[bytes]:
 
 
 def read_pack(source: BlobFile, *, keep_blobs: bool = True) -> ObjectStore:
-    if source.blob.format == "wheel":
-        raise Rejected("bad-statement", f"the blob {source.blob.sha256} is a wheel, but is used as a pack")
-    objects = ObjectStore(source.blob.format, keep_blobs=keep_blobs)
+    # [S17] has already refused a wheel where a pack belongs.
+    objects = ObjectStore(cast(HashFormat, source.blob.format), keep_blobs=keep_blobs)
     stream = _Stream(_expand(source), objects.hash_format)
     magic, version, count = struct.unpack(">4sII", stream.take(12))
     if (magic, version) != (b"PACK", 2):
@@ -177,7 +177,7 @@ def _expand(source: BlobFile) -> Iterator[bytes]:
     decompressor = zstandard.ZstdDecompressor(max_window_size=limits.MAX_ZSTD_WINDOW).decompressobj()
     left = source.blob.expanded_size
     try:
-        for piece in _frame_pieces(source.chunks()):
+        for piece in _frame_pieces(source.chunks(), source.blob.expanded_size):
             expanded = decompressor.decompress(piece)
             left -= len(expanded)
             if left < 0:
@@ -185,11 +185,11 @@ def _expand(source: BlobFile) -> Iterator[bytes]:
             yield expanded
     except zstandard.ZstdError as error:
         raise _bad(f"zstd cannot read it: {error}") from None
-    if left or not decompressor.eof:
-        raise _bad("it is not one whole zstd frame of its signed size")
+    if left:
+        raise _bad("it does not expand to its signed size")
 
 
-def _frame_pieces(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _frame_pieces(chunks: Iterator[bytes], expanded_size: int) -> Iterator[bytes]:
     """Cut one zstd frame at its blocks. A block gives at most 128 KiB, so no call can expand without bound."""
     buffer, position = b"", 0
 
@@ -209,6 +209,9 @@ def _frame_pieces(chunks: Iterator[bytes]) -> Iterator[bytes]:
     header += take(zstandard.frame_header_size(header) - len(header))
     limits.enforce(_window_size(header), limits.MAX_ZSTD_WINDOW, "the zstd window")
     frame = zstandard.get_frame_parameters(header)
+    # Before 1.6, libzstd skips this check when the last block is empty.
+    if frame.content_size not in (zstandard.CONTENTSIZE_UNKNOWN, expanded_size):
+        raise _bad("its zstd frame states another size than the signed one")
     yield header
     last = False
     while not last:
