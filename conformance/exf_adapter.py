@@ -1,4 +1,4 @@
-"""exf behind the protocol of README.md. Level 2 is the code of `exf verify --no-replay`, without the user's own keys."""
+"""exf behind the protocol of README.md. Level 2 is `exf verify --no-replay`, without the user's own keys."""
 
 import json
 import sys

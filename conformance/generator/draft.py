@@ -84,7 +84,7 @@ class _Blobs:
         self.pins[digest] = {"sha256": digest, "size": len(data), "expanded_size": expanded_size, "format": blob_format}
         return digest
 
-    def add_pack(self, role: str, store: Store, damage: Draft = Draft()) -> str:  # noqa: B008
+    def add_pack(self, role: str, store: Store, damage: Draft = Draft()) -> str:
         body = damage.pack_body(pack_body(damage.objects(store.objects())))
         pack = damage.pack(body + hashlib.new(store.hash_format, body).digest())
         digest = self.add(role, damage.frame(pack), len(pack), store.hash_format)
@@ -101,7 +101,7 @@ def _statement(draft: Draft, blobs: _Blobs) -> Record:
     claim = {"kind": "flip", "rules": "flip/1", "text": "add subtracts", "tests": [TEST], "reruns": 1}
     claim |= {"expect": None, "verdict": "VERIFIED", "reason": None, "reach": "called"}
     source = _source(draft, blobs)
-    predicate = {
+    predicate: Record = {
         "author": draft.signer.text,
         "created": CREATED,
         "producer": "conformance",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from conformance.generator.cases import Case, case
 from conformance.generator.edits import ABSENT, flip, padded, with_member
-from conformance.generator.signing import AUTHOR, STRANGER, b64
+from conformance.generator.signing import AUTHOR, STRANGER, Key, b64
 from conformance.generator.tables import LIMIT
 
 LEVEL = 1
@@ -67,5 +67,8 @@ def _signatures() -> Iterator[Case]:
         "signature-too-long": {_SIG: lambda text: b64(base64.b64decode(text) + b"\0")},
     }.items():
         yield case(name, "E6", "bad-signature", envelope=changes)
+    # A library that takes signature and message as one string would find this valid.
+    spilling = Key(AUTHOR.public, lambda message: AUTHOR.sign(b"!" + message) + b"!")
+    yield case("signature-spills-into-the-message", "E6", "bad-signature", signer=spilling)
     yield case("other-payload-type", "E7", "wrong-type", payload_type="application/json")
     yield case("payload-type-counted-in-bytes", "E6 E7", "wrong-type", payload_type="application/caf\u00e9")

@@ -88,6 +88,7 @@ def _statuses() -> Iterator[Case]:
 def _set_up() -> Iterator[Case]:
     broken = [{"id": MODULE, "outcome": "failed", "raised": _IMPORT_ERROR}]
     yield _buggy("collection-fails", "V7", "setup-error", run(status=2, collection=broken))
+    yield _buggy("plugin-fails-to-start", "V6 V7", "setup-error", run(status=3, collection=broken))
     yield _buggy("usage-error", "V7", "setup-error", run(status=4))
     yield _buggy("set-up-fails", "V1 V7", "setup-error", run({"id": TEST, "setup": failed(), "teardown": PASSED}))
     yield _buggy("teardown-fails", "V1 V7", "setup-error", run(failing() | {"teardown": failed()}))
@@ -116,6 +117,10 @@ def _not_run() -> Iterator[Case]:
     yield case("subtest-skipped-on-both", "V8", "ok", buggy_runs=before, fixed_runs=[skipping])
     yield case("too-few-runs", "V8", "not-run", claim={"reruns": 2}, buggy_runs=[run(failing())] * 2)
     yield case("too-many-runs", "V8", "not-run", buggy_runs=[run(failing())] * 2)
+    two = {"tests": [_OTHER, TEST], "expect": "crash"}
+    unfinished = _cut_off("exited", failing(test=_OTHER) | {"teardown": _UNFINISHED}, _INTERRUPTED)
+    runs: dict[str, Any] = {"buggy_runs": [unfinished], "fixed_runs": [run(passing(_OTHER), passing())]}
+    yield case("unfinished-in-an-admitted-run", "V1 V8", "not-run", claim=two, **runs)
     yield case("no-runs", "V8", "not-run", evidence=lambda files: {})
 
 
@@ -187,9 +192,9 @@ def _order() -> Iterator[Case]:
 
 def _claims() -> Iterator[Case]:
     partial, accept = {"expect": "AssertionError", "verdict": "PARTIAL"}, {"accept_partial": True}
-    yield case("partial", "V14 N3", "partial", claim=partial, **_ONE_SIDE)
-    yield case("partial-accepted", "V14 N3", "ok", claim=partial, policy=accept, **_ONE_SIDE)
-    yield case("uncertain-is-never-accepted", "N3", "vacuous", traces={}, policy=accept)
+    yield case("partial", "V14 N5", "partial", claim=partial, **_ONE_SIDE)
+    yield case("partial-accepted", "V14 N5", "ok", claim=partial, policy=accept, **_ONE_SIDE)
+    yield case("uncertain-is-never-accepted", "N5", "vacuous", traces={}, policy=accept)
     lie = "verdict-mismatch"
     yield case("one-side-claims-verified", "V15", lie, claim={"expect": "AssertionError"}, **_ONE_SIDE)
     yield _fixed("claims-more", "V15", lie, run(failing()))

@@ -34,6 +34,8 @@ def _frames() -> Iterator[Case]:
     yield case("frame-checksum", "G1", "ok", frame=zstd.frame_with_checksum)
     for name, frame in {
         "no-frame": lambda pack: pack,
+        "junk-that-reads-as-a-large-window": lambda pack: b"\x80" * 64,
+        "byte-after-a-frame-of-one-mebibyte": lambda pack: _filling_a_read(pack) + b"\0",
         "empty-blob": lambda pack: b"",
         "skippable-frame-first": lambda pack: _SKIPPABLE + zstd.frame(pack),
         "skippable-frame-last": lambda pack: zstd.frame(pack) + _SKIPPABLE,
@@ -98,7 +100,7 @@ def _objects() -> Iterator[Case]:
 def _order() -> Iterator[Case]:
     yield case("tree-after-blobs", "G8", "bad-pack", objects=_adding(Object(TREE, b"")))
     yield case("commit-after-a-tree", "G8", "bad-pack", objects=lambda old: [old[0], old[2], old[1], *old[3:]])
-    yield case("any-order-in-a-kind", "G8", "ok", objects=lambda old: sorted(old[::-1], key=lambda each: each.kind))
+    yield case("any-order-in-a-kind", "G8", "ok", objects=lambda old: sorted(old, key=lambda each: -each.kind)[::-1])
     junk = [Object(COMMIT, b"junk"), Object(TREE, b"junk"), Object(BLOB, b"junk")]
     yield case("unused-objects", "G10", "ok", objects=lambda old: sorted(old + junk, key=lambda each: each.kind))
     yield case("blob-twice", "G10", "bad-pack", objects=lambda old: [*old, old[-1]])
@@ -110,6 +112,7 @@ def _ends() -> Iterator[Case]:
     yield case("wrong-hash", "G11", "bad-pack", pack=flip(-1))
     yield case("no-hash", "G11", "bad-pack", pack=lambda pack: pack[:-20])
     yield case("byte-after-the-hash", "G11", "bad-pack", pack=lambda pack: pack + b"\0")
+    yield case("byte-in-a-block-of-its-own", "G11", "bad-pack", pack=lambda pack: pack + b"!", frame=_last_byte_apart)
     yield case("other-hash-format", "G11", "bad-pack", pin={"format": "sha256"})
 
 
@@ -117,6 +120,18 @@ def _with_compressed_block(pack: bytes) -> bytes:
     # The simplest compressed block: four raw literals, and no sequence.
     first = zstd.block(zstd.COMPRESSED, 6, bytes([4 << 3]) + pack[:4] + b"\0")
     return zstd.MAGIC + zstd.windowed() + first + zstd.block(zstd.RAW, len(pack) - 4, pack[4:], last=True)
+
+
+def _last_byte_apart(pack: bytes) -> bytes:
+    return zstd.frame(pack[:-1])[:-3] + zstd.block(zstd.RAW, 1, pack[-1:], last=True)
+
+
+def _filling_a_read(pack: bytes) -> bytes:
+    """A frame that ends where a reader's buffer is likely to. Empty blocks take 3 or 4 bytes."""
+    frame = zstd.frame(pack)
+    room = 2**20 - len(frame)
+    filler = zstd.block(zstd.RUN, 0, b"\0") * (room % 3) + zstd.block(zstd.RAW, 0, b"") * (room // 3 - room % 3)
+    return frame[:-3] + filler + frame[-3:]
 
 
 def _adding(*more: Object | bytes) -> _ObjectsEdit:

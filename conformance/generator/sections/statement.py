@@ -120,7 +120,7 @@ def _kinds() -> Iterator[Case]:
 
 def _fields() -> Iterator[Case]:
     for name, changes in _BAD_FIELDS.items():
-        yield case(name, "S14", "bad-statement", predicate=changes)  # type: ignore[arg-type]
+        yield case(name, "S14", "bad-statement", predicate=changes)
     yield case("too-many-reruns", "S14 MAX_RERUNS", "bad-statement", claim={"reruns": LIMIT["MAX_RERUNS"] + 1})
     yield case("wheel-name-with-slash", "S14", "bad-statement", wheels={f"../{_WHEEL}": b"wheel"})
     yield case("every-optional-field", "S14", "ok", wheels={_WHEEL: b"wheel"}, predicate=_EVERY_FIELD)

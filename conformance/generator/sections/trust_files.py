@@ -1,4 +1,4 @@
-"""trust-files.md: the spellings of a grant and of a revocation. A file that a reader refuses is no answer on an exhibit."""
+"""trust-files.md: the spellings of a grant and of a revocation."""
 
 from collections.abc import Iterator
 
