@@ -1,25 +1,42 @@
 """Opening an exhibit to read it. Its signer need not be trusted for that, but the reader is told."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from exhibit_format.archive import read_archive
+from exhibit_format.archive import Archive, read_archive
 from exhibit_format.claims.evidence import log_path
 from exhibit_format.claims.flip import BUGGY, FIXED
 from exhibit_format.errors import Untrusted
+from exhibit_format.limits import MIB
 from exhibit_format.reader import Opened, open_trusted
+from exhibit_format.trees import Tree
 from exhibit_format.trust import Trust, TrustPolicy, decide, weigh
 from verifier.diff import FileDiff, diff_trees
 from verifier.remarks import remarks_on
+from verifier.reports.redaction import without_quotations
+
+_MAX_SOURCE_BYTES = 8 * MIB
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """`distrust` is why the caller's policy is not met, if it is not."""
+    """`distrust` is why the caller's policy is not met, if it is not. A `public` one gives no source or log."""
 
     opened: Opened
     distrust: Untrusted | None
+    public: bool = False
+
+    @property
+    def trusted(self) -> bool:
+        return not self.distrust and self.opened.trust.basis != "any-signer"
+
+    def for_the_public(self) -> "Inspection":
+        """Every form of report starts from this, so that none has to remember what to leave out."""
+        distrust = self.distrust
+        if distrust and distrust.reason == "witness-dissent":  # its message repeats the failure that the witness saw
+            distrust = Untrusted(distrust.reason, "a trusted witness could not reproduce it")
+        return replace(self, opened=without_quotations(self.opened), distrust=distrust, public=True)
 
     @property
     def warnings(self) -> list[str]:
@@ -30,18 +47,26 @@ class Inspection:
     def diffs(self, *, tests: bool) -> list[FileDiff]:
         """What the fixed state changes, in the test files or in all the others."""
         states, sides = self.opened.contents.states, self.opened.contents.case.sides
-        if FIXED not in states:
+        if self.public or FIXED not in states:
             return []
         every = states[BUGGY].files.keys() | states[FIXED].files.keys()
         return diff_trees(states[BUGGY], states[FIXED], [path for path in every if sides.is_test_file(path) == tests])
 
+    def source(self, tree: Tree, path: str) -> str | None:
+        readable = not self.public and tree.is_file(path) and tree.size(path) <= _MAX_SOURCE_BYTES
+        return tree.read(path).decode(errors="replace") if readable else None
+
     def log(self, side: str, number: int = 1) -> str | None:
         evidence, path = self.opened.contents.evidence, log_path(side, number)
-        return evidence.read(path).decode(errors="replace") if evidence.is_file(path) else None
+        return evidence.read(path).decode(errors="replace") if evidence.is_file(path) and not self.public else None
 
 
 def inspect_exhibit(path: Path, policy: TrustPolicy, now: datetime) -> Inspection:
-    archive, distrust = read_archive(path), None
+    return inspect_archive(read_archive(path), policy, now)
+
+
+def inspect_archive(archive: Archive, policy: TrustPolicy, now: datetime) -> Inspection:
+    distrust = None
     signer, attestations = archive.signed.signer, list(archive.attestations.values())
     try:
         trust = decide(policy, signer, attestations, now)

@@ -2,18 +2,22 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Sequence
 
 from exhibit_format.environment import PythonEnvironment
 from exhibit_format.reader import Opened
 from verifier.cli import screens
-from verifier.cli.terminal import BAD, FAINT, STRONG, paint, row, say
+from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, say
 from verifier.diff import FileDiff
 from verifier.inspection import Inspection
+from verifier.reports.catalogue import Catalogue, Line, tally
+from verifier.reports.text import clipped
 from verifier.wording import counted
 
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
 _DIFF_LINES, _LOG_LINES, _LINE_LENGTH = 80, 30, 300
+_NAME_WIDTH, _CLAIM_WIDTH = 40, 70
 _FAILURES_BEGIN = re.compile(r"^=+ (?:FAILURES|ERRORS) =+\n", re.MULTILINE)
 
 
@@ -25,7 +29,7 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
         row("", line)
     row("record", f"{case.judgement.verdict}, on the author's word: {case.judgement.detail}")
     screens.show_case(case, predicate.source.states, opened.contents.objects)
-    trusted = not inspection.distrust and opened.trust.basis != "any-signer"
+    trusted = inspection.trusted
     row("signer", screens.signer_line(opened), "; ", "trusted" if trusted else paint("NOT trusted", BAD))
     if inspection.distrust and inspection.distrust.reason != "unknown-signer":
         row("", inspection.distrust.message)
@@ -41,6 +45,37 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     signer = [] if trusted else ["--signer", "KEY.pub"]
     say()
     say("Nothing was run. To see it for yourself: ", shlex.join(["exf", "verify", str(opened.archive.path), *signer]))
+
+
+def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -> None:
+    collection, standing = catalogue.collection, catalogue.standing
+    screens.headline("UNVERIFIED", catalogue.title)
+    counts = ", ".join(f"{each.count:,} {each.label}" for each in tally(line.outcome for line in lines))
+    row("record", counted(len(lines), "member"), f", on their authors' word: {counts}" if lines else "")
+    if reasons := tally(line.reason for line in lines):
+        row("reasons", ", ".join(f"{each.count:,} {each.label}" for each in reasons))
+    row("curator", collection.curator.fingerprint, "; ", "trusted" if standing.trusted else paint("NOT trusted", BAD))
+    if standing.why:
+        row("", standing.why)
+    row("index", collection.index_id)
+    say()
+    width = min(max((len(line.label) for line in lines), default=0), _NAME_WIDTH)
+    for line in lines:
+        outcome = paint(line.outcome.ljust(10), BAD if line.error else DOUBTFUL if line.reason else STRONG)
+        remarks = [line.reason, "signer not trusted" if not line.trusted and not line.error else None]
+        said = "".join(f" ({remark})" for remark in remarks if remark)
+        claim = line.claim if full else clipped(line.claim, _CLAIM_WIDTH)
+        say("  ", line.label.ljust(width), "  ", outcome, " ", claim, paint(said, FAINT))
+    signer = [] if standing.trusted else ["--signer", "KEY.pub"]
+    say()
+    say("Nothing was run. To see it for yourself: ", shlex.join(["exf", "verify", str(collection.folder), *signer]))
+
+
+def print_document(text: str) -> None:
+    """For a report, which has made its own text safe. It is UTF-8 whatever the locale, as it is in a file."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
 
 
 def _environment(opened: Opened) -> str:

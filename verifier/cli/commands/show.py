@@ -1,26 +1,123 @@
-from typing import Annotated
+from dataclasses import dataclass
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
+from exhibit_format.errors import UsageError
 from verifier.cli import terminal
-from verifier.cli.options import ExhibitFile, Json
+from verifier.cli.options import Force, Json
+from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
+from verifier.errors import outcome_fields
+
+
+def _option(*names: str, text: str, **settings: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Reports", **settings)
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    html: Annotated[bool, _option("--html", text="A case file, or for a collection a folder of pages.")] = False
+    markdown: Annotated[bool, _option("--markdown", text="A short text for a bug report.")] = False
+    csv: Annotated[bool, _option("--csv", text="A table with a row for each exhibit.")] = False
+    output: Annotated[Path | None, _option("--output", "-o", text="Write the report here.", metavar="PATH")] = None
+    public: Annotated[bool, _option("--public", text="Leave out source, logs and failure messages.")] = False
+    full: Annotated[bool, Option("--full", help="Shorten neither the diff nor the log.")] = False
+    force: Force = False
+    json: Json = False
+
+    @property
+    def form(self) -> str | None:
+        asked = [name for name in ("html", "markdown", "csv", "json") if getattr(self, name)]
+        if len(asked) > 1:
+            raise UsageError("bad-option", f"--{asked[0]} and --{asked[1]} are different forms; choose one")
+        if self.output and not asked:
+            raise UsageError("bad-option", "-o needs a form", "add --html, --markdown, --csv or --json")
+        return next(iter(asked), None)
 
 
 def command(
     *,
-    file: ExhibitFile,
-    full: Annotated[bool, Option("--full", help="Shorten neither the diff nor the log.")] = False,
+    file: Annotated[
+        Path, Argument(metavar="FILE|FOLDER", help="An exhibit or a collection.", readable=False, show_default=False)
+    ],
+    report: ReportOptions,
     trust: TrustOptions,
-    json: Json = False,
 ) -> None:
-    """Read an exhibit: its claim, signer, commits, fix and failure. Nothing is run."""
+    """Read an exhibit or a collection, or make a page of it. Nothing is run."""
+    from verifier.reports.output import check_file
+
+    makes_folder = report.form == "html" and file.is_dir()
+    if report.output and not makes_folder:
+        check_file(report.output, file, force=report.force)
+    (_show_collection if file.is_dir() else _show_exhibit)(file, report, trust)
+
+
+def _show_exhibit(file: Path, report: ReportOptions, trust: TrustOptions) -> None:
     from verifier.cli.reading import show_inspection
     from verifier.inspection import inspect_exhibit
+    from verifier.reports import catalogue, markdown, tables
     from verifier.summary import inspection_fields
 
     inspection = inspect_exhibit(file, trust.policy(), trust.now())
-    if json:
-        terminal.print_json(inspection_fields(inspection))
+    if report.public:
+        inspection = inspection.for_the_public()
+    if report.html:
+        from verifier.reports.pages import case_file
+
+        _deliver(case_file(inspection, full=report.full), report)
+    elif report.markdown:
+        _deliver(markdown.markdown_summary(inspection, public=report.public), report)
+    elif report.csv:
+        _deliver(tables.csv_table([catalogue.line_of(inspection)]), report)
+    elif report.json:
+        withheld = {"file": file.name, "diff": None, "test_diff": None} if report.public else {}
+        _deliver(dumps(inspection_fields(inspection) | withheld, default=str) + "\n", report)
     else:
-        show_inspection(inspection, full=full)
+        show_inspection(inspection, full=report.full)
+
+
+def _show_collection(folder: Path, report: ReportOptions, trust: TrustOptions) -> None:
+    from verifier.cli.reading import show_catalogue
+    from verifier.reports import tables
+    from verifier.reports.catalogue import fault_among, inspect_collection
+    from verifier.reports.output import writing_folder
+
+    catalogue = inspect_collection(folder, trust.policy(), trust.now(), public=report.public)
+    with showing_progress() as progress:
+        if not report.html:
+            lines = catalogue.read(progress)
+        elif report.output:
+            from verifier.reports.site import write_site
+
+            with writing_folder(report.output, folder, force=report.force) as draft:
+                lines = write_site(catalogue, draft, full=report.full, progress=progress)
+            progress.note(f"wrote {report.output / 'index.html'}")
+        else:
+            raise UsageError("bad-option", "a collection makes a folder of pages", "name one with -o DIR")
+    fault = fault_among(lines)
+    if report.markdown:
+        _deliver(tables.catalogue_markdown(catalogue, lines), report)
+    elif report.csv:
+        _deliver(tables.csv_table(lines), report)
+    elif report.json:
+        outcome = outcome_fields(fault, "on the authors' record, not replayed")
+        _deliver(dumps(outcome | tables.catalogue_fields(catalogue, lines)) + "\n", report)
+    elif not report.html:
+        show_catalogue(catalogue, lines, full=report.full)
+    if fault:
+        terminal.complain(fault)
+        terminal.finish(fault.status)
+
+
+def _deliver(text: str, report: ReportOptions) -> None:
+    from verifier.cli.reading import print_document
+    from verifier.reports.output import write_file
+
+    if report.output:
+        write_file(report.output, text, force=report.force)
+        terminal.note(f"wrote {report.output}")
+    else:
+        print_document(text)

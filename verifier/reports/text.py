@@ -1,0 +1,32 @@
+"""A stranger's text, made fit to read: nothing in it is invisible, and it has an end."""
+
+import re
+import unicodedata
+
+_UNSEEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
+# Letters and marks that draw nothing: fillers, variation selectors and the blank Braille pattern.
+_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+
+
+def is_unseen(character: str) -> bool:
+    return unicodedata.category(character) in _UNSEEN_CATEGORIES or bool(_BLANK.match(character))
+
+
+def visible(text: str, *, keep: str = "") -> str:
+    """Control, direction and blank characters as Python escapes, but for those in `keep`."""
+    if text.isprintable() and not _BLANK.search(text):
+        return text
+    return "".join(ascii(each)[1:-1] if each not in keep and is_unseen(each) else each for each in text)
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]} ..."
+
+
+def first_line(text: str, most: int = 200) -> str:
+    return clipped(text.strip().partition("\n")[0].strip(), most)
+
+
+def lines_of(text: str) -> list[str]:
+    """Only a line feed ends a line, so that any other separator stays there to be seen."""
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
