@@ -114,6 +114,12 @@ def check_history(index: Index, entries: Sequence[Entry], load: Callable[[str], 
         raise Untrusted("history-diverged", message, "ask the curator why, and keep the copy that you saw before")
 
 
+def check_member(entry: Entry, found_id: str) -> None:
+    if found_id != entry.id:
+        message = f"another exhibit has taken the place of {entry.name or entry.id[:12]}"
+        raise Rejected("member-mismatch", message, "ask the curator for a fresh copy")
+
+
 def _earlier(index: Index, load: Callable[[str], bytes]) -> Iterator[Index]:
     """Newest first. Their curators need no trust, since the newest index pins each by its id."""
     length = 1

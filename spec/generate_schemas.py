@@ -8,6 +8,7 @@ import msgspec
 
 from exhibit_format.attestations import WITNESS_TYPE, Testimony
 from exhibit_format.claims.records import RunRecord, Trace
+from exhibit_format.collection import COLLECTION_TYPE, IndexPredicate
 from exhibit_format.dsse import PAYLOAD_TYPE, Envelope
 from exhibit_format.in_toto import Statement
 from exhibit_format.statement import EXHIBIT_TYPE, Predicate
@@ -19,6 +20,7 @@ _MODELS: dict[str, tuple[Any, str, dict[str, str]]] = {
     "envelope": (Envelope, "4.1", {"payloadType": PAYLOAD_TYPE}),
     "statement": (Statement[Predicate], "4.2", {"predicateType": EXHIBIT_TYPE}),
     "witness-statement": (Statement[Testimony], "8", {"predicateType": WITNESS_TYPE}),
+    "collection-index": (Statement[IndexPredicate], "15.1", {"predicateType": COLLECTION_TYPE}),
     "run-record": (RunRecord, "6.3", {}),
     "trace": (Trace, "6.3", {}),
 }

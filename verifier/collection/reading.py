@@ -167,8 +167,7 @@ def check_present(member: Member) -> None:
 
 
 def check_id(member: Member, archive: Archive) -> None:
-    if archive.signed.id != member.id:
-        raise Rejected("member-mismatch", f"another exhibit has taken the place of {member.label}", _FRESH_COPY)
+    layout.check_member(Entry(member.id, member.name), archive.signed.id)
 
 
 def holds_blob(path: Path, sha256: str, size: int) -> bool:

@@ -195,6 +195,8 @@ class _Extension:
 
     def _write_index(self, title: str | None) -> Index:
         folder, previous, entries = self._folder, self._index, self._entries.values()
+        if previous and len(os.listdir(folder / layout.INDEXES)) + 1 >= limits.MAX_COLLECTION_INDEXES:
+            raise UsageError("collection-full", f"the history of {folder} is as long as one may be", "begin another")
         predicate = IndexPredicate(
             curator=self._signer.public_key.openssh,
             created=in_toto.timestamp(),
