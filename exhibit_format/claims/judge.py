@@ -153,10 +153,10 @@ class _Case:
         for side, number, test, result in self._each_result():
             if result.kind == "not-run":
                 yield _Objection(f"{test} did not run on the {side} side: {result.note}", side, number)
-        # Through a linked folder, a name could lead to a test that the sides do not share.
+        # Through a link, a name could lead to a test that the sides do not share.
         for module in map(module_of, self._claim.tests):
-            if module not in self._sides.trees[BUGGY].files:
-                yield _Objection(f"{module} is not a file of the tree; name the test by its real path")
+            if not self._sides.trees[BUGGY].is_file(module):
+                yield _Objection(f"{module} is not a regular file of the tree; name the test by its real path")
         yield from self._skipped_subtests()
         for side, runs in self._runs.items():
             if len(runs) != self._claim.reruns:

@@ -43,12 +43,10 @@ def result_of(test: TestRecord | None) -> Result:
 
 
 def tampering(run: RunRecord, is_test_file: Callable[[str], bool], guarded: Collection[str]) -> str | None:
-    for path in run.changed:
-        if path.endswith(CODE_ENDINGS) or is_test_file(path) or path in guarded:
-            return f"changed {path}"
-    for path in run.restored:
-        if path.endswith(CODE_ENDINGS):
-            return f"wrote to {path}"
+    for deed, touched in (("changed", run.changed), ("wrote to", run.restored)):
+        for path in touched:
+            if path.endswith(CODE_ENDINGS) or is_test_file(path) or path in guarded:
+                return f"{deed} {path}"
     for test in run.tests:
         if any(phase.outcome == "passed" and phase.raised for phase in test.phases()):
             return f"reported a pass for {test.id}, which raised an exception"

@@ -68,7 +68,7 @@ CASES = {
         "expects an import error": {"buggy": run_of(failing(**CANNOT_IMPORT)), "expect": "ImportError"},
         "product code cannot import": {"buggy": run_of(failing(**CANNOT_IMPORT, file="calc.py"))},
         "a subtest fails on buggy": {"buggy": SUBTEST_FAILS},
-        "an unrelated file is written": {"fixed": replace(PASSES, changed=("out.txt",), restored=("table.txt",))},
+        "an unrelated file is written": {"fixed": replace(PASSES, changed=("out.txt",), restored=("in.txt",))},
         "an unnamed test fails": {"fixed": run_of(passing(), failing(OTHER))},
     },
     "PARTIAL": {
@@ -81,6 +81,8 @@ CASES = {
         "a test's data is changed": {"buggy": replace(FAILS, changed=("tests/data.txt",))},
         "a changed file is changed": {"fixed": replace(PASSES, changed=("table.txt",))},
         "code is changed and put back": {"fixed": replace(PASSES, restored=("calc.py",))},
+        "a test's data is changed and put back": {"fixed": replace(PASSES, restored=("tests/data.txt",))},
+        "a changed file is changed and put back": {"fixed": replace(PASSES, restored=("table.txt",))},
         "a pass that raised": {"fixed": run_of(passing(call=Phase(outcome="passed", raised=FAILURE)))},
     },
     "timeout": {

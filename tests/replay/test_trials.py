@@ -171,6 +171,9 @@ CASES = {
         "an option is unknown": case(states(fixed={"pytest.ini": "[pytest]\naddopts = --no-such-option\n"})),
     },
     "not-run": {
+        "the test module is a link to a file that differs": case(
+            states(link("../check.py"), buggy={"check.py": CHECK}, fixed={"check.py": body("pass")})
+        ),
         "deselected": case(states(fixed={"pytest.ini": "[pytest]\naddopts = -k 'not count'\n"})),
         "a strict xfail that the fix makes pass": case(
             states("import pytest\n" + CHECK.replace("def", "@pytest.mark.xfail(strict=True)\ndef"))

@@ -48,7 +48,8 @@ def _changes() -> Iterator[Case]:
     data = {**FIXED, "a.txt": b""}
     yield _fixed("run-changes-a-changed-path", "V4", "tampered", run(passing(), changed=["a.txt"]), fixed=data)
     yield _fixed("run-restores-source", "V4", "tampered", run(passing(), restored=["calc.py"]))
-    yield _fixed("run-writes-data", "V4", "ok", run(passing(), changed=["a.txt"], restored=["tests/a.txt"]))
+    yield _fixed("run-writes-data", "V4", "ok", run(passing(), changed=["a.txt"], restored=["b.txt"]))
+    yield _fixed("run-restores-test-data", "V4", "tampered", run(passing(), restored=["tests/a.txt"]))
     relabelled = passing(_OTHER, teardown=PASSED | {"raised": failure()})
     yield _fixed("pass-that-raised", "V4", "tampered", run(passing(), relabelled))
 
