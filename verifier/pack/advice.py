@@ -11,6 +11,7 @@ from verifier.replay.trial import Trial, missing_ids_note
 from verifier.wording import some_of
 
 _NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|has no attribute '(\w+)'")
+_NO_FLIP = ("passes-on-buggy", "not-run", "fails-on-fixed")
 
 HINTS = {
     "no-change": "the fix has to change product code; --test-file '!PATH' says that a file among the tests is product",
@@ -18,7 +19,7 @@ HINTS = {
     "timeout": "if the hang is the bug, add --expect timeout --timeout 10; if the test is only slow, raise --timeout",
     "crashed": "if the crash is the bug, add --expect crash",
     "setup-error": "tests run with no network and none of your variables; see --with, --env and --python",
-    "not-run": "a test that is skipped, deselected or expected to fail proves nothing; --pytest-arg can select it",
+    "not-run": "a skipped or deselected test proves nothing; --python, --with, --env or --pytest-arg may make it run",
     "flaky": "each run has its own hash seed and a fresh tree; look for what else the test depends on",
     "passes-on-buggy": "the test has to fail without the fix; --buggy and --base name an earlier state",
     "wrong-failure": "correct --expect, if this failure is the bug",
@@ -34,7 +35,7 @@ def explain(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> tuple[str
     if judgement.reason == "not-run" and run and (note := missing_ids_note(tests, run)):
         return judgement.detail + note, rehearsal.advice or "name a test, or just its module, with --test"
     tried = rehearsal.survey.tests
-    if judgement.reason == "passes-on-buggy" and not rehearsal.choice.flips and len(tried) > len(tests):
+    if judgement.reason in _NO_FLIP and not rehearsal.choice.flips and len(tried) > len(tests):
         message = f"none of the {len(tried):,} tests in {some_of(map(module_of, tried))} flips; {judgement.detail}"
         return message, _hint(trial, proposal, rehearsal)
     return judgement.detail, _hint(trial, proposal, rehearsal)
@@ -76,14 +77,14 @@ def _on_new_name(cause: Failure | None, proposal: Proposal) -> str | None:
     hint = f"the buggy side has no {name}, so any test that imports it fails there; use what both sides have"
     if found[2] and (place := _added_module(name, proposal)):
         return f"{hint}, or add --test-file {place} if that only serves the tests"
-    return f"{hint}, in a module that does not import {name} at its top"
+    return f"{hint}, or import {name} only inside the tests that need it"
 
 
 def _added_module(name: str, proposal: Proposal) -> str | None:
-    stem = name.replace(".", "/")
+    """The file or package that the fix adds for a top-level name. A part of an existing package is product code."""
     for path in sorted(proposal.states[FIXED].files.keys() - proposal.states[BUGGY].files.keys()):
-        if f"/{path}".endswith(f"/{stem}.py"):
+        if paths.name(path) == f"{name}.py":
             return path
-        if f"/{path}".endswith(f"/{stem}/__init__.py"):
+        if f"/{path}".endswith(f"/{name}/__init__.py"):
             return paths.parent(path)
     return None
