@@ -163,6 +163,8 @@ def test_a_file_is_chosen_by_keyboard_or_dropped(open_page):  # noqa: F811
     tab = open_page(PAGE)
     with tab.page.expect_file_chooser() as chooser:
         tab.page.keyboard.press("Tab")
+        # The round trip also lets Playwright, which does not wait for it, start to intercept the dialog.
+        assert tab.evaluate("new Promise(requestAnimationFrame).then(() => document.activeElement.id)") == "file"
         tab.page.keyboard.press("Enter")
     chooser.value.set_files(EXAMPLE)
     assert headline(tab) == UNTRUSTED
