@@ -76,7 +76,7 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
         raise NotProven(case.judgement.reason, case.judgement.detail)
     rebuilt = checks.replay and checks.replay.python
     report.warnings += remarks_on(case, opened.predicate.run, {} if rebuilt else opened.contents.builds)
-    report.warnings += _on_witnesses(opened)
+    report.warnings += remarks_on_witnesses(opened)
     if checks.check_index:
         _check_index(report, opened)
     if checks.replay:
@@ -91,7 +91,7 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
         raise NotProven("partial", case.judgement.detail, "add --accept partial if a failure without a fix will do")
 
 
-def _on_witnesses(opened: Opened) -> list[str]:
+def remarks_on_witnesses(opened: Opened) -> list[str]:
     machine = opened.predicate.host.machine
     same = {
         witness.name or witness.attestation.signer.fingerprint
