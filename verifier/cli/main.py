@@ -23,7 +23,7 @@ COMMANDS = {
     "For authors": ("pack", "keygen"),
     "For whoever receives an exhibit": ("verify", "show", "unpack", "shell"),
     "Witnesses and trust": ("witness", "attach", "trust"),
-    "Many exhibits": ("collect", "extract", "ledger"),
+    "Many exhibits": ("batch", "collect", "extract", "ledger"),
     "Setting up": ("demo", "doctor", "cache"),
 }
 _INTERRUPTED = 130

@@ -26,6 +26,10 @@ Key = Annotated[
     str | None, Option("--key", metavar="KEY", help="The private key to sign with.", show_default="your own")
 ]
 Reruns = Annotated[int | None, Option("--reruns", min=1, max=limits.MAX_RERUNS, metavar="N", help="Runs on each side.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, max=1024, metavar="N", help="How many at once.")]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask cluster, which you trust.")
+]
 
 _REPLAY = "Replay"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exhibit_format.errors import Rejected, UsageError
-from exhibit_format.keys import PrivateKey, Signer
+from exhibit_format.keys import PrivateKey, PublicKey, Signer
 from exhibit_format.objects import ObjectStore
 from exhibit_format.writer import build_exhibit
 from verifier.pack.intake import Intake
@@ -41,7 +41,7 @@ def pack(request: PackRequest, output: Output, signer: Signer, shop: Workshop) -
     intake = read_request(request, shop)
     path = output.path or _default_path(intake)
     check_output(path, overwrite=output.overwrite)
-    _refuse_own_key(intake.objects, signer)
+    refuse_own_key(intake.objects, signer.public_key)
     proof = prove(request, intake, shop)
     if proof.case.judgement.verdict == "UNCERTAIN":
         return Packed(proof, signer.public_key.fingerprint)
@@ -77,13 +77,13 @@ def _default_path(intake: Intake) -> Path:
     return Path(f"{name}-{(state.commit or state.tree)[:7]}.exf")
 
 
-def _refuse_own_key(objects: ObjectStore, signer: Signer) -> None:
+def refuse_own_key(objects: ObjectStore, key: PublicKey) -> None:
     for oid, (_, size) in objects.blobs.items():
         if size in _KEY_FILE_BYTES and b" PRIVATE KEY-----" in (data := objects.read(oid)) and b" RSA " not in data:
             try:
                 found = PrivateKey.from_file_bytes(data).public_key
             except UsageError:
                 continue
-            if found == signer.public_key:
+            if found == key:
                 hint = "move the key out of the project, or have git ignore it"
                 raise UsageError("key-in-source", "your private key is among the files that would be packed", hint)

@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
     try:
         return _wait_for(first)
     finally:
-        _end_descendants()
+        end_descendants()
 
 
 def _wait_for(first: int) -> int:
@@ -41,7 +41,7 @@ def _wait_for(first: int) -> int:
     return 128 + signal.SIGKILL
 
 
-def _end_descendants() -> None:
+def end_descendants() -> None:
     """The children of each one that dies become ours, so this goes on until there are none."""
     while children := _children():
         for pid in children:

@@ -1,0 +1,192 @@
+"""A Dask cluster whose workers share no disk with us.
+
+Each task is tied to a worker that we choose, since its blobs have to be in that worker's cache first. That is also why
+a blob travels to a worker once, and why one that dies costs only the jobs that it was running.
+"""
+
+import logging
+import pickle
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from exhibit_format.blobs import BlobFile
+from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.version import PRODUCER
+from verifier.batch import remote
+from verifier.cache import Cache
+from verifier.files import replacing
+from verifier.index_settings import redact
+from verifier.processes import Ended, Stopped
+
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 10
+_SECONDS_WITHOUT_WORKERS = 120
+_POLL_SECONDS = 0.5
+_TRANSFER_SECONDS = 30
+_WORKERS_TRIED = 3  # a job that ends this many workers is probably the cause
+_INSTALL = f"install {PRODUCER} beside the scheduler and every worker"
+
+
+class _WorkerLost(Exception):
+    pass
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator["Cluster | None"]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CannotRun("no-dask", "--scheduler needs Dask", "pip install 'exhibit-format[dask]'") from None
+    if not address.strip():  # Dask would start a cluster of its own
+        raise UsageError("bad-option", "--scheduler takes an address, such as tcp://HOST:8786")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        message = f"no Dask scheduler answers at {redact(address)}: {error}"
+        raise CannotRun("no-scheduler", message, "give the address that `dask scheduler` printed") from None
+    try:
+        yield Cluster(client)
+    finally:
+        with suppress(Exception):
+            client.close()  # type: ignore[no-untyped-call]
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self._guard = threading.Lock()
+        self._busy: Counter[str] = Counter()
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._threads: dict[str, int] = {}
+        self._asked = -_POLL_SECONDS
+
+    def width(self, most: int | None) -> int:
+        """A job for each thread of each worker."""
+        threads = max(1, sum(self.threads().values()))
+        return min(threads, most or threads)
+
+    def threads(self) -> dict[str, int]:
+        """By the address of each worker that is alive."""
+        with self._guard:
+            if time.monotonic() - self._asked >= _POLL_SECONDS:
+                try:
+                    self._threads = dict(self.client.nthreads())
+                except Exception:  # Dask has no one class for it
+                    raise _scheduler_lost() from None
+                self._asked = time.monotonic()
+            return self._threads
+
+    def lock(self, name: str) -> threading.Lock:
+        with self._guard:
+            return self._locks[name]
+
+    def on_a_worker(self, job: Callable[["Worker"], Ended[T]], stop: Callable[[], bool]) -> Ended[T]:
+        """If the worker dies, the job starts again on another."""
+        for _ in range(_WORKERS_TRIED):
+            address = self._take_thread(stop)
+            try:
+                return job(Worker(self, address, stop))
+            except _WorkerLost:
+                time.sleep(_POLL_SECONDS)  # until the list of workers is fresh
+            finally:
+                with self._guard:
+                    self._busy[address] -= 1
+        hint = "look at the workers' logs; they may be short of memory"
+        return Ended(None, CannotRun("worker-lost", f"{_WORKERS_TRIED} workers died while they had this job", hint))
+
+    def _take_thread(self, stop: Callable[[], bool]) -> str:
+        last_seen = time.monotonic()
+        while not stop():
+            if threads := self.threads():
+                last_seen = time.monotonic()
+                with self._guard:
+                    address = min(threads, key=lambda each: self._busy[each] / threads[each])
+                    if self._busy[address] < threads[address]:
+                        self._busy[address] += 1
+                        return address
+            elif time.monotonic() - last_seen > _SECONDS_WITHOUT_WORKERS:
+                message = f"the cluster has had no worker for {_SECONDS_WITHOUT_WORKERS} seconds"
+                raise CannotRun("no-workers", message, "start one with `dask worker ADDRESS`, and run this again")
+            time.sleep(_POLL_SECONDS)
+        raise Stopped
+
+
+class Worker:
+    """One thread of one worker, for the length of a job."""
+
+    def __init__(self, cluster: Cluster, address: str, stop: Callable[[], bool]) -> None:
+        self._cluster, self._address, self._stop = cluster, address, stop
+
+    def send(self, blobs: Iterable[BlobFile]) -> None:
+        """Put the blobs in the worker's cache, unless they are there."""
+        sources = {each.blob.sha256: each for each in blobs}
+        with self._cluster.lock(self._address):
+            for blob in self._ask(partial(remote.lacking, [each.blob for each in sources.values()])):
+                with sources[blob.sha256].path.open("rb") as file:
+                    file.seek(sources[blob.sha256].offset)
+                    for start in range(0, blob.size or 1, remote.PIECE_BYTES):
+                        piece = file.read(min(remote.PIECE_BYTES, blob.size - start))
+                        self._ask(partial(remote.receive, blob, start, piece))
+
+    def call(self, call: Callable[[], T], seconds: float | None) -> Ended[T]:
+        return self._ask(partial(remote.call_in_child, call, seconds))
+
+    def fetch(self, theirs: BlobFile, cache: Cache) -> BlobFile:
+        """Bring a blob from the worker's disk into our cache, unless it is there. It is hashed whenever it is read."""
+        blob = theirs.blob
+        with self._cluster.lock(blob.sha256):
+            if not cache.find_blob(blob):
+                with replacing(cache.blob_path(blob.sha256)) as file:
+                    for start in range(0, blob.size, remote.PIECE_BYTES):
+                        file.write(self._ask(partial(remote.piece_of, theirs, start)))
+        return BlobFile(blob, cache.blob_path(blob.sha256))
+
+    def _ask(self, call: Callable[[], T]) -> T:
+        # As bytes, so that Dask does not take the arguments apart in search of its own objects.
+        try:
+            future = self._cluster.client.submit(
+                remote.serve, PRODUCER, pickle.dumps(call), workers=[self._address], pure=False
+            )
+        except Exception:
+            raise _scheduler_lost() from None
+        try:
+            value: T
+            value, error = pickle.loads(self._answer(future))
+        finally:
+            future.release()  # the worker ends a job that nobody waits for
+        if error:
+            raise type(error)(error.reason, f"the worker {self._address}: {error.message}", error.hint)
+        return value
+
+    def _answer(self, future: Any) -> bytes:
+        from distributed import KilledWorker
+
+        while True:
+            try:
+                return bytes(future.result(_TRANSFER_SECONDS if future.done() else _POLL_SECONDS))
+            except TimeoutError:
+                pass
+            except (KilledWorker, CancelledError, OSError):
+                self._cluster.threads()
+                raise _WorkerLost from None
+            except Exception as error:
+                raise CannotRun("worker-unfit", f"the cluster cannot run exf: {error}", _INSTALL) from None
+            if self._stop():
+                raise Stopped
+            if self._address not in self._cluster.threads():
+                raise _WorkerLost
+
+
+def _scheduler_lost() -> CannotRun:
+    return CannotRun("no-scheduler", "the Dask scheduler no longer answers", "run this again when it is back")

@@ -1,0 +1,125 @@
+"""Signing what the workers found, and putting each result in the collection or the ledger exactly once.
+
+A checkpoint is written before that step and marked `filed` after it. For one without the mark, the collection and the
+ledger themselves say whether the step took place.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from exhibit_format import in_toto
+from exhibit_format.archive import read_archive
+from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
+from exhibit_format.keys import Signer
+from exhibit_format.statement import read_predicate
+from verifier import ledger
+from verifier.batch.attempt import Attempt
+from verifier.batch.checkpoints import Checkpoints, Result
+from verifier.batch.manifest import Fix
+from verifier.collection import add_draft, own_members
+from verifier.index_settings import redact
+from verifier.processes import TIME_LIMIT, Ended
+from verifier.wording import some_of
+
+
+class Filer:
+    """With no signer, as in a probe, only checkpoints are kept."""
+
+    def __init__(self, folder: Path, checkpoints: Checkpoints, signer: Signer | None) -> None:
+        self._folder, self._checkpoints, self._signer = folder, checkpoints, signer
+
+    def recover(self, fixes: Sequence[Fix]) -> dict[str, Result]:
+        """The results of earlier runs that still hold."""
+        members = {each.name: each.id for each in own_members(self._folder, self._signer)} if self._signer else {}
+        results = {}
+        for fix in fixes:
+            result = self._checkpoints.load(fix)
+            if result and result.digest == fix.digest and (result := self._confirmed(result, members.get(fix.name))):
+                results[fix.name] = result
+        if taken := [fix.name for fix in fixes if fix.name in members and fix.name not in results]:
+            message = f"{self._folder} already has a member that was packed otherwise: {some_of(taken)}"
+            hint = "a collection only grows: put the row and the options back, give it a new id, or use another folder"
+            raise UsageError("name-taken", message, hint)
+        return results
+
+    def file(self, fix: Fix, ended: Ended[Attempt], seconds: float) -> Result:
+        self._checkpoints.log(fix.name).write_bytes(ended.output + _explanation(ended.error))
+        blank = Result(name=fix.name, digest=fix.digest, finished=in_toto.timestamp(), seconds=round(seconds, 1))
+        result = _judged(blank, ended.value) if ended.value else _failed(blank, ended.error)
+        if not self._signer:
+            return self._filed(result)
+        self._checkpoints.save(result)
+        if not ended.value:
+            return self._noted(result)
+        if not result.is_member:
+            record = ledger.keep_silence(ended.value.draft(), self._signer, result.message)
+            return self._filed(result, record.stem if record else None)
+        try:
+            # This opens what it signs: the states, the records and the verdict are checked as a verifier would.
+            return self._filed(result, add_draft(self._folder, ended.value.draft(), fix.name, self._signer).id)
+        except Rejected as error:
+            own_members(self._folder, self._signer)  # raises if it is the collection that is at fault
+            return self._noted(self._checkpoints.save(_failed(blank, error)))
+
+    def _confirmed(self, result: Result, member: str | None) -> Result | None:
+        if not self._signer:
+            return result
+        if result.is_member or member:
+            if not (member and result.is_member and result.id in (None, member)):
+                return None
+            return result if result.filed else self._filed(result, member)
+        if result.filed:
+            return result
+        for entry in ledger.read_ledger()[0]:
+            if entry.created >= result.finished and _is_about(entry, result):
+                return self._filed(result, entry.id)
+        return None if result.verdict else self._noted(result)
+
+    def _noted(self, result: Result) -> Result:
+        ledger.note_failure(CannotRun(result.reason or "", result.message), what=result.name)
+        return self._filed(result)
+
+    def _filed(self, result: Result, exhibit_id: str | None = None) -> Result:
+        return self._checkpoints.save(replace(result, id=exhibit_id, filed=True))
+
+
+def _judged(blank: Result, attempt: Attempt) -> Result:
+    return replace(
+        blank,
+        verdict=attempt.claim.verdict,
+        reason=attempt.claim.reason,
+        message=_clean(attempt.message),
+        hint=attempt.hint and _clean(attempt.hint),
+        tests=attempt.claim.tests,
+        warnings=tuple(map(_clean, attempt.warnings)),
+        platform=attempt.host.platform,
+        sandbox=attempt.host.sandbox,
+        salt=attempt.parts["salt"],
+    )
+
+
+def _failed(blank: Result, error: ExhibitError | None) -> Result:
+    assert error
+    hint = "raise --time-limit, and add --retry" if error.reason == TIME_LIMIT else error.hint
+    return replace(blank, reason=error.reason, message=_clean(error.message), hint=hint and _clean(hint))
+
+
+def _explanation(error: ExhibitError | None) -> bytes:
+    lines = [str(error), *error.details.get("lines", ())] if error else []
+    return "".join(f"{_clean(line)}\n" for line in lines).encode()
+
+
+def _clean(text: str) -> str:
+    return redact(text).encode(errors="backslashreplace").decode()
+
+
+def _is_about(entry: ledger.Entry, result: Result) -> bool:
+    if not entry.record:
+        return (entry.what, entry.reason) == (result.name, result.reason)
+    with suppress(ExhibitError):
+        archive = read_archive(entry.record)
+        return read_predicate(archive.statement, archive.header).salt == result.salt
+    return False

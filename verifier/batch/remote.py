@@ -1,0 +1,65 @@
+"""What a Dask worker is asked to do. It keeps blobs in its own cache, and runs each job in a child process."""
+
+import os
+import pickle
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from exhibit_format.blobs import Blob, BlobFile
+from exhibit_format.errors import CannotRun
+from exhibit_format.version import PRODUCER
+from verifier.cache import Cache
+from verifier.processes import Ended, as_exhibit_error, call_limited
+
+T = TypeVar("T")
+
+PIECE_BYTES = 4 << 20  # so that no process holds a whole blob in memory
+
+
+def serve(producer: str, call: bytes) -> bytes:
+    try:
+        if producer != PRODUCER:
+            raise CannotRun("worker-unfit", f"it has {PRODUCER}", f"install {producer} on every worker")
+        return pickle.dumps((pickle.loads(call)(), None))
+    except Exception as error:
+        return pickle.dumps((None, as_exhibit_error(error)))
+
+
+def lacking(blobs: Sequence[Blob]) -> list[Blob]:
+    cache = Cache()
+    return [blob for blob in blobs if not cache.find_blob(blob)]
+
+
+def receive(blob: Blob, start: int, piece: bytes) -> None:
+    """Pieces come in order, and the last one puts the blob in the cache."""
+    from distributed import get_worker
+
+    part = Path(get_worker().local_directory, f"exf-{blob.sha256}")
+    with part.open("r+b" if start else "wb") as file:
+        os.pwrite(file.fileno(), piece, start)
+    if start + PIECE_BYTES >= blob.size:
+        try:
+            Cache().keep_blob(BlobFile(blob, part))
+        finally:
+            part.unlink()
+
+
+def piece_of(source: BlobFile, start: int) -> bytes:
+    with source.path.open("rb") as file:
+        file.seek(source.offset + start)
+        return file.read(min(PIECE_BYTES, source.blob.size - start))
+
+
+def call_in_child(call: Callable[[], T], seconds: float | None) -> Ended[T]:
+    from distributed import get_worker
+
+    worker = get_worker()
+    key = worker.get_current_task()
+
+    def unwanted() -> bool:
+        """Dask cannot interrupt a task. It only marks it, when its coordinator gives up or is gone."""
+        task = worker.state.tasks.get(key)
+        return task is None or task.state == "cancelled"
+
+    return call_limited(call, seconds, stop=unwanted)

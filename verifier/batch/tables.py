@@ -1,0 +1,180 @@
+"""The rows of a CSV, TSV, JSON or JSON Lines file, as programs, spreadsheets and people save them."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from exhibit_format.errors import UsageError
+
+_DELIMITERS = ",;\t|"
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NOT_TEXT = {b"PK\3\4": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook", b"PAR1": "Parquet", b"\x1f\x8b": "compressed"}
+_LINES_ABOVE_HEADER = 20
+_LONGEST_CELL = 2**31 - 1  # a patch can be large
+
+
+@dataclass(frozen=True)
+class Row:
+    """`place` is what the user's editor calls it, such as `row 3`. `cells` keeps a column that is there twice."""
+
+    place: str
+    cells: list[tuple[str, object]]
+
+
+@dataclass
+class Table:
+    rows: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_table(path: Path, is_column: Callable[[str], bool]) -> Table:
+    """The contents decide the format, not the file's name."""
+    table = Table()
+    text = _decode(_read(path), path, table.notes)
+    if text.lstrip().startswith(("[", "{")):
+        table.rows = list(_json_rows(text, path, is_column))
+    elif text.strip():
+        table.rows = list(_csv_rows(text, path, is_column, table.notes))
+    return table
+
+
+def bad_manifest(path: Path, place: str | None, problem: str, hint: str | None = None) -> UsageError:
+    return UsageError("bad-manifest", f"{path}, {place}: {problem}" if place else f"{path} {problem}", hint)
+
+
+def _read(path: Path) -> bytes:
+    if not path.exists():
+        raise UsageError("missing-file", f"{path} does not exist")
+    if path.is_dir():
+        raise bad_manifest(path, None, "is a folder", "name a CSV, JSON or JSON Lines file with one fix a row")
+    data = path.read_bytes()
+    for mark, kind in _NOT_TEXT.items():
+        if data.startswith(mark):
+            raise bad_manifest(path, None, f"is {kind}", "save it as plain CSV or JSON Lines")
+    return data
+
+
+def _decode(data: bytes, path: Path, notes: list[str]) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    for attempt in (encoding, "cp1252") if encoding == "utf-8" else (encoding,):
+        try:
+            text = data.decode(attempt)
+        except UnicodeDecodeError:
+            continue
+        if attempt != encoding:
+            notes.append(f"{path} is not UTF-8, so it was read as Windows-1252")
+        return text.lstrip("\ufeff").removesuffix("\x1a")
+    raise bad_manifest(path, None, "is not text in a known encoding", "save it as UTF-8")
+
+
+def _json_rows(text: str, path: Path, is_column: Callable[[str], bool]) -> Iterator[Row]:
+    values = list(_json_values(text, path))
+    if len(values) == 1:
+        values = _unwrapped(*values[0], is_column)
+    for place, value in values:
+        if not isinstance(value, dict):
+            raise bad_manifest(path, place, "a fix has to be an object", 'such as {"repo": "shop", "fixed": "4f2a9c1"}')
+        yield Row(place, list(value.items()))
+
+
+def _json_values(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    """One document, or several in a row, whether or not each keeps to a line."""
+
+    def once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        names = [name for name, _ in pairs]
+        if twice := [name for name in names if names.count(name) > 1] if len(set(names)) < len(names) else None:
+            raise bad_manifest(path, f"line {line}", f"the key {twice[0]!r} is there twice")
+        return dict(pairs)
+
+    # Numbers stay as they were typed: Python 3.10 is not 3.1, and the commit 1234e56 is not a power of ten.
+    decoder = json.JSONDecoder(object_pairs_hook=once_each, parse_float=str, parse_int=str, parse_constant=lambda _: "")
+    start, position, line = 0, 0, 1
+    while found := re.compile(r"[^\s,\ufeff]").search(text, position):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            problem = f"this is not valid JSON: {error.msg.lower()}"
+            raise bad_manifest(path, f"line {error.lineno}, column {error.colno}", problem) from None
+        except RecursionError:
+            raise bad_manifest(path, f"line {line}", "it is nested too deeply") from None
+        yield f"line {line}", value
+
+
+def _unwrapped(place: str, value: object, is_column: Callable[[str], bool]) -> list[tuple[str, object]]:
+    """A list of fixes, an object that holds one such list, an object of fixes by name, or a single fix."""
+    if isinstance(value, dict) and value:
+        lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
+        if len(lists) == 1:
+            value = lists[0]
+        elif all(isinstance(each, dict) for each in value.values()) and not any(map(is_column, value)):
+            named = {"id", "name", "instance_id"}
+            return [
+                (f"entry {key!r}", each if named & set(each) else {"id": key, **each}) for key, each in value.items()
+            ]
+    if isinstance(value, list):
+        return [(f"entry {number}", each) for number, each in enumerate(value, 1)]
+    return [(place, value)]
+
+
+def _csv_rows(text: str, path: Path, is_column: Callable[[str], bool], notes: list[str]) -> Iterator[Row]:
+    csv.field_size_limit(_LONGEST_CELL)
+    lines, delimiters = list(io.StringIO(text, newline="")), _DELIMITERS
+    if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
+        lines, delimiters = lines[1:], declared[1]
+    above, delimiter = _find_header(lines, delimiters, path, is_column)
+    if any(line.strip(f' \r\n"{_DELIMITERS}') for line in lines[:above]):
+        notes.append(f"{path}: what is above the header in row {above + 1} is ignored")
+    records = _records(lines[above:], delimiter, above + 1, path)
+    header = next(records)[1]
+    for place, cells in records:
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        if not filled or cells == header or cells[0].startswith("# "):
+            continue
+        if any(cell.strip() for cell in cells[len(header) :]):
+            problem = f"it has {len(cells)} cells, but the header has {len(header)}"
+            raise bad_manifest(path, place, problem, f"put double quotes around a cell that holds {delimiter!r}")
+        yield Row(place, list(zip(header, cells + [""] * len(header), strict=False)))
+
+
+def _find_header(lines: list[str], delimiters: str, path: Path, is_column: Callable[[str], bool]) -> tuple[int, str]:
+    """The line and the delimiter that give the most known columns."""
+    known = {
+        (number, delimiter): sum(is_column(cell.strip().strip('"')) for cell in line.split(delimiter))
+        for number, line in enumerate(lines[:_LINES_ABOVE_HEADER])
+        for delimiter in delimiters
+    }
+    if not any(known.values()):
+        raise bad_manifest(path, None, "has no header that exf knows", "start it with a line such as: id,repo,fixed")
+    return max(known, key=known.__getitem__)
+
+
+def _records(lines: list[str], delimiter: str, number: int, path: Path) -> Iterator[tuple[str, list[str]]]:
+    ended = False
+
+    def watched() -> Iterator[str]:
+        nonlocal ended
+        yield from lines
+        ended = True
+
+    try:
+        for cells in csv.reader(watched(), delimiter=delimiter, skipinitialspace=True):
+            if ended:  # the reader ran past the last line, and took every later row for a part of this cell
+                raise csv.Error("a double quote is never closed")
+            yield f"row {number}", cells
+            number += 1
+    except csv.Error as error:
+        raise bad_manifest(path, f"row {number}", str(error)) from None

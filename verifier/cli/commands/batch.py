@@ -1,0 +1,136 @@
+import dataclasses
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from exhibit_format.errors import UsageError
+from verifier.cli import terminal
+from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
+from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.progress import showing_progress
+from verifier.pack.options import EnvironmentOptions
+from verifier.pack.request import PackRequest
+from verifier.signing import load_signer
+from verifier.wording import counted, some_of
+
+_SHARES = (
+    ("reached_judge", "judged", "reached the judge"),
+    ("verified_of_judged", "verified", "of those judged"),
+    ("verified_overall", "", "overall"),
+)
+
+
+def command(
+    *,
+    manifest: Annotated[
+        Path, Argument(metavar="MANIFEST", help="CSV, JSON or JSON Lines: a fix a row.", readable=False)
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The collection to make or go on with.")],
+    repo: Annotated[str | None, Option(metavar="PATH|URL", help="The repository of rows that name none.")] = None,
+    repos: Annotated[Path | None, Option(metavar="DIR", help="A folder of clones, to use in place of GitHub.")] = None,
+    probe: Annotated[bool, Option("--probe", help="Only see whether each fix reaches the judge.")] = False,
+    time_limit: Annotated[int, Option(min=1, metavar="SECONDS", help="For each fix.")] = 3600,
+    total_time_limit: Annotated[int | None, Option(min=1, metavar="SECONDS", help="For this run.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    update: Annotated[bool, Option("--update", help="Go on although the manifest or the options changed.")] = False,
+    retry: Annotated[bool, Option("--retry", help="Try again the fixes that failed before the judge.")] = False,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write the report here too, as JSON.")] = None,
+    public: Annotated[bool, Option("--public", help="Leave logs, paths and messages out of the report.")] = False,
+    run: RunOptions,
+    environment: EnvironmentChoices,
+    key: Key = None,
+    sandbox: SandboxOption = "auto",
+    json: Json = False,
+) -> None:
+    """Pack many fixes into a collection. Run it again to resume. Options of `pack` are defaults for every row."""
+    from verifier.batch.attempt import Terms
+    from verifier.batch.manifest import read_manifest
+    from verifier.batch.packing import Pace, run_batch
+    from verifier.batch.report import batch_fields, write_report
+
+    _check_places(manifest, output, repos, report)
+    defaults = PackRequest(repo=repo and _anchored(repo), **run.request_fields(), environment=_defaults(environment))
+    fixes = read_manifest(manifest, defaults)
+    pace = Pace(
+        jobs=jobs,
+        scheduler=scheduler,
+        seconds_each=time_limit,
+        seconds_in_all=total_time_limit,
+        update=update,
+        retry=retry,
+    )
+    with showing_progress() as progress:
+        for note in fixes.notes:
+            progress.note(note)
+        signer = None if probe else load_signer(key, progress)
+        author = signer.public_key if signer else None
+        terms = Terms(sandbox=sandbox, probe=probe, clones=repos and repos.absolute(), author=author)
+        outcome = run_batch(fixes, output, signer, terms, pace, progress)
+    if report:
+        write_report(outcome, report, public=public)
+    fields = batch_fields(outcome, public=public)
+    if json:
+        terminal.print_json(fields)
+    else:
+        _show(fields)
+        if author and not public and any(each.is_member for each in outcome.done):
+            partial = ["--accept", "partial"] if fields["partial"] else []
+            terminal.row("next", shlex.join(["exf", "verify", str(output), "--signer", author.fingerprint, *partial]))
+    if error := outcome.error:
+        terminal.complain(error)
+        terminal.finish(error.status)
+
+
+def _check_places(manifest: Path, output: Path, repos: Path | None, report: Path | None) -> None:
+    from verifier.pack.packing import check_output
+
+    if repos and not repos.is_dir():
+        raise UsageError("missing-file", f"there is no folder {repos}", "--repos takes a folder that holds clones")
+    if report and report.resolve() == manifest.resolve():
+        raise UsageError("cannot-write", f"{report} is the manifest", "name another file with --report")
+    if report and (output.exists() or report.resolve().parent != output.resolve()):
+        check_output(report, overwrite=True)
+
+
+def _anchored(name: str) -> str:
+    """A path on the command line starts at the current folder, and one in a row at the manifest's."""
+    return os.path.abspath(name) if os.path.exists(name) else name
+
+
+def _defaults(choices: EnvironmentChoices) -> EnvironmentOptions:
+    given = choices.options()
+    return dataclasses.replace(
+        given,
+        python=_anchored(given.python) if given.python and os.sep in given.python else given.python,
+        from_venv=given.from_venv and given.from_venv.absolute(),
+        requirement_files=tuple(Path(_anchored(str(each))) for each in given.requirement_files),
+    )
+
+
+def _show(fields: Mapping[str, Any]) -> None:
+    pending = f", {fields['pending']:,} still to do" if fields["pending"] else ""
+    title = f"{fields['kind'].capitalize()} of {counted(fields['fixes'], 'fix', 'fixes')}{pending}"
+    terminal.say(terminal.paint(title, terminal.STRONG))
+    for name, label, meaning in _SHARES:
+        if (share := fields.get(name)) and share["of"]:
+            low, high = share["interval"]
+            interval = terminal.paint(f" (95% interval {low:.0%} to {high:.0%})", terminal.FAINT)
+            terminal.row(label, f"{share['count']:,} of {share['of']:,} {meaning}: {share['share']:.0%}", interval)
+    if fields.get("partial"):
+        terminal.row("partial", f"{fields['partial']:,}, with a failure and no fix; not counted as verified")
+    terminal.rows("failures", (_category(each, fields["results"]) for each in fields["categories"]), most=20)
+    ran = [each for each in fields["platforms"] if each["sandbox"]] or fields["platforms"]
+    terminal.rows("platform", (", ".join(filter(None, [each["platform"], each["sandbox"]])) for each in ran))
+    if "report" in fields:
+        terminal.row("report", f"{fields['report']}, with the logs beside it")
+
+
+def _category(category: Mapping[str, Any], results: list[dict[str, Any]]) -> str:
+    key = (category["reason"], category["reached_judge"])
+    names = some_of(each["name"] for each in results if (each["reason"], each["reached_judge"]) == key)
+    return f"{category['count']:,} {category['reason']}{'' if key[1] else ', before the judge'}: {names}"
