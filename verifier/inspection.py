@@ -15,6 +15,7 @@ from exhibit_format.trust import Trust, TrustPolicy, decide, weigh
 from verifier.diff import FileDiff, diff_trees
 from verifier.remarks import remarks_on
 from verifier.reports.redaction import without_quotations
+from verifier.verify import remarks_on_witnesses
 
 _MAX_SOURCE_BYTES = 8 * MIB
 
@@ -42,7 +43,8 @@ class Inspection:
     def warnings(self) -> list[str]:
         contents = self.opened.contents
         admitted = not contents.case.judgement.reason
-        return remarks_on(contents.case, self.opened.predicate.run, contents.builds) if admitted else []
+        remarks = remarks_on(contents.case, self.opened.predicate.run, contents.builds) if admitted else []
+        return remarks + remarks_on_witnesses(self.opened)
 
     def diffs(self, *, tests: bool) -> list[FileDiff]:
         """What the fixed state changes, in the test files or in all the others."""

@@ -2,9 +2,10 @@
 
 import pytest
 
+from exhibit_format.host import Host
 from tests.reports.specimens import MARKUP, OUTCOMES, marked_up, mixed_collection, with_logs
 from tests.support.chromium import chromium, open_page  # noqa: F401
-from tests.support.exhibits import BUGGY_FILES, FIXED_FILES
+from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, cosign, key
 from verifier.reports.definitions import find_test
 
 VISIBLE_MARKUP = MARKUP.replace("\u202e\x1b", "\\u202e\\x1b")
@@ -104,3 +105,17 @@ def test_full_shortens_nothing(show, make):
 def test_a_test_is_found_in_its_module(name, last_line, expected):
     lines = ["class A:", "  @mark", "  def test_x(self):", "    pass", "def test_x(): '\\d'", last_line]
     assert find_test(lines, f"test_a.py::{name}", None) == expected
+
+
+def test_a_hunk_that_begins_in_a_docstring_keeps_its_colours(show, make):
+    code = b'def add(a, b):\n    """Add.\n\n    One.\n    Two.\n    """\n    return a %b b\n'
+    page = show(make(buggy={"calc.py": code % b"-"}, fixed=FIXED_FILES | {"calc.py": code % b"+"}), "--html").stdout
+    assert '<i class="string">    Two.</i>' in page
+    assert '<i class="keyword">return</i> a + b' in page
+
+
+def test_what_speaks_against_a_witness_or_the_author_is_on_the_page(show, make, author):
+    host = Host(platform="linux-x86_64", machine="0" * 64)
+    cosign(path := make(host=host), key("witness"), host=host, outcome="diverged", detail="it passed")
+    page = show(path, "--html", *author.trusted, "--witness", key("witness").public_key.fingerprint).stdout
+    assert all(words in page for words in ("not accepted", "could not reproduce it: it passed", "own machine"))

@@ -74,7 +74,8 @@ class Printer:
     def source(self, path: str, lines: Sequence[str], first: int, last: int, mark: int | None) -> Listing:
         painted = enumerate(self._paint(path, lines, first, last - first + 1), first)
         rows = self._take(Row(code, "marked" * (number == mark), new=number) for number, code in painted)
-        return Listing(path, rows, last - first + 1 - len(rows))
+        remark = f"fails at line {mark}" if mark and first <= mark <= last else ""
+        return Listing(path, rows, last - first + 1 - len(rows), remark)
 
     def diff(self, diff: FileDiff, old: Callable[[], str | None], new: Callable[[], str | None]) -> Listing:
         """`old` and `new` give the whole file, for a hunk that begins in the middle of a string."""

@@ -10,6 +10,7 @@ from verifier.inspection import Inspection
 from verifier.reports.text import first_line
 from verifier.wording import counted
 
+_ABOUT_WITNESSES = ("witness-dissent", "too-few-witnesses")
 _STANDINGS = {"author": "the author", "unknown": "not trusted"}
 
 
@@ -36,7 +37,8 @@ def standing_of(inspection: Inspection) -> Standing:
 
 def standing_from(trust: Trust, distrust: Untrusted | None) -> Standing:
     if distrust:
-        return Standing(False, "not trusted", "" if distrust.reason == "unknown-signer" else distrust.message)
+        label = "not accepted" if distrust.reason in _ABOUT_WITNESSES else "not trusted"
+        return Standing(False, label, "" if distrust.reason == "unknown-signer" else distrust.message)
     if trust.basis == "vouched":
         vouching = counted(count(trust.witnesses), "trusted witness", "trusted witnesses")
         return Standing(True, f"vouched for by {vouching}")

@@ -47,12 +47,15 @@ class Changes:
 
 def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
     case = inspection.opened.contents.case
+    functions = _one_per_function(case.claim.tests)
+    listed = functions[: None if full else _TEST_LISTINGS]
     return {
         "case": case,
         "sides": [_side(inspection, side, full) for side in case.sides.trees],
         "further": case.further_tests() if case.records.also else None,
         "fix": _changes(inspection, tests=False, full=full),
-        "tests": list(_test_listings(inspection, Printer(full=full, room=_TEST_ROOM))),
+        "tests": list(_test_listings(inspection, listed, Printer(full=full, room=_TEST_ROOM))),
+        "unlisted_tests": len(functions) - len(listed),
         "test_changes": _changes(inspection, tests=True, full=full),
     }
 
@@ -100,9 +103,9 @@ def _changes(inspection: Inspection, *, tests: bool, full: bool) -> Changes:
     return Changes(listings, len(diffs), sum(each.added for each in diffs), sum(each.removed for each in diffs))
 
 
-def _test_listings(inspection: Inspection, printer: Printer) -> Iterator[Listing]:
+def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printer) -> Iterator[Listing]:
     case = inspection.opened.contents.case
-    for test in _one_per_function(case.claim.tests)[:_TEST_LISTINGS]:
+    for test in tests:
         path, failure = module_of(test), case.judgement.failures.get(test)
         if text := inspection.source(case.sides.trees[BUGGY], path):
             lines, mark = lines_of(text), failure.line if failure and failure.file == path else None
