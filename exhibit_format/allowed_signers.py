@@ -92,10 +92,10 @@ def _read_lines(data: bytes, source: str, reason: str, read: Callable[[str], _It
 
 
 def _revoked(line: str) -> str | None:
-    first = line.split()[0]
+    first, second = [*line.split(), ""][:2]
     if FINGERPRINT.fullmatch(first):
         return first
-    if not ANY_KEY_TYPE.fullmatch(first):
+    if not ANY_KEY_TYPE.fullmatch(first) or not second.startswith("AAAA"):
         raise _bad("this is neither a public key nor a fingerprint", "a line reads: ssh-ed25519 AAAA... or SHA256:...")
     return PublicKey.from_openssh(line).fingerprint if first == KEY_TYPE else None
 

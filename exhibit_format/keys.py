@@ -15,7 +15,7 @@ from exhibit_format.errors import UsageError
 KEY_TYPE = "ssh-ed25519"
 SIGNATURE_BYTES = 64
 MAKE_A_KEY = "exf signs with plain Ed25519 keys; make one with `exf keygen`"
-FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
+FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]")  # the last digit has two spare bits
 ANY_KEY_TYPE = re.compile(r"(?:sk-)?(?:ssh-(?:ed25519|ed448|rsa|dss|xmss|mldsa)|ecdsa-sha2-)[a-z0-9@.-]{0,40}")
 
 _WIRE_PREFIX = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"

@@ -168,3 +168,9 @@ def test_additions_at_the_same_time_are_all_kept():
     with ThreadPoolExecutor(len(entries)) as pool:
         list(pool.map(lambda entry: add_signers(trust_path(), [entry]), entries))
     assert set(load_signers()) == set(entries)
+
+
+@pytest.mark.parametrize("line", ["ssh-rsa", "ssh-rsa ssh-ed25519 AAAAC3", "SHA256:" + "A" * 42 + "B"])
+def test_a_revocation_that_would_revoke_nothing_is_refused(line):
+    with pytest.raises(UsageError, match="bad-revocation-list"):
+        read_revoked(line.encode())
