@@ -76,7 +76,10 @@ def call_limited(
                 env=_variables(folder / "tmp"),
                 start_new_session=True,
             ) as warden:  # leaving the block closes the lifeline, then waits
-                in_time = _wait(warden, seconds, stop)
+                try:
+                    in_time = _wait(warden, seconds, stop)
+                finally:
+                    (folder / "awaited").touch()
             output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
             printed = output.read()
         if (folder / "result").exists():
@@ -113,7 +116,7 @@ def as_exhibit_error(error: Exception) -> ExhibitError:
 
 def ward(folder: str) -> NoReturn:
     """The warden's whole life."""
-    caller, libc = os.getppid(), ctypes.CDLL(None)
+    libc = ctypes.CDLL(None)
     libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     working, held_by_worker = os.pipe()
     if not os.fork():
@@ -126,9 +129,14 @@ def ward(folder: str) -> NoReturn:
         select.select([0, working], [], [])
     finally:
         end_descendants()
-        if os.getppid() != caller:
+        if _is_abandoned(Path(folder)):
             shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)
+
+
+def _is_abandoned(folder: Path) -> bool:
+    """A caller that is alive says so before it closes the lifeline."""
+    return bool(select.select([0], [], [], 0)[0]) and not (folder / "awaited").exists()
 
 
 def _work(folder: Path) -> NoReturn:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Checks:
-    """`replay` is None to judge the records alone. `belongs` may refuse an intact file, before trust is decided."""
+    """`replay` is None to judge the records alone. `belongs` may refuse an intact file, before trust is decided.
+
+    `replayer` does the replay elsewhere than in this process.
+    """
 
     policy: TrustPolicy
     now: datetime
@@ -31,6 +35,7 @@ class Checks:
     accept_partial: bool = False
     check_index: bool = False
     belongs: Callable[[Archive], None] | None = None
+    replayer: "Callable[[Opened, ReplayOptions], Replay] | None" = None
 
 
 @dataclass
@@ -82,7 +87,7 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
     if checks.replay:
         from verifier.replay.replay import replay
 
-        report.replay = replay(opened, checks.replay, workshop)
+        report.replay = (checks.replayer or partial(replay, workshop=workshop))(opened, checks.replay)
         if divergence := report.replay.divergence:
             message = f"the replay diverged: {divergence.detail}"
             hint = f"it was packed on {opened.predicate.created[:10]}; the log of this run is {divergence.log}"

@@ -154,9 +154,9 @@ def _split_ids(line: str) -> list[str]:
         piece, module_follows = line[start : gap.start()], _MODULE.match(line, gap.end())
         if "[" in piece:
             balanced = piece.count("[") == piece.count("]")
-            ends = piece.endswith("]") and (module_follows or (balanced and "]" not in line[gap.end() :]))
+            ends = piece.endswith("]") and (bool(module_follows) or (balanced and "]" not in line[gap.end() :]))
         else:
-            ends = gap[0].strip() or "::" in piece or piece.endswith(".py")
+            ends = bool(gap[0].strip()) or "::" in piece or piece.endswith(".py")
         if ends:
             found.append(piece)
             start = gap.end()
@@ -165,7 +165,7 @@ def _split_ids(line: str) -> list[str]:
 
 def _split_requirements(line: str) -> list[str]:
     """A requirement has commas and semicolons of its own, as in `a[b,c]>=1,<2; os_name == "posix"`."""
-    found = []
+    found: list[str] = []
     for piece in re.split(rf"[,;|]\s*(?![^\[]*\])(?!{_MARKER})(?=[A-Za-z0-9]|$)", line):
         words = piece.split()
         found += words if not _is_requirement(piece) and all(map(_is_requirement, words)) else [piece]

@@ -70,6 +70,7 @@ class Cluster:
         self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._threads: dict[str, int] = {}
         self._asked = -_POLL_SECONDS
+        self._last_seen = time.monotonic()
 
     def width(self, most: int | None) -> int:
         """A job for each thread of each worker."""
@@ -85,6 +86,7 @@ class Cluster:
                 except Exception:  # Dask has no one class for it
                     raise _scheduler_lost() from None
                 self._asked = time.monotonic()
+                self._last_seen = self._asked if self._threads else self._last_seen
             return self._threads
 
     def lock(self, name: str) -> threading.Lock:
@@ -106,16 +108,14 @@ class Cluster:
         return Ended(None, CannotRun("worker-lost", f"{_WORKERS_TRIED} workers died while they had this job", hint))
 
     def _take_thread(self, stop: Callable[[], bool]) -> str:
-        last_seen = time.monotonic()
         while not stop():
             if threads := self.threads():
-                last_seen = time.monotonic()
                 with self._guard:
                     address = min(threads, key=lambda each: self._busy[each] / threads[each])
                     if self._busy[address] < threads[address]:
                         self._busy[address] += 1
                         return address
-            elif time.monotonic() - last_seen > _SECONDS_WITHOUT_WORKERS:
+            elif time.monotonic() - self._last_seen > _SECONDS_WITHOUT_WORKERS:
                 message = f"the cluster has had no worker for {_SECONDS_WITHOUT_WORKERS} seconds"
                 raise CannotRun("no-workers", message, "start one with `dask worker ADDRESS`, and run this again")
             time.sleep(_POLL_SECONDS)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from exhibit_format import in_toto
 from exhibit_format.archive import read_archive
+from exhibit_format.collection import MEMBERS
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
 from exhibit_format.keys import Signer
 from exhibit_format.statement import read_predicate
@@ -37,6 +38,8 @@ class Filer:
         results = {}
         for fix in fixes:
             result = self._checkpoints.load(fix)
+            if self._signer and result and result.is_member and not result.filed and fix.name not in members:
+                self._remove_unlisted(result, set(members.values()))
             if result and result.digest == fix.digest and (result := self._confirmed(result, members.get(fix.name))):
                 results[fix.name] = result
         if taken := [fix.name for fix in fixes if fix.name in members and fix.name not in results]:
@@ -73,10 +76,16 @@ class Filer:
             return result if result.filed else self._filed(result, member)
         if result.filed:
             return result
-        for entry in ledger.read_ledger()[0]:
-            if entry.created >= result.finished and _is_about(entry, result):
+        for entry in reversed(ledger.read_ledger()[0]):
+            if _is_about(entry, result):
                 return self._filed(result, entry.id)
         return None if result.verdict else self._noted(result)
+
+    def _remove_unlisted(self, result: Result, listed: set[str]) -> None:
+        """The file of a member that was written, but never reached the index."""
+        for path in (self._folder / MEMBERS).glob("*.exf"):
+            if path.stem not in listed and _has_salt(path, result.salt):
+                path.unlink()
 
     def _noted(self, result: Result) -> Result:
         ledger.note_failure(CannotRun(result.reason or "", result.message), what=result.name)
@@ -118,8 +127,13 @@ def _clean(text: str) -> str:
 
 def _is_about(entry: ledger.Entry, result: Result) -> bool:
     if not entry.record:
-        return (entry.what, entry.reason) == (result.name, result.reason)
+        return (entry.what, entry.reason) == (result.name, result.reason) and entry.created >= result.finished
+    return entry.reason == result.reason and _has_salt(entry.record, result.salt)
+
+
+def _has_salt(exhibit: Path, salt: str | None) -> bool:
+    """Each attempt has its own, so it tells the attempt's exhibit before anyone knows the id."""
     with suppress(ExhibitError):
-        archive = read_archive(entry.record)
-        return read_predicate(archive.statement, archive.header).salt == result.salt
+        archive = read_archive(exhibit)
+        return bool(salt) and read_predicate(archive.statement, archive.header).salt == salt
     return False

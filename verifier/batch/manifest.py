@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from exhibit_format import limits
+from exhibit_format.collection import NAME
 from verifier.batch import cells
 from verifier.batch.tables import Row, bad_manifest, read_table
 from verifier.pack.options import EnvironmentOptions
@@ -166,7 +167,7 @@ def _names(rows: list[tuple[Row, dict[str, Any]]], path: Path, notes: list[str])
 def _made_up(values: Mapping[str, Any], taken: dict[str, str]) -> str:
     state = re.sub(r"^([0-9a-f]{12})[0-9a-f]+$", r"\1", values.get("fixed") or values.get("buggy") or "")
     parts = [Path(values.get("repo", "")).name.removesuffix(".git"), Path(state).name]
-    name = stem = _plain("-".join(parts)) or "fix"
+    name = stem = _plain("-".join(filter(None, parts))) or "fix"
     number = 1
     while name in taken:
         name = f"{stem}-{(number := number + 1)}"
@@ -175,11 +176,9 @@ def _made_up(values: Mapping[str, Any], taken: dict[str, str]) -> str:
 
 
 def _plain(name: str) -> str:
-    return (
-        re.sub(r"[^A-Za-z0-9._+]+", lambda run: run[0] if not run[0].strip("-") else "-", name)
-        .strip("-")
-        .lstrip(".+-")[:_LONGEST_NAME]
-    )
+    if NAME.fullmatch(name):
+        return name[:_LONGEST_NAME]
+    return re.sub(r"[^A-Za-z0-9._+]+", "-", name).strip(".+-")[:_LONGEST_NAME]
 
 
 def _fix(name: str, values: Mapping[str, Any], defaults: PackRequest, folder: Path) -> Fix:

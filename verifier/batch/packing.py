@@ -90,7 +90,7 @@ class _Workers:
         else:
             call = partial(attempt_fix, fix, self._terms, self.source_path(fix))
             ended = call_limited(call, self.pace.seconds_each, cwd=self._home, stop=stop)
-        if ended.error and ended.error.reason in _ABOUT_THE_MACHINE:
+        if ended.error and ended.error.reason in _ABOUT_THE_MACHINE and not fix.request.environment.image:
             raise ended.error
         return ended, time.monotonic() - began
 

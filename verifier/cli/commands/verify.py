@@ -1,19 +1,23 @@
 import os
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
-from verifier.cli.options import EnvironmentSource, Json, Reruns, SandboxOption
+from verifier.cli.options import EnvironmentSource, Jobs, Json, Reruns, SandboxOption, Scheduler
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
 from verifier.errors import gravest
 from verifier.keys.sources import refuse_pasted_secret
 from verifier.summary import report_fields
-from verifier.verify import Checks, verify_exhibit
+from verifier.verify import Checks, Report, verify_exhibit
 from verifier.workshop import Workshop
+
+if TYPE_CHECKING:
+    from verifier.batch.verifying import Replayers
 
 
 def command(
@@ -37,12 +41,16 @@ def command(
     since: Annotated[
         str | None, Option(metavar="INDEX_ID|FILE", help="Demand that a collection extends this index, seen before.")
     ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     sandbox: SandboxOption = "auto",
     json: Json = False,
 ) -> None:
     """Check an exhibit or a collection and replay it, offline."""
     if no_replay and (reruns or source.python):
         raise UsageError("bad-option", "--no-replay runs nothing, so --reruns and --python have no use")
+    if no_replay and scheduler is not None:
+        raise UsageError("bad-option", "--no-replay runs nothing, so --scheduler has no use")
     refuse_pasted_secret(since)
     if since is not None and (len(files) > 1 or files[0].is_file()):
         raise UsageError("bad-option", "--since is about one collection, so name its folder and nothing else")
@@ -53,33 +61,48 @@ def command(
         accept_partial=accept == "partial",
         check_index=check_index,
     )
+    from verifier.batch.verifying import replayers
+
     statuses, shop = [], Workshop(sandbox)
-    for path in files:
-        if since is not None or os.path.isdir(path):
-            statuses.append(_verify_collection(path, checks, shop, since, json=json))
-            continue
-        with showing_progress() as shop.progress:
-            report = verify_exhibit(path, checks, shop)
-        statuses.append(report.status)
-        if json:
-            terminal.print_json(report_fields(report))
-            continue
-        if len(files) > 1:
-            terminal.say(terminal.Styled("\n" if statuses[1:] else ""), terminal.paint(f"{path}:", terminal.FAINT))
-        screens.show_report(report)
+    collections = {path for path in files if since is not None or os.path.isdir(path)}
+    exhibits = [path for path in files if path not in collections]
+    with (
+        replayers(shop, jobs, scheduler) as workers,
+        closing(workers.reports(exhibits, lambda path, its: verify_exhibit(path, its, shop), checks)) as reports,
+    ):
+        for path in files:
+            if path in collections:
+                statuses.append(_verify_collection(path, checks, workers, since, json=json))
+                continue
+            with showing_progress() as shop.progress:
+                if checks.replay and len(exhibits) > 1:
+                    shop.progress.step(f"Verifying {path}")
+                report = next(reports)
+            statuses.append(report.status)
+            if json:
+                terminal.print_json(report_fields(report))
+                continue
+            if len(files) > 1:
+                terminal.say(terminal.Styled("\n" if statuses[1:] else ""), terminal.paint(f"{path}:", terminal.FAINT))
+            screens.show_report(report)
     terminal.finish(gravest(statuses))
 
 
-def _verify_collection(folder: Path, checks: Checks, shop: Workshop, since: str | None, *, json: bool) -> str:
+def _verify_collection(folder: Path, checks: Checks, workers: "Replayers", since: str | None, *, json: bool) -> str:
     from verifier.cli.collections import check_collection
+    from verifier.collection import Collection, Member
     from verifier.collection.checking import verify_member
     from verifier.collection.reading import index_id_of
 
-    return check_collection(
-        folder,
-        checks,
-        shop,
-        lambda collection, member: (verify_member(collection, member, checks, shop), {}),
-        json=json,
-        since=None if since is None else index_id_of(since),
-    )
+    shop, reports = workers.shop, None
+
+    def check(collection: Collection, _next_member: Member) -> tuple[Report, dict[str, object]]:
+        nonlocal reports
+        if not reports:
+            begun = workers.reports(collection.members, lambda m, its: verify_member(collection, m, its, shop), checks)
+            reports = stack.enter_context(closing(begun))
+        return next(reports), {}
+
+    with ExitStack() as stack:
+        index = None if since is None else index_id_of(since)
+        return check_collection(folder, checks, shop, check, json=json, since=index)

@@ -1,0 +1,126 @@
+"""A batch is killed at each of its writes in turn, and must then finish with every fix filed once."""
+
+import dataclasses
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import traceback
+
+import pytest
+
+from exhibit_format.errors import UsageError
+from exhibit_format.packs import write_pack
+from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, small_draft
+from verifier import ledger
+from verifier.batch import packing
+from verifier.batch.attempt import Attempt, Terms
+from verifier.batch.manifest import read_manifest
+from verifier.collection import own_members
+from verifier.pack.request import PackRequest
+from verifier.processes import Ended
+from verifier.progress import SILENT
+
+KILLED_ONCE_A_MEMBER_IS_ADDED = """
+import os, sys
+from verifier.cli.main import main
+
+def hook(event, arguments, added=[]):
+    if event == "os.rename":
+        if added:
+            os.kill(os.getpid(), 9)
+        if str(arguments[1]).endswith("out/index.dsse.json"):
+            added.append(True)
+
+sys.addaudithook(hook)
+main()
+"""
+
+
+def test_killed_between_a_member_and_its_checkpoint(exf, shop):
+    shop.manifest.write_text(f"id,repo,fixed\nfix,shop,{shop.fixed}\nidle,shop,{shop.idle}\n")
+    argv = [sys.executable, "-c", KILLED_ONCE_A_MEMBER_IS_ADDED, *shop.argv, "--jobs", "1"]
+    assert subprocess.run(argv, env=exf.environment(), capture_output=True).returncode == -signal.SIGKILL
+    [member] = own_members(shop.folder, shop.key)
+    done = exf(*shop.argv)
+    assert done.data["results"][0]["id"] == member.id
+    assert ("fix:" in done.stderr, "idle:" in done.stderr) == (False, True)
+    assert own_members(shop.folder, shop.key) == [member]
+    assert exf(*shop.argv, "--timeout", "5", "--update").result == (2, "usage", "name-taken")
+
+
+@pytest.fixture
+def run(shop, tmp_path, monkeypatch):
+    """The real coordinator. Its workers' answers are made ahead, so that dozens of runs cost little."""
+    shop.manifest.write_text("id,repo\nproven,a\nsilent,b\nfailed,c\n")
+    manifest, answers = read_manifest(shop.manifest, PackRequest()), {}
+    for name, buggy in (("proven", BUGGY_FILES), ("silent", FIXED_FILES)):
+        (tmp_path / name).mkdir()
+        draft = small_draft(tmp_path / name, buggy=buggy, salt=name.encode().hex().ljust(64, "0"))
+        parts = {field: value for field, value in vars(draft).items() if field not in ("objects", "blobs")}
+        source = write_pack(draft.objects, tmp_path / name / "source")
+        answers[name] = Ended(Attempt(parts, source, tuple(draft.blobs), "", None, ()), None)
+    answers["failed"] = Ended(None, UsageError("missing-revision", "no such commit"))
+
+    def run(folder):
+        run.attempted.clear()
+        return packing.run_batch(manifest, folder, shop.key, Terms(), packing.Pace(jobs=1), SILENT)
+
+    def answer(call, *_, **__):
+        run.attempted.append(call.args[0].name)
+        return answers[call.args[0].name]
+
+    run.attempted, run.answers = [], answers
+    monkeypatch.setattr(packing, "call_limited", answer)
+    return run
+
+
+def killed_at(point, action):
+    """Whether `action`, in a process of its own, got as far as that write."""
+    writes = itertools.count()
+
+    def hook(event, arguments):
+        appends = event == "open" and str(arguments[0]).endswith("notes.jsonl")
+        if (event == "os.rename" or appends) and next(writes) == point:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    if not (child := os.fork()):
+        try:
+            sys.addaudithook(hook)
+            action()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, -signal.SIGKILL)
+    return bool(code)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_killed_at_every_write(run, shop, tmp_path, monkeypatch):
+    for point in itertools.count():
+        folder = tmp_path / f"out-{point}"
+        monkeypatch.setenv("EXF_HOME", str(tmp_path / f"home-{point}"))
+        if not killed_at(point, lambda: run(folder)):  # noqa: B023
+            break
+        filed = {member.name for member in own_members(folder, shop.key)}
+        filed |= {"silent" if entry.id else "failed" for entry in ledger.read_ledger()[0]}
+        results = run(folder).results
+        assert not filed & set(run.attempted), point
+        assert [(each.name, each.id) for each in own_members(folder, shop.key)] == [("proven", results["proven"].id)]
+        assert len(list((folder / "members").glob("*.exf"))) == 1
+        entries = sorted((entry.reason, entry.id) for entry in ledger.read_ledger()[0])
+        assert entries == [("missing-revision", None), ("no-change", results["silent"].id)], point
+        assert (run(folder).results, run.attempted) == (results, [])
+    assert point > 15
+
+
+def test_a_verdict_that_a_workers_records_do_not_support_is_not_signed(run, shop):
+    proven, silent = run.answers["proven"].value, run.answers["silent"].value
+    boast = dataclasses.replace(silent, parts=silent.parts | {"claim": proven.claim})
+    run.answers["silent"] = Ended(boast, None)
+    result = run(shop.folder).results["silent"]
+    assert (result.verdict, result.reason) == (None, "verdict-mismatch")
+    assert [member.name for member in own_members(shop.folder, shop.key)] == ["proven"]
