@@ -10,7 +10,7 @@ import zlib
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from exhibit_format.limits import MIB
@@ -83,15 +83,22 @@ def diff_trees(before: Tree, after: Tree, paths: Iterable[str] | None = None) ->
     return [_diff_file(path, before, after, budget) for path in _selected(before, after, paths)]
 
 
-def git_patch(before: Tree, after: Tree, paths: Iterable[str] | None = None) -> bytes:
-    """Git checks a binary file's id, so apply this in a repository with the trees' hash format."""
+def git_patch(before: Tree, after: Tree, paths: Iterable[str] | None = None, *, utf8: bool = False) -> bytes:
+    """Git checks a binary file's id, so apply this in a repository with the trees' hash format.
+
+    With `utf8` the patch is valid UTF-8: a change that shows text in another encoding is written as binary.
+    """
     budget, nothing = _Budget(), Tree(before.objects, {})
     parts = []
     for path in _selected(before, after, paths):
         old, new = before.files.get(path), after.files.get(path)
         changes_kind = old and new and old.mode & _KIND_BITS != new.mode & _KIND_BITS
         for first, second in [(before, nothing), (nothing, after)] if changes_kind else [(before, after)]:
-            parts.append(_patch_file(_diff_file(path, first, second, budget), first, second))
+            diff = _diff_file(path, first, second, budget)
+            patch = _patch_file(diff, first, second)
+            if utf8 and patch.decode(errors="replace").encode() != patch:
+                patch = _patch_file(replace(diff, binary=True, hunks=()), first, second)
+            parts.append(patch)
     return b"".join(parts)
 
 

@@ -1,0 +1,95 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from verifier.cli.options import Force, Json, moment, spread_groups
+from verifier.cli.progress import showing_progress
+from verifier.cli.publishing import CitationOptions, CollectionFolder, conclude
+from verifier.cli.trust_options import TrustOptions
+from verifier.collection import open_collection
+from verifier.wording import counted, size_text, some_of
+
+app = typer.Typer(help="Verify a collection and write it as a dataset or an archival bag.")
+
+OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to make.", show_default=False)]
+
+
+@app.command("swebench")
+@spread_groups
+def swebench_command(
+    *,
+    folder: CollectionFolder,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A name that ends in .jsonl or .parquet.")],
+    after: Annotated[str | None, Option(metavar="DATE", help="Only fixes committed after this day or time.")] = None,
+    trust: TrustOptions,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Write the verified fixes as a SWE-bench dataset."""
+    from verifier.export.instances import SKIP_REASONS
+    from verifier.export.swebench import export_swebench
+
+    cut_off = None if after is None else moment(after, "--after", end_of_day=True)
+    collection = open_collection(folder, trust.policy(), trust.now())
+    with showing_progress() as progress:
+        dataset = export_swebench(collection, output, after=cut_off, overwrite=force, progress=progress)
+    fields = {"file": output, "card": dataset.card, "index_id": collection.index_id, "count": dataset.count}
+    skipped = [
+        ("skipped", f"{len(names):,} {reason} ({some_of(names)}): {SKIP_REASONS[reason]}")
+        for reason, names in dataset.skipped.items()
+    ]
+    rows = [("card", dataset.card), *skipped, ("images", "make each with `exf export image`")]
+    message = f"wrote {counted(dataset.count, 'instance')} to {output}"
+    conclude(message, fields | {"skipped": dataset.skipped}, rows, dataset.warnings, json=json)
+
+
+@app.command("image")
+@spread_groups
+def image_command(
+    *,
+    folder: CollectionFolder,
+    instance: Annotated[str, Argument(metavar="INSTANCE", help="An instance_id or exhibit_id.", show_default=False)],
+    output: OutputFolder,
+    trust: TrustOptions,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Write the Docker build context of one SWE-bench instance. It holds nothing of the fix."""
+    from verifier.export.image import export_image
+
+    collection = open_collection(folder, trust.policy(), trust.now())
+    member = collection.find(instance)
+    image = export_image(collection, member, output, overwrite=force)
+    rows = [("next", shlex.join(["docker", "build", "-t", image, str(output)]))]
+    conclude(f"wrote {output}", {"folder": output, "id": member.id, "image": image}, rows, [], json=json)
+
+
+@app.command("bag")
+@spread_groups
+def bag_command(
+    *,
+    folder: CollectionFolder,
+    output: OutputFolder,
+    citation: CitationOptions,
+    doi: Annotated[
+        str | None, Option("--doi", metavar="DOI", help="One that you have reserved.", rich_help_panel="Citation")
+    ] = None,
+    trust: TrustOptions,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Write a BagIt bag with citation metadata and a guide for reviewers."""
+    from verifier.export.bag import export_bag
+
+    cited = citation.citation(doi)
+    collection = open_collection(folder, trust.policy(), trust.now())
+    with showing_progress() as progress:
+        bag = export_bag(collection, output, cited, overwrite=force, progress=progress)
+    message = f"wrote {counted(bag.count, 'exhibit')} to {output} ({size_text(bag.size)})"
+    fields = {"folder": output, "index_id": collection.index_id, "count": bag.count, "size": bag.size}
+    conclude(
+        message, fields, [("index", collection.index_id), ("guide", output / "README.md")], bag.warnings, json=json
+    )

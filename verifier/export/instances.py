@@ -1,0 +1,147 @@
+"""One exhibit as a SWE-bench instance: the twelve classic fields, the four of harness 5, and exf's own."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from exhibit_format import in_toto, paths
+from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.environment import PythonEnvironment
+from exhibit_format.reader import Opened
+from exhibit_format.trees import Files, changed_paths
+from verifier.collection import Member
+from verifier.diff import git_patch
+from verifier.export.evaluation import eval_script
+from verifier.export.licenses import license_of
+from verifier.wording import some_of
+
+SKIP_REASONS = {
+    "not-a-flip": "it claims something other than a fix",
+    "not-verified": "its verdict is not VERIFIED",
+    "needs-build": "the fix changes what building makes, such as an extension module, and the harness builds nothing",
+    "no-date": "the fixed state has no commit date to compare with --after",
+    "too-early": "the fix was not committed after --after",
+}
+
+_STAND_IN_COMMIT = (
+    "tree {tree}\nauthor exf <exf@invalid> 0 +0000\ncommitter exf <exf@invalid> 0 +0000\n\nThe base state\n"
+)
+_NEVER_COMPILED = re.compile(r"(?!(setup|build|hatch_build)\.py$|CMakeLists\.txt$).*\.(pyi?|md|rst|txt)|[A-Z]+")
+
+
+def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
+    if not isinstance(opened.predicate.claim, FlipClaim):
+        return "not-a-flip"
+    if opened.contents.case.judgement.verdict != "VERIFIED":
+        return "not-verified"
+    if _needs_build(opened):
+        return "needs-build"
+    if after is None:
+        return None
+    fixed = fix_date(opened)
+    return "no-date" if fixed is None else "too-early" if fixed <= after else None
+
+
+def instance_of(member: Member, opened: Opened) -> dict[str, str]:
+    predicate, contents = opened.predicate, opened.contents
+    case, buggy, fixed = contents.case, contents.states[BUGGY], contents.states[FIXED]
+    changed = changed_paths(buggy.files, fixed.files)
+    tests = set(filter(case.sides.is_test_file, changed))
+    base, date, further = base_commit(opened), fix_date(opened), case.further_tests()[0]
+    return {
+        "repo": _repository(opened),
+        "instance_id": instance_id(member),
+        "base_commit": base,
+        "patch": git_patch(buggy, fixed, changed - tests, utf8=True).decode(),
+        "test_patch": git_patch(buggy, fixed, tests, utf8=True).decode(),
+        "problem_statement": case.claim.text,
+        "hints_text": "",
+        "created_at": in_toto.timestamp(date) if date else predicate.created,
+        "version": next((each.version for each in python_environment(opened).projects if each.version), ""),
+        "FAIL_TO_PASS": json.dumps(case.claim.tests),
+        "PASS_TO_PASS": json.dumps(further),
+        "environment_setup_commit": base,
+        "image": image_name(opened),
+        "eval_script": eval_script(opened, python_environment(opened), [case.claim.tests, further]),
+        "log_parser": "parse_log_pytest_v2",
+        "eval_type": "pass_and_fail",
+        "date_source": "commit" if date else "packed",
+        "license": license_of(fixed),
+        "exhibit_id": opened.id,
+    }
+
+
+def instance_id(member: Member) -> str:
+    """`Collection.find` takes it. The harness names a container after it, and Docker allows no `+` there."""
+    return member.id[:12] if "+" in member.label else member.label
+
+
+def image_name(opened: Opened) -> str:
+    """The harness pulls an image that it lacks. No one can register this host, so no stranger can supply one."""
+    return f"exf.invalid/swebench:{opened.id}"
+
+
+def python_environment(opened: Opened) -> PythonEnvironment:
+    environment = opened.predicate.environment
+    assert isinstance(environment, PythonEnvironment), "no exhibit opens as VERIFIED without one"
+    return environment
+
+
+def base_commit(opened: Opened) -> str:
+    """A folder or an sdist gets a commit that depends on its tree alone, which is added to the exhibit's objects."""
+    state = opened.predicate.source.states[BUGGY]
+    return state.commit or opened.contents.objects.add("commit", _STAND_IN_COMMIT.format(tree=state.tree).encode())
+
+
+def fix_date(opened: Opened) -> datetime | None:
+    commit = opened.predicate.source.states[FIXED].commit
+    headers = opened.contents.objects.commits[commit].partition(b"\n\n")[0] if commit else b""
+    stamp = re.search(rb"^committer .*> ([1-9][0-9]{0,10}) ", headers, re.MULTILINE)
+    return datetime.fromtimestamp(int(stamp[1]), UTC) if stamp else None
+
+
+def parser_warnings(tests: Sequence[str]) -> list[str]:
+    """The ids stay exact, so one that the harness's parser alters can never be graded as passing."""
+    parsed = {test: _as_parsed(test) for test in tests}
+    counts = Counter(parsed.values())
+    merged = [test for test in tests if counts[parsed[test]] > 1]
+    missed = [test for test in tests if parsed[test] != test and counts[parsed[test]] == 1]
+    found = {"merge": merged, "miss": missed}
+    return [f"the harness's log parser would {verb} {some_of(map(repr, ids))}" for verb, ids in found.items() if ids]
+
+
+def _as_parsed(test: str) -> str:
+    """What `parse_log_pytest_v2` of swebench 5.0 makes of the line `PASSED <test>`."""
+    line = re.split(r"[\r\n]", test.replace(">>>>>", ""))[0]
+    return " ".join(re.sub(r"[\x01-\x1f]", "", re.sub(r"\[(\d+)m", "", line)).split())
+
+
+def _repository(opened: Opened) -> str:
+    source = opened.predicate.source
+    parts = re.split("[/:]", (source.repository or "").rstrip("/").removesuffix(".git"))
+    return "/".join(parts[-2:]) if len(parts) > 2 else source.name or ""
+
+
+def _needs_build(opened: Opened) -> bool:
+    builds = opened.contents.builds
+    if not builds:
+        return False
+    differing = changed_paths(_products(builds[BUGGY].files), _products(builds[FIXED].files))
+    # A compiler's output can differ from build to build, so it counts only if the fix touches a possible input.
+    if all(_NEVER_COMPILED.fullmatch(paths.name(path)) for path in opened.contents.case.sides.changed):
+        return any(not path.endswith(".so") for path in differing)
+    return bool(differing)
+
+
+def _products(files: Files) -> Files:
+    """Without what differs between any two commits: the version, and the metadata that repeats it."""
+    kept = {}
+    for path, entry in files.items():
+        if metadata := re.fullmatch(r"(.*?[^/-]+)(?:-[^/]*)?\.(?:dist|egg)-info/(.*)", path):
+            if metadata[2] == "entry_points.txt" or metadata[2].startswith("scripts/"):
+                kept[f"{metadata[1]}.dist-info/{metadata[2]}"] = entry
+        elif not re.search("version|__about__", paths.name(path), re.IGNORECASE):
+            kept[path] = entry
+    return kept
