@@ -24,7 +24,7 @@ COMMANDS = {
     "For whoever receives an exhibit": ("verify", "show", "unpack", "shell"),
     "Witnesses and trust": ("witness", "attach", "trust"),
     "Many exhibits": ("batch", "collect", "extract", "ledger"),
-    "Publishing": ("export",),
+    "Publishing": ("export", "mirror"),
     "Setting up": ("demo", "doctor", "cache"),
 }
 _INTERRUPTED = 130

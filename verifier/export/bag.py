@@ -45,7 +45,7 @@ def export_bag(
         catalog = Catalog()
         inventory = take_inventory(collection, progress, catalog.add)
         title = citation.title or default_title(collection.title, collection.index_id)
-        about = description(catalog.verdicts, collection.index_id)
+        about = description(inventory.verdicts, collection.index_id)
         facts = metadata.Facts(citation, title, about, collection.index_id, datetime.now(UTC).date(), catalog.swhids)
         payload = {f"data/{name}": item for name, item in _payload(inventory, catalog, facts).items()}
         tags = _tag_files(payload, facts, reviewers_guide(title, inventory, catalog))
@@ -54,7 +54,7 @@ def export_bag(
         for name, item in (payload | tags).items():
             writer.file(name, item.chunks())
             progress.advance()
-    warnings = [*_lacks(citation), *citation.warnings(), *unproven_warnings(catalog.verdicts)]
+    warnings = [*_lacks(citation), *citation.warnings(), *unproven_warnings(inventory.verdicts)]
     return Bag(len(catalog.entries), sum(item.size for item in (payload | tags).values()), warnings)
 
 

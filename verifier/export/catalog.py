@@ -54,10 +54,6 @@ class Catalog:
         self.entries.append(entry)
 
     @property
-    def verdicts(self) -> Counter[str]:
-        return Counter(entry.verdict for entry in self.entries)
-
-    @property
     def swhids(self) -> list[str]:
         """One for each distinct state: its commit's if it has one, or else its tree's."""
         return list(dict.fromkeys(ids[0] for entry in self.entries for ids in entry.swhids.values()))

@@ -81,7 +81,7 @@ _RECORDS_ONLY = "This collection holds records only, and no environment, so noth
 
 
 def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog) -> str:
-    collection, entries, verdicts = inventory.collection, catalog.entries, catalog.verdicts
+    collection, entries, verdicts = inventory.collection, catalog.entries, inventory.verdicts
     signers = sorted(key.fingerprint for key in {collection.curator, *catalog.authors})
     options = "".join(f" --signer {each}" for each in signers) + " --accept partial" * ("PARTIAL" in verdicts)
     verify = f"exf verify data/collection{options}"

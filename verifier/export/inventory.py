@@ -1,6 +1,7 @@
 """The files that make up a collection, found by verifying it. Nothing else in its folder is ever published."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +53,7 @@ class Inventory:
     history: tuple[str, ...]
     records: tuple[Item, ...]
     blobs: tuple[Item, ...]
+    verdicts: Counter[str]
 
     @property
     def items(self) -> tuple[Item, ...]:
@@ -80,7 +82,7 @@ def take_inventory(
     history, records = _indexes(collection)
     listing = b"".join(layout.Entry(member.id, member.name).line for member in collection.members)
     records.append(Item.of(layout.LIST, listing))
-    blobs: dict[str, Item] = {}
+    blobs, verdicts = dict[str, Item](), Counter[str]()
     progress.step("Verifying the collection", total=len(collection.members))
     for member in collection.members:
         # Hashed before it is verified, and again as it is copied, so that no change in between goes unseen.
@@ -89,6 +91,7 @@ def take_inventory(
         if item is None:
             raise _changed(member.label)
         records.append(item)
+        verdicts[opened.contents.case.judgement.verdict] += 1
         for pin in () if collection.records_only else opened.predicate.blobs:
             if pin.sha256 not in opened.blobs:
                 name = f"{layout.BLOBS}/{pin.sha256}"
@@ -96,7 +99,7 @@ def take_inventory(
         if visit:
             visit(member, opened)
         progress.advance()
-    return Inventory(collection, tuple(history), tuple(records), tuple(blobs.values()))
+    return Inventory(collection, tuple(history), tuple(records), tuple(blobs.values()), verdicts)
 
 
 def _indexes(collection: Collection) -> tuple[list[str], list[Item]]:

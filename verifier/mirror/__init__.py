@@ -1,0 +1,1 @@
+"""Copies of a collection kept elsewhere: in a record of Zenodo or any InvenioRDM, or in a plain folder."""

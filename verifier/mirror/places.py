@@ -1,0 +1,69 @@
+"""Where a mirror is, and the token for it. There is no default place, and a token is never an argument."""
+
+import ipaddress
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from exhibit_format.errors import UsageError
+
+TOKEN_VARIABLE = "EXF_MIRROR_TOKEN"
+
+_KNOWN = {"zenodo": "https://zenodo.org", "zenodo-sandbox": "https://sandbox.zenodo.org"}
+_LOOKS_LIKE_A_HOST = re.compile(r"([\w-]+\.)+(org|com|net|edu|gov|eu|io)(:\d+)?(/.*)?|10\.\d{4,9}/.*")
+_MOST_TOKEN_BYTES = 8192
+_PLACES = "name a server as https://HOST, zenodo or zenodo-sandbox, and a folder as ./NAME"
+
+
+def read_place(text: str) -> str | Path:
+    """A server's base address, or a folder. An address is never repeated in an error, since it may hold a secret."""
+    if text in _KNOWN:
+        return _KNOWN[text]
+    if "://" not in text:
+        if not text or (_LOOKS_LIKE_A_HOST.fullmatch(text) and not os.path.isdir(text)):
+            raise UsageError("bad-option", "that is neither a server nor clearly a folder", _PLACES)
+        return Path(text)
+    if not (origin := origin_of(text)) or not re.fullmatch(r"[!-~]+", text):
+        raise UsageError("bad-option", "the server's address is not a valid http or https one", _PLACES)
+    if re.search(r"[@?#\\]", text):
+        message = "the server's address cannot hold a user, a password or a query"
+        raise UsageError("bad-option", message, f"put a token in {TOKEN_VARIABLE}, or use --token-file")
+    if origin[0] != "https" and not is_loopback(text):
+        raise UsageError("insecure-server", "only a server on this machine may be reached by plain http", "use https")
+    parts = urlsplit(text)
+    if re.search(r"/(records|uploads)(/|$)", parts.path):
+        raise UsageError("bad-option", "give the server's own address, and the record's id apart from it")
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/').removesuffix('/api')}"
+
+
+def origin_of(url: str) -> tuple[str, str, int] | None:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+    except (ValueError, KeyError):
+        return None
+    return (parts.scheme, parts.hostname, port) if parts.hostname and parts.scheme in ("http", "https") else None
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def read_token(file: Path | None) -> str:
+    if file is None:
+        token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    else:
+        try:
+            with file.open("rb") as opened:
+                token = opened.read(_MOST_TOKEN_BYTES).decode("utf-8-sig", errors="replace").strip()
+        except OSError as error:  # without the name, in case the token itself was typed there
+            raise UsageError("no-token", f"the file given to --token-file cannot be read: {error.strerror}") from None
+    if not re.fullmatch(r"[A-Za-z0-9._~+/=-]+", token):
+        hint = f"put one with the scopes deposit:write and deposit:actions in {TOKEN_VARIABLE}, or use --token-file"
+        raise UsageError("no-token", "that is not an access token" if token else "there is no access token", hint)
+    return token
