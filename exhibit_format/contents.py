@@ -6,15 +6,21 @@ from dataclasses import dataclass
 from exhibit_format import paths
 from exhibit_format.blobs import BlobFile
 from exhibit_format.build_trees import check_build_tree
+from exhibit_format.claims import Claim
 from exhibit_format.claims.flip_case import FlipCase, check_flip, flip_sides
+from exhibit_format.claims.mission import MissionClaim
+from exhibit_format.claims.mission_case import MissionCase, check_mission
+from exhibit_format.claims.mission_sides import mission_sides
 from exhibit_format.claims.sides import Sides
-from exhibit_format.environment import PythonEnvironment, TreeRef
+from exhibit_format.environment import PytestRun, PythonEnvironment, TreeRef
 from exhibit_format.errors import Rejected
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import read_pack
 from exhibit_format.source import read_states
 from exhibit_format.statement import Predicate
 from exhibit_format.trees import Tree, read_tree
+
+Case = FlipCase | MissionCase
 
 
 @dataclass(frozen=True)
@@ -23,23 +29,34 @@ class Contents:
     states: Mapping[str, Tree]
     builds: Mapping[str, Tree]
     evidence: Tree
-    case: FlipCase
+    case: Case
 
 
 def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_files: bool) -> Contents:
     _check_references(predicate, blobs)  # step 9
-    source = predicate.source
-    objects = read_pack(blobs[source.pack], keep_blobs=keep_files)  # step 10
+    source, claim = predicate.source, predicate.claim
+    judge_reads_files = isinstance(claim, MissionClaim) and claim.reads_files
+    objects = read_pack(blobs[source.pack], keep_blobs=keep_files or judge_reads_files)  # step 10
     states = read_states(objects, source.states, source.submodules)  # step 11
-    sides = flip_sides(predicate.claim, predicate.run, states)  # step 12
+    sides = sides_of(claim, predicate.run, states)  # step 12
     builds = {}
     if isinstance(predicate.environment, PythonEnvironment):
         builds = read_builds(predicate.environment, sides, blobs, keep_files=keep_files)  # step 13
     evidence = _read_trees({"": predicate.evidence}, blobs, keep_files=True)[""]
-    case = check_flip(predicate.claim, sides, evidence, builds)  # steps 14 and 15
-    if case.judgement.verdict != "UNCERTAIN" and not isinstance(predicate.environment, PythonEnvironment):
+    case: Case
+    if isinstance(claim, MissionClaim):  # steps 14 and 15
+        case = check_mission(claim, states, sides, evidence)
+        ran = any(case.records.runs.values())
+    else:
+        case = check_flip(claim, sides, evidence, builds)
+        ran = case.judgement.verdict != "UNCERTAIN"
+    if ran and not isinstance(predicate.environment, PythonEnvironment):
         raise Rejected("bad-statement", "it claims that tests ran, but has no environment to run them in")
     return Contents(objects, states, builds, evidence, case)
+
+
+def sides_of(claim: Claim, run: PytestRun, states: Mapping[str, Tree]) -> Sides:
+    return mission_sides(claim, run, states) if isinstance(claim, MissionClaim) else flip_sides(claim, run, states)
 
 
 def read_builds(

@@ -9,7 +9,9 @@ from pathlib import Path
 from exhibit_format.archive import Archive, read_archive
 from exhibit_format.blobs import BlobFile
 from exhibit_format.claims.flip import Verdict
+from exhibit_format.claims.flip_case import FlipCase
 from exhibit_format.contents import Contents, read_contents
+from exhibit_format.errors import UsageError
 from exhibit_format.keys import PublicKey
 from exhibit_format.source import State
 from exhibit_format.statement import Predicate, read_predicate
@@ -29,6 +31,14 @@ class Opened:
     @property
     def id(self) -> str:
         return self.archive.signed.id
+
+    @property
+    def flip(self) -> FlipCase:
+        """For jobs that make sense only for a bug and its fix."""
+        if not isinstance(case := self.contents.case, FlipCase):
+            message = f"{self.archive.path} grades an agent's mission, and this job needs the exhibit of a bug"
+            raise UsageError("not-a-flip", message, "verify, witness, show, unpack and shell work on a mission")
+        return case
 
 
 def open_archive(archive: Archive, policy: TrustPolicy, now: datetime | None = None, *, keep_files: bool) -> Opened:

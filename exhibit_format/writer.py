@@ -12,8 +12,7 @@ from exhibit_format.archive import read_archive, write_archive
 from exhibit_format.atomic import replacing
 from exhibit_format.blobs import BlobFile
 from exhibit_format.claims import Claim
-from exhibit_format.claims.flip_case import flip_sides
-from exhibit_format.contents import essential_blobs
+from exhibit_format.contents import essential_blobs, sides_of
 from exhibit_format.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
 from exhibit_format.host import Host
 from exhibit_format.keys import Signer
@@ -98,4 +97,4 @@ def add_files(objects: ObjectStore, files: Mapping[str, bytes]) -> str:
 
 def side_ids(draft: Draft) -> dict[str, str]:
     """The id of the tree that each side's tests run in, which that side's records have to name."""
-    return flip_sides(draft.claim, draft.run, read_states(draft.objects, dict(draft.states), draft.submodules)).ids
+    return sides_of(draft.claim, draft.run, read_states(draft.objects, dict(draft.states), draft.submodules)).ids

@@ -1,7 +1,8 @@
 """One model and one judge per kind of claim."""
 
 from exhibit_format.claims.flip import FLIP_RULES, FlipClaim
+from exhibit_format.claims.mission import MISSION_RULES, MissionClaim
 
-Claim = FlipClaim
+Claim = FlipClaim | MissionClaim
 
-RULES = {"flip": {FLIP_RULES}}
+RULES = {"flip": {FLIP_RULES}, "mission": {MISSION_RULES}}

@@ -41,12 +41,15 @@ def derive_sides(
 ) -> Sides:
     for path in (*modules, *added, *removed):
         paths.check(path)
-    giver = states[tests_from]
-    if config is not None and not (giver.is_file(config) and _is_config_name(config)):
-        raise Rejected("bad-statement", f"{config!r} is not a pytest configuration file of the {tests_from} state")
     everything = {path for state in states.values() for path in state.files}
     is_test_file = derive_test_files(everything, modules, config, added, removed)
-    tests = {path for path in everything if is_test_file(path)}
+    return with_test_files(states, states[tests_from], is_test_file, config)
+
+
+def with_test_files(states: Mapping[str, Tree], giver: Tree, is_test_file: TestFiles, config: str | None) -> Sides:
+    if config is not None and not (giver.is_file(config) and _is_config_name(config)):
+        raise Rejected("bad-statement", f"{config!r} is not a pytest configuration file of the state with the tests")
+    tests = set(filter(is_test_file, {path for state in (giver, *states.values()) for path in state.files}))
     given = {path: entry for path, entry in giver.files.items() if path in tests}
     if (
         config
