@@ -40,6 +40,7 @@ def report_fields(report: Report) -> dict[str, Any]:
         states = opened.predicate.source.states
         fields |= case_fields(opened.contents.case, states)
         fields |= {"trust": opened.trust.basis, "created": opened.predicate.created, "warnings": report.warnings}
+        fields["cites"] = list(opened.predicate.cites)
         if FIXED in states:
             fields["relation"] = relation(opened.contents.objects, states[BUGGY], states[FIXED])
         # A program that reads nothing else must not take a claim that was refused, or never replayed, for proven.

@@ -20,7 +20,7 @@ def rebuild(
     """The import roots that the builds show come first, so that the author's cannot put other code ahead of them."""
     built = {}
     for side, tree in sides.trees.items():
-        shop.progress.step(f"Building the {side} side")
+        shop.progress.step(f"Building the {side} side" if len(sides.trees) > 1 else "Building the project")
         built[side] = build_state(
             tree, packed.projects, tools, shop.sandbox, shop.cache, is_test_file=sides.is_test_file
         )

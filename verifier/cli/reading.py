@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from exhibit_format.environment import PythonEnvironment
 from exhibit_format.reader import Opened
 from verifier.cli import screens
-from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, say
+from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, rows, say
 from verifier.diff import FileDiff
 from verifier.inspection import Inspection
 from verifier.reports.catalogue import Catalogue, Line, tally
@@ -29,6 +29,7 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
         row("", line)
     row("record", f"{case.judgement.verdict}, on the author's word: {case.judgement.detail}")
     screens.show_case(case, predicate.source.states, opened.contents.objects)
+    rows("cites", predicate.cites)
     trusted = inspection.trusted
     row("signer", screens.signer_line(opened), "; ", "trusted" if trusted else paint("NOT trusted", BAD))
     if inspection.distrust and inspection.distrust.reason != "unknown-signer":

@@ -15,10 +15,11 @@ from verifier.wording import counted
 
 _RELATIONS = {"parent": "the parent of the fix", "child": "a child of the fix", "neither": "not the fix's parent"}
 _LONGEST_HEADLINE = 200
+_GOOD_NEWS = ("VERIFIED", "PASSES", "RESOLVED", "FOUND")
 
 
 def headline(verdict: str, text: str) -> None:
-    style = GOOD if verdict == "VERIFIED" else BAD if verdict in ("REJECTED", "UNTRUSTED", "FAILED") else DOUBTFUL
+    style = GOOD if verdict in _GOOD_NEWS else BAD if verdict in ("REJECTED", "UNTRUSTED", "FAILED") else DOUBTFUL
     first, _, rest = text.strip().partition("\n")
     short = first[:_LONGEST_HEADLINE] + (" ..." if rest or len(first) > _LONGEST_HEADLINE else "")
     say(paint(verdict, style), "  ", paint(short, STRONG))
@@ -60,6 +61,7 @@ def show_report(report: Report) -> None:
     headline(verdict_word(report), opened.predicate.claim.text if opened else str(report.path))
     if opened:
         show_case(opened.contents.case, opened.predicate.source.states, opened.contents.objects)
+        rows("cites", opened.predicate.cites)
     show_witnesses(report.witnesses)
     for question, answer in (
         ("Intact?", _intact(report)),

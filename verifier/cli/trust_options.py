@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from typer import Option
 
@@ -21,6 +21,8 @@ def _option(name: str, text: str, **settings: Any) -> Any:
 
 @dataclass(frozen=True)
 class TrustOptions:
+    TIME_OPTION: ClassVar[str] = "--at"
+
     signer: Annotated[list[str] | None, _option("--signer", "Trust this author, and no other.", metavar=_KEY)] = None
     any_signer: Annotated[bool, _option("--any-signer", "Go on whoever signed it.")] = False
     witness: Annotated[list[str] | None, _option("--witness", "Trust this witness.", metavar=_KEY)] = None
@@ -53,4 +55,13 @@ class TrustOptions:
 
     def now(self) -> datetime:
         refuse_pasted_secret(self.at)
-        return datetime.now(UTC) if self.at is None else moment(self.at, "--at", end_of_day=False)
+        return datetime.now(UTC) if self.at is None else moment(self.at, self.TIME_OPTION, end_of_day=False)
+
+
+@dataclass(frozen=True)
+class CodeTrustOptions(TrustOptions):
+    """For the commands that work on other code, where `--at` names a revision."""
+
+    TIME_OPTION: ClassVar[str] = "--trust-at"
+
+    at: Annotated[str | None, _option(TIME_OPTION, "Judge validity windows at this time.", metavar="TIME")] = None

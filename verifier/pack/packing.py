@@ -42,7 +42,10 @@ def pack(request: PackRequest, output: Output, signer: Signer, shop: Workshop) -
     path = output.path or _default_path(intake)
     check_output(path, overwrite=output.overwrite)
     refuse_own_key(intake.objects, signer.public_key)
-    proof = prove(request, intake, shop)
+    return write_proof(prove(request, intake, shop), path, output, signer, shop)
+
+
+def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, shop: Workshop) -> Packed:
     if proof.case.judgement.verdict == "UNCERTAIN":
         return Packed(proof, signer.public_key.fingerprint)
     shop.progress.step("Writing the exhibit")

@@ -61,7 +61,7 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
     bench, claim, trial, dropped = _try_choice(proposal, rehearsal, shop)
     records = trial.records
     if claim.also and not trial.judgement.reason:
-        records = dataclasses.replace(records, also=_run_further_tests(bench, claim.also, shop))
+        records = dataclasses.replace(records, also=run_further_tests(bench, claim.also, shop))
     case = FlipCase(claim, bench.sides, records, trial.judgement)
     draft = dataclasses.replace(
         draft := _draft(request, intake, proposal, case, shop),
@@ -110,7 +110,7 @@ def _unsteady(bench: Bench, claim: FlipClaim, trial: Trial) -> list[str]:
     return [test for test in claim.tests if test in found]
 
 
-def _run_further_tests(bench: Bench, selectors: Sequence[str], shop: Workshop) -> dict[str, RunRecord]:
+def run_further_tests(bench: Bench, selectors: Sequence[str], shop: Workshop) -> dict[str, RunRecord]:
     shop.progress.step("Running the further tests")
     lenient = replace(bench.settings, args=(*bench.settings.args, "--continue-on-collection-errors"))
     run = dataclasses.replace(bench, settings=lenient).run

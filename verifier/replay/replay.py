@@ -60,8 +60,12 @@ def replay(opened: Opened, options: ReplayOptions, workshop: Workshop) -> Replay
 
 
 def refuse_ceilings(trial: Trial) -> None:
+    refuse_ceiling(next((run.ceiling for runs in trial.runs.values() for run in runs if run.ceiling), None))
+
+
+def refuse_ceiling(ceiling: str | None) -> None:
     """The verifier's own limit says nothing about the claim."""
-    if ceiling := next((run.ceiling for runs in trial.runs.values() for run in runs if run.ceiling), None):
+    if ceiling:
         hint = "EXF_MAX_SECONDS, EXF_MAX_MEMORY_MB, EXF_MAX_DISK_MB and EXF_MAX_PROCESSES raise the ceilings"
         raise CannotRun("ceiling-reached", f"a run was stopped at this machine's ceiling on {ceiling}", hint)
 

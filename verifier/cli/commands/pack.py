@@ -1,8 +1,9 @@
 import os
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -71,17 +72,18 @@ def _what(request: PackRequest) -> str:
     return " ".join(filter(None, [os.path.abspath(repo) if os.path.exists(repo) else repo, request.fixed]))
 
 
-def present(packed: "Packed", *, json: bool, record: Path | None = None) -> None:
-    """`record` is where the ledger keeps an UNCERTAIN pack."""
+def present(packed: "Packed", *, json: bool, record: Path | None = None, more: Mapping[str, Any] = {}) -> None:
+    """`record` is where the ledger keeps an UNCERTAIN pack. `more` has JSON fields of another command's."""
     proof = packed.proof
     reason = proof.case.judgement.reason
     error = (
         NotProven(reason, proof.message, proof.hint, {"log": str(proof.log)} if proof.log else {}) if reason else None
     )
     if json:
-        fields = outcome_fields(error, proof.message) | case_fields(proof.case, proof.draft.states)
+        fields = outcome_fields(error, proof.message) | dict(more) | case_fields(proof.case, proof.draft.states)
         fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
-        terminal.print_json(fields | {"warnings": list(proof.warnings), "dropped": proof.dropped})
+        fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
+        terminal.print_json(fields | {"dropped": proof.dropped})
     else:
         _show(packed)
         terminal.rows("kept", [f"{record}, in your private ledger"] if record else [])
@@ -94,6 +96,7 @@ def _show(packed: "Packed") -> None:
     proof = packed.proof
     screens.headline(proof.case.judgement.verdict, proof.case.claim.text)
     screens.show_case(proof.case, proof.draft.states, proof.draft.objects)
+    terminal.rows("cites", proof.draft.cites)
     reasons = Counter(proof.dropped.values())
     alone = {why: test for test, why in proof.dropped.items() if reasons[why] == 1}
     terminal.rows("left out", (f"{alone.get(why) or counted(count, 'test')}: {why}" for why, count in reasons.items()))

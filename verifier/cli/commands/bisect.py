@@ -1,0 +1,99 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from verifier.cli import screens, terminal
+from verifier.cli.options import EnvironmentSource, ExhibitFile, Json, Reruns, SandboxOption
+from verifier.cli.progress import showing_progress
+from verifier.cli.trust_options import CodeTrustOptions
+from verifier.errors import outcome_fields
+from verifier.verify import open_verified
+from verifier.wording import counted
+from verifier.workshop import Workshop
+
+if TYPE_CHECKING:
+    from verifier.git import CommitSummary
+    from verifier.reuse.bisect import Bisection
+
+
+def command(
+    *,
+    file: ExhibitFile,
+    repo: Annotated[
+        str | None, Option(metavar="PATH", help="A clone with the history.", show_default="this one")
+    ] = None,
+    good: Annotated[str, Option(metavar="REV", help="An older commit where the tests pass.", show_default=False)],
+    bad: Annotated[
+        str | None, Option(metavar="REV", help="A commit where they fail.", show_default="the exhibit's buggy one")
+    ] = None,
+    trust: CodeTrustOptions,
+    reruns: Reruns = None,
+    source: EnvironmentSource,
+    sandbox: SandboxOption = "auto",
+    json: Json = False,
+) -> None:
+    """Find the commit that brought an exhibit's failure in. Your checkout is left alone."""
+    from verifier.reuse.bisect import bisect, open_history
+    from verifier.reuse.rig import Rig
+
+    opened = open_verified(file, trust.policy(), trust.now())
+    with showing_progress() as progress:
+        rig = Rig(opened, source.replay_options(reruns), Workshop(sandbox, progress))
+        result = bisect(rig, open_history(repo), good, bad)
+    message = _good_news(result, rig.reruns)
+    if json:
+        terminal.print_json(outcome_fields(result.error, message) | {"file": file, "id": opened.id} | _fields(result))
+    else:
+        screens.headline(result.outcome.upper(), rig.case.claim.text)
+        _show(result, message)
+    if result.error:
+        terminal.complain(result.error)
+        terminal.finish(result.error.status)
+
+
+def _good_news(result: "Bisection", reruns: int) -> str:
+    if not (culprit := result.culprit):
+        return ""
+    parents = "its parent" if len(culprit.parents) == 1 else "each parent of this merge"
+    return f"the failure shows at {culprit.oid[:12]} and the tests pass at {parents}, in {counted(reruns, 'run')} each"
+
+
+def _fields(result: "Bisection") -> dict[str, Any]:
+    steps = [
+        {
+            "commit": step.commit.oid,
+            "subject": step.commit.subject,
+            "mark": step.mark,
+            "outcome": step.outcome.kind,
+            "reason": step.outcome.reason,
+            "message": step.outcome.message,
+            "reruns": step.outcome.runs,
+        }
+        for step in result.steps
+    ]
+    return {
+        "outcome": result.outcome,
+        "culprit": result.culprit.oid if result.culprit else None,
+        "candidates": [commit.oid for commit in result.candidates],
+        "good": result.good,
+        "bad": result.bad,
+        "commits": result.commits,
+        "steps": steps,
+    }
+
+
+def _show(result: "Bisection", message: str) -> None:
+    tried = len({step.commit.oid for step in result.steps})
+    span = f"{result.good[:12]}..{result.bad[:12]}"
+    terminal.row("range", f"{span}, {counted(result.commits, 'commit')}; {tried} tried, with both ends")
+    skipped = [step for step in result.steps if step.mark == "skipped"]
+    terminal.rows("skipped", (f"{each.commit.oid[:12]} {each.outcome.reason or each.outcome.kind}" for each in skipped))
+    if result.culprit:
+        terminal.row("culprit", _line(result.culprit))
+        terminal.row("result", message)
+    else:
+        terminal.rows("candidate", map(_line, result.candidates), most=30)
+
+
+def _line(commit: "CommitSummary") -> str:
+    return f"{commit.oid} {commit.date:%Y-%m-%d} {commit.subject}"

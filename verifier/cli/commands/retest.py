@@ -1,0 +1,161 @@
+import dataclasses
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+from typer import Argument, Option
+
+from exhibit_format.claims.results import describe
+from exhibit_format.errors import UsageError
+from verifier.cli import screens, terminal
+from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption
+from verifier.cli.progress import showing_progress
+from verifier.cli.trust_options import CodeTrustOptions
+from verifier.errors import outcome_fields
+from verifier.verify import open_verified
+from verifier.workshop import Workshop
+
+if TYPE_CHECKING:
+    from exhibit_format.reader import Opened
+    from verifier.reuse.code import Code
+    from verifier.reuse.outcomes import Outcome
+
+_CODE, _PACK = "Which code", "A new exhibit"
+
+
+@dataclasses.dataclass(frozen=True)
+class CodeOptions:
+    repo: Annotated[
+        str | None, Option(metavar="PATH|URL", help="The repository.", show_default="this one", rich_help_panel=_CODE)
+    ] = None
+    revision: Annotated[
+        str | None,
+        Option(
+            "--at",
+            metavar="REV|FOLDER",
+            help="A revision, folder or sdist.",
+            show_default="HEAD",
+            rich_help_panel=_CODE,
+        ),
+    ] = None
+    worktree: Annotated[
+        bool, Option("--worktree", help="The repository's files as they are now.", rich_help_panel=_CODE)
+    ] = False
+    patch: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A patch, or - for stdin. Alone, it applies to the exhibit's buggy state.",
+            readable=False,
+            rich_help_panel=_CODE,
+        ),
+    ] = None
+
+    def read(self, opened: "Opened", shop: Workshop) -> "Code":
+        from verifier.reuse.code import buggy_code, find_code, patched
+
+        if self.patch is None:
+            return find_code(opened, self.repo, self.revision, shop, worktree=self.worktree)
+        if str(self.patch) != "-" and not self.patch.exists():
+            raise UsageError("missing-file", f"{self.patch} does not exist")
+        patch = sys.stdin.buffer.read() if str(self.patch) == "-" else self.patch.read_bytes()
+        base = dataclasses.replace(self, patch=None)
+        return patched(opened, buggy_code(opened) if base == CodeOptions() else base.read(opened, shop), patch)
+
+
+def command(
+    *,
+    file: Annotated[
+        Path,
+        Argument(metavar="FILE", help="An exhibit, or a collection for --predictions.", readable=False),
+    ],
+    which: CodeOptions,
+    predictions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Grade these SWE-bench predictions.", readable=False, rich_help_panel=_CODE),
+    ] = None,
+    pack: Annotated[
+        bool, Option("--pack", help="If the code fixes a PARTIAL exhibit, pack the two.", rich_help_panel=_PACK)
+    ] = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.", rich_help_panel=_PACK)
+    ] = None,
+    key: Key = None,
+    force: Force = False,
+    trust: CodeTrustOptions,
+    reruns: Reruns = None,
+    source: EnvironmentSource,
+    sandbox: SandboxOption = "auto",
+    json: Json = False,
+) -> None:
+    """Run an exhibit's tests on other code: a commit, a folder or a patch."""
+    from verifier.cli.commands.pack import present
+    from verifier.cli.grading import grade_predictions
+    from verifier.pack.packing import Output
+    from verifier.reuse.completing import check_completable, complete
+    from verifier.reuse.retest import retest
+    from verifier.reuse.rig import Rig
+    from verifier.signing import load_signer
+
+    if not pack and (output or key or force):
+        raise UsageError("bad-option", "-o, --key and --force are for --pack")
+    if predictions:
+        if pack or which != CodeOptions():
+            raise UsageError("conflicting-options", "--predictions brings its own patches, and packs nothing")
+        grade_predictions(file, predictions, trust, source.replay_options(reruns), Workshop(sandbox), json=json)
+    if os.path.isdir(file):
+        raise UsageError("bad-option", f"{file} is a folder", "name one exhibit, or grade it with --predictions FILE")
+    opened, target = open_verified(file, trust.policy(), trust.now()), Output(path=output, overwrite=force)
+    with showing_progress() as progress:
+        rig = Rig(opened, source.replay_options(reruns), Workshop(sandbox, progress))
+        if pack:
+            check_completable(rig, target)
+        signer = load_signer(key, progress) if pack else None
+        code = which.read(opened, rig.shop)
+        outcome = retest(rig, code)
+        packed = complete(rig, code, outcome, target, signer) if signer and not outcome.error else None
+    log = rig.shop.cache.save_log("retest", outcome.log) if outcome.error and outcome.log else None
+    fields = _fields(opened, code, outcome) | {"log": log}
+    if not json:
+        _show(opened, code, outcome, log)
+    if packed:
+        present(packed, json=json, more=fields)
+        return
+    if json:
+        terminal.print_json(outcome_fields(outcome.error, outcome.message) | fields | {"file": file})
+    if error := outcome.error:
+        if outcome.kind == "inconclusive":
+            terminal.complain(error)
+        terminal.finish(error.status)
+
+
+def _fields(opened: "Opened", code: "Code", outcome: "Outcome") -> dict[str, Any]:
+    results = {
+        test: {"result": result.kind, "failure": msgspec.to_builtins(result.failure)}
+        for test, result in outcome.results.items()
+    }
+    return {
+        "outcome": outcome.kind,
+        "id": opened.id,
+        "tests": list(opened.contents.case.claim.tests),
+        "code": code.label,
+        "commit": code.commit,
+        "results": results,
+        "reruns": outcome.runs,
+        "warnings": list(outcome.warnings),
+    }
+
+
+def _show(opened: "Opened", code: "Code", outcome: "Outcome", log: Path | None) -> None:
+    claim = opened.contents.case.claim
+    screens.headline(outcome.kind.upper().replace("-", " "), claim.text)
+    terminal.row("exhibit", f"{opened.id[:16]}, {screens.signer_line(opened)}")
+    terminal.rows("test" if len(claim.tests) == 1 else "tests", claim.tests, most=3)
+    terminal.row("code", code.label)
+    failures = (describe(result.failure) for result in outcome.results.values() if result.failure)
+    terminal.rows("failure", dict.fromkeys(failures), most=2)
+    terminal.rows("result", [] if outcome.kind == "inconclusive" else [outcome.message])
+    terminal.rows("log", [log] if log else [])
+    screens.show_warnings(outcome.warnings)

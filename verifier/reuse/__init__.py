@@ -1,0 +1,1 @@
+"""Putting an exhibit to work on other code. Nothing here changes an exhibit's verdict."""

@@ -1,0 +1,114 @@
+"""Other code, read into an exhibit's own store of objects, whichever hash format it came in."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from exhibit_format.claims.flip import BUGGY
+from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.objects import ObjectStore
+from exhibit_format.reader import Opened
+from exhibit_format.source import State
+from exhibit_format.trees import GITLINK, Entry, Files, Tree, read_tree
+from verifier.git import Repository
+from verifier.pack.intake import carry_submodules, open_repository, take_state
+from verifier.pack.intake.choice import Revision, find_origin
+from verifier.pack.intake.worktree import read_worktree, uncommitted_paths
+from verifier.patches import apply_patch
+from verifier.wording import some_of
+from verifier.workshop import Workshop
+
+
+@dataclass(frozen=True)
+class Code:
+    """`commit` is set only when `files` are exactly that commit's."""
+
+    files: Files
+    label: str
+    commit: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def buggy_code(opened: Opened) -> Code:
+    return Code(opened.contents.states[BUGGY].files, "the buggy state", opened.predicate.source.states[BUGGY].commit)
+
+
+def patched(opened: Opened, code: Code, patch: bytes) -> Code:
+    files = apply_patch(Tree(opened.contents.objects, code.files), patch)
+    warnings = code.warnings if files != code.files else (*code.warnings, "the patch changes nothing")
+    return Code(files, f"{code.label}, patched", None, warnings)
+
+
+def find_code(opened: Opened, repo: str | None, at: str | None, shop: Workshop, *, worktree: bool = False) -> Code:
+    """A revision, folder or sdist; or the uncommitted tree; or else HEAD."""
+    if worktree and at is not None:
+        raise UsageError("conflicting-options", "--worktree and --at both name the code", "give one of them")
+    name = "HEAD" if at is None else at
+    repository = _repository(repo, [name], shop)
+    shop.progress.step("Reading the source")
+    origin = find_origin(repository, name) if repository or at is not None else None
+    if isinstance(origin, Path):
+        return _read(opened, name, None, name)
+    if not repository or not isinstance(origin, Revision):
+        raise _no_repository(repo)
+    if worktree:
+        warnings: list[str] = []
+        store = _store_for(opened, repository)
+        state = State(tree=read_worktree(repository, store, warnings))
+        files = _files(opened, store, state, repository)
+        return Code(files, "the work tree", None, tuple(each for each in warnings if "packed too" not in each))
+    code = read_commit(opened, repository, origin.commit)
+    if at is None and (dirty := uncommitted_paths(repository)):
+        warning = f"uncommitted changes are left out ({some_of(dirty)}); add --worktree to test them"
+        return Code(code.files, code.label, code.commit, (warning,))
+    return code
+
+
+def _repository(repo: str | None, wanted: list[str], shop: Workshop) -> Repository | None:
+    try:
+        return open_repository(repo, shop.cache, shop.progress, wanted=wanted)
+    except UsageError as error:
+        if error.reason == "not-a-repository" and os.path.isdir(repo or ""):
+            raise _no_repository(repo) from None
+        raise
+
+
+def read_commit(opened: Opened, repository: Repository, commit: str) -> Code:
+    """Straight from git's objects: nothing is checked out."""
+    return _read(opened, f"{commit}~0", repository, f"commit {commit}")
+
+
+def _read(opened: Opened, name: str, repository: Repository | None, label: str) -> Code:
+    store = _store_for(opened, repository)
+    try:
+        state = take_state(name, repository, store)
+        return Code(_files(opened, store, state, repository), label, state.commit)
+    except Rejected as error:  # the exhibit is not at fault
+        raise UsageError(error.reason, f"{label} cannot be read: {error.message}", error.hint) from None
+
+
+def _no_repository(repo: str | None) -> UsageError:
+    message = f"{repo or 'the current folder'} is not in a git repository"
+    return UsageError("not-a-repository", message, "name one with --repo, or a plain folder with --at")
+
+
+def _store_for(opened: Opened, repository: Repository | None) -> ObjectStore:
+    own = opened.contents.objects
+    return own if not repository or repository.hash_format == own.hash_format else ObjectStore(repository.hash_format)
+
+
+def _files(opened: Opened, store: ObjectStore, state: State, repository: Repository | None) -> Files:
+    submodules = list(carry_submodules(store, [state], repository.root if repository else None))
+    files = read_tree(store, state.tree, submodules).files
+    # The exhibit may carry a submodule that this clone has not checked out.
+    while more := [path for path, entry in files.items() if entry.mode == GITLINK and entry.oid in store.commits]:
+        submodules += more
+        files = read_tree(store, state.tree, submodules).files
+    own = opened.contents.objects
+    return files if store is own else {path: _rehashed(entry, store, own) for path, entry in files.items()}
+
+
+def _rehashed(entry: Entry, source: ObjectStore, target: ObjectStore) -> Entry:
+    if entry.mode == GITLINK:  # it is an empty folder, whatever it names
+        return Entry(GITLINK, entry.oid.ljust(64, "0")[: 2 * target.id_bytes])
+    return Entry(entry.mode, target.add_blob(source.size(entry.oid), source.chunks(entry.oid)))

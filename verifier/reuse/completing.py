@@ -1,0 +1,138 @@
+"""A PARTIAL exhibit and a fix make a new exhibit, which cites the old one and is judged afresh."""
+
+import dataclasses
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from exhibit_format.blobs import BlobFile
+from exhibit_format.claims.flip import BUGGY, FIXED, module_of
+from exhibit_format.claims.flip_case import FlipCase, flip_sides
+from exhibit_format.claims.test_files import looks_like_test_module
+from exhibit_format.environment import PythonEnvironment, TreeRef
+from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.keys import Signer
+from exhibit_format.objects import ObjectStore
+from exhibit_format.packs import write_pack
+from exhibit_format.reader import Opened
+from exhibit_format.source import State, read_states
+from exhibit_format.trees import Entry, Files, Tree, changed_paths, write_tree
+from exhibit_format.writer import Draft
+from verifier.errors import NotProven
+from verifier.machine import describe_host
+from verifier.pack.intake import needed_objects
+from verifier.pack.packing import Output, Packed, check_output, refuse_own_key, write_proof
+from verifier.pack.proof import Proof, run_further_tests
+from verifier.remarks import remarks_on
+from verifier.replay.replay import refuse_ceilings
+from verifier.replay.supplies import gather_blobs
+from verifier.replay.trial import run_trial
+from verifier.reuse.code import Code
+from verifier.reuse.outcomes import Outcome
+from verifier.reuse.overlay import lay_tests_over
+from verifier.reuse.rig import Rig
+from verifier.wording import some_of
+
+
+def check_completable(rig: Rig, output: Output) -> None:
+    """Ahead of the work, so that none is lost."""
+    if FIXED in rig.opened.contents.states:
+        raise UsageError("has-a-fix", "--pack completes a PARTIAL exhibit, and this one has a fix", "use `exf pack`")
+    if rig.options.python:
+        raise UsageError("bad-option", "--pack keeps the exhibit's own Python, so --python has no use")
+    if not output.path:
+        raise UsageError("bad-option", "--pack needs a file to write", "name it with -o")
+    check_output(output.path, overwrite=output.overwrite)
+
+
+def complete(rig: Rig, code: Code, passed: Outcome, output: Output, signer: Signer) -> Packed:
+    """`passed` is the outcome of the old exhibit's own test files on the code."""
+    if passed.new_plugins:
+        message = f"a new exhibit would load the pytest plugins that the fix adds: {some_of(passed.new_plugins)}"
+        raise NotProven("adds-plugin", message, "pack it with `exf pack` if they belong to the fix")
+    source = rig.opened.predicate.source
+    states = {BUGGY: source.states[BUGGY], FIXED: _fixed_state(rig.opened, code)}
+    objects = needed_objects(rig.opened.contents.objects, states, source.submodules)
+    refuse_own_key(objects, signer.public_key)
+    with tempfile.TemporaryDirectory() as scratch:
+        proof = _prove(rig, objects, states, Path(scratch))
+        if code.commit and not states[FIXED].commit:
+            why = "has other tests than the exhibit" if len(code.commit) == 2 * objects.id_bytes else "has another hash"
+            warning = f"the fix is packed as a tree with the exhibit's tests, since {code.commit[:12]} {why}"
+            proof = dataclasses.replace(proof, warnings=[*proof.warnings, warning])
+        assert output.path
+        return write_proof(proof, output.path, output, signer, rig.shop)
+
+
+def _fixed_state(opened: Opened, code: Code) -> State:
+    objects, config = opened.contents.objects, opened.predicate.run.config
+    laid = lay_tests_over(opened, code.files).sides
+    files = dict(laid.trees[BUGGY].files)
+    if config and laid.config and laid.config != config:  # the new exhibit makes its own copy where it needs one
+        files.setdefault(config, files.pop(laid.config))
+    if code.commit in objects.commits and _holds_the_same_test(opened, code.files, files):
+        state = State(tree=objects.commit(code.commit).tree, commit=code.commit)
+        try:
+            if read_states(objects, {FIXED: state}, opened.predicate.source.submodules)[FIXED].files == code.files:
+                return state
+        except Rejected:
+            pass  # it names a submodule's commit that is not at hand
+    return State(tree=write_tree(objects, files))
+
+
+def _holds_the_same_test(opened: Opened, code: Files, laid: Files) -> bool:
+    """Other test modules may differ, but not the claim's own, nor a conftest, helper or data file."""
+    modules = set(map(module_of, opened.contents.case.claim.tests))
+    return all(looks_like_test_module(path) and path not in modules for path in changed_paths(code, laid))
+
+
+def _prove(rig: Rig, objects: ObjectStore, states: dict[str, State], scratch: Path) -> Proof:
+    old, shop = rig.opened.predicate, rig.shop
+    claim = replace(rig.case.claim, reruns=rig.reruns)
+    bench = rig.stage.rebuilt_bench(flip_sides(claim, old.run, read_states(objects, states, old.source.submodules)))
+    trial = run_trial(bench, claim, shop.progress)
+    refuse_ceilings(trial)
+    judgement, records = trial.judgement, trial.records
+    if claim.also and not judgement.reason:
+        records = dataclasses.replace(records, also=run_further_tests(bench, claim.also, shop))
+    claim = replace(claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach)
+    case, salt = FlipCase(claim, bench.sides, records, judgement), os.urandom(32).hex()
+    environment, blobs = _environment(rig, bench.environment, bench.builds, scratch)
+    draft = Draft(
+        objects=objects,
+        states=states,
+        submodules=old.source.submodules,
+        name=old.source.name,
+        repository=old.source.repository,
+        claim=claim,
+        run=old.run,
+        environment=environment,
+        blobs=blobs,
+        evidence={**dict(records.files()), **dict(trial.logs())},
+        host=describe_host(shop.sandbox, salt),
+        salt=salt,
+        cites=(rig.opened.id,),
+    )
+    run = trial.telling_run
+    log = shop.cache.save_log(f"retest-{run.record.side}", run.log) if run else None
+    warnings = [] if judgement.reason else remarks_on(case, old.run, bench.builds)
+    return Proof(draft, case, judgement.detail, None, warnings, {}, log)
+
+
+def _environment(
+    rig: Rig, rebuilt: PythonEnvironment, builds: Mapping[str, Tree], scratch: Path
+) -> tuple[PythonEnvironment, list[BlobFile]]:
+    """The old exhibit's Python and wheels, with the new builds."""
+    wanted = {rebuilt.runtime.pack, *(wheel.sha256 for wheel in (*rebuilt.wheels, *rebuilt.build_wheels))}
+    blobs = list(gather_blobs(rig.opened, wanted, rig.options.blob_folders, rig.shop.cache).values())
+    refs = {}
+    for side, build in builds.items():
+        store = ObjectStore()
+        files = {path: Entry(entry.mode, store.add("blob", build.read(path))) for path, entry in build.files.items()}
+        tree = write_tree(store, files)
+        blobs.append(write_pack(store, scratch / side))
+        refs[side] = TreeRef(blobs[-1].blob.sha256, tree)
+    return replace(rebuilt, builds=refs), blobs

@@ -1,0 +1,158 @@
+"""Grading a SWE-bench predictions file against a collection."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from exhibit_format.claims import results
+from exhibit_format.claims.flip import BUGGY
+from exhibit_format.errors import ExhibitError, UsageError
+from verifier.collection import Collection, Member
+from verifier.errors import NotProven, gravest
+from verifier.pack.proof import run_further_tests
+from verifier.replay.options import ReplayOptions
+from verifier.reuse.code import buggy_code, patched
+from verifier.reuse.outcomes import Outcome
+from verifier.reuse.retest import controlled
+from verifier.reuse.rig import Fitted, Rig
+from verifier.wording import counted, some_of
+from verifier.workshop import Workshop
+
+_SHAPE = 'each prediction is an object with "instance_id" and "model_patch"'
+
+
+@dataclass(frozen=True)
+class Prediction:
+    instance_id: str
+    patch: bytes
+    model: str | None = None
+
+
+@dataclass
+class Grade:
+    """Filled in as far as grading got. `error` is None only if the prediction resolves its instance."""
+
+    prediction: Prediction
+    member: Member | None = None
+    outcome: Outcome | None = None
+    kept: Sequence[str] = ()
+    broken: Sequence[str] = ()
+    error: ExhibitError | None = None
+
+
+@dataclass
+class Score:
+    collection: Collection
+    statuses: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    _attempted: set[Member | None] = field(default_factory=set)
+
+    def add(self, grade: Grade) -> None:
+        self.statuses[grade.error.status if grade.error else "ok"] += 1
+        self.reasons.update([grade.error.reason] if grade.error else [])
+        self._attempted.add(grade.member)
+
+    @property
+    def status(self) -> str:
+        return gravest(list(self.statuses))
+
+    @property
+    def unattempted(self) -> int:
+        return sum(member not in self._attempted for member in self.collection.members)
+
+    @property
+    def message(self) -> str:
+        summary = f"{self.statuses['ok']:,} of {counted(self.statuses.total(), 'prediction')} resolved"
+        return summary + (f"; there is none for {counted(self.unattempted, 'member')}" if self.unattempted else "")
+
+
+def read_predictions(path: Path) -> list[Prediction]:
+    """A JSON list, an object keyed by instance, or one object a line."""
+    try:
+        rows = _rows(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise UsageError("missing-file", f"{path} does not exist") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError("bad-predictions", f"{path} is neither JSON nor JSON Lines: {error}", _SHAPE) from None
+    if not rows:
+        raise UsageError("bad-predictions", f"{path} holds no prediction", _SHAPE)
+    return [_prediction(row, f"prediction {number} of {path}") for number, row in enumerate(rows, 1)]
+
+
+def grade(collection: Collection, prediction: Prediction, options: ReplayOptions, shop: Workshop) -> Grade:
+    graded = Grade(prediction)
+    try:
+        _grade(graded, collection, options, shop)
+    except ExhibitError as error:
+        graded.error = error
+    return graded
+
+
+def _grade(graded: Grade, collection: Collection, options: ReplayOptions, shop: Workshop) -> None:
+    graded.member = collection.find(graded.prediction.instance_id)
+    opened = collection.opened(graded.member)
+    rig = Rig(opened, options, shop)
+    if not graded.prediction.patch.strip():
+        raise NotProven("empty-patch", "the patch is empty")
+    try:
+        code = patched(opened, buggy_code(opened), graded.prediction.patch)
+    except UsageError as error:
+        raise NotProven(error.reason, error.message) from None
+    fitted = rig.fit(code.files)
+    graded.outcome = fitted if isinstance(fitted, Outcome) else controlled(rig, rig.run(fitted))
+    if graded.outcome.error:
+        raise graded.outcome.error
+    assert isinstance(fitted, Fitted)
+    _check_further_tests(graded, rig, fitted)
+
+
+def _check_further_tests(graded: Grade, rig: Rig, fitted: Fitted) -> None:
+    """Those that the exhibit records as passing on both of its sides are its PASS_TO_PASS."""
+    if not (wanted := rig.case.further_tests()[0]):
+        return
+    run = run_further_tests(fitted.bench, rig.case.claim.also, rig.shop)[BUGGY]
+    passing = {test.id for test in run.tests if results.result_of(test).kind == "passed"}
+    graded.kept = [test for test in wanted if test in passing]
+    graded.broken = [test for test in wanted if test not in passing]
+    if graded.broken:
+        raise NotProven("breaks-tests", f"the patch breaks tests that passed without it: {some_of(graded.broken)}")
+    is_test_file = fitted.bench.sides.is_test_file
+    # Some suites write to their own files whatever the code, as their records then show.
+    is_habit = any(results.tampering(each, is_test_file, ()) for each in rig.case.records.also.values())
+    if not is_habit and (deed := results.tampering(run, is_test_file, ())):
+        raise NotProven("tampered", f"the run of the further tests {deed}")
+
+
+def _rows(text: str) -> list[Any]:
+    try:
+        whole = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data" and text.strip():
+            raise
+        return [_line(line, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if isinstance(whole, dict) and "instance_id" not in whole:
+        return [{"instance_id": key} | row if isinstance(row, dict) else row for key, row in whole.items()]
+    return whole if isinstance(whole, list) else [whole]
+
+
+def _line(line: str, number: int) -> Any:
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {number}: {error.msg}") from None
+
+
+def _prediction(row: Any, place: str) -> Prediction:
+    if not isinstance(row, dict) or not isinstance(row.get("instance_id"), str):
+        raise UsageError("bad-predictions", f"{place} names no instance", _SHAPE)
+    if "model_patch" not in row or not isinstance(row["model_patch"], str | None):
+        raise UsageError("bad-predictions", f"{place} has no patch, not even an empty one", _SHAPE)
+    text, model = row["model_patch"] or "", row.get("model_name_or_path")
+    try:
+        patch = text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        patch = text.encode(errors="surrogatepass")
+    return Prediction(row["instance_id"], patch, model if isinstance(model, str) else None)

@@ -1,0 +1,144 @@
+"""An exhibit's tests, ready to be run on any code: laid over it, built, run, and judged."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from msgspec.structs import replace
+
+from exhibit_format import paths
+from exhibit_format.claims.flip import BUGGY
+from exhibit_format.claims.flip_case import FlipCase
+from exhibit_format.claims.sides import Sides
+from exhibit_format.errors import CannotRun, Rejected, UsageError
+from exhibit_format.reader import Opened
+from exhibit_format.trees import Files, changed_paths
+from verifier.errors import NotProven
+from verifier.parallel import run_all
+from verifier.replay.bench import Bench, Run
+from verifier.replay.options import ReplayOptions
+from verifier.replay.replay import refuse_ceiling
+from verifier.replay.stage import Stage
+from verifier.reuse import intrusions
+from verifier.reuse.outcomes import Outcome, could_not_run, outcome_of
+from verifier.reuse.overlay import lay_tests_over
+from verifier.runtime.layers import importable_names
+from verifier.wording import some_of
+from verifier.workshop import Workshop
+
+_BUILD_SCRIPTS = ("setup.py", "build.py", "hatch_build.py", "pdm_build.py", "versioneer.py")
+
+
+def admitted_flip(opened: Opened) -> FlipCase:
+    """Only a flip that the judge admits says which failure to look for."""
+    case = opened.contents.case
+    if not isinstance(case, FlipCase):
+        raise UsageError("not-a-flip", "this exhibit does not claim that a test fails on one state of some code")
+    if case.judgement.reason:
+        message = f"the exhibit is UNCERTAIN, so it shows no failure to look for: {case.judgement.detail}"
+        raise NotProven(case.judgement.reason, message)
+    return case
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Code with the tests laid over it, built. Its bench has one side, `BUGGY`."""
+
+    bench: Bench
+    warnings: tuple[str, ...]
+    new_plugins: tuple[str, ...]
+
+
+class Rig:
+    """Code is given as files whose blobs are in the exhibit's own store, `opened.contents.objects`."""
+
+    def __init__(self, opened: Opened, options: ReplayOptions, shop: Workshop) -> None:
+        self.case = admitted_flip(opened)
+        self.opened, self.options, self.shop = opened, options, shop
+        self.reruns = options.reruns or self.case.claim.reruns
+
+    @cached_property
+    def stage(self) -> Stage:
+        return Stage(self.opened, self.options, self.shop)
+
+    def attempt(self, code: Files, reruns: int | None = None, *, reuse_build: bool = False) -> Outcome:
+        fitted = self.fit(code, reuse_build=reuse_build)
+        return fitted if isinstance(fitted, Outcome) else self.run(fitted, reruns)
+
+    def fit(self, code: Files, *, reuse_build: bool = False) -> Fitted | Outcome:
+        """An outcome says why this code cannot be run. What would stop any code is raised.
+
+        With `reuse_build`, code that differs from a state only within its Python modules gets that state's build.
+        """
+        overlay = lay_tests_over(self.opened, code)
+        tracked = intrusions.without_new_metadata(self.opened, overlay.sides.trees[BUGGY])
+        tracked, plugins = intrusions.without_new_plugins(self.opened, tracked)
+        sides = dataclasses.replace(overlay.sides, trees={BUGGY: tracked})
+        bench = self._bench(sides, reuse_build=reuse_build)
+        if isinstance(bench, Outcome):
+            return bench
+        if bench.builds:
+            build, built_plugins = intrusions.without_new_plugins(self.opened, bench.builds[BUGGY])
+            plugins += built_plugins
+            bench = dataclasses.replace(bench, builds={BUGGY: build}) if built_plugins else bench
+        names = intrusions.new_top_modules(self.opened, tracked.files, bench.environment)
+        shadowed = names & importable_names(bench.system) if names else set()
+        if runners := [name for name in shadowed if intrusions.runs_tests(name)]:
+            message = f"the code has its own {some_of(runners)}, which would take the place of what runs the tests"
+            return Outcome("inconclusive", message, "shadows-runner")
+        remarks = {
+            "the exhibit's test files are used, and not the code's": overlay.set_aside,
+            "pytest plugins that the code adds are not loaded": plugins,
+            "start-up modules that the code adds are not run": intrusions.startup_modules(names),
+            "the code has modules of its own named like standard or installed ones": shadowed,
+        }
+        warnings = tuple(f"{text}: {some_of(items)}" for text, items in remarks.items() if items)
+        return Fitted(bench, warnings, tuple(plugins))
+
+    def run(self, fitted: Fitted, reruns: int | None = None, *, seconds: int | None = None) -> Outcome:
+        """`seconds` replaces the exhibit's time limit."""
+        bench, count = fitted.bench, reruns or self.reruns
+        if seconds:
+            bench = dataclasses.replace(bench, settings=replace(bench.settings, timeout_seconds=seconds))
+        self.shop.progress.step("Running the tests", total=count)
+        try:
+            runs = [self._run_once(bench, 1)]
+            outcome = outcome_of(self.case, bench.sides, runs)
+            if count > 1 and not outcome.reason:  # no further run could take an objection back
+                runs += run_all([partial(self._run_once, bench, seed) for seed in range(2, count + 1)], bench.sandbox)
+                outcome = outcome_of(self.case, bench.sides, runs)
+        except CannotRun as error:
+            if error.reason != "ceiling-reached":
+                raise
+            outcome = could_not_run(error)
+        return dataclasses.replace(outcome, warnings=fitted.warnings, new_plugins=fitted.new_plugins)
+
+    def _run_once(self, bench: Bench, seed: int) -> Run:
+        run = bench.run(BUGGY, self.case.claim.tests, seed)
+        refuse_ceiling(run.ceiling)
+        self.shop.progress.advance()
+        return run
+
+    def _bench(self, sides: Sides, *, reuse_build: bool) -> Bench | Outcome:
+        stage, builds = self.stage, self.opened.contents.builds
+        try:
+            if reuse_build and not self.options.python and (side := self._built_alike(sides.trees[BUGGY].files)):
+                own = {BUGGY: builds[side]} if builds else {}
+                return Bench(self.shop.sandbox, stage.system, stage.environment, self.opened.predicate.run, sides, own)
+            return stage.rebuilt_bench(sides)
+        except (CannotRun, Rejected) as error:
+            if error.reason != "bad-build-tree" and not error.reason.startswith("build-"):
+                raise
+            return could_not_run(CannotRun(error.reason, error.message, error.hint, error.details))
+
+    def _built_alike(self, code: Files) -> str | None:
+        for side, tree in reversed(list(self.case.sides.trees.items())):
+            differing = changed_paths(tree.files, code)
+            # The copy of a shared configuration is no input to a build.
+            if all(_is_plain_module(path) or paths.name(path).startswith(".exf.") for path in differing):
+                return side
+        return None
+
+
+def _is_plain_module(path: str) -> bool:
+    return path.endswith(".py") and paths.name(path) not in _BUILD_SCRIPTS
