@@ -80,7 +80,6 @@ def test_a_batch_is_packed_and_verified_although_a_worker_dies(cluster, exf, sho
     assert set(Counter(transfers.read_text().splitlines()).values()) == {1}
 
 
-@pytest.mark.parametrize(("address", "reason"), [("", "bad-option"), ("nonsense://127.0.0.1:1", "no-scheduler")])
-def test_a_bad_address_is_one_line(exf, shop, address, reason):
+def test_an_address_needs_a_port(exf, shop):
     shop.manifest.write_text("repo\nshop\n")
-    assert exf(*shop.argv, "--scheduler", address).data["reason"] == reason
+    assert exf(*shop.argv, "--scheduler", "tcp://").data["reason"] == "bad-option"

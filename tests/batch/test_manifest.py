@@ -28,6 +28,7 @@ SAVED = {
     "json-numbers": json.dumps(ROWS).replace('"3.10"', "3.10").replace('"1234e56"', "1234e56").encode(),
     "json-wrapped": json.dumps({"fixes": ROWS}).encode(),
     "json-by-name": json.dumps({row["id"]: {k: v for k, v in row.items() if k != "id"} for row in ROWS}).encode(),
+    "json-commented": f"// ours\n{json.dumps(ROWS)}".encode(),
     "json-lines": "\r\n\r\n".join(map(json.dumps, ROWS)).encode("utf-8-sig"),
 }
 

@@ -21,6 +21,7 @@ from verifier.collection import own_members
 from verifier.pack.request import PackRequest
 from verifier.processes import Ended
 from verifier.progress import SILENT
+from verifier.signing import generate_key
 
 KILLED_ONCE_A_MEMBER_IS_ADDED = """
 import os, sys
@@ -47,6 +48,8 @@ def test_killed_between_a_member_and_its_checkpoint(exf, shop):
     assert done.data["results"][0]["id"] == member.id
     assert ("fix:" in done.stderr, "idle:" in done.stderr) == (False, True)
     assert own_members(shop.folder, shop.key) == [member]
+    generate_key(exf.home / "other")
+    assert exf(*shop.argv, "--key", exf.home / "other").result == (2, "usage", "batch-changed")
     assert exf(*shop.argv, "--timeout", "5", "--update").result == (2, "usage", "name-taken")
 
 

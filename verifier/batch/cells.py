@@ -39,7 +39,7 @@ def text(value: object) -> str:
 
 
 def prose(value: object) -> str:
-    return re.sub("[\0\ud800-\udfff]", "\ufffd", verbatim(value)).strip().replace("\r\n", "\n")
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", verbatim(value).rstrip("\0")).strip().replace("\r\n", "\n")
 
 
 def word(value: object) -> str:
@@ -84,8 +84,9 @@ def moment(value: object) -> datetime:
     if re.fullmatch(r"\d{10}|\d{12,13}", found):  # as pandas and `datasets` write a time
         return datetime.fromtimestamp(int(found) / (1000 if int(found) >= _MILLISECONDS_FROM else 1), UTC)
     try:
-        return parse_moment(re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", found).replace(" UTC", "Z"), end_of_day=True)
-    except ValueError as error:
+        spelled = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", found).replace(" UTC", "Z")
+        return parse_moment(spelled, end_of_day=True).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
         raise ValueError(f"it takes {error}, not {_shown(value)}") from None
 
 

@@ -6,6 +6,7 @@ a blob travels to a worker once, and why one that dies costs only the jobs that 
 
 import logging
 import pickle
+import re
 import threading
 import time
 from collections import Counter, defaultdict
@@ -26,6 +27,7 @@ from verifier.processes import Ended, Stopped
 
 T = TypeVar("T")
 
+_ADDRESS = re.compile(r"(?:(?:tcp|tls|ws|wss)://)?[^\s/]+:\d{1,5}")
 _CONNECT_SECONDS = 10
 _SECONDS_WITHOUT_WORKERS = 120
 _POLL_SECONDS = 0.5
@@ -47,9 +49,10 @@ def connected(address: str | None) -> Iterator["Cluster | None"]:
         from distributed import Client
     except ImportError:
         raise CannotRun("no-dask", "--scheduler needs Dask", "pip install 'exhibit-format[dask]'") from None
-    if not address.strip():  # Dask would start a cluster of its own
-        raise UsageError("bad-option", "--scheduler takes an address, such as tcp://HOST:8786")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    if not _ADDRESS.fullmatch(address):
+        raise UsageError("bad-option", f"--scheduler takes an address such as tcp://HOST:8786, not {redact(address)!r}")
+    for name in ("distributed", "distributed.client"):  # what matters reaches the user as our own error
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from exhibit_format import in_toto
 from exhibit_format.archive import read_archive
 from exhibit_format.collection import MEMBERS
-from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
+from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
 from exhibit_format.keys import Signer
 from exhibit_format.statement import read_predicate
 from verifier import ledger
@@ -34,8 +34,7 @@ class Filer:
 
     def recover(self, fixes: Sequence[Fix]) -> dict[str, Result]:
         """The results of earlier runs that still hold."""
-        members = {each.name: each.id for each in own_members(self._folder, self._signer)} if self._signer else {}
-        results = {}
+        members, results = self._members(), {}
         for fix in fixes:
             result = self._checkpoints.load(fix)
             if self._signer and result and result.is_member and not result.filed and fix.name not in members:
@@ -64,8 +63,15 @@ class Filer:
             # This opens what it signs: the states, the records and the verdict are checked as a verifier would.
             return self._filed(result, add_draft(self._folder, ended.value.draft(), fix.name, self._signer).id)
         except Rejected as error:
-            own_members(self._folder, self._signer)  # raises if it is the collection that is at fault
+            self._members()  # raises if it is the collection that is at fault
             return self._noted(self._checkpoints.save(_failed(blank, error)))
+
+    def _members(self) -> dict[str | None, str]:
+        try:
+            return {each.name: each.id for each in own_members(self._folder, self._signer)} if self._signer else {}
+        except Untrusted:
+            message = f"the collection in {self._folder} was signed with another key"
+            raise UsageError("batch-changed", message, "give that key with --key, or name another folder") from None
 
     def _confirmed(self, result: Result, member: str | None) -> Result | None:
         if not self._signer:

@@ -12,6 +12,7 @@ from pathlib import Path
 from exhibit_format.errors import UsageError
 
 _DELIMITERS = ",;\t|"
+_COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)  # no line of JSON starts like this
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -41,8 +42,8 @@ def read_table(path: Path, is_column: Callable[[str], bool]) -> Table:
     """The contents decide the format, not the file's name."""
     table = Table()
     text = _decode(_read(path), path, table.notes)
-    if text.lstrip().startswith(("[", "{")):
-        table.rows = list(_json_rows(text, path, is_column))
+    if (bare := _COMMENT.sub("", text)).lstrip().startswith(("[", "{")):
+        table.rows = list(_json_rows(bare, path, is_column))
     elif text.strip():
         table.rows = list(_csv_rows(text, path, is_column, table.notes))
     return table
