@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from exhibit_format import paths
+from exhibit_format.claims.mission import BEFORE
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import pack_bytes
@@ -63,7 +64,7 @@ class _History:
         self.store = _copy(objects, ObjectStore(objects.hash_format))
         self.branches: dict[str, str] = {}
         parent = None
-        for name, state in sorted(source.states.items()):
+        for name, state in sorted(source.states.items(), key=lambda item: (item[0] != BEFORE, item[0])):
             parent = self.branches[name] = state.commit or self._make_up(name, state.tree, parent)
         for name, files in extra_states.items():
             base = max((side for side in source.states if name.startswith(side)), key=len, default=None)

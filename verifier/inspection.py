@@ -6,7 +6,6 @@ from pathlib import Path
 
 from exhibit_format.archive import Archive, read_archive
 from exhibit_format.claims.evidence import log_path
-from exhibit_format.claims.flip import BUGGY, FIXED
 from exhibit_format.errors import Untrusted
 from exhibit_format.limits import MIB
 from exhibit_format.reader import Opened, open_trusted
@@ -42,24 +41,32 @@ class Inspection:
     @property
     def warnings(self) -> list[str]:
         contents = self.opened.contents
-        admitted = not contents.case.judgement.reason
+        admitted = contents.case.judgement.verdict != "UNCERTAIN"
         remarks = remarks_on(contents.case, self.opened.predicate.run, contents.builds) if admitted else []
         return remarks + remarks_on_witnesses(self.opened)
 
+    @property
+    def compared(self) -> list[Tree]:
+        """The earlier state, and the later one if there is one."""
+        contents = self.opened.contents
+        return [contents.states[side] for side in contents.case.sides.trees]
+
     def diffs(self, *, tests: bool) -> list[FileDiff]:
-        """What the fixed state changes, in the test files or in all the others."""
-        states, sides = self.opened.contents.states, self.opened.contents.case.sides
-        if self.public or FIXED not in states:
+        """What the later state changes, in the test files or in all the others."""
+        if self.public or len(self.compared) == 1:
             return []
-        every = states[BUGGY].files.keys() | states[FIXED].files.keys()
-        return diff_trees(states[BUGGY], states[FIXED], [path for path in every if sides.is_test_file(path) == tests])
+        (old, new), is_test_file = self.compared, self.opened.contents.case.sides.is_test_file
+        return diff_trees(old, new, [path for path in old.files.keys() | new.files if is_test_file(path) == tests])
 
     def source(self, tree: Tree, path: str) -> str | None:
         readable = not self.public and tree.is_file(path) and tree.size(path) <= _MAX_SOURCE_BYTES
         return tree.read(path).decode(errors="replace") if readable else None
 
     def log(self, side: str, number: int = 1) -> str | None:
-        evidence, path = self.opened.contents.evidence, log_path(side, number)
+        return self.evidence_text(log_path(side, number))
+
+    def evidence_text(self, path: str) -> str | None:
+        evidence = self.opened.contents.evidence
         return evidence.read(path).decode(errors="replace") if evidence.is_file(path) and not self.public else None
 
 

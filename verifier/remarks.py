@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from exhibit_format.build_trees import describe_differences
 from exhibit_format.claims.flip import BUGGY, FIXED, module_of
 from exhibit_format.claims.flip_case import FlipCase
+from exhibit_format.claims.mission import BEFORE
+from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.claims.results import matches
 from exhibit_format.claims.test_files import looks_like_test_module, test_folders
 from exhibit_format.environment import PytestRun
@@ -14,8 +16,22 @@ from exhibit_format.trees import Tree
 from verifier.wording import some_of
 
 
-def remarks_on(case: FlipCase, run: PytestRun, builds: Mapping[str, Tree]) -> list[str]:
+def remarks_on(case: FlipCase | MissionCase, run: PytestRun, builds: Mapping[str, Tree]) -> list[str]:
+    if isinstance(case, MissionCase):
+        return list(_on_mission(case))
     return [*_on_failures(case), *_on_options(case, run), *_on_builds(builds), *_on_further_tests(case)]
+
+
+def _on_mission(case: MissionCase) -> Iterator[str]:
+    claim, verified = case.claim, case.judgement.verdict == "VERIFIED"
+    if claim.agent.stopped:
+        yield f"the agent was stopped ({claim.agent.stopped}), and graded on what it had written by then"
+    if verified and not case.sides.changed:
+        yield "the checks pass with no change outside the test files, so they may ask for nothing"
+    if verified and claim.allow is None:
+        yield "the mission has no `allow`, so it forbids no change"
+    if verified and claim.reruns == 1 and case.records.runs.get(BEFORE):
+        yield "one run cannot show that a test is not flaky"
 
 
 def _on_failures(case: FlipCase) -> Iterator[str]:

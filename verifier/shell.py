@@ -11,6 +11,7 @@ import tty
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from exhibit_format.claims.mission import MissionClaim
 from exhibit_format.errors import UsageError
 from exhibit_format.reader import Opened
 from verifier.guest import frames
@@ -30,7 +31,7 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
     case = opened.contents.case
     if side not in case.sides.trees:
         raise UsageError("bad-option", f"this exhibit has no {side} state", f"it has: {', '.join(case.sides.trees)}")
-    job = Stage(opened, options, shop).bench().job(side, case.claim.tests, 1)
+    job = Stage(opened, options, shop).bench().job(side, _tests(opened), 1)
     return dataclasses.replace(
         job,
         script="shell",
@@ -44,7 +45,7 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
 def test_command(opened: Opened) -> str:
     """What to type in the shell to run the claim's tests."""
     directory = opened.predicate.run.directory
-    tests = opened.contents.case.claim.tests[:3]
+    tests = _tests(opened)[:3]
     return shlex.join(["pytest", *(test.removeprefix(f"{directory}/") if directory else test for test in tests)])
 
 
@@ -53,6 +54,11 @@ def run_shell(job: Job, sandbox: Sandbox) -> int:
     with _raw_terminal():
         status = run_job(sandbox, job).status
     return status if status >= 0 else 128 - status
+
+
+def _tests(opened: Opened) -> Sequence[str]:
+    claim = opened.predicate.claim
+    return claim.selectors if isinstance(claim, MissionClaim) else claim.tests
 
 
 def _keystrokes() -> Iterator[bytes]:

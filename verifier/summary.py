@@ -7,6 +7,7 @@ import msgspec
 
 from exhibit_format.claims.flip import BUGGY, FIXED
 from exhibit_format.claims.flip_case import FlipCase
+from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.source import State, relation
 from exhibit_format.trust import Witness
 from verifier.errors import outcome_fields
@@ -16,16 +17,33 @@ if TYPE_CHECKING:
     from verifier.inspection import Inspection
 
 
-def case_fields(case: FlipCase, states: Mapping[str, State]) -> dict[str, Any]:
+def case_fields(case: FlipCase | MissionCase, states: Mapping[str, State]) -> dict[str, Any]:
     fields = {
         "claim": case.claim.text,
         "verdict": case.judgement.verdict,
         "tests": list(case.claim.tests),
-        "reach": case.judgement.reach,
         "reruns": case.claim.reruns,
         "states": {side: {"commit": state.commit, "tree": state.tree} for side, state in states.items()},
-        "failures": msgspec.to_builtins(dict(case.judgement.failures)),
     }
+    return fields | (_flip_fields(case) if isinstance(case, FlipCase) else _mission_fields(case))
+
+
+def _mission_fields(case: MissionCase) -> dict[str, Any]:
+    agent, grade = case.claim.agent, case.judgement
+    return {
+        "agent": agent.name,
+        "network": agent.network,
+        "variables": list(agent.variables),
+        "stopped": agent.stopped,
+        "checks": [
+            msgspec.to_builtins(each.check) | {"outcome": each.outcome, "detail": each.detail} for each in grade.checks
+        ],
+        "violations": list(grade.violations),
+    }
+
+
+def _flip_fields(case: FlipCase) -> dict[str, Any]:
+    fields = {"reach": case.judgement.reach, "failures": msgspec.to_builtins(dict(case.judgement.failures))}
     if case.claim.also:
         fields["also"] = dict(zip(("pass", "broken"), case.further_tests(), strict=True))
     return fields

@@ -6,11 +6,10 @@ from itertools import count
 from pathlib import Path
 
 from exhibit_format.claims.flip import BUGGY
+from exhibit_format.claims.mission import AFTER
 from exhibit_format.reader import Opened
 from verifier.files import FolderWriter
 from verifier.git_export import write_repository
-
-_WITH_TEST = f"{BUGGY}-with-test"
 
 
 @dataclass(frozen=True)
@@ -20,11 +19,17 @@ class Unpacked:
     evidence: Path
 
 
+def side_of_interest(opened: Opened) -> str:
+    """Where someone who opens an exhibit wants to be: at the bug, or in an agent's work."""
+    return AFTER if AFTER in opened.contents.states else BUGGY
+
+
 def unpack_exhibit(opened: Opened, folder: Path) -> Unpacked:
     contents = opened.contents
-    with_test = contents.case.sides.trees[BUGGY].files
-    extra = {_WITH_TEST: with_test} if with_test != contents.states[BUGGY].files else {}
-    checkout = _WITH_TEST if extra else BUGGY
+    side = side_of_interest(opened)
+    with_test = contents.case.sides.trees[side].files
+    extra = {f"{side}-with-test": with_test} if with_test != contents.states[side].files else {}
+    checkout = next(iter(extra), side)
     branches = write_repository(
         contents.objects, opened.predicate.source, folder, extra_states=extra, checkout=checkout
     )

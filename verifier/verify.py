@@ -77,7 +77,7 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
     report.witnesses = weigh(checks.policy, archive.signed.signer, list(archive.attestations.values()), checks.now)
     opened = report.opened = open_archive(archive, checks.policy, checks.now, keep_files=checks.replay is not None)
     case = opened.contents.case
-    if case.judgement.reason:
+    if case.judgement.reason and case.judgement.verdict != "FAILED":  # that grade is a finding, which can be replayed
         raise NotProven(case.judgement.reason, case.judgement.detail)
     rebuilt = checks.replay and checks.replay.python
     report.warnings += remarks_on(case, opened.predicate.run, {} if rebuilt else opened.contents.builds)
@@ -92,6 +92,8 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
             message = f"the replay diverged: {divergence.detail}"
             hint = f"it was packed on {opened.predicate.created[:10]}; the log of this run is {divergence.log}"
             raise NotProven(divergence.reason, message, hint, {"log": str(divergence.log)})
+    if case.judgement.reason:
+        raise NotProven(case.judgement.reason, case.judgement.detail)
     if case.judgement.verdict == "PARTIAL" and not checks.accept_partial:
         raise NotProven("partial", case.judgement.detail, "add --accept partial if a failure without a fix will do")
 

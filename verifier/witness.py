@@ -26,7 +26,7 @@ _LONGEST_DETAIL = 1000
 
 @dataclass(frozen=True)
 class Witnessed:
-    """`report.error` says what went wrong. A dissent has both an error and an attestation."""
+    """`report.error` says what went wrong. A dissent, or a FAILED grade, has an attestation as well."""
 
     report: Report
     attestation: Attestation | None = None
@@ -51,10 +51,11 @@ def witness_exhibit(
         report = verify_exhibit(
             path, replace(checks, policy=_for_a_witness(checks.policy), accept_partial=True), workshop
         )
-        diverged = report.replay is not None and report.replay.divergence is not None
+        # An error after a replay is a divergence, or else a FAILED grade that was reproduced.
+        seen_for_itself = report.replay is not None and (dissent or not report.replay.divergence)
         if report.archive:
             _weigh_witnesses(report, report.archive, checks)
-        if not report.opened or (report.error and not (dissent and diverged)):
+        if not report.opened or (report.error and not seen_for_itself):
             return Witnessed(report)
         _check_witness(report.opened.archive, signer, checks.policy)  # the file may have changed in between
         attestation = Attestation(signer.public_key, _testimony(report.opened, report.replay, signer, workshop))
@@ -111,7 +112,7 @@ def _testimony(opened: Opened, replay: Replay | None, signer: Signer, workshop: 
         producer=PRODUCER,
         checked=replay.kind if replay else "integrity",
         outcome=replay.outcome if replay else "intact",
-        host=describe_host(workshop.sandbox if replay else None, opened.predicate.salt),
+        host=describe_host(workshop.sandbox if replay and replay.sandbox else None, opened.predicate.salt),
         python=replay.python if replay else None,
         reruns=replay.reruns if replay else None,
         verdict=replay.verdict if replay else None,

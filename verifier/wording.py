@@ -20,3 +20,8 @@ def size_text(size: int) -> str:
         each for each in ((10**9, "GB"), (10**6, "MB"), (10**3, "kB")) if size >= each[0] or each[0] == 1000
     )
     return f"{size / unit:.1f} {name}"
+
+
+def access_text(network: bool, variables: Iterable[str]) -> str:
+    names = ", ".join(variables)
+    return ("with the network" if network else "with no network") + (f" and the variables {names}" if names else "")

@@ -103,7 +103,7 @@ def _file_result(check: FileCheck, after: Tree) -> CheckResult:
     if not after.is_file(check.path):
         what = "is not a regular file" if check.path in after.files else "does not exist"
     elif check.contains is not None and check.contains.encode() not in after.read(check.path):
-        what = f"does not contain {check.contains[:80]!r}"
+        what = f"does not contain the text: {check.contains[:80]!r}"
     else:
         return CheckResult(check)
     return CheckResult(check, "check-failed", [Fault(check.path, what)])

@@ -65,7 +65,7 @@ def _show_member(member: Member, report: Report, further: Mapping[str, Any]) -> 
         terminal.rows("hint", [error.hint] if error.hint else [])
     screens.show_warnings(report.warnings)
     if attestation := further.get("attestation"):
-        terminal.row("signed", attestation["outcome"])
+        terminal.row("signed", attestation["outcome"], " the grade FAILED" * (attestation["verdict"] == "FAILED"))
 
 
 def _show_whole(tally: Tally, since: str | None) -> None:

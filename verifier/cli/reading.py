@@ -5,6 +5,9 @@ import shlex
 import sys
 from collections.abc import Sequence
 
+from exhibit_format.claims.flip import BUGGY
+from exhibit_format.claims.mission import AFTER, AGENT_LOG
+from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.environment import PythonEnvironment
 from exhibit_format.reader import Opened
 from verifier.cli import screens
@@ -38,9 +41,13 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     row("packed", f"{predicate.created} by {predicate.producer}, {_environment(opened)}")
     row("exhibit", opened.id)
     screens.show_warnings(inspection.warnings)
-    _show_diffs("The fix", inspection.diffs(tests=False), full)
-    _show_diffs("The tests", inspection.diffs(tests=True), full)
-    if log := inspection.log("buggy"):
+    is_mission = isinstance(case, MissionCase)
+    _show_diffs("The agent's work" if is_mission else "The fix", inspection.diffs(tests=False), full)
+    _show_diffs("Its changes to test files" if is_mission else "The tests", inspection.diffs(tests=True), full)
+    if said := inspection.evidence_text(AGENT_LOG) if is_mission else None:
+        _section("What the agent printed, which has no part in the grade")
+        _show_lines(said.splitlines(), None if full else _LOG_LINES, {})
+    if log := inspection.log(AFTER if is_mission and case.judgement.reason else BUGGY):
         _section("The failure, from the author's log")
         _show_lines((log if full else _FAILURES_BEGIN.split(log, 1)[-1]).splitlines(), None if full else _LOG_LINES, {})
     signer = [] if trusted else ["--signer", "KEY.pub"]

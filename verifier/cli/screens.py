@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from exhibit_format.claims.flip_case import FlipCase
+from exhibit_format.claims.mission import label_of
+from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.claims.results import describe
 from exhibit_format.objects import ObjectStore
 from exhibit_format.reader import Opened
@@ -11,7 +13,7 @@ from exhibit_format.trust import Witness, count
 from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
 from verifier.verify import Report
-from verifier.wording import counted
+from verifier.wording import access_text, counted
 
 _RELATIONS = {"parent": "the parent of the fix", "child": "a child of the fix", "neither": "not the fix's parent"}
 _LONGEST_HEADLINE = 200
@@ -25,7 +27,10 @@ def headline(verdict: str, text: str) -> None:
     say(paint(verdict, style), "  ", paint(short, STRONG))
 
 
-def show_case(case: FlipCase, states: Mapping[str, State], objects: ObjectStore) -> None:
+def show_case(case: FlipCase | MissionCase, states: Mapping[str, State], objects: ObjectStore) -> None:
+    if isinstance(case, MissionCase):
+        show_grade(case)
+        return
     rows("test" if len(case.claim.tests) == 1 else "tests", case.claim.tests, most=3)
     kinship = relation(objects, states["buggy"], states["fixed"]) if "fixed" in states else None
     for side, state in states.items():
@@ -35,6 +40,14 @@ def show_case(case: FlipCase, states: Mapping[str, State], objects: ObjectStore)
     if case.records.also:
         passing, broken = case.further_tests()
         row("also", f"{counted(len(passing), 'further test')} pass on both sides, and the fix breaks {len(broken)}")
+
+
+def show_grade(case: MissionCase) -> None:
+    agent, checks = case.claim.agent, case.judgement.checks
+    row("agent", f"{agent.name}, {access_text(agent.network, agent.variables)}")
+    for outcome in ("passed", "failed", "uncertain"):
+        rows(outcome, (each.detail or label_of(each.check) for each in checks if each.outcome == outcome), most=20)
+    rows("violation", case.judgement.violations, most=20)
 
 
 def show_warnings(warnings: Sequence[str]) -> None:
@@ -114,6 +127,8 @@ def _trusted(report: Report) -> tuple[str, str]:
 
 def _runnable(report: Report) -> tuple[str, str]:
     if replay := report.replay:
+        if not replay.sandbox:
+            return "yes", "nothing has to run; the grade follows from the trees"
         where = "with NO sandbox" if replay.sandbox == "none" else f"under {replay.sandbox}"
         if replay.kind == "independent":
             return "yes", f"{where}, with your Python {replay.python} and fresh builds; the wheels are the author's"
@@ -125,10 +140,14 @@ def _proven(report: Report) -> tuple[str, str]:
     if not report.opened or report.status not in ("ok", "not-proven"):
         return "not checked", ""
     judgement = report.opened.contents.case.judgement
+    if report.replay and report.replay.verdict == "FAILED":
+        return "no", "the grade FAILED was reproduced here, without the agent"
     if judgement.reason or (report.replay and report.replay.divergence):
         return "no", ""
     if not report.replay:
         return "on record only", f"the author's records say that {judgement.detail}"
+    if isinstance(report.opened.contents.case, MissionCase):
+        return "yes", f"graded again here, without the agent: {judgement.detail}"
     runs = counted(report.replay.reruns, "run")
     if judgement.verdict == "PARTIAL":
         return "in part", f"the failure was reproduced here in {runs}; there is no fix"

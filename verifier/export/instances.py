@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from exhibit_format import in_toto, paths
@@ -28,6 +28,7 @@ SKIP_REASONS = {
 _STAND_IN_COMMIT = (
     "tree {tree}\nauthor exf <exf@invalid> 0 +0000\ncommitter exf <exf@invalid> 0 +0000\n\nThe base state\n"
 )
+_VERSION_FILE = re.compile(r"(\w*_)?(version|about)(_\w*)?(\.pyi?|\.txt)?", re.IGNORECASE)
 _NEVER_COMPILED = re.compile(r"(?!(setup|build|hatch_build)\.py$|CMakeLists\.txt$).*\.(pyi?|md|rst|txt)|[A-Z]+")
 
 
@@ -36,7 +37,8 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
         return "not-a-flip"
     if opened.contents.case.judgement.verdict != "VERIFIED":
         return "not-verified"
-    if _needs_build(opened):
+    builds, changed = opened.contents.builds, opened.contents.case.sides.changed
+    if builds and builds_differ(builds[BUGGY].files, builds[FIXED].files, changed):
         return "needs-build"
     if after is None:
         return None
@@ -46,7 +48,7 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
 
 def instance_of(member: Member, opened: Opened) -> dict[str, str]:
     predicate, contents = opened.predicate, opened.contents
-    case, buggy, fixed = contents.case, contents.states[BUGGY], contents.states[FIXED]
+    case, buggy, fixed = opened.flip, contents.states[BUGGY], contents.states[FIXED]
     changed = changed_paths(buggy.files, fixed.files)
     tests = set(filter(case.sides.is_test_file, changed))
     base, date, further = base_commit(opened), fix_date(opened), case.further_tests()[0]
@@ -124,13 +126,11 @@ def _repository(opened: Opened) -> str:
     return "/".join(parts[-2:]) if len(parts) > 2 else source.name or ""
 
 
-def _needs_build(opened: Opened) -> bool:
-    builds = opened.contents.builds
-    if not builds:
-        return False
-    differing = changed_paths(_products(builds[BUGGY].files), _products(builds[FIXED].files))
+def builds_differ(buggy: Files, fixed: Files, changed: Iterable[str]) -> bool:
+    """Whether the buggy state's build products may be unfit for the fixed code. `changed` are the fix's paths."""
+    differing = changed_paths(_products(buggy), _products(fixed))
     # A compiler's output can differ from build to build, so it counts only if the fix touches a possible input.
-    if all(_NEVER_COMPILED.fullmatch(paths.name(path)) for path in opened.contents.case.sides.changed):
+    if all(_NEVER_COMPILED.fullmatch(paths.name(path)) for path in changed):
         return any(not path.endswith(".so") for path in differing)
     return bool(differing)
 
@@ -142,6 +142,6 @@ def _products(files: Files) -> Files:
         if metadata := re.fullmatch(r"(.*?[^/-]+)(?:-[^/]*)?\.(?:dist|egg)-info/(.*)", path):
             if metadata[2] == "entry_points.txt" or metadata[2].startswith("scripts/"):
                 kept[f"{metadata[1]}.dist-info/{metadata[2]}"] = entry
-        elif not re.search("version|__about__", paths.name(path), re.IGNORECASE):
+        elif not _VERSION_FILE.fullmatch(paths.name(path)):
             kept[path] = entry
     return kept

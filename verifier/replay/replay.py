@@ -7,9 +7,12 @@ from typing import Literal
 from msgspec.structs import replace
 
 from exhibit_format.claims.judge import Judgement
+from exhibit_format.claims.mission import AFTER, label_of
+from exhibit_format.claims.mission_case import Grade, MissionCase, judge_mission
 from exhibit_format.claims.results import Result, describe
 from exhibit_format.errors import CannotRun
 from exhibit_format.reader import Opened
+from verifier.replay.mission_runs import run_checks
 from verifier.replay.options import ReplayOptions
 from verifier.replay.stage import Stage
 from verifier.replay.trial import Trial, missing_ids_note, run_trial
@@ -25,9 +28,11 @@ class Divergence:
 
 @dataclass(frozen=True)
 class Replay:
+    """`sandbox` and `python` are None for a mission that has nothing to run."""
+
     kind: Literal["sealed", "independent"]
-    sandbox: str
-    python: str
+    sandbox: str | None
+    python: str | None
     reruns: int
     verdict: str
     divergence: Divergence | None
@@ -39,6 +44,8 @@ class Replay:
 
 def replay(opened: Opened, options: ReplayOptions, workshop: Workshop) -> Replay:
     case = opened.contents.case
+    if isinstance(case, MissionCase):
+        return _replay_mission(opened, case, options, workshop)
     stage = Stage(opened, options, workshop)
     claim = replace(case.claim, reruns=options.reruns or case.claim.reruns)
     trial = run_trial(stage.bench(), claim, workshop.progress)
@@ -57,6 +64,30 @@ def replay(opened: Opened, options: ReplayOptions, workshop: Workshop) -> Replay
         verdict="UNCERTAIN" if divergence else trial.judgement.verdict,
         divergence=divergence,
     )
+
+
+def _replay_mission(opened: Opened, case: MissionCase, options: ReplayOptions, workshop: Workshop) -> Replay:
+    kind: Literal["sealed", "independent"] = "independent" if options.python else "sealed"
+    if not case.records.runs.get(AFTER):  # the grade follows from the trees, and opening the exhibit derived it
+        return Replay(kind, None, None, 0, case.judgement.verdict, None)
+    stage = Stage(opened, options, workshop)
+    claim = replace(case.claim, reruns=options.reruns or case.claim.reruns)
+    runs = run_checks(stage.bench(), claim, workshop.progress)
+    refuse_ceiling(runs.ceiling)
+    seen, divergence = judge_mission(claim, opened.contents.states, case.sides, runs.records), None
+    if detail := _other_outcome(case.judgement, seen):
+        log = workshop.cache.save_log(f"replay-{AFTER}", runs.by_side[AFTER][0].log)
+        divergence = Divergence("different-verdict", detail, log)
+    python, verdict = stage.environment.runtime.version, "UNCERTAIN" if divergence else seen.verdict
+    return Replay(kind, workshop.sandbox.name, python, len(runs.by_side[AFTER]), verdict, divergence)
+
+
+def _other_outcome(signed: Grade, seen: Grade) -> str | None:
+    """A check that was signed as uncertain had no part in the grade."""
+    for then, now in zip(signed.checks, seen.checks, strict=True):
+        if then.outcome not in ("uncertain", now.outcome):
+            return f"the check {label_of(then.check)} was signed as {then.outcome}, but {now.detail or 'passes here'}"
+    return None
 
 
 def refuse_ceilings(trial: Trial) -> None:

@@ -6,6 +6,8 @@ from msgspec import structs
 
 from exhibit_format.claims.flip_case import FlipCase
 from exhibit_format.claims.judge import judge_flip
+from exhibit_format.claims.mission_case import MissionCase
+from exhibit_format.claims.mission_tests import Fault
 from exhibit_format.claims.records import Failure, Phase, RunRecord, TestRecord
 from exhibit_format.reader import Opened
 from exhibit_format.trust import Witness
@@ -13,7 +15,9 @@ from exhibit_format.trust import Witness
 
 def without_quotations(opened: Opened) -> Opened:
     trust = replace(opened.trust, witnesses=tuple(map(_witness, opened.trust.witnesses)))
-    return replace(opened, trust=trust, contents=replace(opened.contents, case=_flip(opened.contents.case)))
+    case = opened.contents.case
+    case = _flip(case) if isinstance(case, FlipCase) else _mission(case)
+    return replace(opened, trust=trust, contents=replace(opened.contents, case=case))
 
 
 def _witness(witness: Witness) -> Witness:
@@ -28,6 +32,16 @@ def _flip(case: FlipCase) -> FlipCase:
     reworded = judge_flip(case.claim, case.sides, runs, case.judgement.reach or "none")
     judgement = replace(case.judgement, detail=reworded.detail, failures=reworded.failures, cause=reworded.cause)
     return replace(case, records=replace(case.records, runs=runs, also=also), judgement=judgement)
+
+
+def _mission(case: MissionCase) -> MissionCase:
+    runs = {side: tuple(map(_run, each)) for side, each in case.records.runs.items()}
+    checks = [replace(each, faults=list(map(_fault, each.faults))) for each in case.judgement.checks]
+    return replace(case, records=replace(case.records, runs=runs), judgement=replace(case.judgement, checks=checks))
+
+
+def _fault(fault: Fault) -> Fault:
+    return replace(fault, what=fault.what.partition(": ")[0], cause=_failure(fault.cause))  # quotations follow a colon
 
 
 def _run(run: RunRecord) -> RunRecord:

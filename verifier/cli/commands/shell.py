@@ -17,15 +17,24 @@ def command(
     program: Annotated[
         list[str] | None, Argument(metavar="[-- COMMAND...]", help="Run this in place of a shell.", show_default=False)
     ] = None,
-    side: Annotated[str, Option(metavar="buggy|fixed", help="The state to open.")] = "buggy",
+    side: Annotated[
+        str | None,
+        Option(
+            metavar="buggy|fixed",
+            help="The state to open. A mission has before and after.",
+            show_default="buggy, or after",
+        ),
+    ] = None,
     trust: TrustOptions,
     source: EnvironmentSource,
     sandbox: SandboxOption = "auto",
 ) -> None:
     """Open a shell in either state, in the sandbox. Nothing done there is kept."""
     from verifier.shell import prepare_shell, run_shell, test_command
+    from verifier.unpack import side_of_interest
 
     opened = open_verified(file, trust.policy(), trust.now())
+    side = side or side_of_interest(opened)
     with showing_progress() as progress:
         shop = Workshop(sandbox, progress)
         job = prepare_shell(opened, side.lower(), program or (), source.replay_options(), shop)

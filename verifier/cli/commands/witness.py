@@ -92,7 +92,9 @@ def _show(result: Witnessed) -> None:
     others = tuple(each for each in report.witnesses if each.attestation != result.attestation)
     screens.show_report(replace(report, witnesses=others))
     if attestation := result.attestation:
-        terminal.row("signed", _SIGNED[attestation.testimony.outcome], f", as {attestation.signer.fingerprint}")
+        said = attestation.testimony
+        signed = "that you reproduced the grade FAILED" if said.verdict == "FAILED" else _SIGNED[said.outcome]
+        terminal.row("signed", signed, f", as {attestation.signer.fingerprint}")
         terminal.row("wrote", result.written)
         if result.written != report.path:
             terminal.row("next", shlex.join(["exf", "attach", str(report.path), str(result.written)]))

@@ -17,7 +17,7 @@ def facts(inspection: Inspection) -> list[Fact]:
         Fact(f"{side.capitalize()} {'commit' if state.commit else 'tree'}", state.commit or state.tree)
         for side, state in sorted(opened.predicate.source.states.items())
     ]
-    failures = list(dict.fromkeys(map(describe, opened.contents.case.judgement.failures.values())))
+    failures = list(dict.fromkeys(map(describe, opened.flip.judgement.failures.values())))
     for label, values in (("Test", opened.predicate.claim.tests), ("Failure", failures)):
         found += [Fact(label, value) for value in values[:_FACTS]]
         if len(values) > _FACTS:
@@ -26,7 +26,7 @@ def facts(inspection: Inspection) -> list[Fact]:
 
 
 def columns(inspection: Inspection) -> dict[str, str]:
-    case, states = inspection.opened.contents.case, inspection.opened.predicate.source.states
+    case, states = inspection.opened.flip, inspection.opened.predicate.source.states
     failure = next(iter(case.judgement.failures.values()), None)
     return {
         **{f"{side}_commit": (states[side].commit or "") if side in states else "" for side in (BUGGY, FIXED)},

@@ -1,10 +1,8 @@
 """A flip in a case file: the runs of each side, the fix and the tests."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from exhibit_format.claims.flip import BUGGY, FIXED, module_of
@@ -13,12 +11,12 @@ from exhibit_format.claims.records import Failure
 from exhibit_format.source import State, relation
 from verifier.inspection import Inspection
 from verifier.reports.definitions import find_test
+from verifier.reports.kinds.changes import changes_of, log_listing
 from verifier.reports.listings import Listing, Printer
 from verifier.reports.text import lines_of
 
-_GRID_ROWS, _FAILURES, _TEST_LISTINGS, _FILES = 20, 3, 5, 100
-_LOG_ROOM, _TEST_ROOM = 40_000, 100_000
-_FAILURES_BEGIN = re.compile(r"^=+ (?:FAILURES|ERRORS) =+$", re.MULTILINE)
+_GRID_ROWS, _FAILURES, _TEST_LISTINGS = 20, 3, 5
+_TEST_ROOM = 100_000
 _KINSHIP = {"parent": "the parent of the fix", "child": "a child of the fix", "neither": "not the fix's parent"}
 
 
@@ -37,32 +35,24 @@ class Side:
     log_number: int
 
 
-@dataclass(frozen=True)
-class Changes:
-    listings: list[Listing]
-    files: int
-    added: int
-    removed: int
-
-
 def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
-    case = inspection.opened.contents.case
+    case = inspection.opened.flip
     functions = _one_per_function(case.claim.tests)
     listed = functions[: None if full else _TEST_LISTINGS]
     return {
         "case": case,
         "sides": [_side(inspection, side, full) for side in case.sides.trees],
         "further": case.further_tests() if case.records.also else None,
-        "fix": _changes(inspection, tests=False, full=full),
+        "fix": changes_of(inspection, tests=False, full=full),
         "tests": list(_test_listings(inspection, listed, Printer(full=full, room=_TEST_ROOM))),
         "unlisted_tests": len(functions) - len(listed),
-        "test_changes": _changes(inspection, tests=True, full=full),
+        "test_changes": changes_of(inspection, tests=True, full=full),
     }
 
 
 def _side(inspection: Inspection, name: str, full: bool) -> Side:
     opened = inspection.opened
-    case, states = opened.contents.case, opened.predicate.source.states
+    case, states = opened.flip, opened.predicate.source.states
     tests, judgement = case.claim.tests, case.judgement
     runs = [results_in(run, tests, case.claim.expect, case.sides) for run in case.records.runs.get(name, ())]
     grid = {test: [str(run[test].kind) for run in runs] for test in tests} if runs else {}
@@ -81,30 +71,13 @@ def _side(inspection: Inspection, name: str, full: bool) -> Side:
         outcome="mixed" if len(outcomes) > 1 else next(iter(outcomes), "not-run"),
         grid={test: grid[test] for test in shown},
         failures=list(failures.values())[:_FAILURES],
-        log=_log(inspection.log(name, number), full),
+        log=log_listing(inspection.log(name, number), full),
         log_number=number,
     )
 
 
-def _log(text: str | None, full: bool) -> Listing | None:
-    if not text:
-        return None
-    begin = None if full else _FAILURES_BEGIN.search(text)
-    return Printer(full=full, room=_LOG_ROOM).log(text[begin.start() if begin else 0 :])
-
-
-def _changes(inspection: Inspection, *, tests: bool, full: bool) -> Changes:
-    diffs = sorted(inspection.diffs(tests=tests), key=lambda each: not each.path.endswith(".py"))
-    states, printer = inspection.opened.contents.states, Printer(full=full)
-    listings = [
-        printer.diff(diff, *(partial(inspection.source, states[side], diff.path) for side in (BUGGY, FIXED)))
-        for diff in diffs[: None if full else _FILES]
-    ]
-    return Changes(listings, len(diffs), sum(each.added for each in diffs), sum(each.removed for each in diffs))
-
-
 def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printer) -> Iterator[Listing]:
-    case = inspection.opened.contents.case
+    case = inspection.opened.flip
     for test in tests:
         path, failure = module_of(test), case.judgement.failures.get(test)
         if text := inspection.source(case.sides.trees[BUGGY], path):

@@ -1,0 +1,56 @@
+"""A mission in a report: the agent, each check, and what it changed."""
+
+from typing import Any
+
+from exhibit_format.claims.mission import AFTER, AGENT_LOG, BEFORE, label_of
+from exhibit_format.claims.mission_case import MissionCase
+from verifier.inspection import Inspection
+from verifier.reports.overview import Fact
+from verifier.wording import access_text, counted, some_of
+
+_FACTS, _SHOWN = 6, 20
+
+
+def facts(inspection: Inspection) -> list[Fact]:
+    case, states = _case(inspection), inspection.opened.predicate.source.states
+    agent, grade = case.claim.agent, case.judgement
+    found = [Fact("Agent", f"{agent.name}, {access_text(agent.network, agent.variables)}")]
+    found += [Fact(f"Tree {side}", states[side].tree) for side in (BEFORE, AFTER)]
+    worst_first = sorted(grade.checks, key=lambda each: each.outcome == "passed")
+    found += [Fact(f"Check {each.outcome}", label_of(each.check)) for each in worst_first[:_FACTS]]
+    if len(worst_first) > _FACTS:
+        found.append(Fact("And", counted(len(worst_first) - _FACTS, "more check")))
+    return found + ([Fact("Forbidden changes", some_of(grade.violations))] if grade.violations else [])
+
+
+def columns(inspection: Inspection) -> dict[str, str]:
+    case = _case(inspection)
+    checks = case.judgement.checks
+    return {
+        "agent": case.claim.agent.name,
+        "checks": str(len(checks)),
+        "checks_passed": str(sum(each.outcome == "passed" for each in checks)),
+        "violations": str(len(case.judgement.violations)),
+    }
+
+
+def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
+    from verifier.reports.kinds.changes import changes_of, log_listing  # only a page should wait for Pygments to load
+
+    case = _case(inspection)
+    return {
+        "case": case,
+        "access": access_text(case.claim.agent.network, case.claim.agent.variables),
+        "label_of": label_of,
+        "most": None if full else _SHOWN,
+        "work": changes_of(inspection, tests=False, full=full),
+        "test_changes": changes_of(inspection, tests=True, full=full),
+        "check_log": log_listing(inspection.log(AFTER), full),
+        "agent_log": log_listing(inspection.evidence_text(AGENT_LOG), full),
+    }
+
+
+def _case(inspection: Inspection) -> MissionCase:
+    case = inspection.opened.contents.case
+    assert isinstance(case, MissionCase)
+    return case
