@@ -1,6 +1,7 @@
 """Run one guest script on a fresh copy of a tree, in a fresh sandbox. Tests, builds and shells all start here."""
 
 import json
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +12,13 @@ from exhibit_format import paths
 from exhibit_format.objects import CHUNK_BYTES
 from exhibit_format.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Tree
 from verifier.guest import frames
-from verifier.outcome import Outcome, Overflow, Receiver
+from verifier.outcome import SNAPSHOTS, Outcome, Overflow, Receiver
 from verifier.sandbox.base import USER, Box, Sandbox, System
 
-__all__ = ["Job", "Outcome", "Terminal", "run_job"]
+__all__ = ["Command", "Job", "Outcome", "Terminal", "run_job"]
 
 _GUEST = Path(__file__).with_name("guest")
+_SECONDS_TO_REPORT = 120
 _SUPERVISOR_MODULES = ("frames", "workspace", "virtualenv", "supervisor")
 _FILE_KINDS = {FILE: frames.REGULAR, EXECUTABLE: frames.EXECUTABLE, SYMLINK: frames.LINK, GITLINK: frames.FOLDER}
 
@@ -55,6 +57,16 @@ class Terminal:
 
 
 @dataclass(frozen=True)
+class Command:
+    """Any program, in place of a guest script. It gets only the job's `env`, and all that it leaves comes back."""
+
+    argv: Sequence[str]
+    stdin: bytes
+    stdout: Callable[[bytes], None]
+    stderr: Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
 class Job:
     """`seconds` starts again at each event. `startup` is a guest module whose `start` runs in every Python."""
 
@@ -71,13 +83,18 @@ class Job:
     startup: str | None = None
     build: Tree | None = None  # written beside `tree`, with which it shares no path
     terminal: Terminal | None = None
+    command: Command | None = None
 
 
 def run_job(sandbox: Sandbox, job: Job) -> Outcome:
     over = threading.Event()
     given = {**job.tree.files, **job.build.files} if job.build else job.tree.files
-    receiver = Receiver(given, sandbox.ceilings, over.set, job.terminal.output if job.terminal else None)
-    seconds = 7 * 86_400 if job.terminal else sandbox.ceilings.seconds
+    if job.command:
+        receiver = Receiver(given, sandbox.ceilings, over.set, job.command.stderr, job.command.stdout)
+        seconds = job.seconds + _SECONDS_TO_REPORT
+    else:
+        receiver = Receiver(given, sandbox.ceilings, over.set, job.terminal.output if job.terminal else None)
+        seconds = 7 * 86_400 if job.terminal else sandbox.ceilings.seconds
     with sandbox.open(job.system) as box:
         argv = [*box.python, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *_SUPERVISOR_MODULES]
         try:
@@ -125,6 +142,20 @@ def _plan(box: Box, job: Job) -> dict[str, object]:
         "hash_format": job.tree.objects.hash_format,
         "collect": job.collect,
         "terminal": job.terminal is not None,
+        "stdin": os.devnull,
+        "command": job.command is not None,
+        **(_command_plan(box, job.command, job.env) if job.command else {}),
+    }
+
+
+def _command_plan(box: Box, command: Command, env: Mapping[str, str]) -> dict[str, object]:
+    places = box.places
+    roots = (places.work, _locations(box)["outputs"], places.home, places.tmp)
+    return {
+        "argv": command.argv,
+        "env": {**_account_variables(box), **env},
+        "stdin": f"{places.tools}/stdin",
+        "snapshots": dict(zip(SNAPSHOTS, roots, strict=True)),
     }
 
 
@@ -133,7 +164,7 @@ def _locations(box: Box) -> dict[str, str]:
     return {"work": box.places.work, **below_tools}
 
 
-def _variables(box: Box, job: Job) -> dict[str, str]:
+def _account_variables(box: Box) -> dict[str, str]:
     places = box.places
     return {
         "HOME": places.home,
@@ -142,6 +173,13 @@ def _variables(box: Box, job: Job) -> dict[str, str]:
         "LOGNAME": USER,
         "LANG": "C.UTF-8",
         "TZ": "UTC",
+    }
+
+
+def _variables(box: Box, job: Job) -> dict[str, str]:
+    places = box.places
+    return {
+        **_account_variables(box),
         **box.variables,
         "PATH": f"{places.tools}/venv/bin:{box.variables['PATH']}",
         "VIRTUAL_ENV": f"{places.tools}/venv",
@@ -151,19 +189,27 @@ def _variables(box: Box, job: Job) -> dict[str, str]:
 
 def _files(box: Box, job: Job) -> Iterator[tuple[bytes, str, Iterable[bytes]]]:
     work, tools = box.places.work, box.places.tools
-    launcher = _LAUNCHER.format(folder=f"{tools}/job", module=f"_exf.{job.script.removesuffix('.py')}")
-    request = json.dumps({**job.request, **_locations(box)}).encode()
-    yield frames.REGULAR, f"{tools}/job/main.py", [launcher.encode()]
-    yield frames.REGULAR, f"{tools}/request.json", _in_chunks(request)
     yield frames.FOLDER, f"{tools}/outputs", []
-    for name, source in _guest_files().items():
-        yield frames.REGULAR, f"{tools}/guest/{name}.py", [source]
-    for name, folder in job.package_folders.items():
-        yield frames.LINK, f"{tools}/packages/{name}", [paths.to_bytes(paths.join(work, folder))]
+    if job.command:
+        yield frames.REGULAR, f"{tools}/stdin", _in_chunks(job.command.stdin)
+    else:
+        yield from _script_files(box, job)
     for tree in filter(None, (job.tree, job.build)):
         for path, entry in tree.files.items():
             chunks = () if entry.mode == GITLINK else tree.objects.chunks(entry.oid)
             yield _FILE_KINDS[entry.mode], f"{work}/{path}", chunks
+
+
+def _script_files(box: Box, job: Job) -> Iterator[tuple[bytes, str, Iterable[bytes]]]:
+    work, tools = box.places.work, box.places.tools
+    launcher = _LAUNCHER.format(folder=f"{tools}/job", module=f"_exf.{job.script.removesuffix('.py')}")
+    request = json.dumps({**job.request, **_locations(box)}).encode()
+    yield frames.REGULAR, f"{tools}/job/main.py", [launcher.encode()]
+    yield frames.REGULAR, f"{tools}/request.json", _in_chunks(request)
+    for name, source in _guest_files().items():
+        yield frames.REGULAR, f"{tools}/guest/{name}.py", [source]
+    for name, folder in job.package_folders.items():
+        yield frames.LINK, f"{tools}/packages/{name}", [paths.to_bytes(paths.join(work, folder))]
 
 
 def _in_chunks(data: bytes) -> Iterator[bytes]:

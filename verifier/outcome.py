@@ -1,8 +1,8 @@
 """What comes back from a job. All of it is a stranger's, so every part has a cap."""
 
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import IO
 
 import msgspec
@@ -10,7 +10,7 @@ import msgspec
 from exhibit_format import limits, paths
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.objects import CHUNK_BYTES, ObjectStore
-from exhibit_format.trees import EXECUTABLE, FILE, Entry, Files, Tree
+from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry, Files, Tree
 from verifier.guest import frames
 from verifier.sandbox.base import Exit
 from verifier.sandbox.ceilings import Ceilings
@@ -18,6 +18,7 @@ from verifier.sandbox.ceilings import Ceilings
 _MAX_OUTPUT_BYTES = 256 * limits.MIB
 _MAX_EVENT_BYTES = 16 * limits.MIB
 _KILLED = -9
+SNAPSHOTS = ("work", "outputs", "home", "tmp")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Outcome:
     added: Tree
     outputs: Tree
     supervised: bool = True  # False if the whole box was ended, so that its files were never looked over
+    snapshots: Mapping[str, Tree] = field(default_factory=dict)  # for a command: each of `SNAPSHOTS`, whole
 
 
 class Overflow(Exception):
@@ -46,15 +48,21 @@ class Receiver:
     """Turns the supervisor's frames into an `Outcome`."""
 
     def __init__(
-        self, given: Files, ceilings: Ceilings, on_exit: Callable[[], None], on_log: Callable[[bytes], None] | None
+        self,
+        given: Files,
+        ceilings: Ceilings,
+        on_exit: Callable[[], None],
+        on_log: Callable[[bytes], None] | None,
+        on_stdout: Callable[[bytes], None] | None = None,
     ) -> None:
-        self._given, self._on_exit = given, on_exit
+        """Only a command has `on_stdout`."""
+        self._given, self._on_exit, self._on_stdout = given, on_exit, on_stdout
         self._decoder = frames.Decoder()
-        self._log = _Log()
+        self._log = Log()
         self._on_log = on_log or self._log.add
         self._events = bytearray()
         self._touched: dict[str, str] = {}
-        self._files = _Files(ceilings.disk_mb * limits.MIB)
+        self._files = _Files(ceilings.disk_mb * limits.MIB, links=on_stdout is not None)
         self._ending: _Ending | None = None
         self._started = False
 
@@ -63,6 +71,8 @@ class Receiver:
             for kind, payload in self._decoder.feed(data):
                 self._take(kind, payload)
         except (ValueError, Rejected) as error:
+            if self._on_stdout and isinstance(error, Rejected):  # a path that no tree can hold; it may spell a secret
+                raise Overflow from None
             raise CannotRun("sandbox-failed", f"the sandbox sent something unreadable: {error}") from None
 
     def outcome(self, exit: Exit | None) -> Outcome:
@@ -70,7 +80,7 @@ class Receiver:
         if exit and not (self._ending or stopped or self._started):
             said = exit.stderr.decode(errors="replace").strip().splitlines()[-1:] or [f"exit status {exit.status}"]
             raise CannotRun("sandbox-failed", f"the run could not start: {said[0]}", "run `exf doctor`")
-        added, outputs = self._files.trees()
+        below = self._files.below
         return Outcome(
             status=self._ending.status if self._ending else _KILLED,
             stopped=stopped or ("time" if self._ending and self._ending.timed_out else None),
@@ -78,15 +88,18 @@ class Receiver:
             events=bytes(self._events),
             changed=tuple(path for path, now in self._touched.items() if now != self._given[path].oid),
             touched=tuple(self._touched),
-            added=added,
-            outputs=outputs,
+            added=below("added"),
+            outputs=below("outputs"),
             supervised=self._ending is not None,
+            snapshots={label: below(label) for label in SNAPSHOTS} if self._on_stdout else {},
         )
 
     def _take(self, kind: bytes, payload: bytes) -> None:
         self._started = True
         if kind == frames.LOG:
             self._on_log(payload)
+        elif kind == frames.STDOUT:
+            (self._on_stdout or self._on_log)(payload)
         elif kind == frames.EVENTS:
             self._events += payload
             if len(self._events) > _MAX_EVENT_BYTES:
@@ -104,7 +117,9 @@ class Receiver:
             self._on_exit()
 
 
-class _Log:
+class Log:
+    """Keeps the start and the end."""
+
     def __init__(self) -> None:
         self._head, self._tail, self._size = bytearray(), bytearray(), 0
 
@@ -123,7 +138,8 @@ class _Log:
 
 
 class _Files:
-    def __init__(self, allowed_bytes: int) -> None:
+    def __init__(self, allowed_bytes: int, *, links: bool) -> None:
+        self._modes = {frames.EXECUTABLE: EXECUTABLE} | ({frames.LINK: SYMLINK} if links else {})
         self._left = allowed_bytes
         self._objects = ObjectStore()
         self._entries: dict[str, Entry] = {}
@@ -134,7 +150,7 @@ class _Files:
         paths.check(path)
         self._spend(limits.MAX_PATH_BYTES)
         file = tempfile.SpooledTemporaryFile(CHUNK_BYTES)  # noqa: SIM115
-        self._open = (path, EXECUTABLE if kind == frames.EXECUTABLE else FILE, file)
+        self._open = (path, self._modes.get(kind, FILE), file)
 
     def write(self, data: bytes) -> None:
         if not self._open:
@@ -142,15 +158,10 @@ class _Files:
         self._spend(len(data))
         self._open[2].write(data)
 
-    def trees(self) -> tuple[Tree, Tree]:
+    def below(self, label: str) -> Tree:
         self._finish()
-        objects = self._objects
-
-        def below(label: str) -> Tree:
-            inside = (path for path in self._entries if path.startswith(f"{label}/"))
-            return Tree(objects, {paths.relative(path, label): self._entries[path] for path in inside})
-
-        return below("added"), below("outputs")
+        inside = (path for path in self._entries if path.startswith(f"{label}/"))
+        return Tree(self._objects, {paths.relative(path, label): self._entries[path] for path in inside})
 
     def _spend(self, size: int) -> None:
         self._left -= size

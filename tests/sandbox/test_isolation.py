@@ -42,8 +42,8 @@ def test_only_its_own_places_are_within_reach(isolating, system, open_home, tool
                 pass
     """
     outside = [open_home, "/", "/wheels", "/opt/python", "/usr", "/etc", "/dev", "/home"]
-    found = output_of(isolating, replace(system, toolchain=toolchain), code, *outside, *mounts.WRITABLE)
-    assert found.split() == ["False", *mounts.WRITABLE]
+    found = output_of(isolating, replace(system, toolchain=toolchain), code, *outside, *mounts.writable(None))
+    assert found.split() == ["False", *mounts.writable(None)]
     assert os.listdir(open_home) == ["marker"]
 
 

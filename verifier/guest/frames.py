@@ -9,7 +9,7 @@ PLAN, START, INPUT, WINDOW = b"P", b"S", b"I", b"W"
 # In both directions: a file's type and path, then its bytes.
 FILE, DATA = b"F", b"D"
 # From the sandbox.
-LOG, EVENTS, TOUCHED, EXIT = b"L", b"E", b"T", b"X"
+LOG, STDOUT, EVENTS, TOUCHED, EXIT = b"L", b"O", b"E", b"T", b"X"
 
 REGULAR, EXECUTABLE, LINK, FOLDER = b"f", b"x", b"l", b"d"
 

@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterator
 
 from . import frames, virtualenv
-from .workspace import Workspace, write_all
+from .workspace import Workspace, snapshot, write_all
 
 TYPE_CHECKING = False  # importing `typing` would slow every run
 if TYPE_CHECKING:
@@ -42,9 +42,14 @@ def main() -> None:
         else:
             workspace.write(payload)
     workspace.finish()
-    virtualenv.create(plan)
+    if not plan["command"]:
+        virtualenv.create(plan)
     ending = _Job(plan, host).run()
-    _send(workspace.touched(plan["hash_format"]))
+    if plan["command"]:
+        for label, root in plan["snapshots"].items():
+            _send(snapshot(root, label.encode()) if os.path.lexists(root) else iter(()))
+    else:
+        _send(workspace.touched(plan["hash_format"]))
     if plan["collect"]:
         _send(workspace.created(plan["work"], b"added"))
         _send(workspace.created(plan["outputs"], b"outputs"))
@@ -71,8 +76,13 @@ class _Host:
 class _Job:
     def __init__(self, plan: dict[str, Any], host: _Host) -> None:
         self._plan, self._host = plan, host
-        os.mkfifo(plan["events"], 0o600)
-        self._events = os.open(plan["events"], os.O_RDWR | os.O_NONBLOCK)
+        self._stdout = self._events = their_stdout = -1
+        if plan["command"]:  # it has no events, and so no way to restart the clock
+            self._stdout, their_stdout = os.pipe()
+            os.set_blocking(self._stdout, False)
+        else:
+            os.mkfifo(plan["events"], 0o600)
+            self._events = os.open(plan["events"], os.O_RDWR | os.O_NONBLOCK)
         self._wakeup, alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
@@ -82,7 +92,7 @@ class _Job:
         self._status: int | None = None
         self._pid = os.fork()
         if not self._pid:
-            _become_job(plan, output)
+            _become_job(plan, output, their_stdout if plan["command"] else output)
 
     def run(self) -> dict[str, Any]:
         try:
@@ -93,8 +103,9 @@ class _Job:
                 self._watch(_SECONDS_FOR_A_TRACEBACK)
         finally:
             self._end_all()
-        while self._relay(self._log, frames.LOG) or self._relay(self._events, frames.EVENTS):
-            pass
+        for source, kind in ((self._stdout, frames.STDOUT), (self._log, frames.LOG), (self._events, frames.EVENTS)):
+            while self._relay(source, kind):
+                pass
         return {"status": self._status, "timed_out": timed_out}
 
     def _watch(self, seconds: float) -> bool:
@@ -102,10 +113,12 @@ class _Job:
         deadline = time.monotonic() + seconds
         while self._status is None and time.monotonic() < deadline:
             self._pass_input()
-            watched = [each for each in (_FROM_HOST, self._wakeup, self._log, self._events) if each >= 0]
+            watched = [each for each in (_FROM_HOST, self._wakeup, self._log, self._stdout, self._events) if each >= 0]
             ready = select.select(watched, [], [], max(0, deadline - time.monotonic()))[0]
             if _FROM_HOST in ready:
                 self._host.read()
+            if self._stdout in ready:
+                self._relay(self._stdout, frames.STDOUT)
             if self._log in ready:
                 self._relay(self._log, frames.LOG)
             if self._events in ready and self._relay(self._events, frames.EVENTS):
@@ -174,18 +187,18 @@ def _children() -> Iterator[int]:
             yield int(name)
 
 
-def _become_job(plan: dict[str, Any], output: int) -> None:
+def _become_job(plan: dict[str, Any], output: int, stdout: int) -> None:
     try:
         os.setsid()
         if plan["terminal"]:
             fcntl.ioctl(output, termios.TIOCSCTTY, 0)
-        os.dup2(output if plan["terminal"] else os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(output, 1)
+        os.dup2(output if plan["terminal"] else os.open(plan["stdin"], os.O_RDONLY), 0)
+        os.dup2(stdout, 1)
         os.dup2(output, 2)
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored, signal.SIG_DFL)
         os.chdir(plan["directory"])
-        os.execve(plan["argv"][0], plan["argv"], plan["env"])
+        os.execvpe(plan["argv"][0], plan["argv"], plan["env"])
     except (OSError, ValueError) as error:
         write_all(output, f"exf could not start the job: {error}\n".encode(errors="replace"))
     finally:

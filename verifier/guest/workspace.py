@@ -75,6 +75,27 @@ class Workspace:
             self._given[self._path] = _identity(facts)
 
 
+def snapshot(root: str, label: bytes) -> Iterator[bytes]:
+    """Frames for every file and link below `root`, however its owner locked it, short of other file systems."""
+    top = os.fsencode(root)
+    device, waiting = os.lstat(top).st_dev, [top]
+    while waiting:
+        path = waiting.pop()
+        facts, name = os.lstat(path), label + path[len(top) :]
+        if facts.st_dev != device or os.path.basename(path).lower() == b".git":
+            continue
+        if stat.S_ISDIR(facts.st_mode):
+            os.chmod(path, 0o700)
+            waiting += [os.path.join(path, child) for child in os.listdir(path)]
+        elif stat.S_ISLNK(facts.st_mode) and path != top:
+            yield frames.frame(frames.FILE, frames.LINK + name) + frames.frame(frames.DATA, os.readlink(path))
+        elif stat.S_ISREG(facts.st_mode) and path != top:
+            os.chmod(path, facts.st_mode | stat.S_IRUSR)
+            kind = frames.EXECUTABLE if facts.st_mode & stat.S_IXUSR else frames.REGULAR
+            yield frames.frame(frames.FILE, kind + name)
+            yield from (frames.frame(frames.DATA, chunk) for chunk in _chunks(path))
+
+
 def write_all(descriptor: int, data: bytes) -> None:
     while data:
         data = data[os.write(descriptor, data) :]

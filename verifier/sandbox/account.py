@@ -23,13 +23,13 @@ Start = Callable[[Mapping[str, Path]], subprocess.Popen[bytes]]
 
 def identity() -> dict[str, Any]:
     """Arguments for `Popen`."""
-    return {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if _is_host_root() else {}
+    return {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if is_host_root() else {}
 
 
 @contextmanager
 def within_reach(folders: Mapping[str, Path], start: Start) -> Iterator[subprocess.Popen[bytes]]:
     """Call `start` with paths by which the box's account can reach `folders`, though the cache is private."""
-    if not _is_host_root():
+    if not is_host_root():
         yield start(folders)
         return
     # A mount namespace belongs to a thread. The child dies with that thread, which therefore lasts for the block.
@@ -58,7 +58,7 @@ def set_limits(pid: int, limits: Mapping[str, int]) -> None:
             subprocess.run([program, f"--pid={pid}", *options], capture_output=True, cwd="/", env={}, **identity())
 
 
-def _is_host_root() -> bool:
+def is_host_root() -> bool:
     if os.geteuid() != 0:
         return False
     try:

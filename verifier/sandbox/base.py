@@ -1,6 +1,6 @@
 """What every sandbox offers: one process, with a standard input and a standard output and nothing else."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ class System:
     python: str  # the interpreter, relative to `root`
     wheels: Path | None = None
     toolchain: bool = False  # for builds: also offer a compiler and the usual programs, where there are any
+    view: "HostView | None" = None  # for agents, with `toolchain`. Only bubblewrap offers it
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ class Places:
     @property
     def writable(self) -> tuple[str, ...]:
         return self.work, self.tools, self.home, self.tmp
+
+
+@dataclass(frozen=True)
+class HostView:
+    """What more of the host a box gets. `shown` is read-only, by place; the `masked` paths within it look empty."""
+
+    places: Places
+    shown: Mapping[str, Path]
+    masked: Sequence[Path]
+    network: bool
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from exhibit_format.errors import CannotRun
 from verifier.sandbox import account, mounts
-from verifier.sandbox.base import HOSTNAME, PATH, USER_ID, Exit, Places, System
+from verifier.sandbox.base import HOSTNAME, PATH, USER_ID, Exit, HostView, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform
 from verifier.sandbox.piped import PIPES, PipedProcess
@@ -71,7 +71,8 @@ class Bubblewrap:
         self._runner.refuse_if_stopped()
         shown = mounts.shown_folders(system, on_other_root=system.toolchain)
         variables = {"PATH": PATH, **(mounts.library_variables(system) if system.toolchain else {})}
-        yield BubblewrapBox(self, shown, [f"/{system.python}"], variables)
+        shown |= system.view.shown if system.view else {}
+        yield BubblewrapBox(self, shown, [f"/{system.python}"], variables, system.view)
 
     def stop(self) -> None:
         self._runner.stop()
@@ -93,15 +94,17 @@ class Bubblewrap:
             lines = outcome.stderr.decode(errors="replace").strip().splitlines()
             raise _cannot_start(lines[0].removeprefix("bwrap: ") if lines else f"exit status {outcome.status}")
 
-    def _options(self, shown: Mapping[str, Path], variables: Mapping[str, str]) -> Iterator[str]:
+    def _options(self, shown: Mapping[str, Path], box: "BubblewrapBox") -> Iterator[str]:
         setuid = os.stat(self._program).st_mode & stat.S_ISUID  # such a bwrap refuses both of the newer options
         yield from _ISOLATION
+        if box.view and box.view.network:
+            yield "--share-net"
         if self._version >= (0, 8) and not setuid:
             yield "--disable-userns"
-        for name, value in variables.items():
+        for name, value in box.variables.items():
             yield from ("--setenv", name, value)
         sized = self._version >= (0, 7) and not setuid
-        yield from mounts.mount_options(shown, self.ceilings.disk_mb << 20 if sized else None)
+        yield from mounts.mount_options(shown, self.ceilings.disk_mb << 20 if sized else None, box.view)
 
     @contextmanager
     def _started(self, box: "BubblewrapBox", argv: Sequence[str]) -> Iterator[PipedProcess]:
@@ -115,7 +118,7 @@ class Bubblewrap:
 
             def start(shown: Mapping[str, Path]) -> subprocess.Popen[bytes]:
                 handshake = ("--info-fd", str(theirs[0]), "--block-fd", str(theirs[1]))
-                command = [self._program, *self._options(shown, box.variables), *handshake, "--", *argv]
+                command = [self._program, *self._options(shown, box), *handshake, "--", *argv]
                 return subprocess.Popen(command, pass_fds=theirs, cwd="/", env={}, **PIPES, **account.identity())
 
             try:
@@ -123,7 +126,7 @@ class Bubblewrap:
             except OSError as error:
                 raise _cannot_start(error.strerror or str(error)) from None
             their_info.close()
-            first = cleanup.enter_context(_FirstProcess(child, self.ceilings).closing())
+            first = cleanup.enter_context(_FirstProcess(child, self.ceilings, mounts.writable(box.view)).closing())
             process = cleanup.enter_context(PipedProcess(child, first.kill, first.exceeded).ended_afterwards())
             first.confine(info.read())
             gate.close()
@@ -136,7 +139,11 @@ class BubblewrapBox:
     shown: Mapping[str, Path]
     python: Sequence[str]
     variables: dict[str, str]
-    places = Places()
+    view: HostView | None = None
+
+    @property
+    def places(self) -> Places:
+        return self.view.places if self.view else Places()
 
     def python_launcher(self) -> None:
         return None
@@ -148,8 +155,9 @@ class BubblewrapBox:
 class _FirstProcess:
     """Process 1 of a box, seen from outside. When it dies the kernel ends all the others, and then bwrap exits."""
 
-    def __init__(self, bwrap: subprocess.Popen[bytes], ceilings: Ceilings) -> None:
+    def __init__(self, bwrap: subprocess.Popen[bytes], ceilings: Ceilings, writable: Sequence[str]) -> None:
         self._bwrap = bwrap
+        self._writable = writable
         self._ceilings = ceilings
         self._pid: int | None = None
         self._places: dict[str, int] = {}
@@ -191,12 +199,12 @@ class _FirstProcess:
 
     def _find_places(self) -> None:
         """Held open, they can be measured even after the box has ended."""
-        if len(self._places) == len(mounts.WRITABLE):
+        if len(self._places) == len(self._writable):
             return
         with suppress(OSError):
             if os.path.samefile(f"/proc/{self._pid}/root", "/"):
                 return  # bwrap is still setting up
-            for place in set(mounts.WRITABLE) - self._places.keys():
+            for place in set(self._writable) - self._places.keys():
                 self._places[place] = os.open(f"/proc/{self._pid}/root{place}", os.O_PATH | os.O_NOFOLLOW)
 
 

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from verifier import home
-from verifier.sandbox.base import PYTHON_PREFIX, Places, System
+from verifier.sandbox.base import PYTHON_PREFIX, HostView, Places, System
 from verifier.sandbox.host import check_mount_points, resolve_within
 
-WRITABLE = (*Places().writable, "/dev/shm")
-
-_HOST_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store")
+HOST_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store")
 _HOST_SETTINGS = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d")
 _RUNTIME_SETTINGS = ("/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/services", "/etc/protocols")
 
@@ -31,27 +29,35 @@ def library_variables(system: System) -> dict[str, str]:
     return {"LD_LIBRARY_PATH": f"{PYTHON_PREFIX}/lib"} if any(folder.glob("libpython*.so*")) else {}
 
 
-def mount_options(shown: Mapping[str, Path], tmpfs_bytes: int | None) -> Iterator[str]:
+def writable(view: HostView | None) -> tuple[str, ...]:
+    return *(view.places if view else Places()).writable, "/dev/shm"
+
+
+def mount_options(shown: Mapping[str, Path], tmpfs_bytes: int | None, view: HostView | None) -> Iterator[str]:
     """Where `shown` has no root, the host's programs stand in for one."""
-    if "/" not in shown:
-        yield from _host_programs()
-    for place, source in shown.items():
-        yield from ("--ro-bind", str(source), place)
+    hidden = [] if "/" in shown else _private_folders_among_programs()
+    yield from ("--ro-bind", str(shown["/"]), "/") if "/" in shown else _host_programs(hidden)
     yield from ("--proc", "/proc", "--dev", "/dev")
-    for place in WRITABLE:
+    for place in writable(view):
         yield from ("--size", str(tmpfs_bytes)) if tmpfs_bytes else ()
         yield from ("--tmpfs", place)
-    yield from ("--remount-ro", "/dev", "--remount-ro", "/")
+    for place in sorted(shown.keys() - {"/"}):  # after /tmp, in which some may lie
+        yield from ("--ro-bind", str(shown[place]), place)
+    for path in view.masked if view else ():
+        yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
+        hidden.append(str(path))
+    for place in (*hidden, "/dev", "/"):
+        yield from ("--remount-ro", place)
 
 
-def _host_programs() -> Iterator[str]:
-    for place in (*_HOST_PROGRAMS, *_HOST_SETTINGS):
-        if place in _HOST_PROGRAMS and os.path.islink(place):
+def _host_programs(hidden: list[str]) -> Iterator[str]:
+    for place in (*HOST_PROGRAMS, *_HOST_SETTINGS):
+        if place in HOST_PROGRAMS and os.path.islink(place):
             yield from ("--symlink", os.readlink(place), place)
         else:
             yield from ("--ro-bind-try", place, place)
-    for folder in _private_folders_among_programs():
-        yield from ("--tmpfs", folder, "--remount-ro", folder)
+    for folder in hidden:
+        yield from ("--tmpfs", folder)
     yield from ("--dir", Places().wheels)
 
 
@@ -60,7 +66,7 @@ def _private_folders_among_programs() -> list[str]:
     hidden: list[Path] = []
     private = (os.path.expanduser("~"), home.config_folder(), home.cache_folder())
     for folder in sorted(Path(os.path.realpath(folder)) for folder in private):
-        among_programs = any(Path(place) in folder.parents for place in _HOST_PROGRAMS)
+        among_programs = any(Path(place) in folder.parents for place in HOST_PROGRAMS)
         holds_programs = folder.name in ("bin", "sbin")  # the nominal home of some system accounts
         if among_programs and folder.is_dir() and not holds_programs and not any(map(folder.is_relative_to, hidden)):
             hidden.append(folder)

@@ -1,0 +1,62 @@
+"""An agent is a name and a command line. What it may reach is said apart from that."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from exhibit_format.errors import UsageError
+
+DEFAULT_SECONDS = 1800
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_LONGEST_WORD = 128 * 1024 - 1  # what Linux passes as one argument
+
+# Both read the brief from standard input. Their own prompts and sandboxes are off, since they run inside ours.
+PRESETS = {
+    "claude": ("claude", "--print", "--dangerously-skip-permissions"),
+    "codex": ("codex", "exec", "--skip-git-repo-check", "--sandbox", "danger-full-access", "-"),
+}
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Only `name` may go into an exhibit: `argv` holds paths of the host."""
+
+    name: str
+    argv: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Access:
+    """`variables` are names. `paths` are shown read-only; `hidden` ones never are, wherever they lie."""
+
+    network: bool = False
+    variables: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = ()
+    seconds: int = DEFAULT_SECONDS
+    hidden: tuple[Path, ...] = ()
+
+
+def parse_agent(text: str) -> Agent:
+    """`NAME=COMMAND`, or the name of a preset."""
+    if text in PRESETS:
+        return Agent(text, PRESETS[text])
+    name, _, command = text.partition("=")
+    hint = f"write NAME=COMMAND, such as 'mine=sh agent.sh', or name a preset: {', '.join(PRESETS)}"
+    if not _NAME.fullmatch(name):
+        raise UsageError("bad-agent", "an agent's name is up to 64 letters, digits, dots, dashes and underscores", hint)
+    try:
+        argv = shlex.split(command)
+    except ValueError as error:
+        raise UsageError("bad-agent", f"the command of the agent {name} cannot be split: {error}", hint) from None
+    if not argv or not argv[0]:
+        raise UsageError("bad-agent", f"the agent {name} has no command", hint)
+    return Agent(name, tuple(argv))
+
+
+def with_brief(argv: tuple[str, ...], brief: str) -> list[str]:
+    """The words are split already, so no brief can add one."""
+    words = [word.replace("{brief}", brief) for word in argv]
+    if any("\0" in word or len(word.encode(errors="replace")) > _LONGEST_WORD for word in words):
+        raise UsageError("bad-agent", "the brief does not fit into an argument", "read it from standard input instead")
+    return words

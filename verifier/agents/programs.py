@@ -1,0 +1,97 @@
+"""Which files of the host an agent's command needs in order to start."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from exhibit_format.errors import UsageError
+from verifier.agents.agent import Agent
+
+_PYTHON = re.compile(r"python[0-9.]*")
+_INTERPRETER = re.compile(r"(ba|da|k|z)?sh|python[0-9.]*|node|perl|ruby")
+_INLINE_CODE = re.compile(r"-[A-Za-z]*[cm]|--eval")
+_WHERE_PYTHON_IS = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')"
+_ANSWER_SECONDS = 60
+
+
+@dataclass
+class Needs:
+    """`argv` names host files by absolute paths. `installed` are the folders that its programs were installed in."""
+
+    argv: list[str]
+    scripts: list[Path] = field(default_factory=list)
+    installed: list[Path] = field(default_factory=list)
+    search_path: list[Path] = field(default_factory=list)
+
+
+def find_needs(agent: Agent) -> Needs:
+    needs = Needs(list(agent.argv))
+    argv, first = needs.argv, _after_env(agent.argv)
+    name = os.path.basename(argv[first])
+    argv[first] = str(_add_program(needs, argv[first], agent))
+    if _INTERPRETER.fullmatch(name):
+        for index, word in enumerate(argv[first + 1 :], first + 1):
+            if _INLINE_CODE.fullmatch(word):
+                break
+            if os.path.isfile(path := os.path.expanduser(word)):
+                needs.scripts.append(Path(os.path.realpath(path)))
+                argv[index] = str(needs.scripts[-1])
+                break
+    return needs
+
+
+def _after_env(argv: tuple[str, ...]) -> int:
+    if os.path.basename(argv[0]) != "env":
+        return 0
+    return next((index for index, word in enumerate(argv) if index and "=" not in word and word[:1] != "-"), 0)
+
+
+def _add_program(needs: Needs, word: str, agent: Agent, *, follow: bool = True) -> Path:
+    found = shutil.which(os.path.expanduser(word))
+    if not found:
+        there = "/" in word and os.path.isfile(word)
+        hint = "make it executable, or put `sh` or `python3` before it" if there else "install it, or give its path"
+        raise UsageError("no-agent", f"the agent {agent.name} needs {word!r}, which is not a program here", hint)
+    program = Path(os.path.abspath(found))
+    if _PYTHON.fullmatch(program.name):
+        return _add_python(needs, program)
+    real = Path(os.path.realpath(program))
+    packages = [folder for folder in real.parents if folder.name == "node_modules"]
+    if packages or "/" not in word or program.parent.name in ("bin", "sbin"):
+        needs.installed += [program.parent, packages[-1] if packages else real.parent]
+        needs.search_path.append(program.parent)
+    else:
+        needs.scripts.append(program := real)
+    if follow and (interpreter := _interpreter_of(real)):
+        _add_program(needs, interpreter, agent, follow=False)
+    return program
+
+
+def _add_python(needs: Needs, program: Path) -> Path:
+    """A shim or a virtual environment is of no use without the installation behind it."""
+    try:
+        answer = subprocess.run([program, "-I", "-c", _WHERE_PYTHON_IS], capture_output=True, timeout=_ANSWER_SECONDS)
+        executable, *prefixes = map(Path, os.fsdecode(answer.stdout).splitlines())
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        raise UsageError("no-agent", f"{program} does not start", "name another Python in the command") from None
+    needs.installed += [*prefixes, *(link.parent for link in _links(executable))]
+    needs.search_path.append(executable.parent)
+    return executable
+
+
+def _links(path: Path) -> list[Path]:
+    """Each step from a link to its file."""
+    return [path, *_links(Path(os.path.normpath(path.parent / path.readlink())))] if path.is_symlink() else [path]
+
+
+def _interpreter_of(script: Path) -> str | None:
+    try:
+        with script.open("rb") as file:
+            line = file.readline(512)
+    except OSError:
+        return None
+    words = tuple(os.fsdecode(line[2:]).split()) if line.startswith(b"#!") else ()
+    return words[_after_env(words)] if words else None

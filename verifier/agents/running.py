@@ -1,0 +1,194 @@
+"""Run an agent on a private copy of a tree, and take what it left once its last process has ended."""
+
+import dataclasses
+import os
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from exhibit_format import paths
+from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.objects import ObjectStore
+from exhibit_format.trees import GITLINK, Tree, tree_id
+from verifier.agents.agent import Access, Agent, with_brief
+from verifier.agents.leavings import Transcript, with_absent_submodules, without_caches, without_secrets
+from verifier.agents.programs import Needs, find_needs
+from verifier.agents.redaction import NOT_SECRET_HINT, Secrets
+from verifier.agents.view import PLACES, build_view
+from verifier.files import FolderWriter
+from verifier.job import Command, Job, Outcome, run_job
+from verifier.outcome import SNAPSHOTS
+from verifier.runtime.capture import capture_runtime
+from verifier.runtime.interpreters import choose_interpreter
+from verifier.runtime.layers import prepare_system
+from verifier.sandbox.base import PYTHON_PREFIX, HostView, Sandbox, System
+from verifier.sandbox.choose import choose_sandbox
+from verifier.sandbox.mounts import HOST_PROGRAMS
+from verifier.workshop import Workshop
+
+OUTPUTS_VARIABLE = "EXF_OUTPUTS"
+_READ_ONLY_FOLDER = "project"
+_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin", f"{PYTHON_PREFIX}/bin")
+
+
+@dataclass(frozen=True)
+class AgentRun:
+    """No part holds the value of a passed variable. Every tree but `tree` is in a SHA-256 store of its own."""
+
+    tree: Tree
+    outputs: Tree
+    home: Tree
+    tmp: Tree
+    status: int  # negative for a signal
+    stopped: str | None  # "time", "memory", "disk", "processes", "output" or "crashed"
+    collected: bool  # False if the whole sandbox was ended: `tree` is then the given one, and the others are empty
+    log: bytes
+    stdout: bytes
+    seconds: float
+    redacted: tuple[str, ...]  # "log", and paths below work/, outputs/, home/ and tmp/
+
+    @property
+    def home_digest(self) -> str:
+        return tree_id("sha256", self.home.files)
+
+    @property
+    def tmp_digest(self) -> str:
+        return tree_id("sha256", self.tmp.files)
+
+
+def check_agent(agent: Agent, access: Access, shop: Workshop) -> None:
+    """Raise now, ahead of any long work, what would keep the agent from starting."""
+    Secrets.named(access.variables)
+    find_needs(agent)
+    _sandbox(shop)
+
+
+def run_agent(
+    agent: Agent,
+    brief: str,
+    tree: Tree,
+    access: Access,
+    shop: Workshop,
+    *,
+    read_only: bool = False,
+    keep: Path | None = None,
+) -> AgentRun:
+    """With `keep`, the agent's home and /tmp are written to `keep/home` and `keep/tmp`, which must not exist."""
+    secrets, needs, sandbox = Secrets.named(access.variables), find_needs(agent), _sandbox(shop)
+    _refuse_known_secrets(secrets, agent, brief, tree)
+    if keep:
+        keep.mkdir(mode=0o700, parents=True, exist_ok=True)
+        access = dataclasses.replace(access, hidden=(*access.hidden, keep))
+    transcript = Transcript(secrets)
+    command = Command(
+        with_brief(tuple(needs.argv), brief), brief.encode(errors="replace"), transcript.stdout, transcript.stderr
+    )
+    with tempfile.TemporaryDirectory(prefix="exf-agent-") as staging:
+        view = build_view(needs, access, Path(staging))
+        job = Job(
+            system=_system(_with_tree(view, tree, Path(staging)) if read_only else view, sandbox, shop),
+            tree=Tree(tree.objects, {}) if read_only else tree,
+            script="",
+            request={},
+            directory=_READ_ONLY_FOLDER if read_only else "",
+            env={**_variables(needs), **secrets.values},
+            seconds=min(access.seconds, sandbox.ceilings.seconds),
+            command=command,
+        )
+        started = time.monotonic()
+        outcome = run_job(sandbox, job)
+    seconds = time.monotonic() - started
+    log, stdout = transcript.finish(_host_paths(needs, access))
+    left, redacted = _leavings(outcome, tree, secrets)
+    if keep:
+        _write(left["home"], keep / "home")
+        _write(left["tmp"], keep / "tmp")
+    return AgentRun(
+        tree=left["work"] if outcome.supervised and not read_only else tree,
+        outputs=left["outputs"],
+        home=left["home"],
+        tmp=left["tmp"],
+        status=outcome.status,
+        stopped=outcome.stopped or (None if outcome.supervised else "crashed"),
+        collected=outcome.supervised,
+        log=log,
+        stdout=stdout,
+        seconds=seconds,
+        redacted=(*(["log"] if transcript.held_secret else []), *redacted),
+    )
+
+
+def _sandbox(shop: Workshop) -> Sandbox:
+    """Only bubblewrap can show the host's programs, so --sandbox and --image are for the tests alone."""
+    try:
+        if shop.sandbox_name in ("auto", "bwrap") and not shop.image and shop.sandbox.name == "bwrap":
+            return shop.sandbox
+    except CannotRun:
+        pass
+    try:
+        return choose_sandbox("bwrap")
+    except CannotRun as error:
+        message = f"an agent runs only in bubblewrap, never in Docker or unconfined, and {error.message}"
+        raise CannotRun("no-sandbox", message, error.hint) from None
+
+
+def _system(view: HostView, sandbox: Sandbox, shop: Workshop) -> System:
+    """The supervisor runs on a copy of exf's own interpreter."""
+    captured = capture_runtime(choose_interpreter(sys.executable), shop.cache, shop.progress)
+    blobs = {captured.blob.blob.sha256: captured.blob}
+    system = prepare_system(captured.runtime, (), blobs, sandbox, shop.cache, shop.progress)
+    return dataclasses.replace(system, toolchain=True, view=view)
+
+
+def _with_tree(view: HostView, tree: Tree, staging: Path) -> HostView:
+    _write(tree, staging / "tree")
+    return dataclasses.replace(view, shown={**view.shown, f"{PLACES.work}/{_READ_ONLY_FOLDER}": staging / "tree"})
+
+
+def _write(tree: Tree, folder: Path) -> None:
+    folder.mkdir()
+    folder.chmod(0o755)
+    FolderWriter(folder).tree(tree)
+
+
+def _variables(needs: Needs) -> dict[str, str]:
+    folders = dict.fromkeys((*map(str, needs.search_path), *_PATH))
+    return {"PATH": ":".join(folders), OUTPUTS_VARIABLE: f"{PLACES.tools}/outputs"}
+
+
+def _refuse_known_secrets(secrets: Secrets, agent: Agent, brief: str, tree: Tree) -> None:
+    """What the agent is given gets packed as it is, and a command line is open to every user of the machine."""
+
+    def refuse(where: str) -> None:
+        raise UsageError("secret-in-input", f"the value of a passed variable is in {where}", NOT_SECRET_HINT)
+
+    if any(secrets.are_in([text.encode(errors="replace")]) for text in (brief, agent.name, *agent.argv)):
+        refuse("the brief or the agent's command")
+    for path, entry in tree.files.items() if secrets.values else ():
+        if secrets.are_in([paths.to_bytes(path)]):
+            refuse("the name of a file")
+        if entry.mode != GITLINK and secrets.are_in(tree.objects.chunks(entry.oid)):
+            refuse(repr(path))
+
+
+def _host_paths(needs: Needs, access: Access) -> set[bytes]:
+    named = [Path(word) for word in needs.argv if os.path.isabs(word) and os.path.exists(word)]
+    folders = (*needs.installed, *(script.parent for script in needs.scripts), *map(Path.absolute, access.paths))
+    common = (*HOST_PROGRAMS, "/dev", "/proc", "/etc")
+    return {bytes(path) for path in (*named, *folders) if path.parts[2:] and not any(map(path.is_relative_to, common))}
+
+
+def _leavings(outcome: Outcome, given: Tree, secrets: Secrets) -> tuple[dict[str, Tree], list[str]]:
+    own = ObjectStore()
+    left, redacted = {}, list[str]()
+    for name in SNAPSHOTS:
+        raw = outcome.snapshots[name] if outcome.supervised else Tree(own, {})
+        if name == "work":
+            tree, found = without_secrets(without_caches(raw, given), given.objects, secrets)
+            left[name] = with_absent_submodules(tree, given)
+        else:
+            left[name], found = without_secrets(raw, own, secrets)
+        redacted += [f"{name}/{path}" for path in found]
+    return left, redacted

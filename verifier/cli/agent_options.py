@@ -1,0 +1,40 @@
+"""The options that say what an agent may reach."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from verifier.agents.agent import DEFAULT_SECONDS, Access
+
+AGENT_HELP = "NAME=COMMAND, or a preset: claude, codex. The brief is its standard input, and replaces {brief}."
+
+
+def _option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
+    return Option(name, metavar=metavar, help=text, rich_help_panel="What the agent gets", **more)
+
+
+@dataclass(frozen=True)
+class AgentOptions:
+    network: Annotated[bool, _option("--network", None, "This machine's network. Tests never get it.")] = False
+    pass_env: Annotated[
+        list[str] | None, _option("--pass-env", "NAME", "This variable. Its name is recorded, and its value removed.")
+    ] = None
+    agent_path: Annotated[list[Path] | None, _option("--agent-path", "PATH", "This folder or file, read-only.")] = None
+    agent_timeout: Annotated[int, _option("--agent-timeout", "SECONDS", "So long for each run.", min=1, max=86_400)] = (
+        DEFAULT_SECONDS
+    )
+
+    def access(self, key: str | None = None, hidden: Iterable[Path] = ()) -> Access:
+        """`key` is the value of --key. That file is hidden from the agent, like the other `hidden` paths."""
+        keys = {key, key.removesuffix(".pub")} if key else set()
+        return Access(
+            network=self.network,
+            variables=tuple(dict.fromkeys(self.pass_env or ())),
+            paths=tuple(path.absolute() for path in self.agent_path or ()),
+            seconds=self.agent_timeout,
+            hidden=tuple(Path(os.path.expanduser(path)).absolute() for path in (*keys, *hidden)),
+        )
