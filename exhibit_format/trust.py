@@ -87,13 +87,19 @@ def weigh(
 ) -> tuple[Witness, ...]:
     witnesses = []
     for attestation in attestations:
-        standing, name = _standing(policy, attestation.signer, "witness", now)
-        if attestation.signer == author:
-            standing = "author"
+        standing, name = attester_standing(policy, attestation.signer, author, now)
         testimony = attestation.testimony
         enough = testimony.outcome == "reproduced" and (testimony.checked == "independent" or not policy.independent)
         witnesses.append(Witness(attestation, standing, name, standing == "trusted" and enough))
     return tuple(witnesses)
+
+
+def attester_standing(
+    policy: TrustPolicy, key: PublicKey, author: PublicKey, now: datetime
+) -> tuple[Standing, str | None]:
+    """Of whoever signed a later statement about an exhibit, with the name that the caller knows them by."""
+    standing, name = _standing(policy, key, "witness", now)
+    return "author" if key == author else standing, name
 
 
 def count(witnesses: Iterable[Witness]) -> int:
