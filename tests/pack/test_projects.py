@@ -70,3 +70,10 @@ def test_a_program_that_an_exhibit_cannot_carry_is_named(exf, repo_of):
     refused = exf.pack(repo_of(BUGGY, FIXED | {"tests/test_shop.py": starts + TEST}))
     assert refused.result == (1, "not-proven", "setup-error")
     assert "hint: the tests start git, but" in refused.stderr
+
+
+def test_a_fix_for_a_release_newer_than_the_pin_is_tried_with_the_newest(exf, repo_of):
+    before = "import six\n\n\ndef stock(levels, sku):\n    return 0 if six.__version__ == '1.15.0' else levels[sku]\n"
+    done = exf.pack(repo_of({"shop.py": before, "requirements.txt": "six==1.15.0\n"}, FIXED))
+    assert done.data["verdict"] == "VERIFIED"
+    assert any("newer releases" in warning for warning in done.data["warnings"])
