@@ -12,6 +12,7 @@ from exhibit_format.collection import COLLECTION_TYPE, IndexPredicate
 from exhibit_format.dsse import PAYLOAD_TYPE, Envelope
 from exhibit_format.in_toto import Statement
 from exhibit_format.statement import EXHIBIT_TYPE, Predicate
+from exhibit_format.strength import STRENGTH_TYPE, Strength
 
 FOLDER = Path(__file__).with_name("schemas")
 
@@ -21,6 +22,7 @@ _MODELS: dict[str, tuple[Any, str, dict[str, str]]] = {
     "statement": (Statement[Predicate], "4.2", {"predicateType": EXHIBIT_TYPE}),
     "witness-statement": (Statement[Testimony], "8", {"predicateType": WITNESS_TYPE}),
     "collection-index": (Statement[IndexPredicate], "15.1", {"predicateType": COLLECTION_TYPE}),
+    "strength-statement": (Statement[Strength], "17", {"predicateType": STRENGTH_TYPE}),
     "run-record": (RunRecord, "6.3", {}),
     "trace": (Trace, "6.3", {}),
 }

@@ -14,6 +14,7 @@ from exhibit_format.trust import Trust, TrustPolicy, decide, weigh
 from verifier.diff import FileDiff, diff_trees
 from verifier.remarks import remarks_on
 from verifier.reports.redaction import without_quotations
+from verifier.strength.ratings import Rating, ratings_of
 from verifier.verify import remarks_on_witnesses
 
 _MAX_SOURCE_BYTES = 8 * MIB
@@ -26,6 +27,7 @@ class Inspection:
     opened: Opened
     distrust: Untrusted | None
     public: bool = False
+    ratings: tuple[Rating, ...] = ()
 
     @property
     def trusted(self) -> bool:
@@ -81,4 +83,4 @@ def inspect_archive(archive: Archive, policy: TrustPolicy, now: datetime) -> Ins
         trust = decide(policy, signer, attestations, now)
     except Untrusted as error:
         trust, distrust = Trust("any-signer", None, weigh(policy, signer, attestations, now)), error
-    return Inspection(open_trusted(archive, trust, keep_files=True), distrust)
+    return Inspection(open_trusted(archive, trust, keep_files=True), distrust, ratings=ratings_of(archive, policy, now))

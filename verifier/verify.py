@@ -15,6 +15,7 @@ from exhibit_format.trust import TrustPolicy, Witness, weigh
 from verifier.errors import NotProven
 from verifier.remarks import remarks_on
 from verifier.replay.options import ReplayOptions
+from verifier.strength.ratings import Rating, ratings_of
 from verifier.wording import some_of
 from verifier.workshop import Workshop
 
@@ -50,6 +51,7 @@ class Report:
     index: dict[str, str] | None = None
     warnings: list[str] = field(default_factory=list)
     error: ExhibitError | None = None
+    ratings: tuple[Rating, ...] = ()
 
     @property
     def status(self) -> str:
@@ -76,6 +78,7 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
         checks.belongs(archive)
     report.witnesses = weigh(checks.policy, archive.signed.signer, list(archive.attestations.values()), checks.now)
     opened = report.opened = open_archive(archive, checks.policy, checks.now, keep_files=checks.replay is not None)
+    report.ratings = ratings_of(archive, checks.policy, checks.now)
     case = opened.contents.case
     if case.judgement.reason and case.judgement.verdict != "FAILED":  # that grade is a finding, which can be replayed
         raise NotProven(case.judgement.reason, case.judgement.detail)

@@ -47,7 +47,7 @@ def witness_exhibit(
     report = Report(path)
     try:
         _check_witness(read_archive(path), signer, checks.policy)  # refusals come before minutes of replay
-        _check_destination(path, output, overwrite=overwrite)
+        check_destination(path, output, overwrite=overwrite)
         report = verify_exhibit(
             path, replace(checks, policy=_for_a_witness(checks.policy), accept_partial=True), workshop
         )
@@ -61,7 +61,7 @@ def witness_exhibit(
         attestation = Attestation(signer.public_key, _testimony(report.opened, report.replay, signer, workshop))
         envelope = sign_testimony(report.opened.id, attestation.testimony, signer)
         if output:
-            _write_apart(output, envelope, overwrite=overwrite)
+            write_apart(output, envelope, overwrite=overwrite)
         else:
             _write_into(report, report.opened.id, envelope, checks)
         report.warnings += _on_own_machine(report.opened, attestation.testimony)
@@ -91,7 +91,7 @@ def _check_witness(archive: Archive, signer: Signer, policy: TrustPolicy) -> Non
         raise UsageError("revoked-key", f"your key {fingerprint} is revoked", "name another with --key")
 
 
-def _check_destination(path: Path, output: Path | None, *, overwrite: bool) -> None:
+def check_destination(path: Path, output: Path | None, *, overwrite: bool) -> None:
     if not output:
         check_replaceable(path, "-o FILE puts the attestation in a file of its own")
     elif real_path(output) == real_path(path):
@@ -121,7 +121,7 @@ def _testimony(opened: Opened, replay: Replay | None, signer: Signer, workshop: 
     )
 
 
-def _write_apart(output: Path, envelope: bytes, *, overwrite: bool) -> None:
+def write_apart(output: Path, envelope: bytes, *, overwrite: bool) -> None:
     try:
         with replacing(output, overwrite=overwrite) as file:
             file.write(envelope)

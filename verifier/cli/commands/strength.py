@@ -1,0 +1,149 @@
+import os
+import shlex
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from exhibit_format.errors import UsageError
+from verifier.cli import screens, terminal
+from verifier.cli.options import EnvironmentSource, Force, Json, Key, SandboxOption
+from verifier.cli.progress import showing_progress
+from verifier.cli.trust_options import TrustOptions
+from verifier.errors import gravest
+from verifier.verify import open_verified
+from verifier.wording import counted, some_of
+from verifier.workshop import Workshop
+
+if TYPE_CHECKING:
+    from verifier.collection import Collection
+    from verifier.strength.measuring import Measured, Order
+    from verifier.strength.mutants import Mutant
+
+_RANKED = 20
+_CONTEXT = 30  # characters on each side of what a mutant changes
+
+
+def command(
+    *,
+    file: Annotated[
+        Path,
+        Argument(metavar="FILE", help="An exhibit, or the folder of a collection.", readable=False, show_default=False),
+    ],
+    trust: TrustOptions,
+    budget: Annotated[
+        int, Option(min=1, max=86_400, metavar="SECONDS", help="Start no mutant after this long, in each exhibit.")
+    ] = 60,
+    sign: Annotated[bool, Option("--sign", help="Add the score to the exhibit, as a signed attestation.")] = False,
+    key: Key = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Sign the score into this file, for `exf attach` to add later."),
+    ] = None,
+    force: Force = False,
+    source: EnvironmentSource,
+    sandbox: SandboxOption = "auto",
+    json: Json = False,
+) -> None:
+    """Mutate the fix, and show which mutants its tests let through. A score, never a gate."""
+    from verifier.collection import open_collection
+    from verifier.signing import load_signer
+    from verifier.strength.measuring import Order, measure
+
+    if key and not (sign or output):
+        raise UsageError("bad-option", "--key has no use without --sign or -o")
+    if output and os.path.isdir(file):
+        raise UsageError("bad-option", "-o holds one attestation, and each member of a collection gets its own")
+    policy, now, shop = trust.policy(), trust.now(), Workshop(sandbox)
+    with showing_progress() as progress:
+        signer = load_signer(key, progress) if sign or output else None
+    options = source.replay_options()
+    order = Order(policy=policy, options=options, budget_seconds=budget, signer=signer, output=output, overwrite=force)
+    if os.path.isdir(file):
+        terminal.finish(_rank(open_collection(file, policy, now), order, shop, json=json))
+    with showing_progress() as shop.progress:
+        result = measure(file, partial(open_verified, file, policy, now), order, shop)
+    if json:
+        terminal.print_json(result.fields())
+    else:
+        _show(result)
+    if result.error:
+        terminal.complain(result.error)
+    terminal.finish(result.status)
+
+
+def _rank(collection: "Collection", order: "Order", shop: Workshop, *, json: bool) -> str:
+    from verifier.strength.measuring import measure, weakest_first
+
+    members, results = {member.path: member for member in collection.members}, []
+    for number, member in enumerate(collection.members, 1):
+        with showing_progress() as shop.progress:
+            shop.progress.note(f"{member.label} ({number:,} of {len(members):,})")
+            results.append(result := measure(member.path, partial(collection.opened, member), order, shop))
+        if json:
+            terminal.print_json(result.fields() | {"member": member.id, "name": member.name})
+        elif result.error:
+            terminal.note(f"{member.label}: {result.error}")
+    ranked = weakest_first(results)
+    # A member with no fix to mutate is no fault of a collection's.
+    faults = [each.error for each in results if each.error and each.error.reason not in ("no-fix", "not-a-flip")]
+    status = gravest([error.status for error in faults])
+    unscored = Counter(each.error.reason if each.error else "nothing-judged" for each in results if each.share is None)
+    message = f"{len(ranked):,} of {counted(len(results), 'member')} scored"
+    if json:
+        ranking = [{"member": each.id, "name": members[each.path].name, "score": each.share} for each in ranked]
+        reason = next((error.reason for error in faults if error.status == status), None)
+        fields = {"status": status, "reason": reason, "message": message, "hint": None, "collection": collection.folder}
+        terminal.print_json(fields | {"index_id": collection.index_id, "ranking": ranking, "unscored": unscored})
+        return status
+    screens.headline("STRENGTH", collection.title or str(collection.folder))
+    terminal.row("members", message)
+    lines = (f"{members[each.path].label}: {each.message}{_unfinished(each)}" for each in ranked)
+    terminal.rows("weakest", lines, most=_RANKED)
+    terminal.rows("no score", (f"{count:,} {reason}" for reason, count in unscored.most_common()), most=_RANKED)
+    if ranked:
+        terminal.row("next", f"`exf strength` shows the survivors of one, such as {ranked[0].path}")
+    return status
+
+
+def _unfinished(result: "Measured") -> str:
+    left = result.score.count("not-run") if result.score else 0
+    return f", {left:,} not run" if left else ""
+
+
+def _show(result: "Measured") -> None:
+    if not (score := result.score):
+        return
+    screens.headline("STRENGTH", result.claim or "")
+    terminal.rows("test" if len(result.tests) == 1 else "tests", result.tests, most=3)
+    terminal.row("score", result.message, _unfinished(result))
+    survivors = sorted((each.mutant for each in score.those("survived")), key=lambda each: (each.path, each.line))
+    terminal.rows("survived", map(_one_line_diff, survivors), most=len(survivors))
+    unjudged = score.those("not-judged")
+    terminal.rows("unjudged", (f"{each.mutant.path}:{each.mutant.line}  {each.detail}" for each in unjudged), most=3)
+    terminal.rows("prose", [f"not mutated: {some_of(score.prose)}"] if score.prose else [])
+    screens.show_warnings(score.warnings)
+    if result.written:
+        terminal.row("signed", f"the score, into {result.written}")
+        if result.written != result.path:
+            terminal.row("next", shlex.join(["exf", "attach", str(result.path), str(result.written)]))
+
+
+def _one_line_diff(mutant: "Mutant") -> str:
+    """In the notation of `git diff --word-diff`."""
+    old, new = mutant.before.split(" "), mutant.after.split(" ")
+    lead = _shared(old, new)
+    trail = _shared(old[lead:][::-1], new[lead:][::-1])
+    head, tail = " ".join(old[:lead]), " ".join(old[len(old) - trail :])
+    removed, added = (" ".join(words[lead : len(words) - trail]) for words in (old, new))
+    change = (f"[-{removed}-]" if removed else "") + (f"{{+{added}+}}" if added else "")
+    head = head if len(head) <= _CONTEXT + 3 else f"...{head[-_CONTEXT:]}"
+    tail = tail if len(tail) <= _CONTEXT + 3 else f"{tail[:_CONTEXT]}..."
+    return f"{mutant.path}:{mutant.line}  {' '.join(filter(None, [head, change, tail]))}  ({mutant.operator})"
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    shorter = min(len(first), len(second))
+    return next((index for index in range(shorter) if first[index] != second[index]), shorter)
