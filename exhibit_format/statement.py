@@ -7,7 +7,7 @@ is settled, and may be of a kind that only a later version knows.
 from collections.abc import Collection, Mapping
 from typing import Any, get_args
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from exhibit_format import limits, strict_json
 from exhibit_format.blobs import Blob, BlobFormat
@@ -17,6 +17,7 @@ from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.fields import Count, Sha256, Timestamp, moment
 from exhibit_format.host import Host
 from exhibit_format.in_toto import UPGRADE, Statement, Subject
+from exhibit_format.provenance import Provenance
 from exhibit_format.source import Source, State
 
 EXHIBIT_TYPE = "urn:exhibit-format:exhibit:v1"
@@ -41,6 +42,7 @@ class Predicate(Struct, frozen=True, kw_only=True):
     host: Host
     salt: Sha256 | None = None
     cites: tuple[Sha256, ...] = ()
+    provenance: Provenance | UnsetType | None = UNSET  # so that an exhibit without one does not mention it
 
     def __post_init__(self) -> None:
         moment(self.created)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from msgspec import UNSET
+
 from exhibit_format import in_toto, paths
 from exhibit_format.archive import read_archive, write_archive
 from exhibit_format.atomic import replacing
@@ -18,6 +20,7 @@ from exhibit_format.host import Host
 from exhibit_format.keys import Signer
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import write_pack
+from exhibit_format.provenance import Provenance
 from exhibit_format.reader import open_archive
 from exhibit_format.source import Source, State, read_states
 from exhibit_format.statement import EXHIBIT_TYPE, Predicate, subjects
@@ -43,6 +46,7 @@ class Draft:
     repository: str | None = None
     salt: str | None = None
     cites: tuple[str, ...] = ()
+    provenance: Provenance | None = None
     created: datetime | None = None
 
 
@@ -84,6 +88,7 @@ def assemble(draft: Draft, signer: Signer, scratch: Path) -> tuple[Predicate, di
         host=draft.host,
         salt=draft.salt,
         cites=draft.cites,
+        provenance=draft.provenance or UNSET,
     )
     return predicate, blobs
 

@@ -90,6 +90,14 @@ export const KINDS = {
 
 const byKind = (tables) => (value, place) => tables.get(value.get("kind"))(value, place);
 
+const PROVENANCE = table({
+  agent: string,
+  attempts: listOf(table({ reason: orNull(string) })),
+  network: withDefault(boolean, false),
+  variables: optionalList(identifier),
+  model_labelled_intent: orNull(oneOf("intended", "unintended", "unclear")),
+});
+
 // Less the header, and what [S11] to [S13] have read already.
 export const PREDICATE = table({
   created: time,
@@ -102,6 +110,7 @@ export const PREDICATE = table({
   host: HOST,
   salt: orNull(digest),
   cites: optionalList(digest),
+  provenance: orNull(PROVENANCE),
 });
 
 export const WITNESS_PREDICATE = table({
