@@ -119,7 +119,7 @@ def _indexes(collection: Collection) -> tuple[list[str], list[Item]]:
 
 
 def _measured(name: str, path: Path) -> Item:
-    with open_file(path) as file:
+    with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         return Item(name, file.tell(), digest, path)
 

@@ -74,7 +74,7 @@ def push_command(
 def pull_command(
     *,
     place: Place,
-    record: Annotated[str | None, Argument(metavar="[RECORD]", help="On a server: a record's id, or a DOI.")] = None,
+    record: Annotated[str | None, Argument(metavar="RECORD", help="On a server: a record's id, or a DOI.")] = None,
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The collection's folder, to be made.")],
     since: Annotated[
         str | None, Option(metavar="INDEX_ID|FILE", help="Demand that it is or extends this index.")
@@ -103,7 +103,8 @@ def pull_command(
         if isinstance(where, Path) and record is None and token_file is None:
             pulled = pull_from_folder(where, options, progress)
         elif isinstance(where, str) and record is not None:
-            pulled = pull_from_server(where, record, token_file and read_token(token_file), options, progress)
+            token = read_token(token_file) if token_file else None
+            pulled = pull_from_server(where, record, token, options, progress)
         else:
             raise UsageError("bad-option", "a server takes a RECORD, and a folder takes neither that nor a token")
     rows = [("doi", pulled.doi), ("curator", pulled.curator), ("index", pulled.index_id), ("sha256", pulled.sha256)]
