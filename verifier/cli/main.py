@@ -22,7 +22,7 @@ from verifier.keys.sources import refuse_pasted_secret
 COMMANDS = {
     "For authors": ("pack", "keygen"),
     "For whoever receives an exhibit": ("verify", "show", "unpack", "shell"),
-    "Putting an exhibit to work": ("retest", "bisect"),
+    "Putting an exhibit to work": ("retest", "bisect", "drift", "strength"),
     "Witnesses and trust": ("witness", "attach", "trust"),
     "Many exhibits": ("batch", "collect", "extract", "ledger"),
     "Publishing": ("export", "mirror"),

@@ -1,0 +1,224 @@
+"""What a Python file declares, with a digest of each declaration that layout, comments and docstrings do not move."""
+
+import ast
+import hashlib
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.util import decode_source
+from typing import Literal, NamedTuple
+
+Kind = Literal["function", "method", "class", "constant", "module", "file"]
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+# Statements that declare nothing are gathered under these names.
+ON_IMPORT, AS_SCRIPT = "<module>", "<main>"
+
+_LARGEST_SOURCE = 4 << 20  # a syntax tree takes some hundred times the room of its text
+_MERE_SPELLING = ("kind", "type_comment", "simple", "ctx")
+
+
+class Import(NamedTuple):
+    """`name` is None when the module itself is bound."""
+
+    level: int
+    module: str
+    name: str | None
+
+
+@dataclass
+class Declaration:
+    """`parts` is all that gives the name its value, conditions included. A class's leave out its members."""
+
+    symbol: str
+    kind: Kind
+    parts: list[ast.AST] = field(default_factory=list)
+    statements: list[ast.stmt] = field(default_factory=list)
+
+    @property
+    def owner(self) -> str:
+        return self.symbol.rpartition(".")[0]
+
+    @property
+    def name(self) -> str:
+        return self.symbol.rpartition(".")[2]
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(" ".join(_tokens(self.parts)).encode()).hexdigest()
+
+
+@dataclass
+class Module:
+    """`problem` says why the file could not be read, and then it declares nothing."""
+
+    lines: list[str] = field(default_factory=list)
+    declared: dict[str, Declaration] = field(default_factory=dict)
+    imports: dict[str, list[Import]] = field(default_factory=dict)
+    problem: str | None = None
+
+    def members(self, owner: str) -> list[Declaration]:
+        return [each for each in self.declared.values() if each.owner == owner]
+
+    def source(self, symbol: str) -> str:
+        numbers: set[int] = set()
+        for node in self.declared[symbol].statements:
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            numbers.update(range(first, (node.end_lineno or first) + 1))
+        return "".join(f"{self.lines[number - 1]}\n" for number in sorted(numbers))
+
+
+def read_module(data: bytes) -> Module:
+    if len(data) > _LARGEST_SOURCE:
+        return Module(problem="it is too large to parse")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            text = decode_source(data)
+            module = Module(text.split("\n"))
+            _Reader(module).read(ast.parse(text).body, "", (), None)
+    except (SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
+        return Module(problem="the Python that runs exf cannot parse it")
+    return module
+
+
+def bound_by(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Import]]:
+    for alias in node.names:
+        if isinstance(node, ast.ImportFrom):
+            yield alias.asname or alias.name, Import(node.level, node.module or "", alias.name)
+        else:
+            top = alias.name.partition(".")[0]
+            yield alias.asname or top, Import(0, alias.name if alias.asname else top, None)
+
+
+class _Reader:
+    def __init__(self, module: Module) -> None:
+        self._module = module
+
+    def read(self, body: Sequence[ast.stmt], owner: str, guards: tuple[ast.AST, ...], outer: ast.stmt | None) -> None:
+        """`guards` are the conditions that lead here, and `outer` is the statement that holds them all."""
+        for node in body:
+            if _does_nothing(node):
+                continue
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                self._import(node, owner, guards, outer or node)
+            elif isinstance(node, Function):
+                self._add(owner, node.name, "method" if owner else "function", [*guards, node], outer or node)
+            elif isinstance(node, ast.ClassDef):
+                self._class(node, owner, guards, outer or node)
+            elif isinstance(node, ast.If) and not owner and ast.unparse(node.test) == "__name__ == '__main__'":
+                self._add("", AS_SCRIPT, "module", [*guards, *node.body], node)
+                self.read(node.orelse, owner, guards, outer or node)
+            elif branches := list(_branches(node)):
+                for conditions, block in branches:
+                    self.read(block, owner, (*guards, *conditions), outer or node)
+            else:
+                self._statement(node, owner, [*guards, node], outer or node)
+
+    def _import(
+        self, node: ast.Import | ast.ImportFrom, owner: str, guards: Sequence[ast.AST], shown: ast.stmt
+    ) -> None:
+        for name, source in bound_by(node):
+            if owner:
+                self._add(owner, name, "constant", [*guards, node, ast.Name(name, ast.Load())], shown)
+                continue
+            self._module.imports.setdefault(name, []).append(source)
+            conditions = [each for each in guards if isinstance(each, ast.expr) and not isinstance(each, ast.Constant)]
+            if name != "*" and conditions and not any("TYPE_CHECKING" in ast.unparse(each) for each in conditions):
+                self._add("", name, "constant", [*guards, ast.Constant(repr(tuple(source)))], shown)
+
+    def _class(self, node: ast.ClassDef, owner: str, guards: Sequence[ast.AST], shown: ast.stmt) -> None:
+        header = [ast.Tuple(node.bases), ast.List(node.decorator_list), *node.keywords]
+        added = self._add(owner, node.name, "class", [*guards, *header, *getattr(node, "type_params", ())], shown)
+        self.read(node.body, added.symbol, (), None)
+        # The order of a dataclass's fields is the order of its arguments.
+        fields = [ast.unparse(each.target) for each in node.body if isinstance(each, ast.AnnAssign)]
+        if fields and (node.decorator_list or node.bases):
+            added.parts.append(ast.Constant(" ".join(fields)))
+
+    def _statement(self, node: ast.stmt, owner: str, parts: list[ast.AST], shown: ast.stmt) -> None:
+        names = set(_assigned(node))
+        altered = set(_altered(node))
+        own = {name for name in altered if _within(owner, name) in self._module.declared}
+        for name in sorted(names | own):
+            self._add(owner, name, "constant", parts, shown)
+        if altered - own or not names | own:
+            self._add("", owner or ON_IMPORT, "module", parts, shown)
+
+    def _add(self, owner: str, name: str, kind: Kind, parts: Sequence[ast.AST], shown: ast.stmt) -> Declaration:
+        symbol = _within(owner, name)
+        declaration = self._module.declared.setdefault(symbol, Declaration(symbol, kind))
+        if kind not in ("constant", "module"):
+            declaration.kind = kind
+        declaration.parts += parts
+        declaration.statements.append(shown)
+        return declaration
+
+
+def _within(owner: str, name: str) -> str:
+    return f"{owner}.{name}" if owner else name
+
+
+def _does_nothing(node: object) -> bool:
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
+def _branches(node: ast.stmt) -> Iterator[tuple[list[ast.AST], list[ast.stmt]]]:
+    if isinstance(node, ast.If):
+        yield [node.test], node.body
+        yield [ast.UnaryOp(ast.Not(), node.test)], node.orelse
+    elif isinstance(node, ast.Try | ast.TryStar):
+        yield [ast.Constant("try")], [*node.body, *node.orelse, *node.finalbody]
+        for handler in node.handlers:
+            yield [ast.ExceptHandler(handler.type, handler.name, [])], handler.body
+
+
+def _assigned(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+        yield node.id
+    elif isinstance(node, Function | ast.ClassDef):
+        yield node.name
+    elif isinstance(node, ast.Import | ast.ImportFrom):
+        yield from (name for name, _ in bound_by(node))
+    elif not isinstance(node, ast.Lambda | ast.comprehension):
+        for child in ast.iter_child_nodes(node):
+            yield from _assigned(child)
+
+
+def _altered(node: ast.AST) -> Iterator[str]:
+    """The names whose objects a statement may change, as `TABLE[key] = 1` and `TABLE.update()` do."""
+    place: ast.expr | None = None
+    if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        place = node
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        place = node.value.func if isinstance(node.value.func, ast.Attribute) else None
+    while isinstance(place, ast.Attribute | ast.Subscript):
+        place = place.value
+    if isinstance(place, ast.Name):
+        yield place.id
+    elif not isinstance(node, Function | ast.ClassDef):
+        for child in ast.iter_child_nodes(node):
+            yield from _altered(child)
+
+
+def _tokens(parts: Sequence[ast.AST]) -> Iterator[str]:
+    """Unlike `ast.dump`, this leaves out empty fields, which each Python has more of, and needs no recursion."""
+    waiting: list[object] = [list(parts)]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, ast.Constant):
+            yield hex(item.value) if type(item.value) is int else ascii(item.value)
+        elif isinstance(item, ast.AST):
+            values = {name: _meant(value) for name, value in ast.iter_fields(item) if name not in _MERE_SPELLING}
+            kept = {name: value for name, value in values.items() if value is not None and value != []}
+            yield f"{type(item).__name__}({','.join(kept)})"
+            waiting += kept.values()
+        elif isinstance(item, list):
+            yield f"[{len(item)}]"
+            waiting += item
+        else:
+            yield ascii(item)
+
+
+def _meant(value: object) -> object:
+    return [each for each in value if not _does_nothing(each)] if isinstance(value, list) else value
