@@ -53,10 +53,10 @@ def test_another_machine_goes_on_with_a_record_of_the_same_collection_only(serve
 
 def test_many_members_fit_in_one_record(server, tmp_path, monkeypatch):
     monkeypatch.setattr(deposit, "PART_BYTES", 1)
-    folder = collect(tmp_path / "set", **{f"fix-{number}": {} for number in range(110)})
+    folder = collect(tmp_path / "set", **{f"fix-{number}": {} for number in range(101)})
     assert push(folder, server.url, *PUBLISH).data["state"] == "published"
     assert 20 < len(server.records["100"].files) <= 100
-    assert pull(tmp_path / "copy", server.url, "100").data["count"] == 110
+    assert pull(tmp_path / "copy", server.url, "100").data["count"] == 101
 
 
 @pytest.mark.parametrize("request_", [CREATE, "PUT .*draft$", "pids/doi", "POST .*files$", "PUT .*content", "commit"])

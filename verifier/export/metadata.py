@@ -72,7 +72,8 @@ def ro_crate(facts: Facts, sizes: Mapping[str, int], descriptions: Mapping[str, 
         "description": f"The SPDX expression {citation.license}" if citation.license else _NO_LICENSE,
     }
     files = [_crate_file(path, size, descriptions.get(path)) for path, size in sizes.items()]
-    sources = [{"@id": each, "@type": "SoftwareSourceCode", "name": each} for each in facts.swhids]
+    # Not SoftwareSourceCode, which RO-Crate reads as a script that has to be a file of the crate.
+    sources = [{"@id": each, "@type": "CreativeWork", "name": each} for each in facts.swhids]
     root = _present(
         name=facts.title,
         description=facts.description,
