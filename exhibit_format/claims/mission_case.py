@@ -50,12 +50,14 @@ class Grade:
 
     checks: Sequence[CheckResult]
     violations: Sequence[str]
+    hindered: bool = False
 
     @property
     def reason(self) -> MissionReason | None:
         if self.violations:
             return "violation"
         reasons = [each.reason for each in self.checks if each.reason]
+        reasons += ["setup-error"] if self.hindered else []
         return "check-failed" if "check-failed" in reasons else next(iter(reasons), None)
 
     @property
@@ -69,7 +71,8 @@ class Grade:
             return f"{passing}, and no change is forbidden"
         wanted = "failed" if self.verdict == "FAILED" else "uncertain"
         forbidden = [f"the mission allows no change to {_some(self.violations, ', ')}"] if self.violations else []
-        return _some([*forbidden, *dict.fromkeys(each.detail for each in self.checks if each.outcome == wanted)], "; ")
+        details = dict.fromkeys(each.detail for each in self.checks if each.outcome == wanted)
+        return _some([*forbidden, *details], "; ") or "the agent's tree could not be checked"
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def judge_mission(claim: MissionClaim, states: Mapping[str, Tree], sides: Sides,
         _file_result(check, states[AFTER]) if isinstance(check, FileCheck) else _tests_result(check, claim, tests)
         for check in claim.checks
     ]
-    return Grade(checks, violations(claim, states))
+    return Grade(checks, violations(claim, states), claim.hindrance is not None)
 
 
 def check_mission(claim: MissionClaim, states: Mapping[str, Tree], sides: Sides, evidence: Tree) -> MissionCase:

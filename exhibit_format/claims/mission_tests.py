@@ -12,6 +12,7 @@ from exhibit_format.claims.records import Failure, RunRecord
 from exhibit_format.claims.sides import Sides
 
 _MISSING_MODULE = re.compile(r"No module named '([^'.]+)")
+_SIGNS_OF_MISSING_CODE = ("builtins.ImportError", "builtins.AttributeError")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Fault:
 
     @property
     def identity(self) -> tuple[str | None, ...]:
-        return self.subject, self.reason, *results.Result("failed", self.cause).signature
+        return self.subject, self.reason, _missing_module(self), *results.Result("failed", self.cause).signature
 
     def __str__(self) -> str:
         return f"{self.subject} {self.what}" + (f": {results.describe(self.cause)}" if self.cause else "")
@@ -55,19 +56,27 @@ class TestsJudge:
         if not faults:
             first = next(fault for faults in by_run for fault in faults)
             return "flaky", [Fault(first.subject, f"{first.what} in some runs only", "flaky", first.cause)]
-        earlier = {(fault.identity, _missing_module(fault)) for fault in self._faults(self.before, selectors)}
-        own = [each for each in faults if (each.identity, _missing_module(each)) not in earlier or self._curable(each)]
-        if own:
+        earlier = {fault.identity for fault in self._faults(self.before, selectors)}
+        if own := [fault for fault in faults if self._curable(fault) or not self._predates(fault, earlier)]:
             return "check-failed", own
         return ("setup-error" if faults[0].reason == "check-failed" else faults[0].reason), faults
+
+    def _predates(self, fault: Fault, earlier: Collection[object]) -> bool:
+        """A start that cannot be loaded shows none of the faults that lie behind, in the tests themselves."""
+        concealed = any(part.outcome == "failed" for part in self.before.collection)
+        return fault.identity in earlier or (
+            concealed and fault.cause is not None and not self._in_product(fault.cause)
+        )
+
+    def _in_product(self, cause: Failure) -> bool:
+        return cause.file is not None and not self.sides.is_test_file(cause.file)
 
     def _curable(self, fault: Fault) -> bool:
         """Whether a fault that was there before the agent began is one that it was asked to cure."""
         if missing := _missing_module(fault):
             return missing in self.own_names
         if fault.reason == "setup-error" and (cause := fault.cause):
-            in_product = cause.file is not None and not self.sides.is_test_file(cause.file)
-            return in_product or any(results.matches(cause, f"builtins.{n}Error") for n in ("Import", "Attribute"))
+            return self._in_product(cause) or any(results.matches(cause, each) for each in _SIGNS_OF_MISSING_CODE)
         return fault.reason == "check-failed"
 
     def _faults(self, run: RunRecord, selectors: Sequence[str]) -> Iterator[Fault]:
@@ -91,8 +100,11 @@ class TestsJudge:
                 yield Fault(test.id, "fails", cause=result.failure)
             elif result.kind != "passed":
                 yield Fault(test.id, f"did not pass, as {result.note}", result.kind, result.failure)
+            elif test.skipped_subtests:
+                yield Fault(test.id, "skipped a subtest", "not-run")
         present = {name for test in ran for name in _selectors_of(test.id)}
-        missing = [test for test in dict.fromkeys([*filter(selected, self.known), *selectors]) if test not in present]
+        known = filter(selected, [*self.known, *(test.id for test in self.before.tests)])
+        missing = [test for test in dict.fromkeys([*known, *selectors]) if test not in present]
         unloaded = list(_unloaded(run, set(map(module_of, selectors)), anywhere=bool(missing)))
         yield from unloaded or (Fault(test, "did not run", "not-run") for test in missing)
 

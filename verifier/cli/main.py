@@ -20,11 +20,12 @@ from verifier.keys.sources import refuse_pasted_secret
 
 # Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
 COMMANDS = {
-    "For authors": ("pack", "keygen"),
+    "For authors": ("pack", "import", "keygen"),
     "For whoever receives an exhibit": ("verify", "show", "unpack", "shell"),
     "Putting an exhibit to work": ("retest", "bisect", "drift", "strength"),
     "Witnesses and trust": ("witness", "attach", "trust"),
     "Many exhibits": ("batch", "collect", "extract", "ledger"),
+    "For agents": ("mission",),
     "Publishing": ("export", "mirror"),
     "Setting up": ("demo", "doctor", "cache"),
 }

@@ -28,13 +28,14 @@ def find_trouble(survey: Survey, choice: Choice) -> Trouble | None:
     unsound = any(survey.result(sound_side, test).kind != wanted for test in doubtful)
     unsound |= any(side == sound_side for side, _ in survey.load_failures)
     unsound |= sound_side == BUGGY and not choice.complete and bool(choice.dropped or doubtful)
-    modules = _MODULE.findall("\n".join([*texts, *skips]))
-    if not unsound and not modules:
-        return None
-    logs = [run.log[-_LOG_CHARACTERS:].decode(errors="replace") for run in survey.runs[sound_side] if unsound]
-    log = "\n".join(logs)
+    trouble = read_trouble(texts, skips, [run.log for run in survey.runs[sound_side] if unsound])
+    return trouble if unsound or trouble.modules else None
+
+
+def read_trouble(messages: list[str], skips: list[str], logs: list[bytes]) -> Trouble:
+    log = "\n".join(each[-_LOG_CHARACTERS:].decode(errors="replace") for each in logs)
     return Trouble(
-        modules=_each_once(modules),
+        modules=_each_once(_MODULE.findall("\n".join([*messages, *skips]))),
         fixtures=_each_once(_FIXTURE.findall(log)),
         options=_each_once([word.strip(",") for line in _OPTIONS.findall(log) for word in line.split()]),
         marks=_each_once(["".join(found) for found in _MARK.findall(log)]),

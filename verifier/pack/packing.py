@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,8 +81,10 @@ def _default_path(intake: Intake) -> Path:
     return Path(f"{name}-{(state.commit or state.tree)[:7]}.exf")
 
 
-def refuse_own_key(objects: ObjectStore, key: PublicKey) -> None:
+def refuse_own_key(objects: ObjectStore, key: PublicKey, among: Collection[str] | None = None) -> None:
     for oid, (_, size) in objects.blobs.items():
+        if among is not None and oid not in among:
+            continue
         if size in _KEY_FILE_BYTES and b" PRIVATE KEY-----" in (data := objects.read(oid)) and b" RSA " not in data:
             try:
                 found = PrivateKey.from_file_bytes(data).public_key

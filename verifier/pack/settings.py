@@ -75,6 +75,12 @@ def read_settings(tree: Tree, folder: str = "") -> Settings:
     return Settings(**values)
 
 
+def convert_setting(key: str, value: object) -> tuple[str, Any]:
+    """A field of `Settings` and its value, for another file that takes these keys. A ValueError says what is wanted."""
+    name, convert = _KEYS[key]
+    return name, convert(value, "")
+
+
 def _read_table(tree: Tree, path: str) -> Mapping[str, object]:
     text = read_text(tree, path) or ""
     try:

@@ -1,0 +1,91 @@
+import dataclasses
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from exhibit_format.errors import ExhibitError
+from verifier.cli import screens, terminal
+from verifier.cli.agent_options import AGENT_HELP, AgentOptions
+from verifier.cli.options import Json, Key, Reruns, SandboxOption
+from verifier.cli.progress import showing_progress
+from verifier.errors import NotProven, gravest, outcome_fields
+from verifier.signing import load_signer
+from verifier.summary import case_fields
+from verifier.workshop import Workshop
+
+if TYPE_CHECKING:
+    from verifier.missions.running import Result
+
+
+def command(
+    *,
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="The mission.", readable=False, show_default=False)],
+    agent: Annotated[list[str], Option(metavar="NAME=COMMAND", help=AGENT_HELP, show_default=False)],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", help="The collection to add to.", show_default="FILE-results"),
+    ] = None,
+    given: AgentOptions,
+    pack_home: Annotated[
+        bool, Option("--pack-home", help="Pack each agent's home and /tmp too. They can hold credentials.")
+    ] = False,
+    reruns: Reruns = None,
+    key: Key = None,
+    sandbox: SandboxOption = "auto",
+    json: Json = False,
+) -> None:
+    """Give coding agents one brief, grade what each leaves on disk, and sign the results."""
+    from verifier.agents import parse_agent
+    from verifier.missions.mission_file import read_mission
+    from verifier.missions.running import MissionRun
+
+    mission, agents, access = read_mission(file), list(map(parse_agent, agent)), given.access(key)
+    if reruns:
+        mission = dataclasses.replace(mission, settings={**mission.settings, "reruns": reruns})
+    if mission.agent_seconds and given.agent_timeout == AgentOptions.agent_timeout:
+        access = dataclasses.replace(access, seconds=mission.agent_seconds)
+    folder, shop, statuses = output or Path(f"{file.stem}-results"), Workshop(sandbox), []
+    with showing_progress() as shop.progress:
+        signer = load_signer(key, shop.progress)
+        run = MissionRun(mission, agents, access, folder, signer, shop)
+    fingerprint, written = signer.public_key.fingerprint, False
+    for each in agents:
+        try:
+            with showing_progress() as shop.progress:
+                result = run.run(each, pack_home=pack_home)
+        except ExhibitError as error:  # the other agents still get their turn
+            statuses.append(_refused(each.name, error, json=json))
+        else:
+            statuses.append(_present(result, fingerprint, json=json))
+            written = True
+    if written and not json:
+        terminal.say("To grade them again: ", shlex.join(["exf", "verify", str(folder), "--signer", fingerprint]))
+    terminal.finish(gravest(statuses))
+
+
+def _refused(name: str, error: ExhibitError, *, json: bool) -> str:
+    if json:
+        terminal.print_json(outcome_fields(error) | {"agent": name, "verdict": None})
+    terminal.note(f"{name} has no result")
+    terminal.complain(error)
+    return error.status
+
+
+def _present(result: "Result", signer: str, *, json: bool) -> str:
+    case, warnings, member = result.graded.case, result.graded.warnings, result.member
+    grade = case.judgement
+    error = NotProven(grade.reason, grade.detail) if grade.reason else None
+    if json:
+        fields = outcome_fields(error, grade.detail) | case_fields(case, result.graded.draft.states)
+        fields |= {"id": member.id, "file": member.path, "signer": signer, "kept": result.kept, "warnings": warnings}
+        terminal.print_json(fields)
+    else:
+        screens.headline(grade.verdict, case.claim.agent.name)
+        screens.show_grade(case)
+        screens.show_warnings(warnings)
+        terminal.row("wrote", member.path)
+        terminal.row("kept", f"{result.kept} has its home and /tmp")
+        terminal.say()
+    return error.status if error else "ok"

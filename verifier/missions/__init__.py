@@ -1,0 +1,1 @@
+"""Give agents a brief, and grade what they leave on disk."""

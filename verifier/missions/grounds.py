@@ -1,0 +1,141 @@
+"""The environment of a mission's tests. It is planned once, from the start, before any agent has run."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from exhibit_format.claims.flip import module_of
+from exhibit_format.claims.mission import AFTER, BEFORE, MissionClaim, selects
+from exhibit_format.claims.mission_sides import covers
+from exhibit_format.claims.results import matches, result_of
+from exhibit_format.claims.sides import Sides
+from exhibit_format.contents import read_builds
+from exhibit_format.environment import PytestRun
+from exhibit_format.errors import CannotRun
+from exhibit_format.trees import Tree
+from verifier.build import BuiltState, build_state, drop_offenders
+from verifier.missions.python_source import CHECKS_FOLDER, tests_written_in
+from verifier.pack.diagnosis import read_trouble
+from verifier.pack.intake import Intake
+from verifier.pack.options import EnvironmentOptions
+from verifier.pack.planner import Plan, Planner
+from verifier.pack.planning.builds import on_paths, write_builds
+from verifier.pack.pytest_config import PytestConfig
+from verifier.pack.rehearsal import bench_for
+from verifier.pack.trouble import Trouble
+from verifier.replay.bench import Run
+from verifier.runtime.layers import importable_names, prepare_system
+from verifier.workshop import Workshop
+
+_MOST_ID_BYTES = 48 * 1024  # a statement has to stay small
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """`sides` has the start alone, and `baseline` is the run of the tests there."""
+
+    plan: Plan
+    sides: Sides
+    baseline: Run
+
+    @property
+    def merit(self) -> int:
+        return sum(result_of(test).kind in ("passed", "failed") for test in self.baseline.record.tests)
+
+
+def find_grounds(
+    claim: MissionClaim, run: PytestRun, sides: Sides, intake: Intake, options: EnvironmentOptions, shop: Workshop
+) -> Grounds:
+    """A test that merely fails is what a mission starts from, so only a named lack widens the environment."""
+    files = sides.trees[BEFORE].files
+    sources = [path for path in files if path.startswith(f"{CHECKS_FOLDER}/source/")]
+    planner = Planner(
+        sides.trees,
+        list(dict.fromkeys([*map(module_of, claim.selectors), *sources])),
+        [path for path in sides.changed if any(covers(pattern, path) for pattern in claim.allow or ())],
+        sides.is_test_file,
+        intake.date,
+        intake.version,
+        options,
+        shop.sandbox,
+        shop.cache,
+        shop.progress,
+    )
+    plan: Plan | None = planner.first()
+    tries = []
+    while plan:
+        bench = bench_for(plan, run, sides, shop)
+        shop.progress.step("Running the checks on the start")
+        tries.append(Grounds(plan, sides, bench.run(BEFORE, claim.selectors, exact=False)))
+        trouble = _lack(tries[-1].baseline)
+        plan = planner.widen(trouble) if trouble else None
+        if trouble and not plan and (advice := planner.advice(trouble)):
+            shop.progress.note(f"the checks may lack something, unless the agent is to supply it: {advice}")
+    best = max(tries, key=lambda each: each.merit)
+    return best if best.merit and trouble else tries[-1]
+
+
+def known_tests(grounds: Grounds, selectors: Sequence[str], config: PytestConfig) -> tuple[str, ...]:
+    """The judge also demands each test of the baseline's record, so those come last and may be left off."""
+    ran = [test.id for test in grounds.baseline.record.tests]
+    collected = [*grounds.baseline.collected, *ran]
+    unloaded = sorted(set(map(module_of, selectors)) - set(map(module_of, collected)))
+    by_default = not {"python_functions", "python_classes"} & config.options.keys()
+    tree = grounds.sides.trees[BEFORE]
+    written = [test for module in unloaded if by_default for test in tests_written_in(module, tree.read(module))]
+    wanted = [test for test in dict.fromkeys(written + collected) if any(selects(each, test) for each in selectors)]
+    return tuple(_as_many_as_fit(sorted(wanted, key=set(ran).__contains__)))
+
+
+def plan_for(grounds: Grounds, sides: Sides, shop: Workshop) -> tuple[Plan, CannotRun | None]:
+    """The start's plan with a build of the agent's tree, which is empty if the error says why."""
+    plan, environment = grounds.plan, grounds.plan.environment
+    if not environment.builds:
+        return plan, None
+    runtime, start = environment.runtime, read_builds(environment, grounds.sides, plan.blobs)[BEFORE]
+    tests = prepare_system(runtime, environment.wheels, plan.blobs, shop.sandbox, shop.cache, shop.progress)
+    tools = prepare_system(
+        runtime, environment.build_wheels, plan.blobs, shop.sandbox, shop.cache, shop.progress, toolchain=True
+    )
+    tree, failure = sides.trees[AFTER], None
+    shop.progress.step("Building the agent's tree")
+    try:
+        built = build_state(
+            tree, environment.projects, tools, shop.sandbox, shop.cache, is_test_file=sides.is_test_file
+        )
+    except CannotRun as error:
+        built, failure = _as_built(Tree(start.objects, {})), error
+    after = drop_offenders(
+        on_paths(built, environment.import_paths, environment.package_folders),
+        tree,
+        sides.is_test_file,
+        taken_names=importable_names(tests),
+        wheel_names=[wheel.filename for wheel in environment.wheels],
+    )
+    builds, pack = write_builds({BEFORE: _as_built(start), AFTER: after}, shop.cache)
+    blobs = {digest: blob for digest, blob in plan.blobs.items() if digest != environment.builds[BEFORE].pack}
+    blobs[pack.blob.sha256] = pack
+    return dataclasses.replace(plan, environment=replace(environment, builds=builds), blobs=blobs), failure
+
+
+def _as_built(tree: Tree) -> BuiltState:
+    return BuiltState(tree, (), {}, {}, ())
+
+
+def _lack(run: Run) -> Trouble | None:
+    record = run.record
+    phases = [phase for test in record.tests for phase in test.phases()]
+    raised = [*(part.raised for part in record.collection), *(phase.raised for phase in phases)]
+    messages = [each.message for each in raised if each and matches(each, "ImportError")]
+    skips = [*(part.note for part in record.collection), *(phase.note for phase in phases)]
+    trouble = read_trouble(messages, list(filter(None, skips)), [run.log])
+    return trouble if trouble.modules or trouble.fixtures or trouble.options or trouble.marks else None
+
+
+def _as_many_as_fit(tests: Sequence[str]) -> Iterator[str]:
+    size = 0
+    for test in tests:
+        if (size := size + len(test.encode()) + 3) <= _MOST_ID_BYTES:
+            yield test
