@@ -69,7 +69,8 @@ def outcome_of(case: FlipCase, sides: Sides, runs: Sequence[Run]) -> Outcome:
 
 def _objection(judgement: Judgement, side: str, tests: Sequence[str], runs: Sequence[Run]) -> Outcome:
     run = runs[(judgement.run or 1) - 1]
-    message = judgement.detail.replace(f"on the {side} side", "on this code") + missing_ids_note(tests, run)
+    message = judgement.detail.removeprefix(f"on the {side} side ").replace(f" on the {side} side", "")
+    message += missing_ids_note(tests, run)
     if judgement.reason == "no-change":
         message = "the tests pass, but this is the very code on which they were signed as failing"
     return Outcome("inconclusive", message, judgement.reason, runs=len(runs), log=run.log)

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from exhibit_format import paths
+from exhibit_format.build_trees import describe_differences
 from exhibit_format.claims.flip import BUGGY
 from exhibit_format.claims.flip_case import FlipCase
 from exhibit_format.claims.sides import Sides
@@ -74,9 +75,12 @@ class Rig:
         tracked = intrusions.without_new_metadata(self.opened, overlay.sides.trees[BUGGY])
         tracked, plugins = intrusions.without_new_plugins(self.opened, tracked)
         sides = dataclasses.replace(overlay.sides, trees={BUGGY: tracked})
-        bench = self._bench(sides, reuse_build=reuse_build)
-        if isinstance(bench, Outcome):
-            return bench
+        try:
+            bench, warnings = self._bench(sides, reuse_build=reuse_build)
+        except (CannotRun, Rejected) as error:
+            if error.reason != "bad-build-tree" and not error.reason.startswith("build-"):
+                raise
+            return could_not_run(CannotRun(error.reason, error.message, error.hint, error.details))
         if bench.builds:
             build, built_plugins = intrusions.without_new_plugins(self.opened, bench.builds[BUGGY])
             plugins += built_plugins
@@ -92,8 +96,8 @@ class Rig:
             "start-up modules that the code adds are not run": intrusions.startup_modules(names),
             "the code has modules of its own named like standard or installed ones": shadowed,
         }
-        warnings = tuple(f"{text}: {some_of(items)}" for text, items in remarks.items() if items)
-        return Fitted(bench, warnings, tuple(plugins))
+        warnings += [f"{text}: {some_of(items)}" for text, items in remarks.items() if items]
+        return Fitted(bench, tuple(warnings), tuple(plugins))
 
     def run(self, fitted: Fitted, reruns: int | None = None, *, seconds: int | None = None) -> Outcome:
         """`seconds` replaces the exhibit's time limit."""
@@ -119,17 +123,29 @@ class Rig:
         self.shop.progress.advance()
         return run
 
-    def _bench(self, sides: Sides, *, reuse_build: bool) -> Bench | Outcome:
-        stage, builds = self.stage, self.opened.contents.builds
+    def _bench(self, sides: Sides, *, reuse_build: bool) -> tuple[Bench, list[str]]:
+        """With a warning if the code could not be built and does without."""
+        if reuse_build and not self.options.python and (side := self._built_alike(sides.trees[BUGGY].files)):
+            return self._with_own_build(sides, side), []
         try:
-            if reuse_build and not self.options.python and (side := self._built_alike(sides.trees[BUGGY].files)):
-                own = {BUGGY: builds[side]} if builds else {}
-                return Bench(self.shop.sandbox, stage.system, stage.environment, self.opened.predicate.run, sides, own)
-            return stage.rebuilt_bench(sides)
-        except (CannotRun, Rejected) as error:
-            if error.reason != "bad-build-tree" and not error.reason.startswith("build-"):
+            return self.stage.rebuilt_bench(sides), []
+        except CannotRun as error:
+            # Projects change their back end, and the exhibit carries only its own.
+            if error.reason != "build-needs-requirement" or not self._build_hardly_matters():
                 raise
-            return could_not_run(CannotRun(error.reason, error.message, error.hint, error.details))
+            return self._with_own_build(sides, BUGGY), [f"the exhibit's own build is used, since {error.message}"]
+
+    def _with_own_build(self, sides: Sides, side: str) -> Bench:
+        stage, builds = self.stage, self.opened.contents.builds
+        own = {BUGGY: builds[side]} if builds else {}
+        return Bench(self.shop.sandbox, stage.system, stage.environment, self.opened.predicate.run, sides, own)
+
+    def _build_hardly_matters(self) -> bool:
+        """It compiles nothing, and has no part in the flip."""
+        builds = [build.files for build in self.opened.contents.builds.values()]
+        if self.options.python or not builds or any(path.endswith(".so") for build in builds for path in build):
+            return False
+        return not describe_differences(builds[0], builds[-1])
 
     def _built_alike(self, code: Files) -> str | None:
         for side, tree in reversed(list(self.case.sides.trees.items())):

@@ -68,6 +68,7 @@ def _fields(result: "Bisection") -> dict[str, Any]:
             "reason": step.outcome.reason,
             "message": step.outcome.message,
             "reruns": step.outcome.runs,
+            "warnings": list(step.outcome.warnings),
         }
         for step in result.steps
     ]
