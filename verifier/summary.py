@@ -59,12 +59,15 @@ def report_fields(report: Report) -> dict[str, Any]:
         fields |= case_fields(opened.contents.case, states)
         fields |= {"trust": opened.trust.basis, "created": opened.predicate.created, "warnings": report.warnings}
         fields["cites"] = list(opened.predicate.cites)
+        fields["provenance"] = msgspec.to_builtins(opened.predicate.provenance or None)
         if FIXED in states:
             fields["relation"] = relation(opened.contents.objects, states[BUGGY], states[FIXED])
         # A program that reads nothing else must not take a claim that was refused, or never replayed, for proven.
         fields["recorded_verdict"] = fields["verdict"]
         if report.error and report.error.status != "not-proven":
             fields["verdict"] = None
+    if report.ratings:
+        fields["strength"] = [rating.fields() for rating in report.ratings]
     if replay := report.replay:
         fields |= {"replay": replay.outcome, "verdict": replay.verdict, "replay_kind": replay.kind}
         fields |= {"sandbox": replay.sandbox, "python": replay.python, "reruns": replay.reruns}
@@ -75,6 +78,7 @@ def inspection_fields(inspection: "Inspection") -> dict[str, Any]:
     """`show` verifies nothing, so its `verdict` is null and the author's is in `recorded_verdict`."""
     opened = inspection.opened
     report = Report(opened.archive.path, opened.archive, opened.trust.witnesses, opened, warnings=inspection.warnings)
+    report.ratings = inspection.ratings
     return report_fields(report) | {
         "verdict": None,
         "trust": "untrusted" if inspection.distrust else opened.trust.basis,

@@ -33,11 +33,13 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     row("record", f"{case.judgement.verdict}, on the author's word: {case.judgement.detail}")
     screens.show_case(case, predicate.source.states, opened.contents.objects)
     rows("cites", predicate.cites)
+    screens.show_provenance(predicate.provenance or None)
     trusted = inspection.trusted
     row("signer", screens.signer_line(opened), "; ", "trusted" if trusted else paint("NOT trusted", BAD))
     if inspection.distrust and inspection.distrust.reason != "unknown-signer":
         row("", inspection.distrust.message)
     screens.show_witnesses(opened.trust.witnesses)
+    screens.show_ratings(inspection.ratings)
     row("packed", f"{predicate.created} by {predicate.producer}, {_environment(opened)}")
     row("exhibit", opened.id)
     screens.show_warnings(inspection.warnings)

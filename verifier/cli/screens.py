@@ -7,15 +7,18 @@ from exhibit_format.claims.mission import label_of
 from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.claims.results import describe
 from exhibit_format.objects import ObjectStore
+from exhibit_format.provenance import Provenance
 from exhibit_format.reader import Opened
 from exhibit_format.source import State, relation
 from exhibit_format.trust import Witness, count
 from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
+from verifier.strength.ratings import Rating
 from verifier.verify import Report
 from verifier.wording import access_text, counted
 
 _RELATIONS = {"parent": "the parent of the fix", "child": "a child of the fix", "neither": "not the fix's parent"}
+_STANDINGS = {"author": "the author", "unknown": "not trusted"}
 _LONGEST_HEADLINE = 200
 _GOOD_NEWS = ("VERIFIED", "PASSES", "RESOLVED", "FOUND")
 
@@ -50,6 +53,15 @@ def show_grade(case: MissionCase) -> None:
     rows("violation", case.judgement.violations, most=20)
 
 
+def show_provenance(said: Provenance | None) -> None:
+    if not said:
+        return
+    row("agent", f"{said.agent[:64]}, {access_text(said.network, said.variables)}")
+    rows("attempts", (f"{number}: {(each.reason or 'admitted')[:64]}" for number, each in enumerate(said.attempts, 1)))
+    if said.model_labelled_intent:
+        row("intent", f"{said.model_labelled_intent} (model-labelled; no part of the verdict)")
+
+
 def show_warnings(warnings: Sequence[str]) -> None:
     for warning in dict.fromkeys(warnings):
         say("  ", paint("note".ljust(10), DOUBTFUL), warning)
@@ -59,10 +71,20 @@ def show_witnesses(witnesses: Sequence[Witness]) -> None:
     def line(witness: Witness) -> str:
         said, who = witness.attestation.testimony, witness.name or witness.attestation.signer.fingerprint
         did = "checked its integrity only" if said.outcome == "intact" else f"{said.outcome} ({said.checked} replay)"
-        standing = {"author": "the author", "unknown": "not trusted"}.get(witness.standing, witness.standing)
+        standing = _STANDINGS.get(witness.standing, witness.standing)
         return f"{who}, {standing}: {did} on {said.created[:10]}"
 
     rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), most=4)
+
+
+def show_ratings(ratings: Sequence[Rating]) -> None:
+    def line(rating: Rating) -> str:
+        said, who = rating.signed.strength, rating.name or rating.signed.signer.fingerprint
+        score = f"{said.killed:,} of {counted(said.killed + said.survived, 'judged mutant')} killed"
+        score += f", {said.not_run:,} not run" if said.not_run else ""
+        return f"{who}, {_STANDINGS.get(rating.standing, rating.standing)}: says {score}, on {said.created[:10]}"
+
+    rows("strength", map(line, ratings), most=2)
 
 
 def show_report(report: Report) -> None:
@@ -75,7 +97,9 @@ def show_report(report: Report) -> None:
     if opened:
         show_case(opened.contents.case, opened.predicate.source.states, opened.contents.objects)
         rows("cites", opened.predicate.cites)
+        show_provenance(opened.predicate.provenance or None)
     show_witnesses(report.witnesses)
+    show_ratings(report.ratings)
     for question, answer in (
         ("Intact?", _intact(report)),
         ("Trusted?", _trusted(report)),
