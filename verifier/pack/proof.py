@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from exhibit_format.claims.evidence import Records
-from exhibit_format.claims.flip import BUGGY, FlipClaim, module_of
+from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim, module_of
 from exhibit_format.claims.flip_case import FlipCase, judge_records
 from exhibit_format.claims.judge import results_in
 from exhibit_format.claims.records import RunRecord
@@ -19,6 +19,7 @@ from exhibit_format.writer import Draft
 from verifier.machine import describe_host
 from verifier.pack.advice import HINTS, explain
 from verifier.pack.intake import Intake, take_states
+from verifier.pack.minimize import Minimized, Shrinking, minimize
 from verifier.pack.proposal import Proposal, propose
 from verifier.pack.rehearsal import Rehearsal, bench_for, rehearse
 from verifier.pack.request import PackRequest
@@ -40,6 +41,7 @@ class Proof:
     warnings: Sequence[str]
     dropped: Mapping[str, str]
     log: Path | None
+    minimized: Minimized | None = None
 
 
 def read_request(request: PackRequest, shop: Workshop) -> Intake:
@@ -57,8 +59,15 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
     if not proposal.claim.tests:
         hint = "name one that fails without the fix with --test; for a fix in several commits, add --base"
         raise UsageError("missing-test", "the fix changes no test module", "; ".join([*intake.warnings, hint]))
+    if request.minimize_seconds and FIXED not in intake.states:
+        hint = "only a fix shows that a smaller test still fails for the right reason; name one with --fixed"
+        raise UsageError("bad-option", "--minimize needs a fixed state", hint)
     rehearsal = rehearse(proposal, intake, shop)
     bench, claim, trial, dropped = _try_choice(proposal, rehearsal, shop)
+    shrunk = Shrinking(intake, bench, trial)
+    if request.minimize_seconds and not trial.judgement.reason:
+        shrunk = minimize(shrunk, claim, request.minimize_seconds, shop.progress)
+        intake, bench, trial = shrunk.intake, shrunk.bench, shrunk.trial
     records = trial.records
     if claim.also and not trial.judgement.reason:
         records = dataclasses.replace(records, also=run_further_tests(bench, claim.also, shop))
@@ -70,13 +79,13 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
         blobs=tuple(rehearsal.plan.blobs.values()),
         evidence={**draft.evidence, **dict(trial.logs())},
     )
-    warnings = [*intake.warnings, *rehearsal.plan.warnings]
+    warnings = [*intake.warnings, *rehearsal.plan.warnings, *shrunk.warnings]
     if not trial.judgement.reason:
         warnings += remarks_on(case, bench.settings, bench.builds)
     message, advice = explain(trial, proposal, rehearsal)
     run = trial.telling_run if trial.judgement.reason != "passes-on-buggy" else None  # a pass has nothing to show
     log = shop.cache.save_log(f"pack-{run.record.side}", run.log) if run else None
-    return Proof(draft, case, message, advice, warnings, dropped, log)
+    return Proof(draft, case, message, advice, warnings, dropped, log, shrunk.minimized)
 
 
 def _try_choice(

@@ -28,3 +28,4 @@ class PackRequest:
     also: tuple[str, ...] = ()
     environment: EnvironmentOptions = field(default_factory=EnvironmentOptions)
     cites: tuple[str, ...] = ()
+    minimize_seconds: int | None = None

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 from typer import Option
 
 from verifier.cli import screens, terminal
@@ -15,13 +16,14 @@ from verifier.errors import NotProven, outcome_fields
 from verifier.pack.request import PackRequest
 from verifier.signing import load_signer
 from verifier.summary import case_fields
-from verifier.wording import counted, size_text
+from verifier.wording import counted, size_text, some_of
 from verifier.workshop import Workshop
 
 if TYPE_CHECKING:
     from verifier.pack.packing import Packed
 
 _LOG_LINES = 12
+_MINIMIZE_SECONDS = 60
 
 
 def command(
@@ -39,6 +41,16 @@ def command(
         str | None, Option(metavar="TEXT", help="What the bug is.", show_default="the commit's subject")
     ] = None,
     run: RunOptions,
+    minimize: Annotated[
+        bool,
+        Option("--minimize", help="Shrink a test module that the fix adds.", rich_help_panel="Which tests"),
+    ] = False,
+    minimize_budget: Annotated[
+        int | None,
+        Option(
+            min=1, max=86_400, metavar="SECONDS", help="For shrinking. By default 60.", rich_help_panel="Which tests"
+        ),
+    ] = None,
     environment: EnvironmentChoices,
     key: Key = None,
     sandbox: SandboxOption = "auto",
@@ -52,7 +64,12 @@ def command(
     from verifier.pack.packing import Output, pack
 
     request = PackRequest(
-        **vars(states), tests=tuple(test or ()), claim=claim, **run.request_fields(), environment=environment.options()
+        **vars(states),
+        tests=tuple(test or ()),
+        claim=claim,
+        **run.request_fields(),
+        environment=environment.options(),
+        minimize_seconds=minimize_budget or (_MINIMIZE_SECONDS if minimize else None),
     )
     with showing_progress() as progress:
         shop = Workshop(sandbox, progress, image=environment.image)
@@ -83,6 +100,7 @@ def present(packed: "Packed", *, json: bool, record: Path | None = None, more: M
         fields = outcome_fields(error, proof.message) | dict(more) | case_fields(proof.case, proof.draft.states)
         fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
         fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
+        fields |= {"minimized": msgspec.to_builtins(proof.minimized)} if proof.minimized else {}
         terminal.print_json(fields | {"dropped": proof.dropped})
     else:
         _show(packed)
@@ -96,7 +114,12 @@ def _show(packed: "Packed") -> None:
     proof = packed.proof
     screens.headline(proof.case.judgement.verdict, proof.case.claim.text)
     screens.show_case(proof.case, proof.draft.states, proof.draft.objects)
+    if shrunk := proof.minimized:
+        origin = f"commit {shrunk.original.commit}" if shrunk.original.commit else f"tree {shrunk.original.tree}"
+        terminal.row("shrunk", f"{some_of(shrunk.modules)}, from {shrunk.lines_before} lines to {shrunk.lines_after}")
+        terminal.row("", f"the fixed state is the fix, {origin}, with that one change")
     terminal.rows("cites", proof.draft.cites)
+    screens.show_provenance(proof.draft.provenance)
     reasons = Counter(proof.dropped.values())
     alone = {why: test for test, why in proof.dropped.items() if reasons[why] == 1}
     terminal.rows("left out", (f"{alone.get(why) or counted(count, 'test')}: {why}" for why, count in reasons.items()))

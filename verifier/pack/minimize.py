@@ -1,0 +1,209 @@
+"""Shrink the test modules that a fix adds, for as long as the same flip holds.
+
+The shrunken module is in no commit. So the fixed state becomes a bare tree, and all its records are made anew.
+"""
+
+import dataclasses
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from exhibit_format.claims.evidence import Records
+from exhibit_format.claims.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim, module_of
+from exhibit_format.claims.flip_case import flip_sides, judge_records
+from exhibit_format.claims.judge import Judgement, results_in
+from exhibit_format.claims.records import Failure
+from exhibit_format.claims.sides import Sides
+from exhibit_format.paths import is_within
+from exhibit_format.source import State, read_states
+from exhibit_format.trees import Entry, Files, Tree, read_tree, write_tree
+from verifier.pack import minimize_cuts
+from verifier.pack.intake import Intake, needed_objects
+from verifier.pack.minimize_cuts import Cut, Name
+from verifier.parallel import run_all
+from verifier.progress import Progress
+from verifier.replay.bench import Bench
+from verifier.replay.trial import Trial, run_trial
+from verifier.strength.source import Source, read_source
+from verifier.wording import some_of
+
+_SLOWDOWN, _SLACK_SECONDS, _TRACING_SLOWDOWN = 4, 3, 5
+_REACH = (None, "none", "loaded", "called")
+
+
+@dataclass(frozen=True)
+class Minimized:
+    """`original` is the fixed state that was asked for. `finished` is false if the budget ran out first."""
+
+    original: State
+    modules: tuple[str, ...]
+    lines_before: int
+    lines_after: int
+    finished: bool
+
+
+@dataclass(frozen=True)
+class Shrinking:
+    """What to pack. Without `minimized` that is what was given, and the warnings say why."""
+
+    intake: Intake
+    bench: Bench
+    trial: Trial
+    warnings: Sequence[str] = ()
+    minimized: Minimized | None = None
+
+
+def minimize(given: Shrinking, claim: FlipClaim, seconds: int, progress: Progress) -> Shrinking:
+    """`given` holds a VERIFIED trial of the claim."""
+    sources, warnings = _stand_alone_modules(given, claim)
+    search = _Search(given, claim, time.monotonic() + seconds)
+    for module, source in sources.items():
+        progress.step(f"Shrinking {module}")
+        search.shrink(module, source)
+    if not search.shrunk:
+        why = "nothing could be deleted" if search.finished else "the budget ran out before anything could be deleted"
+        return dataclasses.replace(given, warnings=[*warnings, f"not minimized: {why}"] if sources else warnings)
+    intake = _with_modules(given.intake, search.shrunk)
+    states = read_states(intake.objects, intake.states, intake.submodules)
+    bench = dataclasses.replace(given.bench, sides=flip_sides(claim, given.bench.settings, states))
+    trial = run_trial(bench, claim, progress)
+    if not search.is_same_flip(trial.judgement, bench.sides):
+        why = trial.judgement.detail if trial.judgement.reason else "it no longer flips in the same way"
+        warnings.append(f"not minimized: the original is packed, since the shrunken test failed its full trial: {why}")
+        return dataclasses.replace(given, warnings=warnings)
+    if not search.finished:
+        warnings.append("the budget ran out, so the test may shrink further; --minimize-budget raises it")
+    before, after = (
+        sum(len(each.sides.trees[FIXED].read(module).splitlines()) for module in search.shrunk)
+        for each in (given.bench, bench)
+    )
+    minimized = Minimized(given.intake.states[FIXED], tuple(search.shrunk), before, after, search.finished)
+    return Shrinking(intake, bench, trial, warnings, minimized)
+
+
+def _stand_alone_modules(given: Shrinking, claim: FlipClaim) -> tuple[dict[str, Source], list[str]]:
+    intake = given.intake
+    states = read_states(intake.objects, intake.states, intake.submodules)
+    sources, skipped = {}, defaultdict(list)
+    for module in dict.fromkeys(map(module_of, claim.tests)):
+        if module in states[BUGGY].files:
+            skipped["only a test module that the fix adds is shrunk"].append(module)
+        elif any(is_within(module, folder) for folder in intake.submodules):
+            skipped["a submodule's commit cannot be changed"].append(module)
+        elif any(is_within(module, module_of(selector)) for selector in claim.also):
+            skipped["--also asks for the other tests in it"].append(module)
+        elif not (source := read_source(states[FIXED].read(module)) if module.endswith(".py") else None):
+            skipped["exf's own Python cannot parse it"].append(module)
+        else:
+            sources[module] = source
+    return sources, [f"not minimized: {some_of(modules)}; {why}" for why, modules in skipped.items()]
+
+
+def _with_modules(intake: Intake, modules: Files) -> Intake:
+    files = read_tree(intake.objects, intake.states[FIXED].tree).files
+    states = intake.states | {FIXED: State(tree=write_tree(intake.objects, {**files, **modules}))}
+    return dataclasses.replace(intake, states=states, objects=needed_objects(intake.objects, states, intake.submodules))
+
+
+class _Search:
+    def __init__(self, given: Shrinking, claim: FlipClaim, deadline: float) -> None:
+        self.shrunk: dict[str, Entry] = {}
+        self.finished = True
+        self._given, self._claim, self._deadline = given, replace(claim, reruns=1), deadline
+        self._refused: set[bytes] = set()
+        # A deletion can make a loop endless. A bug that is a hang has to be given its full time, though.
+        settings, runs = given.bench.settings, [run for side in given.trial.records.runs.values() for run in side]
+        short = math.ceil(_SLOWDOWN * max(run.milliseconds for run in runs) / 1000) + _SLACK_SECONDS
+        seconds = settings.timeout_seconds if claim.expect == EXPECT_TIMEOUT else min(short, settings.timeout_seconds)
+        self._settings = replace(settings, timeout_seconds=seconds)
+
+    def shrink(self, module: str, source: Source) -> None:
+        cuts, gone = minimize_cuts.find_cuts(source, self._stops(module, source)), set[int]()
+
+        def delete(group: Sequence[Cut]) -> None:
+            """All of them, or else each half. Later ones go first, since they use the earlier ones."""
+            group = [cut for cut in group if cut.lines[-1] not in gone or cut.lines[0] not in gone]
+            if not group or not self.finished:
+                return
+            lines = {number for cut in group for number in cut.lines}
+            if all(cut.allowed for cut in group) and self._accepts(module, source, gone | lines):
+                gone.update(lines)
+            elif len(group) == 1:
+                delete_among(group[0].parts)
+            else:
+                delete(group[len(group) // 2 :])
+                delete(group[: len(group) // 2])
+
+        def delete_among(siblings: Sequence[Cut]) -> None:
+            delete([cut for cut in siblings if cut.allowed])
+            delete([cut for cut in siblings if not cut.allowed])
+
+        size = -1
+        while size < len(gone):
+            size = len(gone)
+            delete_among(cuts)
+
+    def is_same_flip(self, judgement: Judgement, sides: Sides) -> bool:
+        reach = self._given.trial.judgement.reach
+        return self._fails_alike(judgement, sides) and _REACH.index(judgement.reach) >= _REACH.index(reach)
+
+    def _fails_alike(self, judgement: Judgement, sides: Sides) -> bool:
+        original = _failures(self._given.trial.judgement, self._given.bench.sides)
+        return not judgement.reason and _failures(judgement, sides) == original
+
+    def _stops(self, module: str, source: Source) -> dict[Name, list[int | None]]:
+        tests = [test for test in self._claim.tests if module_of(test) == module]
+        marked = minimize_cuts.with_marks(source, set(map(minimize_cuts.function_name, tests)))
+        bench, stops = self._bench(module, marked), defaultdict(list)
+        for test, result in results_in(bench.run(BUGGY, tests).record, tests, None, bench.sides).items():
+            line = minimize_cuts.marked_line(result.failure.message) if result.failure else None
+            stops[minimize_cuts.function_name(test)].append(line)
+        return dict(stops)
+
+    def _accepts(self, module: str, source: Source, gone: set[int]) -> bool:
+        self.finished = time.monotonic() < self._deadline
+        if not self.finished or (content := minimize_cuts.without(source, gone)) in self._refused:
+            return False
+        parsed = read_source(content)
+        if parsed and not minimize_cuts.orphans(source.tree, parsed.tree):
+            bench = self._bench(module, content)
+            if self._flips(bench):
+                self.shrunk[module] = bench.sides.trees[FIXED].files[module]
+                return True
+        self._refused.add(content)
+        return False
+
+    def _flips(self, bench: Bench) -> bool:
+        tests, traces = self._claim.tests, self._given.trial.records.traces
+        done = run_all([partial(bench.run, side, tests) for side in bench.sides.trees], bench.sandbox)
+        runs = {run.record.side: (run.record,) for run in done}
+        # Tracing is slow, so the original's traces stand in until all else holds.
+        judgement = judge_records(self._claim, bench.sides, Records(runs, traces), bench.builds)
+        if not self._fails_alike(judgement, bench.sides):
+            return False
+        traces = tuple(bench.trace(trace.side, tests, slowdown=_TRACING_SLOWDOWN) for trace in traces)
+        judgement = judge_records(self._claim, bench.sides, Records(runs, traces), bench.builds)
+        return self.is_same_flip(judgement, bench.sides)
+
+    def _bench(self, module: str, content: bytes) -> Bench:
+        bench = self._given.bench
+        fixed = bench.sides.trees[FIXED]
+        modules = self.shrunk | {module: Entry(fixed.files[module].mode, fixed.objects.add("blob", content))}
+        trees = {side: Tree(tree.objects, {**tree.files, **modules}) for side, tree in bench.sides.trees.items()}
+        return dataclasses.replace(bench, settings=self._settings, sides=dataclasses.replace(bench.sides, trees=trees))
+
+
+def _failures(judgement: Judgement, sides: Sides) -> Mapping[str, tuple[object, ...]]:
+    """Each failure's signature, and the text of its line: two assertions of one test have the same signature."""
+
+    def place(failure: Failure) -> list[bytes]:
+        tree = sides.trees[BUGGY]
+        known = failure.file and failure.line and tree.is_file(failure.file)
+        return tree.read(failure.file or "").splitlines()[(failure.line or 1) - 1 :][:1] if known else []
+
+    return {test: (each.exception, each.file, each.function, place(each)) for test, each in judgement.failures.items()}
