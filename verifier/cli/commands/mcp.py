@@ -1,0 +1,75 @@
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from exhibit_format.errors import CannotRun
+from verifier.cli.options import Key
+from verifier.cli.progress import showing_progress
+from verifier.cli.trust_options import CodeTrustOptions
+
+if TYPE_CHECKING:
+    from verifier.mcp_server.root import Root
+
+
+def command(
+    *,
+    folder: Annotated[
+        Path, Argument(metavar="ROOT", help="The only folder that the agent may name things in.", show_default=False)
+    ],
+    key: Key = None,
+    sandbox: Annotated[
+        Literal["auto", "bwrap", "docker"], Option(case_sensitive=False, help="Where code runs.")
+    ] = "auto",
+    time_limit: Annotated[int, Option(min=1, max=86_400, metavar="SECONDS", help="For each call.")] = 900,
+    trust: CodeTrustOptions,
+) -> None:
+    """Serve pack, verify, show, retest and drift to an agent, over MCP on standard input and output."""
+    from verifier.mcp_server.settings import Settings, open_root, operators_signer, variables_for
+
+    root = open_root(folder)
+    with showing_progress() as progress:
+        signer = operators_signer(root, key, progress)
+        if root.holds(Path(sys.prefix)) or root.holds(Path(__file__)):
+            progress.note("exf is installed inside the root, so whoever can write there can get at the key")
+    settings = Settings(
+        root=root,
+        sandbox=sandbox,
+        seconds=time_limit,
+        trust=_trust_options(trust, root, signer.public_key.fingerprint),
+        trust_time=trust.at,
+        variables=variables_for(root, signer),
+    )
+    try:
+        from verifier.mcp_server.server import serve
+    except ImportError:
+        raise CannotRun("missing-extra", "`exf mcp` needs the MCP SDK", "pip install 'exhibit-format[mcp]'") from None
+    # The SDK cannot be interrupted while it reads, and a call's processes clean up by themselves once we are gone.
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.SIG_DFL)
+    serve(settings)
+
+
+def _trust_options(trust: CodeTrustOptions, root: "Root", own: str) -> list[str]:
+    """Keys are read now, so that a later change to their files changes nothing."""
+    from verifier.keys.public import named_keys
+    from verifier.mcp_server.settings import keep_outside
+    from verifier.mcp_server.tools import options
+
+    def fingerprints(names: list[str] | None) -> tuple[str, ...]:
+        return tuple(key.fingerprint for name in names or () for key in named_keys(name))
+
+    trust.policy()  # a mistake is the operator's to see, now
+    trust.now()
+    return options(
+        signer=(*fingerprints(trust.signer), own) if trust.signer else (),
+        any_signer=trust.any_signer,
+        witness=fingerprints(trust.witness),
+        min_witnesses=trust.min_witnesses,
+        independent_witnesses=trust.independent_witnesses,
+        vouch=trust.vouch,
+        trust=tuple(keep_outside(root, path, "the trust file") for path in trust.trust_files or ()),
+        revoked=tuple(keep_outside(root, path, "the list of revoked keys") for path in trust.revoked_files or ()),
+    )
