@@ -49,8 +49,7 @@ class _View:
     def __init__(self, hidden: Iterable[Path], staging: Path) -> None:
         user = _real(os.path.expanduser("~"))
         own = (home.config_folder(), home.cache_folder(), home.data_folder(), user / ".ssh", user / ".gnupg")
-        key = os.environ.get("EXF_KEY", "")
-        self._hidden = sorted({_real(path) for path in (*own, *hidden, *([key] if os.path.isfile(key) else []))})
+        self._hidden = sorted({_real(path) for path in (*own, *hidden)})
         self._never_whole = (user, Path("/tmp"), _real(tempfile.gettempdir()), *_RESERVED)
         self._staging = staging
         self.mounted: dict[Path, Path] = {}

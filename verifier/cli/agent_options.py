@@ -10,7 +10,9 @@ from typer import Option
 
 from verifier.agents.agent import DEFAULT_SECONDS, Access
 
+DEFAULT_ATTEMPTS = 3
 AGENT_HELP = "NAME=COMMAND, or a preset: claude, codex. The brief is its standard input, and replaces {brief}."
+Attempts = Annotated[int, Option("--attempts", min=1, max=100, metavar="N", help="How many tests an agent may try.")]
 
 
 def _option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
@@ -31,6 +33,7 @@ class AgentOptions:
     def access(self, key: str | None = None, hidden: Iterable[Path] = ()) -> Access:
         """`key` is the value of --key. That file is hidden from the agent, like the other `hidden` paths."""
         keys = {key, key.removesuffix(".pub")} if key else set()
+        keys |= set(filter(os.path.isfile, [os.environ.get("EXF_KEY", "")]))
         return Access(
             network=self.network,
             variables=tuple(dict.fromkeys(self.pass_env or ())),

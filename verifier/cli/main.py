@@ -25,7 +25,7 @@ COMMANDS = {
     "Putting an exhibit to work": ("retest", "bisect", "drift", "strength"),
     "Witnesses and trust": ("witness", "attach", "trust"),
     "Many exhibits": ("batch", "collect", "extract", "ledger"),
-    "For agents": ("mission", "mcp"),
+    "For agents": ("investigate", "mission", "mcp"),
     "Publishing": ("export", "mirror"),
     "Setting up": ("demo", "doctor", "cache"),
 }

@@ -21,9 +21,9 @@ from exhibit_format.claims.records import Failure
 from exhibit_format.claims.sides import Sides
 from exhibit_format.paths import is_within
 from exhibit_format.source import State, read_states
-from exhibit_format.trees import Entry, Files, Tree, read_tree, write_tree
+from exhibit_format.trees import Entry, Tree
 from verifier.pack import minimize_cuts
-from verifier.pack.intake import Intake, needed_objects
+from verifier.pack.intake import Intake, with_test_modules
 from verifier.pack.minimize_cuts import Cut, Name
 from verifier.parallel import run_all
 from verifier.progress import Progress
@@ -68,7 +68,7 @@ def minimize(given: Shrinking, claim: FlipClaim, seconds: int, progress: Progres
     if not search.shrunk:
         why = "nothing could be deleted" if search.finished else "the budget ran out before anything could be deleted"
         return dataclasses.replace(given, warnings=[*warnings, f"not minimized: {why}"] if sources else warnings)
-    intake = _with_modules(given.intake, search.shrunk)
+    intake = with_test_modules(given.intake, search.shrunk)
     states = read_states(intake.objects, intake.states, intake.submodules)
     bench = dataclasses.replace(given.bench, sides=flip_sides(claim, given.bench.settings, states))
     trial = run_trial(bench, claim, progress)
@@ -102,12 +102,6 @@ def _stand_alone_modules(given: Shrinking, claim: FlipClaim) -> tuple[dict[str, 
         else:
             sources[module] = source
     return sources, [f"not minimized: {some_of(modules)}; {why}" for why, modules in skipped.items()]
-
-
-def _with_modules(intake: Intake, modules: Files) -> Intake:
-    files = read_tree(intake.objects, intake.states[FIXED].tree).files
-    states = intake.states | {FIXED: State(tree=write_tree(intake.objects, {**files, **modules}))}
-    return dataclasses.replace(intake, states=states, objects=needed_objects(intake.objects, states, intake.submodules))
 
 
 class _Search:

@@ -40,7 +40,7 @@ class Packed:
 
 def pack(request: PackRequest, output: Output, signer: Signer, shop: Workshop) -> Packed:
     intake = read_request(request, shop)
-    path = output.path or _default_path(intake)
+    path = output.path or default_path(intake)
     check_output(path, overwrite=output.overwrite)
     refuse_own_key(intake.objects, signer.public_key)
     return write_proof(prove(request, intake, shop), path, output, signer, shop)
@@ -75,7 +75,7 @@ def _exists(path: Path) -> UsageError:
     return UsageError("output-exists", f"{path} exists already", "add --force to replace it, or name another with -o")
 
 
-def _default_path(intake: Intake) -> Path:
+def default_path(intake: Intake) -> Path:
     state = list(intake.states.values())[-1]
     name = re.sub(r"[^A-Za-z0-9_]+", "-", intake.name or "").strip("-") or "fix"
     return Path(f"{name}-{(state.commit or state.tree)[:7]}.exf")

@@ -91,23 +91,29 @@ def _what(request: PackRequest) -> str:
 
 def present(packed: "Packed", *, json: bool, record: Path | None = None, more: Mapping[str, Any] = {}) -> None:
     """`record` is where the ledger keeps an UNCERTAIN pack. `more` has JSON fields of another command's."""
-    proof = packed.proof
-    reason = proof.case.judgement.reason
-    error = (
-        NotProven(reason, proof.message, proof.hint, {"log": str(proof.log)} if proof.log else {}) if reason else None
-    )
     if json:
-        fields = outcome_fields(error, proof.message) | dict(more) | case_fields(proof.case, proof.draft.states)
-        fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
-        fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
-        fields |= {"minimized": msgspec.to_builtins(proof.minimized)} if proof.minimized else {}
-        terminal.print_json(fields | {"dropped": proof.dropped})
+        terminal.print_json(packed_fields(packed, record, more))
     else:
         _show(packed)
         terminal.rows("kept", [f"{record}, in your private ledger"] if record else [])
-    if error:
+    if error := _refusal(packed):
         terminal.complain(error)
         terminal.finish(error.status)
+
+
+def packed_fields(packed: "Packed", record: Path | None = None, more: Mapping[str, Any] = {}) -> dict[str, Any]:
+    proof = packed.proof
+    fields = outcome_fields(_refusal(packed), proof.message) | dict(more) | case_fields(proof.case, proof.draft.states)
+    fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
+    fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
+    fields |= {"minimized": msgspec.to_builtins(proof.minimized)} if proof.minimized else {}
+    return fields | {"dropped": proof.dropped}
+
+
+def _refusal(packed: "Packed") -> NotProven | None:
+    proof, reason = packed.proof, packed.proof.case.judgement.reason
+    details = {"log": str(proof.log)} if proof.log else {}
+    return NotProven(reason, proof.message, proof.hint, details) if reason else None
 
 
 def _show(packed: "Packed") -> None:

@@ -3,6 +3,15 @@
 from verifier.pack.intake.choice import open_repository
 from verifier.pack.intake.contents import carry_submodules, needed_objects
 from verifier.pack.intake.sdists import read_sdist
-from verifier.pack.intake.states import Intake, take_state, take_states
+from verifier.pack.intake.states import Intake, take_state, take_states, with_test_modules
 
-__all__ = ["Intake", "carry_submodules", "needed_objects", "open_repository", "read_sdist", "take_state", "take_states"]
+__all__ = [
+    "Intake",
+    "carry_submodules",
+    "needed_objects",
+    "open_repository",
+    "read_sdist",
+    "take_state",
+    "take_states",
+    "with_test_modules",
+]

@@ -1,13 +1,15 @@
 """From the names of a claim's states to their objects, and to what is known about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from exhibit_format.claims.flip import BUGGY, FIXED
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.objects import ObjectStore
 from exhibit_format.source import State, read_states
+from exhibit_format.trees import Files, read_tree, write_tree
 from verifier.cache import Cache
 from verifier.git import Repository, find_repository
 from verifier.pack.intake.choice import (
@@ -84,6 +86,14 @@ def take_state(name: str, repository: Repository | None, objects: ObjectStore) -
     if isinstance(origin, Revision) and origin.repository.hash_format != objects.hash_format:
         raise UsageError("hash-mismatch", f"{name} is in a repository that does not use {objects.hash_format}")
     return _take(origin, objects, []).state
+
+
+def with_test_modules(intake: Intake, modules: Files) -> Intake:
+    """The state that gives the tests becomes a tree with no commit, since no commit holds these."""
+    side, objects = FIXED if FIXED in intake.states else BUGGY, intake.objects
+    files = {**read_tree(objects, intake.states[side].tree).files, **modules}
+    states = intake.states | {side: State(tree=write_tree(objects, files))}
+    return replace(intake, states=states, objects=needed_objects(objects, states, intake.submodules))
 
 
 def _take_all(origins: dict[str, Origin], repository: Repository | None, warnings: list[str]) -> Intake:

@@ -1,0 +1,179 @@
+import os
+import shlex
+import socket
+import sys
+
+import pytest
+
+from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.objects import ObjectStore
+from exhibit_format.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
+from tests.support.agents import scripted
+from tests.support.repos import write_files
+from verifier.agents import Access, parse_agent, run_agent
+from verifier.workshop import Workshop
+
+SECRET = "dummy-secret-4711"
+
+
+@pytest.fixture
+def tree():
+    objects = ObjectStore("sha1")
+    files = {name: Entry(FILE, objects.add("blob", b"old\n")) for name in ("edited", "deleted", "kept", "a/mode")}
+    return Tree(objects, files | {"module": Entry(GITLINK, "1" * 40)})
+
+
+@pytest.fixture
+def command(tree, cache):
+    def call(text, brief="Do it", read_only=False, keep=None, **access):
+        shop = Workshop(cache=cache)
+        return run_agent(parse_agent(text), brief, tree, Access(**access), shop, read_only=read_only, keep=keep)
+
+    return call
+
+
+@pytest.fixture
+def run(command, tmp_path):
+    return lambda script, **options: command(scripted(tmp_path, script), **options)
+
+
+def test_the_whole_tree_comes_back(run, tree):
+    done = run(
+        "echo new >edited; rm deleted; chmod +x a/mode; ln -s /etc/passwd link; mkfifo pipe\n"
+        "mkdir locked .git a/__pycache__ .pytest_cache; touch locked/in .git/x a/__pycache__/x .pytest_cache/x\n"
+        "chmod 0 locked/in locked; echo said; echo aside >&2; exit 3"
+    )
+    modes = {path: entry.mode for path, entry in done.tree.files.items()}
+    unchanged = {"kept": FILE, "module": GITLINK}
+    assert modes == {"edited": FILE, "a/mode": EXECUTABLE, "link": SYMLINK, "locked/in": FILE, **unchanged}
+    assert done.tree.objects is tree.objects and done.tree.files["kept"] == tree.files["kept"]
+    assert (done.tree.read("edited"), done.tree.read("link")) == (b"new\n", b"/etc/passwd")
+    assert (done.status, done.stopped, done.stdout, done.log) == (3, None, b"said\n", b"said\naside\n")
+
+
+def test_the_brief_is_one_word_and_the_standard_input(command):
+    brief = "it's $(two) `words`; {brief}"
+    done = command("""a=sh -c 'printf "%s|%s|" "$#" "$1"; cat' - =={brief}""", brief)
+    assert done.stdout.decode() == f"1|=={brief}|{brief}"
+
+
+def test_a_read_only_tree_cannot_be_written(run, tree):
+    done = run('cat kept >"$EXF_OUTPUTS/copy"; chmod u+w . edited; echo x >edited || touch new', read_only=True)
+    assert done.status and done.tree is tree and done.outputs.read("copy") == b"old\n"
+
+
+def test_a_background_writer_has_ended_before_the_tree_is_read(run):
+    done = run("setsid sh -c 'sleep 60; echo late >edited' & echo early >edited")
+    assert (done.tree.read("edited"), done.stopped) == (b"early\n", None)
+
+
+def test_an_agent_that_hangs_is_stopped_however_much_it_prints(run):
+    done = run("echo begun >edited; trap '' ABRT; while :; do echo busy; sleep 0.1; done", seconds=2)
+    assert (done.stopped, done.collected, done.tree.read("edited")) == ("time", True, b"begun\n")
+
+
+def test_a_ceiling_ends_it_and_nothing_of_its_work_counts(run, tree, monkeypatch):
+    monkeypatch.setenv("EXF_MAX_PROCESSES", "10")
+    done = run("echo new >edited; for n in 1 2 3 4 5 6 7 8 9; do sleep 60 & done; exec sleep 60")
+    assert (done.stopped, done.collected, done.tree) == ("processes", False, tree)
+
+
+def test_a_path_that_no_tree_can_hold_is_the_agents_fault(run):
+    done = run(f"mkdir -p {'d/' * 130} && touch {'d/' * 130}file")
+    assert (done.stopped, done.collected) == ("output", False)
+
+
+def test_a_secret_reaches_the_agent_and_nothing_that_it_leaves(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", SECRET)
+    monkeypatch.setenv("OTHER", "not passed")
+    done = run(
+        'echo "${#TOKEN} $OTHER"; printf %.8s "$TOKEN"; sleep 0.1; echo "${TOKEN#????????}"; env >&2\n'
+        'echo "$TOKEN" | tee edited "name-$TOKEN" "$EXF_OUTPUTS/out" /tmp/plain | base64 >~/coded\n'
+        'ln -s "$TOKEN" link; cat /proc/[0-9]*/cmdline >~/arguments',
+        variables=("TOKEN",),
+        keep=tmp_path / "kept",
+    )
+    assert done.stdout == b"17 \n[redacted]\n" and b"script.sh" in done.home.read("arguments")
+    assert SECRET.encode() not in done.log and b"TOKEN=[redacted]" in done.log
+    in_tree = {"work/edited", "work/name-[redacted]", "work/link"}
+    assert set(done.redacted) == {"log", "outputs/out", "tmp/plain", "home/coded", *in_tree}
+    assert not any(SECRET.encode() in done.tree.objects.read(oid) for oid in done.tree.objects.blobs)
+    assert (tmp_path / "kept/tmp/plain").read_text() == "[redacted]\n"
+    assert (tmp_path / "kept").stat().st_mode & 0o777 == 0o700
+    assert len({done.home_digest, done.tmp_digest}) == 2
+
+
+def test_a_secret_in_the_brief_is_refused(run, monkeypatch):
+    monkeypatch.setenv("TOKEN", SECRET)
+    with pytest.raises(UsageError, match="secret-in-input"):
+        run("true", brief=f"Use {SECRET}", variables=("TOKEN",))
+
+
+@pytest.mark.parametrize("mounted", [False, True], ids=["beside-the-script", "in-a-named-folder"])
+def test_what_is_private_stays_hidden_within_a_shown_folder(command, tmp_path, monkeypatch, mounted):
+    private = dict.fromkeys(["signing", "exf/key", "results/other/tree.py", "kept/earlier"], "private")
+    folder = write_files(tmp_path / "shown", {"helper": "public", **private})
+    folder.chmod(0o755)
+    monkeypatch.setenv("EXF_HOME", str(folder / "exf"))
+    agent = scripted(tmp_path / "agent" if mounted else folder, f"cd {folder}; cat helper {' '.join(private)}; touch x")
+    hidden = (folder / "signing", folder / "results")
+    done = command(agent, paths=(folder,) if mounted else (), hidden=hidden, keep=folder / "kept")
+    assert done.stdout == b"public" and done.status and not (folder / "x").exists()
+    assert str(tmp_path).encode() not in done.log and not done.tmp.files
+
+
+def test_of_the_users_home_only_the_script_is_shown(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(write_files(tmp_path, {"notes": "private"})))
+    assert command(scripted(tmp_path, f"ls {tmp_path}")).stdout == b"script.sh\n"
+    for path in (tmp_path, tmp_path.parent, os.environ["EXF_HOME"]):
+        with pytest.raises(UsageError, match="private or too wide"):
+            command("a=true", paths=(path,))
+
+
+def test_a_private_key_beside_the_script_is_left_out_unasked(run, exf, tmp_path):
+    assert exf("keygen", "-o", tmp_path / "spare").code == 0
+    assert run(f"ls {tmp_path}").stdout == b"script.sh\nspare.pub\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["./direct", "sh inner/../direct", "python3 -u main.py", f"{shlex.quote(sys.executable)} main.py", "tool"]
+)
+def test_a_script_in_a_private_folder_simply_runs(command, tmp_path, monkeypatch, text):
+    shell = "#!/bin/sh\necho ran\n"
+    files = {"direct": shell, "bin/tool": shell, "main.py": "import inner.part", "inner/part.py": "print('ran')"}
+    write_files(tmp_path, files)
+    for path in (tmp_path, *tmp_path.rglob("*")):
+        path.chmod(0o700)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    assert command(f"a={text}").log == b"ran\n"
+
+
+@pytest.mark.parametrize(("preset", "first"), [("claude", "--print"), ("codex", "exec")])
+def test_a_preset_starts_a_stand_in_installed_as_npm_would(command, tmp_path, monkeypatch, preset, first):
+    package = {"cli/main": '#!/bin/sh\necho "$1"; cat - "$(dirname "$(realpath "$0")")/../data"', "data": "!"}
+    program = write_files(tmp_path / "lib/node_modules/agent", package) / "cli/main"
+    program.chmod(0o755)
+    (write_files(tmp_path / "bin", {}) / preset).symlink_to(program)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    assert command(preset).log.decode() == f"{first}\nDo it!"
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_the_network_is_opt_in(command, network):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        code = f"import socket; socket.create_connection({listener.getsockname()})"
+        done = command(f"a={shlex.join([sys.executable, '-c', code])}", network=network)
+    assert (done.status == 0) == network and (b"ConnectionRefusedError" in done.log) != network
+
+
+@pytest.mark.parametrize("text", ["", "unknown", "a=", "a='open", "../a=true", "sh -c x=1", "a=no-such-program-here"])
+def test_a_bad_agent_is_a_usage_error(command, text):
+    with pytest.raises(UsageError):
+        command(text)
+
+
+def test_without_bubblewrap_no_agent_runs(tree, cache, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(CannotRun, match="only in bubblewrap"):
+        run_agent(parse_agent("a=/bin/sh"), "", tree, Access(), Workshop("none", cache=cache))

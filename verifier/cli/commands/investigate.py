@@ -1,0 +1,90 @@
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+from typer import Option
+
+from exhibit_format.errors import ExhibitError, UsageError
+from verifier.agents.agent import parse_agent
+from verifier.cli import screens, terminal
+from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
+from verifier.cli.commands.pack import packed_fields, present
+from verifier.cli.options import Force, Json, Key, SandboxOption
+from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.progress import showing_progress
+from verifier.errors import outcome_fields
+from verifier.pack.request import PackRequest
+from verifier.signing import load_signer
+from verifier.workshop import Workshop
+
+if TYPE_CHECKING:
+    from verifier.investigation.investigating import Investigated
+
+
+def command(
+    *,
+    claim: Annotated[str, Option(metavar="TEXT", help="What the bug is said to be.")],
+    buggy: Annotated[str, Option(metavar="STATE", help="A revision, folder or sdist that is said to have it.")],
+    fixed: Annotated[str | None, Option(metavar="STATE", help="One that does not. Without it, add --expect.")] = None,
+    repo: Annotated[str | None, Option(metavar="PATH|URL", help="The repository, if not the one you are in.")] = None,
+    agent: Annotated[str, Option(metavar="NAME=COMMAND", help=AGENT_HELP)],
+    attempts: Attempts = DEFAULT_ATTEMPTS,
+    reach: AgentOptions,
+    run: RunOptions,
+    environment: EnvironmentChoices,
+    key: Key = None,
+    sandbox: SandboxOption = "auto",
+    thin: Annotated[bool, Option("--thin", help="Leave out the interpreter and the wheels.")] = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
+    force: Force = False,
+    events: Annotated[bool, Option("--events", help="Print each step, then the result, as JSON Lines.")] = False,
+    json: Json = False,
+) -> None:
+    """Have an agent propose a test for a claim. It ends with an exhibit, or says nothing about the bug."""
+    from verifier.investigation.inquiry import Investigator
+    from verifier.investigation.investigating import investigate
+    from verifier.pack.packing import Output
+
+    def listen(event: str, fields: Mapping[str, object]) -> None:
+        if events:
+            terminal.print_json({"event": event, **fields})
+
+    try:
+        if not claim.strip():
+            raise UsageError("bad-option", "--claim is empty", "say what the bug is; the agent has nothing else")
+        request = PackRequest(repo=repo, buggy=buggy, fixed=fixed, claim=claim, **run.request_fields())
+        request = replace(request, environment=environment.options())
+        investigator = Investigator(parse_agent(agent), reach.access(key, [output] if output else []), attempts)
+        with showing_progress() as progress:
+            shop, signer = Workshop(sandbox, progress, image=environment.image), load_signer(key, progress)
+            written = Output(path=output, thin=thin, overwrite=force)
+            result = investigate(request, investigator, written, signer, shop, listen)
+    except ExhibitError as error:
+        if not events:
+            raise
+        listen("finished", outcome_fields(error))
+        terminal.complain(error)
+        terminal.finish(error.status)
+    if events or json:
+        terminal.print_json(({"event": "finished"} if events else {}) | _fields(result))
+    elif result.packed:
+        present(result.packed, json=False)
+    else:
+        screens.headline("UNCERTAIN", "no test was admitted, so there is nothing to say about the bug")
+        screens.show_provenance(result.finding.provenance)
+        terminal.row("kept", f"{result.record or 'a note'}, in your private ledger")
+    if silence := result.finding.silence:
+        terminal.complain(silence)
+        terminal.finish(silence.status)
+
+
+def _fields(result: "Investigated") -> dict[str, Any]:
+    finding = result.finding
+    if result.packed:
+        fields = packed_fields(result.packed)
+    else:
+        fields = outcome_fields(finding.silence) | {"verdict": "UNCERTAIN", "id": None, "file": None}
+    more = {"record": result.record, "provenance": msgspec.to_builtins(finding.provenance)}
+    return fields | more | {"agent_log": finding.agent_log}

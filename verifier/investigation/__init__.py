@@ -1,0 +1,1 @@
+"""An agent proposes a test for a claim, and the judge alone decides whether it shows anything."""
