@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from verifier.cli import terminal
+from verifier.cli.commands.pack import present
+from verifier.cli.options import Force, Json, Key, SandboxOption
+from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.progress import showing_progress
+from verifier.pack.request import PackRequest
+from verifier.signing import load_signer
+from verifier.workshop import Workshop
+
+
+def _code(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Which code", show_default=False)
+
+
+def _trust(text: str) -> Any:
+    return Option(metavar="FILE", help=text, rich_help_panel="The archive's signature", show_default=False)
+
+
+def command(
+    *,
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A Case as JSON, or an .eef archive.", readable=False, show_default=False)
+    ],
+    repo: Annotated[str | None, _code("PATH|URL", "The repository with the Case's commits.")] = None,
+    buggy: Annotated[str | None, _code("STATE", "For a Case that names no commit: where its test fails.")] = None,
+    fixed: Annotated[str | None, _code("STATE", "For such a Case: where its test passes.")] = None,
+    hmac_key: Annotated[Path | None, _trust("The shared key of a v1, v2 or v3 archive.")] = None,
+    trust_root: Annotated[Path | None, _trust("The trust root for a v4 archive.")] = None,
+    trust_anchor: Annotated[Path | None, _trust("The anchor that pins that root.")] = None,
+    run: RunOptions,
+    environment: EnvironmentChoices,
+    key: Key = None,
+    sandbox: SandboxOption = "auto",
+    thin: Annotated[bool, Option("--thin", help="Leave out the interpreter and the wheels.")] = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Make an exhibit from a Case or an archive of Exhibit A. Its test is run again, and judged afresh."""
+    from verifier import ledger
+    from verifier.exhibit_a.bundle import read_bundle
+    from verifier.exhibit_a.importing import import_bundle, origin_of
+    from verifier.exhibit_a.signatures import Credentials
+    from verifier.pack.packing import Output
+
+    options = PackRequest(
+        repo=repo, buggy=buggy, fixed=fixed, **run.request_fields(), environment=environment.options()
+    )
+    bundle = read_bundle(file, Credentials(hmac_key=hmac_key, trust_root=trust_root, trust_anchor=trust_anchor))
+    with showing_progress() as progress:
+        shop = Workshop(sandbox, progress, image=environment.image)
+        signer = load_signer(key, progress)
+        with ledger.noting_failures(what=str(file.absolute())):
+            imported = import_bundle(bundle, options, Output(path=output, thin=thin, overwrite=force), signer, shop)
+        proof, record = imported.packed.proof, None
+        if proof.case.judgement.verdict == "UNCERTAIN":
+            record = ledger.keep_silence(proof.draft, signer, proof.message)
+            if not record:
+                progress.note(f"the records of this attempt could not be kept in {ledger.ledger_folder()}")
+    if not json:
+        terminal.note(f"read {origin_of(bundle)}")
+    present(imported.packed, json=json, record=record, more={"imported": imported.fields()})
