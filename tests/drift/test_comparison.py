@@ -189,3 +189,22 @@ def test_circles_end():
     files = using("from n import *\nfrom n import f, B\nclass A(B): pass", "m.f(m.A().x)")
     files["n.py"] = "from m import *\nfrom m import f, A\nclass B(A): pass"
     assert "m.f is declared in no Python source" in [each.why for each in drift(files, files).unknown]
+
+
+def test_an_attribute_of_self_is_not_sought_in_unrelated_classes():
+    source = "class A:\n  def __init__(self): self.go = 0\nclass B:\n  def go(self): return 1\ndef f(): return A(), B()"
+    assert not drift(using(source), using(source.replace("1", "7"))).changed
+
+
+def test_annotations_count_but_come_last_and_stubs_for_type_checkers_do_not():
+    old = "class A: pass\ndef g(): return 1\ndef f(x): return g(), A()"
+    new = "class A:\n  if TYPE_CHECKING:\n    def __len__(self): ...\ndef g(): return 2\ndef f(x: int): return g(), A()"
+    found = [(each.symbol, each.detail) for each in drift(using(old), using(new)).changed]
+    assert found == [("g", None), ("f", "only its annotations differ")]
+
+
+def test_a_blind_spot_does_not_suspect_what_is_out_of_play():
+    source = "class f:\n  def idle(self): return 1\n  def __call__(self, n): return getattr(self, n)"
+    assert not suspects(drift(using(source), using(source.replace("1", "7")), called={"m.py": ("f.__call__",)}))
+    files = using("def f(text): exec(text)")
+    assert not suspects(drift(files, files | {"docs/conf.py": "title = 1"}))

@@ -17,6 +17,8 @@ from verifier.wording import some_of
 
 How = Literal["modified", "removed", "added", "rebound"]
 
+_ANNOTATIONS = "only its annotations differ"
+
 
 class Change(Struct, frozen=True):
     """`rebound` is a declaration that reads the same, but one of whose names now stands for something else."""
@@ -67,10 +69,16 @@ def compare(old: Project, new: Project, roots: Roots, depth: int, is_test: TestF
     for key in sorted(keys):
         for node, how, detail in _differences(then.node(key), now.node(key)) if key.path not in unread else ():
             if how != "rebound" or not any(each.path in unread for each in node.uses):
+                detail = _ANNOTATIONS if how == "modified" and _only_annotations(old, new, key) else detail
                 changed.append(Change(key.path, key.symbol, node.kind, how, routes[key], key in ran, detail))
-    changed.sort(key=lambda each: (not each.ran, len(each.via)))
-    suspects = Suspects(old, new, keys, then.classes(before.nodes), is_test)
+    changed.sort(key=lambda each: (each.detail == _ANNOTATIONS, not each.ran, len(each.via)))
+    suspects = Suspects(old, new, roots, keys, then.classes(before.nodes), is_test)
     return Comparison(before, after, changed, suspects.unknowns(spots, routes))
+
+
+def _only_annotations(old: Project, new: Project, key: Key) -> bool:
+    before, after = old.declaration(key), new.declaration(key)
+    return bool(before and after and before.same_but_for_annotations(after))
 
 
 def _is_source(project: Project, path: str) -> bool:

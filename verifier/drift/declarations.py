@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -47,6 +48,10 @@ class Declaration:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(" ".join(_tokens(self.parts)).encode()).hexdigest()
+
+    def same_but_for_annotations(self, other: "Declaration") -> bool:
+        ignored = (*_MERE_SPELLING, "annotation", "returns")
+        return list(_tokens(self.parts, ignored)) == list(_tokens(other.parts, ignored))
 
 
 @dataclass
@@ -109,6 +114,8 @@ class _Reader:
             elif isinstance(node, ast.If) and not owner and ast.unparse(node.test) == "__name__ == '__main__'":
                 self._add("", AS_SCRIPT, "module", [*guards, *node.body], node)
                 self.read(node.orelse, owner, guards, outer or node)
+            elif isinstance(node, ast.If) and owner and re.fullmatch(r"(\w+\.)?TYPE_CHECKING", ast.unparse(node.test)):
+                self.read(node.orelse, owner, guards, outer)  # members that only a type checker sees
             elif branches := list(_branches(node)):
                 for conditions, block in branches:
                     self.read(block, owner, (*guards, *conditions), outer or node)
@@ -201,7 +208,7 @@ def _altered(node: ast.AST) -> Iterator[str]:
             yield from _altered(child)
 
 
-def _tokens(parts: Sequence[ast.AST]) -> Iterator[str]:
+def _tokens(parts: Sequence[ast.AST], ignored: Sequence[str] = _MERE_SPELLING) -> Iterator[str]:
     """Unlike `ast.dump`, this leaves out empty fields, which each Python has more of, and needs no recursion."""
     waiting: list[object] = [list(parts)]
     while waiting:
@@ -209,7 +216,7 @@ def _tokens(parts: Sequence[ast.AST]) -> Iterator[str]:
         if isinstance(item, ast.Constant):
             yield hex(item.value) if type(item.value) is int else ascii(item.value)
         elif isinstance(item, ast.AST):
-            values = {name: _meant(value) for name, value in ast.iter_fields(item) if name not in _MERE_SPELLING}
+            values = {name: _meant(value) for name, value in ast.iter_fields(item) if name not in ignored}
             kept = {name: value for name, value in values.items() if value is not None and value != []}
             yield f"{type(item).__name__}({','.join(kept)})"
             waiting += kept.values()

@@ -82,6 +82,7 @@ class _Described(NamedTuple):
     node: Node
     attributes: Collection[str] = ()
     blind_spots: Collection[BlindSpot] = ()
+    on_self: Collection[str] = ()
 
 
 class Surveyor:
@@ -95,18 +96,14 @@ class Surveyor:
 
     def graph(self, depth: int) -> Graph:
         # `order.total` may be a member of any class in play, and a first walk tells which those are.
-        members: dict[str, list[Key]] = {}
-        for owner in self.classes(self._walk(depth, {}).nodes):
-            for each in self.project.module(owner.path).members(owner.symbol):
-                members.setdefault(each.name, []).append(Key(owner.path, each.symbol))
-        return self._walk(depth, members)
+        return self._walk(depth, self.classes(self._walk(depth, ()).nodes))
 
     def classes(self, keys: Iterable[Key]) -> set[Key]:
-        near = {each for key in keys for each in (key, Key(key.path, key.symbol.rpartition(".")[0]))}
+        near = {each for key in keys for each in (key, key.owner)}
         return {each for key in near if self.project.is_class(key) for each in self.project.lineage(key)}
 
-    def _walk(self, depth: int, members: Mapping[str, list[Key]]) -> Graph:
-        graph, roots = Graph(), self._roots
+    def _walk(self, depth: int, classes: Collection[Key]) -> Graph:
+        graph, roots, members = Graph(), self._roots, self._members_by_name(classes)
         started = [each for test in roots.tests for each in (*find_test(self.project, test), *self._around(test))]
         level = {*roots.tests, *started, *roots.ran}
         for left in range(depth, -1, -1):
@@ -116,13 +113,26 @@ class Surveyor:
                 if described := self._described(key):
                     node = described.node
                     likely = (each for name in described.attributes for each in members.get(name, ()))
-                    uses = tuple(sorted({*node.uses, *likely} - {key}))
+                    uses = tuple(sorted({*node.uses, *likely, *self._on_self(described, classes)} - {key}))
                     graph.nodes[key] = replace(node, uses=uses)
                     graph.blind_spots.update(described.blind_spots)
                     reached.update(uses)
             level = reached
         graph.beyond = level - graph.nodes.keys()
         return graph
+
+    def _members_by_name(self, classes: Iterable[Key]) -> dict[str, list[Key]]:
+        members: dict[str, list[Key]] = {}
+        for owner in classes:
+            for each in self.project.module(owner.path).members(owner.symbol):
+                members.setdefault(each.name, []).append(Key(owner.path, each.symbol))
+        return members
+
+    def _on_self(self, described: _Described, classes: Iterable[Key]) -> set[Key]:
+        """`self` may be of any subclass in play."""
+        project, owner = self.project, described.node.key.owner
+        heirs = [each for each in classes if owner in project.lineage(each)] if described.on_self else []
+        return {found for heir in heirs for name in described.on_self for found in project.member(heir, name)}
 
     def _around(self, test: Key) -> set[Key]:
         return run_for(self.project, test) if test.symbol else set()
@@ -170,7 +180,7 @@ class Surveyor:
             binds={name: tuple(sorted(found)) for name, found in sorted(binds.items()) if found},
             uses=tuple(sorted(leads)),
         )
-        return _Described(node, used.attributes, blind)
+        return _Described(node, used.attributes, blind, {each.words[1] for each in used.references if each.on_self})
 
     def _implied(self, key: Key, declaration: Declaration) -> set[Key]:
         """What is used without being named: a member's class, and the members that Python or a library calls for."""

@@ -21,6 +21,11 @@ class Key(NamedTuple):
     path: str
     symbol: str = ""
 
+    @property
+    def owner(self) -> "Key":
+        """A member's class."""
+        return Key(self.path, self.symbol.rpartition(".")[0])
+
     def __str__(self) -> str:
         return f"{self.path}::{self.symbol}" if self.symbol else self.path
 
@@ -76,7 +81,7 @@ class Project:
     def resolve(self, reference: Reference, user: Key) -> tuple[set[Target], set[str]]:
         """What a dotted name leads through and to, and the words of it that are attributes of some object."""
         first, *rest = reference.words
-        owner = Key(user.path, user.symbol.rpartition(".")[0])
+        owner = user.owner
         if reference.on_self:
             return {Target("symbol", each) for each in self.member(owner, rest[0])}, set()
         if reference.imports:

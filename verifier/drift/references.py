@@ -76,8 +76,9 @@ def _note_name(words: tuple[str, ...], scope: Scope, receiver: str | None, uses:
     if words[0] not in scope or scope[words[0]]:
         uses.references.add(Reference(words, scope.get(words[0], ())))
         return
-    uses.attributes.update(words[1:])  # of `self` too, since a subclass may give them another value
-    if words[0] == receiver and words[1:]:
+    on_self = words[0] == receiver and len(words) > 1
+    uses.attributes.update(words[2 if on_self else 1 :])
+    if on_self:
         uses.references.add(Reference(words[:2], on_self=True))
 
 

@@ -32,7 +32,7 @@ def find_test(project: Project, test: Key) -> list[Key]:
 
 def run_for(project: Project, test: Key) -> set[Key]:
     """The test's class, its fixtures and theirs, its set-up functions and the hooks of its conftest files."""
-    owner = Key(test.path, test.symbol.rpartition(".")[0])
+    owner = test.owner
     fixtures: dict[str, list[Key]] = {}
     found = {owner} if project.is_class(owner) else set()
     for key in _in_sight(project, owner):

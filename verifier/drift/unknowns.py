@@ -6,7 +6,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from exhibit_format.claims.test_files import TestFiles
-from verifier.drift.graph import BlindSpot
+from verifier.drift.declarations import Function
+from verifier.drift.graph import BlindSpot, Roots
 from verifier.drift.project import Key, Project
 
 _BUILT_FROM = (
@@ -30,11 +31,19 @@ class Suspects:
     """The differences between two states that the comparison of their graphs did not settle."""
 
     def __init__(
-        self, old: Project, new: Project, settled: Collection[Key], classes: Collection[Key], is_test: TestFiles
+        self,
+        old: Project,
+        new: Project,
+        roots: Roots,
+        settled: Collection[Key],
+        classes: Collection[Key],
+        is_test: TestFiles,
     ) -> None:
         self._old, self._new, self._settled, self._classes, self._is_test = old, new, settled, classes, is_test
         before, after = old.tree.files, new.tree.files
         self._paths = sorted(path for path in {*before, *after} if not _same_file(old, new, path))
+        self._ran = frozenset(roots.ran)
+        self._in_use = {_top_folder(key.path) for key in (*settled, *roots.loaded)}
         self._keys: dict[str, list[Key]] = {}
 
     def unknowns(self, spots: Iterable[BlindSpot], routes: Mapping[Key, tuple[str, ...]]) -> list[Unknown]:
@@ -57,16 +66,26 @@ class Suspects:
         if spot.reach == "build":
             return [Key(path) for path in self._paths if path.endswith(_BUILT_FROM)]
         if spot.reach == "classes":
-            return self._members
+            # The trace would show it, had a function that ran called one of these methods.
+            return [key for key in self._members if spot.key not in self._ran or not self._stays_a_method(key)]
         if spot.reach == "file":
             return self._in([path for path in self._paths if f"{path}/".startswith(f"{spot.place}/")])
-        return self._in([path for path in self._paths if path == spot.key.path or not self._is_test(path)])
+        product = [path for path in self._paths if _top_folder(path) in self._in_use and not self._is_test(path)]
+        return self._in([*([spot.key.path] if spot.key.path in self._paths else []), *product])
+
+    def _stays_a_method(self, key: Key) -> bool:
+        """With no decorator, which could make it a property or anything else."""
+        versions = (self._old.declaration(key), self._new.declaration(key))
+        return all(
+            each and all(isinstance(part, Function) and not part.decorator_list for part in each.parts)
+            for each in versions
+        )
 
     @cached_property
     def _members(self) -> list[Key]:
         holders = {each.path for each in self._classes}
         differing = self._in([path for path in self._paths if path in holders])
-        return [key for key in differing if Key(key.path, key.symbol.rpartition(".")[0]) in self._classes]
+        return [key for key in differing if key.owner in self._classes]
 
     def _in(self, files: Iterable[str]) -> list[Key]:
         return [key for path in files if path.endswith(".py") for key in self._differing(path)]
@@ -81,6 +100,10 @@ class Suspects:
             unsettled = [key for key in keys if key not in self._settled]
             self._keys[path] = [Key(path)] if before.problem or after.problem else unsettled
         return self._keys[path]
+
+
+def _top_folder(path: str) -> str:
+    return path.partition("/")[0] if "/" in path else ""
 
 
 def _same_file(old: Project, new: Project, path: str) -> bool:

@@ -20,7 +20,7 @@ from verifier.verify import open_verified
 from verifier.wording import counted, some_of
 from verifier.workshop import Workshop
 
-_MOST_SHOWN = 30
+_MOST_SHOWN = 20
 
 
 def command(
