@@ -25,19 +25,13 @@ import json
 from shop import stock
 
 
-def dump(levels):
-    print(json.dumps(levels))
-
-
 def test_known_sku():
     assert stock({"desk": 2}, "desk") == 2
 
 
 def test_unknown_sku():
     levels = {"desk": 2}
-    levels["lamp"] = 7
-    dump(levels)
-    assert stock(levels, "lamp") == 7
+    print(json.dumps(levels))
 
     # Nobody has ever ordered chairs.
     chairs = stock(levels, "chair")
@@ -46,7 +40,7 @@ END
 commit "Give an unknown SKU no stock, not a KeyError"
 
 echo '$ exf pack --minimize -o ../fix.exf'
-exf pack --minimize --minimize-budget 600 --reruns 2 -o ../fix.exf
+exf pack --minimize --minimize-budget 600 --reruns 1 -o ../fix.exf
 
 echo
 echo '$ exf show ../fix.exf'
