@@ -66,6 +66,9 @@ def own_public_key() -> PublicKey | None:
     with suppress(ExhibitError):
         data = _variable() if _VARIABLE in os.environ else read_named(path, "the key")
         return public_half(data) or PrivateKey.from_file_bytes(data).public_key
+    with suppress(ExhibitError):  # a public key in the variable means that ssh-agent signs
+        if _VARIABLE in os.environ and len(keys := keys_in(decode(_variable()), _VARIABLE)) == 1:
+            return keys[0].key
     with suppress(ExhibitError):
         return named_keys(str(public_path(path)))[0].key
     return None
