@@ -19,7 +19,6 @@ from verifier.mcp_server.settings import Settings
 from verifier.mcp_server.tools import TOOLS, Request
 from verifier.processes import call_limited, never
 
-_LOG_BYTES = 6000
 _LEFT_OUT = ("statement", "record")  # one is long and repeats the rest; the other is a path outside the root
 
 
@@ -61,11 +60,10 @@ def _run(name: str, request: Request, settings: Settings) -> Reply:
 
 
 def _for_the_client(fields: dict[str, Any], root: Path) -> dict[str, Any]:
-    """The client cannot open exf's cache, so it gets the end of a log in place of its path."""
+    """The client cannot open exf's cache, so it gets the text of a log in place of its path."""
     log = fields.pop("log", None) or fields.get("details", {}).pop("log", None)
     if log and Path(log).is_relative_to(home.cache_folder()):
-        fields["log"] = Path(log).read_bytes()[-_LOG_BYTES:].decode(errors="replace")
-        fields["log_bytes"] = Path(log).stat().st_size
+        fields["log"] = Path(log).read_bytes().decode(errors="replace")
     if fields.get("file"):
         fields["file"] = os.path.relpath(root / fields["file"], root)
     return {name: value for name, value in fields.items() if name not in _LEFT_OUT}

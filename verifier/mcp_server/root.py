@@ -80,7 +80,7 @@ class Root:
             if place.is_relative_to(self.folder):
                 self._check_pointer(place / ".git")
         if found := find_repository(folder):
-            self._inside(found.folder, "the repository")
+            self._inside(Path(found.ask("rev-parse", "--show-toplevel") or found.folder), "the repository")
             self._check_git_folder(self._inside(found.git_folder, "the repository"))
             self._check_includes(found)
         return found

@@ -43,7 +43,7 @@ class Pack(Request, frozen=True, kw_only=True):
     """Prove a bug fix: run its tests in a sandbox before and after it, and write a signed exhibit if they flip.
 
     Right after committing a fix together with its test, no argument is needed. If the verdict is UNCERTAIN, no file
-    is written, and `reason`, the hint and the end of the log say why.
+    is written, and `reason`, the hint and the log say why.
     """
 
     writes = True

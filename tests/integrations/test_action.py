@@ -1,0 +1,124 @@
+"""The GitHub Action: its packing step run as a runner would, and its YAML checked by actionlint."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from exhibit_format.keys import PrivateKey
+from tests.support.cli import BUGGY, FIXED, ROOT
+from tests.support.repos import git, make_repo, write_files
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+[PACK_STEP] = [step for step in ACTION["runs"]["steps"] if step.get("id") == "pack"]
+KEY = PrivateKey.generate()
+TITLE = "$(touch planted) `touch planted` ::error::x"
+
+
+@pytest.fixture
+def runner(exf, tmp_path):
+    """Runs the step on a pull request with these commits, after the base branch has moved on."""
+
+    def run(*commits, fork=False, event="pull_request", **inputs):
+        repo, temporary = tmp_path / "project", tmp_path / "temp"
+        start, *_, head = make_repo(repo, BUGGY, *commits)
+        git(repo, "checkout", "--quiet", start)
+        [base] = make_repo(repo, BUGGY | {"NEWS": "later"})
+        request = {"head": {"repo": {"id": 1 + fork}}, "base": {"repo": {"id": 1}}, "user": {"login": "someone"}}
+        write_files(tmp_path, {"event": json.dumps({"pull_request": request}), "summary": "", "output": ""})
+        write_files(temporary, {"exf-venv/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
+        (temporary / "exf-venv/bin/python").chmod(0o755)
+        given = {name: each["default"] for name, each in ACTION["inputs"].items()}
+        given |= {"base": base, "head": head, "claim": TITLE, "arguments": "--reruns 1"}
+        given |= {"key": "" if fork else KEY.to_file_bytes(None).decode(), **inputs}
+        variables = {name: given[text.split()[1].removeprefix("inputs.")] for name, text in PACK_STEP["env"].items()}
+        variables |= {"RUNNER_TEMP": str(temporary), "GITHUB_ACTION_PATH": str(ROOT), "GITHUB_EVENT_NAME": event}
+        for name, file in (("EVENT_PATH", "event"), ("STEP_SUMMARY", "summary"), ("OUTPUT", "output")):
+            variables[f"GITHUB_{name}"] = str(tmp_path / file)
+        argv = ["bash", "-e", "-c", PACK_STEP["run"]]
+        done = subprocess.run(argv, cwd=repo, env=exf.environment(**variables), capture_output=True, text=True)
+        assert not done.stderr and not git(repo, "status", "--porcelain")
+        outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text().splitlines())
+        assert outputs.keys() <= ACTION["outputs"].keys()
+        summary = (tmp_path / "summary").read_text()
+        return SimpleNamespace(
+            code=done.returncode, log=done.stdout, summary=summary, outputs=outputs, commits=(start, head)
+        )
+
+    return run
+
+
+def test_a_fix_in_several_commits_is_packed_and_summarised(runner, exf):
+    done = runner(FIXED, FIXED | {"README": "tidied"})
+    assert (done.code, done.outputs.get("verdict")) == (0, "VERIFIED"), done.log
+    assert TITLE in done.summary and done.outputs["id"] in done.summary and "throwaway" not in done.summary
+    assert "PRIVATE KEY" not in done.log + done.summary
+    checked = exf("verify", done.outputs["file"], "--signer", KEY.public_key.fingerprint, "--no-replay", "--json").data
+    assert checked["status"] == "ok"
+    assert tuple(checked["states"][side]["commit"] for side in ("buggy", "fixed")) == done.commits
+
+
+def test_a_fork_signs_with_a_throwaway_key_and_says_so(runner):
+    done = runner(FIXED, fork=True)
+    assert (done.code, done.outputs.get("throwaway-key")) == (0, "true"), done.log
+    assert done.summary.startswith("**Signed with a throwaway key**") and "not trusted" in done.summary
+    assert Path(done.outputs["file"]).is_file()
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [(BUGGY | {"README": "words"}, "missing-test"), (FIXED | BUGGY, "no-change")],
+)
+def test_without_proof_it_is_silent(runner, files, reason):
+    done = runner(files)
+    assert (done.code, done.summary, done.outputs) == (0, "", {"verdict": "UNCERTAIN", "reason": reason})
+    assert "::error" not in done.log
+
+
+@pytest.mark.parametrize(
+    ("choices", "said"),
+    [
+        ({"key": ""}, "`key` is empty"),
+        ({"key": "not a key"}, "bad-key"),
+        ({"base": "1" * 40}, "fetch-depth: 0"),
+        ({"base": ""}, "no base revision"),
+        ({"sandbox": "none"}, "auto, bwrap or docker"),
+        ({"arguments": "'"}, "cannot be split"),
+        ({"event": "pull_request_target"}, "use pull_request"),
+    ],
+)
+def test_a_broken_set_up_fails_the_step(runner, choices, said):
+    done = runner(FIXED, **choices)
+    assert (done.code, done.summary, done.outputs) == (1, "", {})
+    assert (last := done.log.splitlines()[-1]).startswith("::error title=exf::") and said in last
+
+
+def test_nothing_is_interpolated_into_a_shell():
+    example = yaml.safe_load((ROOT / "examples/github/exhibit.yml").read_text())
+    scripts = [step["run"] for step in ACTION["runs"]["steps"] + example["jobs"]["pack"]["steps"] if "run" in step]
+    assert scripts and not any("${{" in script for script in scripts)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_actionlint_accepts_the_example_and_the_steps(tmp_path):
+    """actionlint reads only an action's inputs and outputs, so its steps are also given to it as a workflow."""
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    outputs = {name: each["value"] for name, each in ACTION["outputs"].items()}
+    job = {"runs-on": "ubuntu-24.04", "outputs": outputs, "steps": ACTION["runs"]["steps"]}
+    example = (ROOT / "examples/github/exhibit.yml").read_text()
+    files = {
+        "exf/action.yml": (ROOT / "action.yml").read_text(),
+        ".github/workflows/exhibit.yml": example,
+        ".github/workflows/steps.yml": yaml.dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"a": job}}),
+    }
+    make_repo(tmp_path, files)
+    done = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    write_files(tmp_path, {".github/workflows/exhibit.yml": example.replace(" key:", " kye:")})
+    assert '"kye" is not defined' in subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True).stdout
