@@ -28,6 +28,7 @@ class Draft:
     # The states. Each vector says what its test files or its sides are: the generator has no copy of §6.2.
     buggy: Files = field(default_factory=lambda: BUGGY)
     fixed: Files | None = field(default_factory=lambda: FIXED)
+    states: Mapping[str, Files] | None = None  # in place of those two, for another kind of claim
     test_places: Sequence[str] = ("tests",)
     sides: Mapping[str, Files] | None = None
     hash_format: str = "sha1"
@@ -41,6 +42,7 @@ class Draft:
     # The other blobs.
     buggy_runs: Sequence[Record] = (run(failing()),)
     fixed_runs: Sequence[Record] = (run(passing()),)
+    runs: Mapping[str, Sequence[Record]] | None = None  # likewise
     traces: Mapping[str, Record] = field(default_factory=lambda: {"buggy": {"called": {"calc.py": ["add"]}}})
     evidence: Callable[[dict[str, Any]], Files] = unchanged
     builds: Mapping[str, Files] = field(default_factory=dict)
@@ -131,7 +133,7 @@ def _subject(name: str, state: Record) -> Record:
 
 
 def _states(draft: Draft) -> dict[str, Files]:
-    return {"buggy": draft.buggy} | ({} if draft.fixed is None else {"fixed": draft.fixed})
+    return dict(draft.states or {"buggy": draft.buggy} | ({} if draft.fixed is None else {"fixed": draft.fixed}))
 
 
 def _source(draft: Draft, blobs: _Blobs) -> Record:
@@ -161,7 +163,7 @@ def _sides(draft: Draft) -> Mapping[str, Files]:
 
 
 def _evidence(draft: Draft) -> dict[str, Any]:
-    files, runs = {}, {"buggy": draft.buggy_runs, "fixed": draft.fixed_runs}
+    files, runs = {}, draft.runs or {"buggy": draft.buggy_runs, "fixed": draft.fixed_runs}
     for side, side_files in _sides(draft).items():
         about: Record = {"side": side, "tree": Store(draft.hash_format).tree(side_files)}
         for number, record in enumerate(runs[side], 1):

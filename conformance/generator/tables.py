@@ -13,4 +13,4 @@ def _rows(page: str, pattern: str) -> list[tuple[str, str]]:
 LIMIT = {name: int(value.replace(",", "")) for name, value in _rows("codes.md", r"^\| `(MAX_\w+)` \| ([0-9,]+) \|")}
 JUDGES_REASONS = [reason for _, reason in _rows("flip.md", r"^\| \*\*\[(V\d+)\]\*\* \| `([a-z-]+)`")]
 STATUS = dict(_rows("codes.md", r"^\| `([a-z-]+)` \| `([a-z-]+)` \|"))
-STATUS |= {"ok": "ok"} | dict.fromkeys([*JUDGES_REASONS, "partial"], "not-proven")
+STATUS |= {"ok": "ok"} | dict.fromkeys([*JUDGES_REASONS, "partial", "violation", "check-failed"], "not-proven")

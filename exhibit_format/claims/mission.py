@@ -1,4 +1,4 @@
-"""The claim that an agent's work on a tree earns a grade (spec mission.md §11.1)."""
+"""The claim that an agent's work on a tree earns a grade (spec §16.1)."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""The `mission/1` judge: a pure function from trees and records to a grade (spec mission.md §11.5).
+"""The `mission/1` judge: a pure function from trees and records to a grade (spec §16.5).
 
 These rules are frozen. Nothing that the agent printed or returned is an input.
 """

@@ -1,4 +1,4 @@
-"""Which changes a mission allows, and the trees that its tests run in (spec mission.md §11.2, §11.3)."""
+"""Which changes a mission allows, and the trees that its tests run in (spec §16.2, §16.3)."""
 
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase

@@ -1,4 +1,4 @@
-"""What the runs of a mission say about one check's tests (spec mission.md §11.4). These rules are frozen."""
+"""What the runs of a mission say about one check's tests (spec §16.4). These rules are frozen."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence

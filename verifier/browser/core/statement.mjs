@@ -4,7 +4,7 @@ import { toHex, utf8 } from "./bytes.mjs";
 import { parseJson } from "./json.mjs";
 import { MAX_BLOBS, MAX_EXPANDED_BYTES } from "./limits.mjs";
 import { demand } from "./stop.mjs";
-import { HEADER, KINDS, PREDICATE, STATEMENT } from "./tables.mjs";
+import { HEADER, KINDS, PREDICATE, RULES, STATEMENT } from "./tables.mjs";
 import { listOf, string, table } from "./types.mjs";
 
 const EXHIBIT_TYPES = "urn:exhibit-format:exhibit:";
@@ -36,8 +36,8 @@ function checkKinds(predicate) {
     const { kind } = field(name, table({ kind: string }));
     known(tables.has(kind), `kind of ${name} "${kind}"`); // [S11]
   }
-  const { rules } = field("claim", table({ rules: string }));
-  known(rules === "flip/1", `rules "${rules}"`); // [S12]
+  const { kind, rules } = field("claim", table({ kind: string, rules: string }));
+  known(rules === RULES.get(kind), `rules "${rules}"`); // [S12]
   const checkFormat = (blob, place) => {
     const { format } = table({ format: string })(blob, place);
     known(["sha1", "sha256", "wheel"].includes(format), `blob format "${format}"`); // [S13]

@@ -1,4 +1,4 @@
-// The tables of §4 and §8. Paths, folders and keys are plain strings as far as types go.
+// The tables of §4, §8 and §16. Paths, folders and keys are plain strings as far as types go.
 
 import { MAX_RERUNS } from "./limits.mjs";
 import {
@@ -81,9 +81,42 @@ const FLIP = table({
   reach: orNull(oneOf("called", "loaded", "none")),
 });
 
+const CHECKS = new Map([
+  ["file", table({ path: string, contains: orNull(string) })],
+  ["tests", table({ tests: listOf(string, 1), function: orNull(string) })],
+]);
+
+function check(value, place) {
+  const { kind } = table({ kind: oneOf(...CHECKS.keys()) })(value, place);
+  return CHECKS.get(kind)(value, place);
+}
+
+const MISSION = table({
+  text: string,
+  allow: orNull(listOf(string)),
+  checks: listOf(check, 1),
+  hidden: optionalList(string),
+  tests: optionalList(string),
+  reruns: between(1, MAX_RERUNS),
+  agent: table({
+    name: string,
+    network: boolean,
+    variables: optionalList(identifier),
+    exit_status: orNull(integer),
+    stopped: orNull(string),
+    home: orNull(digest),
+    tmp: orNull(digest),
+  }),
+  hindrance: orNull(string),
+  verdict: oneOf("VERIFIED", "FAILED", "UNCERTAIN"),
+  reason: orNull(oneOf("violation", "check-failed", "tampered", "crashed", "setup-error", "not-run", "flaky")),
+});
+
+export const RULES = new Map([["flip", "flip/1"], ["mission", "mission/1"]]);
+
 // By field of the predicate, in the order of [S11]: the table of each known kind.
 export const KINDS = {
-  claim: new Map([["flip", FLIP]]),
+  claim: new Map([["flip", FLIP], ["mission", MISSION]]),
   run: new Map([["pytest", PYTEST_RUN]]),
   environment: new Map([["cpython", CPYTHON], ["none", table({})]]),
 };

@@ -11,6 +11,12 @@ const VERDICTS = {
   UNCERTAIN: "the runs do not prove the claim",
 };
 
+const GRADES = {
+  VERIFIED: "the agent’s work passes every check, and makes no forbidden change",
+  FAILED: "the agent’s work fails a check, or makes a forbidden change",
+  UNCERTAIN: "the checks could not settle it",
+};
+
 const STANDINGS = {
   trusted: "You trust this key",
   unknown: "Not a key that you trust",
@@ -50,19 +56,31 @@ function describeState([name, { commit, tree }]) {
   return [quoted(name, "state"), ...(commit ? [code(commit)] : [code(tree), aside(" (a tree, with no commit)")])];
 }
 
+function missionFacts({ agent, allow, checks }) {
+  const describeCheck = (check) => [code(check.path ?? check.function ?? check.tests.join(", "))];
+  return [
+    ["Agent", briefly(agent.name), agent.network ? ", with the network" : ", with no network"],
+    agent.variables.length > 0 && ["Its variables", list(agent.variables, (name) => [code(name)])],
+    ["May change", allow?.length ? list(allow, (pattern) => [code(pattern)]) : allow ? "Nothing" : "Anything"],
+    ["Checks", list(checks, describeCheck)],
+  ];
+}
+
 function claimCard({ claim, source, environment: { runtime }, created }) {
   const verdict = [claim.verdict, claim.reason].filter(Boolean).join(", ");
+  const isMission = "agent" in claim;
+  const runs = `${claim.reruns} ${isMission ? "of the agent’s work" : "on each side"}`;
   return card(
     "What the signer states",
     element("blockquote", "", quoted(claim.text)),
     facts(
-      ["Their verdict", `They say that ${VERDICTS[claim.verdict]} `, aside(`(${verdict})`)],
+      ["Their verdict", `They say that ${(isMission ? GRADES : VERDICTS)[claim.verdict]} `, aside(`(${verdict})`)],
       source.name && ["Project", quoted(source.name)],
       source.repository && ["Repository", code(source.repository)],
-      ["Tests", list(claim.tests, (test) => [code(test)])],
+      ...(isMission ? missionFacts(claim) : [["Tests", list(claim.tests, (test) => [code(test)])]]),
       claim.expect && ["Expected failure", code(claim.expect)],
       ["Commits", list([...source.states], describeState)],
-      runtime && ["Runs", `${claim.reruns} on each side, with Python ${runtime.version} on `, quoted(runtime.platform)],
+      runtime && ["Runs", `${runs}, with Python ${runtime.version} on `, quoted(runtime.platform)],
       ["Dated", readableTime(created)],
     ),
   );

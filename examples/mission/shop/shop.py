@@ -1,0 +1,2 @@
+def stock(levels, sku):
+    return levels[sku]
