@@ -1,6 +1,7 @@
 import os
 import shlex
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -147,6 +148,26 @@ def test_a_script_in_a_private_folder_simply_runs(command, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     assert command(f"a={text}").log == b"ran\n"
+
+
+def test_a_script_runs_in_the_virtual_environment_beside_it(command, tmp_path, monkeypatch):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / ".venv"], check=True)
+    write_files(next(tmp_path.glob(".venv/lib/*/site-packages")), {"installed.py": "print('ran')"})
+    monkeypatch.chdir(write_files(tmp_path, {".main.py": "import installed"}))
+    assert command("a=.venv/bin/python -X utf8 .main.py").log == b"ran\n"
+
+
+def test_a_file_that_is_only_an_argument_is_not_shown(command, tmp_path):
+    notes = write_files(tmp_path / "elsewhere", {"notes": "private"}) / "notes"
+    done = command(f"{scripted(tmp_path / 'agent', 'cat $1')} {notes}")
+    assert done.status and b"private" not in done.log
+
+
+def test_a_program_in_the_users_home_runs_alone(command, tmp_path, monkeypatch):
+    write_files(tmp_path, {"tool": f"#!/bin/sh\nls {tmp_path}\n", "notes": ""}).joinpath("tool").chmod(0o700)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert command("a=tool").log == b"tool\n"
 
 
 @pytest.mark.parametrize(("preset", "first"), [("claude", "--print"), ("codex", "exec")])

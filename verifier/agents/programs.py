@@ -13,16 +13,18 @@ from verifier.agents.agent import Agent
 _PYTHON = re.compile(r"python[0-9.]*")
 _INTERPRETER = re.compile(r"(ba|da|k|z)?sh|python[0-9.]*|node|perl|ruby")
 _INLINE_CODE = re.compile(r"-[A-Za-z]*[cm]|--eval")
+_TAKES_A_VALUE = re.compile(r"-[WX]|-[a-z]*o")
 _WHERE_PYTHON_IS = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')"
 _ANSWER_SECONDS = 60
 
 
 @dataclass
 class Needs:
-    """`argv` names host files by absolute paths. `installed` are the folders that its programs were installed in."""
+    """`argv` names host files by absolute paths. `installed` are the folders that `programs` were installed in."""
 
     argv: list[str]
     scripts: list[Path] = field(default_factory=list)
+    programs: list[Path] = field(default_factory=list)
     installed: list[Path] = field(default_factory=list)
     search_path: list[Path] = field(default_factory=list)
 
@@ -32,15 +34,27 @@ def find_needs(agent: Agent) -> Needs:
     argv, first = needs.argv, _after_env(agent.argv)
     name = os.path.basename(argv[first])
     argv[first] = str(_add_program(needs, argv[first], agent))
-    if _INTERPRETER.fullmatch(name):
-        for index, word in enumerate(argv[first + 1 :], first + 1):
-            if _INLINE_CODE.fullmatch(word):
-                break
-            if os.path.isfile(path := os.path.expanduser(word)):
-                needs.scripts.append(Path(os.path.realpath(path)))
-                argv[index] = str(needs.scripts[-1])
-                break
+    index = _script_index(argv, first) if _INTERPRETER.fullmatch(name) else None
+    if index and os.path.isfile(path := os.path.expanduser(argv[index])):  # otherwise it may be in the agent's tree
+        needs.scripts.append(Path(os.path.realpath(path)))
+        argv[index] = str(needs.scripts[-1])
     return needs
+
+
+def anchored(agent: Agent) -> Agent:
+    """The same agent, for a process with another current folder."""
+    needs = find_needs(agent)
+    words = zip(agent.argv, needs.argv, strict=True)
+    return Agent(agent.name, tuple(new if "/" in old or Path(new) in needs.scripts else old for old, new in words))
+
+
+def _script_index(argv: list[str], interpreter: int) -> int | None:
+    for index in range(interpreter + 1, len(argv)):
+        if _INLINE_CODE.fullmatch(argv[index]):
+            return None
+        if not argv[index].startswith("-") and not _TAKES_A_VALUE.fullmatch(argv[index - 1]):
+            return index
+    return None
 
 
 def _after_env(argv: tuple[str, ...]) -> int:
@@ -62,6 +76,7 @@ def _add_program(needs: Needs, word: str, agent: Agent, *, follow: bool = True) 
     packages = [folder for folder in real.parents if folder.name == "node_modules"]
     if packages or "/" not in word or program.parent.name in ("bin", "sbin"):
         needs.installed += [program.parent, packages[-1] if packages else real.parent]
+        needs.programs += [program, real]
         needs.search_path.append(program.parent)
     else:
         needs.scripts.append(program := real)

@@ -37,8 +37,11 @@ def build_view(needs: Needs, access: Access, staging: Path) -> HostView:
         view.add_named(Path(os.path.abspath(path)))
     for folder in needs.installed:
         view.add_installed(folder)
+    for program in needs.programs:
+        view.add_program(program)
     for script in needs.scripts:
         view.add_script(script)
+    view.make_mount_points()
     settings = (*_SETTINGS, *_TRUST_STORES, *(_NETWORK_SETTINGS if access.network else ()))
     shown = {place: _real(place) for place in settings if os.path.exists(place)}
     shown |= {str(place): source for place, source in (view.mounted | view.copied).items()}
@@ -51,7 +54,7 @@ class _View:
         own = (home.config_folder(), home.cache_folder(), home.data_folder(), user / ".ssh", user / ".gnupg")
         self._hidden = sorted({_real(path) for path in (*own, *hidden)})
         self._never_whole = (user, Path("/tmp"), _real(tempfile.gettempdir()), *_RESERVED)
-        self._staging = staging
+        self._staging = _real(staging)
         self.mounted: dict[Path, Path] = {}
         self.copied: dict[Path, Path] = {}
 
@@ -69,15 +72,32 @@ class _View:
         if self._may_show(folder):
             self._show(folder)
 
+    def add_program(self, program: Path) -> None:
+        """For one whose folder cannot be shown."""
+        if not _within(program, (*_SYSTEM, *self.mounted, *self.copied)):
+            self._copy_alone(program)
+
     def add_script(self, script: Path) -> None:
-        if script in self._hidden or _within(script, _RESERVED):
-            raise UsageError("bad-agent", f"{script} cannot be shown to an agent", "keep the script somewhere else")
         mounted = _within(script, (*_SYSTEM, *self.mounted)) and not _within(script, self._hidden)
-        if mounted and _is_open(script):
+        if mounted and _is_open(script) and _is_open(script.parent):
             return
-        if not (self._may_show(script.parent) and self._copy(script.parent)):
-            self.copied[script] = self._new_place()
-            _copy_file(script, self.copied[script])
+        copied = self._may_show(script.parent) and self._copy(script.parent, dot_files=False)
+        if not copied or not (self.copied[script.parent] / script.name).exists():
+            self._copy_alone(script)
+
+    def make_mount_points(self) -> None:
+        """A copy is read-only by the time that something is mounted within it."""
+        for place, source in (self.mounted | self.copied).items():
+            if (holder := self._holder(place.parent)) in self.copied:
+                point = self.copied[holder] / place.relative_to(holder)
+                if _real(point) != point:
+                    continue  # a link that was copied leads elsewhere
+                for folder in reversed([*([point] if source.is_dir() else []), *point.parents]):
+                    if not folder.exists():
+                        folder.mkdir()
+                        folder.chmod(0o755)
+                if not point.exists():
+                    point.touch()
 
     def masks(self) -> list[Path]:
         masks: list[Path] = []
@@ -89,7 +109,11 @@ class _View:
                     # What the agent's account cannot reach needs no mask, and bubblewrap could not put one there.
                     if all(_is_open(folder, stat.S_IXOTH) for folder in way) and not _within(mask, masks):
                         masks.append(mask)
-        return [mask for mask in masks if not _within(mask, self.copied)]
+        return [mask for mask in masks if self._holder(mask) not in self.copied]
+
+    def _holder(self, path: Path) -> Path:
+        """The innermost of the shown places that it lies in, or else the root."""
+        return next((each for each in (path, *path.parents) if each in self.mounted or each in self.copied), Path("/"))
 
     def _may_show(self, path: Path) -> bool:
         return not any(
@@ -103,12 +127,18 @@ class _View:
         if _is_open(path):
             self.mounted[path] = _real(path)
             return True
-        return self._copy(path)
+        return self._copy(path, dot_files=True)
 
-    def _copy(self, top: Path) -> bool:
+    def _copy_alone(self, file: Path) -> None:
+        if _real(file) in self._hidden or _within(file, _RESERVED):
+            raise UsageError("bad-agent", f"{file} cannot be shown to an agent", "keep it somewhere else")
+        self.copied[file] = self._new_place()
+        _copy_file(file, self.copied[file])
+
+    def _copy(self, top: Path, *, dot_files: bool) -> bool:
         """False if it is too large for that."""
         real, chosen, size = _real(top), [], 0
-        for path, facts in self._walk(real):
+        for path, facts in self._walk(real, dot_files):
             chosen.append((path, facts.st_mode))
             size += facts.st_size
             if len(chosen) > _MOST_COPIED_PATHS or size > _MOST_COPIED_BYTES:
@@ -125,11 +155,12 @@ class _View:
                 _copy_file(path, target)
         return True
 
-    def _walk(self, top: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    def _walk(self, top: Path, dot_files: bool) -> Iterator[tuple[Path, os.stat_result]]:
         waiting = [top]
         while waiting:
             path = waiting.pop()
-            if path in self._hidden or path == self._staging or (path != top and path.name.startswith(".")):
+            unwanted = path in self.mounted or (path.name.startswith(".") and not dot_files)
+            if path in self._hidden or path == self._staging or (unwanted and path != top):
                 continue
             try:
                 facts = path.lstat()
