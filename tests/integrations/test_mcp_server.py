@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -156,6 +157,7 @@ async def test_cancelling_a_call_ends_its_processes_and_not_the_server(exf, stuc
         (["--key", "root/link-out"], {}, "inside-root"),
         ([], {"EXF_KEY": "root/key"}, "inside-root"),
         ([], {"EXF_HOME": "root/home"}, "inside-root"),
+        ([], {"TMPDIR": "root"}, "inside-root"),
         (["--trust", "root/signers"], {}, "inside-root"),
         (["--revoked", "root/signers"], {}, "inside-root"),
         (["--signer", "absent.pub"], {}, "missing-file"),
@@ -163,6 +165,7 @@ async def test_cancelling_a_call_ends_its_processes_and_not_the_server(exf, stuc
 )
 def test_the_server_refuses_an_unsafe_start(root, monkeypatch, capsys, options, variables, said):
     monkeypatch.chdir(root.parent)
+    monkeypatch.setattr(tempfile, "tempdir", None)
     generate_key(root / "key")
     generate_key(root.parent / "key")
     (root / "signers").touch()

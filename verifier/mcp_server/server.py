@@ -23,6 +23,7 @@ _INSTRUCTIONS = (
     "exf packs a bug fix and its test into an exhibit: a signed file that shows the test failing before the fix and "
     "passing after it. Paths are taken from {root}, and must stay inside it. Each reply is a JSON object: `status` is "
     "ok, not-proven, usage, rejected, untrusted, cannot-run or bug, and `truncated` names the fields that were cut. "
+    "A hint may name an option of the command line: use the parameter of that name, if the tool has one. "
 )
 
 

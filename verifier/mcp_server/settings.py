@@ -1,6 +1,7 @@
 """What the operator decides when the server starts, and no client can change."""
 
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,7 @@ def open_root(folder: Path) -> Root:
     root = Root(folder.resolve())
     for own in (home.config_folder(), home.cache_folder(), home.data_folder()):
         keep_outside(root, own, "exf's own folder")
+    keep_outside(root, tempfile.gettempdir(), "the temporary folder")
     return root
 
 

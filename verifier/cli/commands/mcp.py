@@ -29,11 +29,15 @@ def command(
     """Serve pack, verify, show, retest and drift to an agent, over MCP on standard input and output."""
     from verifier.mcp_server.settings import Settings, open_root, operators_signer, variables_for
 
+    try:
+        from verifier.mcp_server.server import serve
+    except ImportError:
+        raise CannotRun("missing-extra", "`exf mcp` needs the MCP SDK", "pip install 'exhibit-format[mcp]'") from None
     root = open_root(folder)
     with showing_progress() as progress:
         signer = operators_signer(root, key, progress)
-        if root.holds(Path(sys.prefix)) or root.holds(Path(__file__)):
-            progress.note("exf is installed inside the root, so whoever can write there can get at the key")
+        if any(root.holds(Path(place)) for place in (__file__, *sys.path)):
+            progress.note("exf imports code from the root, so whoever can write there can get at the key")
     settings = Settings(
         root=root,
         sandbox=sandbox,
@@ -42,10 +46,6 @@ def command(
         trust_time=trust.at,
         variables=variables_for(root, signer),
     )
-    try:
-        from verifier.mcp_server.server import serve
-    except ImportError:
-        raise CannotRun("missing-extra", "`exf mcp` needs the MCP SDK", "pip install 'exhibit-format[mcp]'") from None
     # The SDK cannot be interrupted while it reads, and a call's processes clean up by themselves once we are gone.
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.SIG_DFL)
