@@ -208,3 +208,8 @@ def test_a_blind_spot_does_not_suspect_what_is_out_of_play():
     assert not suspects(drift(using(source), using(source.replace("1", "7")), called={"m.py": ("f.__call__",)}))
     files = using("def f(text): exec(text)")
     assert not suspects(drift(files, files | {"docs/conf.py": "title = 1"}))
+
+
+def test_a_class_inside_a_function_binds_its_own_names():
+    files = using("def f():\n  class Schema:\n    name = 1\n  return Schema")
+    assert not drift(files, files).unknown

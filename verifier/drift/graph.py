@@ -206,7 +206,8 @@ class Surveyor:
         why = f"{name} is declared in no Python source"
         if self.project.declaration(Key(place, "__getattr__")):
             return [BlindSpot(key, why, "python")]
-        return [BlindSpot(key, why, "file", place), BlindSpot(key, why, "build")]
+        is_imported = target.key != Key(key.path, words[0])
+        return [BlindSpot(key, why, "build") if is_imported else BlindSpot(key, why, "file", place)]
 
 
 def _dynamic(key: Key, call: str) -> BlindSpot:

@@ -33,16 +33,17 @@ class Uses:
 
 def uses_of(declaration: Declaration) -> Uses:
     uses, receiver = Uses(), _receiver(declaration)
-    is_function = declaration.kind in ("function", "method")
-    imported = {} if is_function else _scope_of(declaration.parts)
+    imported = {} if declaration.kind in ("function", "method") else _scope_of(declaration.parts)
     outermost = {name: sources for name, sources in imported.items() if sources}
     waiting: list[tuple[ast.AST, Scope]] = [(part, outermost) for part in declaration.parts]
     while waiting:
         node, scope = waiting.pop()
         if isinstance(node, ast.Call):
             node = _note_call(node, uses)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and not is_function:
-            continue  # in a function it is a variable, or else declared `global`
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            continue
+        if isinstance(node, ast.Global):
+            uses.references.update(Reference((name,)) for name in node.names)
         if words := dotted(node):
             _note_name(words, scope, receiver, uses)
             continue
