@@ -26,7 +26,9 @@ class Commit(NamedTuple):
 
 
 def object_id(hash_format: HashFormat, kind: Kind, data: bytes) -> str:
-    return hashlib.new(hash_format, b"%s %d\0%s" % (kind.encode(), len(data), data)).hexdigest()
+    digest = hashlib.new(hash_format, b"%s %d\0" % (kind.encode(), len(data)))
+    digest.update(data)
+    return digest.hexdigest()
 
 
 class ObjectStore:

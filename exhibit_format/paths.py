@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from exhibit_format import limits
 from exhibit_format.errors import Rejected
 
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_STRAY_BYTES = {0xDC00 + byte: f"\0{byte:02x}" for byte in range(0x80, 0x100)}
 _ESCAPE = re.compile(b"\0([89a-f][0-9a-f])")
 
 
@@ -18,7 +18,7 @@ def to_text(raw: bytes) -> str:
     try:
         return raw.decode()
     except UnicodeDecodeError:
-        return _STRAY_BYTE.sub(lambda stray: f"\0{ord(stray[0]) & 0xFF:02x}", raw.decode(errors="surrogateescape"))
+        return raw.decode(errors="surrogateescape").translate(_STRAY_BYTES)
 
 
 def to_bytes(path: str) -> bytes:

@@ -11,6 +11,8 @@ from exhibit_format.trees import Tree, read_tree
 
 Relation = Literal["parent", "child", "neither"]
 
+_MOST_STATES = 3
+
 
 class State(Struct, frozen=True, kw_only=True):
     """A folder or an sdist has a tree and no commit."""
@@ -30,6 +32,8 @@ class Source(Struct, frozen=True, kw_only=True):
 
 
 def read_states(objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...]) -> dict[str, Tree]:
+    if len(states) > _MOST_STATES:  # ahead of the claim's own rule, since each state can be 500,000 paths
+        raise Rejected("bad-statement", f"it has {len(states)} states, more than any claim uses")
     # The store computed every id from the bytes, so finding an object proves its id.
     for side, state in states.items():
         if state.commit and objects.commit(state.commit).tree != state.tree:

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from exhibit_format import limits, paths
@@ -69,12 +70,17 @@ def tree_id(hash_format: HashFormat, files: Files) -> str:
 
 def entries(objects: ObjectStore, oid: str) -> Iterator[tuple[bytes, Entry]]:
     """The names directly in one tree."""
+    return ((name, Entry(mode, raw.hex())) for mode, name, raw in _checked_entries(objects, oid))
+
+
+def _checked_entries(objects: ObjectStore, oid: str) -> Iterator[tuple[int, bytes, bytes]]:
     data, pattern = objects.tree(oid), _ENTRY[objects.id_bytes]
     position, previous, seen = 0, b"", set()
     while position < len(data):
         found = pattern.match(data, position)
         if not found or found[1] not in _MODES:
             raise Rejected("bad-object", f"the tree {oid} has a malformed entry")
+        limits.enforce(found.end(2) - found.start(2), limits.MAX_PATH_BYTES, "the length of a name")  # not yet copied
         mode, name = _MODES[found[1]], found[2]
         paths.check_name(name)
         order = _sort_key(name, mode)
@@ -82,7 +88,7 @@ def entries(objects: ObjectStore, oid: str) -> Iterator[tuple[bytes, Entry]]:
             raise Rejected("bad-object", f"the tree {oid} has {paths.to_text(name)!r} twice or out of order")
         seen.add(name)
         position, previous = found.end(), order
-        yield name, Entry(mode, found[3].hex())
+        yield mode, name, found[3]
 
 
 def changed_paths(before: Files, after: Files) -> frozenset[str]:
@@ -91,12 +97,8 @@ def changed_paths(before: Files, after: Files) -> frozenset[str]:
 
 def lay_over(below: Files, above: Files) -> dict[str, Entry]:
     """Merge two trees. Where one has a file or link and the other a folder, `above` wins."""
-    folders = folders_of(above)
-    kept = {
-        path: entry
-        for path, entry in below.items()
-        if path not in folders and not any(folder in above for folder in paths.ancestors(path))
-    }
+    folders, covered = folders_of(above), at_or_below(folders_of(below), above.__contains__)
+    kept = {path: entry for path, entry in below.items() if path not in folders and paths.parent(path) not in covered}
     return kept | dict(above)
 
 
@@ -108,6 +110,15 @@ def folders_of(files: Collection[str]) -> set[str]:
                 break
             folders.add(folder)
     return folders
+
+
+def at_or_below(folders: Collection[str], is_top: Callable[[str], bool]) -> set[str]:
+    """`folders` holds the ancestors of each of its members, so each is looked at once, however deep it lies."""
+    found: set[str] = set()
+    for folder in sorted(folders, key=len):
+        if paths.parent(folder) in found or is_top(folder):
+            found.add(folder)
+    return found
 
 
 class _Extent(NamedTuple):
@@ -122,6 +133,8 @@ class _Walk:
         self._submodules = frozenset(submodules)
         self._listings: dict[str, list[tuple[bytes, Entry]]] = {}
         self._extents: dict[str, _Extent] = {}
+        self._tree_of = cache(lambda commit: objects.commit(commit).tree)  # a huge commit may be mounted often
+        self._entries_read = 0
         self._total = _Extent(0, 0, 0)
         self._files: dict[str, Entry] = {}
 
@@ -135,31 +148,41 @@ class _Walk:
         self._expand(root, prefix)
 
     def _measure(self, oid: str, depth: int) -> _Extent:
+        """Keeps no entry, so that a refusal needs little memory."""
         if oid not in self._extents:
-            extent, listing = _Extent(0, 0, 0), []
-            for name, entry in entries(self._objects, oid):
+            count = size = name_bytes = 0
+            nested = _Extent(0, 0, 0)
+            if self._objects.tree(oid):
                 limits.enforce(depth, limits.MAX_PATH_DEPTH, "the depth of a path")
-                listing.append((name, entry))
-                size = 0 if entry.mode in (FOLDER, GITLINK) else self._objects.size(entry.oid)
-                extent = _add(extent, _Extent(1, size, len(name)), 0)
-                if entry.mode == FOLDER:
-                    extent = _add(extent, self._measure(entry.oid, depth + 1), len(name) + 1)
-            self._listings[oid], self._extents[oid] = listing, extent
+            for mode, name, raw in _checked_entries(self._objects, oid):
+                count, name_bytes, self._entries_read = count + 1, name_bytes + len(name), self._entries_read + 1
+                limits.enforce(self._entries_read, limits.MAX_PATHS, "the number of paths in a tree")
+                if mode == FOLDER:
+                    nested = _add(nested, self._measure(raw.hex(), depth + 1), len(name) + 1)
+                elif mode != GITLINK:
+                    size += self._objects.size(raw.hex())
+            self._extents[oid] = _add(nested, _Extent(count, size, name_bytes), 0)
         return self._extents[oid]
 
     def _expand(self, oid: str, prefix: bytes) -> None:
-        if self._listings[oid]:
+        if listing := self._listing(oid):
             limits.enforce(prefix.count(b"/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
-        for name, entry in self._listings[oid]:
+        for name, entry in listing:
             raw = prefix + name
             limits.enforce(len(raw), limits.MAX_PATH_BYTES, "the length of a path")
-            path = paths.to_text(raw)
             if entry.mode == FOLDER:
                 self._expand(entry.oid, raw + b"/")
-            elif entry.mode == GITLINK and path in self._submodules:
-                self._mount(self._objects.commit(entry.oid).tree, raw + b"/")
+            elif (path := paths.to_text(raw)) in self._submodules and entry.mode == GITLINK:
+                self._mount(self._tree_of(entry.oid), raw + b"/")
             else:
                 self._files[path] = entry
+
+    def _listing(self, oid: str) -> list[tuple[bytes, Entry]]:
+        """Of a tree that `_measure` has checked."""
+        if oid not in self._listings:
+            found = map(re.Match.groups, _ENTRY[self._objects.id_bytes].finditer(self._objects.tree(oid)))
+            self._listings[oid] = [(name, Entry(_MODES[mode], raw.hex())) for mode, name, raw in found]
+        return self._listings[oid]
 
 
 def _add(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:

@@ -28,7 +28,8 @@ class FlipCase:
             for side, run in self.records.also.items()
         }
         after = set(passing.get(FIXED, passing.get(BUGGY, ())))
-        before = [test for test in passing.get(BUGGY, ()) if test not in self.claim.tests]
+        named = set(self.claim.tests)
+        before = [test for test in passing.get(BUGGY, ()) if test not in named]
         return [test for test in before if test in after], [test for test in before if test not in after]
 
 

@@ -80,11 +80,13 @@ def results_in(run: RunRecord, tests: Sequence[str], expect: str | None, sides: 
     records = {test.id: test for test in run.tests}
     found = {test: results.result_of(records.get(test)) for test in tests}
     skipped = next((part for part in run.collection if part.outcome == "skipped"), None)
+    note = f"{skipped.id} was skipped: {skipped.note}" if skipped else ""  # once: it can be megabytes
+    ended_in = _expected_ending(run, expect)
     for test, result in found.items():
-        if test == _expected_ending(run, expect):
+        if test == ended_in:
             found[test] = Result("failed", Failure(exception=str(expect)))
         elif skipped and test not in records:
-            found[test] = Result("not-run", note=f"{skipped.id} was skipped: {skipped.note}")
+            found[test] = Result("not-run", note=note)
         elif run.side == BUGGY and result.kind == "failed" and _is_own_import(result.failure, expect, sides):
             found[test] = Result("setup-error", result.failure, "it could not import what it tests")
     return found
@@ -108,10 +110,7 @@ class _Case:
     def __init__(self, claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach) -> None:
         self._claim, self._sides, self._reach = claim, sides, reach
         self._runs = {side: runs.get(side, ()) for side in (BUGGY, FIXED) if side in sides.trees}
-        self._results = {
-            side: [results_in(run, claim.tests, claim.expect, sides) for run in each]
-            for side, each in self._runs.items()
-        }
+        self._firsts = {side: self._results(each[0], claim.tests) for side, each in self._runs.items() if each}
 
     def failures(self) -> dict[str, Failure]:
         first = self._first(BUGGY)
@@ -141,7 +140,7 @@ class _Case:
         for side, number, run in self._each_run():
             if trouble := results.setup_trouble(run):
                 yield _Objection(f"on the {side} side {trouble[0]}", side, number, trouble[1])
-        for side, number, test, result in self._each_result():
+        for side, number, test, result in self._each_result(recorded_only=True):
             if result.kind == "setup-error":
                 yield _Objection(
                     f"{test} did not run on the {side} side, as {result.note}", side, number, result.failure
@@ -204,14 +203,21 @@ class _Case:
         return _expected_ending(run, self._claim.expect) in self._claim.tests
 
     def _first(self, side: str) -> dict[str, Result]:
-        return next(iter(self._results.get(side, ())), {})
+        return self._firsts.get(side, {})
 
     def _each_run(self) -> Iterator[tuple[str, int, RunRecord]]:
         return ((side, number, run) for side, runs in self._runs.items() for number, run in enumerate(runs, 1))
 
-    def _each_result(self) -> Iterator[tuple[str, int, str, Result]]:
-        for side, number, _ in self._each_run():
-            yield from ((side, number, *item) for item in self._results[side][number - 1].items())
+    def _each_result(self, *, recorded_only: bool = False) -> Iterator[tuple[str, int, str, Result]]:
+        """One run at a time: a small file can name 40,000 tests that none of its 200 runs mentions."""
+        for side, number, run in self._each_run():
+            tests = self._claim.tests
+            if recorded_only:
+                tests = tuple(filter({test.id for test in run.tests}.__contains__, tests))
+            yield from ((side, number, *item) for item in self._results(run, tests).items())
+
+    def _results(self, run: RunRecord, tests: Sequence[str]) -> dict[str, Result]:
+        return results_in(run, tests, self._claim.expect, self._sides)
 
 
 def _during(run: RunRecord) -> str:

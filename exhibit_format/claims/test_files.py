@@ -6,8 +6,11 @@ The rule reads names only. It has to give the same answer to every verifier, for
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from exhibit_format import paths
+from exhibit_format.trees import at_or_below, folders_of
 
 # Files that are pytest's alone, then those that it shares with other tools.
 OWN_CONFIG_NAMES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
@@ -29,12 +32,27 @@ class TestFiles:
 
     def __call__(self, path: str) -> bool:
         """The most specific place decides."""
-        for place in (path, *paths.ancestors(path)):
-            if place in self.removed:
-                return False
-            if place in self.places:
-                return True
-        return False
+        if path in self.removed or path in self.places:
+            return path not in self.removed
+        # Name by name, since a record's path can have millions, and its ancestors together would fill the memory.
+        node, answer = self._nested, False
+        for name in path.split("/"):
+            if name not in node:
+                break
+            node = node[name]
+            answer = node.get(None, answer)
+        return answer
+
+    @cached_property
+    def _nested(self) -> dict[str | None, Any]:
+        """The places as nested names. The key None holds the answer for all that is below."""
+        root: dict[str | None, Any] = {}
+        for place in filter(None, self.places | self.removed):
+            node = root
+            for name in place.split("/"):
+                node = node.setdefault(name, {})
+            node[None] = place not in self.removed
+        return root
 
 
 def derive_test_files(
@@ -59,17 +77,13 @@ def looks_like_test_module(path: str) -> bool:
 
 def test_folders(files: Collection[str], modules: Collection[str] = ()) -> set[str]:
     holders = {paths.parent(path) for path in (*modules, *filter(looks_like_test_module, files))}
-    candidates = {folder for holder in holders for folder in (holder, *paths.ancestors(holder))}
-    return {folder for folder in candidates if _is_test_folder(folder, files)}
+    candidates = holders | folders_of(holders)
+    product = at_or_below(candidates - {""}, lambda each: paths.name(each) == "src" or f"{each}/__init__.py" in files)
+    return {folder for folder in candidates if _is_test_folder(paths.name(folder), paths.parent(folder) in product)}
 
 
-def _is_test_folder(folder: str, files: Collection[str]) -> bool:
-    name = paths.name(folder)
-    if name in ("tests", "test"):
-        return True
-    return bool(_OUTSIDE_PACKAGES.fullmatch(name)) and not any(
-        paths.name(above) == "src" or f"{above}/__init__.py" in files for above in paths.ancestors(folder)
-    )
+def _is_test_folder(name: str, in_product: bool) -> bool:
+    return name in ("tests", "test") or (not in_product and bool(_OUTSIDE_PACKAGES.fullmatch(name)))
 
 
 def _snapshots(files: Collection[str], modules: Collection[str]) -> set[str]:
