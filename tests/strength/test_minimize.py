@@ -68,7 +68,8 @@ def test_the_example_keeps_the_assertion_that_the_buggy_side_never_reaches(examp
 def test_the_exhibit_claims_no_commit_that_it_does_not_hold_and_the_same_line_fails(exf, tmp_path):
     # Without the first call, the earlier assertion flips instead, with the very same signature.
     buggy = {"shop.py": "seen = []\ndef stock():\n    seen.append(1)\n    return len(seen) - 2\n"}
-    test = "from shop import stock\nX = 1\ndef test_it():\n    stock()\n    assert not (n := stock())\n    assert n == stock()\n"
+    test = "from shop import stock\nX = 1\ndef test_it():\n"
+    test += "    stock()\n    assert not (n := stock())\n    assert n == stock()\n"
     first, second = make_repo(tmp_path / "repo", buggy, {"shop.py": "def stock():\n    return 0\n", MODULE: test})
     done = exf.pack(tmp_path / "repo", *MINIMIZE)
     assert done.data["minimized"]["original"]["commit"] == second

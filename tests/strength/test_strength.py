@@ -39,11 +39,8 @@ def test_the_example_tells_a_weak_test_from_a_strong_one(example):
 
 
 def test_a_hang_is_a_kill_but_a_broken_import_says_nothing(exf, lab, tmp_path):
-    code = (
-        "{}\n"
-        + "\n" * 8
-        + "def add(a, b):\n    while b:\n        __import__('time').sleep(0.05)\n        a, b = (a ^ b), {}\n    return a\n"
-    )
+    code = "{}\nimport time\n" + "\n" * 8
+    code += "def add(a, b):\n    while b:\n        time.sleep(0.05)\n        a, b = (a ^ b), {}\n    return a\n"
     buggy = {"calc.py": code.format("", "b").encode()}
     fixed = FIXED_FILES | {"calc.py": code.format("LIMIT = int('8')", "int()").encode()}
     file = lab.exhibit(tmp_path / "a.exf", buggy=buggy, fixed=fixed, run=PytestRun(timeout_seconds=20))
