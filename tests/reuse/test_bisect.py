@@ -47,14 +47,16 @@ def test_a_culprit_on_a_merged_branch_is_found_and_the_checkout_left_alone(bisec
     culprit, _ = make_repo(repo, BUGGY, BUGGY | {"more": "2"})
     git(repo, "checkout", "--quiet", "main")
     git(repo, "merge", "--quiet", "--no-edit", "side")
+    git(repo, "checkout", "--quiet", "-b", "release", good)
+    commit_all(repo)
     write_files(repo, {"shop.py": "unsaved work"})
 
     def snapshot():
         return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in repo.rglob("*") if path.is_file()}
 
     before = snapshot()
-    code, data = bisect("--good", good, "--bad", "HEAD")
-    assert (code, data["outcome"], data["culprit"]) == (0, "found", culprit)
+    code, data = bisect("--good", "release", "--bad", "main")
+    assert (code, data["outcome"], data["culprit"], data["good"]) == (0, "found", culprit, good)
     assert [(step["commit"], step["reruns"]) for step in data["steps"][-2:]] == [(culprit, 2), (good, 2)]
     assert snapshot() == before
 

@@ -95,7 +95,7 @@ def clone(report, tmp_path):
     ],
 )
 def test_outcomes(rig, code, kind, reason):
-    outcome = rig.attempt(stored(rig.opened, code))
+    outcome = rig.attempt(stored(rig.opened, code), 2 if reason == "flaky" else 1)
     assert (outcome.kind, outcome.reason) == (kind, reason), outcome.message
 
 

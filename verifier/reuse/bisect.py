@@ -56,7 +56,9 @@ def open_history(repo: str | None) -> Repository:
 
 def bisect(rig: Rig, repository: Repository, good: str, bad: str | None) -> Bisection:
     good, bad = _commit(repository, good), _commit(repository, bad) if bad else _buggy_commit(rig, repository)
-    _check_order(repository, good, bad)
+    if (base := _older_end(repository, good, bad)) != good:
+        rig.shop.progress.note(f"{good[:12]} is on another branch, so the good end is {base[:12]}, where they parted")
+        good = base
     history = repository.list_commits(bad, f"^{good}")
     search = _Search(rig, repository, Bisection(good, bad, len(history)))
     try:
@@ -134,12 +136,12 @@ def _buggy_commit(rig: Rig, repository: Repository) -> str:
     raise UsageError("missing-revision", f"the exhibit's buggy {problem}", "name a commit that fails with --bad")
 
 
-def _check_order(repository: Repository, good: str, bad: str) -> None:
-    base = repository.ask("merge-base", good, bad)
+def _older_end(repository: Repository, good: str, bad: str) -> str:
+    """A release is often tagged on a branch of its own. The search then starts where that branch parted."""
     if good == bad:
         raise UsageError("empty-range", f"{good[:12]} is both the good and the bad end", "name an older --good")
-    if base != good:
-        hint = _UNSHALLOW if repository.is_shallow else None
-        if base:
-            hint = "--good is the older end" if base == bad else f"they parted at {base[:12]}; try that as --good"
+    base = repository.ask("merge-base", good, bad)
+    if not base or base == bad:
+        hint = "--good is the older end" if base else _UNSHALLOW if repository.is_shallow else None
         raise UsageError("not-an-ancestor", f"{good[:12]} is not an ancestor of {bad[:12]}", hint)
+    return base

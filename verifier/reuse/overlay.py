@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from exhibit_format import paths
-from exhibit_format.claims.flip import BUGGY, module_of
+from exhibit_format.claims.flip import BUGGY, FIXED, module_of
 from exhibit_format.claims.flip_case import FlipCase
 from exhibit_format.claims.sides import Sides
 from exhibit_format.claims.test_files import TestFiles, derive_test_files, looks_like_test_module
@@ -35,13 +35,14 @@ def lay_tests_over(opened: Opened, code: Files) -> Overlay:
         original, config = config, paths.join(paths.parent(config), f".exf.{paths.name(config)}")
         given[config] = giver.files[original]
     # Python would run cached bytecode in place of the source.
-    product = {path: entry for path, entry in code.items() if not (is_test_file(path) or "__pycache__/" in path)}
-    new = new_entries(opened, code)
+    sources = {path: entry for path, entry in code.items() if "/__pycache__/" not in f"/{path}/"}
+    product = {path: entry for path, entry in sources.items() if not is_test_file(path)}
+    new = _new_entries(opened, code)
     set_aside = tuple(sorted(path for path in new if is_test_file(path) and new[path] != given.get(path)))
     return Overlay(Sides({BUGGY: Tree(contents.objects, lay_over(product, given))}, is_test_file, config), set_aside)
 
 
-def new_entries(opened: Opened, code: Files) -> dict[str, Entry]:
+def _new_entries(opened: Opened, code: Files) -> dict[str, Entry]:
     """What no state of the exhibit has, by path and content."""
     states = opened.contents.states.values()
     return {path: entry for path, entry in code.items() if all(each.files.get(path) != entry for each in states)}
@@ -53,7 +54,8 @@ def _own_test_files(opened: Opened) -> TestFiles:
     assert isinstance(case, FlipCase)
     own = case.sides.is_test_file
     further = {module for module in map(module_of, case.further_tests()[0]) if looks_like_test_module(module)}
-    return TestFiles(own.places | (further - case.sides.changed), own.removed)
+    of_the_fix = case.sides.changed if FIXED in case.sides.trees else ()
+    return TestFiles(own.places | further.difference(of_the_fix), own.removed)
 
 
 def _with_test_files_of(code: Collection[str], own: TestFiles, opened: Opened) -> TestFiles:
