@@ -57,7 +57,7 @@ def _unarmour(data: bytes) -> tuple[bytes, bytes]:
 
 
 def _load(armoured: bytes, passphrase: bytes | None) -> bytes:
-    from cryptography.exceptions import InvalidTag, UnsupportedAlgorithm
+    from cryptography.exceptions import InternalError, InvalidTag, UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -68,7 +68,7 @@ def _load(armoured: bytes, passphrase: bytes | None) -> bytes:
     except UnsupportedAlgorithm:
         hint = "`ssh-keygen -p -f KEY` protects it anew with the usual cipher; or add it to ssh-agent"
         raise UsageError("bad-key", "the key is of a type or under a cipher that exf cannot read", hint) from None
-    except (ValueError, TypeError, InvalidTag):
+    except (ValueError, TypeError, InvalidTag, InternalError):
         if passphrase:
             raise UsageError("wrong-passphrase", "the passphrase does not open the key") from None
         raise _damaged() from None

@@ -7,7 +7,6 @@ import random
 import re
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +31,22 @@ def fuzz(target: Target, first_inputs: list[bytes], folder: Path, flags: list[st
         os.dup2(log, stream.fileno())
 
     def run(data: bytes) -> None:
-        with suppress(ExhibitError):
+        try:
             target.run(data)
             accepted.value += 1
+        except ExhibitError:
+            pass
+        except BaseException:
+            (folder / "input").write_bytes(data)  # libFuzzer would save it in an exit handler, which a child skips
+            raise
 
     def mutate(data: bytes, max_size: int, seed: int) -> bytes:
         rng = random.Random(seed)
         changed = mutate_json(data, rng.choice(first_inputs), rng) if rng.random() < 0.8 else None
         return changed if changed and len(changed) <= max_size else bytes(atheris.Mutate(data, max_size))
 
+    if target.is_json:
+        flags = [*flags, "-mutate_depth=2"]  # after more changes than that, hardly any document is still valid
     argv = ["fuzz", *_BOUNDS, *flags, f"-artifact_prefix={folder}/", str(corpus)]
     atheris.Setup(argv, run, **({"custom_mutator": mutate} if target.is_json else {}))
     atheris.Fuzz()

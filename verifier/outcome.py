@@ -10,7 +10,7 @@ import msgspec
 from exhibit_format import limits, paths
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.objects import CHUNK_BYTES, ObjectStore
-from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry, Files, Tree
+from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry, Files, Tree, folders_of
 from verifier.guest import frames
 from verifier.sandbox.base import Exit
 from verifier.sandbox.ceilings import Ceilings
@@ -70,7 +70,7 @@ class Receiver:
         try:
             for kind, payload in self._decoder.feed(data):
                 self._take(kind, payload)
-        except (ValueError, Rejected) as error:
+        except (ValueError, msgspec.DecodeError, RecursionError, Rejected) as error:
             if self._on_stdout and isinstance(error, Rejected):  # a path that no tree can hold; it may spell a secret
                 raise Overflow from None
             raise CannotRun("sandbox-failed", f"the sandbox sent something unreadable: {error}") from None
@@ -160,6 +160,8 @@ class _Files:
 
     def below(self, label: str) -> Tree:
         self._finish()
+        if not folders_of(self._entries).isdisjoint(self._entries):
+            raise CannotRun("sandbox-failed", "the sandbox sent one path as a file and as a folder")
         inside = (path for path in self._entries if path.startswith(f"{label}/"))
         return Tree(self._objects, {paths.relative(path, label): self._entries[path] for path in inside})
 

@@ -29,6 +29,10 @@ class _Event(Struct, kw_only=True):
     path: str = ""
     detail: str = ""
 
+    def __post_init__(self) -> None:
+        if self.raised and abs(self.raised.line or 0) > limits.MAX_JSON_INTEGER:
+            raise ValueError("no record can hold this line number")
+
 
 @dataclass
 class Session:
