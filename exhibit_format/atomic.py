@@ -3,26 +3,80 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+_OPEN_FILES = "/proc/self/fd"
+
+
+def replacing(path: Path, *, overwrite: bool = True, mode: int = 0o666) -> AbstractContextManager[BinaryIO]:
+    """The file appears under its name only when the block ends well. May raise FileExistsError.
+
+    Meanwhile this process can open it again by its `name`.
+    """
+    return (_unnamed if _has_unnamed_files(path.parent) else _hidden)(path, overwrite, mode)
+
+
+def _has_unnamed_files(folder: Path) -> bool:
+    if not hasattr(os, "O_TMPFILE") or not os.path.isdir(_OPEN_FILES):
+        return False
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600))
+    except OSError:
+        return False
+    return True
+
 
 @contextmanager
-def replacing(path: Path, *, overwrite: bool = True, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """The file appears under its name only when the block ends well. May raise FileExistsError."""
-    draft = path.with_name(f".exf-{os.urandom(8).hex()}.part")
+def _unnamed(path: Path, overwrite: bool, mode: int) -> Iterator[BinaryIO]:
+    """Of a file without a name, not even SIGKILL leaves anything."""
+    descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, mode)
+    with open(f"{_OPEN_FILES}/{descriptor}", "r+b", opener=lambda *_: descriptor) as file:
+        yield file
+        _flush(file)
+        try:
+            _link(file, path)
+        except FileExistsError:
+            if not overwrite:
+                raise
+            with _draft_beside(path) as draft:  # Linux cannot link over a name
+                _link(file, draft)
+                draft.replace(path)
+
+
+def _link(file: BinaryIO, path: Path) -> None:
     try:
+        os.link(file.name, path, src_dir_fd=file.fileno())  # given a descriptor, Python follows the link in /proc
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+@contextmanager
+def _hidden(path: Path, overwrite: bool, mode: int) -> Iterator[BinaryIO]:
+    with _draft_beside(path) as draft:
         with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            _flush(file)
         if overwrite:
             draft.replace(path)
         else:
             _name_without_replacing(draft, path)
+
+
+@contextmanager
+def _draft_beside(path: Path) -> Iterator[Path]:
+    draft = path.with_name(f".exf-{os.urandom(8).hex()}.part")
+    try:
+        yield draft
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _flush(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def _name_without_replacing(draft: Path, path: Path) -> None:

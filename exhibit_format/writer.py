@@ -1,7 +1,6 @@
 """Building an exhibit. The writer opens what it wrote, so it never hands out a file that a verifier would reject."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,6 +21,7 @@ from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import write_pack
 from exhibit_format.provenance import Provenance
 from exhibit_format.reader import open_archive
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.source import Source, State, read_states
 from exhibit_format.statement import EXHIBIT_TYPE, Predicate, subjects
 from exhibit_format.trees import FILE, Entry, write_tree
@@ -54,8 +54,8 @@ def build_exhibit(
     draft: Draft, path: str | os.PathLike[str], *, signer: Signer, thin: bool = False, overwrite: bool = False
 ) -> str:
     """Write the file, whole or not at all, and return the exhibit's id. May raise FileExistsError or `Rejected`."""
-    with tempfile.TemporaryDirectory() as scratch, replacing(Path(path), overwrite=overwrite) as file:
-        predicate, blobs = assemble(draft, signer, Path(scratch))
+    with scratch_folder() as scratch, replacing(Path(path), overwrite=overwrite) as file:
+        predicate, blobs = assemble(draft, signer, scratch)
         envelope = in_toto.sign_statement(EXHIBIT_TYPE, subjects(draft.states), predicate, signer)
         carried = essential_blobs(predicate) if thin else set(blobs)
         write_archive(file, envelope, {digest: blobs[digest].chunks() for digest in carried}, {})

@@ -5,7 +5,6 @@ The objects are a stranger's. Git only stores them: the work tree is written her
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from exhibit_format.claims.mission import BEFORE
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import pack_bytes
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.source import Source, read_states
 from exhibit_format.trees import FOLDER, GITLINK, Entry, Files, entries, read_tree, write_tree
 from verifier.files import FolderWriter
@@ -156,8 +156,8 @@ def _filling(folder: Path) -> Iterator[Path]:
         if exists and (not folder.is_dir() or any(folder.iterdir())):
             raise UsageError("output-exists", f"{folder} exists and is not an empty folder", "name a new folder")
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".exf-", dir=folder if exists else folder.parent) as scratch:
-            staging = Path(scratch, "repository")
+        with scratch_folder(folder if exists else folder.parent) as scratch:
+            staging = scratch / "repository"
             staging.mkdir()
             yield staging
             if exists:

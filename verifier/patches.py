@@ -4,7 +4,6 @@ Git works on the index of an empty repository, so no file is checked out and no 
 """
 
 import os
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from exhibit_format import paths
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import pack_bytes
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import GITLINK, Entry, Files, Tree, changed_paths
 from verifier.git import Repository, complaint, git_output, run_git, split_paths
 
@@ -25,8 +25,8 @@ def apply_patch(tree: Tree, patch: bytes) -> Files:
         return dict(tree.files)
     if not patch.endswith(b"\n"):  # a cell or a JSON string often loses it, and git then calls the patch corrupt
         patch += b"\n"
-    with tempfile.TemporaryDirectory() as scratch:
-        index = _Index(Path(scratch), tree)
+    with scratch_folder() as scratch:
+        index = _Index(scratch, tree)
         index.supply(index.touched(patch))
         before = index.files()
         index.apply(patch, "--cached", "--whitespace=nowarn")

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import re
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from exhibit_format.errors import UsageError
 from exhibit_format.host import Host
 from exhibit_format.keys import PublicKey
 from exhibit_format.packs import read_pack, write_pack
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.source import read_states
 from exhibit_format.writer import Draft
 from verifier.batch.manifest import Fix
@@ -105,10 +105,8 @@ def attempt_sources(sources: Sources, terms: Terms) -> Attempt:
     """The other half, on a worker. The source's pack has arrived in its cache, and the blobs leave from there."""
     shop, environment = _workshop(sources.request, terms), sources.request.environment
     pack = BlobFile(sources.pack.blob, shop.cache.blob_path(sources.pack.blob.sha256))
-    with tempfile.TemporaryDirectory() as scratch:
-        arrived = {
-            path: Path(scratch, f"{number}-{path.name}") for number, path in enumerate(sources.requirement_files)
-        }
+    with scratch_folder() as scratch:
+        arrived = {path: scratch / f"{number}-{path.name}" for number, path in enumerate(sources.requirement_files)}
         for path, copy in arrived.items():
             copy.write_bytes(sources.requirement_files[path])
         files = tuple(arrived.get(Path(each), str(each)) for each in environment.requirement_files)

@@ -1,12 +1,10 @@
 """Verify many exhibits at once. Integrity and trust are settled here, and only the replay is handed to a worker."""
 
 import dataclasses
-import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from exhibit_format.archive import read_archive, write_archive
@@ -14,6 +12,7 @@ from exhibit_format.blobs import BlobFile
 from exhibit_format.contents import essential_blobs
 from exhibit_format.environment import PythonEnvironment
 from exhibit_format.reader import Opened, open_archive
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trust import TrustPolicy
 from verifier.batch.cluster import Cluster, Worker, connected
 from verifier.batch.pool import local_jobs, run_each
@@ -126,8 +125,8 @@ def _run(errand: _Errand) -> tuple["Replay", bytes]:
     from verifier.replay.replay import replay
 
     blobs = {each.blob.sha256: each for each in errand.blobs}
-    with tempfile.TemporaryDirectory() as scratch:
-        with (path := Path(scratch, "thin.exf")).open("w+b") as file:
+    with scratch_folder() as scratch:
+        with (path := scratch / "thin.exf").open("w+b") as file:
             write_archive(file, errand.envelope, {digest: blobs[digest].chunks() for digest in errand.carried}, {})
         opened = open_archive(read_archive(path), TrustPolicy(any_signer=True), keep_files=True)
         found = replay(dataclasses.replace(opened, blobs=blobs), errand.options, Workshop(errand.sandbox))

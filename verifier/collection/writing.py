@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -20,6 +19,7 @@ from exhibit_format.contents import essential_blobs
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
 from exhibit_format.keys import Signer
 from exhibit_format.reader import open_archive
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.statement import read_predicate
 from exhibit_format.trust import Grant, TrustPolicy
 from exhibit_format.version import PRODUCER
@@ -81,8 +81,8 @@ def add_draft(
 ) -> Member:
     """Sign a draft and add it. A collection that begins as `records_only` never holds environment blobs."""
     blobs = {each.blob.sha256: each for each in draft.blobs}
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "draft.exf")
+    with scratch_folder() as scratch:
+        path = scratch / "draft.exf"
         build_exhibit(replace(draft, blobs=blobs.values()), path, signer=signer, thin=True)
         with _extending(folder, signer, policy, None, records_only=records_only) as extension:
             extension.add(path, name, _Supplies(at_hand=blobs))

@@ -1,12 +1,12 @@
 """Outputs that appear whole or not at all, and never in the place of their own input."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from exhibit_format.errors import UsageError
+from exhibit_format.scratch import scratch_folder
 from verifier.rewriting import check_replaceable, real_path
 
 _OR_FORCE = "add --force to replace it, or name another with -o"
@@ -41,8 +41,8 @@ def check_folder(path: Path, sign: str, *, overwrite: bool) -> None:
 def new_folder(path: Path, sign: str, *, overwrite: bool) -> Iterator[Path]:
     check_folder(path, sign, overwrite=overwrite)
     real = real_path(path)
-    with tempfile.TemporaryDirectory(prefix=".exf-", dir=real.parent) as scratch:
-        staging, old = Path(scratch, "new"), Path(scratch, "old")
+    with scratch_folder(real.parent) as scratch:
+        staging, old = scratch / "new", scratch / "old"
         staging.mkdir()
         yield staging
         check_folder(path, sign, overwrite=overwrite)

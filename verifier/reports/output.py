@@ -1,12 +1,12 @@
 """Putting a report on the disk: whole or not at all, and over nothing but what the user asked to replace."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from exhibit_format.errors import UsageError
+from exhibit_format.scratch import scratch_folder
 from verifier.files import replacing
 
 _OWN_MARK = b'<meta name="generator" content="exf show">'
@@ -35,8 +35,8 @@ def writing_folder(path: Path, source: Path, *, force: bool) -> Iterator[Path]:
     _check_place(path, source)
     _check_replaceable(path, force)
     place = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=".exf-", dir=place.parent) as scratch:
-        draft, former = Path(scratch, "draft"), Path(scratch, "former")
+    with scratch_folder(place.parent) as scratch:
+        draft, former = scratch / "draft", scratch / "former"
         draft.mkdir()
         yield draft
         _check_replaceable(path, force)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from exhibit_format.keys import Signer
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import write_pack
 from exhibit_format.reader import Opened
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.source import State, read_states
 from exhibit_format.trees import Entry, Files, Tree, changed_paths, write_tree
 from exhibit_format.writer import Draft
@@ -57,8 +57,8 @@ def complete(rig: Rig, code: Code, passed: Outcome, output: Output, signer: Sign
     states = {BUGGY: source.states[BUGGY], FIXED: _fixed_state(rig.opened, code)}
     objects = needed_objects(rig.opened.contents.objects, states, source.submodules)
     refuse_own_key(objects, signer.public_key)
-    with tempfile.TemporaryDirectory() as scratch:
-        proof = _prove(rig, objects, states, Path(scratch))
+    with scratch_folder() as scratch:
+        proof = _prove(rig, objects, states, scratch)
         if code.commit and not states[FIXED].commit:
             why = "has other tests than the exhibit" if len(code.commit) == 2 * objects.id_bytes else "has another hash"
             warning = f"the fix is packed as a tree with the exhibit's tests, since {code.commit[:12]} {why}"

@@ -1,5 +1,4 @@
 import shlex
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from exhibit_format.keys import PrivateKey
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trust import Grant, TrustPolicy
 from verifier.cli import screens, terminal
 from verifier.cli.options import Force
@@ -32,11 +32,11 @@ def command(
     key, shop = PrivateKey.generate(), Workshop(sandbox)
     policy = TrustPolicy(grants=(Grant(key.public_key.fingerprint, "author", "the demo's throwaway key"),))
     checks = Checks(policy=policy, now=datetime.now(UTC))
-    with tempfile.TemporaryDirectory(prefix="exf-demo-") as scratch:
-        path, altered = output or Path(scratch, "demo.exf"), Path(scratch, "altered.exf")
+    with scratch_folder() as scratch:
+        path, altered = output or scratch / "demo.exf", scratch / "altered.exf"
         _step("1. An author packs a one-line fix and its test.")
         with showing_progress() as shop.progress:
-            packed = pack(write_example(Path(scratch)), Output(path=path, overwrite=force), key, shop)
+            packed = pack(write_example(scratch), Output(path=path, overwrite=force), key, shop)
         if not packed.path:
             present(packed, json=False)
         terminal.say(f"Wrote {path.name}, {size_text(path.stat().st_size)} with its Python and its wheels.")

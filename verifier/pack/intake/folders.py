@@ -6,13 +6,13 @@ Git applies the rules, since only git reads them exactly as the author's other t
 import os
 import shutil
 import stat
-import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from exhibit_format import limits, paths
 from exhibit_format.errors import UsageError
 from exhibit_format.objects import CHUNK_BYTES, ObjectStore
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry, folders_of, write_tree
 from verifier.git import find_repository, git_output, split_paths
 
@@ -89,9 +89,9 @@ def _listed_by_repository(folder: Path, prefix: str) -> set[str] | None:
 
 
 def _listed_by_ignore_files(folder: Path, prefix: str) -> set[str]:
-    with tempfile.TemporaryDirectory() as scratch:
-        git_output(Path(scratch), "init", "--quiet", "--bare", "--template=")
-        env = {"GIT_DIR": scratch, "GIT_WORK_TREE": str(folder)}
+    with scratch_folder() as scratch:
+        git_output(scratch, "init", "--quiet", "--bare", "--template=")
+        env = {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(folder)}
         listing = git_output(folder, "ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", env=env)
     return _with_folders(listing, prefix)
 

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from exhibit_format import paths
 from exhibit_format.errors import UsageError
 from exhibit_format.objects import ObjectStore
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import GITLINK, Entry, write_tree
 from verifier.git import Repository, find_repository, split_paths
 from verifier.pack.intake.folders import is_never_packed, read_file, unreadable
@@ -27,7 +27,7 @@ def read_worktree(repository: Repository, objects: ObjectStore, warnings: list[s
     root = repository.root
     if not root:
         raise UsageError("no-worktree", "--worktree needs a repository with files checked out, and this one has none")
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
         if (repository.git_folder / "index").exists():
             # With its time, by which git knows the entries that it must not trust.

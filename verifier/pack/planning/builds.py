@@ -2,10 +2,8 @@
 
 import dataclasses
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from exhibit_format import paths
 from exhibit_format.blobs import BlobFile
@@ -13,6 +11,7 @@ from exhibit_format.environment import Project, TreeRef
 from exhibit_format.errors import CannotRun
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import write_pack
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import Entry, Tree, folders_of, write_tree
 from verifier.build import BuiltState, build_state
 from verifier.cache import Cache
@@ -130,6 +129,6 @@ def write_builds(states: Mapping[str, BuiltState], cache: Cache) -> tuple[dict[s
             for path, entry in sorted(state.tree.files.items())
         }
         ids[side] = write_tree(objects, files)
-    with tempfile.TemporaryDirectory(prefix="exf-") as scratch:
-        pack = cache.keep_blob(write_pack(objects, Path(scratch, "builds")))
+    with scratch_folder() as scratch:
+        pack = cache.keep_blob(write_pack(objects, scratch / "builds"))
     return {side: TreeRef(pack.blob.sha256, tree) for side, tree in ids.items()}, pack

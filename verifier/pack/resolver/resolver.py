@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import tempfile
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
@@ -19,6 +18,7 @@ from exhibit_format.environment import Project, Wheel
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.fields import WheelName
 from exhibit_format.objects import ObjectStore
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import Tree, read_tree
 from exhibit_format.version import __version__
 from verifier.build import dynamic_build_requirements, static_build_requirements
@@ -139,8 +139,8 @@ class Resolver:
             raise Failure(error.log).error(set(map(name_of, request.requirements)), self._cache) from None
 
     def _search(self, request: Request, floors: Sequence[str]) -> Resolution:
-        with tempfile.TemporaryDirectory(prefix="exf-") as folder:
-            scratch = Path(folder).resolve()
+        with scratch_folder() as folder:
+            scratch = folder.resolve()
             built: set[str] = set()
             lines = [self._line(requirement, scratch / "direct", built) for requirement in request.requirements]
             self._progress.step("Resolving dependencies")
@@ -214,8 +214,8 @@ class Resolver:
 
     def _read_source(self, sdist: IndexFile) -> Tree:
         objects = ObjectStore()
-        with tempfile.TemporaryDirectory(prefix="exf-") as folder:
-            return read_tree(objects, read_sdist(store.download(sdist, self._client, Path(folder)), objects))
+        with scratch_folder() as folder:
+            return read_tree(objects, read_sdist(store.download(sdist, self._client, folder), objects))
 
     def _build_tree(self, name: str, tree: Tree, project: Project) -> Path:
         extra: list[str] = []

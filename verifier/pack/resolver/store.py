@@ -1,7 +1,6 @@
 """Wheels in the cache's blob store, and resolutions remembered beside them."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +10,7 @@ import msgspec
 from exhibit_format.blobs import Blob, BlobFile
 from exhibit_format.environment import Wheel
 from exhibit_format.errors import CannotRun, Rejected
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.wheels import wheel_blob
 from verifier.cache import Cache
 from verifier.index_client import IndexClient, IndexFile
@@ -65,8 +65,8 @@ def keep_wheel(file: IndexFile, client: IndexClient, cache: Cache) -> Blob:
     """Store a wheel as it was published, downloading it only if the cache lacks it."""
     if file.sha256 and (kept := _kept(file.sha256, cache)):
         return kept
-    with tempfile.TemporaryDirectory(prefix="exf-") as folder:
-        path = download(file, client, Path(folder))
+    with scratch_folder() as folder:
+        path = download(file, client, folder)
         try:
             return cache.keep_blob(wheel_blob(path)).blob
         except Rejected as error:
