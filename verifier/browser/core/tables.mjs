@@ -81,20 +81,20 @@ const FLIP = table({
   reach: orNull(oneOf("called", "loaded", "none")),
 });
 
-const CHECKS = new Map([
+const CHECK_KINDS = new Map([
   ["file", table({ path: string, contains: orNull(string) })],
   ["tests", table({ tests: listOf(string, 1), function: orNull(string) })],
 ]);
 
-function check(value, place) {
-  const { kind } = table({ kind: oneOf(...CHECKS.keys()) })(value, place);
-  return CHECKS.get(kind)(value, place);
+function missionCheck(value, place) {
+  const { kind } = table({ kind: oneOf(...CHECK_KINDS.keys()) })(value, place);
+  return CHECK_KINDS.get(kind)(value, place);
 }
 
 const MISSION = table({
   text: string,
   allow: orNull(listOf(string)),
-  checks: listOf(check, 1),
+  checks: listOf(missionCheck, 1),
   hidden: optionalList(string),
   tests: optionalList(string),
   reruns: between(1, MAX_RERUNS),
