@@ -58,9 +58,8 @@ def _own_test_files(claim: MissionClaim, files: Files, modules: Collection[str],
     if any(isinstance(check, TestsCheck) and not check.function for check in claim.checks):
         return derive_test_files(files, modules, config, claim.hidden)
     # A function may be there to look at the tests that the agent wrote, so those stay.
-    return derive_test_files(
-        [path for path in files if paths.name(path) == "conftest.py"], modules, config, claim.hidden
-    )
+    conftests = [path for path in files if paths.name(path) == "conftest.py"]
+    return derive_test_files(conftests, (), config, (*modules, *claim.hidden))
 
 
 def _planted(after: Files, own: Files) -> frozenset[str]:

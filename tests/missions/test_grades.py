@@ -97,7 +97,7 @@ def test_every_report_shows_a_mission(contest, exf, tmp_path):
     assert "Its changes to test files" in exf("show", file, *trust).stdout
     assert "Check failed: `tests/test_shop.py`" in exf("show", file, "--markdown").stdout
     for options, quotes in (([], True), (["--public"], False)):
-        assert exf("show", file, "--html", (page := tmp_path / f"{quotes}.html"), *options).code == 0
+        assert exf("show", file, "--html", "-o", (page := tmp_path / f"{quotes}.html"), *options).code == 0
         assert "Recorded as FAILED" in page.read_text()
         assert ("pytest_pyfunc_call" in page.read_text(), "KeyError: " in page.read_text()) == (quotes, quotes)
     rows = csv.DictReader(io.StringIO(exf("show", contest.folder, "--csv", *trust).stdout))

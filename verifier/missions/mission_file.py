@@ -76,7 +76,7 @@ def _load(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise bad_mission("it is not UTF-8 text", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise bad_mission(f"it is not valid TOML: {error}") from None
+        raise bad_mission(f"it is not valid TOML: {error}", 'a line looks like: brief = "Fix the bug."') from None
 
 
 def _mission(path: Path, table: dict[str, Any]) -> MissionFile:
