@@ -1,6 +1,7 @@
 """Add attestations to an exhibit: all or none, and losing none that another exf adds at the same time."""
 
 import hashlib
+import os
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,9 +14,11 @@ from exhibit_format.allowed_signers import decode
 from exhibit_format.archive import Archive, open_file, read_archive, write_archive
 from exhibit_format.attestations import read_statement_about
 from exhibit_format.dsse import Signed
-from exhibit_format.errors import CannotRun, ExhibitError, Rejected
+from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
+from exhibit_format.keys import Signer
 from exhibit_format.trust import TrustPolicy
 from verifier.keys.sources import read_named
+from verifier.outputs import already_exists, writing_file
 from verifier.rewriting import check_replaceable, locked, real_path, successor
 
 
@@ -37,6 +40,30 @@ def read_envelope(path: Path, exhibit_id: str) -> bytes:
         hint = "an attestation is the file that `exf witness FILE -o` wrote for this very exhibit"
         raise Rejected(error.reason, f"{path}: {error.message}", hint) from None
     return envelope
+
+
+def refuse_revoked(signer: Signer, policy: TrustPolicy) -> None:
+    if (fingerprint := signer.public_key.fingerprint) in policy.revoked:
+        raise UsageError("revoked-key", f"your key {fingerprint} is revoked", "name another with --key")
+
+
+def check_destination(path: Path, output: Path | None, *, overwrite: bool) -> None:
+    """A new attestation goes into the exhibit at `path`, or else into `output`."""
+    if not output:
+        check_replaceable(path, "-o FILE puts the attestation in a file of its own")
+    elif real_path(output) == real_path(path):
+        raise UsageError("bad-option", "-o names the exhibit itself", "leave it off to add the attestation there")
+    elif output.exists() and not output.is_file():
+        raise UsageError("not-a-file", f"{output} is not a regular file", "give -o the name of a file to write")
+    elif os.path.lexists(output) and not overwrite:
+        raise already_exists(output)
+    else:
+        check_replaceable(output)
+
+
+def write_apart(output: Path, envelope: bytes, *, overwrite: bool) -> None:
+    with writing_file(output, overwrite=overwrite) as file:
+        file.write(envelope)
 
 
 def add_attestations(

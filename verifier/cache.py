@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exhibit_format import strict_json
+from exhibit_format.atomic import replacing
 from exhibit_format.blobs import Blob, BlobFile
 from exhibit_format.errors import Rejected
 from verifier import home
-from verifier.files import replacing
 
 IN_USE = "in-use.lock"
 

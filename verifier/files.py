@@ -7,11 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from exhibit_format import paths
-from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
-
-__all__ = ["FolderWriter", "replacing"]
 
 
 class FolderWriter:

@@ -1,22 +1,19 @@
 """Check an exhibit from the start, replay it, and sign what was seen (spec §8)."""
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from exhibit_format import in_toto
 from exhibit_format.archive import Archive, read_archive
-from exhibit_format.atomic import replacing
 from exhibit_format.attestations import Attestation, Testimony, sign_testimony
 from exhibit_format.errors import ExhibitError, UsageError
 from exhibit_format.keys import Signer
 from exhibit_format.reader import Opened
 from exhibit_format.trust import TrustPolicy, weigh
 from exhibit_format.version import PRODUCER
-from verifier.attach import add_attestations
+from verifier.attach import add_attestations, check_destination, refuse_revoked, write_apart
 from verifier.machine import describe_host
 from verifier.replay.replay import Replay
-from verifier.rewriting import check_replaceable, real_path
 from verifier.verify import Checks, Report, verify_exhibit
 from verifier.wording import counted
 from verifier.workshop import Workshop
@@ -87,21 +84,7 @@ def _check_witness(archive: Archive, signer: Signer, policy: TrustPolicy) -> Non
     if signer.public_key == archive.signed.signer:
         hint = "send the exhibit to someone else, who runs `exf witness` with a key of their own"
         raise UsageError("author-as-witness", f"{fingerprint} is the author's key, so it cannot be a witness", hint)
-    if fingerprint in policy.revoked:
-        raise UsageError("revoked-key", f"your key {fingerprint} is revoked", "name another with --key")
-
-
-def check_destination(path: Path, output: Path | None, *, overwrite: bool) -> None:
-    if not output:
-        check_replaceable(path, "-o FILE puts the attestation in a file of its own")
-    elif real_path(output) == real_path(path):
-        raise UsageError("bad-option", "-o names the exhibit itself", "leave it off to add the attestation there")
-    elif output.exists() and not output.is_file():
-        raise UsageError("not-a-file", f"{output} is not a regular file", "give -o the name of a file to write")
-    elif os.path.lexists(output) and not overwrite:
-        raise _exists(output)
-    else:
-        check_replaceable(output)
+    refuse_revoked(signer, policy)
 
 
 def _testimony(opened: Opened, replay: Replay | None, signer: Signer, workshop: Workshop) -> Testimony:
@@ -121,14 +104,6 @@ def _testimony(opened: Opened, replay: Replay | None, signer: Signer, workshop: 
     )
 
 
-def write_apart(output: Path, envelope: bytes, *, overwrite: bool) -> None:
-    try:
-        with replacing(output, overwrite=overwrite) as file:
-            file.write(envelope)
-    except FileExistsError:
-        raise _exists(output) from None
-
-
 def _write_into(report: Report, exhibit_id: str, envelope: bytes, checks: Checks) -> None:
     attached = add_attestations(report.path, [envelope], exhibit_id=exhibit_id, policy=checks.policy)
     _weigh_witnesses(report, read_archive(report.path), checks)
@@ -141,7 +116,3 @@ def _write_into(report: Report, exhibit_id: str, envelope: bytes, checks: Checks
 def _on_own_machine(opened: Opened, testimony: Testimony) -> list[str]:
     same = testimony.host.machine and testimony.host.machine == opened.predicate.host.machine
     return ["this is the author's own machine, which whoever verifies will be told"] if same else []
-
-
-def _exists(output: Path) -> UsageError:
-    return UsageError("output-exists", f"{output} exists already", "name another file, or add --force")

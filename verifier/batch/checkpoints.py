@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
+from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.batch.manifest import Fix
-from verifier.files import replacing
 from verifier.wording import some_of
 
 PRIVATE_FOLDER = ".batch"

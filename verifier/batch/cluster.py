@@ -16,12 +16,12 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from exhibit_format.atomic import replacing
 from exhibit_format.blobs import BlobFile
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.version import PRODUCER
 from verifier.batch import remote
 from verifier.cache import Cache
-from verifier.files import replacing
 from verifier.index_settings import redact
 from verifier.processes import Ended, Stopped
 

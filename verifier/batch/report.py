@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, ExhibitError
 from exhibit_format.version import PRODUCER
 from verifier.batch.checkpoints import Checkpoints, Result
 from verifier.errors import NotProven, outcome_fields
-from verifier.files import replacing
 from verifier.wording import counted
 
 _Z_95 = 1.959964

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from exhibit_format import container
 from exhibit_format.archive import open_file, write_archive
-from exhibit_format.atomic import replacing
 from exhibit_format.blobs import BlobFile
 from exhibit_format.errors import UsageError
 from verifier.collection.reading import Collection, Member
+from verifier.outputs import writing_file
 from verifier.rewriting import check_replaceable, real_path
 
 
@@ -23,14 +23,10 @@ def extract_member(collection: Collection, member: Member, path: Path, overwrite
     shared = () if collection.records_only else opened.predicate.blobs
     blobs = {blob.sha256: BlobFile(blob, collection.blob_folder / blob.sha256) for blob in shared} | dict(opened.blobs)
     attestations = container.below(opened.archive.members, container.ATTESTATIONS)
-    try:
-        with open_file(member.path) as source, replacing(path, overwrite=overwrite) as file:
-            write_archive(
-                file,
-                opened.archive.envelope,
-                {digest: blob.chunks() for digest, blob in blobs.items()},
-                {digest: container.chunks(source, each) for digest, each in attestations.items()},
-            )
-    except FileExistsError:
-        hint = "add --force to replace it, or name another with -o"
-        raise UsageError("output-exists", f"{path} exists already", hint) from None
+    with open_file(member.path) as source, writing_file(path, overwrite=overwrite) as file:
+        write_archive(
+            file,
+            opened.archive.envelope,
+            {digest: blob.chunks() for digest, blob in blobs.items()},
+            {digest: container.chunks(source, each) for digest, each in attestations.items()},
+        )

@@ -10,7 +10,8 @@ from exhibit_format.keys import Signer
 from verifier.exhibit_a.bundle import Bundle
 from verifier.exhibit_a.case import verdict_name
 from verifier.exhibit_a.states import take_case_states
-from verifier.pack.packing import Output, Packed, check_output, refuse_own_key, write_proof
+from verifier.outputs import check_output
+from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import prove
 from verifier.pack.request import PackRequest
 from verifier.workshop import Workshop

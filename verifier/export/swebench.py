@@ -17,7 +17,7 @@ from verifier.export import instances
 from verifier.export.card import dataset_card
 from verifier.export.inventory import checked, require_members
 from verifier.export.output import check_apart, check_file
-from verifier.files import replacing
+from verifier.outputs import writing_file
 from verifier.progress import SILENT, Progress
 
 _ROWS_PER_GROUP = 100
@@ -51,11 +51,11 @@ def export_swebench(
     require_members(collection)
     rows = _rows(collection, after, dataset, progress)
     with ExitStack() as outputs:
-        file = outputs.enter_context(replacing(path, overwrite=overwrite))
+        file = outputs.enter_context(writing_file(path, overwrite=overwrite))
         if dataset.card:
             _write_parquet(file, rows)
             card = dataset_card(collection, path.name, dataset.licenses, dataset.skipped, after)
-            outputs.enter_context(replacing(dataset.card, overwrite=overwrite)).write(card.encode())
+            outputs.enter_context(writing_file(dataset.card, overwrite=overwrite)).write(card.encode())
         else:
             # ASCII only: the harness splits the file at every Unicode line break.
             file.writelines(json.dumps(row).encode() + b"\n" for row in rows)

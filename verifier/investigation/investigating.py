@@ -7,7 +7,8 @@ from exhibit_format.keys import Signer
 from verifier import ledger
 from verifier.agents import check_agent
 from verifier.investigation.inquiry import Finding, Investigator, Listener, inquire
-from verifier.pack.packing import Output, Packed, check_output, default_path, refuse_own_key, write_proof
+from verifier.outputs import check_output
+from verifier.pack.packing import Output, Packed, default_path, refuse_own_key, write_proof
 from verifier.pack.proof import read_request
 from verifier.pack.request import PackRequest
 from verifier.workshop import Workshop

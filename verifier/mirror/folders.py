@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from exhibit_format.archive import open_file
+from exhibit_format.atomic import replacing
 from exhibit_format.errors import UsageError
 from exhibit_format.objects import CHUNK_BYTES
 from verifier.cache import locked
@@ -13,7 +14,6 @@ from verifier.collection.reading import holds_blob
 from verifier.export.catalog import unproven_warnings
 from verifier.export.inventory import take_inventory
 from verifier.export.output import check_apart
-from verifier.files import replacing
 from verifier.mirror.deposit import MANIFEST, MAX_MANIFEST_BYTES, Manifest, make_deposit, read_manifest
 from verifier.mirror.pushing import Pushed, check_extends
 from verifier.progress import SILENT, Progress

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
+from exhibit_format.atomic import replacing
 from exhibit_format.errors import UsageError
 from verifier import home
 from verifier.cache import cache_key, locked
-from verifier.files import replacing
 
 
 class State(msgspec.Struct, frozen=True):

@@ -1,6 +1,5 @@
 """Prove a request, and sign and write the exhibit if the judge admits it."""
 
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.keys import PrivateKey, PublicKey, Signer
 from exhibit_format.objects import ObjectStore
 from exhibit_format.writer import build_exhibit
+from verifier.outputs import already_exists, check_output
 from verifier.pack.intake import Intake
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
@@ -55,24 +55,10 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, shop: 
     try:
         exhibit_id = build_exhibit(proof.draft, path, signer=signer, thin=output.thin, overwrite=output.overwrite)
     except FileExistsError:
-        raise _exists(path) from None
+        raise already_exists(path) from None
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
     return Packed(proof, signer.public_key.fingerprint, path, exhibit_id)
-
-
-def check_output(path: Path, *, overwrite: bool) -> None:
-    """Ahead of the work, so that none is lost."""
-    if path.is_dir():
-        raise UsageError("cannot-write", f"{path} is a folder", "name the file to write")
-    if os.path.lexists(path) and not overwrite:
-        raise _exists(path)
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK | os.X_OK):
-        raise UsageError("cannot-write", f"{path.parent} is not a folder that you can write to")
-
-
-def _exists(path: Path) -> UsageError:
-    return UsageError("output-exists", f"{path} exists already", "add --force to replace it, or name another with -o")
 
 
 def default_path(intake: Intake) -> Path:

@@ -23,8 +23,9 @@ from exhibit_format.trees import Entry, Files, Tree, changed_paths, write_tree
 from exhibit_format.writer import Draft
 from verifier.errors import NotProven
 from verifier.machine import describe_host
+from verifier.outputs import check_output
 from verifier.pack.intake import needed_objects
-from verifier.pack.packing import Output, Packed, check_output, refuse_own_key, write_proof
+from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
 from verifier.remarks import remarks_on
 from verifier.replay.replay import refuse_ceilings

@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from exhibit_format import in_toto
-from exhibit_format.errors import ExhibitError, UsageError
+from exhibit_format.errors import ExhibitError
 from exhibit_format.keys import Signer
 from exhibit_format.reader import Opened
 from exhibit_format.strength import Strength, Survivor, sign_strength
 from exhibit_format.trust import TrustPolicy
 from exhibit_format.version import PRODUCER
-from verifier.attach import add_attestations
+from verifier.attach import add_attestations, check_destination, refuse_revoked, write_apart
 from verifier.errors import outcome_fields
 from verifier.replay.options import ReplayOptions
 from verifier.strength.scoring import Finding, Score, score_exhibit
-from verifier.witness import check_destination, write_apart
 from verifier.wording import counted
 from verifier.workshop import Workshop
 
@@ -83,8 +82,9 @@ def measure(path: Path, opening: Callable[[], Opened], order: Order, shop: Works
         opened = opening()
         claim = opened.predicate.claim
         result.id, result.claim = opened.id, claim.text
-        if order.signer:
-            _check_signing(path, order.signer, order)  # ahead of the work, so that none is lost
+        if order.signer:  # ahead of the work, so that none is lost
+            refuse_revoked(order.signer, order.policy)
+            check_destination(path, order.output, overwrite=order.overwrite)
         result.score = score_exhibit(opened, order.options, shop, order.budget_seconds)
         result.tests = tuple(claim.tests)
         if order.signer:
@@ -102,12 +102,6 @@ def weakest_first(results: Iterable[Measured]) -> list[Measured]:
         if each.score and (share := each.score.share_killed) is not None
     ]
     return [each for _, each in sorted(keyed, key=lambda pair: pair[0])]
-
-
-def _check_signing(path: Path, signer: Signer, order: Order) -> None:
-    if (fingerprint := signer.public_key.fingerprint) in order.policy.revoked:
-        raise UsageError("revoked-key", f"your key {fingerprint} is revoked", "name another with --key")
-    check_destination(path, order.output, overwrite=order.overwrite)
 
 
 def _attest(opened: Opened, score: Score, signer: Signer, order: Order) -> Path:

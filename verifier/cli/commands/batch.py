@@ -12,6 +12,7 @@ from verifier.cli import terminal
 from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.progress import showing_progress
+from verifier.outputs import check_output
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.request import PackRequest
 from verifier.signing import load_signer
@@ -87,8 +88,6 @@ def command(
 
 
 def _check_places(manifest: Path, output: Path, repos: Path | None, report: Path | None) -> None:
-    from verifier.pack.packing import check_output
-
     if repos and not repos.is_dir():
         raise UsageError("missing-file", f"there is no folder {repos}", "--repos takes a folder that holds clones")
     if report and report.resolve() == manifest.resolve():

@@ -15,7 +15,7 @@ from verifier.drift.delta import MAX_DEPTH, digest_of, read_delta
 from verifier.drift.drift import DEFAULT_DEPTH, Drift, Side, drift_fields, find_drift, rebuild_graph
 from verifier.drift.project import Key
 from verifier.errors import outcome_fields
-from verifier.files import replacing
+from verifier.outputs import writing_file
 from verifier.verify import open_verified
 from verifier.wording import counted, some_of
 from verifier.workshop import Workshop
@@ -66,7 +66,7 @@ def command(
         shop = Workshop(progress=progress)
         drift = find_drift(opened, shop, repo=repo, at=revision or "HEAD", side=side, depth=steps, budget=budget)
     if save_delta:
-        with replacing(save_delta, overwrite=force) as out:
+        with writing_file(save_delta, overwrite=force) as out:
             out.write(msgspec.json.encode(drift.delta()) + b"\n")
     if json:
         terminal.print_json(drift_fields(drift))

@@ -83,7 +83,7 @@ def _show_collection(folder: Path, report: ReportOptions, trust: TrustOptions) -
     from verifier.cli.reading import show_catalogue
     from verifier.reports import tables
     from verifier.reports.catalogue import fault_among, inspect_collection
-    from verifier.reports.output import writing_folder
+    from verifier.reports.output import new_site
 
     catalogue = inspect_collection(folder, trust.policy(), trust.now(), public=report.public)
     with showing_progress() as progress:
@@ -92,7 +92,7 @@ def _show_collection(folder: Path, report: ReportOptions, trust: TrustOptions) -
         elif report.output:
             from verifier.reports.site import write_site
 
-            with writing_folder(report.output, folder, force=report.force) as draft:
+            with new_site(report.output, folder, force=report.force) as draft:
                 lines = write_site(catalogue, draft, full=report.full, progress=progress)
             progress.note(f"wrote {report.output / 'index.html'}")
         else:
