@@ -9,7 +9,7 @@ import os
 import shutil
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +20,7 @@ from exhibit_format.errors import Rejected
 from verifier import home
 
 IN_USE = "in-use.lock"
+_LARGEST_READ = 32 << 20  # a few hundredths of a second, and room for a packed interpreter
 
 
 def cache_key(*inputs: object) -> str:
@@ -97,8 +98,12 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def _fingerprint(folder: Path) -> bytes:
-    """Changes whenever a file below is added, removed or written."""
-    digest, waiting = hashlib.sha256(), [os.fsencode(folder)]
+    """Changes whenever a file below is added, removed or written.
+
+    The files at the top are the records and packs that go into exhibits, so they are read too. Reading the thousands
+    below would cost more than the entry saves, and their ctime changes with every hard link and every restored backup.
+    """
+    digest, waiting = hashlib.sha256(_contents_at_top(folder)), [os.fsencode(folder)]
     start = len(waiting[0])
     while waiting:
         with os.scandir(waiting.pop()) as listing:
@@ -112,3 +117,12 @@ def _fingerprint(folder: Path) -> bytes:
                         b"%s\0%d %d %d\0" % (item.path[start:], facts.st_mode, facts.st_size, facts.st_mtime_ns)
                     )
     return digest.hexdigest().encode()
+
+
+def _contents_at_top(folder: Path) -> bytes:
+    digests = []
+    for path in sorted(folder.iterdir()):
+        if not path.is_symlink() and path.is_file() and path.stat().st_size <= _LARGEST_READ:
+            with suppress(PermissionError), path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").digest())
+    return b"".join(digests)
