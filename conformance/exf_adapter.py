@@ -12,8 +12,8 @@ from exhibit_format.errors import ExhibitError
 from exhibit_format.statement import read_predicate
 from exhibit_format.trust import TrustPolicy, decide
 from verifier.errors import EXIT_CODES, outcome_fields
+from verifier.keys.trust_store import load_revoked, load_signers
 from verifier.summary import report_fields
-from verifier.trust_store import load_revoked, load_signers
 from verifier.verify import Checks, verify_exhibit
 from verifier.workshop import Workshop
 

@@ -8,9 +8,9 @@ from typing import Literal
 
 from exhibit_format.errors import ExhibitError
 from verifier.cache import Cache
+from verifier.keys.signing import default_key_path, own_public_key
 from verifier.runtime.interpreters import list_interpreters
 from verifier.sandbox.choose import survey_sandboxes
-from verifier.signing import default_key_path, own_public_key
 from verifier.wording import size_text
 
 _ROOM_FOR_A_REPLAY = 500 * 10**6

@@ -25,7 +25,7 @@ from verifier import home
 from verifier.cache import locked
 from verifier.collection import Member, add_draft, is_collection
 from verifier.collection.reading import current_index, listed_entries, members_of
-from verifier.index_settings import redact
+from verifier.index.settings import redact
 from verifier.keys.sources import holds_private_key
 
 _NOTES = "notes.jsonl"

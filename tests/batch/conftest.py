@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.cli import BUGGY, FIXED
 from tests.support.repos import make_repo
-from verifier.signing import generate_key
+from verifier.keys.signing import generate_key
 
 
 @pytest.fixture

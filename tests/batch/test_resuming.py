@@ -18,10 +18,10 @@ from verifier.batch import packing
 from verifier.batch.attempt import Attempt, Terms
 from verifier.batch.manifest import read_manifest
 from verifier.collection import own_members
+from verifier.keys.signing import generate_key
 from verifier.pack.request import PackRequest
 from verifier.processes import Ended
 from verifier.progress import SILENT
-from verifier.signing import generate_key
 
 KILLED_ONCE_A_MEMBER_IS_ADDED = """
 import os, sys

@@ -17,11 +17,11 @@ from tests.support.cli import BUGGY, COMMAND, FIXED
 from tests.support.exhibits import FIXED_FILES, small_exhibit
 from tests.support.repos import make_repo, write_files
 from verifier.cli.main import run
+from verifier.keys.signing import generate_key, own_public_key
 from verifier.mcp_server.replies import MAX_REPLY_BYTES
 from verifier.mcp_server.root import Root
 from verifier.mcp_server.server import build_server
 from verifier.mcp_server.settings import Settings, variables_for
-from verifier.signing import generate_key, own_public_key
 
 pytestmark = pytest.mark.anyio
 

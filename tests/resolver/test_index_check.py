@@ -3,7 +3,7 @@ import pytest
 from exhibit_format.environment import Wheel
 from exhibit_format.errors import CannotRun
 from tests.support.index import folder_index, make_wheel, sha256_of, use_only
-from verifier.index_check import check_index
+from verifier.index.check import check_index
 
 
 @pytest.mark.parametrize("kind", ["json", "html", "folder", "find-links", "find-links-page"])

@@ -2,7 +2,7 @@ import pytest
 
 from exhibit_format.errors import UsageError
 from tests.support.index import use_only
-from verifier.index_settings import read_index_settings
+from verifier.index.settings import read_index_settings
 
 PIP_CONF = """\
 [global]

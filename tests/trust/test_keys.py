@@ -16,8 +16,8 @@ from tests.support.cli import COMMAND
 from tests.support.exhibits import key
 from tests.trust.helpers import OK, ask, call, check, fingerprint, key_file, line, ssh_keygen, tool, usage
 from verifier.keys.public import named_keys
+from verifier.keys.signing import load_signer, own_public_key
 from verifier.progress import SILENT
-from verifier.signing import load_signer, own_public_key
 
 AUTHOR = line("author")
 RSA = "ssh-rsa AAAAB3NzaC1yc2E="

@@ -22,7 +22,7 @@ from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.version import PRODUCER
 from verifier.batch import remote
 from verifier.cache import Cache
-from verifier.index_settings import redact
+from verifier.index.settings import redact
 from verifier.processes import Ended, Stopped
 
 T = TypeVar("T")

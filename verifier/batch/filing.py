@@ -21,7 +21,7 @@ from verifier.batch.attempt import Attempt
 from verifier.batch.checkpoints import Checkpoints, Result
 from verifier.batch.manifest import Fix
 from verifier.collection import add_draft, own_members
-from verifier.index_settings import redact
+from verifier.index.settings import redact
 from verifier.processes import TIME_LIMIT, Ended
 from verifier.wording import some_of
 

@@ -9,8 +9,8 @@ from typer import Option
 
 from exhibit_format.trust import TrustPolicy
 from verifier.cli.options import moment
+from verifier.keys.policy import build_policy
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.policy import build_policy
 
 _KEY = "KEY.pub|FINGERPRINT"
 

@@ -1,1 +1,1 @@
-"""Keys as people have them: in files, pasted, behind a passphrase or in ssh-agent."""
+"""Keys as people have them (in files, pasted, behind a passphrase or in ssh-agent), and whom they trust."""

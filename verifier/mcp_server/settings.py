@@ -11,9 +11,9 @@ from exhibit_format.errors import UsageError
 from exhibit_format.keys import PrivateKey, Signer
 from verifier import home
 from verifier.keys.public import is_pasted
+from verifier.keys.signing import default_key_path, load_signer
 from verifier.mcp_server.root import Root
 from verifier.progress import Progress
-from verifier.signing import default_key_path, load_signer
 
 Isolating = Literal["auto", "bwrap", "docker"]
 

@@ -8,8 +8,8 @@ from verifier.attach import add_attestations, read_envelope
 from verifier.cli import terminal
 from verifier.cli.options import ExhibitFile, Json
 from verifier.errors import outcome_fields
+from verifier.keys.policy import build_policy
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.policy import build_policy
 from verifier.wording import counted
 
 

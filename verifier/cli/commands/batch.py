@@ -12,10 +12,10 @@ from verifier.cli import terminal
 from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.progress import showing_progress
+from verifier.keys.signing import load_signer
 from verifier.outputs import check_output
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.request import PackRequest
-from verifier.signing import load_signer
 from verifier.wording import counted, some_of
 
 _SHARES = (

@@ -14,8 +14,8 @@ from verifier.cli.trust_options import TrustOptions
 from verifier.collection import add_to_collection
 from verifier.collection.naming import named_after_files
 from verifier.errors import outcome_fields
+from verifier.keys.signing import load_signer
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.signing import load_signer
 from verifier.wording import counted
 
 _LONGEST_TITLE = 500

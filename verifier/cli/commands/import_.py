@@ -8,8 +8,8 @@ from verifier.cli.commands.pack import present
 from verifier.cli.options import Force, Json, Key, SandboxOption
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.progress import showing_progress
+from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest
-from verifier.signing import load_signer
 from verifier.workshop import Workshop
 
 

@@ -15,8 +15,8 @@ from verifier.cli.options import Force, Json, Key, SandboxOption
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.progress import showing_progress
 from verifier.errors import outcome_fields
+from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest
-from verifier.signing import load_signer
 from verifier.workshop import Workshop
 
 if TYPE_CHECKING:

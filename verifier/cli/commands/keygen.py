@@ -7,7 +7,7 @@ from verifier.cli import terminal
 from verifier.cli.options import Json
 from verifier.errors import outcome_fields
 from verifier.keys.passphrases import choose_passphrase
-from verifier.signing import default_key_path, generate_key, public_path, refuse_existing_key
+from verifier.keys.signing import default_key_path, generate_key, public_path, refuse_existing_key
 
 
 def command(

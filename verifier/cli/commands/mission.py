@@ -11,7 +11,7 @@ from verifier.cli.agent_options import AGENT_HELP, AgentOptions
 from verifier.cli.options import Json, Key, Reruns, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.errors import NotProven, gravest, outcome_fields
-from verifier.signing import load_signer
+from verifier.keys.signing import load_signer
 from verifier.summary import case_fields
 from verifier.workshop import Workshop
 

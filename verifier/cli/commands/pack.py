@@ -13,8 +13,8 @@ from verifier.cli.options import Force, Json, Key, SandboxOption
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions, StateOptions
 from verifier.cli.progress import showing_progress
 from verifier.errors import NotProven, outcome_fields
+from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest
-from verifier.signing import load_signer
 from verifier.summary import case_fields
 from verifier.wording import counted, size_text, some_of
 from verifier.workshop import Workshop

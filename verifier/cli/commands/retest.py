@@ -93,11 +93,11 @@ def command(
     """Run an exhibit's tests on other code: a commit, a folder or a patch."""
     from verifier.cli.commands.pack import present
     from verifier.cli.grading import grade_predictions
+    from verifier.keys.signing import load_signer
     from verifier.pack.packing import Output
     from verifier.reuse.completing import check_completable, complete
     from verifier.reuse.retest import retest
     from verifier.reuse.rig import Rig
-    from verifier.signing import load_signer
 
     if not pack and (output or key or force):
         raise UsageError("bad-option", "-o, --key and --force are for --pack")

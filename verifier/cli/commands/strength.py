@@ -49,7 +49,7 @@ def command(
 ) -> None:
     """Mutate the fix, and show which mutants its tests let through. A score, never a gate."""
     from verifier.collection import open_collection
-    from verifier.signing import load_signer
+    from verifier.keys.signing import load_signer
     from verifier.strength.measuring import Order, measure
 
     if key and not (sign or output):

@@ -15,8 +15,8 @@ from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import Collection, Member
 from verifier.collection.checking import witness_member
+from verifier.keys.signing import load_signer
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.signing import load_signer
 from verifier.summary import report_fields
 from verifier.verify import Checks, Report
 from verifier.witness import Witnessed, witness_exhibit

@@ -100,7 +100,7 @@ def _staged_files(repository: Repository, env: dict[str, str]) -> dict[str, Entr
     return files
 
 
-def _read_changed(repository: Repository, path: str, entry: Entry, objects: ObjectStore, scratch: str) -> None:
+def _read_changed(repository: Repository, path: str, entry: Entry, objects: ObjectStore, scratch: Path) -> None:
     place = _place(repository.folder, path)
     try:
         if read_file(place, objects).oid == entry.oid:
@@ -108,7 +108,7 @@ def _read_changed(repository: Repository, path: str, entry: Entry, objects: Obje
     except OSError as error:
         raise unreadable(error) from None
     # Git converts this file, usually its line ends. It may store the result, in a folder of ours.
-    env = {"GIT_OBJECT_DIRECTORY": scratch}
+    env = {"GIT_OBJECT_DIRECTORY": str(scratch)}
     converted = repository.output("hash-object", "-w", "--", os.fsdecode(paths.to_bytes(path)), env=env)
     repository.copy_blobs([converted.decode().strip()], objects, env=env)
 

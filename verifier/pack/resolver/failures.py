@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 
 from exhibit_format.errors import CannotRun
 from verifier.cache import Cache
-from verifier.index_client import UNREACHABLE_HINT
+from verifier.index.client import UNREACHABLE_HINT
 
 _MAX_MESSAGE = 600
 _NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*"

@@ -9,8 +9,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from exhibit_format.errors import CannotRun, UsageError
-from verifier.index_client import IndexFile
-from verifier.index_settings import as_url, local_path, redact
+from verifier.index.client import IndexFile
+from verifier.index.settings import as_url, local_path, redact
 from verifier.pack.resolver.target import Target
 
 _ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")

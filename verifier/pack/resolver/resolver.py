@@ -24,8 +24,8 @@ from exhibit_format.version import __version__
 from verifier.build import dynamic_build_requirements, static_build_requirements
 from verifier.build.hooks import build_project
 from verifier.cache import Cache, cache_key
-from verifier.index_client import PARALLEL_REQUESTS, IndexClient, IndexFile
-from verifier.index_settings import read_index_settings
+from verifier.index.client import PARALLEL_REQUESTS, IndexClient, IndexFile
+from verifier.index.settings import read_index_settings
 from verifier.pack.intake import read_sdist
 from verifier.pack.resolver import store
 from verifier.pack.resolver.cutoffs import Cutoffs

@@ -16,8 +16,8 @@ from pathlib import Path
 from packaging.version import Version
 
 from exhibit_format.errors import CannotRun
-from verifier.index_client import PARALLEL_REQUESTS, IndexClient, IndexFile
-from verifier.index_settings import local_path
+from verifier.index.client import PARALLEL_REQUESTS, IndexClient, IndexFile
+from verifier.index.settings import local_path
 from verifier.pack.resolver.cutoffs import Cutoffs
 from verifier.pack.resolver.failures import Failure
 from verifier.pack.resolver.target import Target

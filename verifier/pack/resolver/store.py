@@ -13,8 +13,8 @@ from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.scratch import scratch_folder
 from exhibit_format.wheels import wheel_blob
 from verifier.cache import Cache
-from verifier.index_client import IndexClient, IndexFile
-from verifier.index_settings import IndexSettings, local_path
+from verifier.index.client import IndexClient, IndexFile
+from verifier.index.settings import IndexSettings, local_path
 
 _RECORD = "resolution.json"
 

@@ -12,7 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import parse_wheel_filename
 
 from exhibit_format.errors import CannotRun
-from verifier.index_client import IndexFile
+from verifier.index.client import IndexFile
 
 _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 _MANYLINUX_ALIASES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}

@@ -17,8 +17,8 @@ from uv import find_uv_bin
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.fields import TIMESTAMP_FORMAT
-from verifier.index_client import IndexFile
-from verifier.index_settings import IndexSettings, as_url, local_path, redact
+from verifier.index.client import IndexFile
+from verifier.index.settings import IndexSettings, as_url, local_path, redact
 from verifier.pack.resolver.target import Target
 
 # uv's other variables would change the result without being part of its cache key, or allow builds.

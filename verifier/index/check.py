@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from exhibit_format.environment import Wheel
-from verifier.index_client import PARALLEL_REQUESTS, IndexClient, IndexFile
-from verifier.index_settings import read_index_settings
+from verifier.index.client import PARALLEL_REQUESTS, IndexClient, IndexFile
+from verifier.index.settings import read_index_settings
 
 Result = Literal["matches", "differs", "not-listed", "built"]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from exhibit_format.trust import Grant, Role, TrustPolicy
 from verifier.keys.public import named_keys
-from verifier.signing import own_public_key
-from verifier.trust_store import load_revoked, load_signers
+from verifier.keys.signing import own_public_key
+from verifier.keys.trust_store import load_revoked, load_signers
 
 
 def build_policy(

@@ -16,7 +16,7 @@ from packaging.version import Version
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.objects import CHUNK_BYTES
-from verifier.index_settings import IndexSettings, local_path, redact
+from verifier.index.settings import IndexSettings, local_path, redact
 
 if TYPE_CHECKING:
     import requests
