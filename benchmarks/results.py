@@ -1,0 +1,88 @@
+"""What a row finds, and the tables that show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from benchmarks.measuring import Cost
+
+MEMORY_TARGET_MB = 150
+GROWTH = 10
+
+
+@dataclass(frozen=True)
+class Race:
+    """exf beside its peers. The target is a ratio to the fastest of them, on the named clock."""
+
+    work: str
+    exf: Cost
+    peers: dict[str, Cost]
+    clock: Literal["wall", "cpu"]
+    target: float
+
+    def cells(self) -> list[str]:
+        ratio = getattr(self.exf, self.clock) / min(getattr(cost, self.clock) for cost in self.peers.values())
+        peers = "<br>".join(f"{name}: {_times(cost)}" for name, cost in self.peers.items())
+        target = f"{self.target}x {'CPU' if self.clock == 'cpu' else 'wall'}"
+        return [self.work, _times(self.exf), peers, _against(ratio, self.target), target, _memory(self.exf)]
+
+
+@dataclass(frozen=True)
+class Size:
+    work: str
+    exf_bytes: int
+    peer: str
+    peer_bytes: int
+    target: float
+
+    def cells(self) -> list[str]:
+        sizes = [f"{self.exf_bytes / 1e6:.1f} MB", f"{self.peer}: {self.peer_bytes / 1e6:.1f} MB"]
+        return [self.work, *sizes, _against(self.exf_bytes / self.peer_bytes, self.target), f"{self.target}x", ""]
+
+
+@dataclass(frozen=True)
+class Growth:
+    work: str
+    usual: Cost
+    tenfold: Cost
+
+    def cells(self) -> list[str]:
+        growths = [_against(after / before, GROWTH) for before, after in zip(self.usual, self.tenfold, strict=True)]
+        memory = f"{_memory(self.usual)}, then {_memory(self.tenfold)}"
+        return [self.work, _times(self.usual), _times(self.tenfold), *growths, memory]
+
+
+Result = Race | Size | Growth
+
+
+def tables(results: Sequence[Result]) -> str:
+    beside_peers = _table(
+        ["Work", "exf, wall / CPU", "Peers, wall / CPU", "Ratio", "Target", "exf's peak memory"],
+        [each.cells() for each in results if not isinstance(each, Growth)],
+    )
+    growth = _table(
+        ["Work", "Wall / CPU", "At ten times", "Wall grows", "CPU grows", "Memory grows", "exf's peak memory"],
+        [each.cells() for each in results if isinstance(each, Growth)],
+    )
+    return "\n".join(filter(None, (beside_peers, growth)))
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows] if rows else []
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def _times(cost: Cost) -> str:
+    return f"{cost.wall:.2f} / {cost.cpu:.2f} s"
+
+
+def _against(ratio: float, target: float) -> str:
+    return _marked(f"{ratio:.2f}x", met=round(ratio, 2) <= target)
+
+
+def _memory(cost: Cost) -> str:
+    return _marked(f"{cost.peak_mb:.0f} MB", met=cost.peak_mb <= MEMORY_TARGET_MB)
+
+
+def _marked(figure: str, *, met: bool) -> str:
+    return figure if met else f"**{figure}, missed**"

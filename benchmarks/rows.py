@@ -1,0 +1,132 @@
+"""The rows of the benchmark. Each packs what it verifies, with the exf that is being measured."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks import inputs, peers
+from benchmarks.measuring import Command, Cost, compare, in_turn
+from benchmarks.results import GROWTH, Growth, Race, Result, Size
+from benchmarks.workplace import Workplace
+
+_USUAL_FILES, _GIB, _USUAL_MEMBERS = 13_700, 1 << 30, 1_000
+
+
+def large(place: Workplace) -> Iterator[Result]:
+    if place.trees:
+        name = "trees-" + hashlib.sha256(repr(place.trees).encode()).hexdigest()[:8]
+        trees = place.kept(name, partial(inputs.named_trees, sources=place.trees))
+    else:
+        trees = _generated_trees(place, place.scaled(_USUAL_FILES))
+    exhibit, _ = _pack_trees(place, trees)
+    checks = peers.integrity_checks(place, trees)
+    rivals = {name: checks[name].run for name in ("bagit", "in-toto", "model-signing")}
+    costs = compare({"exf": place.verify(exhibit, "--no-replay").run, **rivals}, place.scaled(3))
+    names = " and ".join(each.name for each in place.trees) if place.trees else "two generated trees"
+    files = sum(len(files) for _, _, files in os.walk(trees))
+    yield Race(f"`verify --no-replay`, {names} ({files:,} files)", costs.pop("exf"), costs, "cpu", 0.15)
+
+
+def small(place: Workplace) -> Iterator[Result]:
+    project, exhibit = _small_exhibit(place)
+    peer = peers.integrity_checks(place, project)["in-toto-verify"]
+    costs = compare({"exf": place.verify(exhibit, "--no-replay").run, "in-toto-verify": peer.run}, place.scaled(15))
+    yield Race("`verify --no-replay`, a small exhibit", costs.pop("exf"), costs, "wall", 1.0)
+
+
+def bulk(place: Workplace) -> Iterator[Result]:
+    sizes = place.scaled(_GIB) // GROWTH, place.scaled(_GIB)
+    tenth, whole = (place.kept(f"bulk-{size}", partial(inputs.bulky_trees, size=size)) for size in sizes)
+    openssl = Command(["openssl", "dgst", "-sha256", *sorted((whole / "fixed" / "data").iterdir())])
+    (few, few_packed), (many, many_packed) = _pack_trees(place, tenth), _pack_trees(place, whole)
+    rivals = {"tenth": place.verify(few, "--no-replay"), "exf": place.verify(many, "--no-replay"), "openssl": openssl}
+    costs = compare({name: command.run for name, command in rivals.items()}, place.scaled(3))
+    work = f"`verify --no-replay`, {sizes[1] >> 20:,} MiB of source, half random"
+    yield Race(work, costs["exf"], {"openssl dgst": costs["openssl"]}, "wall", 1.5)
+    yield Growth(f"`verify --no-replay`, {sizes[0] >> 20:,} MiB", costs["tenth"], costs["exf"])
+    yield Growth(f"`pack --reruns 1`, {sizes[0] >> 20:,} MiB", few_packed, many_packed)
+
+
+def warm(place: Workplace) -> Iterator[Result]:
+    project, exhibit = _small_exhibit(place)
+    verify, ten_runs = place.verify(exhibit), partial(in_turn, *peers.plain_pytest(place, project) * 5)
+    in_turn(verify, *peers.plain_pytest(place, project))
+    costs = compare({"exf": verify.run, "ten pytest runs": ten_runs}, place.scaled(3))
+    yield Race("`verify`, warm cache, 5 + 5 runs", costs.pop("exf"), costs, "wall", 0.8)
+
+
+def cold(place: Workplace) -> Iterator[Result]:
+    project, exhibit = _small_exhibit(place)
+    bundle = place.kept("bundle", lambda folder: peers.reprozip_pack(place, project, folder / "fix.rpz")) / "fix.rpz"
+    rivals = {
+        "exf": lambda: place.verify(exhibit, "--reruns", 1, home=place.emptied("empty-home")).run(),
+        "reprounzip": partial(peers.reprounzip_run, place, bundle),
+    }
+    costs = compare(rivals, place.scaled(3))
+    yield Race("`verify --reruns 1`, empty cache", costs.pop("exf"), costs, "wall", 1.0)
+
+
+def pack(place: Workplace) -> Iterator[Result]:
+    project, exhibit = _small_exhibit(place)
+    command, bundle = _pack(place, exhibit, "--repo", project / "repo"), place.folder / "small.rpz"
+
+    def new_fix() -> Cost:
+        inputs.commit_both_sides(project, os.urandom(8).hex())
+        return command.run()
+
+    rivals = {"new": new_fix, "again": command.run, "reprozip": partial(peers.reprozip_pack, place, project, bundle)}
+    costs = compare(rivals, place.scaled(3))
+    peer = {"reprozip": costs["reprozip"]}
+    yield Race("`pack`, warm cache, the same fix again", costs["again"], peer, "wall", 0.35)
+    yield Race("`pack`, warm cache, a new fix to build", costs["new"], peer, "wall", 0.35)
+    yield Size("Size of the small exhibit", exhibit.stat().st_size, "reprozip", bundle.stat().st_size, 0.8)
+
+
+def files(place: Workplace) -> Iterator[Result]:
+    count = place.scaled(_USUAL_FILES)
+    (few, few_packed), (many, many_packed) = (
+        _pack_trees(place, _generated_trees(place, each)) for each in (count, GROWTH * count)
+    )
+    rivals = {"few": place.verify(few, "--no-replay").run, "many": place.verify(many, "--no-replay").run}
+    yield Growth(f"`verify --no-replay`, {count:,} generated files", *compare(rivals, place.scaled(3)).values())
+    yield Growth(f"`pack --reruns 1`, {count:,} generated files", few_packed, many_packed)
+
+
+def collection(place: Workplace) -> Iterator[Result]:
+    from benchmarks.many_members import CURATOR, write_collection
+
+    def verified(members: int) -> Cost:
+        folder = place.kept(f"collection-{members}", partial(write_collection, members=members))
+        return place.exf("verify", folder, "--no-replay", "--json", "--signer", CURATOR.public_key.fingerprint).run()
+
+    count = place.scaled(_USUAL_MEMBERS)
+    yield Growth(f"`verify --no-replay`, a collection of {count:,}", verified(count), verified(GROWTH * count))
+
+
+ROWS: dict[str, Callable[[Workplace], Iterator[Result]]] = {
+    row.__name__: row for row in (large, small, bulk, warm, cold, pack, files, collection)
+}
+
+
+def _generated_trees(place: Workplace, count: int) -> Path:
+    return place.kept(f"files-{count}", partial(inputs.generated_trees, files=count))
+
+
+def _small_exhibit(place: Workplace) -> tuple[Path, Path]:
+    project, exhibit = place.kept("small", inputs.small_project), place.folder / "small.exf"
+    _pack(place, exhibit, "--repo", project / "repo").run()
+    return project, exhibit
+
+
+def _pack_trees(place: Workplace, trees: Path) -> tuple[Path, Cost]:
+    exhibit = place.folder / f"{trees.name}.exf"
+    _small_exhibit(place)  # so that the interpreter and pytest are in the cache
+    options = ["--buggy", trees / "buggy", "--fixed", trees / "fixed", "--test", inputs.TEST, "--no-build"]
+    return exhibit, _pack(place, exhibit, *options, "--reruns", 1).run()
+
+
+def _pack(place: Workplace, exhibit: Path, *options: object) -> Command:
+    return place.exf("pack", *options, "--python", sys.executable, "--output", exhibit, "--force")
