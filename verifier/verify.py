@@ -80,8 +80,16 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
     opened = report.opened = open_archive(archive, checks.policy, checks.now, keep_files=checks.replay is not None)
     report.ratings = ratings_of(archive, checks.policy, checks.now)
     case = opened.contents.case
-    if case.judgement.reason and case.judgement.verdict != "FAILED":  # that grade is a finding, which can be replayed
+    if case.judgement.verdict != "UNCERTAIN":  # a mission's FAILED is a finding too, which can be replayed
+        _look_further(report, opened, checks, workshop)
+    if case.judgement.reason:
         raise NotProven(case.judgement.reason, case.judgement.detail)
+    if case.judgement.verdict == "PARTIAL" and not checks.accept_partial:
+        raise NotProven("partial", case.judgement.detail, "add --accept partial if a failure without a fix will do")
+
+
+def _look_further(report: Report, opened: Opened, checks: Checks, workshop: Workshop) -> None:
+    case = opened.contents.case
     rebuilt = checks.replay and checks.replay.python
     report.warnings += remarks_on(case, opened.predicate.run, {} if rebuilt else opened.contents.builds)
     report.warnings += remarks_on_witnesses(opened)
@@ -95,10 +103,6 @@ def _verify(report: Report, checks: Checks, workshop: Workshop) -> None:
             message = f"the replay diverged: {divergence.detail}"
             hint = f"it was packed on {opened.predicate.created[:10]}; the log of this run is {divergence.log}"
             raise NotProven(divergence.reason, message, hint, {"log": str(divergence.log)})
-    if case.judgement.reason:
-        raise NotProven(case.judgement.reason, case.judgement.detail)
-    if case.judgement.verdict == "PARTIAL" and not checks.accept_partial:
-        raise NotProven("partial", case.judgement.detail, "add --accept partial if a failure without a fix will do")
 
 
 def remarks_on_witnesses(opened: Opened) -> list[str]:

@@ -35,5 +35,5 @@ def mission(
     reason = answer if stated_grade["verdict"] != "VERIFIED" else None
     fields = {**stated, **stated_grade, "reason": reason, "tests": [], "reruns": len(runs["after"]), **(claim or {})}
     states = {"before": before, "after": after}
-    usual = {"states": states | ({"mission": own} if own else {}), "sides": states, "runs": runs}
+    usual: dict[str, Any] = {"states": states | ({"mission": own} if own else {}), "sides": states, "runs": runs}
     return case(name, rules, answer, claim=fields, **usual | changes)

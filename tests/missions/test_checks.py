@@ -51,20 +51,25 @@ def test_an_agent_that_hangs_is_stopped_and_file_checks_need_no_environment(play
     assert play(mission, START, done="true")[None]["reason"] == "name-taken"
 
 
-def test_tests_that_break_hang_or_vanish_fail_the_agent(play):
+def test_tests_that_break_or_vanish_fail_the_agent(play):
     module = "import shop\nfrom shop import stock\n\ndef test_a(): stock()\ndef test_b(): pass\n"
     lines = play(
-        f"timeout = 4\n{TESTS}",
+        TESTS,
         {"shop.py": "", "tests/test_shop.py": module},
         idle="true",
-        hangs=writing("shop.py", "import time\ndef stock(): time.sleep(600)"),
         hides=writing("shop.py", "import sys\ndef stock(): pass\nsys.modules['test_shop'].__test__ = False"),
         skips=writing("shop.py", "import pytest\ndef stock(): pytest.skip()"),
     )
     assert set(grades(lines).values()) == {"check-failed"}
-    assert "ran out of time" in lines["hangs"]["message"]
     assert "test_b did not run" in lines["hides"]["message"]
     assert lines["idle"]["tests"] == ["tests/test_shop.py::test_a", "tests/test_shop.py::test_b"]
+
+
+def test_a_test_that_hangs_fails_the_agent_and_is_not_waited_for_in_every_run(play):
+    hanging = writing("shop.py", "import time\ndef stock(levels, sku): time.sleep(600)")
+    line = play(f"timeout = 2\n{TESTS}", START, "--reruns", 50, hangs=hanging)["hangs"]
+    assert (line["verdict"], line["reason"]) == ("FAILED", "check-failed")
+    assert "ran out of time" in line["message"]
 
 
 def test_checks_that_cannot_run_or_are_flaky_are_uncertain(play):
