@@ -1,14 +1,15 @@
 """Lists, counts and sizes that fit in one line of a message."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-_SHOWN = 3
+
+def abridged(names: Sequence[str], most: int = 8) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def some_of(names: Iterable[str]) -> str:
-    ordered = sorted(set(names))
-    rest = len(ordered) - _SHOWN
-    return ", ".join(ordered[:_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+    return abridged(sorted(set(names)), 3)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -19,12 +19,12 @@ from verifier.build.layout import Sources, find_layout
 from verifier.build.scripts import runnable_script
 from verifier.cache import Cache
 from verifier.sandbox.base import Sandbox, System
+from verifier.wording import some_of
 
 # No test misses these: bytecode, generated C, old-style namespace hooks, and the shared half of mypyc's modules,
 # whose other halves give way to the tracked sources.
 _NEEDLESS = re.compile(r"(?:\.py[co]|\.c|\.cpp|-nspkg\.pth|__mypyc\.[^/]*so)$")
 _VERSION_LINE = re.compile(rb"version|commit|revision|release", re.IGNORECASE)
-_NAMED_PATHS = 3
 
 
 @dataclass(frozen=True)
@@ -113,11 +113,12 @@ class _Draft:
     def finish(self) -> BuiltState:
         warnings = list(self.warnings)
         if self._rewritten:
-            warnings.append(f"the build rewrites {_some(self._rewritten)}, but tests get the tracked content")
-        if self._copies:
             warnings.append(
-                f"the build copies tracked code to {_some(self._copies)}; tests can import it only from where it is"
+                f"the build rewrites {some_of(map(repr, self._rewritten))}, but tests get the tracked content"
             )
+        if self._copies:
+            copies = some_of(map(repr, self._copies))
+            warnings.append(f"the build copies tracked code to {copies}; tests can import it only from where it is")
         import_paths = tuple(dict.fromkeys(self._import_paths)) or ("",)
         tree = Tree(self._objects, self._files)
         return BuiltState(tree, import_paths, self._package_folders, self._metadata, tuple(warnings))
@@ -155,8 +156,3 @@ def _left_out(offenders: Mapping[str, str]) -> list[str]:
         + (f", and {len(more)} more like it" if more else "")
         for first, *more in kinds.values()
     ]
-
-
-def _some(names: Sequence[str]) -> str:
-    shown = ", ".join(map(repr, names[:_NAMED_PATHS]))
-    return shown + (f" and {len(names) - _NAMED_PATHS} more" if len(names) > _NAMED_PATHS else "")

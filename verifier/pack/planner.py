@@ -18,7 +18,7 @@ from exhibit_format.trees import Tree
 from verifier.build import drop_offenders
 from verifier.cache import Cache
 from verifier.pack.declared.locks import Lock, find_lock
-from verifier.pack.declared.model import DeclaredSet, Target, in_tree, name_of, normal
+from verifier.pack.declared.model import DeclaredSet, Target, distribution_of, in_tree, name_of
 from verifier.pack.declared.venv import read_venv
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.planning import lacks, pins, requests
@@ -28,12 +28,13 @@ from verifier.pack.planning.needs import package_root, read_needs
 from verifier.pack.planning.repository import Repository
 from verifier.pack.planning.selection import Selection
 from verifier.pack.planning.sides import Code, Sides
-from verifier.pack.planning.solver import Solver, Wishes, some
+from verifier.pack.planning.solver import Solver, Wishes
 from verifier.pack.resolver import Resolved, Resolver
 from verifier.pack.trouble import Trouble
 from verifier.progress import Progress
 from verifier.runtime.layers import importable_names, prepare_system
 from verifier.sandbox.base import Sandbox
+from verifier.wording import abridged
 
 MAX_WIDENINGS = 10  # a chain of imports reveals one missing module at a time
 
@@ -129,12 +130,12 @@ class Planner:
         except CannotRun:
             return None
         renewed = ["-".join(wheel.filename.split("-")[:2]) for wheel in resolved.wheels if wheel not in wheels]
-        warnings.append(f"the tests needed newer releases than the fix's date and pins give: {some(renewed)}")
+        warnings.append(f"the tests needed newer releases than the fix's date and pins give: {abridged(renewed)}")
         return self._assemble(code, resolved, warnings) if renewed else None
 
     def advice(self, trouble: Trouble) -> str | None:
         """What the author might add, once widening is over."""
-        installed = {normal(wheel.filename.partition("-")[0]) for wheel in self._plans[-1].environment.wheels}
+        installed = {distribution_of(wheel) for wheel in self._plans[-1].environment.wheels}
         return lacks.advise(self._outside(trouble), installed, self._solver.skipped)
 
     def _first_loose_paths(self) -> list[str]:
@@ -249,7 +250,7 @@ class Planner:
         runtime = self._sides.closure(self._projects()).requirements
         warnings += pins.stale_locks([] if self._venv else self._locks, runtime)
         if self._venv and (unpublished := sorted(set(self._venv.unpublished) - code.names)):
-            warnings.append(f"the virtual environment has these from a folder or an address: {some(unpublished)}")
+            warnings.append(f"the virtual environment has these from a folder or an address: {abridged(unpublished)}")
         return self._assemble(code, resolved, warnings)
 
     def _assemble(self, code: Code, resolved: Resolved, warnings: list[str]) -> Plan:

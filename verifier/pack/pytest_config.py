@@ -12,8 +12,8 @@ from typing import Any
 from exhibit_format import paths
 from exhibit_format.claims.test_files import OWN_CONFIG_NAMES, SHARED_CONFIG_NAMES, test_folders
 from exhibit_format.trees import Tree
+from verifier.pack.declared.reading import PROJECT_FILES
 
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _DEFAULT_PYTHON_FILES = ("test_*.py", "*_test.py")
 
 
@@ -54,7 +54,7 @@ def working_directory(tree: Tree, modules: Sequence[str]) -> str:
     tests = test_folders(tree.files, modules)
     for folder in _upwards(modules):
         in_tests = any(paths.is_within(folder, each) for each in tests)
-        if not in_tests and any(paths.join(folder, name) in tree.files for name in _PROJECT_FILES):
+        if not in_tests and any(paths.join(folder, name) in tree.files for name in PROJECT_FILES):
             return folder
     return ""
 

@@ -17,7 +17,7 @@ from exhibit_format import limits, paths
 from exhibit_format.errors import UsageError
 from exhibit_format.trees import Tree
 from verifier.moments import parse_moment
-from verifier.pack.declared.model import parse
+from verifier.pack.declared.model import name_of, parse
 from verifier.pack.declared.reading import items, locate, read_text, table
 from verifier.pack.options import EnvironmentOptions
 
@@ -111,7 +111,7 @@ def _known_key(key: str, path: str) -> str:
 
 def _name(text: str) -> str:
     requirement = parse(text)
-    return re.sub(r"[-_.]+", "-", requirement.name).lower() if requirement else text
+    return name_of(requirement) if requirement else text
 
 
 def _texts(value: object, folder: str = "") -> tuple[str, ...]:

@@ -13,6 +13,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from exhibit_format.environment import Wheel
+
 _IN_TREE = "tree://root/"
 
 SetKind = Literal["extra", "group", "file", "environment"]
@@ -62,21 +64,7 @@ class Target:
         return int(self.version.split(".")[1])
 
     def admits(self, marker: Marker | None, extra: str = "") -> bool:
-        version = self.version.removesuffix("+")
-        environment = {
-            "extra": extra,
-            "implementation_name": "cpython",
-            "implementation_version": version,
-            "os_name": "posix",
-            "platform_machine": self.machine,
-            "platform_python_implementation": "CPython",
-            "platform_release": "0",
-            "platform_system": "Linux",
-            "platform_version": "",
-            "python_full_version": version,
-            "python_version": f"3.{self.minor}",
-            "sys_platform": "linux",
-        }
+        environment = marker_environment(self.version.removesuffix("+"), self.machine) | {"extra": extra}
         try:
             return marker is None or marker.evaluate(environment)
         except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
@@ -85,6 +73,23 @@ class Target:
     def select(self, requirements: Iterable[Requirement], extra: str = "") -> list[Requirement]:
         """Those that apply here, without their markers."""
         return [with_marker(each, None) for each in requirements if self.admits(each.marker, extra)]
+
+
+def marker_environment(version: str, machine: str) -> dict[str, str]:
+    """Every variable is given, so that none is taken from the host."""
+    return {
+        "implementation_name": "cpython",
+        "implementation_version": version,
+        "os_name": "posix",
+        "platform_machine": machine,
+        "platform_python_implementation": "CPython",
+        "platform_release": "0",
+        "platform_system": "Linux",
+        "platform_version": "",
+        "python_full_version": version,
+        "python_version": ".".join(version.split(".")[:2]),
+        "sys_platform": "linux",
+    }
 
 
 def parse(text: str) -> Requirement | None:
@@ -107,6 +112,10 @@ def normal(name: str) -> str:
 
 def name_of(requirement: Requirement) -> str:
     return normal(requirement.name)
+
+
+def distribution_of(wheel: Wheel) -> str:
+    return normal(wheel.filename.partition("-")[0])
 
 
 def with_marker(requirement: Requirement, marker: Marker | None) -> Requirement:

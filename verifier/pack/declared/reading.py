@@ -12,6 +12,7 @@ from exhibit_format.trees import SYMLINK, Tree
 
 Table = Mapping[str, Any]
 
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _MAX_LINKS = 8
 
 

@@ -10,7 +10,7 @@ from exhibit_format import paths
 from exhibit_format.errors import UsageError
 from exhibit_format.trees import Tree
 from verifier.pack.declared.model import DeclaredSet, SetKind, in_tree, only_if, parse
-from verifier.pack.declared.reading import decode, locate, read_text
+from verifier.pack.declared.reading import PROJECT_FILES, decode, locate, read_text
 
 _MAX_INCLUDES = 200
 _COMMENT = re.compile(r"(^|\s)#.*")
@@ -112,7 +112,6 @@ def _project_at(tree: Tree, folder: str, relative: str) -> str | None:
     """pip reads such a path from where it is run, which is usually the file's folder or one above."""
     for start in (folder, *paths.ancestors(folder), ""):
         path = locate(start, relative)
-        names = ("pyproject.toml", "setup.py", "setup.cfg")
-        if path is not None and any(paths.join(path, name) in tree.files for name in names):
+        if path is not None and any(paths.join(path, name) in tree.files for name in PROJECT_FILES):
             return path
     return None

@@ -9,7 +9,8 @@ from exhibit_format.trees import Tree
 from verifier.pack.declared.model import DeclaredSet, Target, in_tree, normal
 from verifier.pack.declared.reading import Table, parse_ini, read_ini, read_text, read_toml, string, strings, table
 from verifier.pack.declared.requirement_files import parse_requirements
-from verifier.pack.declared.setup_files import called_name, parse_python
+from verifier.pack.declared.setup_files import called_name
+from verifier.syntax import parse_python
 
 _REFERENCE = re.compile(r"\{\[([^\]]+)\]([\w-]+)\}")
 _CONDITION = re.compile(r"([\w!{][\w.!{},\s-]*):\s+(.*)")

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator, Mapping
 
 from packaging.requirements import Requirement
@@ -12,6 +11,7 @@ from exhibit_format.trees import Tree
 from verifier.pack.declared.model import DeclaredSet, Metadata, normal, only_if
 from verifier.pack.declared.reading import Table, read_ini, read_text, string, strings, table
 from verifier.pack.declared.requirement_files import parse_list
+from verifier.syntax import parse_python
 
 _MAX_ITEMS = 10_000  # `a = a + a`, repeated, would otherwise fill the memory
 
@@ -42,15 +42,6 @@ def setup_metadata(tree: Tree, folder: str) -> Metadata | None:
 def setup_sets(tree: Tree, folder: str) -> Iterator[DeclaredSet]:
     if found := _requirements(tree, folder, (_setup_arguments(tree, folder) or {}).get("tests_require")):
         yield DeclaredSet("environment", "tests_require", found)
-
-
-def parse_python(source: str) -> ast.Module:
-    """Empty if this Python cannot parse it."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return ast.Module([], [])
 
 
 def called_name(call: ast.Call) -> str:

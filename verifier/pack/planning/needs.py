@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from exhibit_format import paths
 from exhibit_format.trees import Tree
 from verifier.pack.declared.reading import Table, read_ini, read_text, read_toml, strings, table
-from verifier.pack.declared.setup_files import called_name, parse_python
+from verifier.pack.declared.setup_files import called_name
+from verifier.syntax import parse_python
 
 # Product code can be vast, and only its unconditional imports matter, so it is searched instead of parsed.
 _PLAIN_IMPORT = re.compile(r"^(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)

@@ -9,7 +9,8 @@ from packaging.specifiers import SpecifierSet
 from exhibit_format.environment import Wheel
 from verifier.pack.declared.locks import Lock
 from verifier.pack.declared.model import DeclaredSet, name_of, normal, pinned_version, with_specifier
-from verifier.pack.planning.solver import Pin, some
+from verifier.pack.planning.solver import Pin
+from verifier.wording import abridged
 
 _RUNNER = re.compile(r"pytest(-.*)?|pluggy|iniconfig|packaging|pygments|coverage|tomli|exceptiongroup")
 
@@ -46,7 +47,7 @@ def unpinned(requirements: Iterable[Requirement]) -> list[Requirement]:
 def stale_locks(locks: Sequence[Lock], requirements: Iterable[Requirement]) -> list[str]:
     """The solver finds the locked versions that no longer fit. This finds the requirements added since."""
     missing = sorted({name_of(each) for each in requirements}.difference(*(lock.names for lock in locks)))
-    return [f"{locks[0].source} is stale: it lacks {some(missing)}"] if locks and missing else []
+    return [f"{locks[0].source} is stale: it lacks {abridged(missing)}"] if locks and missing else []
 
 
 def _locked(locks: Iterable[Lock]) -> Iterator[tuple[str, Pin]]:

@@ -12,9 +12,8 @@ from exhibit_format.trees import Tree
 from verifier.pack.declared.folder import read_metadata
 from verifier.pack.declared.model import Metadata, Target, folder_of, name_of, normal
 from verifier.pack.declared.pyproject import uv_path_sources
-from verifier.pack.declared.reading import locate, read_toml, strings, table
+from verifier.pack.declared.reading import PROJECT_FILES, locate, read_toml, strings, table
 
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 # A project below one of these is something the real project shows or tests, unless the tests are its own.
 _SAMPLE_FOLDERS = frozenset(
     {"example", "examples", "doc", "docs", "fixtures", "samples", "templates", "vendor", "_vendor", "benchmarks"}
@@ -33,7 +32,7 @@ class Repository:
         self._metadata: dict[str, Metadata | None] = {}
         self._local: dict[str, str] = {}  # names that stand for a folder here, not for a release
         self._adopted: set[str] = set()
-        self._folders = {paths.parent(path) for path in tree.files if paths.name(path) in _MANIFESTS}
+        self._folders = {paths.parent(path) for path in tree.files if paths.name(path) in PROJECT_FILES}
 
     def metadata(self, folder: str) -> Metadata | None:
         if folder not in self._metadata:
@@ -126,7 +125,7 @@ class Repository:
     def _is_project(self, folder: str) -> bool:
         if folder not in self._folders:
             return False
-        is_fixture = bool(folder) and all(self._is_test_file(paths.join(folder, name)) for name in _MANIFESTS)
+        is_fixture = bool(folder) and all(self._is_test_file(paths.join(folder, name)) for name in PROJECT_FILES)
         return not is_fixture and self.metadata(folder) is not None
 
     def _matching(self, root: str, patterns: object) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections import Counter
 
-from verifier.pack.declared.model import normal
+from verifier.pack.declared.model import distribution_of
 from verifier.pack.resolver import Resolved
 
 # Careless wheels share their tests, and the portions of a namespace share an `__init__.py` or two.
@@ -17,7 +17,7 @@ def find_rivals(resolved: Resolved) -> dict[str, str]:
     holders: dict[str, str] = {}
     shared: Counter[tuple[str, str]] = Counter()
     for wheel in resolved.wheels:
-        name = normal(wheel.filename.partition("-")[0])
+        name = distribution_of(wheel)
         with zipfile.ZipFile(resolved.blobs[wheel.sha256].path) as archive:
             for path in filter(_MODULE.fullmatch, archive.namelist()):
                 if (first := holders.setdefault(path, name)) != name:

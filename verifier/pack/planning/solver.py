@@ -8,13 +8,13 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from exhibit_format.errors import CannotRun
-from verifier.pack.declared.model import name_of, normal, parse, satisfiable, with_specifier
+from verifier.pack.declared.model import distribution_of, name_of, parse, satisfiable, with_specifier
 from verifier.pack.planning.rivals import find_rivals
 from verifier.pack.resolver import Resolved
+from verifier.wording import abridged
 
 _ANY = SpecifierSet()
 _MAX_BLAMES = 12
-_SHOWN = 8
 
 
 class Pin(NamedTuple):
@@ -56,7 +56,7 @@ class Solver:
         while self._skip_a_rival(wishes, resolved):
             resolved = self._search(wishes)
         resolved = self._pin_again(wishes, sorted(self._unpinned - before), resolved)
-        installed = {normal(wheel.filename.partition("-")[0]) for wheel in resolved.wheels}
+        installed = {distribution_of(wheel) for wheel in resolved.wheels}
         for source in dict.fromkeys(pin.source for pin in wishes.pins.values()):
             lost = [
                 f"{name}{pin.specifier}"
@@ -64,9 +64,11 @@ class Solver:
                 if pin.source == source and name in self._unpinned & installed
             ]
             if lost:
-                warnings.append(f"did without these pins of {source}, which conflict or cannot be had: {some(lost)}")
+                warnings.append(
+                    f"did without these pins of {source}, which conflict or cannot be had: {abridged(lost)}"
+                )
         if skipped := sorted({name_of(each) for each in wishes.optional} & self.skipped.keys()):
-            warnings.append(f"left out these declared requirements, which cannot be installed: {some(skipped)}")
+            warnings.append(f"left out these declared requirements, which cannot be installed: {abridged(skipped)}")
         return resolved, warnings
 
     def _search(self, wishes: Wishes) -> Resolved:
@@ -150,10 +152,6 @@ class Solver:
             if not error.reason.startswith(("unresolvable", "unsupported-requirement", "build-", "bad-wheel")):
                 raise
             return error
-
-
-def some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else "")
 
 
 def _reconciled(wishes: Wishes) -> tuple[Wishes, list[str]]:

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.index.client import IndexFile
 from verifier.index.settings import as_url, local_path, redact
+from verifier.pack.declared.model import name_of
 from verifier.pack.resolver.target import Target
 
 _ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
@@ -22,10 +23,6 @@ class Request:
     constraints: list[str]
     leave_out: list[str]
     warnings: list[str]
-
-
-def name_of(requirement: Requirement) -> str:
-    return canonicalize_name(requirement.name)
 
 
 def read_request(

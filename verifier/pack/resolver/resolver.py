@@ -26,11 +26,12 @@ from verifier.build.hooks import build_project
 from verifier.cache import Cache, cache_key
 from verifier.index.client import PARALLEL_REQUESTS, IndexClient, IndexFile
 from verifier.index.settings import read_index_settings
+from verifier.pack.declared.model import name_of
 from verifier.pack.intake import read_sdist
 from verifier.pack.resolver import store
 from verifier.pack.resolver.cutoffs import Cutoffs
 from verifier.pack.resolver.failures import Failure
-from verifier.pack.resolver.requirements import Request, direct_file, last_wins, name_of, read_request
+from verifier.pack.resolver.requirements import Request, direct_file, last_wins, read_request
 from verifier.pack.resolver.search import Search
 from verifier.pack.resolver.store import Resolution, Resolved
 from verifier.pack.resolver.target import Target
@@ -39,6 +40,7 @@ from verifier.progress import Progress
 from verifier.runtime.capture import CapturedRuntime
 from verifier.runtime.layers import prepare_system
 from verifier.sandbox.base import Sandbox, System
+from verifier.wording import abridged
 
 # What old set-up scripts import without declaring it, by module.
 _USUAL_BUILD_TOOLS = {
@@ -188,7 +190,7 @@ class Resolver:
             for pick in picks
             if cutoffs.of(pick.name) != self._date and (pick.file.uploaded is None or pick.file.uploaded > self._date)
         ]
-        listing = ", ".join(later[:8]) + (f" and {len(later) - 8} more" if len(later) > 8 else "")
+        listing = abridged(later)
         return [f"nothing fits as of {self._date:%Y-%m-%d}, so these are later or undated: {listing}"] if later else []
 
     def _build(self, name: str, sdist: IndexFile, subfolder: str = "") -> Path:

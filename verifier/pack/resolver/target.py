@@ -13,6 +13,7 @@ from packaging.utils import parse_wheel_filename
 
 from exhibit_format.errors import CannotRun
 from verifier.index.client import IndexFile
+from verifier.pack.declared.model import marker_environment
 
 _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 _MANYLINUX_ALIASES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
@@ -86,21 +87,8 @@ class Target:
             return True  # installers ignore these too
 
     def needs(self, requirement: Requirement) -> bool:
-        return requirement.marker is None or requirement.marker.evaluate(
-            {
-                "implementation_name": "cpython",
-                "implementation_version": self.python,
-                "os_name": "posix",
-                "platform_machine": self.machine,
-                "platform_python_implementation": "CPython",
-                "platform_release": "0",
-                "platform_system": "Linux",
-                "platform_version": "",
-                "python_full_version": self.python,
-                "python_version": f"3.{self.minor}",
-                "sys_platform": "linux",
-            }
-        )
+        marker = requirement.marker
+        return marker is None or marker.evaluate(marker_environment(self.python, self.machine))
 
     @property
     def _is_musl(self) -> bool:
