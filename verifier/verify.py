@@ -116,7 +116,7 @@ def remarks_on_witnesses(opened: Opened) -> list[str]:
 
 
 def _check_index(report: Report, opened: Opened) -> None:
-    from verifier.index_check import check_index
+    from verifier.index.check import check_index
 
     environment = opened.predicate.environment
     wheels = (*environment.wheels, *environment.build_wheels) if isinstance(environment, PythonEnvironment) else ()
