@@ -10,12 +10,15 @@ from typing import Any
 import zstandard
 
 from conformance.generator import zstd_frames
-from conformance.generator.draft import BUGGY, FIXED, Draft
-from conformance.generator.edits import padded, with_member
+from conformance.generator.draft import BUGGY, CREATED, FIXED, Draft
+from conformance.generator.edits import padded, to_json, with_member
 from conformance.generator.git_objects import BLOB, COMMIT, Node, Object, Store, commit_text, folder
 from conformance.generator.records import TEST, failing, passing, run
+from conformance.generator.signing import AUTHOR, envelope
 from conformance.generator.zip_bytes import Member
-from exhibit_format import limits
+from exhibit_format import dsse, limits
+from exhibit_format.collection import IndexPredicate, sign_index
+from exhibit_format.keys import PrivateKey
 
 Recipe = tuple[str, Callable[[], Draft]]
 
@@ -93,7 +96,14 @@ def with_wheel(names: Iterable[str], stated_size: int = 0) -> Draft:
         for name in names:
             archive.writestr(member := zipfile.ZipInfo(name), b"")
             member.file_size = stated_size
-    return _draft(wheels={_WHEEL: file.getvalue()})
+    root = {"python": Node("100755", b"")}
+
+    def with_runtime(predicate: dict[str, Any]) -> dict[str, Any]:
+        """One that can be laid out, so that the replay gets as far as the wheels."""
+        predicate["environment"]["runtime"] |= {"pack": predicate["source"]["pack"], "tree": Store().tree(root)}
+        return predicate
+
+    return with_folder(Node("40000", root), wheels={_WHEEL: file.getvalue()}, statement={"predicate": with_runtime})
 
 
 def unrun_tests(count: int, reruns: int, note: str = "") -> Draft:
@@ -127,6 +137,19 @@ def one_commit_mounted_often(count: int, message_bytes: int) -> Draft:
 
 def deep_changed_path(names: int) -> Draft:
     return _draft(buggy_runs=[run(failing(), changed=["a/" * names + "b"])])
+
+
+def import_roots_at_every_depth(count: int) -> Draft:
+    """Each module has a name from each root above it, which a build product must not shadow."""
+    roots = ["x" + "/a" * depth for depth in range(126)]
+    modules, built = below(125, flat(count, name=b"m%06d.py")), {"made.txt": b""}
+    return with_folder(modules, builds={"buggy": built, "fixed": built}, predicate={"environment.import_paths": roots})
+
+
+def collection_index(count: int) -> bytes:
+    predicate = IndexPredicate(curator=AUTHOR.text, created=CREATED, producer="", count=count, previous=None)
+    payload = dsse.unseal(sign_index(predicate, [], PrivateKey.generate())).payload
+    return to_json(envelope(payload, AUTHOR))
 
 
 def _announcing(count: int) -> Callable[[bytes], bytes]:
@@ -182,6 +205,7 @@ INSIDE: dict[str, Recipe] = {
     "40,000 tests that 200 runs leave out": ("not-run", lambda: unrun_tests(40_000, limits.MAX_RERUNS)),
     "40,000 tests skipped with a note of 4 MB": ("not-run", lambda: unrun_tests(40_000, 1, "." * 4_000_000)),
     "63 MiB of records": ("ok", lambda: with_runs(100, *(passing(f"{number:05}") for number in range(3100)))),
+    "1,000 modules below 126 import roots": ("ok", lambda: import_roots_at_every_depth(1000)),
     "changed path of 2,000,000 names": ("ok", lambda: deep_changed_path(2_000_000)),
     "commit of 30 MiB mounted 15,000 times": ("ok", lambda: one_commit_mounted_often(15_000, 30 * limits.MIB)),
 }

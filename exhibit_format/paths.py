@@ -11,6 +11,7 @@ from exhibit_format import limits
 from exhibit_format.errors import Rejected
 
 _STRAY_BYTES = {0xDC00 + byte: f"\0{byte:02x}" for byte in range(0x80, 0x100)}
+_SLASH = ord("/")  # looking for a number in bytes is several times faster than looking for bytes
 _ESCAPE = re.compile(b"\0([89a-f][0-9a-f])")
 
 
@@ -27,7 +28,7 @@ def to_bytes(path: str) -> bytes:
 
 
 def check_name(name: bytes) -> None:
-    if name in (b"", b".", b"..") or b"/" in name or b"\0" in name or name.lower() == b".git":
+    if name in (b"", b".", b"..") or _SLASH in name or 0 in name or name.lower() == b".git":
         raise Rejected("unsafe-path", f"{to_text(name)!r} cannot be a name in a tree")
 
 

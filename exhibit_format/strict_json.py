@@ -10,6 +10,8 @@ from exhibit_format.errors import Rejected
 
 T = TypeVar("T")
 
+_CONTAINERS = (dict, list)
+
 
 def encode(value: object) -> bytes:
     return msgspec.json.encode(value, order="deterministic")
@@ -68,9 +70,9 @@ def _check_depth(value: object) -> None:
         level = [
             child
             for node in level
-            if isinstance(node, dict | list)
+            if isinstance(node, _CONTAINERS)
             for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, dict | list)
+            if isinstance(child, _CONTAINERS)
         ]
         if not level:
             return

@@ -81,14 +81,14 @@ def _checked_entries(objects: ObjectStore, oid: str) -> Iterator[tuple[int, byte
         if not found or found[1] not in _MODES:
             raise Rejected("bad-object", f"the tree {oid} has a malformed entry")
         limits.enforce(found.end(2) - found.start(2), limits.MAX_PATH_BYTES, "the length of a name")  # not yet copied
-        mode, name = _MODES[found[1]], found[2]
+        digits, name, raw = found.groups()
         paths.check_name(name)
-        order = _sort_key(name, mode)
+        order = _sort_key(name, mode := _MODES[digits])
         if order <= previous or name in seen:
             raise Rejected("bad-object", f"the tree {oid} has {paths.to_text(name)!r} twice or out of order")
         seen.add(name)
         position, previous = found.end(), order
-        yield mode, name, found[3]
+        yield mode, name, raw
 
 
 def changed_paths(before: Files, after: Files) -> frozenset[str]:
