@@ -19,6 +19,8 @@ from exhibit_format.source import read_states
 from exhibit_format.writer import Draft
 from verifier.batch.manifest import Fix
 from verifier.batch.swebench import patched
+from verifier.investigation.inquiry import Investigator
+from verifier.investigation.untested import prove_or_inquire
 from verifier.pack.discovery import tree_path
 from verifier.pack.intake import Intake
 from verifier.pack.intake.remotes import is_url
@@ -40,6 +42,7 @@ class Terms:
     probe: bool = False
     clones: Path | None = None
     author: PublicKey | None = None
+    investigator: Investigator | None = None  # for fixes that bring no test
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ class Attempt:
 
 def prove_fix(request: PackRequest, intake: Intake, terms: Terms, shop: Workshop) -> Proof:
     """The one place where a row becomes a proof, here or on a cluster."""
+    if terms.investigator:
+        return prove_or_inquire(request, intake, terms.investigator, shop)
     return prove(dataclasses.replace(request, reruns=1) if terms.probe else request, intake, shop)
 
 

@@ -3,12 +3,14 @@ import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
+from verifier.agents.agent import Access, parse_agent
 from verifier.cli import terminal
+from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
 from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.progress import showing_progress
@@ -17,6 +19,9 @@ from verifier.outputs import check_output
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.request import PackRequest
 from verifier.wording import counted, some_of
+
+if TYPE_CHECKING:
+    from verifier.investigation.inquiry import Investigator
 
 _SHARES = (
     ("reached_judge", "judged", "reached the judge"),
@@ -42,6 +47,11 @@ def command(
     retry: Annotated[bool, Option("--retry", help="Try again the fixes that failed before the judge.")] = False,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write the report here too, as JSON.")] = None,
     public: Annotated[bool, Option("--public", help="Leave logs, paths and messages out of the report.")] = False,
+    agent: Annotated[
+        str | None, Option(metavar="NAME=COMMAND", help=f"Have it propose tests for fixes with none. {AGENT_HELP}")
+    ] = None,
+    attempts: Attempts = DEFAULT_ATTEMPTS,
+    reach: AgentOptions,
     run: RunOptions,
     environment: EnvironmentChoices,
     key: Key = None,
@@ -55,6 +65,11 @@ def command(
     from verifier.batch.report import batch_fields, write_report
 
     _check_places(manifest, output, repos, report)
+    if agent is not None and (probe or scheduler):
+        raise UsageError("bad-option", "--agent goes with neither --probe nor --scheduler")
+    if agent is None and (reach != AgentOptions() or attempts != DEFAULT_ATTEMPTS):
+        raise UsageError("bad-option", "there are options for an agent, but no agent", "name one with --agent")
+    investigator = None if agent is None else _investigator(agent, reach.access(key, [output]), attempts)
     defaults = PackRequest(repo=repo and _anchored(repo), **run.request_fields(), environment=_defaults(environment))
     fixes = read_manifest(manifest, defaults)
     pace = Pace(
@@ -70,7 +85,8 @@ def command(
             progress.note(note)
         signer = None if probe else load_signer(key, progress)
         author = signer.public_key if signer else None
-        terms = Terms(sandbox=sandbox, probe=probe, clones=repos and repos.absolute(), author=author)
+        clones = repos and repos.absolute()
+        terms = Terms(sandbox=sandbox, probe=probe, clones=clones, author=author, investigator=investigator)
         outcome = run_batch(fixes, output, signer, terms, pace, progress)
     if report:
         write_report(outcome, report, public=public)
@@ -85,6 +101,17 @@ def command(
     if error := outcome.error:
         terminal.complain(error)
         terminal.finish(error.status)
+
+
+def _investigator(text: str, access: Access, attempts: int) -> "Investigator":
+    from verifier.agents import check_agent
+    from verifier.agents.programs import anchored
+    from verifier.investigation.inquiry import Investigator
+    from verifier.workshop import Workshop
+
+    agent = anchored(parse_agent(text))
+    check_agent(agent, access, Workshop("bwrap"))
+    return Investigator(agent, access, attempts)
 
 
 def _check_places(manifest: Path, output: Path, repos: Path | None, report: Path | None) -> None:
