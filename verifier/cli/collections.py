@@ -28,7 +28,7 @@ def check_collection(
         if json:
             terminal.print_json(collection_fields(folder, error))
         elif error.status != "usage":
-            screens.headline(_shouted(error.status), str(folder))
+            screens.headline(terminal.shouted(error.status), str(folder))
         terminal.complain(error)
         return error.status
     tally = Tally(collection)
@@ -72,15 +72,11 @@ def _show_whole(tally: Tally, since: str | None) -> None:
     collection, trust = tally.collection, tally.collection.trust
     terminal.say()
     title = collection.title or str(collection.folder)
-    screens.headline("COLLECTION OK" if tally.status == "ok" else f"COLLECTION {_shouted(tally.status)}", title)
+    screens.headline("COLLECTION OK" if tally.status == "ok" else f"COLLECTION {terminal.shouted(tally.status)}", title)
     terminal.row("members", tally.message)
-    terminal.rows("reasons", (f"{count:,} {reason}" for reason, count in tally.reasons.most_common()), most=20)
+    terminal.count_rows("reasons", tally.reasons)
     curator = ", ".join(filter(None, [trust.name, collection.curator.fingerprint]))
     terminal.row("curator", curator, "" if trust.basis == "trusted" else ", whom you do not know")
     terminal.row("index", collection.index_id)
     terminal.row("history", f"extends {since}" if since else "not compared; keep the index's id for --since next time")
     screens.show_warnings(tally.warnings())
-
-
-def _shouted(status: str) -> str:
-    return status.upper().replace("-", " ")

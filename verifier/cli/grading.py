@@ -32,7 +32,7 @@ def grade_predictions(
     else:
         terminal.say()
         terminal.say(terminal.paint(score.message, terminal.STRONG))
-        terminal.rows("reasons", (f"{count:,} {reason}" for reason, count in score.reasons.most_common()), most=20)
+        terminal.count_rows("reasons", score.reasons)
     terminal.finish(score.status)
 
 

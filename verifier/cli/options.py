@@ -17,8 +17,15 @@ from verifier.replay.options import ReplayOptions
 from verifier.sandbox.choose import SandboxName
 
 ExhibitFile = Annotated[Path, Argument(metavar="FILE", help="An exhibit.", readable=False, show_default=False)]
+ExhibitOrCollection = Annotated[
+    Path,
+    Argument(metavar="FILE", help="An exhibit, or the folder of a collection.", readable=False, show_default=False),
+]
+CollectionFolder = Annotated[Path, Argument(metavar="FOLDER", help="A collection.", readable=False, show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print each result as one line of JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
+OutputFile = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Thin = Annotated[bool, Option("--thin", help="Leave out the interpreter and the wheels.")]
 SandboxOption = Annotated[
     SandboxName, Option("--sandbox", case_sensitive=False, help="Where code runs. `auto` never means `none`.")
 ]

@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from verifier.cli import screens, terminal
 from verifier.errors import outcome_fields
 from verifier.export.citation import Citation, read_citation
 from verifier.keys.sources import refuse_pasted_secret
-
-CollectionFolder = Annotated[Path, Argument(metavar="FOLDER", help="A collection.", readable=False, show_default=False)]
 
 
 def _option(name: str, metavar: str, text: str) -> Any:

@@ -121,7 +121,7 @@ def signer_line(opened: Opened) -> str:
 
 def verdict_word(report: Report) -> str:
     if report.status not in ("ok", "not-proven") or not report.opened:
-        return report.status.upper().replace("-", " ")
+        return terminal.shouted(report.status)
     if report.replay:
         return report.replay.verdict
     verdict = report.opened.contents.case.judgement.verdict

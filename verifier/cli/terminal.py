@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, TextIO
 
@@ -38,6 +39,10 @@ def paint(text: object, style: str, stream: TextIO | None = None) -> Styled:
     return Styled(f"\x1b[{style}m{escape(text)}\x1b[0m" if coloured else escape(text))
 
 
+def shouted(code: str) -> str:
+    return code.upper().replace("-", " ")
+
+
 def say(*parts: object) -> None:
     print("".join(map(escape, parts)))
 
@@ -52,6 +57,10 @@ def rows(label: str, values: Iterable[object], most: int = 5) -> None:
         row("" if number else label, value)
     if len(every) > most:
         row("", f"and {len(every) - most} more")
+
+
+def count_rows(label: str, counts: Counter[str]) -> None:
+    rows(label, (f"{count:,} {name}" for name, count in counts.most_common()), most=20)
 
 
 def note(text: str) -> None:
@@ -73,3 +82,9 @@ def complain(error: ExhibitError) -> None:
 
 def finish(status: str) -> NoReturn:
     raise typer.Exit(EXIT_CODES[status])
+
+
+def fail(error: ExhibitError) -> NoReturn:
+    """For a result that has been printed. Any other error is raised, and `main` prints it."""
+    complain(error)
+    finish(error.status)

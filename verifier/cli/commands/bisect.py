@@ -47,8 +47,7 @@ def command(
         screens.headline(result.outcome.upper(), rig.case.claim.text)
         _show(result, message)
     if result.error:
-        terminal.complain(result.error)
-        terminal.finish(result.error.status)
+        terminal.fail(result.error)
 
 
 def _good_news(result: "Bisection", reruns: int) -> str:

@@ -10,6 +10,7 @@ from exhibit_format.scratch import scratch_folder
 from exhibit_format.trust import Grant, TrustPolicy
 from verifier.cli import screens, terminal
 from verifier.cli.options import Force
+from verifier.cli.packed import present
 from verifier.cli.progress import showing_progress
 from verifier.verify import Checks, verify_exhibit
 from verifier.wording import size_text
@@ -21,7 +22,6 @@ def command(
     force: Force = False,
 ) -> None:
     """Pack and verify a tiny example of exf's own. Only pytest is downloaded."""
-    from verifier.cli.commands.pack import present
     from verifier.demo import altered_copy, sandbox_for_example, write_example
     from verifier.pack.packing import Output, pack
 

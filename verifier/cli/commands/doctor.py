@@ -27,5 +27,4 @@ def command(json: Json = False) -> None:
             if finding.remedy:
                 terminal.row("", " " * 10, terminal.paint(finding.remedy, terminal.FAINT))
     if error:
-        terminal.complain(error)
-        terminal.finish(error.status)
+        terminal.fail(error)

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from verifier.cli.options import Force, Json, moment, spread_groups
+from verifier.cli.options import CollectionFolder, Force, Json, moment, spread_groups
 from verifier.cli.progress import showing_progress
-from verifier.cli.publishing import CitationOptions, CollectionFolder, conclude
+from verifier.cli.publishing import CitationOptions, conclude
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
 from verifier.wording import counted, size_text, some_of

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from verifier.cli import terminal
-from verifier.cli.options import Force, Json
+from verifier.cli.options import CollectionFolder, Force, Json
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import extract_member, open_collection
 from verifier.errors import outcome_fields
@@ -14,7 +14,7 @@ from verifier.wording import size_text
 
 def command(
     *,
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="A collection.", readable=False, show_default=False)],
+    folder: CollectionFolder,
     member: Annotated[str, Argument(metavar="MEMBER", help="A name, or the start of an id.", show_default=False)],
     trust: TrustOptions,
     output: Annotated[

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from verifier.cli import terminal
-from verifier.cli.commands.pack import present
-from verifier.cli.options import Force, Json, Key, SandboxOption
+from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.packed import keep_if_uncertain, present
 from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest
@@ -36,8 +36,8 @@ def command(
     environment: EnvironmentChoices,
     key: Key = None,
     sandbox: SandboxOption = "auto",
-    thin: Annotated[bool, Option("--thin", help="Leave out the interpreter and the wheels.")] = False,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
+    thin: Thin = False,
+    output: OutputFile = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -57,11 +57,7 @@ def command(
         signer = load_signer(key, progress)
         with ledger.noting_failures(what=str(file.absolute())):
             imported = import_bundle(bundle, options, Output(path=output, thin=thin, overwrite=force), signer, shop)
-        proof, record = imported.packed.proof, None
-        if proof.case.judgement.verdict == "UNCERTAIN":
-            record = ledger.keep_silence(proof.draft, signer, proof.message)
-            if not record:
-                progress.note(f"the records of this attempt could not be kept in {ledger.ledger_folder()}")
+        record = keep_if_uncertain(imported.packed, signer, progress)
     if not json:
         terminal.note(f"read {origin_of(bundle)}")
     present(imported.packed, json=json, record=record, more={"imported": imported.fields()})

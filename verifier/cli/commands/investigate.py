@@ -1,6 +1,5 @@
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -10,9 +9,9 @@ from exhibit_format.errors import ExhibitError, UsageError
 from verifier.agents.agent import parse_agent
 from verifier.cli import screens, terminal
 from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
-from verifier.cli.commands.pack import packed_fields, present
-from verifier.cli.options import Force, Json, Key, SandboxOption
+from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.packed import packed_fields, present
 from verifier.cli.progress import showing_progress
 from verifier.errors import outcome_fields
 from verifier.keys.signing import load_signer
@@ -36,8 +35,8 @@ def command(
     environment: EnvironmentChoices,
     key: Key = None,
     sandbox: SandboxOption = "auto",
-    thin: Annotated[bool, Option("--thin", help="Leave out the interpreter and the wheels.")] = False,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
+    thin: Thin = False,
+    output: OutputFile = None,
     force: Force = False,
     events: Annotated[bool, Option("--events", help="Print each step, then the result, as JSON Lines.")] = False,
     json: Json = False,
@@ -65,8 +64,7 @@ def command(
         if not events:
             raise
         listen("finished", outcome_fields(error))
-        terminal.complain(error)
-        terminal.finish(error.status)
+        terminal.fail(error)
     if events or json:
         terminal.print_json(({"event": "finished"} if events else {}) | _fields(result))
     elif result.packed:
@@ -76,8 +74,7 @@ def command(
         screens.show_provenance(result.finding.provenance)
         terminal.row("kept", f"{result.record or 'a note'}, in your private ledger")
     if silence := result.finding.silence:
-        terminal.complain(silence)
-        terminal.finish(silence.status)
+        terminal.fail(silence)
 
 
 def _fields(result: "Investigated") -> dict[str, Any]:

@@ -7,9 +7,9 @@ import typer
 from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
-from verifier.cli.options import Force, Json, spread_groups
+from verifier.cli.options import CollectionFolder, Force, Json, spread_groups
 from verifier.cli.progress import showing_progress
-from verifier.cli.publishing import CitationOptions, CollectionFolder, conclude
+from verifier.cli.publishing import CitationOptions, conclude
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
 from verifier.collection.reading import index_id_of

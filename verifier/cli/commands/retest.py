@@ -11,6 +11,7 @@ from exhibit_format.claims.results import describe
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
 from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption
+from verifier.cli.packed import present
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import CodeTrustOptions
 from verifier.errors import outcome_fields
@@ -91,7 +92,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Run an exhibit's tests on other code: a commit, a folder or a patch."""
-    from verifier.cli.commands.pack import present
     from verifier.cli.grading import grade_predictions
     from verifier.keys.signing import load_signer
     from verifier.pack.packing import Output
@@ -127,8 +127,7 @@ def command(
         terminal.print_json(outcome_fields(outcome.error, outcome.message) | fields | {"file": file})
     if error := outcome.error:
         if outcome.kind == "inconclusive":
-            terminal.complain(error)
-        terminal.finish(error.status)
+            terminal.fail(error)
 
 
 def _fields(opened: "Opened", code: "Code", outcome: "Outcome") -> dict[str, Any]:
@@ -150,7 +149,7 @@ def _fields(opened: "Opened", code: "Code", outcome: "Outcome") -> dict[str, Any
 
 def _show(opened: "Opened", code: "Code", outcome: "Outcome", log: Path | None) -> None:
     claim = opened.contents.case.claim
-    screens.headline(outcome.kind.upper().replace("-", " "), claim.text)
+    screens.headline(terminal.shouted(outcome.kind), claim.text)
     terminal.row("exhibit", f"{opened.id[:16]}, {screens.signer_line(opened)}")
     terminal.rows("test" if len(claim.tests) == 1 else "tests", claim.tests, most=3)
     terminal.row("code", code.label)

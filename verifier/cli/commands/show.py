@@ -108,8 +108,7 @@ def _show_collection(folder: Path, report: ReportOptions, trust: TrustOptions) -
     elif not report.html:
         show_catalogue(catalogue, lines, full=report.full)
     if fault:
-        terminal.complain(fault)
-        terminal.finish(fault.status)
+        terminal.fail(fault)
 
 
 def _deliver(text: str, report: ReportOptions) -> None:

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
-from verifier.cli.options import EnvironmentSource, Force, Json, Key, SandboxOption
+from verifier.cli.options import EnvironmentSource, ExhibitOrCollection, Force, Json, Key, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
 from verifier.errors import gravest
@@ -28,10 +28,7 @@ _CONTEXT = 30  # characters on each side of what a mutant changes
 
 def command(
     *,
-    file: Annotated[
-        Path,
-        Argument(metavar="FILE", help="An exhibit, or the folder of a collection.", readable=False, show_default=False),
-    ],
+    file: ExhibitOrCollection,
     trust: TrustOptions,
     budget: Annotated[
         int, Option(min=1, max=86_400, metavar="SECONDS", help="Start no mutant after this long, in each exhibit.")
@@ -102,7 +99,7 @@ def _rank(collection: "Collection", order: "Order", shop: Workshop, *, json: boo
     terminal.row("members", message)
     lines = (f"{members[each.path].label}: {each.message}{_unfinished(each)}" for each in ranked)
     terminal.rows("weakest", lines, most=_RANKED)
-    terminal.rows("no score", (f"{count:,} {reason}" for reason, count in unscored.most_common()), most=_RANKED)
+    terminal.count_rows("no score", unscored)
     if ranked:
         terminal.row("next", f"`exf strength` shows the survivors of one, such as {ranked[0].path}")
     return status

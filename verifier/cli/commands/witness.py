@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from typer import Argument, Option
+from typer import Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
 from verifier.cli.collections import check_collection
-from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption
+from verifier.cli.options import EnvironmentSource, ExhibitOrCollection, Force, Json, Key, Reruns, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import Collection, Member
@@ -31,10 +31,7 @@ _SIGNED = {
 
 def command(
     *,
-    file: Annotated[
-        Path,
-        Argument(metavar="FILE", help="An exhibit, or the folder of a collection.", readable=False, show_default=False),
-    ],
+    file: ExhibitOrCollection,
     trust: TrustOptions,
     key: Key = None,
     output: Annotated[
