@@ -127,7 +127,8 @@ def command(
         terminal.print_json(outcome_fields(outcome.error, outcome.message) | fields | {"file": file})
     if error := outcome.error:
         if outcome.kind == "inconclusive":
-            terminal.fail(error)
+            terminal.complain(error)
+        terminal.finish(error.status)
 
 
 def _fields(opened: "Opened", code: "Code", outcome: "Outcome") -> dict[str, Any]:
