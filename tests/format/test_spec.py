@@ -49,11 +49,8 @@ def test_the_schemas_tell_good_from_bad(exhibit, author):
 def test_every_field_of_the_models_is_in_the_text():
     schemas = [json.loads(text) for text in generate_schemas.schemas().values()]
     parts = [part for schema in schemas for part in (schema, *schema.get("$defs", {}).values())]
-    written = set(
-        re.findall(
-            r"[`.](\w+)(?=`)", PAGES["exhibit.md"] + PAGES["flip.md"] + PAGES["mission.md"] + PAGES["collections.md"]
-        )
-    )
+    pages = (PAGES[f"{name}.md"] for name in ("exhibit", "flip", "mission", "collections", "strength"))
+    written = set(re.findall(r"[`.](\w+)(?=`)", "".join(pages)))
     assert {field for part in parts for field in part["properties"]} <= written
 
 
