@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from exhibit_format.errors import ExhibitError
 from verifier.cache import Cache
 from verifier.keys.signing import default_key_path, own_public_key
 from verifier.runtime.interpreters import list_interpreters
@@ -67,10 +66,6 @@ def _compiler() -> Finding:
 
 
 def _key() -> Finding:
-    try:
-        key = own_public_key()
-    except ExhibitError as error:
-        return Finding("key", "optional", error.message, error.hint)
-    if key:
+    if key := own_public_key():
         return Finding("key", "ok", f"{key.fingerprint}, in {default_key_path()}")
     return Finding("key", "optional", "you have no signing key yet", "your first `exf pack` makes one")

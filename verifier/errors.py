@@ -1,8 +1,12 @@
 """The toolkit's additions to the library's errors, and how each status reaches a program."""
 
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from exhibit_format.errors import ExhibitError
+from exhibit_format.errors import CannotRun, ExhibitError, UsageError
 
 EXIT_CODES = {"ok": 0, "not-proven": 1, "usage": 2, "rejected": 3, "untrusted": 4, "cannot-run": 5, "bug": 70}
 
@@ -20,6 +24,24 @@ class Bug(ExhibitError):
     """exf itself is at fault."""
 
     status = "bug"
+
+
+def explain_os_error(error: Exception) -> ExhibitError | None:
+    """For the failures of a file system that are no bug of exf's."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return CannotRun("no-space", "the disk is full", "make room, perhaps with `exf cache prune`, and try again")
+    if isinstance(error, OSError) and error.filename:
+        return UsageError("cannot-access", f"{os.fsdecode(error.filename)}: {error.strerror}")
+    return None
+
+
+@contextmanager
+def naming(source: object, kind: type[ExhibitError] = UsageError) -> Iterator[None]:
+    """Errors of this kind go on to say which file, line or member they are about."""
+    try:
+        yield
+    except kind as error:
+        raise type(error)(error.reason, f"{source}: {error.message}", error.hint, error.details) from None
 
 
 def outcome_fields(error: ExhibitError | None, message: str = "") -> dict[str, Any]:

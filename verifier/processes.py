@@ -5,7 +5,6 @@ from us, closes. The kernel closes that pipe even if we are killed.
 """
 
 import ctypes
-import errno
 import os
 import pickle
 import select
@@ -16,14 +15,13 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
-from verifier.errors import Bug, NotProven
+from verifier.errors import Bug, NotProven, explain_os_error
 from verifier.sandbox.keeper import end_descendants
 
 T = TypeVar("T")
@@ -90,27 +88,12 @@ def call_limited(
     return Ended(None, CannotRun("process-died", "its process died", "it may have run out of memory"), printed)
 
 
-def run_limited(
-    argv: Sequence[str],
-    seconds: float | None,
-    *,
-    cwd: Path | None = None,
-    env: Mapping[str, str] | None = None,
-    stdin: bytes = b"",
-    stop: Callable[[], bool] = never,
-) -> Ended[int]:
-    """The same for a program, whose exit code is the value. `env` is laid over our own variables."""
-    return call_limited(partial(_run, list(argv), dict(env or {}), stdin), seconds, cwd=cwd, stop=stop)
-
-
 def as_exhibit_error(error: Exception) -> ExhibitError:
     """One of the plain classes, which any process can unpickle."""
     if isinstance(error, ExhibitError):
         return _ERRORS[error.status](error.reason, error.message, error.hint, error.details)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return CannotRun("no-space", "the disk is full", "make room, perhaps with `exf cache prune`, and try again")
-    if isinstance(error, OSError) and error.filename:
-        return UsageError("cannot-access", f"{os.fsdecode(error.filename)}: {error.strerror}")
+    if explained := explain_os_error(error):
+        return explained
     return Bug("internal-error", f"{type(error).__name__}: {error}", "please report it, with the log")
 
 
@@ -153,10 +136,6 @@ def _work(folder: Path) -> NoReturn:
         (folder / "result.part").rename(folder / "result")
     finally:
         os._exit(0)
-
-
-def _run(argv: list[str], env: dict[str, str], stdin: bytes) -> int:
-    return subprocess.run(argv, input=stdin, env=os.environ | env).returncode
 
 
 def _variables(temporary: Path) -> dict[str, str]:

@@ -11,10 +11,14 @@ import pytest
 from tests.support.cli import ROOT
 from verifier.batch.pool import run_each
 from verifier.moments import parse_moment
-from verifier.processes import Stopped, call_limited, run_limited
+from verifier.processes import Stopped, call_limited
 
 # A grandchild in a session of its own, whose parent is gone: the hardest kind to find.
 ESCAPE = 'setsid sh -c \'echo $$ > "$0.part"; mv "$0.part" "$0"; exec sleep 600\' "$0" &'
+
+
+def run_limited(argv, seconds, **options):
+    return call_limited(partial(subprocess.call, argv), seconds, **options)
 
 
 def wait_until(condition):
@@ -30,7 +34,8 @@ def is_alive(pid_file):
 
 def test_a_program_gives_its_code_and_output_and_sees_no_key(monkeypatch):
     monkeypatch.setenv("EXF_KEY", "secret")
-    ended = run_limited(["sh", "-c", 'cat; echo "[$EXF_KEY] $A" >&2; exit 3'], 60, stdin=b"in ", env={"A": "b"})
+    monkeypatch.setenv("A", "b")
+    ended = run_limited(["sh", "-c", 'printf "in "; echo "[$EXF_KEY] $A" >&2; exit 3'], 60)
     assert (ended.value, ended.error, ended.output) == (3, None, b"in [] b\n")
 
 
@@ -61,7 +66,10 @@ def test_stopping_ends_the_whole_tree(tmp_path):
 def test_the_tree_and_its_files_go_when_the_caller_is_killed(tmp_path):
     pid, temporary = tmp_path / "pid", tmp_path / "tmp"
     temporary.mkdir()
-    code = "import sys; from verifier.processes import run_limited; run_limited(sys.argv[1:], None)"
+    code = (
+        "import functools, subprocess, sys; from verifier.processes import call_limited; "
+        "call_limited(functools.partial(subprocess.call, sys.argv[1:]), None)"
+    )
     argv = [sys.executable, "-c", code, "sh", "-c", f"{ESCAPE} sleep 600", pid]
     with subprocess.Popen(argv, cwd=ROOT, env=os.environ | {"TMPDIR": str(temporary)}) as caller:
         try:

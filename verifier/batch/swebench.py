@@ -10,6 +10,7 @@ from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.source import State
 from exhibit_format.trees import Tree, changed_paths, read_tree, write_tree
 from verifier.batch.manifest import Patches
+from verifier.errors import naming
 from verifier.pack.intake import Intake, needed_objects
 from verifier.pack.request import PackRequest
 from verifier.patches import apply_patch
@@ -49,10 +50,8 @@ def _apply(tree: Tree, patch: bytes, column: str) -> Tree:
     # A spreadsheet may end every line of a cell with CRLF. A patch of a CRLF file never has that in its headers.
     if patch.count(b"\r\n") == patch.count(b"\n"):
         patch = patch.replace(b"\r\n", b"\n")
-    try:
+    with naming(column):
         return Tree(tree.objects, apply_patch(tree, patch))
-    except UsageError as error:
-        raise UsageError(error.reason, f"{column}: {error.message}", error.hint) from None
 
 
 def _node_ids(named: Sequence[str], tree: Tree, changed: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:

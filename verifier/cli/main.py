@@ -1,6 +1,5 @@
 """The `exf` command. It loads only the command that was asked for, and turns every error into a line and a code."""
 
-import errno
 import importlib
 import os
 import signal
@@ -11,11 +10,11 @@ from typing import Annotated
 
 import typer
 
-from exhibit_format.errors import CannotRun, ExhibitError, UsageError
+from exhibit_format.errors import ExhibitError, UsageError
 from exhibit_format.version import PRODUCER
 from verifier.cli import terminal
 from verifier.cli.options import spread_groups
-from verifier.errors import EXIT_CODES, Bug, outcome_fields
+from verifier.errors import EXIT_CODES, Bug, explain_os_error, outcome_fields
 from verifier.keys.sources import refuse_pasted_secret
 
 # Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
@@ -91,10 +90,8 @@ def _as_exhibit_error(error: Exception, argv: Sequence[str]) -> ExhibitError:
     if isinstance(error, typer.TyperException):
         command = next((word for word in argv[:1] if any(word in names for names in COMMANDS.values())), "")
         return UsageError("bad-option", error.format_message(), f"see `{f'exf {command}'.strip()} --help`")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return CannotRun("no-space", "the disk is full", "make room, perhaps with `exf cache prune`, and try again")
-    if isinstance(error, OSError) and error.filename:
-        return UsageError("cannot-access", f"{os.fsdecode(error.filename)}: {error.strerror}")
+    if explained := explain_os_error(error):
+        return explained
     if os.environ.get("EXF_DEBUG"):
         traceback.print_exception(error)
     hint = "please report it, with what the same command prints when EXF_DEBUG=1 is set"

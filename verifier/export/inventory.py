@@ -14,6 +14,7 @@ from exhibit_format.objects import CHUNK_BYTES
 from exhibit_format.reader import Opened
 from verifier.collection import Collection, Member
 from verifier.collection.reading import current_index
+from verifier.errors import naming
 from verifier.progress import SILENT, Progress
 
 
@@ -62,11 +63,9 @@ class Inventory:
 
 def checked(collection: Collection, member: Member, *, keep_files: bool) -> Opened:
     """Intact, trusted and judged again, with all its blobs in place. Its verdict is the caller's concern."""
-    try:
+    with naming(member.label, ExhibitError):
         opened = collection.opened(member, keep_files=keep_files)
         collection.check_blobs(opened.archive)
-    except ExhibitError as error:
-        raise type(error)(error.reason, f"{member.label}: {error.message}", error.hint, error.details) from None
     return opened
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from exhibit_format.allowed_signers import decode, significant_lines
 from exhibit_format.errors import UsageError
 from exhibit_format.keys import ANY_KEY_TYPE, FINGERPRINT, MAKE_A_KEY, PublicKey
-from verifier.keys.sources import holds_private_key, naming, read_named, refuse_pasted_secret
+from verifier.errors import naming
+from verifier.keys.sources import holds_private_key, read_named, refuse_pasted_secret
 
 _FORMS = "give a .pub file, a line that begins with ssh-ed25519, or a fingerprint that begins with SHA256:"
 _FINGERPRINT_LINE = re.compile(r"(?:[0-9]+\s+)?SHA256:(\S*)", re.IGNORECASE)  # `ssh-keygen -l` puts the size first

@@ -11,9 +11,10 @@ from exhibit_format.errors import ExhibitError, UsageError
 from exhibit_format.key_files import public_half
 from exhibit_format.keys import PrivateKey, PublicKey, Signer
 from verifier import home
+from verifier.errors import naming
 from verifier.keys.passphrases import unlock
 from verifier.keys.public import NamedKey, is_pasted, keys_in, named_keys
-from verifier.keys.sources import naming, read_named, refuse_pasted_secret
+from verifier.keys.sources import read_named, refuse_pasted_secret
 from verifier.progress import Progress
 
 _VARIABLE = "EXF_KEY"

@@ -2,8 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from exhibit_format.errors import UsageError
@@ -42,11 +40,3 @@ def read_named(name: str | Path, what: str, hint: str | None = None) -> bytes:
     if len(data) > _MAX_BYTES:
         raise UsageError("unreadable-file", f"{name} is too large to be {what}", hint)
     return data
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        raise UsageError(error.reason, f"{source}: {error.message}", error.hint) from None
