@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import re
+import signal
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -64,4 +65,5 @@ def _conditions(place: Workplace) -> str:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # reprounzip fails if it is ignored, as in a background job
     main()

@@ -177,7 +177,9 @@ class _Imports:
         self._modules: set[_Module] = {(name,) for name in package_folders}
         for path in code:
             for _, module in self._names(path, self._roots.__contains__):
-                self._modules.update(module[:length] for length in range(1, len(module) + 1))
+                while module and module not in self._modules:  # a known name's packages are known too
+                    self._modules.add(module)
+                    module = module[:-1]
         # The author writes the import path, and could leave the real package off it to make room for a copy.
         self._modules.update(
             (paths.name(package),)

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from exhibit_format import limits
+from exhibit_format.ahead import made_ahead
 from exhibit_format.errors import Rejected
 from exhibit_format.objects import CHUNK_BYTES
 
@@ -97,8 +98,9 @@ def chunks(file: BinaryIO, member: Member) -> Iterator[bytes]:
 
 def check_digest(file: BinaryIO, member: Member, sha256: str) -> None:
     digest = hashlib.sha256()
-    for chunk in chunks(file, member):
-        digest.update(chunk)
+    with made_ahead(chunks(file, member), member.size) as checked:
+        for chunk in checked:
+            digest.update(chunk)
     if digest.hexdigest() != sha256:
         raise Rejected("digest-mismatch", f"{member.name} does not have the digest that names it", _FRESH_COPY)
 

@@ -14,6 +14,7 @@ from typing import cast
 import zstandard
 
 from exhibit_format import limits
+from exhibit_format.ahead import made_ahead
 from exhibit_format.blobs import Blob, BlobFile
 from exhibit_format.errors import Rejected
 from exhibit_format.objects import CHUNK_BYTES, HashFormat, Kind, ObjectStore
@@ -64,7 +65,13 @@ def pack_bytes(objects: ObjectStore) -> Iterator[bytes]:
 def read_pack(source: BlobFile, *, keep_blobs: bool = True) -> ObjectStore:
     # [S17] has already refused a wheel where a pack belongs.
     objects = ObjectStore(cast(HashFormat, source.blob.format), keep_blobs=keep_blobs)
-    stream = _Stream(_expand(source), objects.hash_format)
+    size = source.blob.expanded_size
+    with made_ahead(_less_checksum(_expand(source), size, objects.hash_format), size) as chunks:
+        _read_objects(_Stream(chunks), objects)
+    return objects
+
+
+def _read_objects(stream: "_Stream", objects: ObjectStore) -> None:
     magic, version, count = struct.unpack(">4sII", stream.take(12))
     if (magic, version) != (b"PACK", 2):
         raise _bad("it does not start as a version 2 pack")
@@ -84,7 +91,6 @@ def read_pack(source: BlobFile, *, keep_blobs: bool = True) -> ObjectStore:
         if len(objects.commits) + len(objects.trees) + len(objects.blobs) != number:
             raise _bad("it holds an object twice")
     stream.finish()
-    return objects
 
 
 def _record(kind: Kind, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -142,35 +148,44 @@ def _read_body(stream: "_Stream", size: int) -> Iterator[bytes]:
 
 
 class _Stream:
-    """Exact reads from a pack, and the checksum that ends it."""
+    """Exact reads from the objects of a pack."""
 
-    def __init__(self, chunks: Iterator[bytes], hash_format: str) -> None:
+    def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks
-        self._digest = hashlib.new(hash_format)
         self._buffer = b""
         self._position = 0
 
     def take(self, count: int) -> bytes:
-        while self._position + count > len(self._buffer):
+        start = self._position
+        self._position = end = start + count
+        if end <= len(self._buffer):
+            return self._buffer[start:end]
+        parts = [memoryview(self._buffer)[start:]]
+        while self._position > len(self._buffer):
             chunk = next(self._chunks, None)
             if chunk is None:
                 raise _bad("it ends too early")
-            self._discard_read()
-            self._buffer += chunk
-        start, self._position = self._position, self._position + count
-        return self._buffer[start : self._position]
+            self._buffer, self._position = chunk, self._position - len(self._buffer)
+            parts.append(memoryview(chunk)[: self._position])
+        return b"".join(parts)
 
     def finish(self) -> None:
-        self._discard_read()
-        expected = self._digest.digest()
-        if self.take(len(expected)) != expected:
-            raise _bad("its checksum is wrong")
+        """Reads to the end, where the checksum and the digest are checked."""
         if self._position != len(self._buffer) or any(self._chunks):
-            raise _bad("bytes follow its checksum")
+            raise _bad("bytes follow its last object")
 
-    def _discard_read(self) -> None:
-        self._digest.update(memoryview(self._buffer)[: self._position])
-        self._buffer, self._position = self._buffer[self._position :], 0
+
+def _less_checksum(chunks: Iterator[bytes], size: int, hash_format: str) -> Iterator[bytes]:
+    """All but the checksum that ends a pack of `size` bytes."""
+    digest, checksum = hashlib.new(hash_format), b""
+    left = max(0, size - digest.digest_size)
+    for chunk in chunks:
+        body, checksum = chunk[:left], checksum + chunk[left:]
+        digest.update(body)
+        left -= len(body)
+        yield body
+    if checksum != digest.digest():
+        raise _bad("its checksum is wrong")
 
 
 def _expand(source: BlobFile) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from exhibit_format.errors import Rejected
 from exhibit_format.fields import GitId, Sha256
 from exhibit_format.objects import ObjectStore
-from exhibit_format.trees import Tree, read_tree
+from exhibit_format.trees import Tree, read_trees
 
 Relation = Literal["parent", "child", "neither"]
 
@@ -38,7 +38,7 @@ def read_states(objects: ObjectStore, states: dict[str, State], submodules: tupl
     for side, state in states.items():
         if state.commit and objects.commit(state.commit).tree != state.tree:
             raise Rejected("commit-mismatch", f"the {side} commit {state.commit} does not have the tree {state.tree}")
-    return {side: read_tree(objects, state.tree, submodules) for side, state in states.items()}
+    return read_trees(objects, {side: state.tree for side, state in states.items()}, submodules)
 
 
 def relation(objects: ObjectStore, first: State, second: State) -> Relation | None:

@@ -4,11 +4,11 @@ Every directory in an exhibit passes through `read_tree`, so these are the only 
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 from exhibit_format import limits, paths
 from exhibit_format.errors import Rejected
@@ -58,6 +58,12 @@ class Tree:
 def read_tree(objects: ObjectStore, oid: str, submodules: Collection[str] = ()) -> Tree:
     """Expand a tree, and the submodules at the given paths, refusing it if it is unsafe or too large."""
     return Tree(objects, _Walk(objects, submodules).files(oid))
+
+
+def read_trees(objects: ObjectStore, oids: Mapping[str, str], submodules: Collection[str] = ()) -> dict[str, Tree]:
+    """The same for several trees, such as two states. What they share is checked once, and held in memory once."""
+    walk = _Walk(objects, submodules)
+    return {name: Tree(objects, walk.files(oid)) for name, oid in oids.items()}
 
 
 def write_tree(objects: ObjectStore, files: Files) -> str:
@@ -121,37 +127,36 @@ def at_or_below(folders: Collection[str], is_top: Callable[[str], bool]) -> set[
     return found
 
 
-class _Extent(NamedTuple):
-    paths: int
-    size: int
-    path_bytes: int
+_Extent = tuple[int, int, int]  # paths, their files' bytes, and the bytes of the paths themselves
+_NOTHING: _Extent = (0, 0, 0)
 
 
 class _Walk:
     def __init__(self, objects: ObjectStore, submodules: Collection[str]) -> None:
         self._objects = objects
         self._submodules = frozenset(submodules)
-        self._listings: dict[str, list[tuple[bytes, Entry]]] = {}
         self._extents: dict[str, _Extent] = {}
         self._tree_of = cache(lambda commit: objects.commit(commit).tree)  # a huge commit may be mounted often
         self._entries_read = 0
-        self._total = _Extent(0, 0, 0)
+        self._total = _NOTHING
         self._files: dict[str, Entry] = {}
+        self._listings: dict[str, tuple[str, list[tuple[str, Entry, int]]]] = {}
 
     def files(self, root: str) -> dict[str, Entry]:
-        self._mount(root, b"")
+        self._entries_read, self._total, self._files = 0, _NOTHING, {}
+        self._mount(root, "", 0)
         return self._files
 
-    def _mount(self, root: str, prefix: bytes) -> None:
+    def _mount(self, root: str, prefix: str, prefix_bytes: int) -> None:
         # Counting comes first, and visits each distinct tree once: a few trees can spell billions of paths.
-        self._total = _add(self._total, self._measure(root, 1), len(prefix))
-        self._expand(root, prefix)
+        self._total = _add(self._total, self._measure(root, 1), prefix_bytes)
+        self._expand(root, prefix, prefix_bytes)
 
     def _measure(self, oid: str, depth: int) -> _Extent:
         """Keeps no entry, so that a refusal needs little memory."""
         if oid not in self._extents:
             count = size = name_bytes = 0
-            nested = _Extent(0, 0, 0)
+            nested = _NOTHING
             if self._objects.tree(oid):
                 limits.enforce(depth, limits.MAX_PATH_DEPTH, "the depth of a path")
             for mode, name, raw in _checked_entries(self._objects, oid):
@@ -161,40 +166,41 @@ class _Walk:
                     nested = _add(nested, self._measure(raw.hex(), depth + 1), len(name) + 1)
                 elif mode != GITLINK:
                     size += self._objects.size(raw.hex())
-            self._extents[oid] = _add(nested, _Extent(count, size, name_bytes), 0)
+            self._extents[oid] = _add(nested, (count, size, name_bytes), 0)
         return self._extents[oid]
 
-    def _expand(self, oid: str, prefix: bytes) -> None:
-        if listing := self._listing(oid):
-            limits.enforce(prefix.count(b"/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
-        for name, entry in listing:
-            raw = prefix + name
-            limits.enforce(len(raw), limits.MAX_PATH_BYTES, "the length of a path")
+    def _expand(self, oid: str, prefix: str, prefix_bytes: int) -> None:
+        if listing := self._listing(oid, prefix):
+            limits.enforce(prefix.count("/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
+        for path, entry, name_bytes in listing:
+            limits.enforce(length := prefix_bytes + name_bytes, limits.MAX_PATH_BYTES, "the length of a path")
             if entry.mode == FOLDER:
-                self._expand(entry.oid, raw + b"/")
-            elif (path := paths.to_text(raw)) in self._submodules and entry.mode == GITLINK:
-                self._mount(self._tree_of(entry.oid), raw + b"/")
+                self._expand(entry.oid, path + "/", length + 1)
+            elif entry.mode == GITLINK and path in self._submodules:
+                self._mount(self._tree_of(entry.oid), path + "/", length + 1)
             else:
                 self._files[path] = entry
 
-    def _listing(self, oid: str) -> list[tuple[bytes, Entry]]:
-        """Of a tree that `_measure` has checked."""
+    def _listing(self, oid: str, prefix: str) -> list[tuple[str, Entry, int]]:
+        """The paths in a tree that `_measure` has checked, with their entries and the bytes of their last names."""
         if oid not in self._listings:
-            found = map(re.Match.groups, _ENTRY[self._objects.id_bytes].finditer(self._objects.tree(oid)))
-            self._listings[oid] = [(name, Entry(_MODES[mode], raw.hex())) for mode, name, raw in found]
-        return self._listings[oid]
+            found = _ENTRY[self._objects.id_bytes].findall(self._objects.tree(oid))
+            listing = [
+                (prefix + paths.to_text(name), Entry(_MODES[mode], raw.hex()), len(name)) for mode, name, raw in found
+            ]
+            self._listings[oid] = prefix, listing
+        first_prefix, listing = self._listings[oid]
+        if prefix == first_prefix:
+            return listing
+        return [(prefix + path[len(first_prefix) :], entry, name_bytes) for path, entry, name_bytes in listing]
 
 
 def _add(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:
-    total = _Extent(
-        total.paths + part.paths,
-        total.size + part.size,
-        total.path_bytes + part.path_bytes + prefix_bytes * part.paths,
-    )
-    limits.enforce(total.paths, limits.MAX_PATHS, "the number of paths in a tree")
-    limits.enforce(total.size, limits.MAX_EXPANDED_BYTES, "the size of a tree")
-    limits.enforce(total.path_bytes, limits.MAX_PATH_TOTAL_BYTES, "the length of all paths in a tree")
-    return total
+    count, size, path_bytes = total[0] + part[0], total[1] + part[1], total[2] + part[2] + prefix_bytes * part[0]
+    limits.enforce(count, limits.MAX_PATHS, "the number of paths in a tree")
+    limits.enforce(size, limits.MAX_EXPANDED_BYTES, "the size of a tree")
+    limits.enforce(path_bytes, limits.MAX_PATH_TOTAL_BYTES, "the length of all paths in a tree")
+    return count, size, path_bytes
 
 
 def _sort_key(name: bytes, mode: int) -> bytes:
@@ -202,21 +208,23 @@ def _sort_key(name: bytes, mode: int) -> bytes:
 
 
 def _fold(files: Files, store: Callable[[bytes], str]) -> str:
-    def folder() -> dict[bytes, Any]:
-        return defaultdict(folder)
+    """Sorting whole paths gives git's order in every folder, and brings each folder's files together."""
+    folder = b""
+    listings: list[list[bytes]] = [[]]  # of `folder` and those above it
 
-    def fold(node: dict[bytes, Any]) -> str:
-        listing = [
-            (name, item if isinstance(item, Entry) else Entry(FOLDER, fold(item))) for name, item in node.items()
-        ]
-        listing.sort(key=lambda item: _sort_key(item[0], item[1].mode))
-        return store(b"".join(b"%o %s\0%s" % (entry.mode, name, bytes.fromhex(entry.oid)) for name, entry in listing))
+    def leave_for(wanted: bytes) -> None:
+        nonlocal folder
+        while not wanted.startswith(folder):
+            above, slash, name = folder[:-1].rpartition(b"/")
+            folder, oid = above + slash, store(b"".join(listings.pop()))
+            listings[-1].append(b"%o %s\0%s" % (FOLDER, name, bytes.fromhex(oid)))
 
-    root = folder()
-    for path, entry in files.items():
-        *above, name = paths.to_bytes(path).split(b"/")
-        node = root
-        for step in above:
-            node = node[step]
-        node[name] = entry
-    return fold(root)
+    for path, (mode, oid) in sorted(zip(map(paths.to_bytes, files), files.values(), strict=True), key=itemgetter(0)):
+        start = path.rfind(b"/") + 1
+        if path[:start] != folder:
+            leave_for(path)
+            listings += [[] for _ in range(path.count(b"/", len(folder)))]
+            folder = path[:start]
+        listings[-1].append(b"%o %s\0%s" % (mode, path[start:], bytes.fromhex(oid)))
+    leave_for(b"")
+    return store(b"".join(listings[0]))

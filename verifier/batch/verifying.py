@@ -14,17 +14,16 @@ from exhibit_format.environment import PythonEnvironment
 from exhibit_format.reader import Opened, open_archive
 from exhibit_format.scratch import scratch_folder
 from exhibit_format.trust import TrustPolicy
-from verifier.batch.cluster import Cluster, Worker, connected
-from verifier.batch.pool import local_jobs, run_each
 from verifier.cache import Cache
-from verifier.processes import Ended, call_limited
 from verifier.replay.options import ReplayOptions
-from verifier.replay.supplies import gather_blobs
 from verifier.sandbox.choose import SandboxName
 from verifier.verify import Checks, Report
 from verifier.workshop import Workshop
 
+# Most calls verify one exhibit, so what runs many is imported where it is used.
 if TYPE_CHECKING:
+    from verifier.batch.cluster import Cluster, Worker
+    from verifier.processes import Ended
     from verifier.replay.replay import Replay
 
 Item = TypeVar("Item")
@@ -47,9 +46,11 @@ class _Errand:
 class Replayers:
     shop: Workshop
     jobs: int | None
-    cluster: Cluster | None
+    cluster: "Cluster | None"
 
     def width(self) -> int:
+        from verifier.batch.pool import local_jobs
+
         return self.cluster.width(self.jobs) if self.cluster else local_jobs(self.jobs, self.shop.sandbox_name)
 
     def reports(
@@ -59,6 +60,7 @@ class Replayers:
         if not self.cluster and (len(items) < 2 or self.width() < 2 or not checks.replay):
             yield from (verify(item, checks) for item in items)
             return
+        from verifier.batch.pool import run_each
 
         def work(number: int, stop: Callable[[], bool]) -> Report:
             return verify(items[number], dataclasses.replace(checks, replayer=partial(self._replay, stop=stop)))
@@ -73,6 +75,9 @@ class Replayers:
                     due += 1
 
     def _replay(self, opened: Opened, options: ReplayOptions, *, stop: Callable[[], bool]) -> "Replay":
+        from verifier.processes import call_limited
+        from verifier.replay.supplies import gather_blobs
+
         carried = frozenset(essential_blobs(opened.predicate))
         blobs = gather_blobs(
             opened, carried | _environment_blobs(opened, options), options.blob_folders, self.shop.cache
@@ -95,6 +100,11 @@ class Replayers:
 
 @contextmanager
 def replayers(shop: Workshop, jobs: int | None, scheduler: str | None) -> Iterator[Replayers]:
+    if scheduler is None:
+        yield Replayers(shop, jobs, None)
+        return
+    from verifier.batch.cluster import connected
+
     with connected(scheduler) as cluster:
         yield Replayers(shop, jobs, cluster)
 
@@ -109,7 +119,7 @@ def _environment_blobs(opened: Opened, options: ReplayOptions) -> set[str]:
     return wheels | {wheel.sha256 for wheel in environment.build_wheels if environment.projects}
 
 
-def _send(errand: _Errand, worker: Worker) -> Ended[tuple["Replay", bytes]]:
+def _send(errand: _Errand, worker: "Worker") -> "Ended[tuple[Replay, bytes]]":
     worker.send(errand.blobs)
     return worker.call(partial(_run_from_cache, errand), None)
 

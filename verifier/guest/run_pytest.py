@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import traceback
@@ -40,6 +41,7 @@ def main() -> int:
 
         from .probe import Probe
 
+        gc.freeze()  # pytest's own modules live to the end, yet every full collection would walk them again
         status = int(pytest.main(argv, plugins=[Probe(channel, tracer.resume)]))
     except Exception as error:
         traceback.print_exc()

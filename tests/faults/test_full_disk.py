@@ -1,0 +1,111 @@
+"""A small tmpfs stands for the full disk. It lives in a mount namespace that bubblewrap makes for any user."""
+
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from tests.support.cli import COMMAND, Done, User
+from tests.support.exhibits import key, small_exhibit
+from verifier.keys.signing import generate_key
+
+KIB, MIB = 1 << 10, 1 << 20
+
+# The command runs with only so many bytes free. What it leaves is copied out, since the tmpfs goes with the namespace.
+SCRIPT = """
+cp -a "$disk.before/." "$disk" || exit 99
+head -c $(($(df -B1 --output=avail "$disk" | tail -1) - free)) /dev/zero > "$disk/filler"
+{command}
+code=$?
+rm "$disk/filler" && cp -a "$disk" "$disk.after" || exit 99
+exit $code
+"""
+
+
+class Disk:
+    def __init__(self, folder):
+        self.path = folder
+        folder.mkdir()
+
+    def run(self, user, free, *args, **variables):
+        """Afterwards `path` holds what the command left there, on an ordinary disk."""
+        before = self.path.rename(f"{self.path}.before")
+        self.path.mkdir()
+        script = SCRIPT.format(command=shlex.join([*COMMAND, *map(str, args), "--json"]))
+        mounts = ["--dev-bind", "/", "/", "--size", str(128 * MIB), "--tmpfs", self.path]
+        env = user.environment(disk=str(self.path), free=str(free), **variables)
+        done = subprocess.run(["bwrap", *mounts, "sh", "-c", script], env=env, capture_output=True, text=True)
+        before.rename(f"{self.path}.{free}")
+        os.replace(f"{self.path}.after", self.path)
+        assert "Traceback" not in done.stderr, done.stderr
+        return Done(done.returncode, done.stdout, done.stderr)
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.path.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def disk(tmp_path):
+    return Disk(tmp_path / "disk")
+
+
+def assert_no_space(done):
+    assert done.result == (5, "cannot-run", "no-space"), done.stderr
+    assert done.stderr.count("no-space") == 1
+
+
+def test_under_the_output_of_pack(exf, disk, shop):
+    (disk.path / "fix.exf").write_bytes(b"the old file")
+    before = disk.files()
+    assert_no_space(disk.run(exf, MIB, "pack", "--repo", shop, "--reruns", 1, "-o", disk.path / "fix.exf", "--force"))
+    assert disk.files() == before
+
+
+def test_under_an_exhibit_that_is_witnessed(exf, disk):
+    small_exhibit(disk.path / "fix.exf", key("author"))
+    before, trusting = disk.files(), ["--signer", key("author").public_key.fingerprint]
+    assert_no_space(disk.run(exf, 4 * KIB, "witness", disk.path / "fix.exf", "--no-replay", *trusting))
+    assert disk.files() == before
+
+
+def test_under_a_collection(exf, disk, tmp_path):
+    curator, files = generate_key(exf.home / "key"), [tmp_path / "a.exf", tmp_path / "b.exf"]
+    for file in files:
+        small_exhibit(file, curator, name=file.stem)
+    assert exf("collect", disk.path / "all", files[0]).code == 0
+    for free in range(0, 64 * KIB, 8 * KIB):
+        before = disk.files()
+        if (done := disk.run(exf, free, "collect", disk.path / "all", files[1])).code == 0:
+            break
+        assert_no_space(done)
+        assert before.items() <= disk.files().items()
+    assert (free > 0, done.data["count"]) == (True, 2)
+    assert exf("verify", disk.path / "all", "--no-replay").code == 0
+
+
+def test_under_a_batch(exf, disk, shop):
+    (manifest := shop.with_name("fixes.csv")).write_text("id,repo,fixed\nfix,shop,HEAD\n")
+    argv = ["batch", manifest, "-o", disk.path / "all", "--reruns", 1]
+    assert_no_space(disk.run(exf, MIB, *argv))
+    assert exf(*argv).code == 0
+    assert exf("verify", disk.path / "all", "--no-replay").code == 0
+
+
+def test_under_the_cache(private_home, disk, shop):
+    author = User(private_home)
+    (author.home / "cache").symlink_to(disk.path)
+    for free in (0, MIB, 24 * MIB):
+        assert_no_space(disk.run(author, free, "pack", "--repo", shop, "--reruns", 1, "-o", shop / "fix.exf"))
+    assert author.pack(shop).data["verdict"] == "VERIFIED"
+
+
+@pytest.mark.parametrize("free", [0, 4 * KIB])
+def test_under_the_temporary_folder(exf, disk, packed, free):
+    """With no room at all, Python passes over TMPDIR for the next place on its list."""
+    argv = ["verify", packed.file, "--signer", packed.signer, "--reruns", 1]
+    argv = ["pack", "--repo", packed.repo, "--reruns", 1, "-o", packed.repo / "fix.exf"] if free else argv
+    done = disk.run(exf, free, *argv, TMPDIR=str(disk.path))
+    if done.code or free:
+        assert_no_space(done)
+    assert not disk.files()

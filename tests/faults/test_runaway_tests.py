@@ -1,0 +1,30 @@
+"""A test that fails on the buggy side only by running away proves nothing.
+
+Each would stop by itself at a few times its ceiling and then pass, so a broken ceiling fails a test here and no more.
+"""
+
+import pytest
+
+from tests.support.cli import BUGGY, FIXED
+from tests.support.docker import needs_docker
+from tests.support.repos import make_repo
+
+CEILINGS = {"EXF_MAX_MEMORY_MB": "200", "EXF_MAX_DISK_MB": "32", "EXF_MAX_PROCESSES": "32"}
+RUNAWAYS = {
+    "output": "for _ in range(600): os.write(1, b'x' * 2**20)",
+    "disk": "for name in range(128): pathlib.Path(str(name)).write_bytes(b'x' * 2**20)",
+    "memory": "kept = [b'x' * 2**20 for _ in range(600)]; time.sleep(60)",
+    "processes": "for _ in range(128): os.fork() or (time.sleep(60), os._exit(0))",
+}
+
+
+@pytest.mark.parametrize("sandbox", ["bwrap", pytest.param("docker", marks=needs_docker)])
+@pytest.mark.parametrize("runaway", RUNAWAYS)
+def test_a_runaway_is_stopped_and_proves_nothing(exf, tmp_path, sandbox, runaway):
+    buggy = f"import os, pathlib, time\n\n\ndef stock(levels, sku):\n    {RUNAWAYS[runaway]}\n    return 0\n"
+    make_repo(repo := tmp_path / "shop", BUGGY | {"shop.py": buggy}, FIXED)
+    done = exf.pack(repo, "--sandbox", sandbox, env=CEILINGS)
+    assert (done.code, done.data.get("verdict")) == (1, "UNCERTAIN"), done
+    print(done.data["reason"], done.data["message"])
+    assert not repo.with_suffix(".exf").exists()
+    assert len(done.stdout + done.stderr) < 100_000
