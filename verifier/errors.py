@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from exhibit_format.errors import CannotRun, ExhibitError, UsageError
+from verifier import home
 
 EXIT_CODES = {"ok": 0, "not-proven": 1, "usage": 2, "rejected": 3, "untrusted": 4, "cannot-run": 5, "bug": 70}
 
@@ -31,7 +32,9 @@ def explain_os_error(error: Exception) -> ExhibitError | None:
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return CannotRun("no-space", "the disk is full", "make room, perhaps with `exf cache prune`, and try again")
     if isinstance(error, OSError) and error.filename:
-        return UsageError("cannot-access", f"{os.fsdecode(error.filename)}: {error.strerror}")
+        path = os.fsdecode(error.filename)
+        hint = "set EXF_HOME to a folder that you can write in" if home.is_on_the_way(path) else None
+        return UsageError("cannot-access", f"{path}: {error.strerror}", hint)
     return None
 
 

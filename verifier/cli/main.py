@@ -12,7 +12,7 @@ import typer
 
 from exhibit_format.errors import ExhibitError, UsageError
 from exhibit_format.version import PRODUCER
-from verifier.cli import terminal
+from verifier.cli import surroundings, terminal
 from verifier.cli.options import spread_groups
 from verifier.errors import EXIT_CODES, Bug, explain_os_error, outcome_fields
 from verifier.keys.sources import refuse_pasted_secret
@@ -33,9 +33,8 @@ _CONTEXT = {"help_option_names": ["-h", "--help"]}
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
+    surroundings.leave_ascii_locale()
+    surroundings.prepare_streams()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)  # so that clean-up runs, as it does for Ctrl-C
@@ -45,17 +44,21 @@ def main() -> None:
 def run(argv: Sequence[str]) -> int:
     try:
         refuse_pasted_secret(*argv)
-        return int(build_app(argv[0] if argv else None)(list(argv or ["--help"]), "exf", standalone_mode=False) or 0)
+        code = build_app(argv[0] if argv else None)(list(argv or ["--help"]), "exf", standalone_mode=False)
+        sys.stdout.flush()
+        return int(code or 0)
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        surroundings.discard(sys.stdout)
         return 128 + signal.SIGPIPE
     except Exception as caught:
         error = _as_exhibit_error(caught, argv)
-    if "--json" in argv:
-        terminal.print_json(outcome_fields(error))
-    terminal.complain(error)
+    with surroundings.if_writable(sys.stdout):
+        if "--json" in argv:
+            terminal.print_json(outcome_fields(error))
+    with surroundings.if_writable(sys.stderr):
+        terminal.complain(error)
     return EXIT_CODES[error.status]
 
 
