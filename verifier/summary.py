@@ -108,5 +108,6 @@ def witness_fields(witnesses: Sequence[Witness]) -> list[dict[str, Any]]:
 def _good_news(report: Report) -> str:
     if not report.opened:
         return ""
-    detail = report.opened.contents.case.judgement.detail
-    return f"reproduced here: {detail}" if report.replay else f"on the author's record, not replayed: {detail}"
+    if report.replay:
+        return f"reproduced here: {report.replay.detail}"
+    return f"on the author's record, not replayed: {report.opened.contents.case.judgement.detail}"

@@ -22,6 +22,12 @@ def test_a_replay_fits_one_screen_and_answers_each_question(exf, packed):
     assert len(done.stdout.splitlines()) <= 24
 
 
+def test_a_replay_reports_its_own_number_of_runs(exf, packed):
+    data = exf("verify", packed.file, "--signer", packed.signer, "--reruns", 1, "--json").data
+    assert (data["replay"], data["reruns"]) == ("reproduced", 1)
+    assert data["message"].endswith("in 1 of 1 runs")
+
+
 def test_json_has_the_documented_fields(exf, packed):
     data = exf("verify", packed.file, "--signer", packed.signer, "--no-replay", "--json").data
     assert (data["status"], data["reason"], data["verdict"], data["replay"]) == ("ok", None, "VERIFIED", "skipped")

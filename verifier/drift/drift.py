@@ -126,11 +126,7 @@ def drift_fields(drift: Drift) -> dict[str, Any]:
 
 
 def _start(opened: Opened, wanted: Side | None) -> _Start:
-    case, environment = opened.contents.case, opened.predicate.environment
-    if not isinstance(case, FlipCase):
-        raise UsageError(
-            "wrong-kind", "drift is about the tests of a bug, and this exhibit makes another kind of claim"
-        )
+    case, environment = opened.flip, opened.predicate.environment
     if case.judgement.reason or not isinstance(environment, PythonEnvironment):
         raise NotProven(case.judgement.reason or "not-run", case.judgement.detail)
     side: Side = wanted or ("fixed" if FIXED in case.sides.trees else "buggy")

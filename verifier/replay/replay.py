@@ -35,6 +35,7 @@ class Replay:
     python: str | None
     reruns: int
     verdict: str
+    detail: str  # the judge's words on these runs
     divergence: Divergence | None
 
     @property
@@ -62,6 +63,7 @@ def replay(opened: Opened, options: ReplayOptions, workshop: Workshop) -> Replay
         python=stage.environment.runtime.version,
         reruns=claim.reruns,
         verdict="UNCERTAIN" if divergence else trial.judgement.verdict,
+        detail=trial.judgement.detail,
         divergence=divergence,
     )
 
@@ -69,7 +71,7 @@ def replay(opened: Opened, options: ReplayOptions, workshop: Workshop) -> Replay
 def _replay_mission(opened: Opened, case: MissionCase, options: ReplayOptions, workshop: Workshop) -> Replay:
     kind: Literal["sealed", "independent"] = "independent" if options.python else "sealed"
     if not case.records.runs.get(AFTER):  # the grade follows from the trees, and opening the exhibit derived it
-        return Replay(kind, None, None, 0, case.judgement.verdict, None)
+        return Replay(kind, None, None, 0, case.judgement.verdict, case.judgement.detail, None)
     stage = Stage(opened, options, workshop)
     claim = replace(case.claim, reruns=options.reruns or case.claim.reruns)
     runs = run_checks(stage.bench(), claim, workshop.progress)
@@ -79,7 +81,7 @@ def _replay_mission(opened: Opened, case: MissionCase, options: ReplayOptions, w
         log = workshop.cache.save_log(f"replay-{AFTER}", runs.by_side[AFTER][0].log)
         divergence = Divergence("different-verdict", detail, log)
     python, verdict = stage.environment.runtime.version, "UNCERTAIN" if divergence else seen.verdict
-    return Replay(kind, workshop.sandbox.name, python, len(runs.by_side[AFTER]), verdict, divergence)
+    return Replay(kind, workshop.sandbox.name, python, len(runs.by_side[AFTER]), verdict, seen.detail, divergence)
 
 
 def _other_outcome(signed: Grade, seen: Grade) -> str | None:
