@@ -17,7 +17,8 @@ PAGE = Path(__file__).with_name("commands.md")
 _INTRODUCTION = """# Commands
 
 Every command with its options, as `exf COMMAND --help` has them. An option followed by `...` can be repeated.
-[The reference](reference.md) has exit codes, JSON fields and variables. `python -m docs.generate_commands` writes this page.
+[The reference](reference.md) has exit codes, JSON fields and variables.
+`python -m docs.generate_commands` writes this page.
 """
 _COMMON = "Common options"
 _FEWEST_IN_A_GROUP = 3
