@@ -15,10 +15,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from exhibit_format import limits
+from exhibit_format import limits, paths
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.objects import CHUNK_BYTES, HashFormat, Kind, ObjectStore
-from exhibit_format.trees import FOLDER, GITLINK, entries
+from exhibit_format.trees import FOLDER, GITLINK, Entry, entries
 
 # These say where git and the user's settings are. Any other GIT_ variable could point git at other data.
 _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_SSL_CA")
@@ -86,6 +86,21 @@ def complaint(stderr: bytes) -> str:
 
 def split_paths(output: bytes) -> list[bytes]:
     return output.split(b"\0")[:-1]
+
+
+def read_staged(listing: bytes) -> dict[str, Entry]:
+    """From `git ls-files --stage -z`."""
+    files = {}
+    for line in split_paths(listing):
+        facts, _, raw = line.partition(b"\t")
+        mode, oid, _stage = facts.decode().split()
+        files[paths.to_text(raw)] = Entry(int(mode, 8), oid)
+    return files
+
+
+def commit_date(commit: bytes) -> datetime | None:
+    stamp = re.search(rb"^committer .*> +(\d{1,11}) ", commit.partition(b"\n\n")[0], re.MULTILINE)
+    return datetime.fromtimestamp(int(stamp[1]), UTC) if stamp else None
 
 
 @dataclass(frozen=True)
@@ -239,8 +254,7 @@ class _Reader:
 def _summarise(oid: str, data: bytes) -> CommitSummary:
     head, _, message = data.partition(b"\n\n")
     parents = tuple(parent.decode() for parent in re.findall(rb"^parent ([0-9a-f]+)$", head, re.MULTILINE))
-    stamp = re.search(rb"^committer .*> +(\d{1,11}) ", head, re.MULTILINE)
-    date = datetime.fromtimestamp(int(stamp[1]), UTC) if stamp else datetime.now(UTC)
+    date = commit_date(data) or datetime.now(UTC)
     encoding = re.search(rb"^encoding ([\w-]+)$", head, re.MULTILINE)
     try:
         text = message.decode(encoding[1].decode() if encoding else "utf-8", errors="replace")

@@ -18,7 +18,7 @@ from exhibit_format.scratch import scratch_folder
 from exhibit_format.source import Source, read_states
 from exhibit_format.trees import FOLDER, GITLINK, Entry, Files, entries, read_tree, write_tree
 from verifier.files import FolderWriter
-from verifier.git import git_output
+from verifier.git import commit_date, git_output
 
 _BRANCH = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
 # These outrank the tree's own .gitattributes, so that switching branches later gives the exact bytes too.
@@ -87,8 +87,8 @@ class _History:
         return folded
 
     def _make_up(self, name: str, tree: str, parent: str | None) -> str:
-        stamp = re.search(rb"^committer .*> ([1-9]\d{0,10}) ", self.store.commits[parent], re.M) if parent else None
-        person = f"exf <exf@invalid> {int(stamp[1]) if stamp else 0} +0000"
+        date = commit_date(self.store.commits[parent]) if parent else None
+        person = f"exf <exf@invalid> {int(date.timestamp()) if date else 0} +0000"
         headers = [f"tree {tree}", *([f"parent {parent}"] if parent else []), f"author {person}", f"committer {person}"]
         message = f"The {name} state\n\nexf made this commit; it is not part of the project's history.\n"
         return self.store.add("commit", "\n".join([*headers, "", message]).encode())

@@ -13,7 +13,7 @@ from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import pack_bytes
 from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import GITLINK, Entry, Files, Tree, changed_paths
-from verifier.git import Repository, complaint, git_output, run_git, split_paths
+from verifier.git import Repository, complaint, git_output, read_staged, run_git, split_paths
 
 _NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 _EVERY_NAME = {"core.protectNTFS": "false", "core.ignoreCase": "false", "core.attributesFile": os.devnull}
@@ -77,12 +77,7 @@ class _Index:
         return done.stdout
 
     def files(self) -> dict[str, Entry]:
-        found = {}
-        for line in split_paths(self._git("ls-files", "--stage", "-z")):
-            facts, _, path = line.partition(b"\t")
-            mode, oid, _stage = facts.decode().split()
-            found[paths.to_text(path)] = Entry(int(mode, 8), oid)
-        return found
+        return read_staged(self._git("ls-files", "--stage", "-z"))
 
     def fetch(self, blobs: list[str]) -> None:
         objects = self._tree.objects

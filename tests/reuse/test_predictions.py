@@ -23,8 +23,9 @@ KNOWN = {"test_known.py": 'from shop import stock\n\n\ndef test_known():\n    as
         (f"{json.dumps(ROW, ensure_ascii=False)}\n\n" * 3, 3),
     ],
 )
-def test_every_layout_reads_alike(tmp_path, text, count):
-    (tmp_path / "p").write_text(text, encoding="utf-8")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_every_layout_reads_alike(tmp_path, text, count, encoding):
+    (tmp_path / "p").write_text(text, encoding=encoding)
     assert read_predictions(tmp_path / "p") == [Prediction("a", "x\u2028".encode(), "m")] * count
 
 

@@ -75,12 +75,14 @@ def drop_offenders(
     if not offenders:
         return built
     objects = ObjectStore("sha256")  # a fresh store, since a pack holds all of one
-    files = {
-        path: Entry(entry.mode, objects.add("blob", built.tree.read(path)))
-        for path, entry in built.tree.files.items()
-        if path not in offenders
-    }
+    files = copy_files(built.tree, objects, without=offenders)
     return replace(built, tree=Tree(objects, files), warnings=(*built.warnings, *_left_out(offenders)))
+
+
+def copy_files(tree: Tree, objects: ObjectStore, *, without: Collection[str] = ()) -> dict[str, Entry]:
+    """Add a build tree's files to another store, in the order of their paths."""
+    kept = (item for item in sorted(tree.files.items()) if item[0] not in without)
+    return {path: Entry(entry.mode, objects.add("blob", tree.read(path))) for path, entry in kept}
 
 
 class _Draft:

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 
 from exhibit_format import in_toto, paths
 from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim
@@ -15,6 +15,7 @@ from verifier.collection import Member
 from verifier.diff import git_patch
 from verifier.export.evaluation import eval_script
 from verifier.export.licenses import license_of
+from verifier.git import commit_date
 from verifier.wording import some_of
 
 SKIP_REASONS = {
@@ -99,9 +100,8 @@ def base_commit(opened: Opened) -> str:
 
 def fix_date(opened: Opened) -> datetime | None:
     commit = opened.predicate.source.states[FIXED].commit
-    headers = opened.contents.objects.commits[commit].partition(b"\n\n")[0] if commit else b""
-    stamp = re.search(rb"^committer .*> ([1-9][0-9]{0,10}) ", headers, re.MULTILINE)
-    return datetime.fromtimestamp(int(stamp[1]), UTC) if stamp else None
+    date = commit_date(opened.contents.objects.commits[commit]) if commit else None
+    return date if date and date.timestamp() else None  # a made-up commit has the time 0
 
 
 def parser_warnings(tests: Sequence[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """A mission as its author wrote it. Nothing here looks at the start tree."""
 
-import codecs
 import difflib
 import os
 import re
@@ -13,6 +12,8 @@ from typing import Any
 from exhibit_format import paths
 from exhibit_format.claims.mission import FileCheck
 from exhibit_format.errors import Rejected, UsageError
+from verifier.decoding import decode_text
+from verifier.errors import naming
 from verifier.pack.declared.reading import items, locate
 from verifier.pack.settings import convert_setting
 
@@ -54,10 +55,8 @@ class MissionFile:
 
 
 def read_mission(path: Path) -> MissionFile:
-    try:
+    with naming(path):
         return _mission(path, _known(_load(path), _KEYS, "a mission"))
-    except UsageError as error:
-        raise UsageError(error.reason, f"{path}: {error.message}", error.hint) from None
 
 
 def bad_mission(message: str, hint: str | None = None) -> UsageError:
@@ -71,7 +70,7 @@ def _load(path: Path) -> dict[str, Any]:
         raise bad_mission(f"a mission has room for {_LONGEST_FILE:,} bytes")
     data = path.read_bytes()
     try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        text = decode_text(data)
         return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except UnicodeDecodeError:
         raise bad_mission("it is not UTF-8 text", "save it as UTF-8") from None

@@ -29,7 +29,7 @@ from verifier.pack.planning.repository import Repository
 from verifier.pack.planning.selection import Selection
 from verifier.pack.planning.sides import Code, Sides
 from verifier.pack.planning.solver import Solver, Wishes
-from verifier.pack.resolver import Resolved, Resolver
+from verifier.pack.resolver import CANNOT_BE_HAD, Resolved, Resolver
 from verifier.pack.trouble import Trouble
 from verifier.progress import Progress
 from verifier.runtime.layers import importable_names, prepare_system
@@ -105,7 +105,7 @@ class Planner:
             try:
                 plan = self._plan()
             except CannotRun as error:
-                if not error.reason.startswith(("build-", "unresolvable", "unsupported-requirement")):
+                if not error.reason.startswith(CANNOT_BE_HAD):
                     raise
                 self._progress.note(f"a wider environment cannot be made: {error.message}")
                 return None

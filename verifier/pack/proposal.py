@@ -2,7 +2,6 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +21,7 @@ from verifier.pack.options import EnvironmentOptions
 from verifier.pack.pytest_config import PytestConfig, find_config, working_directory
 from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT, PackRequest
 from verifier.pack.settings import Settings, read_settings
+from verifier.syntax import parse_python
 
 _LONGEST_CLAIM = 16_000
 
@@ -90,9 +90,8 @@ def _functions(source: bytes) -> dict[tuple[str, ...], str]:
                 yield (*above, node.name), ast.dump(node)
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return dict(within(ast.parse(source).body))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # it may be written for a newer Python
+        return dict(within(parse_python(source).body))
+    except (ValueError, RecursionError):  # what parses may still be too deep, or hold too long a number, to dump
         return {}
 
 

@@ -19,8 +19,9 @@ from exhibit_format.packs import write_pack
 from exhibit_format.reader import Opened
 from exhibit_format.scratch import scratch_folder
 from exhibit_format.source import State, read_states
-from exhibit_format.trees import Entry, Files, Tree, changed_paths, write_tree
+from exhibit_format.trees import Files, Tree, changed_paths, write_tree
 from exhibit_format.writer import Draft
+from verifier.build.states import copy_files
 from verifier.errors import NotProven
 from verifier.machine import describe_host
 from verifier.outputs import check_output
@@ -132,8 +133,7 @@ def _environment(
     refs = {}
     for side, build in builds.items():
         store = ObjectStore()
-        files = {path: Entry(entry.mode, store.add("blob", build.read(path))) for path, entry in build.files.items()}
-        tree = write_tree(store, files)
+        tree = write_tree(store, copy_files(build, store))
         blobs.append(write_pack(store, scratch / side))
         refs[side] = TreeRef(blobs[-1].blob.sha256, tree)
     return replace(rebuilt, builds=refs), blobs

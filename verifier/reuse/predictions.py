@@ -11,6 +11,7 @@ from exhibit_format.claims import results
 from exhibit_format.claims.flip import BUGGY
 from exhibit_format.errors import ExhibitError, UsageError
 from verifier.collection import Collection, Member
+from verifier.decoding import decode_text
 from verifier.errors import NotProven, gravest
 from verifier.pack.proof import run_further_tests
 from verifier.replay.options import ReplayOptions
@@ -72,7 +73,7 @@ class Score:
 def read_predictions(path: Path) -> list[Prediction]:
     """A JSON list, an object keyed by instance, or one object a line."""
     try:
-        rows = _rows(path.read_text(encoding="utf-8-sig"))
+        rows = _rows(decode_text(path.read_bytes()))
     except FileNotFoundError:
         raise UsageError("missing-file", f"{path} does not exist") from None
     except (ValueError, RecursionError) as error:

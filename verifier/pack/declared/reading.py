@@ -1,6 +1,5 @@
 """Configuration files in a tree. One that is absent or malformed reads as empty: its own tool can complain."""
 
-import codecs
 import configparser
 import posixpath
 import tomllib
@@ -9,6 +8,7 @@ from typing import Any
 
 from exhibit_format import paths
 from exhibit_format.trees import SYMLINK, Tree
+from verifier.decoding import decode_text
 
 Table = Mapping[str, Any]
 
@@ -17,9 +17,7 @@ _MAX_LINKS = 8
 
 
 def decode(data: bytes) -> str:
-    """PowerShell's `pip freeze > requirements.txt` writes UTF-16."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return decode_text(data, "replace").replace("\r\n", "\n")
 
 
 def locate(folder: str, relative: str) -> str | None:

@@ -1,15 +1,13 @@
 """The project's name and version, from what it publishes and never from a path on the author's machine."""
 
-import configparser
 import re
-import tomllib
-from contextlib import suppress
 from email.parser import BytesHeaderParser
 
 from packaging.version import InvalidVersion, Version
 
 from exhibit_format.trees import Tree
 from verifier.git import Repository
+from verifier.pack.declared.reading import read_ini, read_text, read_toml, table
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _TAG = re.compile(r"(?:.*?[-_/@])??[A-Za-z]*(\d+(?:[._]\d+)+.*)|v?(\d+)")
@@ -60,20 +58,12 @@ def _parse(text: str) -> Version | None:
 
 
 def _pyproject_name(tree: Tree) -> object:
-    with suppress(ValueError, AttributeError):
-        document = tomllib.loads(_text(tree, "pyproject.toml"))
-        return document.get("project", {}).get("name") or document.get("tool", {}).get("poetry", {}).get("name")
-    return None
+    pyproject = read_toml(tree, "pyproject.toml")
+    return table(pyproject, "project").get("name") or table(pyproject, "tool", "poetry").get("name")
 
 
 def _setup_name(tree: Tree) -> str | None:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    with suppress(configparser.Error):
-        parser.read_string(_text(tree, "setup.cfg"))
-        return parser.get("metadata", "name")
-    literal = re.search(r"""\bsetup\(\s*name\s*=\s*["']([^"']+)["']""", _text(tree, "setup.py"))
+    if name := read_ini(tree, "setup.cfg").get("metadata", {}).get("name"):
+        return name
+    literal = re.search(r"""\bsetup\(\s*name\s*=\s*["']([^"']+)["']""", read_text(tree, "setup.py") or "")
     return literal[1] if literal else None
-
-
-def _text(tree: Tree, path: str) -> str:
-    return tree.read(path).decode(errors="replace") if tree.is_file(path) else ""

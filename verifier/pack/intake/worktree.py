@@ -10,7 +10,7 @@ from exhibit_format.errors import UsageError
 from exhibit_format.objects import ObjectStore
 from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import GITLINK, Entry, write_tree
-from verifier.git import Repository, find_repository, split_paths
+from verifier.git import Repository, find_repository, read_staged, split_paths
 from verifier.pack.intake.folders import is_never_packed, read_file, unreadable
 from verifier.wording import some_of
 
@@ -33,7 +33,7 @@ def read_worktree(repository: Repository, objects: ObjectStore, warnings: list[s
             # With its time, by which git knows the entries that it must not trust.
             shutil.copy2(repository.git_folder / "index", env["GIT_INDEX_FILE"])
         updated = _stage(repository, root, env, warnings)
-        files = _staged_files(repository, env)
+        files = read_staged(repository.output("ls-files", "-z", "--stage", env=env))
         for path in updated:
             if path in files and files[path].mode != GITLINK:
                 _read_changed(repository, path, files[path], objects, scratch)
@@ -89,15 +89,6 @@ def _filtered(repository: Repository, changed: set[bytes]) -> set[bytes]:
     """A filter may encrypt, so the bytes on disk may be ones that the author never meant to publish."""
     words = split_paths(repository.output("check-attr", "-z", "--stdin", "filter", stdin=_lines(changed)))
     return {raw for raw, name in zip(words[::3], words[2::3], strict=True) if os.fsdecode(name) in repository.filters}
-
-
-def _staged_files(repository: Repository, env: dict[str, str]) -> dict[str, Entry]:
-    files = {}
-    for line in split_paths(repository.output("ls-files", "-z", "--stage", env=env)):
-        facts, _, raw = line.partition(b"\t")
-        mode, oid, _ = facts.split()
-        files[paths.to_text(raw)] = Entry(int(mode, 8), oid.decode())
-    return files
 
 
 def _read_changed(repository: Repository, path: str, entry: Entry, objects: ObjectStore, scratch: Path) -> None:

@@ -12,10 +12,11 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import write_pack
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.trees import Entry, Tree, folders_of, write_tree
+from exhibit_format.trees import Tree, folders_of, write_tree
 from verifier.build import BuiltState, build_state
+from verifier.build.states import copy_files
 from verifier.cache import Cache
-from verifier.pack.resolver import Resolved, Resolver
+from verifier.pack.resolver import CANNOT_BE_HAD, Resolved, Resolver
 from verifier.progress import Progress
 from verifier.sandbox.base import Sandbox
 
@@ -56,7 +57,7 @@ class Builder:
             try:
                 return self._build_with_what_it_imports(projects, resolver, declared)
             except CannotRun as error:
-                if not error.reason.startswith(("build-", "unresolvable", "unsupported-requirement")):
+                if not error.reason.startswith(CANNOT_BE_HAD):
                     raise
                 errors.append(error)
                 if error.reason not in ("build-failed", "build-needs-requirement"):
@@ -122,13 +123,8 @@ def on_paths(state: BuiltState, import_paths: tuple[str, ...], package_folders: 
 
 def write_builds(states: Mapping[str, BuiltState], cache: Cache) -> tuple[dict[str, TreeRef], BlobFile]:
     """One pack, in which the sides share the files that they have in common."""
-    objects, ids = ObjectStore("sha256"), {}
-    for side, state in states.items():
-        files = {
-            path: Entry(entry.mode, objects.add("blob", state.tree.read(path)))
-            for path, entry in sorted(state.tree.files.items())
-        }
-        ids[side] = write_tree(objects, files)
+    objects = ObjectStore("sha256")
+    ids = {side: write_tree(objects, copy_files(state.tree, objects)) for side, state in states.items()}
     with scratch_folder() as scratch:
         pack = cache.keep_blob(write_pack(objects, scratch / "builds"))
     return {side: TreeRef(pack.blob.sha256, tree) for side, tree in ids.items()}, pack

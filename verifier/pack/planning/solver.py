@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from exhibit_format.errors import CannotRun
 from verifier.pack.declared.model import distribution_of, name_of, parse, satisfiable, with_specifier
 from verifier.pack.planning.rivals import find_rivals
-from verifier.pack.resolver import Resolved
+from verifier.pack.resolver import CANNOT_BE_HAD, Resolved
 from verifier.wording import abridged
 
 _ANY = SpecifierSet()
@@ -149,7 +149,7 @@ class Solver:
         try:
             return self._resolver.resolve(requirements, constraints=constraints, leave_out=wishes.leave_out)
         except CannotRun as error:
-            if not error.reason.startswith(("unresolvable", "unsupported-requirement", "build-", "bad-wheel")):
+            if not error.reason.startswith((*CANNOT_BE_HAD, "bad-wheel")):
                 raise
             return error
 

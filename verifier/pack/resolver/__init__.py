@@ -3,4 +3,7 @@
 from verifier.pack.resolver.resolver import Resolver, release_date
 from verifier.pack.resolver.store import Resolved
 
-__all__ = ["Resolved", "Resolver", "release_date"]
+__all__ = ["CANNOT_BE_HAD", "Resolved", "Resolver", "release_date"]
+
+# How the reasons begin for which other requirements, or another date, may do better.
+CANNOT_BE_HAD = ("build-", "unresolvable", "unsupported-requirement")
