@@ -121,6 +121,13 @@ def test_the_newest_releases_renew_dependencies_but_not_pytest(planner):
         assert settled.newest() is None
 
 
+def test_uv_constraints_limit_versions_and_install_nothing(planner):
+    limits = """['six<1.16', 'idna==3.4', "pluggy<1; python_version < '3'"]"""
+    rest = f"dependencies = ['six']\n[tool.uv]\nconstraint-dependencies = {limits}"
+    plan = planner({"pyproject.toml": pyproject(rest)}, no_build=True).first()
+    assert (versions(plan)["six"], versions(plan).get("idna"), plan.warnings) == ("1.15.0", None, ())
+
+
 def test_with_wins_over_a_pin(planner):
     assert versions(planner({"requirements.txt": "six==1.15.0"}, with_=("six==1.16.0",)).first())["six"] == "1.16.0"
 

@@ -19,6 +19,7 @@ from verifier.build import drop_offenders
 from verifier.cache import Cache
 from verifier.pack.declared.locks import Lock, find_lock
 from verifier.pack.declared.model import DeclaredSet, Target, distribution_of, in_tree, name_of
+from verifier.pack.declared.pyproject import uv_constraints
 from verifier.pack.declared.venv import read_venv
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.planning import lacks, pins, requests
@@ -177,6 +178,7 @@ class Planner:
         self._requested = list(requests.requested_sets(self._options, self._catalog, self._main.tree))
         found = (find_lock(self._main.tree, folder, self._target) for folder in self._owners or homes[:1])
         self._locks = list({lock.source: lock for lock in found if lock}.values())
+        self._constraints = list(uv_constraints(self._main.tree, homes, self._target))
         self._venv_lock = None
         if self._venv:
             self._venv_lock = Lock("the virtual environment", self._venv.versions, frozenset(self._venv.versions))
@@ -236,11 +238,12 @@ class Planner:
         runtime = self._sides.closure(self._projects()).requirements
         required = [pytest, *runtime, *self._sides.closure(asked).requirements]
         optional = self._sides.earlier_requirements(code.folders) + self._sides.closure(chosen).requirements
+        constraints = self._selection.constraints() + self._constraints
         return code, Wishes(
             self._options.with_,
             [each for each in required if name_of(each) not in code.names],
             [each for each in optional if each not in required],
-            pins.gather_pins(self._venv_lock, self._requested, self._locks, self._selection.constraints()),
+            pins.gather_pins(self._venv_lock, self._requested, self._locks, constraints),
             code.names,
         )
 

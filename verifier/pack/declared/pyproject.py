@@ -1,13 +1,14 @@
 """pyproject.toml: the standard tables, and those of uv, pdm, hatch and flit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from packaging.requirements import Requirement
 
+from exhibit_format import paths
 from exhibit_format.trees import Tree
-from verifier.pack.declared.model import DeclaredSet, Metadata, in_tree, normal
+from verifier.pack.declared.model import DeclaredSet, Metadata, Target, in_tree, normal
 from verifier.pack.declared.poetry import poetry_groups, poetry_metadata
-from verifier.pack.declared.reading import Table, items, locate, string, strings, table, tables
+from verifier.pack.declared.reading import Table, items, locate, read_toml, string, strings, table, tables
 from verifier.pack.declared.requirement_files import parse_list, parse_requirements
 
 
@@ -66,8 +67,12 @@ def uv_path_sources(folder: str, pyproject: Table) -> dict[str, str]:
     return found
 
 
-def uv_constraints(tree: Tree, folder: str, pyproject: Table) -> tuple[Requirement, ...]:
-    return parse_list(tree, folder, strings(table(pyproject, "tool", "uv").get("constraint-dependencies")))
+def uv_constraints(tree: Tree, folders: Iterable[str], target: Target) -> Iterator[tuple[str, Requirement]]:
+    """Each with the file that has it."""
+    for folder in folders:
+        path = paths.join(folder, "pyproject.toml")
+        lines = strings(table(read_toml(tree, path), "tool", "uv").get("constraint-dependencies"))
+        yield from ((path, each) for each in target.select(parse_list(tree, folder, lines)))
 
 
 def _group_lines(groups: Table, name: str, seen: set[str]) -> Iterator[str]:
