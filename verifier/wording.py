@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+_PASTED = {"\u00a0": "a no-break space", "\u201c": "a curly quote", "\u2018": "a curly quote"}
+
 
 def abridged(names: Sequence[str], most: int = 8) -> str:
     rest = len(names) - most
@@ -21,6 +23,15 @@ def size_text(size: int) -> str:
         each for each in ((10**9, "GB"), (10**6, "MB"), (10**3, "kB")) if size >= each[0] or each[0] == 1000
     )
     return f"{size / unit:.1f} {name}"
+
+
+def paste_hint(text: str) -> str | None:
+    """For a file that does not parse, and may look right all the same."""
+    for number, line in enumerate(text.split("\n"), 1):
+        for character in line:
+            if character in _PASTED:
+                return f"line {number} has {_PASTED[character]}, as text from a web page can: type a plain one"
+    return None
 
 
 def access_text(network: bool, variables: Iterable[str]) -> str:

@@ -16,6 +16,7 @@ from verifier.decoding import decode_text
 from verifier.errors import naming
 from verifier.pack.declared.reading import items, locate
 from verifier.pack.settings import convert_setting
+from verifier.wording import paste_hint
 
 _LONGEST_FILE, _LONGEST_BRIEF = 128 * 1024, 64 * 1024  # a statement has to stay small
 _SETTINGS = ("python", "with", "extra", "group", "requirements", "project", "exclude-newer", "no-build")
@@ -75,7 +76,8 @@ def _load(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise bad_mission("it is not UTF-8 text", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise bad_mission(f"it is not valid TOML: {error}", 'a line looks like: brief = "Fix the bug."') from None
+        hint = paste_hint(text) or 'a line looks like: brief = "Fix the bug."'
+        raise bad_mission(f"it is not valid TOML: {error}", hint) from None
 
 
 def _mission(path: Path, table: dict[str, Any]) -> MissionFile:

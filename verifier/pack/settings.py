@@ -20,6 +20,7 @@ from verifier.moments import parse_moment
 from verifier.pack.declared.model import name_of, parse
 from verifier.pack.declared.reading import items, locate, read_text, table
 from verifier.pack.options import EnvironmentOptions
+from verifier.wording import paste_hint
 
 _HOST_ONLY = ("from-venv", "image", "key", "sandbox", "output", "repo")
 _LONGEST_TIMEOUT = 86_400
@@ -88,7 +89,8 @@ def _read_table(tree: Tree, path: str) -> Mapping[str, object]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         if "tool.exf" not in text.lower():
             return {}
-        raise UsageError("bad-settings", f"{path} is not valid TOML: {error}", "correct the file") from None
+        hint = paste_hint(text) or "correct the file"
+        raise UsageError("bad-settings", f"{path} is not valid TOML: {error}", hint) from None
     found: object = next((value for name, value in tools.items() if name.lower() == "exf"), {})
     if not isinstance(found, dict):
         raise UsageError("bad-settings", f"tool.exf in {path} is not a table", "start it with the line [tool.exf]")
