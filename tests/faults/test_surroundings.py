@@ -66,7 +66,9 @@ def shell(exf, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("streams, code", [(">&-", 0), ("2>&-", 0), ("<&- >&- 2>&-", 0), (">/dev/full", 5)])
+@pytest.mark.parametrize(
+    "streams, code", [(">&-", 0), ("2>&-", 0), ("<&- >&- 2>&-", 0), (">/dev/full", 5), (">/dev/full 2>&1", 5)]
+)
 @pytest.mark.parametrize("form", [[], ["--json"]], ids=["text", "json"])
 def test_closed_and_full_streams(shell, streams, code, form):
     assert shell("{exf} " + streams, "verify", "fix.exf", "--no-replay", *SIGNER, *form).returncode == code
