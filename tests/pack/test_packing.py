@@ -100,9 +100,10 @@ def test_an_interruption_while_signing_leaves_no_file(repo_of, cache, tmp_path):
     assert os.listdir(tmp_path) == ["shop"]
 
 
-def test_a_committed_signing_key_is_not_packed(repo_of, cache, tmp_path):
+@pytest.mark.parametrize("passphrase", [None, b"guessable"])
+def test_a_committed_signing_key_is_not_packed(repo_of, cache, tmp_path, passphrase):
     key = PrivateKey.generate()
-    request = PackRequest(repo=str(repo_of(BUGGY, FIXED | {"deploy/id": key.to_file_bytes()})))
+    request = PackRequest(repo=str(repo_of(BUGGY, FIXED | {"deploy/id": key.to_file_bytes(passphrase)})))
     with pytest.raises(UsageError) as refusal:
         pack(request, Output(path=tmp_path / "shop.exf"), key, Workshop(cache=cache))
     assert refusal.value.reason == "key-in-source"

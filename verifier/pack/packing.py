@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.key_files import public_half
 from exhibit_format.keys import PrivateKey, PublicKey, Signer
 from exhibit_format.objects import ObjectStore
 from exhibit_format.writer import build_exhibit
@@ -68,12 +69,13 @@ def default_path(intake: Intake) -> Path:
 
 
 def refuse_own_key(objects: ObjectStore, key: PublicKey, among: Collection[str] | None = None) -> None:
+    """Behind a passphrase too, which whoever gets the exhibit could guess at leisure."""
     for oid, (_, size) in objects.blobs.items():
         if among is not None and oid not in among:
             continue
         if size in _KEY_FILE_BYTES and b" PRIVATE KEY-----" in (data := objects.read(oid)) and b" RSA " not in data:
             try:
-                found = PrivateKey.from_file_bytes(data).public_key
+                found = public_half(data) or PrivateKey.from_file_bytes(data).public_key
             except UsageError:
                 continue
             if found == key:
