@@ -1,4 +1,4 @@
-"""How each peer does the nearest thing to exf's work. Where there is a choice, it gets the cheaper way."""
+"""How each peer does the nearest thing to exf's work."""
 
 import shlex
 import shutil
@@ -11,31 +11,36 @@ from benchmarks.workplace import Workplace
 _NO_REPORTING = {"REPROZIP_USAGE_STATS": "off", "REPROZIP_PARAMETERS": "off"}
 _WRITE_LAYOUT = """\
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from in_toto.models.layout import Layout, Step
+from in_toto.models.layout import Inspection, Layout, Step
 from in_toto.models.metadata import Metablock
 from securesystemslib.signer import CryptoSigner
 
 signer = CryptoSigner(load_pem_private_key(open("ed25519.pem", "rb").read(), None))
 key = {"keyid": signer.public_key.keyid, **signer.public_key.to_dict()}
 step = Step(name="fix", pubkeys=[key["keyid"]], expected_products=[["ALLOW", "*"]])
-layout = Layout(steps=[step], keys={key["keyid"]: key})
-layout.set_relative_expiration(years=10)
-signed = Metablock(signed=layout)
-signed.create_signature(signer)
-signed.dump("root.layout")
+rules = [["MATCH", "bag/data/*", "WITH", "PRODUCTS", "FROM", "fix"], ["DISALLOW", "bag/data/*"]]
+inspection = Inspection(name="files", run=["true"], expected_materials=rules)
+for name, inspections in {"signatures": [], "files": [inspection]}.items():
+    layout = Layout(steps=[step], inspect=inspections, keys={key["keyid"]: key})
+    layout.set_relative_expiration(years=10)
+    signed = Metablock(signed=layout)
+    signed.create_signature(signer)
+    signed.dump(f"{name}.layout")
 """
 
 
 def integrity_checks(place: Workplace, trees: Path) -> dict[str, Command]:
-    """Each hashes both sides and compares them with a list made earlier. Only `in-toto-verify` hashes nothing."""
+    """Each hashes both sides and compares them with a list made earlier. The last checks only signatures."""
     folder = place.kept(f"{trees.name}-signed", lambda folder: _sign(place, trees, folder))
-    (link,) = folder.glob("*.link")
+    (link,) = folder.glob("fix.*.link")
     model = ["verify", "key", "bag/data", "--signature", "model.sig", "--public_key", "p256.pub"]
+    in_toto = ["in-toto-verify", "--verification-keys", "ed25519.pub", "--layout"]
     programs = {
         "bagit": ["bagit.py", "--validate", "--quiet", "bag"],
-        "in-toto": ["in-toto-match-products", "--link", link, "--paths", "bag/data"],
+        "in-toto": [*in_toto, "files.layout"],
         "model-signing": ["model_signing", *model],
-        "in-toto-verify": ["in-toto-verify", "--layout", "root.layout", "--verification-keys", "ed25519.pub"],
+        "in-toto-match-products": ["in-toto-match-products", "--link", link, "--paths", "bag/data"],
+        "in-toto-verify": [*in_toto, "signatures.layout"],
     }
     return {name: Command([place.peer(argv[0]), *argv[1:]], folder) for name, argv in programs.items()}
 

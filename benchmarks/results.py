@@ -18,13 +18,13 @@ class Race:
     exf: Cost
     peers: dict[str, Cost]
     clock: Literal["wall", "cpu"]
-    target: float
+    target: float | None
 
     def cells(self) -> list[str]:
         ratio = getattr(self.exf, self.clock) / min(getattr(cost, self.clock) for cost in self.peers.values())
         peers = "<br>".join(f"{name}: {_times(cost)}" for name, cost in self.peers.items())
-        target = f"{self.target}x {'CPU' if self.clock == 'cpu' else 'wall'}"
-        return [self.work, _times(self.exf), peers, _against(ratio, self.target), target, _memory(self.exf)]
+        figure = _against(ratio, self.target, " CPU" if self.clock == "cpu" else " wall")
+        return [self.work, _times(self.exf), peers, figure, f"{self.target}x" if self.target else "", _memory(self.exf)]
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ def _times(cost: Cost) -> str:
     return f"{cost.wall:.2f} / {cost.cpu:.2f} s"
 
 
-def _against(ratio: float, target: float) -> str:
-    return _marked(f"{ratio:.2f}x", met=round(ratio, 2) <= target)
+def _against(ratio: float, target: float | None, unit: str = "") -> str:
+    return _marked(f"{ratio:.2f}x{unit}", met=target is None or round(ratio, 2) <= target)
 
 
 def _memory(cost: Cost) -> str:

@@ -23,11 +23,13 @@ def large(place: Workplace) -> Iterator[Result]:
         trees = _generated_trees(place, place.scaled(_USUAL_FILES))
     exhibit, _ = _pack_trees(place, trees)
     checks = peers.integrity_checks(place, trees)
-    rivals = {name: checks[name].run for name in ("bagit", "in-toto", "model-signing")}
+    rivals = {name: checks[name].run for name in ("bagit", "in-toto", "model-signing", "in-toto-match-products")}
     costs = compare({"exf": place.verify(exhibit, "--no-replay").run, **rivals}, place.scaled(3))
     names = " and ".join(each.name for each in place.trees) if place.trees else "two generated trees"
     files = sum(len(files) for _, _, files in os.walk(trees))
-    yield Race(f"`verify --no-replay`, {names} ({files:,} files)", costs.pop("exf"), costs, "cpu", 0.15)
+    exf, hashes_alone = costs.pop("exf"), {"in-toto-match-products": costs.pop("in-toto-match-products")}
+    yield Race(f"`verify --no-replay`, {names} ({files:,} files)", exf, costs, "cpu", 0.15)
+    yield Race("The same, beside in-toto's check of the hashes alone", exf, hashes_alone, "cpu", None)
 
 
 def small(place: Workplace) -> Iterator[Result]:

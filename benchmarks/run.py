@@ -65,5 +65,7 @@ def _conditions(place: Workplace) -> str:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # reprounzip fails if it is ignored, as in a background job
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # reprounzip fails if it is ignored, as in a background job
     main()

@@ -1,0 +1,63 @@
+"""The benchmark's own code runs. No time is asserted, and no peer is installed."""
+
+import sys
+import tarfile
+
+import pytest
+
+from benchmarks import inputs
+from benchmarks.measuring import Command, Cost
+from benchmarks.results import Growth, Race, Size, tables
+from benchmarks.run import main
+from tests.support.cli import ROOT
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_row_is_measured_and_replaces_only_the_figures(tmp_path):
+    program, page = tmp_path / "exf", tmp_path / "page.md"
+    program.write_text(f'#!/bin/sh\ncd "{ROOT}" && exec "{sys.executable}" -m verifier "$@"\n')
+    program.chmod(0o755)
+    page.write_text(before := (ROOT / "docs" / "benchmarks.md").read_text())
+    main(["collection", "--scale", "0.001", "--exf", str(program), "--write", str(page)])
+    start, figures = page.read_text().split("<!-- figures -->")
+    figures, end = figures.split("<!-- end of figures -->")
+    assert before.startswith(start) and before.endswith(end)
+    assert figures.count("\n| `") == 1
+    assert "a collection of 1 |" in figures
+
+
+def test_a_command_that_fails_gives_no_figure():
+    with pytest.raises(SystemExit, match="status 1:\nno good"):
+        Command([sys.executable, "-c", "raise SystemExit('no good')"]).run()
+
+
+def test_each_miss_is_marked():
+    peers = {"slow": Cost(9, 9, 1), "fast": Cost(2, 8, 1)}
+    results = [
+        Race("by wall", Cost(3, 1, 151), peers, "wall", 1.0),
+        Race("by CPU", Cost(3, 1, 150), peers, "cpu", 0.15),
+        Size("size", 900, "peer", 1000, 0.8),
+        Growth("growth", Cost(1, 1, 10), Cost(11, 10, 20)),
+    ]
+    missed = tables(results).split("**")[1::2]
+    assert missed == ["1.50x wall, missed", "151 MB, missed", "0.90x, missed", "11.00x, missed"]
+
+
+def test_generated_inputs_have_their_stated_size(tmp_path):
+    inputs.generated_trees(tmp_path / "trees", 20)
+    inputs.bulky_trees(tmp_path / "bulk", 50_000)
+    assert len(files_in(tmp_path / "trees")) == 20 + 4  # and the fix with its test
+    assert sum(map(len, files_in(tmp_path / "bulk" / "buggy" / "data").values())) == 50_000
+
+
+def test_a_named_tree_is_a_folder_or_an_sdist(tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old" / "library.py").write_text("")
+    with tarfile.open(tmp_path / "new.tar.gz", "w:gz") as sdist:
+        sdist.add(tmp_path / "old", "library-2.0")
+    inputs.named_trees(tmp_path / "trees", (tmp_path / "old", tmp_path / "new.tar.gz"))
+    names = ("library.py", "shop.py", inputs.TEST)
+    assert set(files_in(tmp_path / "trees")) == {f"{side}/{name}" for side in inputs.SIDES for name in names}
