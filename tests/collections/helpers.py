@@ -1,26 +1,16 @@
-"""The command line in this process, and collections that no writer of ours would make."""
+"""Short forms for checking a collection, and collections that no writer of ours would make."""
 
 import hashlib
-import io
 import json
-from contextlib import redirect_stderr, redirect_stdout
 
 from exhibit_format import dsse
 from exhibit_format.trust import TrustPolicy
-from tests.support.cli import Done
+from tests.support.cli import Done, call
 from tests.support.exhibits import CREATED, key, payload_of
-from verifier.cli.main import run
 from verifier.collection import open_collection
 
 CURATOR = key("curator")
 TRUST = ("--signer", CURATOR.public_key.fingerprint)
-
-
-def call(*args) -> Done:
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
-        code = run([str(each) for each in args])
-    assert code != 70, err.getvalue()
-    return Done(code, out.getvalue(), err.getvalue())
 
 
 def verify(folder, *options) -> Done:

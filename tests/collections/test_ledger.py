@@ -1,8 +1,8 @@
 import stat
 
 from exhibit_format.errors import CannotRun
-from tests.collections.helpers import CURATOR, call, outcome, verify
-from tests.support.cli import BUGGY, FIXED
+from tests.collections.helpers import CURATOR, outcome, verify
+from tests.support.cli import BUGGY, FIXED, call
 from tests.support.exhibits import key, passing, run_of, small_draft
 from tests.support.repos import make_repo
 from verifier.ledger import keep_silence, ledger_folder, note_failure

@@ -4,7 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from tests.collections.helpers import CURATOR, TRUST, call
+from tests.collections.helpers import CURATOR, TRUST
+from tests.support.cli import call
 from tests.support.exhibits import small_exhibit
 from tests.support.repos import git, make_repo
 from verifier.collection import add_to_collection

@@ -7,9 +7,9 @@ import tarfile
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from tests.collections.helpers import CURATOR, TRUST, call
+from tests.collections.helpers import CURATOR, TRUST
 from tests.export.helpers import rows_of
-from tests.support.cli import User
+from tests.support.cli import User, call
 from tests.support.repos import git, make_repo
 from verifier.cache import Cache
 from verifier.collection import add_to_collection

@@ -10,9 +10,10 @@ from datacite import schema45
 from markdown_it import MarkdownIt
 from rocrate.rocrate import ROCrate
 
-from tests.collections.helpers import CURATOR, call
+from tests.collections.helpers import CURATOR
 from tests.export.helpers import collect, trusting
 from tests.export.instance import real_instance
+from tests.support.cli import call
 from tests.support.exhibits import cosign, key
 from verifier.browser import PAGE
 

@@ -16,10 +16,10 @@ from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import write_pack
 from exhibit_format.reader import open_archive
 from exhibit_format.trees import FILE, SYMLINK, Entry, read_tree, write_tree
-from tests.support.cli import BUGGY, FIXED
+from tests.support.cli import BUGGY, FIXED, call
 from tests.support.exhibits import FIXED_FILES, attach, cosign, key, members_of, resign, small_exhibit, write_members
 from tests.support.repos import commit_all, git, make_repo
-from tests.trust.helpers import OK, ask, call, check, line, untrusted
+from tests.trust.helpers import OK, ask, check, line, untrusted
 from verifier.files import FolderWriter
 
 AUTHOR = ("--signer", line("author"))

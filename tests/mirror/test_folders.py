@@ -5,9 +5,9 @@ import tarfile
 
 import pytest
 
-from tests.collections.helpers import call
 from tests.export.helpers import collect
 from tests.mirror.helpers import contents, pull, push
+from tests.support.cli import call
 
 
 @pytest.fixture

@@ -1,10 +1,11 @@
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.collections.helpers import TRUST, call
+from tests.collections.helpers import TRUST
 from tests.export.helpers import collect
 from tests.mirror.fake import GATEWAY_TIMEOUT, TOKEN, Fake, Fault
 from tests.mirror.helpers import PUBLISH, bulky_collection, contents, pull, push
+from tests.support.cli import call
 from tests.support.exhibits import cosign, key
 from verifier.mirror import deposit
 from verifier.mirror.places import read_place

@@ -1,13 +1,16 @@
 """Run the real `exf` command as one user, and the small project that most tests pack."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.exhibits import validate_against_schemas
+from verifier.cli.main import run
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "verifier"]
@@ -35,6 +38,14 @@ class Done:
     @property
     def result(self):
         return self.code, self.data["status"], self.data["reason"]
+
+
+def call(*args) -> Done:
+    """exf in this process, which is far cheaper than starting it."""
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        code = run([str(each) for each in args])
+    assert code != 70, err.getvalue()
+    return Done(code, out.getvalue(), err.getvalue())
 
 
 class User:

@@ -1,21 +1,11 @@
-"""exf in this process, which is what keeps these tests cheap."""
+"""Keys, and the short forms in which these tests put questions to exf."""
 
-import io
 import subprocess
-from contextlib import redirect_stderr, redirect_stdout
 
-from tests.support.cli import Done
+from tests.support.cli import Done, call
 from tests.support.exhibits import key
-from verifier.cli.main import run
 
 OK = (0, "ok", None)
-
-
-def call(*args) -> Done:
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
-        code = run([str(each) for each in args])
-    assert code != 70, err.getvalue()
-    return Done(code, out.getvalue(), err.getvalue())
 
 
 def ask(*args) -> Done:

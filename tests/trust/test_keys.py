@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from exhibit_format import CannotRun, PublicKey, UsageError
-from tests.support.cli import COMMAND
+from tests.support.cli import COMMAND, call
 from tests.support.exhibits import key
-from tests.trust.helpers import OK, ask, call, check, fingerprint, key_file, line, ssh_keygen, tool, usage
+from tests.trust.helpers import OK, ask, check, fingerprint, key_file, line, ssh_keygen, tool, usage
 from verifier.keys.public import named_keys
 from verifier.keys.signing import load_signer, own_public_key
 from verifier.progress import SILENT

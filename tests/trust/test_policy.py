@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
+from tests.support.cli import call
 from tests.support.exhibits import attach, cosign, key, small_exhibit
-from tests.trust.helpers import OK, ask, call, check, fingerprint, line, untrusted, usage
+from tests.trust.helpers import OK, ask, check, fingerprint, line, untrusted, usage
 
 AUTHOR = ("--signer", line("author"))
 TOO_FEW = untrusted("too-few-witnesses")

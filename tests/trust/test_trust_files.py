@@ -7,8 +7,9 @@ import pytest
 
 from exhibit_format import UsageError
 from exhibit_format.allowed_signers import NAMESPACES, AllowedSigner, read_allowed_signers, read_revoked
+from tests.support.cli import call
 from tests.support.exhibits import key
-from tests.trust.helpers import OK, ask, call, check, fingerprint, key_file, line, tool, usage
+from tests.trust.helpers import OK, ask, check, fingerprint, key_file, line, tool, usage
 from verifier.keys.trust_store import add_signers, load_signers, trust_path
 from verifier.moments import parse_moment
 

@@ -9,7 +9,7 @@ import pytest
 from exhibit_format import TrustPolicy
 from exhibit_format.archive import read_archive
 from exhibit_format.reader import open_archive
-from tests.support.cli import ROOT, User
+from tests.support.cli import ROOT, User, call
 from tests.support.exhibits import (
     FIXED_FILES,
     cosign,
@@ -19,7 +19,7 @@ from tests.support.exhibits import (
     small_exhibit,
     validate_against_schemas,
 )
-from tests.trust.helpers import OK, ask, call, check, fingerprint, key_file, line, tool, untrusted, usage
+from tests.trust.helpers import OK, ask, check, fingerprint, key_file, line, tool, untrusted, usage
 
 AUTHOR = ("--signer", line("author"))
 DEMAND = (*AUTHOR, "--witness", line("w"), "--min-witnesses", 1)
