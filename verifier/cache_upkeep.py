@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from exhibit_format.errors import CannotRun
 from verifier.cache import IN_USE, Cache
+from verifier.files import remove
 
 _COMPANIONS = (".seal", ".lock", ".staging")
 _ONE_ENTRY = ("uv",)  # another program's layout, which goes whole or not at all
@@ -41,7 +41,7 @@ def prune(cache: Cache, unused_days: int) -> int:
             for parts in _entries(kind).values():
                 if max(part.lstat().st_mtime for part in parts) <= cutoff:
                     for part in sorted(parts, key=lambda part: part.suffix != ".seal"):
-                        _remove(part)
+                        remove(part)
         return before - _size(cache.folder, set())
 
 
@@ -76,10 +76,3 @@ def _walk(folder: Path) -> Iterator[os.stat_result]:
                 yield os.lstat(os.path.join(place, name))
             except FileNotFoundError:
                 continue
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,14 @@ from pathlib import Path
 from exhibit_format import paths
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
+
+
+def remove(path: Path) -> None:
+    """A file, a link itself, or a folder with all that it holds."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 class FolderWriter:

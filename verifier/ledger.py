@@ -6,7 +6,6 @@ result, so the functions that write to it raise nothing.
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,6 +24,7 @@ from verifier import home
 from verifier.cache import locked
 from verifier.collection import Member, add_draft, is_collection
 from verifier.collection.reading import current_index, listed_entries, members_of
+from verifier.files import remove
 from verifier.index.settings import redact
 from verifier.keys.sources import holds_private_key
 
@@ -103,10 +103,7 @@ def clear_ledger() -> None:
     if os.path.lexists(ledger_folder()):
         with _writing() as folder:
             for path in list(folder.iterdir()):
-                if path.is_dir() and not path.is_symlink():
-                    shutil.rmtree(path)
-                else:
-                    path.unlink()
+                remove(path)
 
 
 @contextmanager

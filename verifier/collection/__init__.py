@@ -2,15 +2,13 @@
 
 from verifier.collection.extracting import extract_member
 from verifier.collection.reading import Collection, Member, is_collection, open_collection, own_members
-from verifier.collection.writing import Added, add_draft, add_to_collection, check_name
+from verifier.collection.writing import add_draft, add_to_collection
 
 __all__ = [
-    "Added",
     "Collection",
     "Member",
     "add_draft",
     "add_to_collection",
-    "check_name",
     "extract_member",
     "is_collection",
     "open_collection",

@@ -99,8 +99,7 @@ def command(
             partial = ["--accept", "partial"] if fields["partial"] else []
             terminal.row("next", shlex.join(["exf", "verify", str(output), "--signer", author.fingerprint, *partial]))
     if error := outcome.error:
-        terminal.complain(error)
-        terminal.finish(error.status)
+        terminal.fail(error)
 
 
 def _investigator(text: str, access: Access, attempts: int) -> "Investigator":
