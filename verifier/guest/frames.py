@@ -23,11 +23,12 @@ def frame(kind: bytes, payload: bytes = b"") -> bytes:
 
 class Decoder:
     def __init__(self) -> None:
-        self._buffer = b""
+        self._buffer = bytearray()
 
     def feed(self, data: bytes) -> list[tuple[bytes, bytes]]:
         """The frames that `data` completes."""
-        buffer, start, found = self._buffer + data, 0, []
+        self._buffer += data  # in place: a long frame arrives in many pieces
+        buffer, start, found = self._buffer, 0, []
         while len(buffer) - start >= HEADER.size:
             kind, length = HEADER.unpack_from(buffer, start)
             if length > MAX_PAYLOAD:
@@ -35,7 +36,7 @@ class Decoder:
             end = start + HEADER.size + length
             if end > len(buffer):
                 break
-            found.append((kind, buffer[start + HEADER.size : end]))
+            found.append((kind, bytes(buffer[start + HEADER.size : end])))
             start = end
-        self._buffer = buffer[start:]
+        del buffer[:start]
         return found
