@@ -57,6 +57,9 @@ def check_import_paths(import_paths: Sequence[str], package_folders: Mapping[str
             raise Rejected("bad-build-tree", f"the import path {folder!r} is not a plain relative path") from None
         if any(path in tracked for path in (folder, *paths.ancestors(folder))):
             raise Rejected("bad-build-tree", f"the import path {folder!r} leads through a file or a link")
+    for name in package_folders:
+        if any(".".join(start) in package_folders for start in _starts(_parts(name)[:-1])):
+            raise Rejected("bad-build-tree", f"the renamed package {name!r} lies inside another")
 
 
 def offending_paths(
@@ -99,6 +102,14 @@ def module_name(path: str) -> str | None:
     """The name under which Python would import this file from its folder."""
     found = _MODULE_FILE.fullmatch(paths.name(path))
     return found[1] if found else None
+
+
+def _parts(name: str) -> _Module:
+    return tuple(name.split("."))
+
+
+def _starts(module: _Module) -> Iterator[_Module]:
+    return (module[:length] for length in range(1, len(module) + 1))
 
 
 def _collision(path: str, tracked: Files, folders: Collection[str]) -> str | None:
@@ -167,14 +178,14 @@ class _Imports:
         self._code_folders = folders_of(code)
         self._packages = {paths.parent(path) for path in code if module_name(path) == "__init__"}
         self._taken_names = taken_names
-        self._package_folders = package_folders
-        self._aliases: dict[str, list[str]] = {}
-        for name, folder in package_folders.items():
-            self._aliases.setdefault(folder, []).append(name)
+        self._package_folders = {_parts(name): folder for name, folder in package_folders.items()}
+        self._aliases: dict[str, list[_Module]] = {}
+        for alias, folder in self._package_folders.items():
+            self._aliases.setdefault(folder, []).append(alias)
         # pytest puts the folder above a test's outermost package first on the path.
         tests = {paths.parent(path) for path in code if is_test_file(path)}
         self._roots = {"", *import_paths, *map(self._base, tests)}
-        self._modules: set[_Module] = {(name,) for name in package_folders}
+        self._modules: set[_Module] = {start for alias in self._package_folders for start in _starts(alias)}
         for path in code:
             for _, module in self._names(path, self._roots.__contains__):
                 while module and module not in self._modules:  # a known name's packages are known too
@@ -207,7 +218,7 @@ class _Imports:
             if is_root(folder):
                 yield folder, module
             for alias in self._aliases.get(folder, ()):
-                yield None, (alias, *module)
+                yield None, (*alias, *module)
             module = (paths.name(folder), *module)
 
     def _base(self, folder: str) -> str:
@@ -224,7 +235,7 @@ class _Imports:
     def _is_tracked_package(self, root: str | None, module: _Module) -> bool:
         """Whether the sources already own this name, or their part of a namespace that they share with wheels."""
         if root is None:
-            return self._package_folders[module[0]] in self._code_folders
+            return any(self._package_folders.get(start) in self._code_folders for start in _starts(module))
         return len(module) > 1 and (
             paths.join(root, module[0]) in self._packages or paths.join(root, *module[:2]) in self._code_folders
         )

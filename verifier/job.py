@@ -209,7 +209,7 @@ def _script_files(box: Box, job: Job) -> Iterator[tuple[bytes, str, Iterable[byt
     for name, source in _guest_files().items():
         yield frames.REGULAR, f"{tools}/guest/{name}.py", [source]
     for name, folder in job.package_folders.items():
-        yield frames.LINK, f"{tools}/packages/{name}", [paths.to_bytes(paths.join(work, folder))]
+        yield frames.LINK, f"{tools}/packages/{name.replace('.', '/')}", [paths.to_bytes(paths.join(work, folder))]
 
 
 def _in_chunks(data: bytes) -> Iterator[bytes]:

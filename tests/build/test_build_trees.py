@@ -156,3 +156,12 @@ def test_a_second_metadata_folder_does_not_hide_behind_the_first():
     fixed = files("pkg-1.dist-info/entry_points.txt")
     buggy = fixed | files("pkg-2.dist-info/entry_points.txt", content="b")
     assert describe_differences(buggy, fixed) == ["pkg-2.dist-info/entry_points.txt"]
+
+
+def test_a_package_in_a_namespace_is_guarded_like_any_other():
+    dotted = {"ns.named": "lib"}
+    check(files("lib/new.py"), package_folders=dotted)
+    with pytest.raises(Rejected, match="tracked module 'ns'"):
+        check(files("ns/__init__.py"), package_folders=dotted)
+    with pytest.raises(Rejected, match="inside another"):
+        check({}, package_folders={"ns": "src", **dotted})

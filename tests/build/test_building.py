@@ -139,8 +139,9 @@ def test_a_pure_project_adds_only_its_metadata(build, backend, root):
             ("one", "two"),
             {},
         ),
+        ("packages=['a.b.demo'], package_dir={'a.b.demo': 'src'}", ["src/__init__.py"], ("",), {"a.b.demo": "src"}),
     ],
-    ids=["single-module", "namespace", "renamed", "renamed-root", "stale-copy", "split-namespace"],
+    ids=["single-module", "namespace", "renamed", "renamed-root", "stale-copy", "split-namespace", "dotted"],
 )
 def test_the_wheel_shows_where_imports_start(build, arguments, sources, import_paths, package_folders):
     built = build({"setup.py": setup_py(arguments), **dict.fromkeys(sources, MODULE)})

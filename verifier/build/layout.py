@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from exhibit_format import paths
 from exhibit_format.build_trees import module_name
+from exhibit_format.fields import MAX_NAME_PARTS
 from exhibit_format.objects import object_id
 from exhibit_format.trees import EXECUTABLE, FILE, Tree, folders_of
 
@@ -42,15 +43,14 @@ class Sources:
 
 def find_layout(library: Mapping[str, bytes], sources: Sources, project: str) -> Layout:
     """`library` is what the wheel would put in site-packages."""
-    groups: dict[str, dict[str, set[str]]] = defaultdict(dict)
-    for path, data in sorted(library.items()):
-        top, _, rest = path.partition("/")
-        groups[top][rest] = set(sources.originals(data))
+    groups = _by_top({path: set(sources.originals(data)) for path, data in sorted(library.items())})
     layout, homes = Layout(), {}
     for top, files in sorted(groups.items(), key=lambda group: -len(group[1])):
         if _holds_code(top, files) and (home := _best_home(top, files, sources, project)) is not None:
             homes[top] = home
             _add_home(layout, top, home, files, sources, project)
+        else:
+            _add_namespace(layout, top, files, sources, project)
     if not layout.import_paths:
         layout.import_paths.append(project)
     for top, files in groups.items():
@@ -58,6 +58,33 @@ def find_layout(library: Mapping[str, bytes], sources: Sources, project: str) ->
         for rest in files:
             layout.places.setdefault(paths.join(top, rest), paths.join(home, rest))
     return layout
+
+
+def _by_top(files: Mapping[str, set[str]]) -> dict[str, dict[str, set[str]]]:
+    groups: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    for path, originals in files.items():
+        top, _, rest = path.partition("/")
+        groups[top][rest] = originals
+    return groups
+
+
+def _add_namespace(layout: Layout, name: str, files: Mapping[str, set[str]], sources: Sources, project: str) -> None:
+    """A namespace that only the wheel has. Each package in it comes from a folder of its own."""
+    if "__init__.py" in files or not _is_linkable(name):
+        return
+    for child, inner in _by_top(files).items():
+        package = f"{name}.{child}"
+        if "" in inner or not _is_linkable(package):
+            continue
+        if (home := _best_home(child, inner, sources, project)) is None:
+            _add_namespace(layout, package, inner, sources, project)
+        else:
+            layout.package_folders[package] = home
+            layout.places.update({paths.join(*package.split("."), rest): paths.join(home, rest) for rest in inner})
+
+
+def _is_linkable(name: str) -> bool:
+    return name.isascii() and name.count(".") < MAX_NAME_PARTS and all(map(str.isidentifier, name.split(".")))
 
 
 def _holds_code(top: str, files: Mapping[str, set[str]]) -> bool:

@@ -30,7 +30,9 @@ def setup() -> None:
         os.makedirs(folder, exist_ok=True)
     os.chmod("/tmp", 0o1777)
     for name, folder in plan["package_folders"].items():
-        os.symlink(folder, f"{_TOOLS}/packages/{name}")
+        link = f"{_TOOLS}/packages/{name.replace('.', '/')}"
+        os.makedirs(os.path.dirname(link), exist_ok=True)
+        os.symlink(folder, link)
     runpy.run_path(f"{_TOOLS}/guest/virtualenv.py")["create"](plan)
 
 

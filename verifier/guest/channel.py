@@ -22,7 +22,8 @@ class Channel:
         self._encode = json.JSONEncoder().encode
         self._roots = [(self.request["work"] + "/", "")]
         for name, folder in self.request["package_folders"].items():
-            self._roots.append((f"{self.request['packages']}/{name}/", folder + "/" if folder else ""))
+            link = f"{self.request['packages']}/{name.replace('.', '/')}/"
+            self._roots.append((link, folder + "/" if folder else ""))
 
     def send(self, event: str, **fields: object) -> None:
         line = (self._encode({"event": event, **fields}) + "\n").encode()

@@ -60,7 +60,8 @@ def startup_modules(names: Collection[str]) -> list[str]:
 
 
 def _top_modules(files: Files, environment: PythonEnvironment, directory: str) -> set[str]:
-    roots, names = {"", directory, *environment.import_paths}, set(environment.package_folders)
+    roots = {"", directory, *environment.import_paths}
+    names = {name.partition(".")[0] for name in environment.package_folders}
     for path, entry in files.items():
         name, folder = module_name(path), paths.parent(path)
         if name == "__init__":

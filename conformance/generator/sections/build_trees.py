@@ -69,6 +69,10 @@ def cases() -> Iterator[Case]:
         yield _built(name, rules, "bad-build-tree", {path: b"built"})
     yield _built("copy-of-a-module-on-the-path", "B10", "bad-build-tree", {"util.py": b""}, import_paths=["lib"])
     yield _built("copy-of-an-alias", "B10", "bad-build-tree", {"p/util.py": b""}, package_folders={"p": "lib"})
+    dotted = {"n.p": "lib"}
+    yield _built("package-in-a-namespace", "B2", "ok", {"lib/new.py": b""}, package_folders=dotted)
+    yield _built("copy-of-a-dotted-alias", "B10", "bad-build-tree", {"n/p/util.py": b""}, package_folders=dotted)
+    yield _built("package-inside-another", "B2", "bad-build-tree", None, package_folders={"n": "lib", **dotted})
     yield case("on-the-fixed-side", "B3", "bad-build-tree", builds={"buggy": {}, "fixed": {"calc.py": b""}})
 
 

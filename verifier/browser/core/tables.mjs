@@ -57,7 +57,7 @@ const CPYTHON = table({
   build_wheels: optionalList(WHEEL),
   projects: optionalList(table({ path: string, version: orNull(argument) })),
   import_paths: withDefault(listOf(string), [""]),
-  package_folders: optionalMap(identifier, string),
+  package_folders: optionalMap(matching("a dotted name", /[A-Za-z_]\w*(\.[A-Za-z_]\w*){0,7}/), string),
   builds: optionalMap(string, table(TREE_REFERENCE)),
 });
 

@@ -26,7 +26,8 @@ def outside_modules(modules: Iterable[str], tree: Tree, environment: PythonEnvir
 
     def is_outside(module: str) -> bool:
         top = module.partition(".")[0]
-        if top in sys.stdlib_module_names or top in environment.package_folders:
+        renamed = any(f"{module}.".startswith(f"{name}.") for name in environment.package_folders)
+        if top in sys.stdlib_module_names or renamed:
             return top in names.PREINSTALLED
         return not any(provides(tree, root, module) for root in environment.import_paths)
 
