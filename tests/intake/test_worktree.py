@@ -1,6 +1,6 @@
 import shutil
 
-from tests.intake.helpers import commits_of, contents, repo_with_submodules, snapshot
+from tests.intake.helpers import commits_of, contents, refused, repo_with_submodules, snapshot
 from tests.support.repos import commit_all, git, make_repo, write_files
 
 
@@ -84,3 +84,9 @@ def test_a_conflict_counts_as_it_is_on_disk(take, repo):
     write_files(repo, {"a": "resolved"})
     assert git(repo, "ls-files", "--unmerged")
     assert contents(take(repo, worktree=True)) == {"a": b"resolved"}
+
+
+def test_a_clean_work_tree_holds_no_fix(take, repo):
+    make_repo(repo, {"a": "1"}, {"a": "2"})
+    with refused("empty-range", "no uncommitted change"):
+        take(repo, worktree=True)

@@ -75,9 +75,13 @@ def take_states(
     if repository and buggy is None and fixed is None and not worktree and (dirty := uncommitted_paths(repository)):
         warnings.append(f"uncommitted changes are not packed ({some_of(dirty)}); if they are the fix, add --worktree")
     try:
-        return _take_all(origins, repository, warnings)
+        intake = _take_all(origins, repository, warnings)
     except Rejected as error:  # no exhibit is at fault yet
         raise UsageError(error.reason, f"the source cannot be packed: {error.message}", error.hint) from None
+    if worktree and buggy is None and base is None and intake.states[BUGGY].tree == intake.states[FIXED].tree:
+        hint = "leave out --worktree to pack the last commit; ignored files are never packed"
+        raise UsageError("empty-range", "--worktree finds no uncommitted change", hint)
+    return intake
 
 
 def take_state(name: str, repository: Repository | None, objects: ObjectStore) -> State:
