@@ -68,7 +68,8 @@ def open_file(path: Path) -> BinaryIO:
     except OSError as error:
         raise UsageError("unreadable-file", f"{path} cannot be read: {error.strerror}") from None
     if path.exists():
-        raise UsageError("not-a-file", f"{path} is not a regular file")
+        hint = None if path.is_dir() else "an exhibit is not read in order, so save a stream to a file first"
+        raise UsageError("not-a-file", f"{path} is not a regular file", hint)
     raise UsageError("missing-file", f"{path} does not exist")
 
 

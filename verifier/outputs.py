@@ -29,8 +29,10 @@ def check_vacant(path: Path, *, overwrite: bool) -> None:
 
 
 def check_parent(path: Path) -> None:
+    if not os.path.lexists(path.parent):
+        raise UsageError("cannot-write", f"there is no folder {path.parent}", "make it first, or name another place")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK | os.X_OK):
-        raise UsageError("cannot-write", f"{path.parent} is not a folder that you can write to")
+        raise UsageError("cannot-write", f"{path.parent} is not a folder that you can write to", "name another place")
 
 
 def is_occupied(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """The public API: what is released here has to keep working."""
 
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -59,6 +60,9 @@ def test_a_wrong_path_is_no_verdict_on_an_exhibit(tmp_path):
         opened(tmp_path / "absent.exf")
     with refused("not-a-file", UsageError):
         opened(tmp_path)
+    with pytest.raises(UsageError) as stream:
+        opened(Path(os.devnull))
+    assert "to a file first" in stream.value.hint
 
 
 def test_the_library_prints_nothing(exhibit):
