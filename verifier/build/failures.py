@@ -16,6 +16,8 @@ _COMPILER_FAILED = re.compile(
     rf"[Cc]ommand '{_COMPILER}' failed|directory: '{_COMPILER}'|\.\w+:\d+:\d+: .*error:"
     r"|building extension .* failed|extensions? (?:modules? )?could not be (?:compiled|built)"
 )
+_NEEDS_TOOLS = ("build-needs-compiler", "build-needs-library")
+_IN_DOCKER = "Docker sees nothing that is installed here: use --sandbox bwrap, or pack with an --image that has it"
 
 
 class _Cause(NamedTuple):
@@ -72,7 +74,7 @@ _CAUSES = (
 )
 
 
-def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Path) -> CannotRun:
+def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Path, sandbox: str) -> CannotRun:
     lines = _lines(log)
     errors = [line for line in lines if _ERROR.search(line) and not line.startswith(("File ", "raise "))]
     details: dict[str, object] = {"log": str(saved_log), "lines": errors[-_SHOWN_LINES:] or lines[-_SHOWN_LINES:]}
@@ -84,7 +86,8 @@ def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Pa
         pattern = re.compile(cause.pattern)
         if found := next(filter(None, map(pattern.search, reversed(lines))), None):
             message = f"building {subject} needs {cause.needs}: {found.string}"
-            return CannotRun(cause.reason, message, f"{cause.remedy}; {where}", details | found.groupdict())
+            remedy = _IN_DOCKER if sandbox == "docker" and cause.reason in _NEEDS_TOOLS else cause.remedy
+            return CannotRun(cause.reason, message, f"{remedy}; {where}", details | found.groupdict())
     # A compiler's first complaint is the cause. A traceback ends with it.
     telling = compiler_trouble(log) or (errors or lines or ["it printed nothing"])[-1]
     return CannotRun("build-failed", f"building {subject} failed: {telling}", where, details)

@@ -135,7 +135,8 @@ class _Call:
             else:
                 (folder / "log").write_bytes(log)
                 return
-        raise failures.explain_failure(self.subject, log, outcome.stopped, self.cache.save_log("build", log))
+        saved = self.cache.save_log("build", log)
+        raise failures.explain_failure(self.subject, log, outcome.stopped, saved, self.sandbox.name)
 
 
 def _keep_wheel(outputs: Tree, folder: Path) -> None:
