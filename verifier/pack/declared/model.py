@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from exhibit_format.environment import Wheel
+from verifier.markers import marker_environment
 
 _IN_TREE = "tree://root/"
 
@@ -73,23 +74,6 @@ class Target:
     def select(self, requirements: Iterable[Requirement], extra: str = "") -> list[Requirement]:
         """Those that apply here, without their markers."""
         return [with_marker(each, None) for each in requirements if self.admits(each.marker, extra)]
-
-
-def marker_environment(version: str, machine: str) -> dict[str, str]:
-    """Every variable is given, so that none is taken from the host."""
-    return {
-        "implementation_name": "cpython",
-        "implementation_version": version,
-        "os_name": "posix",
-        "platform_machine": machine,
-        "platform_python_implementation": "CPython",
-        "platform_release": "0",
-        "platform_system": "Linux",
-        "platform_version": "",
-        "python_full_version": version,
-        "python_version": ".".join(version.split(".")[:2]),
-        "sys_platform": "linux",
-    }
 
 
 def parse(text: str) -> Requirement | None:

@@ -13,7 +13,7 @@ from packaging.utils import parse_wheel_filename
 
 from exhibit_format.errors import CannotRun
 from verifier.index.client import IndexFile
-from verifier.pack.declared.model import marker_environment
+from verifier.markers import marker_environment
 
 _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 _MANYLINUX_ALIASES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
