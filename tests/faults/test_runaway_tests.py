@@ -8,6 +8,7 @@ import pytest
 from tests.support.cli import BUGGY, FIXED
 from tests.support.docker import needs_docker
 from tests.support.repos import make_repo
+from tests.support.trials import MODULE, states
 
 CEILINGS = {"EXF_MAX_MEMORY_MB": "200", "EXF_MAX_DISK_MB": "32", "EXF_MAX_PROCESSES": "32"}
 RUNAWAYS = {
@@ -25,6 +26,12 @@ def test_a_runaway_is_stopped_and_proves_nothing(exf, tmp_path, sandbox, runaway
     make_repo(repo := tmp_path / "shop", BUGGY | {"shop.py": buggy}, FIXED)
     done = exf.pack(repo, "--sandbox", sandbox, env=CEILINGS)
     assert (done.code, done.data.get("verdict")) == (1, "UNCERTAIN"), done
-    print(done.data["reason"], done.data["message"])
+    assert "stopped at a ceiling" in done.data["message"]
     assert not repo.with_suffix(".exf").exists()
     assert len(done.stdout + done.stderr) < 100_000
+
+
+def test_a_full_disk_that_is_only_acted_is_an_ordinary_failure(lab):
+    module = "def test():\n    raise OSError(28, 'No space left on device')\n"
+    run = lab.bench(states(module)).run("fixed", [MODULE], exact=False)
+    assert (run.ceiling, run.record.ending, run.record.exit_status) == (None, "exited", 1)

@@ -15,6 +15,7 @@ import pytest
 from _pytest.runner import pytest_runtest_protocol as run_once
 
 from . import failures
+from .ceilings import ceiling_behind
 from .channel import Channel, plain, selects
 from .entry import EntryWatch, code_of
 
@@ -143,7 +144,12 @@ class Probe:
             self.send("phase", id=self._test, phase=phase, outcome="unfinished")
         outcome = yield
         if outcome.excinfo:
-            self._seen.setdefault(phase, outcome.excinfo[1])
+            self._see(phase, outcome.excinfo[1])
+
+    def _see(self, phase: str, error: BaseException) -> None:
+        self._seen.setdefault(phase, error)
+        if ceiling := ceiling_behind(error, self._request["work"]):
+            self.send("ceiling", ceiling=ceiling)
 
     def watch_call(self, item: Any) -> Generator[None, Any, None]:
         marked = (getattr(item, name, None) for name in ("obj", "cls") if isinstance(item, pytest.Function))
@@ -153,7 +159,7 @@ class Probe:
         entry.stop()
         self._never_began = entry.waiting
         for caught in getattr(item, "_excinfo", None) or ():  # unittest raises nothing: it hands its errors to pytest
-            self._seen.setdefault("call", caught.value)
+            self._see("call", caught.value)
 
     def _wanted(self, items: list[Any]) -> dict[str, Any]:
         by_id, select = {self._id(item): item for item in items}, self._request["select"]

@@ -50,6 +50,7 @@ class Bench:
         session = read_session(outcome.events)
         timed_out = outcome.supervised and outcome.stopped == "time"
         ceiling = None if timed_out or (outcome.supervised and not outcome.stopped) else outcome.stopped or "sandbox"
+        ceiling = ceiling or session.ceiling
         changed = frozenset(outcome.changed)
         record = RunRecord(
             side=side,

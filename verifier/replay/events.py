@@ -28,6 +28,7 @@ class _Event(Struct, kw_only=True):
     status: int | None = None
     path: str = ""
     detail: str = ""
+    ceiling: Literal["disk", "processes"] | None = None
 
     def __post_init__(self) -> None:
         if self.raised and abs(self.raised.line or 0) > limits.MAX_JSON_INTEGER:
@@ -42,6 +43,7 @@ class Session:
     collection: list[records.Collection] = field(default_factory=list)
     tests: dict[str, TestRecord] = field(default_factory=dict)
     collected: list[str] = field(default_factory=list)
+    ceiling: str | None = None  # the one at which a test failed
 
 
 def read_session(lines: bytes) -> Session:
@@ -52,6 +54,8 @@ def read_session(lines: bytes) -> Session:
             break
         if event.event == "end":
             session.status = event.status if event.status is not None and abs(event.status) < 256 else None
+        elif event.event == "ceiling":
+            session.ceiling = event.ceiling
         elif event.event == "collected":
             session.collected = event.ids
         elif event.event == "collection" and len(session.collection) < _MOST_COLLECTION_REPORTS:
