@@ -12,7 +12,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 import traceback
 from collections.abc import Callable
@@ -21,6 +20,7 @@ from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
+from exhibit_format.scratch import scratch_folder
 from verifier.errors import Bug, NotProven, explain_os_error
 from verifier.sandbox.keeper import end_descendants
 
@@ -60,13 +60,12 @@ def call_limited(
 
     The error's reason is `time-limit` if time ran out. Raises `Stopped` once `stop` returns true.
     """
-    with tempfile.TemporaryDirectory(prefix="exf-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         (folder / "tmp").mkdir()
         (folder / "call").write_bytes(pickle.dumps(call))
         with (folder / "output").open("a+b") as output:
             with subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, name, *map(os.path.abspath, sys.path)],
+                [sys.executable, "-P", "-c", _START, folder, *map(os.path.abspath, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from exhibit_format import paths
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.objects import ObjectStore
+from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import GITLINK, Tree, tree_id
 from verifier.agents.agent import Access, Agent, with_brief
 from verifier.agents.leavings import Transcript, with_absent_submodules, without_caches, without_secrets
@@ -85,10 +85,10 @@ def run_agent(
     command = Command(
         with_brief(tuple(needs.argv), brief), brief.encode(errors="replace"), transcript.stdout, transcript.stderr
     )
-    with tempfile.TemporaryDirectory(prefix="exf-agent-") as staging:
-        view = build_view(needs, access, Path(staging))
+    with scratch_folder() as staging:
+        view = build_view(needs, access, staging)
         job = Job(
-            system=_system(_with_tree(view, tree, Path(staging)) if read_only else view, sandbox, shop),
+            system=_system(_with_tree(view, tree, staging) if read_only else view, sandbox, shop),
             tree=Tree(tree.objects, {}) if read_only else tree,
             script="",
             request={},

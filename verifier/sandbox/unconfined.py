@@ -6,11 +6,11 @@ The ceilings on time, memory and processes still stop an accident. There is none
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from exhibit_format.scratch import scratch_folder
 from verifier.sandbox.base import Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform, resolve_within
@@ -37,8 +37,8 @@ class Unconfined:
         self._runner.refuse_if_stopped()
         if (key := (system.root, system.python)) not in self._loaders:
             self._loaders[key] = find_loader(system)
-        with tempfile.TemporaryDirectory(prefix="exf-", ignore_cleanup_errors=True) as folder:
-            places = _make_places(Path(folder).resolve(), system)
+        with scratch_folder() as folder:
+            places = _make_places(folder.resolve(), system)
             yield UnconfinedBox(system, places, self._loaders[key], self._runner, self.ceilings)
 
     def stop(self) -> None:
