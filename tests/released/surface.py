@@ -40,9 +40,9 @@ _KEYED_BY_DATA = ("dropped", "reasons", "details")
 
 
 def call(*argv):
-    with redirect_stdout(io.StringIO()) as printed:
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as printed:
         code = run([*map(str, argv), "--json"])
-    return code, [json.loads(line) for line in printed.getvalue().splitlines()]
+    return code, [json.loads(line) for line in printed.buffer.getvalue().splitlines()]
 
 
 def surface(scratch):
@@ -54,6 +54,7 @@ def surface(scratch):
         make_repo("shop", BUGGY, FIXED)
         for line in _CALLS:
             code, printed = call(*line.split())
+            assert code in (0, 2), printed
             found[f"exf {line} --json"] = {f"exit={code}", *_fields(printed)}
     return found
 

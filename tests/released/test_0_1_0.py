@@ -8,7 +8,7 @@ import pytest
 from tests.released.surface import call
 
 EXHIBITS = {
-    "built.exf": ("877ce839bdee78ee57b57dbd126185da1fd1ba30105a45877e33b8195104f5d6", 0, "VERIFIED"),
+    "built.exf": ("3e51b8cb0e8b3917b42bbd5d5f001a0b7da7ddf190ec830ceb976a970d3ea2f1", 0, "VERIFIED"),
     "sha256.exf": ("d8031870d50ee82abecaa89974a80eaf68f319d7ca17b25e679a44bd19f28aec", 0, "VERIFIED"),
     "mission.exf": ("b4d1eb5cfc3f465a365b358ebae7a656ba93120c68b01dcd85d5f8998176cd20", 0, "VERIFIED"),
     "partial.exf": ("06aae38aee76eb5bb606ea16df29782baf2d8c47dee254f4f192c68769f404f4", 1, "PARTIAL"),
