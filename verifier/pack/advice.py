@@ -11,6 +11,11 @@ from verifier.replay.trial import Trial, missing_ids_note
 from verifier.wording import some_of
 
 _NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|has no attribute '(\w+)'")
+_NOT_STARTED = re.compile(r"No such file or directory: '(?:(?:/usr)?/bin/)?([\w.+-]+)'")
+# As a shell words it, or `env` in a script's first line.
+_NOT_ON_PATH = re.compile(
+    rb"(?:sh: (?:line )?\d+: |sh: |env: \W{0,3})([\w.+-]+)\W{0,3}: (?:(?:command )?not found|No such)"
+)
 _NO_FLIP = ("passes-on-buggy", "not-run", "fails-on-fixed")
 
 HINTS = {
@@ -47,18 +52,25 @@ def _hint(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
     if judgement.reason == "passes-on-buggy" and rehearsal.warning:
         return f"without the fix there is only a warning; if that is the bug, add --expect {rehearsal.warning}"
-    if judgement.reason in ("setup-error", "fails-on-fixed") and (program := _missing_program(trial)):
-        return f"the tests start {program}, but an exhibit has only Python, a shell and the basic file tools"
+    if judgement.reason in ("setup-error", "fails-on-fixed") and (program := _program_lacked_by(trial)):
+        lack = f"the tests start {program}, but an exhibit has only Python, sh and the basic file tools"
+        return f"{lack}; name a test that does without it, or add a wheel that carries it with --with"
     if judgement.reason == "setup-error" and not rehearsal.advice and _only_on_buggy(rehearsal):
         return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
     could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
     return (rehearsal.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
 
 
-def _missing_program(trial: Trial) -> str | None:
+def _program_lacked_by(trial: Trial) -> str | None:
     cause, run = trial.judgement.cause, trial.telling_run
-    found = re.search(r"No such file or directory: '([\w.+-]+)'", cause.message) if cause else None
-    return found[1] if found and run and b"subprocess.py" in run.log else None
+    return missing_program(cause.message if cause else "", run.log) if run else None
+
+
+def missing_program(message: str, log: bytes) -> str | None:
+    if b"subprocess.py" in log and (found := _NOT_STARTED.search(message)):
+        return found[1]
+    told = _NOT_ON_PATH.search(log)
+    return told[1].decode() if told else None
 
 
 def _only_on_buggy(rehearsal: Rehearsal) -> bool:
