@@ -1,6 +1,6 @@
-"""Run exf, and signal it at the first point that it has not been signalled at before.
+"""Run exf, and signal it at the Nth point that no earlier run has reached.
 
-Usage: interrupter.py SIGNAL FILE_OF_POINTS ARGUMENT...
+Usage: interrupter.py SIGNAL N FILE_OF_POINTS ARGUMENT...
 
 A point is a line of progress, the start of a program, or the naming of a file. This process adopts whatever exf leaves
 running and waits for it, so it ends only when all of that has ended.
@@ -28,15 +28,18 @@ def point_of(event, arguments):
     return None
 
 
-def run_exf(ending, points):
+def run_exf(ending, stride, points):
     from verifier.cli import main, terminal
 
-    passed, note, exf, sent = points.read_text().splitlines(), terminal.note, os.getpid(), []
+    passed, note, exf = points.read_text().splitlines(), terminal.note, os.getpid()
+    goal = len(passed) + stride
 
     def hook(event, arguments):
-        if not sent and os.getpid() == exf and (point := point_of(event, arguments)) and point not in passed:
-            sent.append(point)
-            points.write_text("\n".join([*passed, point]))
+        if os.getpid() != exf or not (point := point_of(event, arguments)) or point in passed:
+            return
+        passed.append(point)
+        if len(passed) == goal:
+            points.write_text("\n".join(passed))
             (os.killpg if ending == signal.SIGINT else os.kill)(exf, ending)  # a terminal signals the whole group
 
     def announced(text):
@@ -60,8 +63,8 @@ def wait_for_all(exf):
 
 
 if __name__ == "__main__":
-    ending, points = signal.Signals[sys.argv.pop(1)], Path(sys.argv.pop(1))
+    ending, stride, points = signal.Signals[sys.argv.pop(1)], int(sys.argv.pop(1)), Path(sys.argv.pop(1))
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     if child := os.fork():
         sys.exit(wait_for_all(child))
-    run_exf(ending, points)
+    run_exf(ending, stride, points)

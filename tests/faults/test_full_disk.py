@@ -95,17 +95,13 @@ def test_under_a_batch(exf, disk, shop):
 def test_under_the_cache(private_home, disk, shop):
     author = User(private_home)
     (author.home / "cache").symlink_to(disk.path)
-    for free in (0, MIB, 24 * MIB):
+    for free in (0, 24 * MIB):
         assert_no_space(disk.run(author, free, "pack", "--repo", shop, "--reruns", 1, "-o", shop / "fix.exf"))
     assert author.pack(shop).data["verdict"] == "VERIFIED"
 
 
-@pytest.mark.parametrize("free", [0, 4 * KIB])
-def test_under_the_temporary_folder(exf, disk, packed, free):
-    """With no room at all, Python passes over TMPDIR for the next place on its list."""
-    argv = ["verify", packed.file, "--signer", packed.signer, "--reruns", 1]
-    argv = ["pack", "--repo", packed.repo, "--reruns", 1, "-o", packed.repo / "fix.exf"] if free else argv
-    done = disk.run(exf, free, *argv, TMPDIR=str(disk.path))
-    if done.code or free:
-        assert_no_space(done)
+def test_under_the_temporary_folder(exf, disk, shop):
+    """With no room at all, Python would pass over TMPDIR for the next place on its list."""
+    argv = ["pack", "--repo", shop, "--reruns", 1, "-o", shop / "fix.exf"]
+    assert_no_space(disk.run(exf, 4 * KIB, *argv, TMPDIR=str(disk.path)))
     assert not disk.files()

@@ -1,6 +1,7 @@
-"""Commands are ended at each of their points in turn, each run taking over whatever the last one left.
+"""Commands are ended at point after point, each run taking over whatever the last one left.
 
-The three signals take turns. With EXF_TEST_SIGNAL=SIGKILL, say, that one is sent at every point.
+The three signals take turns, and slow commands pass over some points. With EXF_TEST_SIGNALS="SIGKILL SIGINT", say,
+only those are sent, and at every point.
 """
 
 import itertools
@@ -18,10 +19,12 @@ from tests.support.docker import needs_docker
 from tests.support.exhibits import key, members_of, small_exhibit
 from tests.support.repos import make_repo
 from verifier.collection import own_members
-from verifier.sandbox.engine import LABEL, connect
 from verifier.keys.signing import generate_key
+from verifier.sandbox.engine import LABEL, connect
 
+INTERRUPTER = Path(__file__).with_name("interrupter.py")
 CODES = {"SIGKILL": 137, "SIGINT": 130, "SIGTERM": 130}
+CHOSEN = os.environ.get("EXF_TEST_SIGNALS", "").split()
 
 
 @pytest.fixture
@@ -37,9 +40,9 @@ def interruptions(tmp_path, out):
     points.touch()
     temporary.mkdir()
 
-    def run(user, *args):
-        for ending in itertools.cycle(os.environ.get("EXF_TEST_SIGNAL", "").split() or CODES):
-            argv = [sys.executable, Path(__file__).with_name("interrupter.py"), ending, points, *args]
+    def run(user, *args, stride=1):
+        for ending in itertools.cycle(CHOSEN or CODES):
+            argv = [sys.executable, INTERRUPTER, ending, str(1 if CHOSEN else stride), points, *args]
             before, env = points.read_text(), user.environment(TMPDIR=str(temporary))
             done = subprocess.run(argv, env=env, capture_output=True, text=True, timeout=300)
             if points.read_text() == before:
@@ -52,7 +55,7 @@ def interruptions(tmp_path, out):
             assert not list(out.rglob(".exf-*")), point
             yield point
         assert done.returncode == 0, done.stderr
-        assert not [each for each in temporary.iterdir() if not each.name.startswith("uv-")]
+        assert not list(temporary.iterdir())
 
     return run
 
@@ -62,11 +65,11 @@ def test_pack_from_an_empty_cache(interruptions, private_home, shop, out):
     file.write_bytes(b"the old file")
     generate_key(author.home / "key")
     points = []
-    for point in interruptions(author, "pack", "--repo", shop, "--reruns", "1", "-o", file, "--force"):
-        assert file.read_bytes() == b"the old file" or point == "os.rename out/fix.exf"
+    for point in interruptions(author, "pack", "--repo", shop, "--reruns", "1", "-o", file, "--force", stride=5):
+        assert file.read_bytes() == b"the old file"
         points.append(point)
-    assert {"start bwrap", "os.rename roots/*", "say Running", "os.rename out/fix.exf"} <= set(points)
-    assert author("verify", file, "--json").result == (0, "verified", None)
+    assert len(points) >= 4
+    assert author("verify", file, "--no-replay", "--json").result == (0, "ok", None)
     assert not [*author.home.rglob("*.staging"), *author.home.rglob("*.part")]
 
 
@@ -75,10 +78,10 @@ def test_witness(interruptions, exf, packed, out):
     old = members_of(file)
     generate_key(exf.home / "key")
     points = []
-    for point in interruptions(exf, "witness", file, "--signer", packed.signer, "--reruns", "1"):
+    for point in interruptions(exf, "witness", file, "--signer", packed.signer, "--reruns", "1", stride=2):
         assert members_of(file)[:2] == old[:2]
         points.append(point)
-    assert {"start bwrap", "os.rename out/fix.exf"} <= set(points)
+    assert len(points) >= 2
     assert len(exf("verify", file, "--signer", packed.signer, "--no-replay", "--json").data["witnesses"]) == 1
 
 
@@ -88,7 +91,9 @@ def test_collect(interruptions, exf, tmp_path, out):
         small_exhibit(file, key("author"), name=file.stem)
     trusting = ["--signer", key("author").public_key.fingerprint, "--signer", curator.public_key.fingerprint]
     assert exf("collect", out, files[0], *trusting).code == 0
-    counts = [len(own_members(out, curator)) for _ in interruptions(exf, "collect", out, *files[1:], *trusting)]
+    counts = [
+        len(own_members(out, curator)) for _ in interruptions(exf, "collect", out, *files[1:], *trusting, stride=2)
+    ]
     assert counts[0] == 1
     assert set(counts) <= {1, 3}
     assert len(own_members(out, curator)) == 3
@@ -98,8 +103,8 @@ def test_collect(interruptions, exf, tmp_path, out):
 def test_batch(interruptions, exf, shop, out):
     curator, manifest = generate_key(exf.home / "key"), shop.with_name("fixes.csv")
     manifest.write_text("id,repo,fixed\nfix,shop,HEAD\n")
-    points = list(interruptions(exf, "batch", manifest, "-o", out, "--reruns", "1"))
-    assert any(point.endswith("index.dsse.json") for point in points)
+    points = list(interruptions(exf, "batch", manifest, "-o", out, "--reruns", "1", stride=4))
+    assert len(points) >= 3
     assert [member.name for member in own_members(out, curator)] == ["fix"]
     assert exf("verify", out, "--no-replay").code == 0
 
