@@ -66,8 +66,8 @@ def read_pack(source: BlobFile, *, keep_blobs: bool = True) -> ObjectStore:
     # [S17] has already refused a wheel where a pack belongs.
     objects = ObjectStore(cast(HashFormat, source.blob.format), keep_blobs=keep_blobs)
     size = source.blob.expanded_size
-    with made_ahead(_less_checksum(_expand(source), size, objects.hash_format), size) as chunks:
-        _read_objects(_Stream(chunks), objects)
+    with made_ahead(_expand(source), size) as chunks:
+        _read_objects(_Stream(_less_checksum(chunks, size, objects.hash_format)), objects)
     return objects
 
 
