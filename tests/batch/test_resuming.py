@@ -28,7 +28,7 @@ import os, sys
 from verifier.cli.main import main
 
 def hook(event, arguments, added=[]):
-    if event == "os.rename":
+    if event == "os.rename" or (event == "os.link" and not os.path.exists(arguments[1])):
         if added:
             os.kill(os.getpid(), 9)
         if str(arguments[1]).endswith("out/index.dsse.json"):
@@ -85,7 +85,8 @@ def killed_at(point, action):
 
     def hook(event, arguments):
         appends = event == "open" and str(arguments[0]).endswith("notes.jsonl")
-        if (event == "os.rename" or appends) and next(writes) == point:
+        creates = event == "os.link" and not os.path.exists(arguments[1]) and not str(arguments[1]).endswith(".part")
+        if (event == "os.rename" or creates or appends) and next(writes) == point:
             os.kill(os.getpid(), signal.SIGKILL)
 
     if not (child := os.fork()):
