@@ -68,6 +68,10 @@ class Stage:
             _check_wheels_fit(wheels, runtime, self._packed_runtime)
         wanted = {runtime.pack, *(wheel.sha256 for wheel in wheels)} - self._own_runtime.keys()
         blobs = gather_blobs(self.opened, wanted, self.options.blob_folders, shop.cache)
+        if runtime.minor_version != self._packed_runtime.minor_version:
+            from verifier.build.wheel_needs import check_needs
+
+            check_needs(wheels, blobs, runtime, self._packed_runtime)
         at_hand = blobs | self._own_runtime
         system = prepare_system(runtime, wheels, at_hand, shop.sandbox, shop.cache, shop.progress, toolchain=toolchain)
         keep_for_thin_exhibits(blobs.values(), shop.cache)
