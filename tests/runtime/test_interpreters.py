@@ -71,6 +71,7 @@ def test_a_miss_lists_what_is_there(machine, request_, requires):
     assert caught.value.reason == "no-python"
     assert "3.13.0, 3.11.7, 3.10.13" in caught.value.message
     assert "uv python install" in caught.value.hint
+    assert ("the oldest is 3.8" in caught.value.message) == (request_ in ("3.1", "3.7"))
 
 
 def test_each_manager_is_found_and_shims_are_not(tmp_path, monkeypatch):

@@ -74,6 +74,8 @@ def _requested(request: str) -> Interpreter:
         installed = list_interpreters()
         if matching := _matching(installed, version):
             return _preferred(matching)
+        if Version(version) < Version(f"3.{OLDEST_MINOR}") and version != "3":
+            raise _missing(f"{version} that exf can use: the oldest is 3.{OLDEST_MINOR}", installed)
         raise _missing(version, installed, version)
     path = Path(os.path.expanduser(request))
     program = shutil.which(path.absolute() / "bin/python3" if os.path.isdir(path) else os.path.expanduser(request))
