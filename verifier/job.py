@@ -15,7 +15,7 @@ from verifier.guest import frames
 from verifier.outcome import SNAPSHOTS, Outcome, Overflow, Receiver
 from verifier.sandbox.base import USER, Box, Sandbox, System
 
-__all__ = ["Command", "Job", "Outcome", "Terminal", "run_job"]
+__all__ = ["Command", "Job", "Outcome", "Terminal", "native_path", "run_job"]
 
 _GUEST = Path(__file__).with_name("guest")
 _SECONDS_TO_REPORT = 120
@@ -103,6 +103,11 @@ def run_job(sandbox: Sandbox, job: Job) -> Outcome:
             return receiver.outcome(None)
         finally:
             over.set()
+
+
+def native_path(path: str) -> str:
+    """A path of a tree, as Python in a box spells it."""
+    return paths.to_bytes(path).decode(errors="surrogateescape")
 
 
 def _input(box: Box, job: Job, over: threading.Event) -> Iterator[bytes]:
@@ -217,7 +222,7 @@ def _in_chunks(data: bytes) -> Iterator[bytes]:
 
 
 def _absolute(work: str, path: str) -> str:
-    return paths.to_bytes(paths.join(work, path)).decode(errors="surrogateescape")
+    return native_path(paths.join(work, path))
 
 
 @cache

@@ -12,7 +12,7 @@ from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
 
 
-def real_path(path: Path) -> Path:
+def real_path(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 

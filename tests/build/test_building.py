@@ -15,7 +15,8 @@ from exhibit_format.environment import Project
 from exhibit_format.errors import CannotRun
 from exhibit_format.objects import ObjectStore
 from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry, Tree
-from verifier.build import build_state, build_wheel, drop_offenders, dynamic_build_requirements
+from verifier.build import build_state, drop_offenders, dynamic_build_requirements
+from verifier.build.hooks import build_project
 from verifier.files import FolderWriter
 from verifier.pack.resolver import Resolver
 from verifier.progress import SILENT
@@ -348,7 +349,8 @@ def test_a_back_end_can_ask_for_more(system, sandbox, cache):
 
 
 def test_a_dependency_is_built_to_a_whole_wheel(system, sandbox, cache):
-    wheel = build_wheel(tree({"pyproject.toml": pyproject("flit-core"), "demo.py": MODULE}), system, sandbox, cache)
+    source = tree({"pyproject.toml": pyproject("flit-core"), "demo.py": MODULE})
+    wheel = build_project(source, Project(path=""), system, sandbox, cache).path
     with zipfile.ZipFile(wheel) as archive:
         assert archive.read("demo.py").decode() == MODULE
         assert {member.date_time[0] for member in archive.infolist()} == {1980}

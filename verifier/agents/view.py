@@ -15,6 +15,7 @@ from exhibit_format.errors import UsageError
 from verifier import home
 from verifier.agents.agent import Access
 from verifier.agents.programs import Needs
+from verifier.rewriting import real_path
 from verifier.sandbox.account import is_host_root
 from verifier.sandbox.base import PYTHON_PREFIX, HostView, Places
 from verifier.sandbox.mounts import HOST_PROGRAMS
@@ -43,18 +44,18 @@ def build_view(needs: Needs, access: Access, staging: Path) -> HostView:
         view.add_script(script)
     view.make_mount_points()
     settings = (*_SETTINGS, *_TRUST_STORES, *(_NETWORK_SETTINGS if access.network else ()))
-    shown = {place: _real(place) for place in settings if os.path.exists(place)}
+    shown = {place: real_path(place) for place in settings if os.path.exists(place)}
     shown |= {str(place): source for place, source in (view.mounted | view.copied).items()}
     return HostView(PLACES, shown, view.masks(), access.network)
 
 
 class _View:
     def __init__(self, hidden: Iterable[Path], staging: Path) -> None:
-        user = _real(os.path.expanduser("~"))
+        user = real_path(os.path.expanduser("~"))
         own = (home.config_folder(), home.cache_folder(), home.data_folder(), user / ".ssh", user / ".gnupg")
-        self._hidden = sorted({_real(path) for path in (*own, *hidden)})
-        self._never_whole = (user, Path("/tmp"), _real(tempfile.gettempdir()), *_RESERVED)
-        self._staging = _real(staging)
+        self._hidden = sorted({real_path(path) for path in (*own, *hidden)})
+        self._never_whole = (user, Path("/tmp"), real_path(tempfile.gettempdir()), *_RESERVED)
+        self._staging = real_path(staging)
         self.mounted: dict[Path, Path] = {}
         self.copied: dict[Path, Path] = {}
 
@@ -90,7 +91,7 @@ class _View:
         for place, source in (self.mounted | self.copied).items():
             if (holder := self._holder(place.parent)) in self.copied:
                 point = self.copied[holder] / place.relative_to(holder)
-                if _real(point) != point:
+                if real_path(point) != point:
                     continue  # a link that was copied leads elsewhere
                 for folder in reversed([*([point] if source.is_dir() else []), *point.parents]):
                     if not folder.exists():
@@ -118,26 +119,26 @@ class _View:
     def _may_show(self, path: Path) -> bool:
         return not any(
             _within(each, (*self._hidden, *_RESERVED)) or any(whole.is_relative_to(each) for whole in self._never_whole)
-            for each in (path, _real(path))
+            for each in (path, real_path(path))
         )
 
     def _show(self, path: Path) -> bool:
         if _within(path, (*_SYSTEM, *self.mounted, *self.copied)):
             return True
         if _is_open(path):
-            self.mounted[path] = _real(path)
+            self.mounted[path] = real_path(path)
             return True
         return self._copy(path, dot_files=True)
 
     def _copy_alone(self, file: Path) -> None:
-        if _real(file) in self._hidden or _within(file, _RESERVED):
+        if real_path(file) in self._hidden or _within(file, _RESERVED):
             raise UsageError("bad-agent", f"{file} cannot be shown to an agent", "keep it somewhere else")
         self.copied[file] = self._new_place()
         _copy_file(file, self.copied[file])
 
     def _copy(self, top: Path, *, dot_files: bool) -> bool:
         """False if it is too large for that."""
-        real, chosen, size = _real(top), [], 0
+        real, chosen, size = real_path(top), [], 0
         for path, facts in self._walk(real, dot_files):
             chosen.append((path, facts.st_mode))
             size += facts.st_size
@@ -195,7 +196,3 @@ def _is_open(path: Path, needed: int = stat.S_IROTH) -> bool:
 
 def _within(path: Path, folders: Iterable[Path]) -> bool:
     return any(map(path.is_relative_to, folders))
-
-
-def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(path))

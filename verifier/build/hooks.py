@@ -54,11 +54,6 @@ def dynamic_build_requirements(
     return msgspec.json.decode((folder / "requirements.json").read_bytes(), type=list[str])
 
 
-def build_wheel(tree: Tree, system: System, sandbox: Sandbox, cache: Cache) -> Path:
-    """Build a dependency's sdist. The wheel stays in the cache."""
-    return build_project(tree, Project(path=""), system, sandbox, cache).path
-
-
 def build_project(tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache) -> BuiltWheel:
     call = _Call("wheel", tree, project, system, sandbox, cache)
     folder, warnings = call.result(), []

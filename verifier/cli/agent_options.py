@@ -39,5 +39,5 @@ class AgentOptions:
             variables=tuple(dict.fromkeys(self.pass_env or ())),
             paths=tuple(path.absolute() for path in self.agent_path or ()),
             seconds=self.agent_timeout,
-            hidden=tuple(Path(os.path.expanduser(path)).absolute() for path in (*keys, *hidden)),
+            hidden=tuple(Path(os.path.expanduser(path)).absolute() for path in (*keys, *map(str, hidden))),
         )

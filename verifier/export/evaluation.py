@@ -10,6 +10,7 @@ from exhibit_format.claims.flip import BUGGY, module_of
 from exhibit_format.environment import PythonEnvironment
 from exhibit_format.reader import Opened
 from exhibit_format.trees import GITLINK, changed_paths
+from verifier.job import native_path
 
 _SCRIPT = """\
 #!/bin/bash
@@ -32,22 +33,18 @@ def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequen
         **_test_files(opened),
         "env": run.env,
         "pytest": {
-            "config": sides.config and native(sides.config),
-            "directory": native(run.directory),
+            "config": sides.config and native_path(sides.config),
+            "directory": native_path(run.directory),
             "args": run.args,
-            "package_folders": {name: native(folder) for name, folder in environment.package_folders.items()},
+            "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
         },
         "sessions": [
-            {"select": tests, "files": [native(module) for module in dict.fromkeys(map(module_of, tests))]}
+            {"select": tests, "files": [native_path(module) for module in dict.fromkeys(map(module_of, tests))]}
             for tests in sessions
             if tests
         ],
     }
     return _SCRIPT.format(request=base64.encodebytes(zlib.compress(json.dumps(request).encode())).decode())
-
-
-def native(path: str) -> str:
-    return paths.to_bytes(path).decode(errors="surrogateescape")
 
 
 def _test_files(opened: Opened) -> dict[str, object]:
@@ -65,10 +62,10 @@ def _test_files(opened: Opened) -> dict[str, object]:
     changed = sorted(changed_paths(base.files, side.files))
     written = [path for path in changed if path in side.files and side.files[path].mode != GITLINK]
     return {
-        "reset": sorted({native(outermost(path)) for path in everything if is_test_file(path)}),
-        "conftests": sorted(native(path) for path in product if paths.name(path) == "conftest.py"),
-        "remove": [native(path) for path in changed],
+        "reset": sorted({native_path(outermost(path)) for path in everything if is_test_file(path)}),
+        "conftests": sorted(native_path(path) for path in product if paths.name(path) == "conftest.py"),
+        "remove": [native_path(path) for path in changed],
         "write": {
-            native(path): [side.files[path].mode, base64.b64encode(side.read(path)).decode()] for path in written
+            native_path(path): [side.files[path].mode, base64.b64encode(side.read(path)).decode()] for path in written
         },
     }

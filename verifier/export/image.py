@@ -19,12 +19,12 @@ from exhibit_format.trees import Tree, read_tree
 from verifier import guest
 from verifier.collection import Collection, Member
 from verifier.export import instances
-from verifier.export.evaluation import native
 from verifier.export.inventory import checked
 from verifier.export.output import check_apart, new_folder
 from verifier.export.tools import write_tools
 from verifier.files import FolderWriter
 from verifier.git_export import write_repository
+from verifier.job import native_path
 from verifier.runtime.bytecode import is_bytecode
 from verifier.runtime.wheel_layer import install_wheels
 from verifier.sandbox.base import PATH
@@ -104,7 +104,7 @@ def _plan(opened: Opened, environment: PythonEnvironment) -> dict[str, object]:
     """What `guest.virtualenv` needs."""
 
     def absolute(path: str) -> str:
-        return native(paths.join(_WORK, path))
+        return native_path(paths.join(_WORK, path))
 
     import_paths = dict.fromkeys([*environment.import_paths, opened.predicate.run.directory])
     return {

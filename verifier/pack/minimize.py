@@ -28,11 +28,11 @@ from verifier.pack.minimize_cuts import Cut, Name
 from verifier.parallel import run_all
 from verifier.progress import Progress
 from verifier.replay.bench import Bench
-from verifier.replay.trial import Trial, run_trial
+from verifier.replay.trial import TRACING_SLOWDOWN, Trial, run_trial
 from verifier.strength.source import Source, read_source
 from verifier.wording import some_of
 
-_SLOWDOWN, _SLACK_SECONDS, _TRACING_SLOWDOWN = 4, 3, 5
+_SLOWDOWN, _SLACK_SECONDS = 4, 3
 _REACH = (None, "none", "loaded", "called")
 
 
@@ -180,7 +180,7 @@ class _Search:
         judgement = judge_records(self._claim, bench.sides, Records(runs, traces), bench.builds)
         if not self._fails_alike(judgement, bench.sides):
             return False
-        traces = tuple(bench.trace(trace.side, tests, slowdown=_TRACING_SLOWDOWN) for trace in traces)
+        traces = tuple(bench.trace(trace.side, tests, slowdown=TRACING_SLOWDOWN) for trace in traces)
         judgement = judge_records(self._claim, bench.sides, Records(runs, traces), bench.builds)
         return self.is_same_flip(judgement, bench.sides)
 

@@ -12,7 +12,7 @@ from exhibit_format.claims.results import CODE_ENDINGS
 from exhibit_format.claims.sides import Sides
 from exhibit_format.environment import PytestRun, PythonEnvironment
 from exhibit_format.trees import SYMLINK, Tree
-from verifier.job import Job, run_job
+from verifier.job import Job, native_path, run_job
 from verifier.replay.events import read_session, read_trace
 from verifier.runtime.layers import importable_names
 from verifier.sandbox.base import Sandbox, System
@@ -81,15 +81,15 @@ class Bench:
         """Nothing in it but the trees depends on the side."""
         settings, environment = self.settings, self.environment
         request = {
-            "config": self.sides.config and _native(self.sides.config),
-            "directory": _native(settings.directory),
+            "config": self.sides.config and native_path(self.sides.config),
+            "directory": native_path(settings.directory),
             "args": settings.args,
-            "files": [_native(module) for module in dict.fromkeys(map(module_of, tests))],
+            "files": [native_path(module) for module in dict.fromkeys(map(module_of, tests))],
             "select": list(tests),
             "exact": exact,
             "seed": seed,
             "trace": trace,
-            "package_folders": {name: _native(folder) for name, folder in environment.package_folders.items()},
+            "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
         }
         return Job(
             system=self.system,
@@ -112,7 +112,3 @@ class Bench:
             return not path.endswith(CODE_ENDINGS), not (self.sides.is_test_file(path) or path in self.sides.changed)
 
         return tuple(sorted(changed, key=harmless)[:_MOST_CHANGED_PATHS])
-
-
-def _native(path: str) -> str:
-    return paths.to_bytes(path).decode(errors="surrogateescape")

@@ -16,7 +16,7 @@ from verifier.replay.bench import Bench, Run
 
 # No further run can take these back, and each further run could cost a whole timeout.
 _FINAL_REASONS = ("tampered", "timeout", "crashed", "setup-error")
-_TRACING_SLOWDOWN = 5
+TRACING_SLOWDOWN = 5
 _NAMED_IDS = 3
 
 
@@ -45,9 +45,7 @@ def run_trial(bench: Bench, claim: FlipClaim, progress: Progress, first: Mapping
 
     def perform(last_seed: int, traced: Sequence[str] = ()) -> Trial:
         wanted = [(side, seed) for seed in range(1, last_seed + 1) for side in sides if seed > len(runs[side])]
-        slowdown = {
-            side: 1 if (side, claim.expect) == (BUGGY, EXPECT_TIMEOUT) else _TRACING_SLOWDOWN for side in traced
-        }
+        slowdown = {side: 1 if (side, claim.expect) == (BUGGY, EXPECT_TIMEOUT) else TRACING_SLOWDOWN for side in traced}
         tasks = [partial(_traced, bench, side, claim, slowdown[side]) for side in traced]
         tasks += [partial(_counted, bench, side, claim, seed, progress) for side, seed in wanted]
         for done in run_all(tasks, bench.sandbox):
