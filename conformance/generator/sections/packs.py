@@ -113,6 +113,7 @@ def _ends() -> Iterator[Case]:
     yield case("no-hash", "G11", "bad-pack", pack=lambda pack: pack[:-20])
     yield case("byte-after-the-hash", "G11", "bad-pack", pack=lambda pack: pack + b"\0")
     yield case("byte-in-a-block-of-its-own", "G11", "bad-pack", pack=lambda pack: pack + b"!", frame=_last_byte_apart)
+    yield case("hashed-byte-in-a-later-block", "G11", "bad-pack", pack_body=lambda body: body + b"!", frame=_end_apart)
     yield case("other-hash-format", "G11", "bad-pack", pin={"format": "sha256"})
 
 
@@ -120,6 +121,11 @@ def _with_compressed_block(pack: bytes) -> bytes:
     # The simplest compressed block: four raw literals, and no sequence.
     first = zstd.block(zstd.COMPRESSED, 6, bytes([4 << 3]) + pack[:4] + b"\0")
     return zstd.MAGIC + zstd.windowed() + first + zstd.block(zstd.RAW, len(pack) - 4, pack[4:], last=True)
+
+
+def _end_apart(pack: bytes) -> bytes:
+    """One byte and the SHA-1 after it get a block of their own."""
+    return zstd.MAGIC + zstd.windowed() + zstd.blocks(pack[:-21]) + zstd.block(zstd.RAW, 21, pack[-21:], last=True)
 
 
 def _last_byte_apart(pack: bytes) -> bytes:
