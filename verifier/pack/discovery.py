@@ -32,7 +32,8 @@ def tree_path(text: str, known: Sequence[Tree], root: Path | None, what: str) ->
         _refuse_link(path, known[-1], what)
         if any(paths.is_within(file, path) for tree in known for file in tree.files):
             return path
-    close = difflib.get_close_matches(text, [file for file in known[-1].files if file.endswith(".py")], n=1, cutoff=0.8)
+    modules = [file for file in known[-1].files if file.endswith(".py")]
+    close = _node_ids(text, modules) or difflib.get_close_matches(text, modules, n=1, cutoff=0.8)
     hint = f"did you mean {close[0]}?" if close else "name it from the root of the repository, and commit it first"
     raise UsageError("missing-test", f"the {what} {text} is not in the code that is being packed", hint)
 
@@ -44,6 +45,18 @@ def discover_modules(states: Mapping[str, Tree]) -> list[str]:
     changed = sorted(path for path in changed_paths(states[BUGGY].files, tree.files) if tree.is_file(path))
     modules = _Modules(tree)
     return [path for path in changed if modules.is_one(path)] or modules.related_to(changed)
+
+
+def _node_ids(dotted: str, modules: Sequence[str]) -> list[str]:
+    """What a name in unittest's spelling, `module.Class.test`, would be in pytest's."""
+    parts = dotted.split(".")
+    splits = [("/".join(parts[:length]) + ".py", parts[length:]) for length in range(len(parts), 0, -1)]
+    return [
+        "::".join([path, *rest])
+        for end, rest in splits
+        for path in modules
+        if f"/{path}".endswith(f"/{end}") and rest != ["py"]
+    ]
 
 
 def _refuse_link(path: str, tree: Tree, what: str) -> None:
