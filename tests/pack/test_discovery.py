@@ -4,6 +4,7 @@ import pytest
 
 from exhibit_format.errors import UsageError
 from tests.support.cli import BUGGY, FIXED, TEST
+from verifier.pack.django_settings import settings_module
 from verifier.pack.proof import read_request
 from verifier.pack.proposal import propose
 from verifier.pack.request import PackRequest
@@ -82,3 +83,24 @@ def test_senseless_options_are_refused_before_any_run(proposed, fields):
     with pytest.raises(UsageError) as refusal:
         proposed({}, FIXED, **fields)
     assert refusal.value.reason == "bad-option"
+
+
+def test_a_name_in_unittests_spelling_is_answered_with_its_node_id(proposed):
+    with pytest.raises(UsageError) as refusal:
+        proposed({}, {"tests/test_shop.py": TEST}, tests=("tests.test_shop.Stock.test_it",))
+    assert refusal.value.hint == "did you mean tests/test_shop.py::Stock::test_it?"
+
+
+@pytest.mark.parametrize(
+    ("runners", "module"),
+    [
+        (
+            {"web/manage.py": 'setdefault(\n"DJANGO_SETTINGS_MODULE", "a.b")', "tox.ini": "DJANGO_SETTINGS_MODULE=c"},
+            "a.b",
+        ),
+        ({"tox.ini": "# DJANGO_SETTINGS_MODULE=old\n  DJANGO_SETTINGS_MODULE = c"}, "c"),
+        ({"manage.py": 'os.environ["DJANGO_SETTINGS_MODULE"] = chosen'}, None),
+    ],
+)
+def test_djangos_settings_are_those_of_the_nearest_runner(proposed, runners, module):
+    assert settings_module(proposed(runners, {"web/app/tests.py": TEST})) == module

@@ -77,3 +77,15 @@ def test_a_fix_for_a_release_newer_than_the_pin_is_tried_with_the_newest(exf, re
     done = exf.pack(repo_of({"shop.py": before, "requirements.txt": "six==1.15.0\n"}, FIXED))
     assert done.data["verdict"] == "VERIFIED"
     assert any("newer releases" in warning for warning in done.data["warnings"])
+
+
+def test_tests_written_for_djangos_own_runner_need_no_option(exf, repo_of):
+    site = {
+        "requirements.txt": "Django<5.3\n",
+        "manage.py": 'import os\n\nos.environ.setdefault("DJANGO_SETTINGS_MODULE", "options")\n',
+        "options.py": "SECRET_KEY = 'none'\n",
+    }
+    test = "from django.conf import settings\n\nsettings.DEBUG\n" + TEST
+    repo = repo_of(BUGGY | site, FIXED | {"tests/test_shop.py": test})
+    assert exf.pack(repo).data["verdict"] == "VERIFIED"
+    assert "pytest_django-" in statement_of(repo)

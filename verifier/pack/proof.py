@@ -18,6 +18,7 @@ from exhibit_format.errors import UsageError
 from exhibit_format.writer import Draft
 from verifier.machine import describe_host
 from verifier.pack.advice import HINTS, explain
+from verifier.pack.django_settings import set_up_for_django
 from verifier.pack.intake import Intake, take_states
 from verifier.pack.minimize import Minimized, Shrinking, minimize
 from verifier.pack.proposal import Proposal, propose
@@ -63,6 +64,9 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
         hint = "only a fix shows that a smaller test still fails for the right reason; name one with --fixed"
         raise UsageError("bad-option", "--minimize needs a fixed state", hint)
     rehearsal = rehearse(proposal, intake, shop)
+    if second := set_up_for_django(proposal, rehearsal):
+        shop.progress.note("the tests need Django set up; trying pytest-django with the project's settings")
+        proposal, rehearsal = second, rehearse(second, intake, shop)
     bench, claim, trial, dropped = _try_choice(proposal, rehearsal, shop)
     shrunk = Shrinking(intake, bench, trial)
     if request.minimize_seconds and not trial.judgement.reason:
