@@ -2,7 +2,7 @@
 
 An `exf` command in a `sh` block, or after `$ ` in a `console` block, has to exit 0 unless its comment says `exits N`.
 In a `console` block it also has to print the lines below it, in which `...` stands for anything. A `python` block is
-run. A block with `title="NAME"` after its language is written to that file.
+run. A block with `title="NAME"` after its language is written to that file before anything runs.
 """
 
 import re

@@ -33,10 +33,10 @@ def test_the_examples_work(page, world, tmp_path, monkeypatch, capfd):
     fingerprint = PublicKey.from_openssh((shop / "bob.pub").read_text()).fingerprint
     placeholders = {"SHA256:...": fingerprint, "REPOSITORY": ".", "COMMIT": "HEAD"}
     monkeypatch.chdir(shop)
-    for example in examples_of(page):
+    examples = examples_of(page)
+    write_files(shop, {each.name: each.text for each in examples if isinstance(each, File)})
+    for example in examples:
         match example:
-            case File(name, text):
-                write_files(shop, {name: text})
             case Program(source):
                 exec(compile(source, name_of(page), "exec"), {})
             case Command(arguments=arguments, needs_the_outside=False):
