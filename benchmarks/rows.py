@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from benchmarks import inputs, peers
@@ -80,7 +80,7 @@ def pack(place: Workplace) -> Iterator[Result]:
         return command.run()
 
     rivals = {"new": new_fix, "again": command.run, "reprozip": partial(peers.reprozip_pack, place, project, bundle)}
-    costs = compare(rivals, place.scaled(3))
+    costs = compare(rivals, place.scaled(2))
     peer = {"reprozip": costs["reprozip"]}
     yield Race("`pack`, warm cache, the same fix again", costs["again"], peer, "wall", 0.35)
     yield Race("`pack`, warm cache, a new fix to build", costs["new"], peer, "wall", 0.35)
@@ -117,6 +117,7 @@ def _generated_trees(place: Workplace, count: int) -> Path:
     return place.kept(f"files-{count}", partial(inputs.generated_trees, files=count))
 
 
+@cache
 def _small_exhibit(place: Workplace) -> tuple[Path, Path]:
     project, exhibit = place.kept("small", inputs.small_project), place.folder / "small.exf"
     _pack(place, exhibit, "--repo", project / "repo").run()

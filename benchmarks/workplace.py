@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PEERS = ("bagit", "in-toto", "model-signing", "pyopenssl", "reprozip", "reprounzip")
 
 
-@dataclass
+@dataclass(eq=False)
 class Workplace:
     """`trees` are two folders or sdists. `scale` shrinks every generated input and every count of rounds."""
 
