@@ -6,20 +6,17 @@ never run. The answers carry no names: each is stored beside the source that was
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from exhibit_format import paths
 from exhibit_format.errors import CannotRun
 from exhibit_format.limits import KIB, MIB
 from verifier.files import FolderWriter
+from verifier.parallel import available_cores, run_all
 from verifier.runtime.facts import guest_arguments
 from verifier.sandbox.base import Sandbox, System
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 SITE_PACKAGES = "site-packages"
 
@@ -42,7 +39,7 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
     tag = "cpython-" + minor_version.replace(".", "")
     for path in ordered:  # ahead of the threads, which would race to make them
         writer.folder(paths.join(paths.parent(path), "__pycache__"))
-    boxes = min(_workers(), 1 + sum(sizes.values()) // _SOURCE_BYTES_PER_BOX)
+    boxes = min(available_cores(), _MAX_WORKERS, 1 + sum(sizes.values()) // _SOURCE_BYTES_PER_BOX)
 
     def compile_share(number: int) -> None:
         share = ordered[number::boxes]
@@ -56,16 +53,7 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
                 f"it reached the {ended.stopped} ceiling" if ended.stopped else last_words or "it ended early"
             )
 
-    in_parallel(compile_share, range(boxes if ordered else 0), sandbox)
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item], sandbox: Sandbox) -> list[Result]:
-    with ThreadPoolExecutor(_workers()) as pool:
-        try:
-            return list(pool.map(work, items))
-        except KeyboardInterrupt:
-            sandbox.stop()
-            raise
+    run_all([partial(compile_share, share) for share in range(boxes if ordered else 0)], sandbox)
 
 
 def read_source(folder: Path, path: str) -> bytes:
@@ -112,10 +100,6 @@ def _cached(source: str, tag: str) -> str:
 
 def _place(folder: Path, path: str) -> bytes:
     return os.path.join(os.fsencode(folder), paths.to_bytes(path))
-
-
-def _workers() -> int:
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MAX_WORKERS)
 
 
 def _broken(problem: str) -> CannotRun:

@@ -16,9 +16,10 @@ from exhibit_format.packs import read_pack
 from exhibit_format.trees import EXECUTABLE, Tree, read_tree
 from verifier.cache import Cache, cache_key
 from verifier.files import FolderWriter
+from verifier.parallel import run_all
 from verifier.progress import Progress
 from verifier.runtime import likely_imports
-from verifier.runtime.bytecode import SITE_PACKAGES, compile_sources, in_parallel, is_bytecode, read_source
+from verifier.runtime.bytecode import SITE_PACKAGES, compile_sources, is_bytecode, read_source
 from verifier.runtime.merging import merge_folders
 from verifier.runtime.recipe import recipe
 from verifier.runtime.space import disk_errors, require_space
@@ -83,7 +84,7 @@ class _Layers:
             self.progress.step(f"Installing {len(wheels)} wheel{'' if len(wheels) == 1 else 's'}")
             large = [each for each in wheels if self._blob(each.sha256).blob.expanded_size >= _LARGE_WHEEL_BYTES]
             groups = [*([each] for each in large), [each for each in wheels if each not in large]]
-            merge_folders(in_parallel(partial(self._installed, root), groups, self.sandbox), folder)
+            merge_folders(run_all([partial(self._installed, root, each) for each in groups], self.sandbox), folder)
 
         return replace(root, key=key, wheels=self.cache.entry("wheel-sets", key, make))
 
