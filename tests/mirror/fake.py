@@ -1,4 +1,4 @@
-"""A small InvenioRDM on loopback, with Zenodo's limits, written from the API's documents. It fails on request."""
+"""A small InvenioRDM on loopback, with Zenodo's limits, after its documents and source. It fails on request."""
 
 import hashlib
 import json
@@ -30,6 +30,7 @@ class Record:
     metadata: dict
     doi: str | None = None
     published: bool = False
+    preview: str | None = None
     files: dict = field(default_factory=dict)
     committed: set = field(default_factory=set)
 
@@ -39,9 +40,20 @@ class Record:
             "is_published": self.published,
             "metadata": self.metadata,
             "access": {"record": "public", "files": "public", "status": "open"},
+            "files": {"enabled": True} | ({"default_preview": self.preview} if self.preview else {}),
             "pids": {"doi": {"identifier": self.doi}} if self.doi else {},
             "parent": {"id": self.parent, "pids": {"doi": {"identifier": f"10.5072/fake.{self.parent}"}}},
         }
+
+    def matches(self, query):
+        """Of the query language, only `FIELD:"PHRASE"` joined by OR. Descriptions are indexed without punctuation."""
+        indexed = {
+            "metadata.description": re.sub(r"[^\w\s]", "", self.metadata.get("description", "")).split(),
+            "pids.doi.identifier": [self.doi],
+            "parent.pids.doi.identifier": [f"10.5072/fake.{self.parent}"],
+        }
+        terms = (re.fullmatch(r'([\w.]+):"(.*)"', each).groups() for each in query.split(" OR "))
+        return any(phrase in indexed.get(name, ()) for name, phrase in terms)
 
     def entry(self, key):
         if key not in self.committed:
@@ -55,7 +67,8 @@ class Fake(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.records, self.faults, self.requests = {}, [], []
-        self.index_lags, self.spoil_uploads, self.publications = False, 0, 0
+        self.index_lags, self.spoil_uploads, self.break_uploads, self.publications = False, 0, 0, 0
+        self.checks = []  # what a community's checks add to the errors of every draft
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -76,11 +89,11 @@ class Fake(ThreadingHTTPServer):
             return 200, {"id": 1, "conceptrecid": "the older shape"}
         match method, parts:
             case "GET", ["user", "records"]:
-                return _hits([] if self.index_lags else self.records.values())
+                return _hits([] if self.index_lags else self.records.values(), query)
             case "GET", ["records"]:
-                dois = re.findall('"(.*?)"', query["q"][0])
-                named = (r for r in self.records.values() if {r.doi, f"10.5072/fake.{r.parent}"} & set(dois))
-                return _hits(each for each in named if each.published)
+                published = [each for each in self.records.values() if each.published]
+                latest = {each.parent: each for each in published}.values()
+                return _hits(published if query.get("allversions") == ["true"] else latest, query)
             case "POST", ["records"]:
                 return 201, self._new(f"p{len(self.records)}", json.loads(body)["metadata"]).shown()
             case _, ["records", name, "draft", *rest] if name in self.records and not self.records[name].published:
@@ -114,14 +127,18 @@ class Fake(ThreadingHTTPServer):
             case "GET", []:
                 return 200, record.shown()
             case "PUT", []:
-                record.metadata = json.loads(body)["metadata"]
+                sent = json.loads(body)
+                record.metadata, record.preview = sent["metadata"], sent["files"].get("default_preview")
                 missing = [{"field": "metadata.creators", "messages": ["Missing data for required field."]}]
-                return 200, record.shown() | {"errors": [] if record.metadata.get("creators") else missing}
+                return 200, record.shown() | {
+                    "errors": ([] if record.metadata.get("creators") else missing) + self.checks
+                }
             case "POST", ["pids", "doi"] if not record.doi:
                 record.doi = f"10.5072/fake.{record.id}"
                 return 201, record.shown()
             case "POST", ["actions", "files-import"] if not record.files:
-                record.files = dict(self._versions(record, True)[-1].files)
+                earlier = self._versions(record, True)[-1]
+                record.files, record.preview = dict(earlier.files), earlier.preview
                 record.committed = set(record.files)
                 return 201, {}
             case "POST", ["actions", "publish"] if record.files and record.committed == record.files.keys():
@@ -141,6 +158,10 @@ class Fake(ThreadingHTTPServer):
                 return 201, {"entries": [record.entry(key)]}
             case _, [key, *_] if key not in record.files:
                 return _refusal(404)
+            case "PUT", [key, "content"] if self.break_uploads:
+                self.break_uploads -= 1
+                del record.files[key]
+                return 200, {"key": key, "errors": "File upload transfer failed."}
             case "PUT", [key, "content"] if body and key not in record.committed:
                 record.files[key] = body[::-1] if self.spoil_uploads > 0 else body
                 self.spoil_uploads -= 1
@@ -190,8 +211,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _hits(records):
-    return 200, {"hits": {"hits": [each.shown() for each in records]}}
+def _hits(records, query):
+    if int(query["size"][0]) > 25:  # Zenodo's most for a guest
+        return _refusal(400)
+    return 200, {"hits": {"hits": [each.shown() for each in records if each.matches(query["q"][0])]}}
 
 
 def _refusal(code):

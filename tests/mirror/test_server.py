@@ -85,6 +85,27 @@ def test_a_push_that_gave_up_resumes_and_keeps_others_files(server, folder):
     assert server.count("PUT .*exf-blobs") == 1 and "paper.pdf" in server.records["100"].files
 
 
+def test_a_broken_transfer_that_the_server_answers_with_200_is_sent_again(server, folder):
+    server.break_uploads = 2
+    assert push(folder, server.url, *PUBLISH).data["state"] == "published"
+    assert server.count("PUT .*exf-blobs") == 3
+
+
+def test_a_preview_chosen_on_the_servers_pages_outlasts_a_push_and_a_version(server, folder):
+    assert push(folder, server.url).code == 0
+    server.records["100"].preview = "exf-mirror.txt"
+    assert push(folder, server.url, *PUBLISH).code == 0
+    assert push(collect(folder, three={}), server.url).code == 0
+    assert [each.preview for each in server.records.values()] == ["exf-mirror.txt"] * 2
+
+
+@pytest.mark.parametrize(("severity", "publications"), [("info", 1), ("error", 0)])
+def test_a_communitys_advice_does_not_hold_back_publishing(server, folder, severity, publications):
+    server.checks = [{"field": "metadata.creators", "messages": ["Add an ORCID."], "severity": severity}]
+    assert "Add an ORCID." in push(folder, server.url, *PUBLISH).stdout
+    assert server.publications == publications
+
+
 def test_rate_limits_are_obeyed(server, folder):
     server.faults += [
         Fault("user/records", (200, {"hits": {"hits": []}}, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 1040})),

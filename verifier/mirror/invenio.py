@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, field
 
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.mirror.deposit import MANIFEST, MAX_MANIFEST_BYTES, Manifest, Upload, read_manifest
-from verifier.mirror.transport import Refused, Transient, Transport, problems
+from verifier.mirror.transport import Refused, Remark, Transient, Transport
 
 T = TypeVar("T")
 
@@ -29,6 +29,10 @@ class Identified(Struct):
         return self.pids["doi"].identifier if "doi" in self.pids else None
 
 
+class FileOptions(Struct):
+    default_preview: str | None = None
+
+
 class Record(Identified, kw_only=True):
     """A draft too. The parent stands for all versions."""
 
@@ -37,6 +41,7 @@ class Record(Identified, kw_only=True):
     metadata: dict[str, Any] = {}
     access: dict[str, Any] = {}
     custom_fields: dict[str, Any] = {}
+    files: FileOptions = field(default_factory=FileOptions)
     parent: Identified = field(default_factory=Identified)
 
 
@@ -67,7 +72,7 @@ class Invenio:
 
     def own_records(self, word: str) -> list[Record]:
         """The token owner's records and drafts that have the word in their description."""
-        found = self._search("/user/records", q=f'"{word}"', sort="newest")
+        found = self._search("/user/records", q=f'metadata.description:"{word}"', sort="newest")
         return [each for each in found if word in str(each.metadata.get("description"))]
 
     def by_doi(self, doi: str) -> Record | None:
@@ -90,17 +95,17 @@ class Invenio:
         """The server returns the open draft if there is one."""
         return _read(self.http.retrying(lambda: self.http.call("POST", f"/records/{record}/versions")), Record)
 
-    def describe(self, draft: Record, metadata: Mapping[str, Any]) -> list[str]:
-        """Returns what the server finds wanting. With no `pids` sent, a reserved DOI stays."""
+    def describe(self, draft: Record, metadata: Mapping[str, Any]) -> list[Remark]:
+        """Whatever is not sent is cleared, except `pids`: so a reserved DOI stays."""
         access = {name: value for name, value in draft.access.items() if name != "status"}
         body = {
             "access": access,
-            "files": {"enabled": True},
+            "files": {"enabled": True, "default_preview": draft.files.default_preview},
             "metadata": metadata,
             "custom_fields": draft.custom_fields,
         }
         answer = self.http.retrying(lambda: self.http.call("PUT", f"/records/{draft.id}/draft", body))
-        return [self.http.scrubbed(each) for each in problems(answer) if not each.startswith("files")]
+        return [each for each in self.http.remarks(answer) if not each.text.startswith("files")]
 
     def reserve_doi(self, record: str) -> str | None:
         def attempt() -> str | None:
@@ -151,11 +156,13 @@ class Invenio:
                 self.remove_file(record, upload.name)
             self.http.call("POST", folder, [{"key": upload.name}])
             try:
-                self.http.call("PUT", f"{folder}/{upload.name}/content", content=upload)
+                sent = self.http.call("PUT", f"{folder}/{upload.name}/content", content=upload)
             except Refused as error:
-                if error.code == 400:  # how the server reports a transfer that broke
+                if error.code == 400:  # how an older server reports a transfer that broke
                     raise Transient(error.message) from None
                 raise
+            if sent.get("errors"):  # a newer one answers 200, and forgets the file
+                raise Transient(f"the server says that the transfer of {upload.name} broke")
             if not _read(self.http.call("POST", f"{folder}/{upload.name}/commit"), File).holds(upload):
                 raise Transient(f"the server's checksum of {upload.name} is not that of what was sent")
 

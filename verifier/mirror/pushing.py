@@ -87,21 +87,23 @@ class _Push:
         self.memory.save(State(draft.id))
         if not files and draft.id != known:
             self.api.import_files(draft.id)
+            draft = self.api.draft(draft.id) or draft  # the choice of a preview comes with the files
         return self._fill(draft)
 
     def _fill(self, draft: Record) -> Pushed:
         metadata = self._metadata(draft.metadata, self.about)
         self._check_citable(metadata)
-        wanting = self.api.describe(draft, metadata)
+        remarks = self.api.describe(draft, metadata)
         pushed = Pushed(state="draft", sha256=self.deposit.manifest.sha256, record=draft.id, warnings=[])
-        pushed.warnings += [f"the server remarks on {each}" for each in wanting]
+        pushed.warnings += [f"the server remarks on {each.text}" for each in remarks]
         try:
             pushed.doi = self.api.reserve_doi(draft.id)
         except Refused as error:  # not every server gives DOIs
             pushed.warnings.append(f"no DOI was reserved: {error.message}")
         pushed.uploaded = self._upload(draft.id)
         if self.options.publish:
-            if wanting:  # the server drops a value that it does not know, and publishing cannot be undone
+            # The server drops a value that it does not know, and publishing cannot be undone.
+            if wanting := [each.text for each in remarks if not each.advice]:
                 message = f"the draft {draft.id} was not published: the server remarks on {wanting[0]}"
                 raise UsageError("mirror-refused", message, "correct it and push again, or publish on its pages")
             pushed.state, pushed.doi = "published", self.api.publish(draft.id).doi or pushed.doi
@@ -126,7 +128,8 @@ class _Push:
 
     def _create(self) -> str:
         word = secrets.token_hex(16)
-        metadata = self._metadata({}, f"{self.about} Deposit {word}.")
+        # Between spaces, since an index that strips punctuation would join it to the next tag.
+        metadata = self._metadata({}, f"{self.about} Deposit {word} is under way.")
         self._check_citable(metadata)
         self.api.own_records(word)  # so that a bad token or address fails while it is certain that nothing was made
         for attempt in range(ATTEMPTS):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import urljoin
 
 import requests
@@ -42,6 +42,13 @@ class Throttled(Transient):
 
 class Refused(UsageError):
     code = 0
+
+
+class Remark(NamedTuple):
+    """What the server finds wanting in a field. A community's checks can be mere `advice`."""
+
+    text: str
+    advice: bool
 
 
 class Content(Protocol):
@@ -102,7 +109,18 @@ class Transport:
                 yield chunk[skip:]
                 skip = max(0, skip - len(chunk))
 
-    def scrubbed(self, text: object) -> str:
+    def remarks(self, answer: Mapping[str, Any]) -> list[Remark]:
+        errors = answer.get("errors")
+        return [
+            Remark(
+                self._scrubbed(f"{each.get('field')}: {json.dumps(each.get('messages'), ensure_ascii=False)}"),
+                advice=each.get("severity") in ("info", "warning"),
+            )
+            for each in (errors if isinstance(errors, list) else ())
+            if isinstance(each, dict)
+        ]
+
+    def _scrubbed(self, text: object) -> str:
         line = " ".join(str(text).split())
         return (line.replace(self._token, "[token]") if self._token else line)[:400]
 
@@ -165,7 +183,8 @@ class Transport:
         if code >= 500 or code == 408:
             raise Transient(message)
         answer = _object(reply) or {}
-        said = self.scrubbed("; ".join(filter(None, [str(answer.get("message") or ""), *problems(answer)])))
+        parts = [str(answer.get("message") or ""), *(each.text for each in self.remarks(answer))]
+        said = self._scrubbed("; ".join(filter(None, parts)))
         message += f": {said}" if said else ""
         if code in (401, 403):
             hint = "check that the token is for this server, and has the scopes deposit:write and deposit:actions"
@@ -174,13 +193,6 @@ class Transport:
             error = Refused("mirror-refused", message)
         error.code = code
         raise error
-
-
-def problems(answer: Mapping[str, Any]) -> list[str]:
-    """What the server found wrong with each field."""
-    errors = answer.get("errors")
-    listed = [each for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
-    return [f"{each.get('field')}: {json.dumps(each.get('messages'), ensure_ascii=False)}" for each in listed]
 
 
 class _Stream:
