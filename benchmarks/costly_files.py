@@ -181,6 +181,7 @@ PAST: dict[str, Recipe] = {
     "name of 60 MiB, not UTF-8": (_LIMIT, lambda: _draft(buggy={"tests": folder((b"\xff" * 60 * limits.MIB, b""))})),
     "path of 129 names": (_LIMIT, lambda: _draft(buggy={"tests": below(limits.MAX_PATH_DEPTH - 1, flat(1))})),
     "1,000 states of 393,000 paths": ("bad-statement", lambda: many_states(1000, multiplying(17, flat(1)))),
+    "100,000 modules below 126 import roots": (_LIMIT, lambda: import_roots_at_every_depth(100_000)),
     "record one byte too long": (_LIMIT, lambda: with_record(padded(limits.MAX_RECORD_BYTES + 1))),
     "68 MiB of records": (
         _LIMIT,
@@ -205,7 +206,7 @@ INSIDE: dict[str, Recipe] = {
     "40,000 tests that 200 runs leave out": ("not-run", lambda: unrun_tests(40_000, limits.MAX_RERUNS)),
     "40,000 tests skipped with a note of 4 MB": ("not-run", lambda: unrun_tests(40_000, 1, "." * 4_000_000)),
     "63 MiB of records": ("ok", lambda: with_runs(100, *(passing(f"{number:05}") for number in range(3100)))),
-    "1,000 modules below 126 import roots": ("ok", lambda: import_roots_at_every_depth(1000)),
+    "7,800 modules below 126 import roots": ("ok", lambda: import_roots_at_every_depth(7800)),
     "changed path of 2,000,000 names": ("ok", lambda: deep_changed_path(2_000_000)),
     "commit of 30 MiB mounted 15,000 times": ("ok", lambda: one_commit_mounted_often(15_000, 30 * limits.MIB)),
 }

@@ -17,6 +17,7 @@ MAX_STRUCTURE_BYTES = 64 * MIB  # the commits and trees of one pack, which stay 
 MAX_PATH_BYTES = 4096
 MAX_PATH_TOTAL_BYTES = 64 * MIB  # all paths of one tree, which stay in memory
 MAX_PATH_DEPTH = 128
+MAX_MODULE_NAMES = 1_000_000  # of one side with a build tree: a module has one from each import root above it
 MAX_ZSTD_WINDOW = 32 * MIB
 MAX_RERUNS = 100
 MAX_RECORD_BYTES = 4 * MIB  # one run record or trace

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from exhibit_format import paths
-from exhibit_format.build_trees import module_name
 from exhibit_format.fields import MAX_NAME_PARTS
+from exhibit_format.module_names import module_name
 from exhibit_format.objects import object_id
 from exhibit_format.trees import EXECUTABLE, FILE, Tree, folders_of
 

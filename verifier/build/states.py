@@ -9,8 +9,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from exhibit_format import paths
-from exhibit_format.build_trees import module_name, offending_paths
+from exhibit_format.build_trees import offending_paths
 from exhibit_format.environment import Project
+from exhibit_format.module_names import module_name
 from exhibit_format.objects import ObjectStore
 from exhibit_format.trees import EXECUTABLE, FILE, Entry, Tree
 from verifier.build.contents import WheelContents, read_contents

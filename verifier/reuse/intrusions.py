@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from exhibit_format import paths
-from exhibit_format.build_trees import module_name
 from exhibit_format.environment import PythonEnvironment
+from exhibit_format.module_names import module_name
 from exhibit_format.reader import Opened
 from exhibit_format.trees import SYMLINK, Files, Tree
 

@@ -6,6 +6,7 @@ from typing import Any
 from conformance.generator.cases import Case, case
 from conformance.generator.draft import BUGGY, FIXED
 from conformance.generator.git_objects import Files, Node, link
+from conformance.generator.tables import LIMIT
 
 LEVEL = 2
 
@@ -74,6 +75,24 @@ def cases() -> Iterator[Case]:
     yield _built("copy-of-a-dotted-alias", "B10", "bad-build-tree", {"n/p/util.py": b""}, package_folders=dotted)
     yield _built("package-inside-another", "B2", "bad-build-tree", None, package_folders={"n": "lib", **dotted})
     yield case("on-the-fixed-side", "B3", "bad-build-tree", builds={"buggy": {}, "fixed": {"calc.py": b""}})
+    yield _many_names("names-at-the-limit", "ok", LIMIT["MAX_MODULE_NAMES"])
+    yield _many_names("names-past-the-limit", "limit-exceeded", LIMIT["MAX_MODULE_NAMES"] + 1)
+
+
+def _many_names(name: str, answer: str, count: int) -> Case:
+    """Each module in `x` has a name from the root and one from each alias. Plain build products make up the rest."""
+    aliases = 999
+    count -= 5  # `calc.py`, the folders `tests` and `x`, and the test module from both of its roots
+    count -= aliases + 2  # `x/built.py`, for which `x` is a possible root
+    modules, rest = divmod(count, aliases + 1)
+    return case(
+        name,
+        "B12 MAX_MODULE_NAMES",
+        answer,
+        buggy={**BUGGY, **{f"x/m{number}.py": b"" for number in range(modules)}},
+        builds={"buggy": {"x/built.py": b"", **{f"b{number}.py": b"" for number in range(rest)}}, "fixed": {}},
+        predicate={"environment.package_folders": {f"p{number}": "x" for number in range(aliases)}},
+    )
 
 
 def _built(name: str, rules: str, answer: str, build: Files | None, **environment: Any) -> Case:

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 
 from exhibit_format import paths
-from exhibit_format.build_trees import module_name
 from exhibit_format.environment import PythonEnvironment
+from exhibit_format.module_names import module_name
 from exhibit_format.trees import Tree
 from verifier.pack.planning import names
 from verifier.pack.trouble import Trouble
