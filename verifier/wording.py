@@ -1,4 +1,4 @@
-"""Lists, counts and sizes that fit in one line of a message."""
+"""Lists, counts, sizes and phrases that fit in one line of a message."""
 
 from collections.abc import Iterable, Sequence
 
@@ -37,3 +37,13 @@ def paste_hint(text: str) -> str | None:
 def access_text(network: bool, variables: Iterable[str]) -> str:
     names = ", ".join(variables)
     return ("with the network" if network else "with no network") + (f" and the variables {names}" if names else "")
+
+
+def standing_text(standing: str) -> str:
+    """Of a witness, or whoever else signed something about an exhibit."""
+    return {"author": "the author", "unknown": "not trusted"}.get(standing, standing)
+
+
+def kinship_text(relation: str) -> str:
+    """What the buggy commit is to the fixed one."""
+    return {"parent": "the parent of the fix", "child": "a child of the fix"}.get(relation, "not the fix's parent")

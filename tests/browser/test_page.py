@@ -107,7 +107,7 @@ def test_witnesses_count_vouch_and_dissent_only_when_trusted(tab, tmp_path):
     assert "own machine" in witnesses.filter(has_text=WITNESS.fingerprint).inner_text()
     assert "own key" in witnesses.filter(has_text=AUTHOR.fingerprint).inner_text()
     assert "passes on both sides" in witnesses.filter(has_text=STRANGER.fingerprint).inner_text()
-    assert "1 invalid attestation ignored" in tab.text("#report")
+    assert "1 other attestation ignored" in tab.text("#report")
 
     tab.page.fill("#witnesses", f"{WITNESS.key}\n{AUTHOR.key}")
     tab.page.check("#vouch")

@@ -3,11 +3,15 @@
 import tempfile
 from pathlib import Path
 
+from exhibit_format.archive import read_archive
 from exhibit_format.claims.records import Phase
+from exhibit_format.provenance import Attempt, Provenance
+from exhibit_format.strength import Strength, Survivor, sign_strength
 from exhibit_format.writer import build_exhibit
 from tests.support.exhibits import (
     BUGGY_FILES,
     FIXED_FILES,
+    attach,
     cosign,
     failing,
     key,
@@ -35,6 +39,23 @@ def with_logs(path, signer, log, **changes):
     return path
 
 
+def rate(path, signer, *survivors, producer="test"):
+    counts = {"budget_seconds": 60, "killed": 3, "survived": 2, "not_judged": 0, "not_run": 0}
+    said = {"signer": signer.public_key.openssh, "created": "2026-01-02T03:04:05Z", "producer": producer}
+    strength = Strength(**counts, **said, checked="sealed", survivors=survivors)
+    attach(path, sign_strength(read_archive(path).signed.id, strength, signer))
+
+
+def investigated(path):
+    """An exhibit whose test an agent proposed, with its author's score and a stranger's."""
+    attempts = (Attempt(reason="passes-on-buggy"), Attempt())
+    provenance = Provenance(agent="scout", attempts=attempts, network=True, model_labelled_intent="unintended")
+    with_logs(path, key("author"), "E no", provenance=provenance, cites=("c" * 64,))
+    rate(path, key("stranger"), Survivor(path="absent.py", line=0, operator="constant"))
+    rate(path, key("author"), Survivor(path="calc.py", line=2, operator="arithmetic"))
+    return path
+
+
 def marked_up(folder):
     """An exhibit with markup wherever its author or a witness may write freely."""
     test, line = f"tests/test_calc.py::test_add[{MARKUP}]", f"# {MARKUP}\n".encode()
@@ -46,12 +67,14 @@ def marked_up(folder):
         text=f"{MARKUP}\n````\n# {MARKUP}\r```\n<hr>",
         name=MARKUP,
         repository=MARKUP,
+        provenance=Provenance(agent=MARKUP[:60], attempts=(Attempt(reason=MARKUP[:60]),)),
         tests=(test,),
         buggy=BUGGY_FILES,
         fixed=fixed,
         runs={"buggy": [run_of(failing(test, message=MARKUP, function=MARKUP, exception=MARKUP))]},
     )
     cosign(path, key("witness"), outcome="diverged", detail=MARKUP)
+    rate(path, key("stranger"), Survivor(path=MARKUP, line=1, operator=MARKUP), producer=MARKUP)
     return path
 
 

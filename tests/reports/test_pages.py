@@ -3,7 +3,7 @@
 import pytest
 
 from exhibit_format.host import Host
-from tests.reports.specimens import MARKUP, OUTCOMES, marked_up, mixed_collection, with_logs
+from tests.reports.specimens import MARKUP, OUTCOMES, investigated, marked_up, mixed_collection, with_logs
 from tests.support.chromium import chromium, open_page  # noqa: F401
 from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, cosign, key
 from verifier.reports.definitions import find_test
@@ -45,10 +45,24 @@ def test_markup_stays_text(view, tmp_path):
     assert not texts(tab, "img, script, hr, a, [onclick], [onerror]")
     for part in ("h1", "blockquote", ".grid", ".failure", ".log", "#fix", "#test", "#environment", "#signers"):
         assert VISIBLE_MARKUP in texts(tab, part)[0], part
+    assert (VISIBLE_MARKUP in tab.text("#strength"), tab.text("#provenance").count(MARKUP[:60])) == (True, 2)
     assert tab.page.title() == VISIBLE_MARKUP
     assert not set("\u202e\x1b\r") & set(tab.page.content())
     assert "was not trusted" in tab.text("#verdict")
     assert (tab.requests, tab.errors, tab.dialogs, tab.scrolls_sideways()) == ([tab.url], [], [], False)
+
+
+def test_scores_and_provenance_say_whose_word_they_are(view, tmp_path):
+    path = investigated(tmp_path / "fix.exf")
+    tab = view(path)
+    assert texts(tab, "#strength .tag") == ["the author", "not trusted"]
+    for words in ("never a gate", "says 3 of 5 judged mutants killed", "calc.py:2", "a + b", "1 survived: arithmetic"):
+        assert words in tab.text("#strength")
+    for words in ("scout, with the network", "refused: passes-on-buggy", "admitted", "unintended model-labelled"):
+        assert words in tab.text("#provenance")
+    assert "c" * 64 in tab.text("#signers")
+    public = view(path, "--public").text("#strength")
+    assert ("calc.py:2" in public, "a + b" in public) == (True, False)
 
 
 def test_the_policy_would_stop_markup_that_got_through(show, make, open_page, tmp_path):  # noqa: F811

@@ -7,7 +7,7 @@ import os
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.reports.specimens import OUTCOMES, marked_up, with_logs
+from tests.reports.specimens import OUTCOMES, investigated, marked_up, with_logs
 from tests.support.exhibits import FIXED_FILES, TEST, cosign, failing, key, run_of
 
 FORMS = [(), ("--full",), ("--html",), ("--markdown",), ("--csv",), ("--json",)]
@@ -27,6 +27,14 @@ def test_a_bug_report_has_what_a_maintainer_needs(show, make, author):
     assert "not trusted" in text
     assert "not trusted" in show(path, "--markdown", "--any-signer").stdout
     assert "not trusted" not in show(path, "--markdown", *author.trusted).stdout
+
+
+def test_a_bug_report_marks_scores_and_provenance_for_what_they_are(show, tmp_path, author):
+    text = show(investigated(tmp_path / "fix.exf"), "--markdown").stdout
+    assert "an agent in 2 attempts, on the author's word: `scout, with the network`" in text
+    assert "model-labelled and no part of the verdict: unintended" in text
+    assert f"never a gate: `{author.key.public_key.fingerprint}`, the author, says 3 of 5 judged" in text
+    assert f"`{key('stranger').public_key.fingerprint}`, not trusted, says" in text
 
 
 def test_the_command_fits_a_thin_exhibit_with_no_fix(show, make):

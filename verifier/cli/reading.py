@@ -1,6 +1,5 @@
 """An exhibit laid out for reading in a terminal."""
 
-import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -9,19 +8,18 @@ from exhibit_format.claims.flip import BUGGY
 from exhibit_format.claims.mission import AFTER, AGENT_LOG
 from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.environment import PythonEnvironment
-from exhibit_format.reader import Opened
 from verifier.cli import screens
 from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, rows, say
 from verifier.diff import FileDiff
 from verifier.inspection import Inspection
 from verifier.reports.catalogue import Catalogue, Line, tally
-from verifier.reports.text import clipped
+from verifier.reports.overview import is_thin
+from verifier.reports.text import clipped, from_first_failure
 from verifier.wording import counted
 
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
 _DIFF_LINES, _LOG_LINES, _LINE_LENGTH = 80, 30, 300
 _NAME_WIDTH, _CLAIM_WIDTH = 40, 70
-_FAILURES_BEGIN = re.compile(r"^=+ (?:FAILURES|ERRORS) =+\n", re.MULTILINE)
 
 
 def show_inspection(inspection: Inspection, *, full: bool) -> None:
@@ -40,7 +38,7 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
         row("", inspection.distrust.message)
     screens.show_witnesses(opened.trust.witnesses)
     screens.show_ratings(inspection.ratings)
-    row("packed", f"{predicate.created} by {predicate.producer}, {_environment(opened)}")
+    row("packed", f"{predicate.created} by {predicate.producer}, {_environment(inspection)}")
     row("exhibit", opened.id)
     screens.show_warnings(inspection.warnings)
     is_mission = isinstance(case, MissionCase)
@@ -51,7 +49,7 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
         _show_lines(said.splitlines(), None if full else _LOG_LINES, {})
     if log := inspection.log(AFTER if is_mission and case.judgement.reason else BUGGY):
         _section("The failure, from the author's log")
-        _show_lines((log if full else _FAILURES_BEGIN.split(log, 1)[-1]).splitlines(), None if full else _LOG_LINES, {})
+        _show_lines((log if full else from_first_failure(log)).splitlines(), None if full else _LOG_LINES, {})
     signer = [] if trusted else ["--signer", "KEY.pub"]
     say()
     say("Nothing was run. To see it for yourself: ", shlex.join(["exf", "verify", str(opened.archive.path), *signer]))
@@ -88,10 +86,10 @@ def print_document(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _environment(opened: Opened) -> str:
-    if not isinstance(environment := opened.predicate.environment, PythonEnvironment):
+def _environment(inspection: Inspection) -> str:
+    if not isinstance(environment := inspection.opened.predicate.environment, PythonEnvironment):
         return "with no environment"
-    runtime, thin = environment.runtime, " (thin)" * (len(opened.blobs) < len(opened.predicate.blobs))
+    runtime, thin = environment.runtime, " (thin)" * is_thin(inspection)
     return f"with Python {runtime.version} on {runtime.platform} and {counted(len(environment.wheels), 'wheel')}{thin}"
 
 

@@ -15,10 +15,8 @@ from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
 from verifier.strength.ratings import Rating
 from verifier.verify import Report
-from verifier.wording import access_text, counted
+from verifier.wording import access_text, counted, kinship_text, standing_text
 
-_RELATIONS = {"parent": "the parent of the fix", "child": "a child of the fix", "neither": "not the fix's parent"}
-_STANDINGS = {"author": "the author", "unknown": "not trusted"}
 _LONGEST_HEADLINE = 200
 _GOOD_NEWS = ("VERIFIED", "PASSES", "RESOLVED", "FOUND")
 
@@ -38,7 +36,7 @@ def show_case(case: FlipCase | MissionCase, states: Mapping[str, State], objects
     kinship = relation(objects, states["buggy"], states["fixed"]) if "fixed" in states else None
     for side, state in states.items():
         name = f"commit {state.commit}" if state.commit else f"tree {state.tree}, no commit"
-        row(side, name, f", {_RELATIONS[kinship]}" if kinship and side == "buggy" else "")
+        row(side, name, f", {kinship_text(kinship)}" if kinship and side == "buggy" else "")
     rows("failure", dict.fromkeys(map(describe, case.judgement.failures.values())), most=2)
     if case.records.also:
         passing, broken = case.further_tests()
@@ -71,8 +69,7 @@ def show_witnesses(witnesses: Sequence[Witness]) -> None:
     def line(witness: Witness) -> str:
         said, who = witness.attestation.testimony, witness.name or witness.attestation.signer.fingerprint
         did = "checked its integrity only" if said.outcome == "intact" else f"{said.outcome} ({said.checked} replay)"
-        standing = _STANDINGS.get(witness.standing, witness.standing)
-        return f"{who}, {standing}: {did} on {said.created[:10]}"
+        return f"{who}, {standing_text(witness.standing)}: {did} on {said.created[:10]}"
 
     rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), most=4)
 
@@ -80,9 +77,7 @@ def show_witnesses(witnesses: Sequence[Witness]) -> None:
 def show_ratings(ratings: Sequence[Rating]) -> None:
     def line(rating: Rating) -> str:
         said, who = rating.signed.strength, rating.name or rating.signed.signer.fingerprint
-        score = f"{said.killed:,} of {counted(said.killed + said.survived, 'judged mutant')} killed"
-        score += f", {said.not_run:,} not run" if said.not_run else ""
-        return f"{who}, {_STANDINGS.get(rating.standing, rating.standing)}: says {score}, on {said.created[:10]}"
+        return f"{who}, {standing_text(rating.standing)}: says {rating.score_text}, on {said.created[:10]}"
 
     rows("strength", map(line, ratings), most=2)
 

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterable
 
+from exhibit_format.provenance import Provenance
 from verifier.inspection import Inspection
 from verifier.reports import overview
 from verifier.reports.kinds import kind_of
 from verifier.reports.text import clipped, lines_of, visible
+from verifier.strength.ratings import Rating
+from verifier.wording import access_text, counted, standing_text
 
-_CLAIM_LINES, _WIDTH, _WITNESSES, _NOTES = 10, 400, 3, 5
+_CLAIM_LINES, _WIDTH, _WITNESSES, _NOTES, _SCORES, _CITED = 10, 400, 3, 5, 2, 3
 
 
-def markdown_summary(inspection: Inspection, *, public: bool) -> str:
-    if public:
-        inspection = inspection.for_the_public()
+def markdown_summary(inspection: Inspection) -> str:
     opened = inspection.opened
     judgement, signer = opened.contents.case.judgement, opened.archive.signed.signer.fingerprint
     claim = lines_of(opened.predicate.claim.text.strip())
@@ -24,11 +25,14 @@ def markdown_summary(inspection: Inspection, *, public: bool) -> str:
         fenced(clipped(line, _WIDTH) for line in claim[:_CLAIM_LINES] + ["..."] * (len(claim) > _CLAIM_LINES)),
         bullets(
             *facts,
+            *(f"Cites: {code(each)}" for each in opened.predicate.cites[:_CITED]),
+            *_provenance(opened.predicate.provenance or None),
             f"Record: {code(judgement.detail)}",
             *(f"Note: {code(note)}" for note in inspection.warnings[:_NOTES]),
             f"Exhibit: {code(opened.id)}",
             f"Signer: {signed_by(signer, overview.standing_of(inspection))}",
             *_witnesses(inspection),
+            *map(_score, inspection.ratings[:_SCORES]),
         ),
         how_to_verify("the key is the author's", overview.exhibit_command(inspection)),
     )
@@ -68,10 +72,25 @@ def _longer_than_any(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
+def _provenance(said: Provenance | None) -> list[str]:
+    if not said:
+        return []
+    agent = code(f"{said.agent}, {access_text(said.network, said.variables)}")
+    lines = [f"Test proposed by an agent in {counted(len(said.attempts), 'attempt')}, on the author's word: {agent}"]
+    if said.model_labelled_intent:
+        lines.append(f"Intent, model-labelled and no part of the verdict: {said.model_labelled_intent}")
+    return lines
+
+
+def _score(rating: Rating) -> str:
+    who = f"{code(rating.signed.signer.fingerprint)}, {standing_text(rating.standing)}"
+    return f"Strength, a score and never a gate: {who}, says {rating.score_text}"
+
+
 def _witnesses(inspection: Inspection) -> list[str]:
     every = overview.witnesses_of(inspection)
     lines = [
-        f"Witness: {code(each.attestation.signer.fingerprint)}, {overview.witness_standing(each)}, "
+        f"Witness: {code(each.attestation.signer.fingerprint)}, {standing_text(each.standing)}, "
         + overview.witness_deed(each)
         for each in every[:_WITNESSES]
     ]

@@ -11,7 +11,6 @@ from verifier.reports.text import first_line
 from verifier.wording import counted
 
 _ABOUT_WITNESSES = ("witness-dissent", "too-few-witnesses")
-_STANDINGS = {"author": "the author", "unknown": "not trusted"}
 
 
 @dataclass(frozen=True)
@@ -59,10 +58,6 @@ def witnesses_of(inspection: Inspection) -> list[Witness]:
         inspection.opened.trust.witnesses,
         key=lambda each: (each.standing != "trusted", each.attestation.testimony.outcome != "diverged"),
     )
-
-
-def witness_standing(witness: Witness) -> str:
-    return _STANDINGS.get(witness.standing, witness.standing)
 
 
 def witness_deed(witness: Witness) -> str:

@@ -16,7 +16,7 @@ from verifier.reports import overview
 from verifier.reports.kinds import kind_name, kind_of
 from verifier.reports.listings import marked
 from verifier.reports.text import clipped, visible
-from verifier.wording import counted
+from verifier.wording import access_text, counted, standing_text
 
 
 def case_file(inspection: Inspection, *, full: bool = False, index: str | None = None) -> str:
@@ -60,8 +60,9 @@ def _templates() -> Environment:
     style = (files("verifier.reports") / "templates/style.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
-    templates.globals.update(style=Markup(style), policy=Markup(policy), producer=PRODUCER, counted=counted)
-    templates.filters.update(said=_said, deed=overview.witness_deed, standing=overview.witness_standing)
+    templates.globals.update(style=Markup(style), policy=Markup(policy), producer=PRODUCER)
+    templates.globals.update(counted=counted, access_text=access_text)
+    templates.filters.update(said=_said, deed=overview.witness_deed, standing=standing_text)
     return templates
 
 

@@ -6,6 +6,7 @@ import unicodedata
 _UNSEEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
 # Letters and marks that draw nothing: fillers, variation selectors and the blank Braille pattern.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_FAILURES_BEGIN = re.compile(r"^=+ (?:FAILURES|ERRORS) =+$", re.MULTILINE)
 
 
 def is_unseen(character: str) -> bool:
@@ -25,6 +26,11 @@ def clipped(text: str, most: int) -> str:
 
 def first_line(text: str, most: int = 200) -> str:
     return clipped(text.strip().partition("\n")[0].strip(), most)
+
+
+def from_first_failure(log: str) -> str:
+    """What follows pytest's heading of the failures, or all of a log that has none."""
+    return _FAILURES_BEGIN.split(log, 1)[-1].removeprefix("\n")
 
 
 def lines_of(text: str) -> list[str]:

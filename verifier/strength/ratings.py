@@ -9,6 +9,7 @@ import msgspec
 from exhibit_format.archive import Archive
 from exhibit_format.strength import SignedStrength, read_strengths
 from exhibit_format.trust import Standing, TrustPolicy, attester_standing
+from verifier.wording import counted
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,12 @@ class Rating:
     signed: SignedStrength
     standing: Standing
     name: str | None
+
+    @property
+    def score_text(self) -> str:
+        said = self.signed.strength
+        killed = f"{said.killed:,} of {counted(said.killed + said.survived, 'judged mutant')} killed"
+        return killed + (f", {said.not_run:,} not run" if said.not_run else "")
 
     def fields(self) -> dict[str, Any]:
         said: dict[str, Any] = msgspec.to_builtins(self.signed.strength)

@@ -1,4 +1,4 @@
-// Attestations (§8). Anyone can add one, so a bad one is set aside and spoils nothing.
+// Attestations (§8). Anyone can add one, so a bad one, or one of another type, is set aside and spoils nothing.
 
 import { checkMember } from "./container.mjs";
 import { openEnvelope } from "./envelope.mjs";

@@ -66,7 +66,14 @@ function missionFacts({ agent, allow, checks }) {
   ];
 }
 
-function claimCard({ claim, source, environment: { runtime }, created }) {
+function provenanceFacts({ agent, attempts, model_labelled_intent: intent }) {
+  return [
+    ["Proposed by", "The agent ", briefly(agent), `, in ${plural(attempts.length, "attempt")}`],
+    intent && ["Intent", intent, aside(" (model-labelled, and no part of the verdict)")],
+  ];
+}
+
+function claimCard({ claim, source, environment: { runtime }, provenance, created }) {
   const verdict = [claim.verdict, claim.reason].filter(Boolean).join(", ");
   const isMission = "agent" in claim;
   const runs = `${claim.reruns} ${isMission ? "of the agent’s work" : "on each side"}`;
@@ -79,6 +86,7 @@ function claimCard({ claim, source, environment: { runtime }, created }) {
       source.repository && ["Repository", code(source.repository)],
       ...(isMission ? missionFacts(claim) : [["Tests", list(claim.tests, (test) => [code(test)])]]),
       claim.expect && ["Expected failure", code(claim.expect)],
+      ...(provenance ? provenanceFacts(provenance) : []),
       ["Commits", list([...source.states], describeState)],
       runtime && ["Runs", `${runs}, with Python ${runtime.version} on `, quoted(runtime.platform)],
       ["Dated", readableTime(created)],
@@ -133,7 +141,7 @@ function witnessesCard({ ignored }, { witnesses, reproductions, predicate }) {
     : "No witness has signed this copy.";
   const setAside = element(
     "details", "",
-    element("summary", "", `${plural(ignored.length, "invalid attestation")} ignored`),
+    element("summary", "", `${plural(ignored.length, "other attestation")} ignored`),
     list(ignored, ({ name, why }) => [code(name), ": ", briefly(why)]),
   );
   return card(

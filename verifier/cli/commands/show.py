@@ -69,7 +69,7 @@ def _show_exhibit(file: Path, report: ReportOptions, trust: TrustOptions) -> Non
 
         _deliver(case_file(inspection, full=report.full), report)
     elif report.markdown:
-        _deliver(markdown.markdown_summary(inspection, public=report.public), report)
+        _deliver(markdown.markdown_summary(inspection), report)
     elif report.csv:
         _deliver(tables.csv_table([catalogue.line_of(inspection)]), report)
     elif report.json:

@@ -1,14 +1,13 @@
 """Diffs and logs in a case file, whatever its kind of claim."""
 
-import re
 from dataclasses import dataclass
 from functools import partial
 
 from verifier.inspection import Inspection
 from verifier.reports.listings import Listing, Printer
+from verifier.reports.text import from_first_failure
 
 _FILES, _LOG_ROOM = 100, 40_000
-_FAILURES_BEGIN = re.compile(r"^=+ (?:FAILURES|ERRORS) =+$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -20,10 +19,7 @@ class Changes:
 
 
 def log_listing(text: str | None, full: bool) -> Listing | None:
-    if not text:
-        return None
-    begin = None if full else _FAILURES_BEGIN.search(text)
-    return Printer(full=full, room=_LOG_ROOM).log(text[begin.start() if begin else 0 :])
+    return Printer(full=full, room=_LOG_ROOM).log(text if full else from_first_failure(text)) if text else None
 
 
 def changes_of(inspection: Inspection, *, tests: bool, full: bool) -> Changes:

@@ -12,12 +12,13 @@ from exhibit_format.source import State, relation
 from verifier.inspection import Inspection
 from verifier.reports.definitions import find_test
 from verifier.reports.kinds.changes import changes_of, log_listing
+from verifier.reports.kinds.scores import scores_of
 from verifier.reports.listings import Listing, Printer
 from verifier.reports.text import lines_of
+from verifier.wording import kinship_text
 
 _GRID_ROWS, _FAILURES, _TEST_LISTINGS = 20, 3, 5
 _TEST_ROOM = 100_000
-_KINSHIP = {"parent": "the parent of the fix", "child": "a child of the fix", "neither": "not the fix's parent"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
         "fix": changes_of(inspection, tests=False, full=full),
         "tests": list(_test_listings(inspection, listed, Printer(full=full, room=_TEST_ROOM))),
         "unlisted_tests": len(functions) - len(listed),
+        "scores": scores_of(inspection, full=full),
         "test_changes": changes_of(inspection, tests=True, full=full),
     }
 
@@ -66,7 +68,7 @@ def _side(inspection: Inspection, name: str, full: bool) -> Side:
     return Side(
         name=name,
         state=states[name],
-        kinship=_KINSHIP[kinship] if kinship and name == BUGGY else "",
+        kinship=kinship_text(kinship) if kinship and name == BUGGY else "",
         runs=len(runs),
         outcome="mixed" if len(outcomes) > 1 else next(iter(outcomes), "not-run"),
         grid={test: grid[test] for test in shown},

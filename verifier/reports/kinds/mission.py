@@ -40,7 +40,6 @@ def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
     case = _case(inspection)
     return {
         "case": case,
-        "access": access_text(case.claim.agent.network, case.claim.agent.variables),
         "label_of": label_of,
         "most": None if full else _SHOWN,
         "work": changes_of(inspection, tests=False, full=full),
