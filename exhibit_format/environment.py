@@ -4,7 +4,19 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from exhibit_format.fields import Argument, GitId, ModuleName, Platform, PythonVersion, Sha256, VariableName, WheelName
+from exhibit_format.fields import (
+    Argument,
+    GitId,
+    ModuleName,
+    Platform,
+    ProgramName,
+    PythonVersion,
+    Sha256,
+    VariableName,
+    WheelName,
+)
+
+MAX_PROGRAMS = 64
 
 
 class TreeRef(Struct, frozen=True):
@@ -24,14 +36,15 @@ class PytestRun(Struct, frozen=True, kw_only=True, tag_field="kind", tag="pytest
     timeout_seconds: Annotated[int, Meta(ge=1, le=86_400)]
 
 
-class Runtime(Struct, frozen=True, kw_only=True):
-    """A root file system around one CPython."""
+class Runtime(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A root file system around one CPython. `programs` are those that the author added to it for the tests."""
 
     pack: Sha256
     tree: GitId
     python: str
     version: PythonVersion
     platform: Platform
+    programs: Annotated[tuple[ProgramName, ...], Meta(max_length=MAX_PROGRAMS)] = ()
 
     @property
     def minor_version(self) -> str:

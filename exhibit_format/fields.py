@@ -10,6 +10,7 @@ _END = r"$(?!\n)"
 _NAME = "[A-Za-z_][A-Za-z0-9_]*"
 
 MAX_NAME_PARTS = 8
+PROGRAM_NAME = "[A-Za-z0-9][A-Za-z0-9._+-]{0,63}"
 
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}" + _END)]
 GitId = Annotated[str, Meta(pattern="^([0-9a-f]{40}|[0-9a-f]{64})" + _END)]
@@ -20,6 +21,7 @@ VariableName = Annotated[str, Meta(pattern=f"^{_NAME}" + _END)]
 ModuleName = Annotated[str, Meta(pattern=rf"^{_NAME}(\.{_NAME}){{0,{MAX_NAME_PARTS - 1}}}" + _END)]
 PythonVersion = Annotated[str, Meta(pattern=r"^3\.[0-9]{1,3}\.[0-9]{1,3}[a-z0-9+]{0,8}" + _END)]
 Platform = Annotated[str, Meta(pattern="^[a-z0-9]+-[a-z0-9_]+" + _END)]
+ProgramName = Annotated[str, Meta(pattern=f"^{PROGRAM_NAME}" + _END)]
 WheelName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+!-]{0,250}\.whl" + _END)]
 
 TIMESTAMP_FORMAT = "%Y-%m-%dT%H:%M:%SZ"

@@ -38,6 +38,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[object], Any]]] = {
     "python": ("python", cells.interpreter),
     "image": ("image", cells.word),
     "with": ("with_", cells.requirements),
+    "program": ("programs", cells.names),
     "extra": ("extras", cells.names),
     "group": ("groups", cells.names),
     "requirements": ("requirement_files", lambda value: tuple(map(Path, cells.names(value)))),

@@ -67,6 +67,9 @@ class EnvironmentChoices:
         None
     )
     with_: Annotated[Many, _in(_ENVIRONMENT, "REQUIREMENT", "Install this too.", "--with")] = None
+    program: Annotated[
+        Many, _in(_ENVIRONMENT, "NAME|PATH", "Carry this program, such as git or bash, for the tests to start.")
+    ] = None
     extra: Annotated[Many, _in(_ENVIRONMENT, "NAME", "Install this extra of the project.")] = None
     group: Annotated[Many, _in(_ENVIRONMENT, "NAME", "Install this dependency group.")] = None
     requirements: Annotated[
@@ -84,6 +87,7 @@ class EnvironmentChoices:
             python=self.python,
             image=self.image,
             with_=tuple(self.with_ or ()),
+            programs=tuple(self.program or ()),
             extras=tuple(self.extra or ()),
             groups=tuple(self.group or ()),
             requirement_files=tuple(map(Path, self.requirements or ())),

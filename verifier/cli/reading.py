@@ -90,7 +90,8 @@ def _environment(inspection: Inspection) -> str:
     if not isinstance(environment := inspection.opened.predicate.environment, PythonEnvironment):
         return "with no environment"
     runtime, thin = environment.runtime, " (thin)" * is_thin(inspection)
-    return f"with Python {runtime.version} on {runtime.platform} and {counted(len(environment.wheels), 'wheel')}{thin}"
+    carried = ", ".join([f"Python {runtime.version} on {runtime.platform}", *runtime.programs])
+    return f"with {carried} and {counted(len(environment.wheels), 'wheel')}{thin}"
 
 
 def _show_diffs(title: str, diffs: Sequence[FileDiff], full: bool) -> None:

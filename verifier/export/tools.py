@@ -1,4 +1,4 @@
-"""bash and git for an image. The harness needs them and no exhibit holds them, so this machine's are copied.
+"""bash and git for an image. The harness needs them and few exhibits hold them, so this machine's are copied.
 
 They keep their own loader and libraries in a folder apart, and so cannot change what the exhibit's Python loads.
 """

@@ -16,6 +16,7 @@ from exhibit_format.errors import Untrusted, UsageError
 from verifier.drift.delta import MAX_DEPTH
 from verifier.keys.public import is_pasted, named_keys
 from verifier.mcp_server.root import Root
+from verifier.runtime.program_names import is_program_name
 
 _ARCHIVE = re.compile(r"\.(whl|zip|tgz|tbz|tlz|txz|tar|gz|bz2|xz|lz|lzma|zst)$", re.IGNORECASE)
 _STATE = "A git revision, or a folder or sdist in the root"
@@ -72,6 +73,7 @@ class Pack(Request, frozen=True, kw_only=True):
     with_: Annotated[Texts, Meta(description="More packages from the index, such as `pytest<9`.")] = field(
         default=(), name="with"
     )
+    programs: Annotated[Texts, Meta(description="System programs that the tests start, by name, such as git.")] = ()
     extras: Annotated[Texts, Meta(description="Extras of the project to install.")] = ()
     groups: Annotated[Texts, Meta(description="Dependency groups to install.")] = ()
     no_build: Annotated[bool, Meta(description="Run the sources as they are, without building the project.")] = False
@@ -96,6 +98,7 @@ class Pack(Request, frozen=True, kw_only=True):
             pytest_arg=self.pytest_args,
             python=self.python and _version(self.python),
             with_=tuple(map(_index_requirement, self.with_)),
+            program=tuple(map(_program_name, self.programs)),
             extra=self.extras,
             group=self.groups,
             no_build=self.no_build,
@@ -225,6 +228,12 @@ def _words(name: str, value: object) -> Iterator[str]:
 def _version(text: str) -> str:
     if not re.fullmatch(r"3(\.[0-9]+){0,2}", text):
         raise UsageError("bad-option", f"python takes a version such as 3.12, not {text!r}")
+    return text
+
+
+def _program_name(text: str) -> str:
+    if not is_program_name(text):
+        raise UsageError("bad-option", f"programs takes names such as git, not {text!r}")
     return text
 
 

@@ -19,7 +19,7 @@ from verifier.pack.settings import convert_setting
 from verifier.wording import paste_hint
 
 _LONGEST_FILE, _LONGEST_BRIEF = 128 * 1024, 64 * 1024  # a statement has to stay small
-_SETTINGS = ("python", "with", "extra", "group", "requirements", "project", "exclude-newer", "no-build")
+_SETTINGS = ("python", "with", "program", "extra", "group", "requirements", "project", "exclude-newer", "no-build")
 _RUN_SETTINGS = ("env", "pytest-arg", "reruns", "timeout")
 _KEYS = ("brief", "start", "allow", "hidden", "check", "agent-timeout", *_SETTINGS, *_RUN_SETTINGS)
 _KINDS = ("file", "tests", "function")

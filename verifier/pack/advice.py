@@ -5,17 +5,14 @@ import re
 from exhibit_format import paths
 from exhibit_format.claims.flip import BUGGY, FIXED, module_of
 from exhibit_format.claims.records import Failure
+from verifier.pack.missing_programs import is_installed, lacking_programs
 from verifier.pack.proposal import Proposal
 from verifier.pack.rehearsal import Rehearsal
 from verifier.replay.trial import Trial, missing_ids_note
 from verifier.wording import some_of
 
 _NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|has no attribute '(\w+)'")
-_NOT_STARTED = re.compile(r"No such file or directory: '(?:(?:/usr)?/bin/)?([\w.+-]+)'")
-# As a shell words it, or `env` in a script's first line.
-_NOT_ON_PATH = re.compile(
-    rb"(?:sh: (?:line )?\d+: |sh: |env: \W{0,3})([\w.+-]+)\W{0,3}: (?:(?:command )?not found|No such)"
-)
+_MOST_PROGRAMS = 4
 _NO_FLIP = ("passes-on-buggy", "not-run", "fails-on-fixed")
 
 HINTS = {
@@ -52,25 +49,22 @@ def _hint(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
     if judgement.reason == "passes-on-buggy" and rehearsal.warning:
         return f"without the fix there is only a warning; if that is the bug, add --expect {rehearsal.warning}"
-    if judgement.reason in ("setup-error", "fails-on-fixed") and (program := _program_lacked_by(trial)):
-        lack = f"the tests start {program}, but an exhibit has only Python, sh and the basic file tools"
-        return f"{lack}; name a test that does without it, or add a wheel that carries it with --with"
+    if judgement.reason in (*_NO_FLIP, "setup-error", "wrong-failure"):
+        if names := lacking_programs(rehearsal.survey, rehearsal.choice, proposal):
+            return _on_programs(names[:_MOST_PROGRAMS])
+        if rehearsal.python_advice:
+            return rehearsal.python_advice
     if judgement.reason == "setup-error" and not rehearsal.advice and _only_on_buggy(rehearsal):
         return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
     could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
     return (rehearsal.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
 
 
-def _program_lacked_by(trial: Trial) -> str | None:
-    cause, run = trial.judgement.cause, trial.telling_run
-    return missing_program(cause.message if cause else "", run.log) if run else None
-
-
-def missing_program(message: str, log: bytes) -> str | None:
-    if b"subprocess.py" in log and (found := _NOT_STARTED.search(message)):
-        return found[1]
-    told = _NOT_ON_PATH.search(log)
-    return told[1].decode() if told else None
+def _on_programs(names: list[str]) -> str:
+    options = " ".join(f"--program {name}" for name in names)
+    absent = [name for name in names if not is_installed(name)]
+    install = f"install {some_of(absent)} and " if absent else ""
+    return f"the tests look for {some_of(names)}, which an exhibit carries only if asked: {install}add {options}"
 
 
 def _only_on_buggy(rehearsal: Rehearsal) -> bool:

@@ -12,6 +12,7 @@ class EnvironmentOptions:
     python: str | None = None
     image: str | None = None
     with_: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     requirement_files: tuple[str | Path, ...] = ()

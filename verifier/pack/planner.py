@@ -139,6 +139,10 @@ class Planner:
         installed = {distribution_of(wheel) for wheel in self._plans[-1].environment.wheels}
         return lacks.advise(self._outside(trouble), installed, self._solver.skipped)
 
+    @property
+    def required_python(self) -> str | None:
+        return requests.required_python(self._main, self._owners)
+
     def _first_loose_paths(self) -> list[str]:
         """Where `python -m pytest` would be run, and the usual places for code that belongs to no project."""
         found = []

@@ -10,13 +10,16 @@ from exhibit_format.claims.flip import BUGGY, module_of
 from exhibit_format.claims.sides import Sides
 from exhibit_format.contents import read_builds
 from exhibit_format.environment import PytestRun
+from exhibit_format.errors import CannotRun
 from verifier.pack.diagnosis import find_trouble, flipping_warning, warnings_decide
 from verifier.pack.intake import Intake
+from verifier.pack.other_pythons import wanted_minors, worth_trying
 from verifier.pack.planner import Plan, Planner
 from verifier.pack.proposal import Proposal
-from verifier.pack.resolver import release_date
+from verifier.pack.resolver import CANNOT_BE_HAD, release_date
 from verifier.pack.survey import Choice, Survey
 from verifier.replay.bench import Bench
+from verifier.runtime.interpreters import installed_minors
 from verifier.runtime.layers import prepare_system
 from verifier.workshop import Workshop
 
@@ -32,6 +35,7 @@ class Rehearsal:
     choice: Choice
     advice: str | None = None
     warning: str | None = None
+    python_advice: str | None = None
 
     @property
     def merit(self) -> tuple[bool, int, int]:
@@ -40,8 +44,36 @@ class Rehearsal:
 
 
 def rehearse(proposal: Proposal, intake: Intake, shop: Workshop) -> Rehearsal:
+    planner = _planner(proposal, intake, shop)
+    first = _rehearse_with(planner, proposal, shop)
+    current = int(first.plan.environment.runtime.version.split(".")[1])
+    if not (wanted := wanted_minors(first.survey, first.choice, proposal, current)):
+        return first
+    options = proposal.environment
+    others = [] if options.image else worth_trying(wanted, installed_minors(planner.required_python), current)
+    if not others or options.python or options.from_venv:  # the author's choice stands
+        how = f"try --python 3.{others[0]}, which is installed" if others else f"install 3.{wanted[0]} for --python"
+        return dataclasses.replace(first, python_advice=f"the tests may need another Python than 3.{current}: {how}")
+    for minor in others:
+        shop.progress.note(f"no test flips under Python 3.{current}; trying 3.{minor}")
+        second = dataclasses.replace(proposal, environment=dataclasses.replace(options, python=f"3.{minor}"))
+        try:
+            tried = _rehearse_with(_planner(second, intake, shop), second, shop)
+        except CannotRun as error:
+            if not error.reason.startswith(CANNOT_BE_HAD):
+                raise
+            shop.progress.note(f"that environment cannot be made: {error.message}")
+            continue
+        if tried.choice.complete:
+            warning = f"no test flips under Python 3.{current}, so 3.{minor} is packed"
+            plan = dataclasses.replace(tried.plan, warnings=(*tried.plan.warnings, warning))
+            return dataclasses.replace(tried, plan=plan)
+    return first
+
+
+def _planner(proposal: Proposal, intake: Intake, shop: Workshop) -> Planner:
     sides = proposal.sides()
-    planner = Planner(
+    return Planner(
         sides.trees,
         list(dict.fromkeys(map(module_of, (*proposal.claim.tests, *proposal.claim.also)))),
         sides.changed,
@@ -53,6 +85,10 @@ def rehearse(proposal: Proposal, intake: Intake, shop: Workshop) -> Rehearsal:
         shop.cache,
         shop.progress,
     )
+
+
+def _rehearse_with(planner: Planner, proposal: Proposal, shop: Workshop) -> Rehearsal:
+    sides = proposal.sides()
     plan: Plan | None = planner.first()
     tries, advice = [], None
     while plan:

@@ -1,6 +1,7 @@
 """`[tool.exf]` in pyproject.toml: a project's defaults for `exf pack`.
 
-The repository may be a stranger's, so no setting can name a program, a file, an image or a key on the host.
+The repository may be a stranger's, so no setting can name a file, an image or a key on the host, or have a program run
+there. `program` takes names alone, which are looked for in the system's folders.
 """
 
 import dataclasses
@@ -20,6 +21,7 @@ from verifier.moments import parse_moment
 from verifier.pack.declared.model import name_of, parse
 from verifier.pack.declared.reading import items, locate, read_text, table
 from verifier.pack.options import EnvironmentOptions
+from verifier.runtime.program_names import is_program_name
 from verifier.wording import paste_hint
 
 _HOST_ONLY = ("from-venv", "image", "key", "sandbox", "output", "repo")
@@ -32,6 +34,7 @@ class Settings:
 
     python: str | None = None
     with_: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     requirement_files: tuple[str, ...] = ()
@@ -46,12 +49,13 @@ class Settings:
     also: tuple[str, ...] = ()
 
     def fill(self, options: EnvironmentOptions) -> EnvironmentOptions:
-        """The command line wins. Its `--with` replaces only the setting's entries for the same distributions."""
+        """The command line wins. Its `--with` and `--program` replace only the settings' entries of the same name."""
         named = {_name(text) for text in options.with_}
         return dataclasses.replace(
             options,
             python=options.python or (None if options.from_venv or options.image else self.python),
             with_=(*(text for text in self.with_ if _name(text) not in named), *options.with_),
+            programs=(*self.programs, *options.programs),
             extras=options.extras or self.extras,
             groups=options.groups or self.groups,
             requirement_files=options.requirement_files or self.requirement_files,
@@ -136,6 +140,12 @@ def _requirements(value: object, folder: str) -> tuple[str, ...]:
     return _texts(value)
 
 
+def _programs(value: object, folder: str) -> tuple[str, ...]:
+    if not all(map(is_program_name, _texts(value))):
+        raise ValueError('names of programs, such as ["git", "bash"], and no paths')
+    return _texts(value)
+
+
 def _paths(value: object, folder: str) -> tuple[str, ...]:
     found = []
     for text in _texts(value):
@@ -190,6 +200,7 @@ def _arguments(value: object, folder: str) -> tuple[str, ...]:
 _KEYS: dict[str, tuple[str, Callable[[object, str], object]]] = {
     "python": ("python", _python),
     "with": ("with_", _requirements),
+    "program": ("programs", _programs),
     "extra": ("extras", _texts),
     "group": ("groups", _texts),
     "requirements": ("requirement_files", _paths),

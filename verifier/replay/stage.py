@@ -81,7 +81,9 @@ class Stage:
         from verifier.runtime.capture import capture_runtime
         from verifier.runtime.interpreters import choose_interpreter
 
-        captured = capture_runtime(choose_interpreter(python), self.workshop.cache, self.workshop.progress)
+        # The author's programs could fake a flip as well as the author's Python could, so they are this machine's too.
+        shop, programs = self.workshop, self._packed_runtime.programs
+        captured = capture_runtime(choose_interpreter(python), shop.cache, shop.progress, programs)
         self._own_runtime = {captured.runtime.pack: captured.blob}
         return captured.runtime
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from verifier.progress import Progress
 from verifier.runtime.facts import Facts, inspect
 from verifier.runtime.filesystem import FileSystem, HostFiles, stamp
 from verifier.runtime.interpreters import Interpreter
+from verifier.runtime.program_names import name_of, settle
 from verifier.runtime.recipe import recipe
 from verifier.runtime.space import disk_errors
 
@@ -29,20 +31,25 @@ class CapturedRuntime:
     libc: str  # such as "glibc-2.36" or "musl-1.2"
 
 
-def capture_runtime(interpreter: Interpreter, cache: Cache, progress: Progress) -> CapturedRuntime:
+def capture_runtime(
+    interpreter: Interpreter, cache: Cache, progress: Progress, programs: Sequence[str] = ()
+) -> CapturedRuntime:
+    """Each of `programs` is a name or a path."""
+    programs = settle(programs)
+
     def make(folder: Path) -> None:
-        progress.step(f"Capturing Python {interpreter.version}")
+        progress.step(", ".join([f"Capturing Python {interpreter.version}", *map(name_of, programs)]))
         source = HostFiles()
         try:
-            write_capture(source, inspect(interpreter.path), folder)
+            write_capture(source, inspect(interpreter.path), folder, programs)
         except PermissionError as error:
-            message = f"cannot read {error.filename}, which Python {interpreter.version} needs"
+            message = f"cannot read {error.filename}, which the runtime of Python {interpreter.version} needs"
             raise CannotRun("bad-python", message, "name another interpreter with --python") from None
         (folder / _INPUTS).write_text(json.dumps([source.consulted, stamp(source.consulted)]))
 
     # Which files are inputs is known only afterwards. So an entry lists them, and once they have changed,
     # their new state is the key to the entry that follows it.
-    key = cache_key(recipe(), os.fsencode(interpreter.path))
+    key = cache_key(recipe(), os.fsencode(interpreter.path), *map(os.fsencode, programs))
     while True:
         with disk_errors(cache):
             folder = cache.entry("runtimes", key, make)
@@ -52,15 +59,22 @@ def capture_runtime(interpreter: Interpreter, cache: Cache, progress: Progress) 
         key = cache_key(key, now)
 
 
-def write_capture(source: FileSystem, facts: Facts, folder: Path) -> None:
+def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequence[str] = ()) -> None:
     if not facts.platform.startswith("linux-"):
         message = f"exhibits run on Linux, and this Python is for {facts.platform}"
         raise CannotRun("wrong-platform", message, "take the runtime from a local Docker image with --image NAME")
     from verifier.runtime.contents import assemble  # a warm cache needs no ELF reader
 
-    objects, tree, python = assemble(source, facts)
+    objects, tree, python = assemble(source, facts, programs)
     blob = write_pack(objects, folder / _PACK).blob
-    runtime = Runtime(pack=blob.sha256, tree=tree, python=python, version=facts.version, platform=facts.platform)
+    runtime = Runtime(
+        pack=blob.sha256,
+        tree=tree,
+        python=python,
+        version=facts.version,
+        platform=facts.platform,
+        programs=tuple(map(name_of, programs)),
+    )
     (folder / _DESCRIPTION).write_bytes(msgspec.json.encode((runtime, blob, facts.libc)))
 
 

@@ -3,13 +3,14 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.objects import ObjectStore
 from exhibit_format.trees import EXECUTABLE, write_tree
 from verifier.runtime.facts import Facts
 from verifier.runtime.filesystem import FileSystem
+from verifier.runtime.programs import add_programs
 from verifier.runtime.relocation import ZONEINFO, Relocation
 from verifier.runtime.rootfs import RootBuilder
 from verifier.sandbox.base import HOSTNAME, PYTHON_PREFIX, USER, USER_ID, Places
@@ -44,7 +45,7 @@ _PROTOCOLS = {"ip": 0, "icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "ipv6": 41, "i
 _LIBRARY_TAGS = {"x86_64": "libc6,x86-64", "ppc64": "libc6,64bit", "s390x": "libc6,64bit", "sparc64": "libc6,64bit"}
 
 
-def assemble(source: FileSystem, facts: Facts) -> tuple[ObjectStore, str, str]:
+def assemble(source: FileSystem, facts: Facts, programs: Sequence[str] = ()) -> tuple[ObjectStore, str, str]:
     """The objects, the id of their tree and the interpreter's path in it."""
     relocation = Relocation(facts)
     root = RootBuilder(source, facts, relocation)
@@ -54,6 +55,7 @@ def assemble(source: FileSystem, facts: Facts) -> tuple[ObjectStore, str, str]:
     for name in _LIBRARIES.split():
         root.add_library(name)
     _add_system_programs(root)
+    add_programs(root, programs, facts.multiarch)
     root.link_libraries()
     _add_ldconfig(root, facts)
     _add_system_data(root, facts)
@@ -150,6 +152,7 @@ def _etc_files() -> dict[str, list[str]]:
         ],
         "group": ["root:x:0:", f"{USER}:x:{USER_ID}:", "nogroup:x:65534:"],
         "hostname": [HOSTNAME],
+        "mailname": [f"{HOSTNAME}.invalid"],  # from which a program makes up the user's address, as git does to commit
         "hosts": ["127.0.0.1 localhost", "::1 localhost ip6-localhost", f"127.0.0.1 {HOSTNAME}"],
         "host.conf": ["multi on"],
         "nsswitch.conf": [f"{database}: files" for database in ("passwd", "group", "hosts", "services", "protocols")],

@@ -50,17 +50,24 @@ class FileSystem(ABC):
         real = self.resolve(folder)
         return sorted(self.names(real)) if real and stat.S_ISDIR(self.mode(real)) else []
 
-    def walk(self, folder: str, skip: Callable[[str], bool], below: str = "") -> Iterator[tuple[str, str]]:
-        """Each file's relative and real path, in a fixed order. Links to files count; links to folders do not."""
+    def walk(
+        self, folder: str, skip: Callable[[str], bool], below: str = "", follow: Callable[[str], bool] | None = None
+    ) -> Iterator[tuple[str, str]]:
+        """Each file's relative and real path, in a fixed order.
+
+        Links to files count. One to a folder does if `follow` takes its real path, but not those within that folder.
+        """
         real_folder = self.resolve(folder) or folder
         for name in self.listing(folder):
             path = posixpath.join(real_folder, name)
             if skip(below + name):
                 continue
             if stat.S_ISDIR(self.mode(path)):
-                yield from self.walk(path, skip, f"{below}{name}/")
+                yield from self.walk(path, skip, f"{below}{name}/", follow)
             elif real := (path if stat.S_ISREG(self.mode(path)) else self.find_file(path)):
                 yield below + name, real
+            elif follow and (real := self.resolve(path)) and follow(real):
+                yield from self.walk(real, skip, f"{below}{name}/")
 
 
 class HostFiles(FileSystem):

@@ -6,7 +6,7 @@ import stat
 import tarfile
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from verifier.runtime.capture import CapturedRuntime, read_capture, write_captur
 from verifier.runtime.facts import ANSWER_SECONDS, Facts, guest_arguments, parse_facts
 from verifier.runtime.filesystem import FileSystem
 from verifier.runtime.interpreters import is_release_of, requested_version
+from verifier.runtime.program_names import settle
 from verifier.runtime.recipe import recipe
 from verifier.runtime.space import disk_errors, require_space
 from verifier.sandbox.base import PATH
@@ -30,8 +31,11 @@ if TYPE_CHECKING:
 _CONTAINER_SECONDS = 3600
 
 
-def capture_image(name: str, python: str | None, cache: Cache, progress: Progress) -> CapturedRuntime:
+def capture_image(
+    name: str, python: str | None, cache: Cache, progress: Progress, programs: Sequence[str] = ()
+) -> CapturedRuntime:
     """`python` is a version, a command or a path in the image. The default is the `python3` on its PATH."""
+    programs = settle(programs)
     with connect() as api, disk_errors(cache):
         image = _describe(api, name)
 
@@ -39,9 +43,9 @@ def capture_image(name: str, python: str | None, cache: Cache, progress: Progres
             progress.step(f"Capturing Python from the image {name}")
             require_space(folder, image["Size"])
             with _exported(api, image["Id"], folder) as source:
-                write_capture(source, _find_python(api, image, source, python, name), folder)
+                write_capture(source, _find_python(api, image, source, python, name), folder, programs)
 
-        return read_capture(cache.entry("runtimes", cache_key(recipe(), image["Id"], python), make))
+        return read_capture(cache.entry("runtimes", cache_key(recipe(), image["Id"], python, programs), make))
 
 
 class ArchiveFiles(FileSystem):
@@ -61,7 +65,7 @@ class ArchiveFiles(FileSystem):
         if member is None:
             return stat.S_IFDIR if path in self._folders else 0
         kinds = {stat.S_IFDIR: member.isdir(), stat.S_IFLNK: member.issym(), stat.S_IFREG: member.isreg()}
-        return next((kind for kind, matches in kinds.items() if matches), 0)
+        return next((kind | stat.S_IMODE(member.mode) for kind, matches in kinds.items() if matches), 0)
 
     def link_target(self, path: str) -> str:
         member = self._member(path)

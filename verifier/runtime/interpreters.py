@@ -59,6 +59,10 @@ def choose_interpreter(
     return _pinned(allowed, pinned or "") or _of_its_time(allowed, date)
 
 
+def installed_minors(requires: str | None) -> list[int]:
+    return sorted({each.release.minor for each in _allowed(list_interpreters(), requires)})
+
+
 def requested_version(request: str) -> str | None:
     """None if the request names a program, as `python3` does."""
     found = _VERSION_REQUEST.fullmatch(request)

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from exhibit_format import paths
@@ -17,6 +17,7 @@ from verifier.runtime.relocation import Relocation
 from verifier.sandbox.base import PYTHON_PREFIX
 
 _ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
+_Rewrite = Callable[[bytes], bytes]
 
 
 class RootBuilder:
@@ -43,21 +44,28 @@ class RootBuilder:
         self._library_folder = relocation.named_in_binary(posixpath.dirname(glibc)) if glibc else "/lib"
 
     def add_bytes(self, place: str, data: bytes, mode: int = FILE) -> None:
-        if _tree_path(place) not in self.files:
+        if not self.has(place):
             self.files[_tree_path(place)] = Entry(mode, self.objects.add("blob", data))
 
     def add_link(self, place: str, target: str) -> None:
         """Links are relative, so that they hold wherever the root is unpacked."""
         self.add_bytes(place, os.fsencode(posixpath.relpath(target, posixpath.dirname(place))), SYMLINK)
 
-    def add_program(self, place: str, real: str, *, of_python: bool = False) -> bool:
+    def has(self, place: str) -> bool:
+        return _tree_path(place) in self.files
+
+    def has_libraries_of(self, real: str) -> bool:
+        closure: dict[str, str] = {}
+        return self._gather(real, [], closure) and all(posixpath.basename(name) in self.libraries for name in closure)
+
+    def add_program(self, place: str, real: str, *, of_python: bool = False, rewrite: _Rewrite = bytes) -> bool:
         """Add a program or module and all that it loads. If any of that is missing it is left out, as it cannot run."""
         closure: dict[str, str] = {}
         if not self._gather(real, self._python_folders if of_python else [], closure):
             return False
-        self._add_binary(place, real)
+        self._add_binary(place, real, rewrite)
         for name, library in closure.items():
-            self._add_library(name, library)
+            self._add_library(name, library, rewrite)
         return True
 
     def add_library(self, name: str) -> None:
@@ -97,9 +105,9 @@ class RootBuilder:
                 return real
         return None
 
-    def _add_library(self, name: str, real: str) -> None:
-        place = self._library_place(name, real)
-        self._add_binary(place, real)
+    def _add_library(self, name: str, real: str, rewrite: _Rewrite = bytes) -> None:
+        place = self._library_place(os.fsdecode(rewrite(os.fsencode(name) + b"\0")[:-1]), real)
+        self._add_binary(place, real, rewrite)
         self.libraries.setdefault(posixpath.basename(name), place)
 
     def _library_place(self, name: str, real: str) -> str:
@@ -112,9 +120,9 @@ class RootBuilder:
             return f"{PYTHON_PREFIX}/lib/{name}"
         return f"{self._library_folder}/{name}"
 
-    def _add_binary(self, place: str, real: str) -> None:
-        if _tree_path(place) not in self.files and (binary := self._binary(real)):
-            self.add_bytes(place, self._relocation.binary(binary.stripped), EXECUTABLE)
+    def _add_binary(self, place: str, real: str, rewrite: _Rewrite) -> None:
+        if not self.has(place) and (binary := self._binary(real)):
+            self.add_bytes(place, self._relocation.binary(rewrite(binary.stripped)), EXECUTABLE)
 
     def _binary(self, real: str) -> Binary | None:
         if real not in self._binaries:

@@ -52,6 +52,7 @@ const CPYTHON = table({
     python: string,
     version: matching("a version of Python 3", /3\.[0-9]{1,3}\.[0-9]{1,3}[a-z0-9+]{0,8}/),
     platform,
+    programs: withDefault(listOf(matching("a program's name", /[A-Za-z0-9][A-Za-z0-9._+-]{0,63}/), 0, 64), []),
   }),
   wheels: listOf(WHEEL),
   build_wheels: optionalList(WHEEL),

@@ -132,6 +132,7 @@ def _defaults(choices: EnvironmentChoices) -> EnvironmentOptions:
     return dataclasses.replace(
         given,
         python=_anchored(given.python) if given.python and os.sep in given.python else given.python,
+        programs=tuple(_anchored(each) if os.sep in each else each for each in given.programs),
         from_venv=given.from_venv and given.from_venv.absolute(),
         requirement_files=tuple(Path(_anchored(str(each))) for each in given.requirement_files),
     )

@@ -54,16 +54,20 @@ def capture_python(
     if options.image:
         from verifier.runtime.image import capture_image  # the Docker client is slow to import
 
-        return capture_image(options.image, options.python, cache, progress)
+        return capture_image(options.image, options.python, cache, progress, options.programs)
     pins = (read_text(repository.tree, paths.join(home, ".python-version")) for home in homes)
-    ranges = (metadata.python for folder in owners if (metadata := repository.metadata(folder)))
     interpreter = choose_interpreter(
         options.python or (venv.python if venv else None),
         pinned=next(filter(None, pins), None),
-        requires=",".join(dict.fromkeys(text for text in ranges if text and _is_specifier(text))) or None,
+        requires=required_python(repository, owners),
         date=date,
     )
-    return capture_runtime(interpreter, cache, progress)
+    return capture_runtime(interpreter, cache, progress, options.programs)
+
+
+def required_python(repository: Repository, owners: Sequence[str]) -> str | None:
+    ranges = (metadata.python for folder in owners if (metadata := repository.metadata(folder)))
+    return ",".join(dict.fromkeys(text for text in ranges if text and _is_specifier(text))) or None
 
 
 def _is_specifier(text: str) -> bool:
