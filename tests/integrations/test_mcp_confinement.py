@@ -64,6 +64,8 @@ def test_no_parameter_leads_outside(root, tool, name):
         ({"claim": "a\0b"}, "bad-option"),
         ({"python": "/usr/bin/python3"}, "bad-option"),
         ({"python": "python3"}, "bad-option"),
+        ({"programs": ["git"]}, None),
+        ({"programs": ["./git"]}, "bad-option"),
         ({"with": ["x @ file:///absent/x-1-py3-none-any.whl"]}, "bad-requirement"),
         ({"with": ["x-1-py3-none-any.whl"]}, "bad-requirement"),
         ({"with": ["./x"]}, "bad-requirement"),
