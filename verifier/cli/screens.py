@@ -6,6 +6,7 @@ from exhibit_format.claims.flip_case import FlipCase
 from exhibit_format.claims.mission import label_of
 from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.claims.results import describe
+from exhibit_format.environment import PythonEnvironment
 from exhibit_format.objects import ObjectStore
 from exhibit_format.provenance import Provenance
 from exhibit_format.reader import Opened
@@ -149,9 +150,12 @@ def _runnable(report: Report) -> tuple[str, str]:
         if not replay.sandbox:
             return "yes", "nothing has to run; the grade follows from the trees"
         where = "with NO sandbox" if replay.sandbox == "none" else f"under {replay.sandbox}"
+        environment = report.opened.predicate.environment if report.opened else None
+        programs = environment.runtime.programs if isinstance(environment, PythonEnvironment) else ()
+        runtime = ", ".join([f"Python {replay.python}", *programs])
         if replay.kind == "independent":
-            return "yes", f"{where}, with your Python {replay.python} and fresh builds; the wheels are the author's"
-        return "yes", f"{where}; Python {replay.python}, the wheels and the builds are the author's word"
+            return "yes", f"{where}, with your {runtime} and fresh builds; the wheels are the author's"
+        return "yes", f"{where}; {runtime}, the wheels and the builds are the author's word"
     return ("no" if report.status == "cannot-run" else "not checked"), ""
 
 
