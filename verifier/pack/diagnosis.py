@@ -18,17 +18,15 @@ _MARK = re.compile(r"'(\w+)' not found in `markers`|Unknown pytest\.mark\.(\w+)"
 
 def find_trouble(survey: Survey, choice: Choice) -> Trouble | None:
     """What the environment may be to blame for."""
-    sound_side = list(survey.results)[-1]
+    sound_side = survey.sound_side
     doubtful = _doubtful_tests(survey, choice)
     texts = [*survey.load_failures.values()]
     texts += [failure.message for failure in _failures(survey, doubtful) if matches(failure, "ImportError")]
-    skips = [each.note for test in doubtful if (each := survey.result(sound_side, test)).kind == "not-run"]
-    skips += [part.note for run in survey.runs[sound_side] for part in run.record.collection if part.note]
     wanted = "passed" if sound_side == FIXED else "failed"
     unsound = any(survey.result(sound_side, test).kind != wanted for test in doubtful)
     unsound |= any(side == sound_side for side, _ in survey.load_failures)
     unsound |= sound_side == BUGGY and not choice.complete and bool(choice.dropped or doubtful)
-    trouble = read_trouble(texts, skips, [run.log for run in survey.runs[sound_side] if unsound])
+    trouble = read_trouble(texts, survey.skips(doubtful), [run.log for run in survey.runs[sound_side] if unsound])
     return trouble if unsound or trouble.modules else None
 
 

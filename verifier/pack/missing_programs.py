@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
+from exhibit_format import paths
 from exhibit_format.claims.flip import module_of
 from verifier.pack.proposal import Proposal
 from verifier.pack.survey import Choice, Survey
@@ -34,14 +35,11 @@ _WORDS = frozenset({
 
 def lacking_programs(survey: Survey, choice: Choice, proposal: Proposal) -> list[str]:
     """Those of the tests that the author most likely meant, on the side where they should work."""
-    side = list(survey.results)[-1]
-    tests = likely_meant(survey, choice, proposal)
-    modules = set(map(module_of, (*tests, *choice.tests)))
-    results = [survey.result(side, test) for test in tests]
-    failures = [each.failure.message for each in results if each.failure]
+    side, tests = survey.sound_side, survey.likely_meant(choice, proposal.is_new)
+    modules = set(map(module_of, tests))
+    failures = [failure.message for test in tests if (failure := survey.result(side, test).failure)]
     failures += [text for (its_side, _), text in survey.load_failures.items() if its_side == side]
-    skips = [each.note for each in results if each.kind == "not-run"]
-    skips += [part.note for run in survey.runs[side] for part in run.record.collection if part.note]
+    skips = survey.skips(tests)
     log = b"\n".join(run.log for run in survey.runs[side]) if failures else b""
     tree = survey.bench.sides.trees[side]
     named = [*programs_in_failures(failures, log), *programs_in_skips(skips)]
@@ -52,7 +50,7 @@ def lacking_programs(survey: Survey, choice: Choice, proposal: Proposal) -> list
     system = survey.bench.system
     folders = [system.root / "usr/bin", *([system.wheels / "bin"] if system.wheels else [])]
     # A project's own command is missing for some other reason.
-    own = {path.rpartition("/")[2] for path in tree.files}
+    own = set(map(paths.name, tree.files))
     return [
         name
         for name in dict.fromkeys(named)
@@ -60,13 +58,6 @@ def lacking_programs(survey: Survey, choice: Choice, proposal: Proposal) -> list
         and not any((folder / name).is_symlink() or (folder / name).exists() for folder in folders)
         and (name not in own or is_installed(name))
     ]
-
-
-def likely_meant(survey: Survey, choice: Choice, proposal: Proposal) -> list[str]:
-    if choice.flips:
-        return list(choice.tests)
-    new = [test for test in survey.tests if proposal.is_new(test)]
-    return list(dict.fromkeys([*choice.tests, *(new or survey.tests)]))
 
 
 def programs_in_failures(messages: Iterable[str], log: bytes) -> Iterator[str]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from exhibit_format.claims.flip import BUGGY
-from verifier.pack.missing_programs import likely_meant
 from verifier.pack.proposal import Proposal
 from verifier.pack.survey import Choice, Survey
 from verifier.runtime.facts import OLDEST_MINOR
@@ -20,22 +19,20 @@ def wanted_minors(survey: Survey, choice: Choice, proposal: Proposal, current: i
     """Minor versions of Python 3, likeliest first."""
     if choice.flips:
         return []
-    side = list(survey.results)[-1]
-    tests = likely_meant(survey, choice, proposal)
-    skips = [each.note for test in tests if (each := survey.result(side, test)).kind == "not-run"]
-    skips += [part.note for run in survey.runs[side] for part in run.record.collection if part.note]
+    tests = survey.likely_meant(choice, proposal.is_new)
     passes = any(survey.result(BUGGY, test).kind == "passed" for test in tests)
     of_the_fix = [minor for minor in minors_in(proposal.claim.text.partition("\n")[0]) if passes and minor != current]
-    return list(dict.fromkeys([*of_the_fix, *minors_for_skips(skips, current)]))
+    return list(dict.fromkeys([*of_the_fix, *minors_for_skips(survey.skips(tests), current)]))
 
 
 def minors_for_skips(reasons: Sequence[str], current: int) -> list[int]:
     """A reason names a boundary, and this Python is on the wrong side of it. The boundary itself may be on either."""
     found = []
     for minor in (minor for reason in reasons for minor in minors_in(reason)):
-        found += (
-            [minor, minor + 1] if minor > current else [minor, minor - 1] if minor < current else [minor - 1, minor + 1]
-        )
+        if minor == current:
+            found += [minor - 1, minor + 1]
+        else:
+            found += [minor, minor + 1 if minor > current else minor - 1]
     return [minor for minor in dict.fromkeys(found) if minor >= OLDEST_MINOR]
 
 

@@ -44,8 +44,9 @@ class Rehearsal:
 
 
 def rehearse(proposal: Proposal, intake: Intake, shop: Workshop) -> Rehearsal:
-    planner = _planner(proposal, intake, shop)
-    first = _rehearse_with(planner, proposal, shop)
+    sides = proposal.sides()
+    planner = _planner(proposal, sides, intake, shop)
+    first = _rehearse_with(planner, proposal, sides, shop)
     current = int(first.plan.environment.runtime.version.split(".")[1])
     if not (wanted := wanted_minors(first.survey, first.choice, proposal, current)):
         return first
@@ -58,7 +59,7 @@ def rehearse(proposal: Proposal, intake: Intake, shop: Workshop) -> Rehearsal:
         shop.progress.note(f"no test flips under Python 3.{current}; trying 3.{minor}")
         second = dataclasses.replace(proposal, environment=dataclasses.replace(options, python=f"3.{minor}"))
         try:
-            tried = _rehearse_with(_planner(second, intake, shop), second, shop)
+            tried = _rehearse_with(_planner(second, sides, intake, shop), second, sides, shop)
         except CannotRun as error:
             if not error.reason.startswith(CANNOT_BE_HAD):
                 raise
@@ -71,8 +72,7 @@ def rehearse(proposal: Proposal, intake: Intake, shop: Workshop) -> Rehearsal:
     return first
 
 
-def _planner(proposal: Proposal, intake: Intake, shop: Workshop) -> Planner:
-    sides = proposal.sides()
+def _planner(proposal: Proposal, sides: Sides, intake: Intake, shop: Workshop) -> Planner:
     return Planner(
         sides.trees,
         list(dict.fromkeys(map(module_of, (*proposal.claim.tests, *proposal.claim.also)))),
@@ -87,8 +87,7 @@ def _planner(proposal: Proposal, intake: Intake, shop: Workshop) -> Planner:
     )
 
 
-def _rehearse_with(planner: Planner, proposal: Proposal, shop: Workshop) -> Rehearsal:
-    sides = proposal.sides()
+def _rehearse_with(planner: Planner, proposal: Proposal, sides: Sides, shop: Workshop) -> Rehearsal:
     plan: Plan | None = planner.first()
     tries, advice = [], None
     while plan:

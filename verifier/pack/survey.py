@@ -1,6 +1,6 @@
 """A first run of each candidate module on each side, and the choice of tests that follows from it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -64,6 +64,22 @@ class Survey:
 
     def result(self, side: str, test: str) -> Result:
         return self.results[side].get(test, _ABSENT)
+
+    @property
+    def sound_side(self) -> str:
+        """Where the tests should work: the fixed side, if there is one."""
+        return list(self.results)[-1]
+
+    def skips(self, tests: Iterable[str]) -> list[str]:
+        """Why any of these tests, or any whole module, did not run on the sound side."""
+        side = self.sound_side
+        notes = [each.note for test in tests if (each := self.result(side, test)).kind == "not-run"]
+        return notes + [part.note for run in self.runs[side] for part in run.record.collection if part.note]
+
+    def likely_meant(self, choice: Choice, is_new: Callable[[str], bool]) -> list[str]:
+        if choice.flips:
+            return list(choice.tests)
+        return list(dict.fromkeys([*choice.tests, *(list(filter(is_new, self.tests)) or self.tests)]))
 
     def choose(self, is_new: Callable[[str], bool]) -> Choice:
         why = {test: self.why_not(test) for test in self.tests}
