@@ -4,7 +4,6 @@ A line that cannot be understood is an error, where OpenSSH skips it: a slip in 
 silence that witness's dissent. No error quotes a line, which could be a private key pasted by mistake.
 """
 
-import codecs
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,10 +13,12 @@ from typing import TypeVar
 
 from exhibit_format.errors import UsageError
 from exhibit_format.keys import ANY_KEY_TYPE, FINGERPRINT, KEY_TYPE, PublicKey
+from exhibit_format.text import decode_text
 from exhibit_format.trust import Grant, Role
 
 NAMESPACES: dict[Role, str] = {"author": "exf-author", "witness": "exf-witness"}
 
+_LINE_END = re.compile(rb"\r+\n?|\n")
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _OPTION = re.compile(r'(?:cert-authority|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?!$)|$)', re.IGNORECASE)
 _TIME = re.compile(r"([0-9]{8}(?:[0-9]{4}(?:[0-9]{2})?)?)(?:Z|UTC)", re.IGNORECASE)
@@ -55,11 +56,21 @@ class AllowedSigner:
         return f"{name} {spelled} {self.key.openssh}"
 
 
+def split_lines(data: bytes) -> list[bytes]:
+    """Return the lines of a file as they were saved, without their ends."""
+    if b"\0" in data:  # UTF-16 and UTF-32 cannot be cut at a byte
+        data = decode_text(data).encode()
+    lines = _LINE_END.split(data)
+    return lines if lines[-1] else lines[:-1]
+
+
 def decode(data: bytes) -> str:
-    """Text as editors and shells save it: perhaps with a byte order mark, in UTF-16, or with other line ends."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16", "replace") if wide else data.decode("utf-8", "surrogateescape")
-    return re.sub(r"(?m)^\ufeff+", "", re.sub(r"\r+\n?", "\n", text))  # files joined by `cat` keep their marks
+    """Return the text of a file of keys, with LF after each line.
+
+    Each line is decoded on its own: such files are joined from several sources, and a stray byte in one comment must
+    not change the names on other lines.
+    """
+    return "".join(f"{decode_text(line)}\n" for line in split_lines(data))
 
 
 def significant_lines(text: str) -> Iterator[tuple[int, str]]:

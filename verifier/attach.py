@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exhibit_format import container, limits
-from exhibit_format.allowed_signers import decode
 from exhibit_format.archive import Archive, open_file, read_archive, write_archive
 from exhibit_format.attestations import read_statement_about
 from exhibit_format.dsse import Signed
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
 from exhibit_format.keys import Signer
+from exhibit_format.text import decode_text
 from exhibit_format.trust import TrustPolicy
 from verifier.keys.sources import read_named
 from verifier.outputs import already_exists, writing_file
@@ -33,7 +33,7 @@ class Attached:
 
 def read_envelope(path: Path, exhibit_id: str) -> bytes:
     """From a file that may have passed through a mail program or an editor. Its errors name the file."""
-    envelope = decode(read_named(path, "the attestation")).strip().encode(errors="surrogateescape")
+    envelope = decode_text(read_named(path, "the attestation")).strip().encode()
     try:
         read_statement_about(envelope, exhibit_id)
     except Rejected as error:

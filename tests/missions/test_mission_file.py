@@ -27,6 +27,7 @@ def test_the_plain_form(tmp_path):
 SPELLINGS = {
     "bom-and-crlf": "\ufeff" + MISSION.replace("\n", "\r\n"),
     "utf-16": MISSION.encode("utf-16"),
+    "windows-1252": f"# café\n{MISSION}".encode("cp1252"),
     "letter-case": MISSION.replace("brief", "Brief").replace("[[check]]", "[[CHECKS]]"),
     "string-for-list": MISSION.replace('["tests/test_shop.py"]', '"tests/test_shop.py"'),
     "paths": MISSION.replace('"tests",', '"./tests/",').replace('"tests/test_shop.py"', r"'tests\test_shop.py'"),
@@ -42,7 +43,6 @@ def test_other_spellings_mean_the_same(tmp_path, name):
     ("content", "said"),
     [
         ("brief = ", "not valid TOML"),
-        (b"brief = '\xe9'", "not UTF-8"),
         (MISSION.replace("allow", "alow"), "did you mean allow?"),
         (MISSION + 'allow = "a"', "move it above"),
         (MISSION.replace("brief", "#"), "needs one brief"),

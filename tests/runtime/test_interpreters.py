@@ -46,7 +46,7 @@ def day(year, month):
         ("3.10.4", {}, "3.10.4"),
         ("python3.14", {}, "3.14.0rc1"),
         (None, {"pinned": "3.10.4\n"}, "3.10.4"),
-        (None, {"pinned": "\ufeff# not 3.9\r\n3.12\r\ncpython@3.13\r\n"}, "3.13.0"),
+        (None, {"pinned": "# not 3.9\r\n3.12\r\ncpython@3.13\r\n"}, "3.13.0"),
         (None, {"pinned": "3.10.1"}, "3.10.13"),
         (None, {"pinned": "pypy3.9\nsystem"}, "3.11.7"),
         (None, {"pinned": "3.12", "requires": "<3.11"}, "3.10.13"),

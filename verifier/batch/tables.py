@@ -1,6 +1,5 @@
 """The rows of a CSV, TSV, JSON or JSON Lines file, as programs, spreadsheets and people save them."""
 
-import codecs
 import csv
 import io
 import json
@@ -10,15 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from exhibit_format.errors import UsageError
+from exhibit_format.text import LATIN_1, WINDOWS_1252, decode_with_encoding
 
 _DELIMITERS = ",;\t|"
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)  # no line of JSON starts like this
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _NOT_TEXT = {b"PK\3\4": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook", b"PAR1": "Parquet", b"\x1f\x8b": "compressed"}
 _LINES_ABOVE_HEADER = 20
 _LONGEST_CELL = 2**31 - 1  # a patch can be large
@@ -41,7 +35,7 @@ class Table:
 def read_table(path: Path, is_column: Callable[[str], bool]) -> Table:
     """The contents decide the format, not the file's name."""
     table = Table()
-    text = _decode(_read(path), path, table.notes)
+    text = _text(_read(path), path, table.notes)
     if (bare := _COMMENT.sub("", text)).lstrip().startswith(("[", "{")):
         table.rows = list(_json_rows(bare, path, is_column))
     elif text.strip():
@@ -65,19 +59,15 @@ def _read(path: Path) -> bytes:
     return data
 
 
-def _decode(data: bytes, path: Path, notes: list[str]) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    for attempt in (encoding, "cp1252") if encoding == "utf-8" else (encoding,):
-        try:
-            text = data.decode(attempt)
-        except UnicodeDecodeError:
-            continue
-        if attempt != encoding:
-            notes.append(f"{path} is not UTF-8, so it was read as Windows-1252")
-        return text.lstrip("\ufeff").removesuffix("\x1a")
-    raise bad_manifest(path, None, "is not text in a known encoding", "save it as UTF-8")
+def _text(data: bytes, path: Path, notes: list[str]) -> str:
+    """Return the manifest's text, and note an encoding that may have been the wrong one."""
+    text, encoding = decode_with_encoding(data)
+    is_damaged_utf_16 = encoding == WINDOWS_1252 and "\0" in text[:4]
+    if encoding == LATIN_1 or is_damaged_utf_16:
+        raise bad_manifest(path, None, "is not text in a known encoding", "save it as UTF-8")
+    if encoding == WINDOWS_1252:
+        notes.append(f"{path} is not UTF-8, so it was read as Windows-1252")
+    return text.removesuffix("\x1a")  # the end-of-file character of DOS
 
 
 def _json_rows(text: str, path: Path, is_column: Callable[[str], bool]) -> Iterator[Row]:

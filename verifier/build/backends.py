@@ -9,6 +9,7 @@ from typing import Any
 from exhibit_format import paths
 from exhibit_format.environment import Project
 from exhibit_format.errors import CannotRun
+from exhibit_format.text import decode_text
 from exhibit_format.trees import Tree
 
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
@@ -74,7 +75,7 @@ def _versioningit_file(pyproject: dict[str, Any], version: str) -> dict[str, str
 
 def _pyproject(tree: Tree, project: Project) -> dict[str, Any]:
     path = paths.join(project.path, "pyproject.toml")
-    return tomllib.loads(tree.read(path).decode("utf-8-sig")) if tree.is_file(path) else {}
+    return tomllib.loads(decode_text(tree.read(path))) if tree.is_file(path) else {}
 
 
 def _table(table: dict[str, Any], *keys: str) -> dict[str, Any]:

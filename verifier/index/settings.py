@@ -5,6 +5,7 @@ shown or stored goes through `redact`.
 """
 
 import configparser
+import io
 import os
 import re
 import sys
@@ -16,6 +17,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from exhibit_format.errors import UsageError
+from exhibit_format.text import decode_text
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?`]*)\?[^\s`)]*")
@@ -103,8 +105,10 @@ def _pip_values() -> dict[str, str]:
     for path in _pip_files():
         parser = configparser.RawConfigParser(inline_comment_prefixes=("#", ";"))
         try:
-            parser.read(path, encoding="utf-8-sig")
-        except (configparser.Error, UnicodeDecodeError) as error:
+            parser.read_file(io.StringIO(decode_text(path.read_bytes()), newline=None))
+        except OSError:
+            continue  # pip, too, passes over a file that it cannot open
+        except configparser.Error as error:
             raise _unreadable(path, error) from None
         for name in sections.keys() & parser.sections():
             sections[name] |= {_pip_name(key): value for key, value in parser.items(name) if value}
@@ -196,7 +200,7 @@ def _uv_files() -> list[Path]:
 
 def _uv_tables(path: Path) -> list[tuple[dict[str, Any], Path]]:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(decode_text(path.read_bytes()))
         tables = [table.get("pip", {}), table]
         for each in tables:
             _check_shape(each)

@@ -39,7 +39,7 @@ def named_keys(value: str) -> list[NamedKey]:
     if value.startswith(("https://", "http://")):
         raise UsageError("bad-key", "exf does not fetch keys", "save the list in a file, and name that")
     if is_pasted(value):
-        return keys_in(decode(value.encode(errors="replace")), "the key that you gave")
+        return keys_in("\n".join(value.splitlines()), "the key that you gave")
     return keys_in(decode(read_named(value, "the public key", _FORMS)), value)
 
 

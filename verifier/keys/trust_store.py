@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from exhibit_format.allowed_signers import AllowedSigner, decode, read_allowed_signers, read_revoked
+from exhibit_format.allowed_signers import AllowedSigner, read_allowed_signers, read_revoked, split_lines
 from exhibit_format.errors import UsageError
 from exhibit_format.keys import ANY_KEY_TYPE
+from exhibit_format.text import decode_text
 from verifier import home
 from verifier.keys.public import NamedKey
 from verifier.keys.sources import read_named, refuse_pasted_secret
@@ -55,7 +56,7 @@ def add_signers(path: Path, entries: Sequence[AllowedSigner]) -> None:
                 text.drop(same)
             elif same:
                 continue
-            text.lines.append(entry.line)
+            text.lines.append(entry.line.encode())
 
 
 def remove_signers(path: Path, fingerprints: Collection[str]) -> list[AllowedSigner]:
@@ -70,7 +71,7 @@ def revoke_keys(path: Path, keys: Sequence[NamedKey]) -> None:
     with _editing(path) as text:
         revoked = read_revoked(text.data, str(path))
         spelled = {each.fingerprint: each.key.openssh if each.key else each.fingerprint for each in keys}
-        text.lines += [line for fingerprint, line in spelled.items() if fingerprint not in revoked]
+        text.lines += [line.encode() for fingerprint, line in spelled.items() if fingerprint not in revoked]
 
 
 def _check_entry(entry: AllowedSigner, revoked: Collection[str]) -> None:
@@ -88,11 +89,13 @@ def _check_entry(entry: AllowedSigner, revoked: Collection[str]) -> None:
 
 @dataclass
 class _Text:
-    lines: list[str]
+    """A file that is being edited. Its lines are bytes, so that those which stay are written back unchanged."""
+
+    lines: list[bytes]
 
     @property
     def data(self) -> bytes:
-        return "".join(f"{line}\n" for line in self.lines).encode(errors="surrogateescape")
+        return b"".join(line + b"\n" for line in self.lines)
 
     def drop(self, numbers: Collection[int]) -> None:
         self.lines = [line for number, line in enumerate(self.lines, 1) if number not in numbers]
@@ -101,7 +104,7 @@ class _Text:
 def _check_ours(same: dict[int, AllowedSigner], entry: AllowedSigner, text: _Text, path: Path) -> None:
     """A line written by hand may serve another role, or git."""
     for number, old in same.items():
-        if old.roles != entry.roles or text.lines[number - 1] != old.line:
+        if old.roles != entry.roles or decode_text(text.lines[number - 1]) != old.line:
             hint = "edit that line, or delete it with `exf trust remove`"
             raise UsageError("already-trusted", f"{path}, line {number}, has this key on other terms", hint)
 
@@ -118,8 +121,7 @@ def _editing(path: Path) -> Iterator[_Text]:
     if not real.is_file():
         raise UsageError("not-a-file", f"{path} is not a regular file")
     with locked(real) as file:
-        content = decode(file.read())
-        text = _Text(content.removesuffix("\n").split("\n") if content else [])
+        text = _Text(split_lines(file.read()))
         before = text.data
         yield text
         if text.data != before:

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from exhibit_format.errors import UsageError
-from verifier.decoding import decode_text
+from exhibit_format.text import decode_text
 
 TOKEN_VARIABLE = "EXF_MIRROR_TOKEN"
 
@@ -61,7 +61,7 @@ def read_token(file: Path | None) -> str:
     else:
         try:
             with file.open("rb") as opened:
-                token = decode_text(opened.read(_MOST_TOKEN_BYTES), "replace").strip()
+                token = decode_text(opened.read(_MOST_TOKEN_BYTES)).strip()
         except OSError as error:  # without the name, in case the token itself was typed there
             raise UsageError("no-token", f"the file given to --token-file cannot be read: {error.strerror}") from None
     if not re.fullmatch(r"[A-Za-z0-9._~+/=-]+", token):

@@ -12,7 +12,7 @@ from typing import Any
 from exhibit_format import paths
 from exhibit_format.claims.mission import FileCheck
 from exhibit_format.errors import Rejected, UsageError
-from verifier.decoding import decode_text
+from exhibit_format.text import decode_text
 from verifier.errors import naming
 from verifier.pack.declared.reading import items, locate
 from verifier.pack.settings import convert_setting
@@ -69,12 +69,9 @@ def _load(path: Path) -> dict[str, Any]:
         raise UsageError("missing-file", "there is no such file", "name a mission, which is a TOML file")
     if path.stat().st_size > _LONGEST_FILE:
         raise bad_mission(f"a mission has room for {_LONGEST_FILE:,} bytes")
-    data = path.read_bytes()
+    text = decode_text(path.read_bytes())
     try:
-        text = decode_text(data)
         return tomllib.loads(re.sub(r"\r\n?", "\n", text))
-    except UnicodeDecodeError:
-        raise bad_mission("it is not UTF-8 text", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         hint = paste_hint(text) or 'a line looks like: brief = "Fix the bug."'
         raise bad_mission(f"it is not valid TOML: {error}", hint) from None

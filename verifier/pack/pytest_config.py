@@ -11,6 +11,7 @@ from typing import Any
 
 from exhibit_format import paths
 from exhibit_format.claims.test_files import OWN_CONFIG_NAMES, SHARED_CONFIG_NAMES, test_folders
+from exhibit_format.text import decode_text
 from exhibit_format.trees import Tree
 from verifier.pack.declared.reading import PROJECT_FILES
 
@@ -71,7 +72,7 @@ def _upwards(modules: Sequence[str]) -> list[str]:
 def _pytest_section(name: str, data: bytes) -> Mapping[str, Any] | None:
     section: Any = None
     try:
-        text = data.decode("utf-8-sig")
+        text = decode_text(data)
         if name == "pyproject.toml":
             section = tomllib.loads(text).get("tool", {}).get("pytest")
             section = section and section.get("ini_options", section)

@@ -12,7 +12,7 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 def find_test(lines: Sequence[str], test: str, failing_line: int | None) -> tuple[int, int]:
     """The first and last line to show. For an inherited or generated test, those that lead up to its failure."""
-    source = "\n".join(lines).removeprefix("\ufeff").replace("\r", " ")
+    source = "\n".join(lines).replace("\r", " ").encode()  # in bytes, Python accepts a byte order mark
     node: ast.Module | _Definition | None = parse_python(source) if len(source) <= _MAX_PARSED_CHARACTERS else None
     for name in test.partition("::")[2].partition("[")[0].split("::"):
         body = node.body if node else []

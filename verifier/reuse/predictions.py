@@ -10,8 +10,8 @@ from typing import Any
 from exhibit_format.claims import results
 from exhibit_format.claims.flip import BUGGY
 from exhibit_format.errors import ExhibitError, UsageError
+from exhibit_format.text import decode_text
 from verifier.collection import Collection, Member
-from verifier.decoding import decode_text
 from verifier.errors import NotProven, gravest
 from verifier.pack.proof import run_further_tests
 from verifier.replay.options import ReplayOptions

@@ -99,7 +99,7 @@ def _allowed(installed: list[Interpreter], requires: str | None) -> list[Interpr
 
 def _pinned(allowed: list[Interpreter], text: str) -> Interpreter | None:
     """The first version listed that is installed, or failing that another patch release of one."""
-    words = re.sub(r"#.*", "", text.lstrip("\ufeff")).split()
+    words = re.sub(r"#.*", "", text).split()
     versions = [found[1] for word in words if (found := _VERSION_REQUEST.match(word))]
     for version in versions + [".".join(version.split(".")[:2]) for version in versions]:
         if matching := _matching(allowed, version):

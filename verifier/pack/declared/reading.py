@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from exhibit_format import paths
+from exhibit_format.text import decode_text
 from exhibit_format.trees import SYMLINK, Tree
-from verifier.decoding import decode_text
 
 Table = Mapping[str, Any]
 
@@ -17,7 +17,7 @@ _MAX_LINKS = 8
 
 
 def decode(data: bytes) -> str:
-    return decode_text(data, "replace").replace("\r\n", "\n")
+    return decode_text(data).replace("\r\n", "\n")
 
 
 def locate(folder: str, relative: str) -> str | None:
