@@ -11,6 +11,7 @@ from exhibit_format.errors import CannotRun
 from verifier.cache import IN_USE, Cache
 from verifier.files import remove
 
+BLOBS = "blobs"
 _COMPANIONS = (".seal", ".lock", ".staging")
 _ONE_ENTRY = ("uv",)  # another program's layout, which goes whole or not at all
 
@@ -27,8 +28,11 @@ def measure(cache: Cache) -> list[Usage]:
     return [Usage(kind.name, len(_entries(kind)), _size(kind, seen)) for kind in _kinds(cache)]
 
 
-def prune(cache: Cache, unused_days: int) -> int:
-    """Remove what has not been used for so long, and return the bytes freed."""
+def prune(cache: Cache, unused_days: int, *, blobs_too: bool = False) -> int:
+    """Remove what has not been used for so long, and return the bytes freed.
+
+    Blobs stay unless `blobs_too`: a thin exhibit can be anywhere, so nothing here says which of them one needs.
+    """
     if not _kinds(cache):
         return 0
     with (cache.folder / IN_USE).open("ab") as lock:
@@ -36,10 +40,13 @@ def prune(cache: Cache, unused_days: int) -> int:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise CannotRun("cache-busy", "another exf is using the cache", "try again when it has ended") from None
-        before, cutoff = _size(cache.folder, set()), time.time() - unused_days * 86_400
+        before, now = _size(cache.folder, set()), time.time()
         for kind in _kinds(cache):
+            if kind.name == BLOBS and not blobs_too:
+                continue
             for parts in _entries(kind).values():
-                if max(part.lstat().st_mtime for part in parts) <= cutoff:
+                idle_seconds = max(0.0, now - max(part.lstat().st_mtime for part in parts))
+                if idle_seconds >= unused_days * 86_400:
                     for part in sorted(parts, key=lambda part: part.suffix != ".seal"):
                         remove(part)
         return before - _size(cache.folder, set())

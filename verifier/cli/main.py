@@ -10,11 +10,11 @@ from typing import Annotated
 
 import typer
 
-from exhibit_format.errors import ExhibitError, UsageError
+from exhibit_format.errors import CannotRun, ExhibitError, UsageError
 from exhibit_format.version import PRODUCER
 from verifier.cli import surroundings, terminal
 from verifier.cli.options import spread_groups
-from verifier.errors import EXIT_CODES, Bug, explain_os_error, outcome_fields
+from verifier.errors import EXIT_CODES, NO_SPACE, Bug, explain_os_error, outcome_fields
 from verifier.keys.sources import refuse_pasted_secret
 
 # Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
@@ -29,6 +29,7 @@ COMMANDS = {
     "Setting up": ("demo", "doctor", "cache"),
 }
 _INTERRUPTED = 130
+_CLOSED_PIPE = 128 + signal.SIGPIPE
 _CONTEXT = {"help_option_names": ["-h", "--help"]}
 
 
@@ -42,6 +43,7 @@ def main() -> None:
 
 
 def run(argv: Sequence[str]) -> int:
+    """Run one command, print its error if it has one, and return the exit code."""
     try:
         refuse_pasted_secret(*argv)
         code = build_app(argv[0] if argv else None)(list(argv or ["--help"]), "exf", standalone_mode=False)
@@ -49,17 +51,39 @@ def run(argv: Sequence[str]) -> int:
         return int(code or 0)
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
-    except BrokenPipeError:
-        surroundings.discard(sys.stdout)
-        return 128 + signal.SIGPIPE
-    except Exception as caught:
+    except (Exception, SystemExit) as caught:
+        if _is_closed_pipe(caught):
+            return _leave_closed_pipe()
+        if isinstance(caught, SystemExit):
+            raise
         error = _as_exhibit_error(caught, argv)
-    with surroundings.if_writable(sys.stdout):
-        if "--json" in argv:
-            terminal.print_json(outcome_fields(error))
-    with surroundings.if_writable(sys.stderr):
-        terminal.complain(error)
+    try:
+        with surroundings.if_writable(sys.stdout):
+            if "--json" in argv:
+                terminal.print_json(outcome_fields(error))
+        with surroundings.if_writable(sys.stderr):
+            terminal.complain(error)
+    except BrokenPipeError:
+        return _leave_closed_pipe()
     return EXIT_CODES[error.status]
+
+
+def _is_closed_pipe(error: BaseException | None) -> bool:
+    if isinstance(error, SystemExit):  # typer and rich answer a closed pipe with exit 1, which means "not proven"
+        return _is_closed_pipe(error.__context__)
+    if isinstance(error, ExceptionGroup):  # from the tasks of the MCP server
+        return any(map(_is_closed_pipe, error.exceptions))
+    return isinstance(error, BrokenPipeError)
+
+
+def _leave_closed_pipe() -> int:
+    """Flush whichever stream is still open, and return the exit code for a closed pipe."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            surroundings.discard(stream)
+    return _CLOSED_PIPE
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
@@ -93,6 +117,9 @@ def _as_exhibit_error(error: Exception, argv: Sequence[str]) -> ExhibitError:
     if isinstance(error, typer.TyperException):
         command = next((word for word in argv[:1] if any(word in names for names in COMMANDS.values())), "")
         return UsageError("bad-option", error.format_message(), f"see `{f'exf {command}'.strip()} --help`")
+    if isinstance(error, OSError) and not error.filename and not surroundings.takes_output(sys.stdout):
+        reason = "no-space" if error.errno in NO_SPACE else "system-error"
+        return CannotRun(reason, f"standard output cannot be written: {error.strerror}", "send it somewhere else")
     if explained := explain_os_error(error):
         return explained
     if os.environ.get("EXF_DEBUG"):

@@ -28,11 +28,22 @@ def discard(stream: TextIO) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def takes_output(stream: TextIO) -> bool:
+    """Return whether the stream can be written. One that has failed still holds its text, and fails again."""
+    try:
+        stream.flush()
+    except OSError:
+        return False
+    return True
+
+
 @contextmanager
 def if_writable(stream: TextIO) -> Iterator[None]:
-    """For last words: with nowhere to say them, the exit code still tells."""
+    """Ignore a stream that cannot take an error's message, since the exit code still tells. A closed pipe is raised."""
     try:
         yield
         stream.flush()
+    except BrokenPipeError:
+        raise
     except OSError:
         discard(stream)

@@ -1,5 +1,6 @@
 from contextlib import suppress
 from dataclasses import asdict
+from types import SimpleNamespace
 from typing import Annotated
 
 import typer
@@ -7,7 +8,7 @@ from typer import Option
 
 from exhibit_format.errors import CannotRun
 from verifier.cache import Cache
-from verifier.cache_upkeep import measure, prune
+from verifier.cache_upkeep import BLOBS, measure, prune
 from verifier.cli import terminal
 from verifier.cli.options import Json
 from verifier.errors import outcome_fields
@@ -20,6 +21,7 @@ app = typer.Typer()
 def show(context: typer.Context, json: Json = False) -> None:
     """Show what the cache holds, or prune it."""
     if context.invoked_subcommand:
+        context.obj = SimpleNamespace(json=json)  # for `exf cache --json prune`
         return
     cache = Cache()
     usages = measure(cache)
@@ -36,13 +38,17 @@ def show(context: typer.Context, json: Json = False) -> None:
 
 @app.command("prune")
 def prune_command(
+    context: typer.Context,
     days: Annotated[int, Option(min=0, metavar="N", help="Remove what has not been used for so many days.")] = 30,
     everything: Annotated[bool, Option("--all", help="Remove all of it, blobs that thin exhibits need too.")] = False,
     images: Annotated[bool, Option("--images", help="Also remove the Docker images that exf imported.")] = False,
     json: Json = False,
 ) -> None:
     """Remove what has not been used lately."""
-    freed, removed = prune(Cache(), 0 if everything else days), 0
+    json = json or context.obj.json
+    cache = Cache()
+    freed = prune(cache, 0 if everything else days, blobs_too=everything)
+    removed = 0
     if images:
         from verifier.sandbox.images import remove_images
 
@@ -51,5 +57,7 @@ def prune_command(
     message = f"freed {size_text(freed)}" + (f", and removed {counted(removed, 'Docker image')}" if images else "")
     if json:
         terminal.print_json(outcome_fields(None, message) | {"freed": freed, "images": removed})
-    else:
-        terminal.say(message)
+        return
+    terminal.say(message)
+    if kept := sum(usage.size for usage in measure(cache) if usage.kind == BLOBS):
+        terminal.say(f"kept {size_text(kept)} of blobs, which thin exhibits may need; --all removes them too")
