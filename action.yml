@@ -11,8 +11,10 @@ inputs:
     description: The checked-out repository, with its history.
     default: .
   base:
-    description: The revision that the fix branched from.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: >-
+      The revision that the fix branched from. In a pull request it defaults to the base branch, and commits that the
+      base branch already has never count as part of the fix.
+    default: ""
   head:
     description: The last commit of the fix.
     default: ${{ github.event.pull_request.head.sha }}
@@ -54,7 +56,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -77,7 +79,7 @@ runs:
         EXF_ACTION_SANDBOX: ${{ inputs.sandbox }}
       run: '"$RUNNER_TEMP/exf-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/pack.py"'
     - if: steps.pack.outputs.file != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.pack.outputs.file }}

@@ -13,8 +13,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from exhibit_format.errors import ExhibitError
+from verifier.git import Repository, find_repository
+
 _NOTHING_TO_PROVE = ("missing-test", "empty-range")
-_HINTS = {"missing-revision": "check the repository out with `fetch-depth: 0`"}
+_FETCH_HISTORY = "check the repository out with `fetch-depth: 0`"
+_HINTS = {"missing-revision": _FETCH_HISTORY}
 _THROWAWAY = (
     "**Signed with a throwaway key**, since this run gets no secrets. The signature says nothing about who made the "
     "exhibit, and the pull request can change the workflow: replay it yourself.\n\n"
@@ -29,7 +33,7 @@ def main() -> int:
     try:
         with tempfile.TemporaryDirectory() as private:
             pack_pull_request(Path(private))
-    except Broken as error:
+    except (Broken, ExhibitError) as error:
         text = str(error).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
         print(f"::error title=exf::{text}")
         return 1
@@ -60,8 +64,6 @@ def pack_options() -> list[str]:
     """Ours come last, so that they win."""
     if os.environ.get("GITHUB_EVENT_NAME") == "pull_request_target":
         raise Broken("pull_request_target would sign a stranger's code with your key; use pull_request")
-    if not given("BASE"):
-        raise Broken("there is no base revision; run on pull_request, or set the input `base`")
     if (sandbox := given("SANDBOX") or "auto") not in ("auto", "bwrap", "docker"):
         raise Broken("the input `sandbox` takes auto, bwrap or docker")
     try:
@@ -69,8 +71,86 @@ def pack_options() -> list[str]:
     except ValueError as error:
         raise Broken(f"the input `arguments` cannot be split: {error}") from None
     claim = [f"--claim={given('CLAIM')}"] if given("CLAIM") else []
-    states = [f"--repo={given('PATH') or os.curdir}", f"--base={given('BASE')}", f"--fixed={given('HEAD') or 'HEAD'}"]
-    return [*claim, *more, *states, f"--sandbox={sandbox}"]
+    folder = given("PATH") or os.curdir
+    head = given("HEAD") or "HEAD"
+    base = choose_base(Path(folder), head)
+    return [*claim, *more, f"--repo={folder}", f"--base={base}", f"--fixed={head}", f"--sandbox={sandbox}"]
+
+
+def choose_base(folder: Path, head: str) -> str:
+    """Return the revision that the fix is measured from, so that it holds no commit of the base branch.
+
+    The event's `base.sha` can stay where the base branch was when the pull request was opened. Measured from there,
+    a branch that has since caught up would be credited with other people's fixes.
+    """
+    named = given("BASE")
+    request = read_pull_request()
+    target = request.get("base", {})
+    branch = target.get("ref") or os.environ.get("GITHUB_BASE_REF")
+    if not branch:
+        if not named:
+            raise Broken("there is no base revision; run on pull_request, or set the input `base`")
+        return named
+
+    repository = find_repository(folder) if folder.is_dir() else None
+    if not repository:
+        raise Broken(f"there is no git repository at {folder}; {_FETCH_HISTORY}, and name it in the input `path`")
+    head_commit = repository.find_commit(head)
+    if not head_commit:
+        raise Broken(f"the checkout lacks the commit {head}; {_FETCH_HISTORY}")
+    tip = merged_base_tip(repository, request, head_commit) or fetched_base_tip(repository, request, branch)
+
+    if not named or named == target.get("sha"):
+        if not tip:
+            raise Broken(f"the checkout lacks the base branch {branch}; {_FETCH_HISTORY}, and not from a fork")
+        return tip
+
+    named_commit = repository.find_commit(named)
+    if not tip or not named_commit:
+        return named
+    # Given three commits, git finds the last one that the first shares with either of the others.
+    start = repository.ask("merge-base", head_commit, named_commit, tip)
+    if not start or start == head_commit:  # the inputs name a range that is not this pull request's
+        return named
+    return start
+
+
+def merged_base_tip(repository: Repository, request: dict[str, Any], head_commit: str) -> str | None:
+    """Return the commit of the base branch that GitHub merged the pull request into, if the checkout has that merge."""
+    merge_name = os.environ.get("GITHUB_SHA")
+    merge = repository.find_commit(merge_name) if merge_name else None
+    if not merge:
+        return None
+    parents = repository.summary(merge).parents
+    request_head = request.get("head", {}).get("sha", head_commit)
+    if len(parents) == 2 and parents[1] == request_head:
+        return parents[0]
+    return None
+
+
+def fetched_base_tip(repository: Repository, request: dict[str, Any], branch: str) -> str | None:
+    """Return the base branch's last commit as it was fetched. A fork's copy of that branch may lag, so gives None."""
+    source = request.get("head", {}).get("repo") or {}
+    if is_from_a_fork(request) and "full_name" in source:
+        origin = repository.ask("config", "--get", "remote.origin.url") or ""
+        origin = origin.lower().removesuffix(".git").replace(":", "/")
+        if origin.endswith(f"/{source['full_name'].lower()}"):
+            return None
+    return repository.find_commit(f"refs/remotes/origin/{branch}")
+
+
+def read_pull_request() -> dict[str, Any]:
+    """Return the pull request of the event that started the run. It is empty for other events."""
+    path = os.environ.get("GITHUB_EVENT_PATH")
+    if not path:
+        return {}
+    return json.loads(Path(path).read_bytes()).get("pull_request") or {}
+
+
+def is_from_a_fork(request: dict[str, Any]) -> bool:
+    source = request.get("head", {}).get("repo") or {}  # a deleted fork is null
+    target = request.get("base", {}).get("repo") or {}
+    return source.get("id") != target.get("id")
 
 
 def given(name: str) -> str:
@@ -85,15 +165,10 @@ def throwaway_key(private: Path) -> str:
 
 
 def secrets_are_withheld() -> bool:
-    path = os.environ.get("GITHUB_EVENT_PATH")
-    request = json.loads(Path(path).read_bytes()).get("pull_request") if path else None
+    request = read_pull_request()
     if not request:
         return False
-    head, base = (request[end]["repo"] or {} for end in ("head", "base"))  # a deleted fork is null
-    return head.get("id") != base.get("id") or "dependabot[bot]" in (
-        request["user"]["login"],
-        os.getenv("GITHUB_ACTOR"),
-    )
+    return is_from_a_fork(request) or "dependabot[bot]" in (request["user"]["login"], os.getenv("GITHUB_ACTOR"))
 
 
 def exf(*arguments: str, key: str | None = None) -> subprocess.CompletedProcess[str]:

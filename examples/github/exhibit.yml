@@ -23,13 +23,13 @@ jobs:
         run: |
           echo "::error title=exf::fill in EXF_REPOSITORY and EXF_COMMIT in this workflow"
           exit 1
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           repository: ${{ env.EXF_REPOSITORY }}
           ref: ${{ env.EXF_COMMIT }}
           path: exf
           persist-credentials: false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           path: project
           fetch-depth: 0 # the fix is measured from where it left the base branch

@@ -20,24 +20,49 @@ KEY = PrivateKey.generate()
 TITLE = "$(touch planted) `touch planted` ::error::x"
 
 
+def merge_commit(repo, first, second):
+    tree = git(repo, "merge-tree", "--write-tree", first, second)
+    return git(repo, "commit-tree", tree, "-p", first, "-p", second, "-m", "Merge")
+
+
 @pytest.fixture
 def runner(exf, tmp_path):
-    """Runs the step on a pull request with these commits, after the base branch has moved on."""
+    """Runs the step on a pull request with these commits, after the base branch has moved on to the files `later`.
 
-    def run(*commits, fork=False, event="pull_request", **inputs):
+    The event's `base.sha` is stale, as GitHub's can be, and the inputs can name it as `{opened_at}`. `checkout` is
+    "merge" (the default of actions/checkout), "head", "head-alone" (with no other branch) or "fork".
+    """
+
+    def run(*commits, later=BUGGY, caught_up=False, checkout="merge", fork=False, event="pull_request", **inputs):
         repo, temporary = tmp_path / "project", tmp_path / "temp"
         start, *_, head = make_repo(repo, BUGGY, *commits)
         git(repo, "checkout", "--quiet", start)
-        [base] = make_repo(repo, BUGGY | {"NEWS": "later"})
-        request = {"head": {"repo": {"id": 1 + fork}}, "base": {"repo": {"id": 1}}, "user": {"login": "someone"}}
+        [tip] = make_repo(repo, later | {"NEWS": "later"})
+        if caught_up:
+            head = merge_commit(repo, head, tip)
+        merge = merge_commit(repo, tip, head) if checkout == "merge" else "2" * 40
+        git(repo, "checkout", "--quiet", merge if checkout == "merge" else head)
+        source = "someone/shop" if fork else "owner/shop"
+        git(repo, "remote", "add", "origin", f"https://git.invalid/{source if checkout == 'fork' else 'owner/shop'}")
+        if checkout != "head-alone":
+            git(repo, "update-ref", "refs/remotes/origin/main", start if checkout == "fork" else tip)
+        request = {
+            "head": {"sha": head, "repo": {"id": 1 + fork, "full_name": source}},
+            "base": {"sha": start, "ref": "main", "repo": {"id": 1, "full_name": "owner/shop"}},
+            "user": {"login": "someone"},
+        }
+        if event == "push":
+            request = None
+        inputs = {name: text.format(opened_at=start) for name, text in inputs.items()}
         write_files(tmp_path, {"event": json.dumps({"pull_request": request}), "summary": "", "output": ""})
         write_files(temporary, {"exf-venv/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
         (temporary / "exf-venv/bin/python").chmod(0o755)
         given = {name: each["default"] for name, each in ACTION["inputs"].items()}
-        given |= {"base": base, "head": head, "claim": TITLE, "arguments": "--reruns 1"}
+        given |= {"head": head, "claim": TITLE, "arguments": "--reruns 1"}
         given |= {"key": "" if fork else KEY.to_file_bytes(None).decode(), **inputs}
         variables = {name: given[text.split()[1].removeprefix("inputs.")] for name, text in PACK_STEP["env"].items()}
         variables |= {"RUNNER_TEMP": str(temporary), "GITHUB_ACTION_PATH": str(ROOT), "GITHUB_EVENT_NAME": event}
+        variables |= {"GITHUB_SHA": merge, "GITHUB_BASE_REF": "main" if request else ""}
         for name, file in (("EVENT_PATH", "event"), ("STEP_SUMMARY", "summary"), ("OUTPUT", "output")):
             variables[f"GITHUB_{name}"] = str(tmp_path / file)
         argv = ["bash", "-e", "-c", PACK_STEP["run"]]
@@ -81,12 +106,40 @@ def test_without_proof_it_is_silent(runner, files, reason):
 
 
 @pytest.mark.parametrize(
+    "choices",
+    [
+        {},
+        {"base": "{opened_at}"},
+        {"base": "origin/main~1"},
+        {"head": "HEAD", "caught_up": False},
+        {"checkout": "head"},
+        {"checkout": "head", "base": "{opened_at}"},
+    ],
+    ids=str,
+)
+def test_a_fix_that_came_from_the_base_branch_is_not_signed(runner, choices):
+    done = runner(BUGGY | {"README": "a typo less"}, later=FIXED, **{"caught_up": True} | choices)
+    assert (done.code, done.outputs) == (0, {"verdict": "UNCERTAIN", "reason": "missing-test"}), done.log
+
+
+@pytest.mark.parametrize("event", ["pull_request", "push"])
+def test_a_base_within_the_branch_is_kept(runner, event):
+    done = runner(FIXED, FIXED | {"README": "tidied"}, checkout="head", base="HEAD~1", event=event)
+    assert (done.code, done.outputs) == (0, {"verdict": "UNCERTAIN", "reason": "missing-test"}), done.log
+
+
+@pytest.mark.parametrize(
     ("choices", "said"),
     [
         ({"key": ""}, "`key` is empty"),
         ({"key": "not a key"}, "bad-key"),
         ({"base": "1" * 40}, "fetch-depth: 0"),
-        ({"base": ""}, "no base revision"),
+        ({"head": "1" * 40}, "fetch-depth: 0"),
+        ({"checkout": "head-alone"}, "lacks the base branch"),
+        ({"checkout": "head-alone", "base": "{opened_at}"}, "lacks the base branch"),
+        ({"checkout": "fork", "fork": True}, "not from a fork"),
+        ({"path": "absent"}, "no git repository"),
+        ({"event": "push"}, "no base revision"),
         ({"sandbox": "none"}, "auto, bwrap or docker"),
         ({"arguments": "'"}, "cannot be split"),
         ({"event": "pull_request_target"}, "use pull_request"),
