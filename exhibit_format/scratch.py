@@ -39,6 +39,11 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
             return
 
 
+def is_scratch(path: Path) -> bool:
+    """Return whether the path is such a folder of this host's, in use or abandoned."""
+    return path.name.startswith(_PREFIX)
+
+
 @cache
 def _sweep(parent: Path) -> None:
     with suppress(OSError):

@@ -37,9 +37,9 @@ def explain_os_error(error: Exception) -> ExhibitError | None:
     """Return the error to report for a failure of the machine or its files, or None if it is a bug of exf's."""
     if isinstance(error, MemoryError):
         return CannotRun("out-of-memory", "exf ran out of memory", "allow it more memory, and try again")
-    if isinstance(error, RuntimeError) and isinstance(error.__context__, OSError):
-        if error.__context__.errno == errno.ELOOP:  # how Path.resolve reports a loop of links before Python 3.13
-            error = error.__context__
+    cause = error.__context__
+    if isinstance(error, RuntimeError) and isinstance(cause, OSError) and cause.errno == errno.ELOOP:
+        error = cause  # Path.resolve reports a loop of links so before Python 3.13
     if not isinstance(error, OSError):
         return None
     path = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | os.PathLike) else None
@@ -72,6 +72,17 @@ def no_space(path: str | Path | None) -> CannotRun:
     else:
         hint = "make room on that disk, and try again"
     return CannotRun("no-space", f"the disk that holds {path} is full", hint)
+
+
+@contextmanager
+def naming_full_disk(path: Path) -> Iterator[None]:
+    """Report a full disk in the block as that of `path`. A failed write does not say which file it was to."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            raise no_space(path) from None
+        raise
 
 
 def free_bytes(folder: Path) -> float:

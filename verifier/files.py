@@ -12,6 +12,11 @@ from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
 
 
+def real_path(path: str | Path) -> Path:
+    """Return the path with its links followed. Unlike `Path.resolve`, a loop of links does not raise."""
+    return Path(os.path.realpath(path))
+
+
 def remove(path: Path) -> None:
     """A file, a link itself, or a folder with all that it holds."""
     if path.is_dir() and not path.is_symlink():

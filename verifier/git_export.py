@@ -5,8 +5,7 @@ The objects are a stranger's. Git only stores them: the work tree is written her
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from exhibit_format import paths
@@ -14,11 +13,11 @@ from exhibit_format.claims.mission import BEFORE
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.objects import ObjectStore
 from exhibit_format.packs import pack_bytes
-from exhibit_format.scratch import scratch_folder
 from exhibit_format.source import Source, read_states
 from exhibit_format.trees import FOLDER, GITLINK, Entry, Files, entries, read_tree, write_tree
 from verifier.files import FolderWriter
 from verifier.git import commit_date, git_output
+from verifier.outputs import make_parents, writing_folder
 
 _BRANCH = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
 # These outrank the tree's own .gitattributes, so that switching branches later gives the exact bytes too.
@@ -37,7 +36,8 @@ def write_repository(
         raise UsageError("missing-state", f"there is no state {checkout!r}", f"choose {' or '.join(history.branches)}")
     head = history.branches[checkout]
     work_tree = read_tree(history.store, history.store.commit(head).tree, source.submodules)
-    with _filling(folder) as staging:
+    make_parents(folder)
+    with writing_folder(folder) as staging:
         writer = FolderWriter(staging)
         writer.tree(work_tree)
         _make_repository(staging, history.store, history.branches.values(), head)
@@ -145,35 +145,3 @@ def _make_submodule(root: Path, objects: ObjectStore, commits: set[str], head: s
     updates = "".join(f"create refs/heads/exhibit-{commit} {commit}\n" for commit in sorted(commits))
     git_output(root, "update-ref", "--stdin", stdin=updates.encode())
     git_output(root, "update-ref", "--no-deref", "HEAD", head)
-
-
-@contextmanager
-def _filling(folder: Path) -> Iterator[Path]:
-    """A folder that exists is filled and not replaced: it may be a mount point, or where the user's shell is."""
-    folder = folder.absolute()
-    try:
-        exists = os.path.lexists(folder)
-        if exists and (not folder.is_dir() or any(folder.iterdir())):
-            raise UsageError("output-exists", f"{folder} exists and is not an empty folder", "name a new folder")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(folder if exists else folder.parent) as scratch:
-            staging = scratch / "repository"
-            staging.mkdir()
-            yield staging
-            if exists:
-                _move_contents(staging, folder)
-            else:
-                staging.rename(folder)
-    except OSError as error:
-        raise UsageError("cannot-write", f"cannot write {folder}: {error.strerror}") from None
-
-
-def _move_contents(source: Path, target: Path) -> None:
-    moved = []
-    try:
-        for item in sorted(source.iterdir()):
-            moved.append(item.rename(target / item.name))
-    except BaseException:
-        for item in moved:
-            item.rename(source / item.name)
-        raise

@@ -10,6 +10,7 @@ from exhibit_format.claims.mission import AFTER
 from exhibit_format.reader import Opened
 from verifier.files import FolderWriter
 from verifier.git_export import write_repository
+from verifier.outputs import make_parents, writing_folder
 
 
 @dataclass(frozen=True)
@@ -25,21 +26,28 @@ def side_of_interest(opened: Opened) -> str:
 
 
 def unpack_exhibit(opened: Opened, folder: Path) -> Unpacked:
+    """Write the repository and its logs into a new or empty folder, whole or not at all."""
     contents = opened.contents
     side = side_of_interest(opened)
     with_test = contents.case.sides.trees[side].files
     extra = {f"{side}-with-test": with_test} if with_test != contents.states[side].files else {}
     checkout = next(iter(extra), side)
-    branches = write_repository(
-        contents.objects, opened.predicate.source, folder, extra_states=extra, checkout=checkout
-    )
     taken = {path.partition("/")[0].lower() for state in contents.states.values() for path in state.files}
     name = next(name for name in (f".exhibit{number or ''}" for number in count()) if name not in taken)
-    writer = FolderWriter(folder)
+    make_parents(folder)
+    with writing_folder(folder) as staging:
+        source = opened.predicate.source
+        branches = write_repository(contents.objects, source, staging, extra_states=extra, checkout=checkout)
+        _write_evidence(opened, FolderWriter(staging), name)
+    return Unpacked(branches, checkout, folder / name)
+
+
+def _write_evidence(opened: Opened, writer: FolderWriter, name: str) -> None:
+    """Write the statement, the records and the logs into the folder `name`, which git ignores."""
+    evidence = opened.contents.evidence
     writer.folder(name)
     writer.file(f"{name}/.gitignore", [b"*\n"])
     writer.file(f"{name}/statement.json", [json.dumps(json.loads(opened.archive.signed.payload), indent=2).encode()])
-    for path in contents.evidence.files:
-        if "/" in path and contents.evidence.is_file(path):
-            writer.file(f"{name}/{path}", contents.evidence.objects.chunks(contents.evidence.files[path].oid))
-    return Unpacked(branches, checkout, folder / name)
+    for path in evidence.files:
+        if "/" in path and evidence.is_file(path):
+            writer.file(f"{name}/{path}", evidence.objects.chunks(evidence.files[path].oid))

@@ -12,6 +12,8 @@ from typer import Argument, Option
 
 from exhibit_format import limits
 from exhibit_format.errors import UsageError
+from verifier import outputs
+from verifier.cli.inputs import inputs_among
 from verifier.moments import parse_moment
 from verifier.replay.options import ReplayOptions
 from verifier.sandbox.choose import SandboxName
@@ -70,18 +72,29 @@ def moment(text: str, option: str, *, end_of_day: bool) -> datetime:
 
 
 def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass of options as one parameter, while typer sees each field."""
+    """Let a command take a dataclass of options as one parameter, while typer sees each field.
+
+    The files that the arguments name are protected from the command's outputs while it runs.
+    """
     own = inspect.signature(command, eval_str=True).parameters
     groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     spread = [each for name in own for each in members.get(name, {name: own[name]}).values()]
+    placeholders = {each.name: _placeholder(each) for each in spread}
 
     @functools.wraps(command)
     def call(**given: Any) -> None:
+        inputs = inputs_among(given, placeholders)
         for name, group in groups.items():
             given[name] = group(**{member: given.pop(member) for member in members[name]})
-        command(**given)
+        with outputs.reading(inputs):
+            command(**given)
 
     vars(call)["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])
     call.__annotations__ = {each.name: each.annotation for each in spread}
     return call
+
+
+def _placeholder(parameter: inspect.Parameter) -> str:
+    """Return the word that stands for the parameter's value in --help, such as FILE."""
+    return "".join(each.metavar or "" for each in getattr(parameter.annotation, "__metadata__", ()))

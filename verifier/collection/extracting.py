@@ -5,19 +5,13 @@ from pathlib import Path
 from exhibit_format import container
 from exhibit_format.archive import open_file, write_archive
 from exhibit_format.blobs import BlobFile
-from exhibit_format.errors import UsageError
 from verifier.collection.reading import Collection, Member
-from verifier.outputs import writing_file
-from verifier.rewriting import check_replaceable, real_path
+from verifier.outputs import check_file, writing_file
 
 
 def extract_member(collection: Collection, member: Member, path: Path, overwrite: bool = False) -> None:
     """With all its blobs and attestations. A collection of records alone gives a thin file."""
-    if path.is_dir():
-        raise UsageError("cannot-write", f"{path} is a folder", "name the file to write")
-    if path.exists() and real_path(path).is_relative_to(real_path(collection.folder)):
-        raise UsageError("cannot-write", f"{path} is a part of the collection", "name another file with -o")
-    check_replaceable(path)
+    check_file(path, overwrite=overwrite, unwritable="cannot-access")
     opened = collection.opened(member, keep_files=False)
     collection.check_blobs(opened.archive)
     shared = () if collection.records_only else opened.predicate.blobs

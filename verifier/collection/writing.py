@@ -30,7 +30,7 @@ from verifier.collection.reading import Member, current_index, holds_blob, is_co
 from verifier.progress import SILENT, Progress
 from verifier.replay.supplies import blobs_beside, in_folders
 
-_LOCK = ".collection.lock"
+LOCK = ".collection.lock"
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class _Extension:
                 self._share(blob, archive, supplies, needed_before=bool(listed))
         [member] = members_of(self._folder, [entry])
         if listed and _is_intact(member):
-            merged = add_attestations(member.path, _statements(archive), exhibit_id=member.id, policy=self._policy)
+            merged = add_attestations(member.path, statements_in(archive), exhibit_id=member.id, policy=self._policy)
             self._attestations += len(merged.added)
         else:
             _write_thin(archive, carried, member.path)
@@ -224,7 +224,7 @@ def _extending(
 ) -> Iterator[_Extension]:
     _check_place(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder / _LOCK):
+    with locked(folder / LOCK):
         extension = _Extension(folder, signer, policy, now or datetime.now(UTC), records_only=records_only)
         for part in (layout.MEMBERS, layout.BLOBS, layout.INDEXES):
             if (folder / part).is_symlink():
@@ -265,7 +265,7 @@ def _is_intact(member: Member) -> bool:
         return False
 
 
-def _statements(archive: Archive) -> list[bytes]:
+def statements_in(archive: Archive) -> list[bytes]:
     """The attestations that are signed statements about the exhibit, of whatever kind."""
     found = []
     with open_file(archive.path) as file:

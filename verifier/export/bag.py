@@ -1,7 +1,8 @@
 """A collection as a BagIt 1.0 bag (RFC 8493), whose payload is an RO-Crate."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,11 +18,14 @@ from verifier.export.catalog import Catalog, description, unproven_warnings
 from verifier.export.citation import Citation, default_title
 from verifier.export.guide import reviewers_guide
 from verifier.export.inventory import Inventory, Item, take_inventory
-from verifier.export.output import check_apart, new_folder
 from verifier.files import FolderWriter
+from verifier.outputs import FolderKind, check_folder, writing_folder
 from verifier.progress import SILENT, Progress
 
 _DECLARATION = "bagit.txt"
+_INFO = "bag-info.txt"
+_MANIFEST = "manifest-sha256.txt"
+_TAG_MANIFEST = "tagmanifest-sha256.txt"
 _COLLECTION = "collection"
 _KEYS_NOTE = b"""\
 These are the public keys that signed this collection, its exhibits and their attestations.
@@ -40,8 +44,9 @@ class Bag:
 def export_bag(
     collection: Collection, folder: Path, citation: Citation, *, overwrite: bool = False, progress: Progress = SILENT
 ) -> Bag:
-    check_apart(folder, collection.folder)
-    with new_folder(folder, _DECLARATION, overwrite=overwrite) as staging:
+    kind = FolderKind("a bag", _own_files)
+    check_folder(folder, kind, overwrite=overwrite, source=collection.folder, unwritable="cannot-access")
+    with writing_folder(folder, kind, overwrite=overwrite) as staging:
         catalog = Catalog()
         inventory = take_inventory(collection, progress, catalog.add)
         title = citation.title or default_title(collection.title, collection.index_id)
@@ -56,6 +61,17 @@ def export_bag(
             progress.advance()
     warnings = [*_lacks(citation), *citation.warnings(), *unproven_warnings(inventory.verdicts)]
     return Bag(len(catalog.entries), sum(item.size for item in (payload | tags).values()), warnings)
+
+
+def _own_files(folder: Path) -> Callable[[Path], bool] | None:
+    """Return a test for the files that a bag of exf's lists, or None if another tool made the folder."""
+    if not all((folder / name).is_file() for name in (_DECLARATION, _INFO, _MANIFEST, _TAG_MANIFEST)):
+        return None
+    if not (folder / _INFO).read_bytes().startswith(b"Bag-Software-Agent: exf "):
+        return None
+    lines = [line for name in (_MANIFEST, _TAG_MANIFEST) for line in (folder / name).read_bytes().splitlines()]
+    listed = {os.fsdecode(line.partition(b"  ")[2]) for line in lines} | {_TAG_MANIFEST}
+    return lambda path: path.as_posix() in listed
 
 
 def _payload(inventory: Inventory, catalog: Catalog, facts: metadata.Facts) -> dict[str, Item]:
@@ -86,11 +102,11 @@ def _tag_files(payload: dict[str, Item], facts: metadata.Facts, guide: str) -> d
     }
     tags = {
         _DECLARATION: b"BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n",
-        "bag-info.txt": "".join(f"{label}: {value}\n" for label, value in labels.items() if value).encode(),
-        "manifest-sha256.txt": _manifest(payload),
+        _INFO: "".join(f"{label}: {value}\n" for label, value in labels.items() if value).encode(),
+        _MANIFEST: _manifest(payload),
         "README.md": guide.encode(),
     }
-    return _items(tags | {"tagmanifest-sha256.txt": _manifest(_items(tags))})
+    return _items(tags | {_TAG_MANIFEST: _manifest(_items(tags))})
 
 
 def _key_files(role: str, keys: Iterable[PublicKey]) -> Iterator[tuple[str, bytes]]:

@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,17 +21,18 @@ from verifier import guest
 from verifier.collection import Collection, Member
 from verifier.export import instances
 from verifier.export.inventory import checked
-from verifier.export.output import check_apart, new_folder
 from verifier.export.tools import write_tools
 from verifier.files import FolderWriter
 from verifier.git_export import write_repository
 from verifier.job import native_path
+from verifier.outputs import FolderKind, check_folder, writing_folder
 from verifier.runtime.bytecode import is_bytecode
 from verifier.runtime.wheel_layer import install_wheels
 from verifier.sandbox.base import PATH
 
 _WORK = "/testbed"
 _PLAN = "exf/plan.json"
+_TOP_NAMES = ("Dockerfile", "runtime", "tools", "wheels", "exf", "testbed")
 # From what most instances share to what none does, so that Docker stores each runtime once.
 _DOCKERFILE = """\
 FROM scratch
@@ -48,7 +50,8 @@ CMD ["/bin/bash"]
 
 def export_image(collection: Collection, member: Member, folder: Path, *, overwrite: bool = False) -> str:
     """Returns the name that the dataset gives to the image."""
-    check_apart(folder, collection.folder)
+    kind = FolderKind("a build context", _own_files)
+    check_folder(folder, kind, overwrite=overwrite, source=collection.folder, unwritable="cannot-access")
     opened = checked(collection, member, keep_files=True)
     if reason := instances.skip_reason(opened):
         raise UsageError("nothing-to-export", f"{member.label} is no instance: {instances.SKIP_REASONS[reason]}")
@@ -56,7 +59,7 @@ def export_image(collection: Collection, member: Member, folder: Path, *, overwr
     _check_possible(collection, environment)
     blobs = {blob.sha256: BlobFile(blob, collection.blob_folder / blob.sha256) for blob in opened.predicate.blobs}
     blobs |= opened.blobs
-    with new_folder(folder, _PLAN, overwrite=overwrite) as staging:
+    with writing_folder(folder, kind, overwrite=overwrite) as staging:
         runtime, tools, wheels, exf = (_made(staging / name) for name in ("runtime", "tools", "wheels", "exf"))
         write_tools(tools)
         root = read_tree(read_pack(blobs[environment.runtime.pack]), environment.runtime.tree)
@@ -67,6 +70,13 @@ def export_image(collection: Collection, member: Member, folder: Path, *, overwr
         setup = json.dumps([f"/{environment.runtime.python}", "-I", "-S", "/exf/in_image.py", "setup"])
         (staging / "Dockerfile").write_text(_DOCKERFILE.format(work=_WORK, path=PATH, setup=setup))
     return instances.image_name(opened)
+
+
+def _own_files(folder: Path) -> Callable[[Path], bool] | None:
+    """Return a test for the files of a build context of exf's, or None if the folder is not one."""
+    if not all((folder / name).is_file() for name in (_PLAN, "exf/in_image.py", "Dockerfile")):
+        return None
+    return lambda path: path.parts[0] in _TOP_NAMES
 
 
 def _check_possible(collection: Collection, environment: PythonEnvironment) -> None:

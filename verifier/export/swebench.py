@@ -16,8 +16,7 @@ from verifier.collection import Collection
 from verifier.export import instances
 from verifier.export.card import dataset_card
 from verifier.export.inventory import checked, require_members
-from verifier.export.output import check_apart, check_file
-from verifier.outputs import writing_file
+from verifier.outputs import check_file, writing_file
 from verifier.progress import SILENT, Progress
 
 _ROWS_PER_GROUP = 100
@@ -45,9 +44,9 @@ def export_swebench(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Dataset:
-    dataset = Dataset(card=_card_for(path, overwrite))
-    check_apart(path, collection.folder)
-    check_file(path, overwrite=overwrite)
+    dataset = Dataset(card=_card_for(path))
+    for output in filter(None, [path, dataset.card]):
+        check_file(output, overwrite=overwrite, source=collection.folder, unwritable="cannot-access")
     require_members(collection)
     rows = _rows(collection, after, dataset, progress)
     with ExitStack() as outputs:
@@ -62,16 +61,14 @@ def export_swebench(
     return dataset
 
 
-def _card_for(path: Path, overwrite: bool) -> Path | None:
+def _card_for(path: Path) -> Path | None:
     if path.suffix == ".jsonl":
         return None
     if path.suffix != ".parquet":
         raise UsageError("bad-option", f"the name {path.name!r} has to end in .jsonl or .parquet")
     if not find_spec("pyarrow"):
         raise CannotRun("missing-extra", "Parquet needs pyarrow", "install exhibit-format[parquet], or write .jsonl")
-    card = path.with_suffix(".md")  # not README.md, which may be someone's own
-    check_file(card, overwrite=overwrite)
-    return card
+    return path.with_suffix(".md")  # not README.md, which may be someone's own
 
 
 def _rows(

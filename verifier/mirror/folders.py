@@ -13,9 +13,9 @@ from verifier.collection import Collection, is_collection
 from verifier.collection.reading import holds_blob
 from verifier.export.catalog import unproven_warnings
 from verifier.export.inventory import take_inventory
-from verifier.export.output import check_apart
 from verifier.mirror.deposit import MANIFEST, MAX_MANIFEST_BYTES, Manifest, make_deposit, read_manifest
 from verifier.mirror.pushing import Pushed, check_extends
+from verifier.outputs import check_growing_folder
 from verifier.progress import SILENT, Progress
 
 _LOCK = ".exf-mirror.lock"
@@ -24,9 +24,9 @@ _LOCK = ".exf-mirror.lock"
 def push_to_folder(
     collection: Collection, folder: Path, *, overwrite: bool = False, progress: Progress = SILENT
 ) -> Pushed:
-    check_apart(folder, collection.folder)
-    if is_collection(folder) or (os.path.lexists(folder) and not folder.is_dir()):
-        raise UsageError("cannot-write", f"{folder} is a file or a collection", "name a folder for the mirror")
+    check_growing_folder(folder, source=collection.folder)
+    if is_collection(folder):
+        raise UsageError("cannot-write", f"{folder} is a collection", "name a folder for the mirror")
     inventory = take_inventory(collection, progress)
     deposit = make_deposit(inventory, progress)
     folder.mkdir(parents=True, exist_ok=True)

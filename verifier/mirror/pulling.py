@@ -10,24 +10,25 @@ from functools import partial
 from pathlib import Path
 
 from exhibit_format import collection as layout
-from exhibit_format.errors import CannotRun, Rejected, UsageError
+from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
 from exhibit_format.trust import TrustPolicy
 from verifier import home
 from verifier.cache import cache_key, locked
 from verifier.collection import open_collection
 from verifier.collection.reading import holds_blob
+from verifier.errors import naming_full_disk
 from verifier.export.catalog import unproven_warnings
 from verifier.export.citation import plain_doi
 from verifier.export.inventory import take_inventory
-from verifier.export.output import check_apart, check_folder, new_folder
-from verifier.files import FolderWriter
+from verifier.files import FolderWriter, real_path
 from verifier.mirror.deposit import MANIFEST, Manifest, Part
 from verifier.mirror.folders import manifest_in, read_from
 from verifier.mirror.invenio import RECORD_ID, Invenio, Record
+from verifier.mirror.refreshing import COLLECTION, holding_copy, keep_local_additions
 from verifier.mirror.transport import Transient, Transport
 from verifier.mirror.unpacking import unpack_part
+from verifier.outputs import check_folder, writing_folder
 from verifier.progress import SILENT, Progress
-from verifier.rewriting import real_path
 from verifier.wording import size_text, some_of
 
 _FRESH_COPY = "ask the curator to push it again"
@@ -55,7 +56,7 @@ class Pulled:
 
 
 def pull_from_folder(folder: Path, options: PullOptions, progress: Progress = SILENT) -> Pulled:
-    check_apart(options.output, folder)
+    _check_output(options, source=folder)
     if not (manifest := manifest_in(folder)):
         raise UsageError("not-a-mirror", f"there is no {folder / MANIFEST}", "`exf mirror push` makes a mirror")
 
@@ -70,7 +71,7 @@ def pull_from_folder(folder: Path, options: PullOptions, progress: Progress = SI
 def pull_from_server(
     server: str, record_or_doi: str, token: str | None, options: PullOptions, progress: Progress = SILENT
 ) -> Pulled:
-    check_folder(options.output, layout.INDEX, overwrite=options.overwrite)
+    _check_output(options)
     with closing(Transport(server, token, progress)) as http:
         api = Invenio(http)
         record = _find(api, record_or_doi, drafts_too=token is not None)
@@ -85,6 +86,10 @@ def pull_from_server(
 
         pulled = _pull(manifest, lambda part, path: http.retrying(partial(attempt, part, path)), options, progress)
     return replace(pulled, record=record.id, doi=record.doi)
+
+
+def _check_output(options: PullOptions, source: Path | None = None) -> None:
+    check_folder(options.output, COLLECTION, overwrite=options.overwrite, source=source, unwritable="cannot-access")
 
 
 def _find(api: Invenio, wanted: str, *, drafts_too: bool) -> Record:
@@ -102,7 +107,6 @@ def _find(api: Invenio, wanted: str, *, drafts_too: bool) -> Record:
 
 def _pull(manifest: Manifest, fetch: Callable[[Part, Path], None], options: PullOptions, progress: Progress) -> Pulled:
     """Parts wait in a hidden folder beside the output, which outlasts only a pull that could be resumed."""
-    check_folder(options.output, layout.INDEX, overwrite=options.overwrite)
     output = real_path(options.output)
     key, locks = cache_key(str(output))[:16], home.data_folder() / "mirrors"
     parts = output.with_name(f".exf-pull-{key}")
@@ -114,10 +118,14 @@ def _pull(manifest: Manifest, fetch: Callable[[Part, Path], None], options: Pull
         parts.mkdir(mode=0o700, exist_ok=True)
         try:
             _gather(manifest, fetch, parts, progress)
-            with new_folder(options.output, layout.INDEX, overwrite=options.overwrite) as staging:
+            with (
+                holding_copy(output),
+                writing_folder(options.output, COLLECTION, overwrite=options.overwrite) as staging,
+            ):
                 pulled = _unpack_and_verify(manifest, parts, staging, options, progress)
-        except Rejected:
-            shutil.rmtree(parts)
+        except ExhibitError as error:
+            if isinstance(error, Rejected) or error.reason == "history-diverged":
+                shutil.rmtree(parts)
             raise
         shutil.rmtree(parts)
     return pulled
@@ -148,7 +156,7 @@ def _gather(manifest: Manifest, fetch: Callable[[Part, Path], None], parts: Path
 
 def _append(part: Part, path: Path, read: Callable[[int], Iterator[bytes]]) -> None:
     """Reads no further than the size that was declared."""
-    with path.open("ab") as file:
+    with naming_full_disk(path), path.open("ab") as file:
         if file.tell() < part.size:
             for chunk in read(file.tell()):
                 file.write(chunk)
@@ -170,5 +178,6 @@ def _unpack_and_verify(
     inventory = take_inventory(collection, progress)
     if strays := names - {item.name for item in inventory.items}:
         raise Rejected("bad-mirror", f"the mirror holds what no one signed: {some_of(strays)}", _FRESH_COPY)
+    keep_local_additions(options.output, collection)
     curator, count = collection.curator.fingerprint, len(collection.members)
     return Pulled(collection.index_id, curator, count, manifest.sha256, unproven_warnings(inventory.verdicts))

@@ -1,17 +1,35 @@
 """A collection as a folder of pages: an index with a chart, a list for each bar, and a case file for each member."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from verifier.inspection import Inspection
+from verifier.outputs import FolderKind
 from verifier.progress import SILENT, Progress
 from verifier.reports.catalogue import Catalogue, Line, tally
 from verifier.reports.pages import case_file, render
 from verifier.reports.text import first_line
 
 _LINES_PER_PAGE = 500
+_OWN_MARK = b'<meta name="generator" content="exf show">'
+_HEAD_BYTES = 1024
+
+
+def _own_files(folder: Path) -> Callable[[Path], bool]:
+    """Return a test for the pages in the folder that `exf show` wrote."""
+
+    def is_own_page(path: Path) -> bool:
+        if path.suffix != ".html" or not (folder / path).is_file():
+            return False
+        with (folder / path).open("rb") as file:
+            return _OWN_MARK in file.read(_HEAD_BYTES)
+
+    return is_own_page
+
+
+SITE = FolderKind("a report", _own_files, may_replace_current_folder=False)
 
 
 @dataclass(frozen=True)

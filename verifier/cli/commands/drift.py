@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from verifier.drift.delta import MAX_DEPTH, digest_of, read_delta
 from verifier.drift.drift import DEFAULT_DEPTH, Drift, Side, drift_fields, find_drift, rebuild_graph
 from verifier.drift.project import Key
 from verifier.errors import outcome_fields
-from verifier.outputs import writing_file
+from verifier.outputs import check_file, writing_file
 from verifier.verify import open_verified
 from verifier.wording import counted, some_of
 from verifier.workshop import Workshop
@@ -53,10 +52,8 @@ def command(
     """Say which code that an exhibit's tests depend on has changed since. Runs nothing."""
     if apply_delta and any(each is not None for each in (repo, revision, side, depth, budget, save_delta)):
         raise UsageError("conflicting-options", "--apply-delta takes the states and the depth from the delta alone")
-    if save_delta and os.path.lexists(save_delta) and not force:
-        raise UsageError("output-exists", f"{save_delta} exists already", "add --force to replace it")
-    if save_delta and (save_delta.is_dir() or not save_delta.parent.is_dir()):
-        raise UsageError("cannot-write", f"{save_delta} is not a file in a folder that exists")
+    if save_delta:
+        check_file(save_delta, overwrite=force)
     opened = open_verified(file, trust.policy(), trust.now())
     if apply_delta:
         _rebuild(opened, apply_delta, json=json)

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from exhibit_format.errors import UsageError
+from exhibit_format.errors import ExhibitError, UsageError
+from verifier import outputs
 from verifier.cli import terminal
 from verifier.cli.options import Force, Json
 from verifier.cli.progress import showing_progress
@@ -47,11 +48,9 @@ def command(
     trust: TrustOptions,
 ) -> None:
     """Read an exhibit or a collection, or make a page of it. Nothing is run."""
-    from verifier.reports.output import check_file
-
     makes_folder = report.form == "html" and file.is_dir()
     if report.output and not makes_folder:
-        check_file(report.output, file, force=report.force)
+        outputs.check_file(report.output, overwrite=report.force, source=file)
     (_show_collection if file.is_dir() else _show_exhibit)(file, report, trust)
 
 
@@ -83,16 +82,16 @@ def _show_collection(folder: Path, report: ReportOptions, trust: TrustOptions) -
     from verifier.cli.reading import show_catalogue
     from verifier.reports import tables
     from verifier.reports.catalogue import fault_among, inspect_collection
-    from verifier.reports.output import new_site
 
     catalogue = inspect_collection(folder, trust.policy(), trust.now(), public=report.public)
     with showing_progress() as progress:
         if not report.html:
             lines = catalogue.read(progress)
         elif report.output:
-            from verifier.reports.site import write_site
+            from verifier.reports.site import SITE, write_site
 
-            with new_site(report.output, folder, force=report.force) as draft:
+            outputs.check_folder(report.output, SITE, overwrite=report.force, source=folder)
+            with outputs.writing_folder(report.output, SITE, overwrite=report.force) as draft:
                 lines = write_site(catalogue, draft, full=report.full, progress=progress)
             progress.note(f"wrote {report.output / 'index.html'}")
         else:
@@ -104,19 +103,22 @@ def _show_collection(folder: Path, report: ReportOptions, trust: TrustOptions) -
         _deliver(tables.csv_table(lines), report)
     elif report.json:
         outcome = outcome_fields(fault, "on the authors' record, not replayed")
-        _deliver(dumps(outcome | tables.catalogue_fields(catalogue, lines)) + "\n", report)
+        _deliver(dumps(outcome | tables.catalogue_fields(catalogue, lines)) + "\n", report, fault)
     elif not report.html:
         show_catalogue(catalogue, lines, full=report.full)
     if fault:
         terminal.fail(fault)
 
 
-def _deliver(text: str, report: ReportOptions) -> None:
+def _deliver(text: str, report: ReportOptions, fault: ExhibitError | None = None) -> None:
+    """Print the report or write it to -o. `fault` is what is wrong with a member that the report lists."""
     from verifier.cli.reading import print_document
-    from verifier.reports.output import write_file
 
     if report.output:
-        write_file(report.output, text, force=report.force)
+        with outputs.writing_file(report.output, overwrite=report.force) as file:
+            file.write(text.encode())
         terminal.note(f"wrote {report.output}")
+        if report.json:
+            terminal.print_json(outcome_fields(fault, f"wrote {report.output}") | {"output": report.output})
     else:
         print_document(text)
