@@ -1,7 +1,6 @@
 """Add attestations to an exhibit: all or none, and losing none that another exf adds at the same time."""
 
 import hashlib
-import os
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,9 +16,10 @@ from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
 from exhibit_format.keys import Signer
 from exhibit_format.text import decode_text
 from exhibit_format.trust import TrustPolicy
+from verifier.files import real_path
 from verifier.keys.sources import read_named
-from verifier.outputs import already_exists, writing_file
-from verifier.rewriting import check_replaceable, locked, real_path, successor
+from verifier.outputs import check_rewritable
+from verifier.rewriting import locked, successor
 
 
 @dataclass(frozen=True)
@@ -47,31 +47,12 @@ def refuse_revoked(signer: Signer, policy: TrustPolicy) -> None:
         raise UsageError("revoked-key", f"your key {fingerprint} is revoked", "name another with --key")
 
 
-def check_destination(path: Path, output: Path | None, *, overwrite: bool) -> None:
-    """A new attestation goes into the exhibit at `path`, or else into `output`."""
-    if not output:
-        check_replaceable(path, "-o FILE puts the attestation in a file of its own")
-    elif real_path(output) == real_path(path):
-        raise UsageError("bad-option", "-o names the exhibit itself", "leave it off to add the attestation there")
-    elif output.exists() and not output.is_file():
-        raise UsageError("not-a-file", f"{output} is not a regular file", "give -o the name of a file to write")
-    elif os.path.lexists(output) and not overwrite:
-        raise already_exists(output)
-    else:
-        check_replaceable(output)
-
-
-def write_apart(output: Path, envelope: bytes, *, overwrite: bool) -> None:
-    with writing_file(output, overwrite=overwrite) as file:
-        file.write(envelope)
-
-
 def add_attestations(
     path: Path, envelopes: Sequence[bytes], *, exhibit_id: str | None = None, policy: TrustPolicy | None = None
 ) -> Attached:
     """`exhibit_id` is what the file must still be. Keys that `policy` knows never lose their place."""
     open_file(path).close()
-    check_replaceable(path)
+    check_rewritable(path)
     real = real_path(path)
     with locked(real) as file:
         archive = read_archive(real)

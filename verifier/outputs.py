@@ -77,6 +77,12 @@ def reading(inputs: Inputs) -> Iterator[None]:
         _inputs.reset(token)
 
 
+def protect(*paths: Path) -> None:
+    """Add files that an input names to those of the current `reading` block."""
+    if current := _inputs.get():
+        _inputs.set((*current, Inputs(paths=paths)))
+
+
 # Files
 
 
@@ -386,4 +392,3 @@ def _is_same_file(one: Path, other: Path) -> bool:
 
 
 check_output = check_file
-already_exists = _exists_already

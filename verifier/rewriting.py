@@ -1,4 +1,4 @@
-"""Changing a file that another exf may be changing too."""
+"""Locking a file that another exf may be changing too, and replacing it while it is locked."""
 
 import fcntl
 import os
@@ -9,18 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exhibit_format.atomic import replacing
-from exhibit_format.errors import CannotRun, UsageError
-
-
-def real_path(path: str | Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
-def check_replaceable(path: Path, hint: str | None = None) -> None:
-    folder = real_path(path).parent
-    if not os.access(folder, os.W_OK | os.X_OK):
-        problem = "is not a folder that you can write in" if folder.exists() else "does not exist"
-        raise UsageError("cannot-access", f"{path} cannot be written, since {folder} {problem}", hint)
+from exhibit_format.errors import CannotRun
+from verifier.files import real_path as real_path
 
 
 @contextmanager

@@ -11,8 +11,9 @@ from exhibit_format.keys import Signer
 from exhibit_format.reader import Opened
 from exhibit_format.trust import TrustPolicy, weigh
 from exhibit_format.version import PRODUCER
-from verifier.attach import add_attestations, check_destination, refuse_revoked, write_apart
+from verifier.attach import add_attestations, refuse_revoked
 from verifier.machine import describe_host
+from verifier.outputs import check_attestation, writing_file
 from verifier.replay.replay import Replay
 from verifier.verify import Checks, Report, verify_exhibit
 from verifier.wording import counted
@@ -44,7 +45,7 @@ def witness_exhibit(
     report = Report(path)
     try:
         _check_witness(read_archive(path), signer, checks.policy)  # refusals come before minutes of replay
-        check_destination(path, output, overwrite=overwrite)
+        check_attestation(path, output, overwrite=overwrite)
         report = verify_exhibit(
             path, replace(checks, policy=_for_a_witness(checks.policy), accept_partial=True), workshop
         )
@@ -58,7 +59,8 @@ def witness_exhibit(
         attestation = Attestation(signer.public_key, _testimony(report.opened, report.replay, signer, workshop))
         envelope = sign_testimony(report.opened.id, attestation.testimony, signer)
         if output:
-            write_apart(output, envelope, overwrite=overwrite)
+            with writing_file(output, overwrite=overwrite) as file:
+                file.write(envelope)
         else:
             _write_into(report, report.opened.id, envelope, checks)
         report.warnings += _on_own_machine(report.opened, attestation.testimony)

@@ -10,7 +10,7 @@ from exhibit_format.keys import Signer
 from verifier.exhibit_a.bundle import Bundle
 from verifier.exhibit_a.case import verdict_name
 from verifier.exhibit_a.states import take_case_states
-from verifier.outputs import check_output
+from verifier.outputs import check_file
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import prove
 from verifier.pack.request import PackRequest
@@ -49,7 +49,7 @@ def import_bundle(bundle: Bundle, options: PackRequest, output: Output, signer: 
     """`options` says how to run the test and in what, and may name the repository or the states."""
     case = bundle.case
     path = output.path or Path(f"case-{case.id}.exf")
-    check_output(path, overwrite=output.overwrite)
+    check_file(path, overwrite=output.overwrite)
     intake, notes = take_case_states(bundle, options, shop)
     refuse_own_key(intake.objects, signer.public_key)
     text = (case.claim_text or "").replace("\0", "").strip()[:_LONGEST_CLAIM] or f"{case.test.path} shows the bug"

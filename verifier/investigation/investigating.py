@@ -7,7 +7,7 @@ from exhibit_format.keys import Signer
 from verifier import ledger
 from verifier.agents import check_agent
 from verifier.investigation.inquiry import Finding, Investigator, Listener, inquire
-from verifier.outputs import check_output
+from verifier.outputs import check_file
 from verifier.pack.packing import Output, Packed, default_path, refuse_own_key, write_proof
 from verifier.pack.proof import read_request
 from verifier.pack.request import PackRequest
@@ -31,7 +31,7 @@ def investigate(
     with ledger.noting_failures(what=what):
         intake = read_request(request, shop)
         path = output.path or default_path(intake)
-        check_output(path, overwrite=output.overwrite)
+        check_file(path, overwrite=output.overwrite)
         refuse_own_key(intake.objects, signer.public_key)
         finding = inquire(request, intake, investigator, shop, listen)
     if silence := finding.silence:

@@ -15,6 +15,7 @@ from verifier.errors import naming
 from verifier.keys.passphrases import unlock
 from verifier.keys.public import NamedKey, is_pasted, keys_in, named_keys
 from verifier.keys.sources import read_named, refuse_pasted_secret
+from verifier.outputs import check_new_key
 from verifier.progress import Progress
 
 _VARIABLE = "EXF_KEY"
@@ -30,8 +31,7 @@ def public_path(key: Path) -> Path:
 
 def refuse_existing_key(path: Path) -> None:
     refuse_pasted_secret(path)
-    if os.path.lexists(taken := path) or os.path.lexists(taken := public_path(path)):
-        raise _exists(taken)
+    check_new_key(path, public_path(path))
 
 
 def generate_key(path: Path, passphrase: bytes | None = None) -> PrivateKey:
@@ -80,13 +80,10 @@ def _create(path: Path, data: bytes, mode: int) -> None:
         with replacing(path, overwrite=False, mode=mode) as file:
             file.write(data)
     except FileExistsError:
-        raise _exists(path) from None
+        check_new_key(path)  # another exf has just made it
+        raise
     except PermissionError as error:
         raise UsageError("cannot-access", f"{path} cannot be written: {error.strerror}") from None
-
-
-def _exists(path: Path) -> UsageError:
-    return UsageError("output-exists", f"{path} exists already", "name another file with -o")
 
 
 def _variable() -> bytes:

@@ -12,9 +12,11 @@ from exhibit_format.errors import UsageError
 from exhibit_format.keys import ANY_KEY_TYPE
 from exhibit_format.text import decode_text
 from verifier import home
+from verifier.files import real_path
 from verifier.keys.public import NamedKey
 from verifier.keys.sources import read_named, refuse_pasted_secret
-from verifier.rewriting import check_replaceable, locked, real_path, successor
+from verifier.outputs import check_rewritable
+from verifier.rewriting import locked, successor
 
 _NOT_A_PLAIN_NAME = re.compile(r'[",*?\\]|^[!# ]| $')  # each means something to OpenSSH
 
@@ -114,7 +116,7 @@ def _editing(path: Path) -> Iterator[_Text]:
     refuse_pasted_secret(path)
     if path in (trust_path(), revoked_path()):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    check_replaceable(path)
+    check_rewritable(path)
     real = real_path(path)
     if not real.exists():
         real.touch(0o644)

@@ -10,7 +10,7 @@ from exhibit_format.key_files import public_half
 from exhibit_format.keys import PrivateKey, PublicKey, Signer
 from exhibit_format.objects import ObjectStore
 from exhibit_format.writer import build_exhibit
-from verifier.outputs import already_exists, check_output
+from verifier.outputs import check_file, placing_file
 from verifier.pack.intake import Intake
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
@@ -42,7 +42,7 @@ class Packed:
 def pack(request: PackRequest, output: Output, signer: Signer, shop: Workshop) -> Packed:
     intake = read_request(request, shop)
     path = output.path or default_path(intake)
-    check_output(path, overwrite=output.overwrite)
+    check_file(path, overwrite=output.overwrite)
     refuse_own_key(intake.objects, signer.public_key)
     return write_proof(prove(request, intake, shop), path, output, signer, shop)
 
@@ -54,9 +54,8 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, shop: 
     if output.thin:
         keep_for_thin_exhibits(list(proof.draft.blobs), shop.cache)
     try:
-        exhibit_id = build_exhibit(proof.draft, path, signer=signer, thin=output.thin, overwrite=output.overwrite)
-    except FileExistsError:
-        raise already_exists(path) from None
+        with placing_file(path, overwrite=output.overwrite):
+            exhibit_id = build_exhibit(proof.draft, path, signer=signer, thin=output.thin, overwrite=output.overwrite)
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
     return Packed(proof, signer.public_key.fingerprint, path, exhibit_id)

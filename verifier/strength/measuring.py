@@ -12,8 +12,9 @@ from exhibit_format.reader import Opened
 from exhibit_format.strength import Strength, Survivor, sign_strength
 from exhibit_format.trust import TrustPolicy
 from exhibit_format.version import PRODUCER
-from verifier.attach import add_attestations, check_destination, refuse_revoked, write_apart
+from verifier.attach import add_attestations, refuse_revoked
 from verifier.errors import outcome_fields
+from verifier.outputs import check_attestation, writing_file
 from verifier.replay.options import ReplayOptions
 from verifier.strength.scoring import Finding, Score, score_exhibit
 from verifier.wording import counted
@@ -84,7 +85,7 @@ def measure(path: Path, opening: Callable[[], Opened], order: Order, shop: Works
         result.id, result.claim = opened.id, claim.text
         if order.signer:  # ahead of the work, so that none is lost
             refuse_revoked(order.signer, order.policy)
-            check_destination(path, order.output, overwrite=order.overwrite)
+            check_attestation(path, order.output, overwrite=order.overwrite)
         result.score = score_exhibit(opened, order.options, shop, order.budget_seconds)
         result.tests = tuple(claim.tests)
         if order.signer:
@@ -116,7 +117,8 @@ def _attest(opened: Opened, score: Score, signer: Signer, order: Order) -> Path:
     )
     envelope = sign_strength(opened.id, strength, signer)
     if order.output:
-        write_apart(order.output, envelope, overwrite=order.overwrite)
+        with writing_file(order.output, overwrite=order.overwrite) as file:
+            file.write(envelope)
     else:
         add_attestations(opened.archive.path, [envelope], exhibit_id=opened.id, policy=order.policy)
     return order.output or opened.archive.path
