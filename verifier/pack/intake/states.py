@@ -12,6 +12,7 @@ from exhibit_format.source import State, read_states
 from exhibit_format.trees import Files, read_tree, write_tree
 from verifier.cache import Cache
 from verifier.git import Repository, find_repository
+from verifier.pack.intake.attributes import checkout_differences
 from verifier.pack.intake.choice import (
     Origin,
     Revision,
@@ -47,6 +48,7 @@ class Intake:
     root: Path | None  # the work tree or folder that the fix is in
     date_is_certain: bool = True  # an sdist's is a guess from its members' times, or else now
     release: tuple[str, str] | None = None  # an sdist's name and version, by which an index knows its real date
+    checkout_differs: bool = False  # whether `.gitattributes` has a checkout convert some of the files
 
 
 class _Taken(NamedTuple):
@@ -111,6 +113,8 @@ def _take_all(origins: dict[str, Origin], repository: Repository | None, warning
     origin, url = origins[side], _public_origin(repository)
     is_sdist = isinstance(origin, Path) and not origin.is_dir()
     versions = (_version(origins[each], read_release(trees[each])) for each in newest_first)
+    # A folder or an sdist has been through any conversion already.
+    conversions = checkout_differences(trees[each] for each in origins if not isinstance(origins[each], Path))
     return Intake(
         objects=needed_objects(objects, states, submodules),
         states=states,
@@ -120,7 +124,8 @@ def _take_all(origins: dict[str, Origin], repository: Repository | None, warning
         version=next(filter(None, versions), None),
         name=project_name(trees[side], url),
         repository=url,
-        warnings=(*warnings, *absent_content(trees)),
+        warnings=(*warnings, *absent_content(trees), *conversions),
+        checkout_differs=bool(conversions),
         root=_root(origin),
         date_is_certain=not is_sdist,
         release=read_release(trees[side]) if is_sdist else None,
