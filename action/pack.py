@@ -34,10 +34,21 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as private:
             pack_pull_request(Path(private))
     except (Broken, ExhibitError) as error:
-        text = str(error).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-        print(f"::error title=exf::{text}")
+        annotate("error", str(error))
         return 1
     return 0
+
+
+def annotate(level: str, message: str) -> None:
+    """Print a workflow command that shows the message on the run's page."""
+    text = message.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    print(f"::{level} title=exf::{text}")
+
+
+def warn_of_secrets(paths: list[str]) -> None:
+    """Name the files on the run's page, in one annotation. exf named them in the log before it signed."""
+    if paths:
+        annotate("warning", f"the exhibit has files that seem to hold a secret: {', '.join(map(ascii, paths))}")
 
 
 def pack_pull_request(private: Path) -> None:
@@ -52,6 +63,7 @@ def pack_pull_request(private: Path) -> None:
         set_outputs({"verdict": "UNCERTAIN", "reason": result["reason"]})
         return
     check(result)
+    warn_of_secrets(result["secrets"])
     shown = exf("show", result["file"], "--markdown", *([] if throwaway else [f"--signer={result['signer']}"]))
     if shown.returncode:
         raise Broken("exf could not summarise the exhibit; see the log")

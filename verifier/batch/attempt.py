@@ -29,6 +29,7 @@ from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
 from verifier.progress import Progress
 from verifier.sandbox.choose import SandboxName
+from verifier.secret_files import Secret
 from verifier.workshop import Workshop
 
 _OWNER_AND_NAME = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
@@ -65,6 +66,7 @@ class Attempt:
     message: str
     hint: str | None
     warnings: tuple[str, ...]
+    secrets: tuple[Secret, ...] = ()
 
     @property
     def claim(self) -> Claim:
@@ -188,7 +190,8 @@ def _attempt(proof: Proof, source: BlobFile) -> Attempt:
     if proof.log:
         os.write(2, b"\n" + proof.log.read_bytes())
     parts = _fields(proof.draft, but={"objects", "blobs"})
-    return Attempt(parts, source, tuple(proof.draft.blobs), proof.message, proof.hint, tuple(proof.warnings))
+    blobs = tuple(proof.draft.blobs)
+    return Attempt(parts, source, blobs, proof.message, proof.hint, tuple(proof.warnings), tuple(proof.secrets))
 
 
 def _fields(record: Draft | Intake, *, but: set[str]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     hint: str | None = None
     tests: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()  # the paths of the files that seem to hold one
     platform: str | None = None
     sandbox: str | None = None
     salt: str | None = None

@@ -110,6 +110,7 @@ def _judged(blank: Result, attempt: Attempt) -> Result:
         hint=attempt.hint and _clean(attempt.hint),
         tests=attempt.claim.tests,
         warnings=tuple(map(_clean, attempt.warnings)),
+        secrets=tuple(secret.path for secret in attempt.secrets),
         platform=attempt.host.platform,
         sandbox=attempt.host.sandbox,
         salt=attempt.parts["salt"],

@@ -23,6 +23,7 @@ from verifier.cache import Cache
 from verifier.parallel import available_cores
 from verifier.processes import Ended, call_limited
 from verifier.progress import Progress
+from verifier.secret_files import secret_warnings
 from verifier.wording import counted
 
 # These are about the machine. They would fail every fix alike, so they stop the batch and count against none.
@@ -131,6 +132,9 @@ def _work_through(fixes: list[Fix], workers: _Workers, filer: Filer, report: Bat
     progress.step(f"{'Probing' if report.probe else 'Packing'} {counted(len(fixes), 'fix', 'fixes')}", len(fixes))
     with closing(run_each(fixes, workers.attempt, workers.width, workers.pace.seconds_in_all)) as attempts:
         for fix, (ended, seconds) in attempts:
+            if ended.value:  # a worker's own notes reach only the fix's log
+                for warning in secret_warnings(ended.value.secrets):
+                    progress.note(f"{fix.name}: {warning}")
             result = report.results[fix.name] = filer.file(fix, ended, seconds)
             workers.source_path(fix).unlink(missing_ok=True)
             progress.note(f"[{len(report.results)}/{len(report.names)}] {fix.name}: {_in_brief(result, report.probe)}")

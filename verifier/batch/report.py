@@ -106,5 +106,5 @@ def _row(result: Result, report: BatchReport, public: bool) -> dict[str, Any]:
     row |= {"id": result.id if result.is_member or not public else None, "seconds": result.seconds}
     if not public:
         row |= {"message": result.message, "hint": result.hint, "tests": result.tests, "warnings": result.warnings}
-        row |= {"log": str(report.checkpoints.log(result.name))}
+        row |= {"log": str(report.checkpoints.log(result.name)), "secrets": result.secrets}
     return row

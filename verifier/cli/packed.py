@@ -50,7 +50,7 @@ def packed_fields(packed: "Packed", record: Path | None = None, more: Mapping[st
     fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
     fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
     fields |= {"minimized": msgspec.to_builtins(proof.minimized)} if proof.minimized else {}
-    return fields | {"dropped": proof.dropped}
+    return fields | {"dropped": proof.dropped, "secrets": [secret.path for secret in proof.secrets]}
 
 
 def _refusal(packed: "Packed") -> NotProven | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from exhibit_format.claims.mission import BEFORE
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.keys import Signer
+from exhibit_format.source import read_states
 from verifier import home
 from verifier.agents import Access, Agent, check_agent, run_agent
 from verifier.collection.reading import Member, current_index, is_collection, listed_entries
@@ -19,6 +20,7 @@ from verifier.missions.grading import Graded, Grader
 from verifier.missions.layout import lay_out
 from verifier.missions.mission_file import MissionFile
 from verifier.pack.packing import refuse_own_key
+from verifier.secret_files import Secret, warn_of_secrets
 from verifier.workshop import Workshop
 
 
@@ -29,6 +31,7 @@ class Result:
     graded: Graded
     member: Member
     kept: Path
+    secrets: Sequence[Secret] = ()
 
 
 class MissionRun:
@@ -50,6 +53,7 @@ class MissionRun:
         self._layout = lay_out(mission, [*access.hidden, folder, home.data_folder()], shop)
         for tree in self._layout.trees.values():
             refuse_own_key(tree.objects, signer.public_key, {entry.oid for entry in tree.files.values()})
+        self._secrets = warn_of_secrets(self._layout.trees, shop.progress)
         self._access = dataclasses.replace(access, hidden=(*access.hidden, folder.absolute(), *self._layout.private))
         self._grader = Grader(mission, self._layout, shop)
 
@@ -59,9 +63,12 @@ class MissionRun:
         self._shop.progress.step(f"{agent.name} is at work")
         work = run_agent(agent, self._mission.brief, self._layout.trees[BEFORE], self._access, self._shop, keep=kept)
         graded = self._grader.grade(agent.name, self._access, work, pack_home=pack_home)
+        draft = graded.draft
+        states = read_states(draft.objects, draft.states, draft.submodules)
+        secrets = warn_of_secrets(states, self._shop.progress, told=self._secrets)
         self._shop.progress.step("Writing the exhibit")
         try:
-            return Result(graded, add_draft(self._folder, graded.draft, agent.name, self._signer), kept)
+            return Result(graded, add_draft(self._folder, draft, agent.name, self._signer), kept, secrets)
         except Rejected as error:  # there is no exhibit yet to be at fault
             raise UsageError(error.reason, f"the work of {agent.name} cannot be packed: {error.message}") from None
 

@@ -28,7 +28,11 @@ from verifier.parallel import run_all
 from verifier.remarks import remarks_on
 from verifier.replay.bench import Bench
 from verifier.replay.trial import Trial, run_trial
+from verifier.secret_files import Secret, secret_warnings, warn_of_secrets
 from verifier.workshop import Workshop
+
+_MAY_COME_FROM_A_CONVERSION = ("setup-error", "passes-on-buggy", "wrong-failure", "fails-on-fixed")
+_CONVERSION_HINT = "a test may need a file as .gitattributes converts it in a checkout, which the note names"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Proof:
     dropped: Mapping[str, str]
     log: Path | None
     minimized: Minimized | None = None
+    secrets: Sequence[Secret] = ()
 
 
 def read_request(request: PackRequest, shop: Workshop) -> Intake:
@@ -52,11 +57,13 @@ def read_request(request: PackRequest, shop: Workshop) -> Intake:
 
 def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
     proposal = propose(request, intake)
+    secrets = warn_of_secrets(proposal.states, shop.progress)
+    warnings = [*secret_warnings(secrets), *intake.warnings]
     sides = proposal.sides()
     unrun = FlipCase(proposal.claim, sides, Records(), judge_records(proposal.claim, sides, Records(), {}))
     if unrun.judgement.reason == "no-change":
         draft = _draft(request, intake, proposal, unrun, None)
-        return Proof(draft, unrun, unrun.judgement.detail, HINTS["no-change"], intake.warnings, {}, None)
+        return Proof(draft, unrun, unrun.judgement.detail, HINTS["no-change"], warnings, {}, None, secrets=secrets)
     if not proposal.claim.tests:
         hint = "name one that fails without the fix with --test; for a fix in several commits, add --base"
         raise UsageError("missing-test", "the fix changes no test module", "; ".join([*intake.warnings, hint]))
@@ -83,13 +90,15 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
         blobs=tuple(rehearsal.plan.blobs.values()),
         evidence={**draft.evidence, **dict(trial.logs())},
     )
-    warnings = [*intake.warnings, *rehearsal.plan.warnings, *shrunk.warnings]
+    warnings += [*rehearsal.plan.warnings, *shrunk.warnings]
     if not trial.judgement.reason:
         warnings += remarks_on(case, bench.settings, bench.builds)
     message, advice = explain(trial, proposal, rehearsal)
+    if intake.checkout_differs and trial.judgement.reason in _MAY_COME_FROM_A_CONVERSION:
+        advice = f"{advice}; or {_CONVERSION_HINT}" if advice else _CONVERSION_HINT
     run = trial.telling_run if trial.judgement.reason != "passes-on-buggy" else None  # a pass has nothing to show
     log = shop.cache.save_log(f"pack-{run.record.side}", run.log) if run else None
-    return Proof(draft, case, message, advice, warnings, dropped, log, shrunk.minimized)
+    return Proof(draft, case, message, advice, warnings, dropped, log, shrunk.minimized, secrets)
 
 
 def _try_choice(

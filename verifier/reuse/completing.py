@@ -36,6 +36,7 @@ from verifier.reuse.code import Code
 from verifier.reuse.outcomes import Outcome
 from verifier.reuse.overlay import lay_tests_over
 from verifier.reuse.rig import Rig
+from verifier.secret_files import secret_warnings, warn_of_secrets
 from verifier.wording import some_of
 
 
@@ -59,8 +60,10 @@ def complete(rig: Rig, code: Code, passed: Outcome, output: Output, signer: Sign
     states = {BUGGY: source.states[BUGGY], FIXED: _fixed_state(rig.opened, code)}
     objects = needed_objects(rig.opened.contents.objects, states, source.submodules)
     refuse_own_key(objects, signer.public_key)
+    secrets = warn_of_secrets(read_states(objects, states, source.submodules), rig.shop.progress)
     with scratch_folder() as scratch:
         proof = _prove(rig, objects, states, scratch)
+        proof = dataclasses.replace(proof, warnings=[*secret_warnings(secrets), *proof.warnings], secrets=secrets)
         if code.commit and not states[FIXED].commit:
             why = "has other tests than the exhibit" if len(code.commit) == 2 * objects.id_bytes else "has another hash"
             warning = f"the fix is packed as a tree with the exhibit's tests, since {code.commit[:12]} {why}"

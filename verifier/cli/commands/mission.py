@@ -74,12 +74,16 @@ def _refused(name: str, error: ExhibitError, *, json: bool) -> str:
 
 
 def _present(result: "Result", signer: str, *, json: bool) -> str:
-    case, warnings, member = result.graded.case, result.graded.warnings, result.member
+    from verifier.secret_files import secret_warnings
+
+    case, member = result.graded.case, result.member
+    warnings = [*secret_warnings(result.secrets), *result.graded.warnings]
     grade = case.judgement
     error = NotProven(grade.reason, grade.detail) if grade.reason else None
     if json:
         fields = outcome_fields(error, grade.detail) | case_fields(case, result.graded.draft.states)
         fields |= {"id": member.id, "file": member.path, "signer": signer, "kept": result.kept, "warnings": warnings}
+        fields["secrets"] = [secret.path for secret in result.secrets]
         terminal.print_json(fields)
     else:
         screens.headline(grade.verdict, case.claim.agent.name)
