@@ -29,9 +29,8 @@ def escape(text: object) -> str:
     plain = str(text)
     if plain.isprintable():
         return plain
-    return "".join(
-        ascii(each)[1:-1] if each != "\t" and unicodedata.category(each) in _INVISIBLE else each for each in plain
-    )
+    invisible = [each for each in set(plain) if each != "\t" and unicodedata.category(each) in _INVISIBLE]
+    return plain.translate({ord(each): ascii(each)[1:-1] for each in invisible})
 
 
 def paint(text: object, style: str, stream: TextIO | None = None) -> Styled:
