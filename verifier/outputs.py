@@ -247,6 +247,7 @@ def check_growing_folder(path: Path, *, source: Path | None = None) -> None:
     """Raise unless a command can make this folder or add to it in place, as it does to a collection or a mirror."""
     if source:
         _check_apart(path, source)
+    _status(path)  # refuses a name that is too long
     nearest = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
     if not _is_writable_folder(nearest):
         raise UsageError("cannot-write", f"{nearest} is not a folder that you can write to", _ANOTHER_NAME)

@@ -26,7 +26,7 @@ def default_key_path() -> Path:
 
 
 def public_path(key: Path) -> Path:
-    return key.with_name(key.name + ".pub")
+    return Path(f"{key}.pub")
 
 
 def refuse_existing_key(path: Path) -> None:

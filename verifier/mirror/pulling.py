@@ -1,5 +1,6 @@
 """Fetching a collection from a mirror. A mirror is not trusted: what it gave is verified before it is put in place."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -108,7 +109,8 @@ def _find(api: Invenio, wanted: str, *, drafts_too: bool) -> Record:
 def _pull(manifest: Manifest, fetch: Callable[[Part, Path], None], options: PullOptions, progress: Progress) -> Pulled:
     """Parts wait in a hidden folder beside the output, which outlasts only a pull that could be resumed."""
     output = real_path(options.output)
-    key, locks = cache_key(str(output))[:16], home.data_folder() / "mirrors"
+    key = cache_key(os.fsencode(output).decode(errors="backslashreplace"))[:16]
+    locks = home.data_folder() / "mirrors"
     parts = output.with_name(f".exf-pull-{key}")
     _check_room(manifest, parts, options.max_bytes)
     locks.mkdir(parents=True, exist_ok=True)
