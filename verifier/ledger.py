@@ -30,7 +30,8 @@ from verifier.keys.sources import holds_private_key
 
 _NOTES = "notes.jsonl"
 _LONGEST_TEXT = 2000
-_ABOUT_THE_CALL = frozenset({"bad-option", "output-exists", "cannot-write"})  # these say nothing of the fix
+# These reasons say nothing of the fix, so they get no entry.
+_ABOUT_THE_CALL = frozenset({"bad-option", "output-exists", "cannot-write", "agent-not-started"})
 _USER_INFO = re.compile(r"(?<=://)\S*@")  # a password may hold a slash
 
 

@@ -3,6 +3,8 @@ import shlex
 import socket
 import subprocess
 import sys
+import tempfile
+import tomllib
 
 import pytest
 
@@ -198,3 +200,61 @@ def test_without_bubblewrap_no_agent_runs(tree, cache, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(CannotRun, match="only in bubblewrap"):
         run_agent(parse_agent("a=/bin/sh"), "", tree, Access(), Workshop("none", cache=cache))
+
+
+@pytest.mark.parametrize("target", ["{packages}/current/bin/main", "../../packages/current/bin/main"])
+def test_a_program_behind_a_link_to_its_release_runs_with_its_helpers(command, tmp_path, monkeypatch, target):
+    script = '#!/bin/sh\nbasename "$0"; cd "$(dirname "$(realpath "$0")")/.."; cat helpers/data ../../notes\n'
+    packages = write_files(tmp_path / "packages", {"notes": "private"})
+    release = write_files(packages / "releases/0.1.2-x86_64", {"bin/main": script, "helpers/data": "helper"})
+    (release / "bin/main").chmod(0o755)
+    (packages / "current").symlink_to(release)
+    (write_files(tmp_path / "local/bin", {}) / "tool").symlink_to(target.format(packages=packages))
+    monkeypatch.setenv("PATH", f"{tmp_path / 'local/bin'}:{os.environ['PATH']}")
+    assert command("a=tool").stdout == b"tool\nhelper"
+
+
+def test_a_folder_above_bin_that_is_no_release_stays_hidden(command, tmp_path, monkeypatch):
+    files = {"bin/tool": f"#!/bin/sh\nls {tmp_path}/manager\n", "credentials": "private"}
+    program = write_files(tmp_path / "manager", files) / "bin/tool"
+    program.chmod(0o755)
+    (write_files(tmp_path / "bin", {}) / "tool").symlink_to(program)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    assert command("a=tool").stdout == b"bin\n"
+
+
+def test_a_program_found_through_a_link_in_a_reserved_folder_runs(command, tmp_path, monkeypatch):
+    """fnm puts such a link on PATH, in /run. Of the reserved folders, any user can write to /dev/shm."""
+    files = {"bin/tool": "#!/usr/bin/env engine\n", "bin/engine": "#!/bin/sh\necho ran\n"}
+    for name in files:
+        write_files(tmp_path / "installation", files).joinpath(name).chmod(0o755)
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as shells:
+        os.symlink(tmp_path / "installation", f"{shells}/1")
+        monkeypatch.setenv("PATH", f"{shells}/1/bin:{os.environ['PATH']}")
+        assert command("a=tool").log == b"ran\n"
+
+
+def stand_in_arguments(command, folder, monkeypatch, preset, **options):
+    """Returns the folder that the preset's program starts in, and its arguments."""
+    write_files(folder, {preset: '#!/bin/sh\nprintf "%s\\n" "$PWD" "$@"\n'}).joinpath(preset).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    start, *arguments = command(preset, **options).stdout.decode().splitlines()
+    return start, arguments
+
+
+def test_claude_is_told_to_ignore_the_trees_settings(command, tmp_path, monkeypatch):
+    _, arguments = stand_in_arguments(command, tmp_path / "bin", monkeypatch, "claude")
+    assert {"--bare", "--strict-mcp-config"} <= set(arguments)
+    assert arguments[arguments.index("--setting-sources") + 1] == "user"
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_codex_is_told_not_to_trust_the_folder_that_it_starts_in(command, tmp_path, monkeypatch, read_only):
+    start, arguments = stand_in_arguments(command, tmp_path / "bin", monkeypatch, "codex", read_only=read_only)
+    settings = tomllib.loads(arguments[arguments.index("--config") + 1])
+    assert settings["projects"][start] == {"trust_level": "untrusted"}
+
+
+@pytest.mark.parametrize("work", ["echo said", "touch new", "touch ~/new", 'touch "$EXF_OUTPUTS/new"'])
+def test_an_agent_that_did_something_has_started_whatever_its_status(run, work):
+    assert run(f"{work}; exit 127").status == 127

@@ -11,19 +11,39 @@ DEFAULT_SECONDS = 1800
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _LONGEST_WORD = 128 * 1024 - 1  # what Linux passes as one argument
 
-# Both read the brief from standard input. Their own prompts and sandboxes are off, since they run inside ours.
-PRESETS = {
-    "claude": ("claude", "--print", "--dangerously-skip-permissions"),
-    "codex": ("codex", "exec", "--skip-git-repo-check", "--sandbox", "danger-full-access", "-"),
-}
+WORK_FOLDER = "/agent/work"  # where an agent starts, as it sees it
+READ_ONLY_FOLDER = "project"  # below that, where one starts that may not change the tree
 
 
 @dataclass(frozen=True)
 class Agent:
-    """Only `name` may go into an exhibit: `argv` holds paths of the host."""
+    """A name and a command line. Only `name` may go into an exhibit, since `argv` holds paths of the host.
+
+    `key_variable` is set for an agent that is known to call a service. It names the variable that holds the key.
+    """
 
     name: str
     argv: tuple[str, ...]
+    key_variable: str | None = None
+
+
+# Both presets read the brief from standard input. Their own prompts and sandboxes are off, since they run inside ours.
+# Both also ignore the settings in the tree, whose hooks and MCP servers would start with the key and the network.
+_CLAUDE = (
+    *("claude", "--print", "--dangerously-skip-permissions"),
+    *("--bare", "--setting-sources", "user", "--strict-mcp-config"),
+)
+# Given full access, some versions of Codex trust the folder that they start in, unless it is marked as untrusted.
+_UNTRUSTED = '{trust_level="untrusted"}'
+_CODEX = (
+    *("codex", "exec", "--skip-git-repo-check", "--sandbox", "danger-full-access"),
+    *("--config", f'projects={{"{WORK_FOLDER}"={_UNTRUSTED},"{WORK_FOLDER}/{READ_ONLY_FOLDER}"={_UNTRUSTED}}}'),
+    "-",
+)
+PRESETS = {
+    "claude": Agent("claude", _CLAUDE, key_variable="ANTHROPIC_API_KEY"),
+    "codex": Agent("codex", _CODEX, key_variable="CODEX_API_KEY"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +60,7 @@ class Access:
 def parse_agent(text: str) -> Agent:
     """`NAME=COMMAND`, or the name of a preset."""
     if text in PRESETS:
-        return Agent(text, PRESETS[text])
+        return PRESETS[text]
     name, _, command = text.partition("=")
     hint = f"write NAME=COMMAND, such as 'mine=sh agent.sh', or name a preset: {', '.join(PRESETS)}"
     if not _NAME.fullmatch(name):

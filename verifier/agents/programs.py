@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from exhibit_format.errors import UsageError
@@ -14,18 +14,24 @@ _PYTHON = re.compile(r"python[0-9.]*")
 _INTERPRETER = re.compile(r"(ba|da|k|z)?sh|python[0-9.]*|node|perl|ruby")
 _INLINE_CODE = re.compile(r"-[A-Za-z]*[cm]|--eval")
 _TAKES_A_VALUE = re.compile(r"-[WX]|-[a-z]*o")
+_VERSION = re.compile(r"v?[0-9]+([.-].*)?")
 _WHERE_PYTHON_IS = "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')"
 _ANSWER_SECONDS = 60
 
 
 @dataclass
 class Needs:
-    """`argv` names host files by absolute paths. `installed` are the folders that `programs` were installed in."""
+    """The parts of the host that an agent's command needs.
+
+    `argv` names host files by absolute paths. `installed` are the folders that `programs` were installed in, and
+    `links` are the symbolic links on the way to those programs.
+    """
 
     argv: list[str]
     scripts: list[Path] = field(default_factory=list)
     programs: list[Path] = field(default_factory=list)
     installed: list[Path] = field(default_factory=list)
+    links: list[Path] = field(default_factory=list)
     search_path: list[Path] = field(default_factory=list)
 
 
@@ -45,7 +51,8 @@ def anchored(agent: Agent) -> Agent:
     """The same agent, for a process with another current folder."""
     needs = find_needs(agent)
     words = zip(agent.argv, needs.argv, strict=True)
-    return Agent(agent.name, tuple(new if "/" in old or Path(new) in needs.scripts else old for old, new in words))
+    argv = tuple(new if "/" in old or Path(new) in needs.scripts else old for old, new in words)
+    return replace(agent, argv=argv)
 
 
 def _script_index(argv: list[str], interpreter: int) -> int | None:
@@ -73,16 +80,44 @@ def _add_program(needs: Needs, word: str, agent: Agent, *, follow: bool = True) 
     if _PYTHON.fullmatch(program.name):
         return _add_python(needs, program)
     real = Path(os.path.realpath(program))
-    packages = [folder for folder in real.parents if folder.name == "node_modules"]
-    if packages or "/" not in word or program.parent.name in ("bin", "sbin"):
-        needs.installed += [program.parent, packages[-1] if packages else real.parent]
-        needs.programs += [program, real]
-        needs.search_path.append(program.parent)
+    if "node_modules" in real.parent.parts or "/" not in word or program.parent.name in ("bin", "sbin"):
+        program = _add_installed(needs, program)
     else:
-        needs.scripts.append(program := real)
+        program = real
+        needs.scripts.append(real)
     if follow and (interpreter := _interpreter_of(real)):
         _add_program(needs, interpreter, agent, follow=False)
     return program
+
+
+def _add_installed(needs: Needs, found: Path) -> Path:
+    """Add an installed program to `needs`, and return the path to start it by.
+
+    That path keeps the program's name, since some programs choose what to do by it. Its folder is resolved, since a
+    version manager may put a link on PATH that lies where no agent can look, such as in /run.
+    """
+    program = Path(os.path.realpath(found.parent), found.name)
+    real = Path(os.path.realpath(found))
+    packages = [folder for folder in real.parents if folder.name == "node_modules"]
+    # Installers link to RELEASE/bin/NAME, and keep helpers beside `bin`. Any other folder above `bin` may be private.
+    if program != real and real.parent.name == "bin" and _VERSION.fullmatch(real.parent.parent.name):
+        needs.installed.append(real.parent.parent)
+    needs.installed += [program.parent, packages[-1] if packages else real.parent]
+    needs.programs += [program, real]
+    needs.links += _links_on_the_way(found)
+    needs.search_path.append(program.parent)
+    return program
+
+
+def _links_on_the_way(path: Path) -> list[Path]:
+    """Return every link that is followed to reach an existing file, including the links to folders."""
+    links: list[Path] = []
+    for step in (*reversed(path.parents), path):
+        if step.is_symlink():
+            link = Path(os.path.realpath(step.parent), step.name)
+            links.append(link)
+            links += _links_on_the_way(link.parent / link.readlink())
+    return links
 
 
 def _add_python(needs: Needs, program: Path) -> Path:

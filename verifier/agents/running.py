@@ -12,7 +12,7 @@ from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.objects import ObjectStore
 from exhibit_format.scratch import scratch_folder
 from exhibit_format.trees import GITLINK, Tree, tree_id
-from verifier.agents.agent import Access, Agent, with_brief
+from verifier.agents.agent import READ_ONLY_FOLDER, Access, Agent, with_brief
 from verifier.agents.leavings import Transcript, with_absent_submodules, without_caches, without_secrets
 from verifier.agents.programs import Needs, find_needs
 from verifier.agents.redaction import NOT_SECRET_HINT, Secrets
@@ -29,7 +29,8 @@ from verifier.sandbox.mounts import HOST_PROGRAMS
 from verifier.workshop import Workshop
 
 OUTPUTS_VARIABLE = "EXF_OUTPUTS"
-_READ_ONLY_FOLDER = "project"
+_START_FAILURES = (126, 127)  # how shells, `env`, the loader and our supervisor say "not executable" and "not found"
+_LONGEST_QUOTE = 300
 _PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin", f"{PYTHON_PREFIX}/bin")
 
 
@@ -62,6 +63,12 @@ def check_agent(agent: Agent, access: Access, shop: Workshop) -> None:
     """Raise now, ahead of any long work, what would keep the agent from starting."""
     Secrets.named(access.variables)
     find_needs(agent)
+    if agent.key_variable and not access.network:
+        hint = f"add --network --pass-env {agent.key_variable}"
+        raise UsageError("bad-option", f"the agent {agent.name} needs the network to reach its service", hint)
+    if agent.key_variable and not access.variables:
+        advice = f"if its service asks for one, add --pass-env {agent.key_variable}"
+        shop.progress.note(f"the agent {agent.name} gets no stored login and no key; {advice}")
     _sandbox(shop)
 
 
@@ -75,7 +82,10 @@ def run_agent(
     read_only: bool = False,
     keep: Path | None = None,
 ) -> AgentRun:
-    """With `keep`, the agent's home and /tmp are written to `keep/home` and `keep/tmp`, which must not exist."""
+    """Run the agent once, and return what it left. Raises `CannotRun` if its command does not start.
+
+    With `keep`, the agent's home and /tmp are written to `keep/home` and `keep/tmp`, which must not exist.
+    """
     secrets, needs, sandbox = Secrets.named(access.variables), find_needs(agent), _sandbox(shop)
     _refuse_known_secrets(secrets, agent, brief, tree)
     if keep:
@@ -92,7 +102,7 @@ def run_agent(
             tree=Tree(tree.objects, {}) if read_only else tree,
             script="",
             request={},
-            directory=_READ_ONLY_FOLDER if read_only else "",
+            directory=READ_ONLY_FOLDER if read_only else "",
             env={**_variables(needs), **secrets.values},
             seconds=min(access.seconds, sandbox.ceilings.seconds),
             command=command,
@@ -102,6 +112,8 @@ def run_agent(
     seconds = time.monotonic() - started
     log, stdout = transcript.finish(_host_paths(needs, access))
     left, redacted = _leavings(outcome, tree, secrets)
+    if outcome.status in _START_FAILURES and not stdout and _left_nothing(left, tree, read_only=read_only):
+        raise _not_started(agent, outcome.status, log)
     if keep:
         _write(left["home"], keep / "home")
         _write(left["tmp"], keep / "tmp")
@@ -118,6 +130,21 @@ def run_agent(
         seconds=seconds,
         redacted=(*(["log"] if transcript.held_secret else []), *redacted),
     )
+
+
+def _left_nothing(left: dict[str, Tree], given: Tree, *, read_only: bool) -> bool:
+    """Return whether the tree is as it was given, and the agent's other folders are empty."""
+    unchanged = read_only or left["work"].files == given.files
+    return unchanged and not any(left[name].files for name in ("outputs", "home", "tmp"))
+
+
+def _not_started(agent: Agent, status: int, log: bytes) -> CannotRun:
+    message = f"the agent {agent.name} did not start (status {status})"
+    last_line = log.decode(errors="replace").strip().rpartition("\n")[2]
+    if last_line:
+        message += f": {last_line[:_LONGEST_QUOTE]}"
+    hint = "an agent sees little of this machine; show it the programs and libraries that it needs with --agent-path"
+    return CannotRun("agent-not-started", message, hint)
 
 
 def _sandbox(shop: Workshop) -> Sandbox:
@@ -144,7 +171,7 @@ def _system(view: HostView, sandbox: Sandbox, shop: Workshop) -> System:
 
 def _with_tree(view: HostView, tree: Tree, staging: Path) -> HostView:
     _write(tree, staging / "tree")
-    return dataclasses.replace(view, shown={**view.shown, f"{PLACES.work}/{_READ_ONLY_FOLDER}": staging / "tree"})
+    return dataclasses.replace(view, shown={**view.shown, f"{PLACES.work}/{READ_ONLY_FOLDER}": staging / "tree"})
 
 
 def _write(tree: Tree, folder: Path) -> None:

@@ -13,14 +13,14 @@ from pathlib import Path
 
 from exhibit_format.errors import UsageError
 from verifier import home
-from verifier.agents.agent import Access
+from verifier.agents.agent import WORK_FOLDER, Access
 from verifier.agents.programs import Needs
 from verifier.rewriting import real_path
 from verifier.sandbox.account import is_host_root
 from verifier.sandbox.base import PYTHON_PREFIX, HostView, Places
 from verifier.sandbox.mounts import HOST_PROGRAMS
 
-PLACES = Places(work="/agent/work", tools="/agent/exf", home="/agent/home")
+PLACES = Places(work=WORK_FOLDER, tools="/agent/exf", home="/agent/home")
 
 _SYSTEM = tuple(map(Path, HOST_PROGRAMS))
 _RESERVED = tuple(map(Path, ("/agent", "/proc", "/dev", "/sys", "/run", PYTHON_PREFIX)))
@@ -46,7 +46,7 @@ def build_view(needs: Needs, access: Access, staging: Path) -> HostView:
     settings = (*_SETTINGS, *_TRUST_STORES, *(_NETWORK_SETTINGS if access.network else ()))
     shown = {place: real_path(place) for place in settings if os.path.exists(place)}
     shown |= {str(place): source for place, source in (view.mounted | view.copied).items()}
-    return HostView(PLACES, shown, view.masks(), access.network)
+    return HostView(PLACES, shown, view.masks(), access.network, view.links_to_make(needs.links))
 
 
 class _View:
@@ -99,6 +99,10 @@ class _View:
                         folder.chmod(0o755)
                 if not point.exists():
                     point.touch()
+
+    def links_to_make(self, links: Iterable[Path]) -> dict[str, Path]:
+        """Return the final target of each of these links of the host that an agent may see, by the link's place."""
+        return {str(link): real_path(link) for link in links if not _within(link, (*self._hidden, *_RESERVED))}
 
     def masks(self) -> list[Path]:
         masks: list[Path] = []

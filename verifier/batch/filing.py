@@ -94,7 +94,8 @@ class Filer:
                 path.unlink()
 
     def _noted(self, result: Result) -> Result:
-        ledger.note_failure(CannotRun(result.reason or "", result.message), what=result.name)
+        if result.reason != "agent-not-started":  # that says nothing of the fix
+            ledger.note_failure(CannotRun(result.reason or "", result.message), what=result.name)
         return self._filed(result)
 
     def _filed(self, result: Result, exhibit_id: str | None = None) -> Result:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exhibit_format.claims.mission import BEFORE
-from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.errors import ExhibitError, Rejected, UsageError
 from exhibit_format.keys import Signer
 from exhibit_format.source import read_states
 from verifier import home
@@ -61,7 +62,12 @@ class MissionRun:
         (kept_runs := home.data_folder() / "missions").mkdir(mode=0o700, parents=True, exist_ok=True)
         kept = Path(tempfile.mkdtemp(prefix=f"{agent.name}-", dir=kept_runs))
         self._shop.progress.step(f"{agent.name} is at work")
-        work = run_agent(agent, self._mission.brief, self._layout.trees[BEFORE], self._access, self._shop, keep=kept)
+        start = self._layout.trees[BEFORE]
+        try:
+            work = run_agent(agent, self._mission.brief, start, self._access, self._shop, keep=kept)
+        except ExhibitError:
+            shutil.rmtree(kept)  # there is no result that would lead anyone to it
+            raise
         graded = self._grader.grade(agent.name, self._access, work, pack_home=pack_home)
         draft = graded.draft
         states = read_states(draft.objects, draft.states, draft.submodules)

@@ -49,6 +49,7 @@ class HostView:
     shown: Mapping[str, Path]
     masked: Sequence[Path]
     network: bool
+    links: Mapping[str, Path]  # the targets of symbolic links to make, by place
 
 
 @dataclass(frozen=True)

@@ -43,11 +43,21 @@ def mount_options(shown: Mapping[str, Path], tmpfs_bytes: int | None, view: Host
         yield from ("--tmpfs", place)
     for place in sorted(shown.keys() - {"/"}):  # after /tmp, in which some may lie
         yield from ("--ro-bind", str(shown[place]), place)
+    if view:
+        yield from _link_options(view.links, shown)
     for path in view.masked if view else ():
         yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
         hidden.append(str(path))
     for place in (*hidden, "/dev", "/"):
         yield from ("--remount-ro", place)
+
+
+def _link_options(links: Mapping[str, Path], shown: Mapping[str, Path]) -> Iterator[str]:
+    """Yield the options that make each link, unless a mount already brings the link or has taken its place."""
+    mounts = [Path(place) for place in (*shown, *HOST_PROGRAMS, *_HOST_SETTINGS)]
+    for place, target in links.items():
+        if not any(mount.is_relative_to(place) or Path(place).is_relative_to(mount) for mount in mounts):
+            yield from ("--symlink", str(target), place)
 
 
 def _host_programs(hidden: list[str]) -> Iterator[str]:

@@ -109,7 +109,8 @@ def _investigator(text: str, access: Access, attempts: int) -> "Investigator":
     from verifier.workshop import Workshop
 
     agent = anchored(parse_agent(text))
-    check_agent(agent, access, Workshop("bwrap"))
+    with showing_progress() as progress:
+        check_agent(agent, access, Workshop("bwrap", progress))
     return Investigator(agent, access, attempts)
 
 
