@@ -25,7 +25,7 @@ class ReportOptions:
     csv: Annotated[bool, _option("--csv", text="A table with a row for each exhibit.")] = False
     output: Annotated[Path | None, _option("--output", "-o", text="Write the report here.", metavar="PATH")] = None
     public: Annotated[bool, _option("--public", text="Leave out source, logs and failure messages.")] = False
-    full: Annotated[bool, Option("--full", help="Shorten neither the diff nor the log.")] = False
+    full: Annotated[bool, Option("--full", help="Show far more of the diff and the log.")] = False
     force: Force = False
     json: Json = False
 
