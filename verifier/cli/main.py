@@ -6,7 +6,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -44,6 +44,7 @@ def main() -> None:
 
 def run(argv: Sequence[str]) -> int:
     """Run one command, print its error if it has one, and return the exit code."""
+    streams = (sys.stdout, sys.stderr)  # typer replaces them when a pipe closes
     try:
         refuse_pasted_secret(*argv)
         code = build_app(argv[0] if argv else None)(list(argv or ["--help"]), "exf", standalone_mode=False)
@@ -53,7 +54,7 @@ def run(argv: Sequence[str]) -> int:
         return _INTERRUPTED
     except (Exception, SystemExit) as caught:
         if _is_closed_pipe(caught):
-            return _leave_closed_pipe()
+            return _leave_closed_pipe(streams)
         if isinstance(caught, SystemExit):
             raise
         error = _as_exhibit_error(caught, argv)
@@ -64,7 +65,7 @@ def run(argv: Sequence[str]) -> int:
         with surroundings.if_writable(sys.stderr):
             terminal.complain(error)
     except BrokenPipeError:
-        return _leave_closed_pipe()
+        return _leave_closed_pipe(streams)
     return EXIT_CODES[error.status]
 
 
@@ -76,9 +77,9 @@ def _is_closed_pipe(error: BaseException | None) -> bool:
     return isinstance(error, BrokenPipeError)
 
 
-def _leave_closed_pipe() -> int:
+def _leave_closed_pipe(streams: Sequence[TextIO]) -> int:
     """Flush whichever stream is still open, and return the exit code for a closed pipe."""
-    for stream in (sys.stdout, sys.stderr):
+    for stream in streams:
         try:
             stream.flush()
         except OSError:
