@@ -390,6 +390,3 @@ def _is_same_file(one: Path, other: Path) -> bool:
         return os.path.samefile(one, other)
     except OSError:
         return False
-
-
-check_output = check_file

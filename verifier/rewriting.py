@@ -10,7 +10,6 @@ from typing import BinaryIO
 
 from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun
-from verifier.files import real_path as real_path
 
 
 @contextmanager

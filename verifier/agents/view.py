@@ -15,7 +15,7 @@ from exhibit_format.errors import UsageError
 from verifier import home
 from verifier.agents.agent import WORK_FOLDER, Access
 from verifier.agents.programs import Needs
-from verifier.rewriting import real_path
+from verifier.files import real_path
 from verifier.sandbox.account import is_host_root
 from verifier.sandbox.base import PYTHON_PREFIX, HostView, Places
 from verifier.sandbox.mounts import HOST_PROGRAMS

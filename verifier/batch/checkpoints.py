@@ -1,7 +1,6 @@
 """What a batch remembers, in a private folder inside its collection. It holds paths and logs, and is never exported."""
 
 import fcntl
-import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import msgspec
 from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.batch.manifest import Fix
+from verifier.outputs import check_growing_folder
 from verifier.wording import some_of
 
 PRIVATE_FOLDER = ".batch"
@@ -82,8 +82,7 @@ class Checkpoints:
 @contextmanager
 def holding(folder: Path, *, probe: bool) -> Iterator[Checkpoints]:
     """A probe has checkpoints of its own, so that the real batch can follow it into the same folder."""
-    if os.path.lexists(folder) and not folder.is_dir():
-        raise UsageError("cannot-write", f"{folder} is not a folder", "name a folder for the collection with -o")
+    check_growing_folder(folder)
     private = folder.absolute() / PRIVATE_FOLDER
     private.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (private / "lock").open("ab") as lock:

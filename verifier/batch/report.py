@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, ExhibitError
 from exhibit_format.version import PRODUCER
 from verifier.batch.checkpoints import Checkpoints, Result
 from verifier.errors import NotProven, outcome_fields
+from verifier.outputs import writing_file
 from verifier.wording import counted
 
 _Z_95 = 1.959964
@@ -77,7 +77,7 @@ def batch_fields(report: BatchReport, *, public: bool) -> dict[str, Any]:
 
 
 def write_report(report: BatchReport, path: Path, *, public: bool) -> None:
-    with replacing(path) as file:
+    with writing_file(path, overwrite=True) as file:
         file.write(json.dumps(batch_fields(report, public=public), indent=2, default=str).encode() + b"\n")
 
 

@@ -1,7 +1,6 @@
 """Run each agent in turn, grade its tree, and only then sign, here on the host."""
 
 import dataclasses
-import os
 import shutil
 import tempfile
 from collections import Counter
@@ -20,6 +19,7 @@ from verifier.collection.writing import add_draft, add_to_collection, check_name
 from verifier.missions.grading import Graded, Grader
 from verifier.missions.layout import lay_out
 from verifier.missions.mission_file import MissionFile
+from verifier.outputs import check_growing_folder
 from verifier.pack.packing import refuse_own_key
 from verifier.secret_files import Secret, warn_of_secrets
 from verifier.workshop import Workshop
@@ -89,6 +89,4 @@ def _check_collection(folder: Path, names: Sequence[str], signer: Signer) -> Non
         if taken := {entry.name for entry in listed_entries(folder, current_index(folder))}.intersection(names):
             message = f"{folder} already has a result named {min(filter(None, taken))}"
             raise UsageError("name-taken", message, "rename the agent, or name another folder with -o")
-    nearest = next(place for place in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(place))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise UsageError("cannot-write", f"{nearest} is not a folder that you can write to")
+    check_growing_folder(folder)

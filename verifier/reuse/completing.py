@@ -24,7 +24,7 @@ from exhibit_format.writer import Draft
 from verifier.build.states import copy_files
 from verifier.errors import NotProven
 from verifier.machine import describe_host
-from verifier.outputs import check_output
+from verifier.outputs import check_file
 from verifier.pack.intake import needed_objects
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
@@ -48,7 +48,7 @@ def check_completable(rig: Rig, output: Output) -> None:
         raise UsageError("bad-option", "--pack keeps the exhibit's own Python, so --python has no use")
     if not output.path:
         raise UsageError("bad-option", "--pack needs a file to write", "name it with -o")
-    check_output(output.path, overwrite=output.overwrite)
+    check_file(output.path, overwrite=output.overwrite)
 
 
 def complete(rig: Rig, code: Code, passed: Outcome, output: Output, signer: Signer) -> Packed:

@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from exhibit_format import collection as layout
 from exhibit_format.errors import UsageError
+from verifier import outputs
 from verifier.agents.agent import Access, parse_agent
 from verifier.cli import terminal
 from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
 from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.progress import showing_progress
+from verifier.files import real_path
 from verifier.keys.signing import load_signer
-from verifier.outputs import check_output
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.request import PackRequest
 from verifier.wording import counted, some_of
@@ -64,7 +66,7 @@ def command(
     from verifier.batch.packing import Pace, run_batch
     from verifier.batch.report import batch_fields, write_report
 
-    _check_places(manifest, output, repos, report)
+    _check_places(output, repos, report)
     if agent is not None and (probe or scheduler):
         raise UsageError("bad-option", "--agent goes with neither --probe nor --scheduler")
     if agent is None and (reach != AgentOptions() or attempts != DEFAULT_ATTEMPTS):
@@ -72,6 +74,11 @@ def command(
     investigator = None if agent is None else _investigator(agent, reach.access(key, [output]), attempts)
     defaults = PackRequest(repo=repo and _anchored(repo), **run.request_fields(), environment=_defaults(environment))
     fixes = read_manifest(manifest, defaults)
+    if report and report.exists():
+        outputs.protect(
+            *(fixes.folder / file for fix in fixes.fixes for file in fix.request.environment.requirement_files)
+        )
+        outputs.check_file(report, overwrite=True)
     pace = Pace(
         jobs=jobs,
         scheduler=scheduler,
@@ -114,13 +121,17 @@ def _investigator(text: str, access: Access, attempts: int) -> "Investigator":
     return Investigator(agent, access, attempts)
 
 
-def _check_places(manifest: Path, output: Path, repos: Path | None, report: Path | None) -> None:
+def _check_places(output: Path, repos: Path | None, report: Path | None) -> None:
     if repos and not repos.is_dir():
         raise UsageError("missing-file", f"there is no folder {repos}", "--repos takes a folder that holds clones")
-    if report and report.resolve() == manifest.resolve():
-        raise UsageError("cannot-write", f"{report} is the manifest", "name another file with --report")
-    if report and (output.exists() or report.resolve().parent != output.resolve()):
-        check_output(report, overwrite=True)
+    outputs.check_growing_folder(output)
+    if not report:
+        return
+    place, folder = real_path(report), real_path(output)
+    if place in (folder, folder / layout.INDEX, folder / layout.LIST):
+        raise UsageError("cannot-write", f"{report} is where the collection goes", "name another file with --report")
+    if output.exists() or place.parent != folder:  # otherwise the batch has yet to make the report's folder
+        outputs.check_file(report, overwrite=True)
 
 
 def _anchored(name: str) -> str:
