@@ -11,6 +11,7 @@ Commands check before their work, so that none of it is wasted. The functions th
 """
 
 import errno
+import fcntl
 import os
 import re
 import shutil
@@ -251,6 +252,26 @@ def check_growing_folder(path: Path, *, source: Path | None = None) -> None:
     nearest = next(place for place in (path, *path.absolute().parents) if os.path.lexists(place))
     if not _is_writable_folder(nearest):
         raise UsageError("cannot-write", f"{nearest} is not a folder that you can write to", _ANOTHER_NAME)
+
+
+@contextmanager
+def growing_folder(path: Path, lock_name: str) -> Iterator[None]:
+    """Lock the folder, making it if need be. A new one is removed again if the block fails and leaves no file."""
+    is_new = not os.path.lexists(path)
+    lock = path / lock_name
+    while True:
+        path.mkdir(parents=True, exist_ok=True)
+        with lock.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not lock.exists() or not os.path.samestat(os.fstat(file.fileno()), lock.stat()):
+                continue  # whoever had the lock has removed the folder
+            try:
+                yield
+            except BaseException:
+                if is_new and list(_files_below(path)) == [Path(lock_name)]:
+                    shutil.rmtree(path, ignore_errors=True)
+                raise
+            return
 
 
 def _check_earlier_folder(path: Path, kind: FolderKind | None, *, overwrite: bool) -> None:

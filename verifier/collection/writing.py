@@ -25,8 +25,9 @@ from exhibit_format.trust import Grant, TrustPolicy
 from exhibit_format.version import PRODUCER
 from exhibit_format.writer import Draft, build_exhibit
 from verifier.attach import add_attestations
-from verifier.cache import Cache, locked
+from verifier.cache import Cache
 from verifier.collection.reading import Member, current_index, holds_blob, is_collection, listed_entries, members_of
+from verifier.outputs import growing_folder
 from verifier.progress import SILENT, Progress
 from verifier.replay.supplies import blobs_beside, in_folders
 
@@ -223,8 +224,7 @@ def _extending(
     folder: Path, signer: Signer, policy: TrustPolicy | None, now: datetime | None, *, records_only: bool = False
 ) -> Iterator[_Extension]:
     _check_place(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder / LOCK):
+    with growing_folder(folder, LOCK):
         extension = _Extension(folder, signer, policy, now or datetime.now(UTC), records_only=records_only)
         for part in (layout.MEMBERS, layout.BLOBS, layout.INDEXES):
             if (folder / part).is_symlink():

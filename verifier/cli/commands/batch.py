@@ -75,9 +75,8 @@ def command(
     defaults = PackRequest(repo=repo and _anchored(repo), **run.request_fields(), environment=_defaults(environment))
     fixes = read_manifest(manifest, defaults)
     if report and report.exists():
-        outputs.protect(
-            *(fixes.folder / file for fix in fixes.fixes for file in fix.request.environment.requirement_files)
-        )
+        for fix in fixes.fixes:
+            outputs.protect(*(fixes.folder / file for file in fix.request.environment.requirement_files))
         outputs.check_file(report, overwrite=True)
     pace = Pace(
         jobs=jobs,
