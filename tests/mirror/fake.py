@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 TOKEN = "dummy-token-1234"
 GATEWAY_TIMEOUT = (504, b"<html><h1>504 Gateway Time-out</h1></html>")
 DROP = None
+LICENSES = ("cc0-1.0", "cc-by-4.0", "mit")
 
 
 @dataclass
@@ -69,6 +70,8 @@ class Fake(ThreadingHTTPServer):
         self.records, self.faults, self.requests = {}, [], []
         self.index_lags, self.spoil_uploads, self.break_uploads, self.publications = False, 0, 0, 0
         self.checks = []  # what a community's checks add to the errors of every draft
+        self.quota = 10 * 10**9  # bytes in a record
+        self.dois_are_optional = False  # Zenodo requires them
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -87,7 +90,11 @@ class Fake(ThreadingHTTPServer):
             return 403, {"status": 403, "message": f"Permission denied for {headers['Authorization']}"}
         if "files" not in "/".join(parts) and headers["Accept"] != "application/vnd.inveniordm.v1+json":
             return 200, {"id": 1, "conceptrecid": "the older shape"}
+        if parts[-1] in ("records", "draft") and body and _has_unknown_license(json.loads(body)["metadata"]):
+            return _refusal(400, "Invalid value.")
         match method, parts:
+            case "GET", ["vocabularies", "licenses", name] if name in LICENSES:
+                return 200, {"id": name}
             case "GET", ["user", "records"]:
                 return _hits([] if self.index_lags else self.records.values(), query)
             case "GET", ["records"]:
@@ -129,10 +136,7 @@ class Fake(ThreadingHTTPServer):
             case "PUT", []:
                 sent = json.loads(body)
                 record.metadata, record.preview = sent["metadata"], sent["files"].get("default_preview")
-                missing = [{"field": "metadata.creators", "messages": ["Missing data for required field."]}]
-                return 200, record.shown() | {
-                    "errors": ([] if record.metadata.get("creators") else missing) + self.checks
-                }
+                return 200, record.shown() | {"errors": self._errors(record)}
             case "POST", ["pids", "doi"] if not record.doi:
                 record.doi = f"10.5072/fake.{record.id}"
                 return 201, record.shown()
@@ -149,6 +153,14 @@ class Fake(ThreadingHTTPServer):
                 return self._files(record, method, rest, body, headers)
         return _refusal(400)
 
+    def _errors(self, record):
+        errors = []
+        if not record.metadata.get("creators"):
+            errors.append({"field": "metadata.creators", "messages": ["Missing data for required field."]})
+        if self.dois_are_optional and not record.doi and any(each.doi for each in self._versions(record, True)):
+            errors.append({"field": "pids.doi", "messages": ["This version must also use a DOI."]})
+        return errors + self.checks
+
     def _files(self, record, method, rest, body, headers):
         match method, rest:
             case "GET", []:
@@ -158,6 +170,8 @@ class Fake(ThreadingHTTPServer):
                 return 201, {"entries": [record.entry(key)]}
             case _, [key, *_] if key not in record.files:
                 return _refusal(404)
+            case "PUT", [key, "content"] if sum(map(len, record.files.values())) + len(body) > self.quota:
+                return _refusal(400, "Bucket quota exceeded.")
             case "PUT", [key, "content"] if self.break_uploads:
                 self.break_uploads -= 1
                 del record.files[key]
@@ -217,8 +231,12 @@ def _hits(records, query):
     return 200, {"hits": {"hits": [each.shown() for each in records if each.matches(query["q"][0])]}}
 
 
-def _refusal(code):
-    return code, {"status": code, "message": "Refused."}
+def _has_unknown_license(metadata):
+    return any("id" in each and each["id"] not in LICENSES for each in metadata.get("rights", ()))
+
+
+def _refusal(code, message="Refused."):
+    return code, {"status": code, "message": message}
 
 
 def _content(data, headers):

@@ -7,7 +7,7 @@ from tests.mirror.fake import GATEWAY_TIMEOUT, TOKEN, Fake, Fault
 from tests.mirror.helpers import PUBLISH, bulky_collection, contents, pull, push
 from tests.support.cli import call
 from tests.support.exhibits import cosign, key
-from verifier.mirror import deposit
+from verifier.mirror import deposit, pushing
 from verifier.mirror.places import read_place
 
 CREATE = "POST /api/records$"
@@ -89,6 +89,45 @@ def test_a_broken_transfer_that_the_server_answers_with_200_is_sent_again(server
     server.break_uploads = 2
     assert push(folder, server.url, *PUBLISH).data["state"] == "published"
     assert server.count("PUT .*exf-blobs") == 3
+
+
+@pytest.mark.parametrize(
+    ("said", "reason", "sent"),
+    [("The file upload transfer failed, please try again.", None, 2), ("The bucket is locked.", "mirror-refused", 1)],
+)
+def test_a_400_is_tried_again_only_for_a_broken_transfer(server, folder, said, reason, sent):
+    server.faults.append(Fault("PUT .*exf-blobs", (400, {"message": said})))
+    assert (push(folder, server.url).data["reason"], server.count("PUT .*exf-blobs")) == (reason, sent)
+
+
+def test_a_full_quota_is_refused_at_once_and_a_larger_one_resumes(server, folder):
+    server.quota = 10
+    refused = push(folder, server.url)
+    assert refused.result == (2, "usage", "mirror-refused") and "quota" in refused.data["hint"]
+    assert (server.count("PUT .*content"), server.waits) == (1, [])
+    server.quota = 10**9
+    assert push(folder, server.url, *PUBLISH).data["record"] == "100"
+    assert f"{sum(map(len, server.records['100'].files.values())):,} bytes" in refused.data["message"]
+
+
+def test_a_collection_over_the_usual_quota_is_warned_of(server, folder, monkeypatch):
+    assert "quota" not in push(folder, server.url).stderr
+    monkeypatch.setattr(pushing, "_GB", 1)
+    assert "quota is usually 10 GB" in push(folder, server.url, "--new-record").stderr
+
+
+def test_a_new_version_is_published_at_once_where_dois_are_optional(server, folder):
+    server.dois_are_optional = True
+    assert push(folder, server.url, *PUBLISH).code == 0
+    assert push(collect(folder, three={}), server.url, "--publish").code == 0
+    assert server.publications == 2
+
+
+@pytest.mark.parametrize("license_", ["CDLA-Permissive-2.0", "MIT OR Apache-2.0"])
+def test_a_licence_that_the_server_has_no_id_for_is_sent_as_text(server, folder, license_):
+    assert push(folder, server.url, "--license", license_).code == 0
+    assert push(folder, server.url, *PUBLISH).code == 0
+    assert server.records["100"].metadata["rights"] == [{"title": {"en": license_}}]
 
 
 def test_a_preview_chosen_on_the_servers_pages_outlasts_a_push_and_a_version(server, folder):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -15,6 +15,14 @@ from verifier.mirror.transport import Refused, Remark, Transient, Transport
 T = TypeVar("T")
 
 RECORD_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
+
+# The server answers 400 to an upload for either cause, and only its words tell them apart.
+_BROKEN_TRANSFER = ("transfer failed", "does not match file size")
+_OVER_QUOTA = ("quota exceeded", "size exceeded", "size limit exceeded")
+
+
+class OverQuota(UsageError):
+    """The server has no room for a file in this record."""
 
 
 class Pid(Struct):
@@ -85,6 +93,10 @@ class Invenio:
             if (found.parent.doi or "").lower() == doi.lower():
                 return self.latest(found.id)
         return None
+
+    def knows_license(self, identifier: str) -> bool:
+        """Return whether the id is in the server's vocabulary. It refuses a record that has any other."""
+        return self.http.get(f"/vocabularies/licenses/{quote(identifier)}") is not None
 
     def create(self, metadata: Mapping[str, Any]) -> Record:
         """One attempt, since a second could make a second record."""
@@ -158,7 +170,9 @@ class Invenio:
             try:
                 sent = self.http.call("PUT", f"{folder}/{upload.name}/content", content=upload)
             except Refused as error:
-                if error.code == 400:  # how an older server reports a transfer that broke
+                if error.code == 413 or any(words in error.said for words in _OVER_QUOTA):
+                    raise OverQuota("mirror-refused", error.message) from None
+                if any(words in error.said for words in _BROKEN_TRANSFER):  # as an older server reports it
                     raise Transient(error.message) from None
                 raise
             if sent.get("errors"):  # a newer one answers 200, and forgets the file

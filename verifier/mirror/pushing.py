@@ -3,7 +3,9 @@
 import secrets
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from exhibit_format.errors import CannotRun, Untrusted, UsageError
 from verifier.collection import Collection
@@ -12,12 +14,17 @@ from verifier.export.citation import Citation, default_title
 from verifier.export.inventory import take_inventory
 from verifier.mirror.deposit import MANIFEST, Deposit, Manifest, make_deposit
 from verifier.mirror.description import record_metadata
-from verifier.mirror.invenio import Invenio, Record
+from verifier.mirror.invenio import Invenio, OverQuota, Record
 from verifier.mirror.memory import Memory, State, remembering
 from verifier.mirror.transport import ATTEMPTS, Refused, Throttled, Transient, Transport
 from verifier.progress import SILENT, Progress
 
 _CHOOSE = "name its record with --record ID, or add --new-record to make another"
+# What a record may hold unless the server's operators allow more.
+_GB = 10**9
+_ZENODO_HOSTS = ("zenodo.org", "sandbox.zenodo.org")
+_ZENODO_QUOTA_GB = 50
+_USUAL_QUOTA_GB = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,16 +100,17 @@ class _Push:
     def _fill(self, draft: Record) -> Pushed:
         metadata = self._metadata(draft.metadata, self.about)
         self._check_citable(metadata)
-        remarks = self.api.describe(draft, metadata)
         pushed = Pushed(state="draft", sha256=self.deposit.manifest.sha256, record=draft.id, warnings=[])
-        pushed.warnings += [f"the server remarks on {each.text}" for each in remarks]
+        # The DOI comes first, since a server may find fault with a new version that has none yet.
         try:
             pushed.doi = self.api.reserve_doi(draft.id)
         except Refused as error:  # not every server gives DOIs
             pushed.warnings.append(f"no DOI was reserved: {error.message}")
+        remarks = self.api.describe(draft, metadata)
+        pushed.warnings += [f"the server remarks on {each.text}" for each in remarks]
         pushed.uploaded = self._upload(draft.id)
         if self.options.publish:
-            # The server drops a value that it does not know, and publishing cannot be undone.
+            # The server leaves out a field that it finds fault with, and publishing cannot be undone.
             if wanting := [each.text for each in remarks if not each.advice]:
                 message = f"the draft {draft.id} was not published: the server remarks on {wanting[0]}"
                 raise UsageError("mirror-refused", message, "correct it and push again, or publish on its pages")
@@ -161,14 +169,48 @@ class _Push:
         for name in filter(self.deposit.is_stale, present):
             self.api.remove_file(record, name)
         wanted = [each for each in self.deposit.files if not (each.name in present and present[each.name].holds(each))]
+        size = sum(each.size for each in self.deposit.files)
+        if wanted:
+            self._warn_of_quota(size)
         self.api.http.progress.step("Uploading", total=len(wanted))
         for upload in wanted:
-            self.api.upload(record, upload)
+            try:
+                self.api.upload(record, upload)
+            except OverQuota as error:
+                message = f"the draft {record} has no room for the collection's {size:,} bytes: {error.message}"
+                hint = "ask the server's operators to raise the quota of that draft, then push again to resume"
+                raise UsageError(error.reason, message, hint) from None
             self.api.http.progress.advance()
         return len(wanted)
 
+    def _warn_of_quota(self, size: int) -> None:
+        """Say so now if the upload is likely to be refused, which could otherwise take hours to find out."""
+        on_zenodo = urlsplit(self.api.http.base).hostname in _ZENODO_HOSTS
+        quota_gb = _ZENODO_QUOTA_GB if on_zenodo else _USUAL_QUOTA_GB
+        if size > quota_gb * _GB:
+            self.api.http.progress.note(
+                f"the collection has {size / _GB:,.1f} GB, and a record's quota is usually {quota_gb} GB; "
+                "you may have to ask the server's operators for more"
+            )
+
+    @cached_property
+    def _license_id(self) -> str | None:
+        """The server's id for the licence that was given, if it has one."""
+        citation = self.options.citation
+        if not citation.license or not citation.license_is_one_id:
+            return None
+        identifier = citation.license.lower()
+        return identifier if self.api.knows_license(identifier) else None
+
     def _metadata(self, earlier: dict[str, Any], about: str) -> dict[str, Any]:
-        return record_metadata(earlier, self.options.citation, title=self.title, about=about, server=self.api.http.base)
+        return record_metadata(
+            earlier,
+            self.options.citation,
+            title=self.title,
+            about=about,
+            server=self.api.http.base,
+            license_id=self._license_id,
+        )
 
     def _check_citable(self, metadata: dict[str, Any]) -> None:
         if self.options.publish and not metadata.get("creators"):

@@ -41,7 +41,10 @@ class Throttled(Transient):
 
 
 class Refused(UsageError):
+    """The server will not do it. `code` is the HTTP status, and `said` the server's own words."""
+
     code = 0
+    said = ""
 
 
 class Remark(NamedTuple):
@@ -192,6 +195,7 @@ class Transport:
         else:
             error = Refused("mirror-refused", message)
         error.code = code
+        error.said = said
         raise error
 
 
