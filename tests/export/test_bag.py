@@ -109,3 +109,19 @@ def test_force_replaces_a_bag_and_nothing_else(tmp_path):
 )
 def test_bad_citations(tmp_path, option):
     assert export(tmp_path, tmp_path / "bag", *option).result == (2, "usage", "bad-option")
+
+
+@pytest.mark.parametrize(
+    ("given", "fields"),
+    [
+        ("cc-by-4.0", {"license": "CC-BY-4.0"}),
+        ("GPL-3.0-or-later", {"license": "GPL-3.0-or-later"}),
+        ("CDLA-Permissive-2.0", {"license-url": "https://spdx.org/licenses/CDLA-Permissive-2.0"}),
+        ("CC-BY-3.0-DE", {"license-url": "https://spdx.org/licenses/CC-BY-3.0-DE"}),
+        ("MIT AND Zlib", {}),
+    ],
+)
+def test_the_citation_file_has_only_a_licence_id_that_its_schema_knows(tmp_path, given, fields):
+    assert export(collect(tmp_path / "set", one={}), tmp_path / "bag", "--license", given).code == 0
+    citation = yaml.safe_load((tmp_path / "bag/data/CITATION.cff").read_bytes())
+    assert {name: value for name, value in citation.items() if name.startswith("license")} == fields

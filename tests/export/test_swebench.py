@@ -8,7 +8,10 @@ from exhibit_format.source import State
 from exhibit_format.trees import read_tree
 from exhibit_format.writer import add_files
 from tests.export.helpers import collect, export_row, rows_of, trusting
+from tests.missions.helpers import opened
 from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, TEST, passing, run_of
+from tests.support.repos import git
+from verifier.export.image import _write_testbed
 from verifier.export.in_image import statuses
 from verifier.export.instances import builds_differ
 from verifier.export.licenses import license_of
@@ -43,6 +46,26 @@ def test_a_row_is_all_strings(tmp_path):
     assert (json.loads(row["FAIL_TO_PASS"]), json.loads(row["PASS_TO_PASS"])) == ([TEST], [])
     assert (tmp_path / "one/members" / f"{row['exhibit_id']}.exf").exists()
     assert "calc.py" in row["patch"] and "tests/" not in row["patch"] and "tests/test_calc.py" in row["test_patch"]
+
+
+def test_the_harness_can_decode_the_diff_of_a_fix_to_latin_1_text(tmp_path):
+    names = ["plain.txt", "two words [1].txt"]
+    buggy = BUGGY_FILES | dict.fromkeys(names, b"caf\xe9\nold\n")
+    fixed = FIXED_FILES | dict.fromkeys(names, b"caf\xe9\nnew\n")
+    row, result = export_row(tmp_path, buggy=buggy, fixed=fixed)
+    _write_testbed(opened(tmp_path / "one/members" / f"{row['exhibit_id']}.exf"), tmp_path / "testbed")
+    (tmp_path / "patch.diff").write_text(row["patch"])
+    git(tmp_path / "testbed", "apply", tmp_path / "patch.diff")
+    diff = git(tmp_path / "testbed", "diff")
+    assert diff.isascii() and diff.count("Binary files") == 2 and "+++ b/calc.py" in diff
+    assert not result["warnings"]
+
+
+def test_a_fix_that_makes_text_latin_1_is_warned_of(tmp_path):
+    buggy = BUGGY_FILES | {"menu.txt": b"tea\n", "logo": b""}
+    fixed = FIXED_FILES | {"menu.txt": b"caf\xe9\n", "logo": b"\0\xff", "new.txt": b"\xe9"}
+    [warning] = export_row(tmp_path, buggy=buggy, fixed=fixed)[1]["warnings"]
+    assert "makes 'menu.txt' invalid" in warning
 
 
 def test_what_is_not_a_verified_fix_is_skipped_and_counted(tmp_path):

@@ -92,11 +92,25 @@ def _write_testbed(opened: Opened, folder: Path) -> None:
     source = opened.predicate.source
     base = replace(source.states[BUGGY], commit=instances.base_commit(opened))
     write_repository(opened.contents.objects, replace(source, states={"main": base}), folder, checkout="main")
+    _mark_other_encodings(opened.contents.states[BUGGY], folder)
     if build := opened.contents.builds.get(BUGGY):
         FolderWriter(folder).tree(build)
         # Ignored files stay out of a solver's diff, and survive the harness's `git clean`.
-        names = (re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", paths.to_bytes(path)) for path in build.files)
-        (folder / ".git/info/exclude").write_bytes(b"".join(b"/%s\n" % name.replace(b"\n", b"?") for name in names))
+        (folder / ".git/info/exclude").write_bytes(b"".join(_git_pattern(path) + b"\n" for path in build.files))
+
+
+def _mark_other_encodings(base: Tree, folder: Path) -> None:
+    """Have git treat each file that is not UTF-8 as binary, since the harness decodes `git diff` strictly."""
+    with (folder / ".git/info/attributes").open("ab") as attributes:
+        for path in base.files:
+            if not instances.is_utf8(base, path):
+                attributes.write(_git_pattern(path) + b" -diff\n")
+
+
+def _git_pattern(path: str) -> bytes:
+    """Return the pattern for a path in git's exclude and attributes files, where white space would end it."""
+    escaped = re.sub(rb"[\\*?\[]", rb"\\\g<0>", paths.to_bytes(path))
+    return b"/" + re.sub(rb"[ \t\r\n]", b"[[:space:]]", escaped)
 
 
 def _write_grader(opened: Opened, environment: PythonEnvironment, folder: Path) -> None:

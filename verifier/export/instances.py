@@ -1,5 +1,6 @@
 """One exhibit as a SWE-bench instance: the twelve classic fields, the four of harness 5, and exf's own."""
 
+import codecs
 import json
 import re
 from collections import Counter
@@ -10,13 +11,15 @@ from exhibit_format import in_toto, paths
 from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.environment import PythonEnvironment
 from exhibit_format.reader import Opened
-from exhibit_format.trees import Files, changed_paths
+from exhibit_format.trees import Files, Tree, changed_paths
 from verifier.collection import Member
 from verifier.diff import git_patch
 from verifier.export.evaluation import eval_script
 from verifier.export.licenses import license_of
 from verifier.git import commit_date
 from verifier.wording import some_of
+
+_BYTES_THAT_GIT_INSPECTS = 8000  # it takes a file with a NUL among them for binary
 
 SKIP_REASONS = {
     "not-a-flip": "it claims something other than a fix",
@@ -102,6 +105,36 @@ def fix_date(opened: Opened) -> datetime | None:
     commit = opened.predicate.source.states[FIXED].commit
     date = commit_date(opened.contents.objects.commits[commit]) if commit else None
     return date if date and date.timestamp() else None  # a made-up commit has the time 0
+
+
+def is_utf8(tree: Tree, path: str) -> bool:
+    """Return whether the harness could decode the file's lines, as it does those that `git diff` prints."""
+    if not tree.is_file(path):
+        return True
+    try:
+        for _ in codecs.iterdecode(tree.objects.chunks(tree.files[path].oid), "utf-8"):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def encoding_warnings(opened: Opened) -> list[str]:
+    """Return a warning if the fix turns UTF-8 text into another encoding, which the harness fails on.
+
+    The image marks the base state's other encodings as binary. Marking these files too would show a solver the fix.
+    """
+    buggy, fixed = opened.contents.states[BUGGY], opened.contents.states[FIXED]
+    recoded = []
+    for path in sorted(changed_paths(buggy.files, fixed.files)):
+        if not buggy.is_file(path) or not is_utf8(buggy, path) or is_utf8(fixed, path):
+            continue
+        binary_to_git = any(b"\0" in tree.read(path)[:_BYTES_THAT_GIT_INSPECTS] for tree in (buggy, fixed))
+        if not binary_to_git:
+            recoded.append(path)
+    if not recoded:
+        return []
+    return [f"the harness cannot grade it, since the fix makes {some_of(map(repr, recoded))} invalid as UTF-8"]
 
 
 def parser_warnings(tests: Sequence[str]) -> list[str]:

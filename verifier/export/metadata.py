@@ -1,5 +1,6 @@
 """A bag's description for catalogues: DataCite 4.5, RO-Crate 1.2 and CITATION.cff 1.2."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -11,6 +12,13 @@ _CRATE = "https://w3id.org/ro/crate/1.2"
 _UNAVAILABLE = "(:unav)"  # DataCite's code for a required value that is not known
 _MEDIA_TYPES = {"exf": "application/zip", "json": "application/json", "html": "text/html", "cff": "application/yaml"}
 _NO_LICENSE = "No licence is stated for the collection. The code in each exhibit keeps its own."
+# CFF 1.2 admits as `license` only the SPDX ids of May 2021. These widely used families are among them, and any
+# other id is written as `license-url`, which is valid for all.
+_CFF_LICENSE = re.compile(
+    r"CC0-1\.0|CC-BY(-NC)?(-SA|-ND)?-[1-4]\.[05]|ODbL-1\.0|ODC-By-1\.0|PDDL-1\.0|CDLA-(Permissive|Sharing)-1\.0"
+    r"|MIT(-0)?|ISC|0BSD|BSD-[1-4]-Clause|Zlib|Unlicense|BSL-1\.0|Artistic-[12]\.0|PSF-2\.0|Python-2\.0"
+    r"|(Apache|MPL|EPL|EUPL|CDDL|CECILL)-[12]\.[0-2]|([AL]?GPL|GFDL)-[1-3]\.[0-3](-only|-or-later)?"
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ def citation_file(facts: Facts) -> dict[str, Any]:
         abstract=facts.description,
         authors=list(map(_cff_author, citation.creators)) or [{"name": "anonymous"}],
         doi=citation.doi,
-        license=citation.license_is_one_id and citation.license,
+        **_cff_license(citation),
         identifiers=[{"type": "other", "value": f"sha256:{facts.index_id}", "description": "The signed index"}],
     )
 
@@ -105,6 +113,15 @@ def _datacite_creator(creator: Creator) -> dict[str, Any]:
         givenName=creator.given,
         nameIdentifiers=creator.orcid and [{"nameIdentifier": creator.orcid_url, "nameIdentifierScheme": "ORCID"}],
     )
+
+
+def _cff_license(citation: Citation) -> dict[str, str]:
+    """Return the field of CITATION.cff that can hold the licence. None can hold an expression."""
+    if not citation.license or not citation.license_is_one_id:
+        return {}
+    if _CFF_LICENSE.fullmatch(citation.license):
+        return {"license": citation.license}
+    return {"license-url": f"https://spdx.org/licenses/{citation.license}"}
 
 
 def _cff_author(creator: Creator) -> dict[str, Any]:

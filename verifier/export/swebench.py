@@ -82,7 +82,8 @@ def _rows(
         else:
             row = instances.instance_of(member, opened)
             tests = json.loads(row["FAIL_TO_PASS"]) + json.loads(row["PASS_TO_PASS"])
-            dataset.warnings += [f"{member.label}: {each}" for each in instances.parser_warnings(tests)]
+            warnings = instances.parser_warnings(tests) + instances.encoding_warnings(opened)
+            dataset.warnings += [f"{member.label}: {each}" for each in warnings]
             dataset.licenses[row["license"]] += 1
             yield row
         progress.advance()
