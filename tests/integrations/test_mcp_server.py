@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio
 import jsonschema
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from exhibit_format.keys import PrivateKey
 from tests.support.cli import BUGGY, COMMAND, FIXED
@@ -92,7 +92,9 @@ async def test_the_tools_describe_every_parameter_and_take_no_other(root):
             for name in ("sandbox", "key", "image", "from_venv", "any_signer", "force"):
                 reply = await call(client, tool.name, **{name: "x"})
                 assert reply["reason"] == "bad-option" and name in reply["untrusted"]["message"]
-        assert (await call(client, "shell"))["reason"] == "bad-option"
+        with pytest.raises(MCPError, match="no tool 'shell'") as unknown:
+            await client.call_tool("shell", {})
+        assert unknown.value.code == -32602
         assert (await call(client, "show", file="../fix.exf"))["reason"] == "outside-root"
 
 
@@ -132,6 +134,20 @@ async def test_a_call_has_a_time_limit(stuck):
     async with in_process(stuck, seconds=1) as client:
         reply = await call(client, "pack")
     assert (reply["status"], reply["reason"], processes_in(stuck)) == ("cannot-run", "time-limit", [])
+
+
+async def test_a_long_call_reports_progress_until_it_ends(stuck, monkeypatch):
+    monkeypatch.setattr("verifier.mcp_server.server._PROGRESS_SECONDS", 0.05)
+    reports = []
+
+    async def keep(progress, total, message):
+        reports.append(progress)
+
+    async with in_process(stuck, seconds=1) as client:
+        await client.call_tool("pack", {}, progress_callback=keep)
+        during = len(reports)
+        await anyio.sleep(0.2)
+    assert len(reports) == during >= 2 and reports == sorted(set(reports))
 
 
 async def test_cancelling_a_call_ends_its_processes_and_not_the_server(exf, stuck):

@@ -33,8 +33,6 @@ def answer(name: str, arguments: Mapping[str, Any], settings: Settings, stop: Ca
 
 
 def read_request(name: str, arguments: Mapping[str, Any]) -> Request:
-    if name not in TOOLS:
-        raise UsageError("bad-option", f"there is no tool {name!r}", f"the tools are: {', '.join(TOOLS)}")
     try:
         return msgspec.convert(arguments, TOOLS[name])
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -1,6 +1,7 @@
 """The protocol's side, through the official SDK."""
 
 import inspect
+import itertools
 import threading
 from functools import partial
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import anyio
 import anyio.to_thread
 import msgspec
-from mcp import types
+from mcp import MCPError, types
+from mcp.server import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -19,6 +21,7 @@ from verifier.mcp_server.settings import Settings
 from verifier.mcp_server.tools import TOOLS, Request
 
 _CALLS_AT_ONCE = 2  # each one already runs its tests side by side
+_PROGRESS_SECONDS = 10.0  # well within the minute after which some clients give up on a silent call
 _INSTRUCTIONS = (
     "exf packs a bug fix and its test into an exhibit: a signed file that shows the test failing before the fix and "
     "passing after it. Paths are taken from {root}, and must stay inside it. Each reply is a JSON object: `status` is "
@@ -37,11 +40,18 @@ def build_server(settings: Settings) -> Server[Any]:
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(name, tool) for name, tool in TOOLS.items()])
 
-    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"there is no tool {params.name!a}; the tools are: {', '.join(TOOLS)}")
         over = threading.Event()
         call = partial(answer, params.name, params.arguments or {}, settings, over.is_set)
         try:
-            reply = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=turns)
+            async with anyio.create_task_group() as reporting:
+                reporting.start_soon(_report_progress, context, params.name)
+                reply = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=turns)
+                reporting.cancel_scope.cancel()
         finally:
             over.set()
         return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text)], is_error=reply.failed)
@@ -50,6 +60,13 @@ def build_server(settings: Settings) -> Server[Any]:
     return Server(
         "exf", version=__version__, instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
     )
+
+
+async def _report_progress(context: ServerRequestContext[Any], tool: str) -> None:
+    """Report the seconds that a call has taken, until cancelled. The SDK sends them only to a client that asked."""
+    for count in itertools.count(1):
+        await anyio.sleep(_PROGRESS_SECONDS)
+        await context.session.report_progress(count * _PROGRESS_SECONDS, message=f"{tool} has not finished yet")
 
 
 async def _serve(settings: Settings) -> None:
