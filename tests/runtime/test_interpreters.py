@@ -79,6 +79,7 @@ def test_each_manager_is_found_and_shims_are_not(tmp_path, monkeypatch):
         install(tmp_path / ".pyenv/versions/3.9.1", "3.9.1"): "pyenv",
         install(tmp_path / ".local/share/uv/python/cpython-3.12.2-linux-x86_64-gnu", "3.12.2"): "uv",
         install(tmp_path / "miniforge3/envs/science", "3.10.3"): "conda",
+        install(tmp_path / "toolcache/Python/3.13.5/x64", "3.13.5"): "runner",
         install(tmp_path / "elsewhere", "3.8.4"): "system",
     }
     shim = tmp_path / ".pyenv/shims/python3.9"
@@ -87,6 +88,7 @@ def test_each_manager_is_found_and_shims_are_not(tmp_path, monkeypatch):
     for name in ("PYENV_ROOT", "XDG_DATA_HOME", "UV_PYTHON_INSTALL_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RUNNER_TOOL_CACHE", str(tmp_path / "toolcache"))
     monkeypatch.setenv("PATH", f"{shim.parent}:{tmp_path}/elsewhere/bin:{tmp_path}/.pyenv/versions/3.9.1/bin")
     found = [(each.path, each.origin) for each in list_interpreters() if each.path.is_relative_to(tmp_path)]
     assert sorted(found) == sorted(expected.items())

@@ -27,7 +27,7 @@ class Interpreter:
 
     path: Path
     version: str
-    origin: str  # "system", "pyenv", "uv", "conda", or "path" for one that was named
+    origin: str  # "system", "pyenv", "uv", "conda", "runner", or "path" for one that was named
 
     @property
     def release(self) -> Version:
@@ -144,6 +144,7 @@ def _program_folders() -> Iterator[tuple[str, Path]]:
         "pyenv": _children(_folder_named_by("PYENV_ROOT", home / ".pyenv") / "versions"),
         "uv": _children(_folder_named_by("UV_PYTHON_INSTALL_DIR", data / "uv/python")),
         "conda": _conda_prefixes(home, data),
+        "runner": _tool_cache_prefixes(),
     }
     for origin, prefixes in managed.items():
         yield from ((origin, prefix / "bin") for prefix in prefixes)
@@ -158,6 +159,14 @@ def _conda_prefixes(home: Path, data: Path) -> list[Path]:
     with suppress(OSError):
         roots += [Path(os.fsdecode(line)) for line in (home / ".conda/environments.txt").read_bytes().splitlines()]
     return [prefix for root in roots if root.is_absolute() for prefix in (root, *_children(root / "envs"))]
+
+
+def _tool_cache_prefixes() -> list[Path]:
+    """Return the Pythons that a GitHub Actions runner keeps off PATH, in `Python/VERSION/ARCHITECTURE`."""
+    tool_cache = Path(os.environ.get("RUNNER_TOOL_CACHE", ""))
+    if not tool_cache.is_absolute():
+        return []
+    return [prefix for version in _children(tool_cache / "Python") for prefix in _children(version)]
 
 
 def _folder_named_by(variable: str, default: Path) -> Path:
