@@ -23,6 +23,9 @@ SAVED = {
     "sep-line": f"sep=;\r\n{SEMICOLONS}".encode(),
     "utf-16-tabs": SEMICOLONS.replace(";", "\t").encode("utf-16"),
     "title-and-blank-rows": f"Our fixes,,\n\n{PLAIN}\n,,,\n".encode(),
+    "utf-16-without-mark": PLAIN.encode("utf-16-be"),
+    "markdown-fence": f"```csv\n{PLAIN}```\n".encode(),
+    "comment-with-a-quote": PLAIN.replace("\nb,", '\n# on hold,"ask Bo\nb,').encode(),
     "guarded-number": PLAIN.replace("3.10", '"=""3.10"""').encode(),
     "json": json.dumps(ROWS, indent=2).encode("utf-16"),
     "json-numbers": json.dumps(ROWS).replace('"3.10"', "3.10").replace('"1234e56"', "1234e56").encode(),
@@ -101,6 +104,10 @@ def test_a_cell(reader, cell, expected):
         ('{"repo": "a"}\n{"repo": }\n', "line 2, column 10: this is not valid JSON"),
         ('{"repo": "a"}\n\n{"repo": ["a"]}\n', "line 3, column 'repo': it takes one piece of text"),
         ('{"repo": "a", "repo": "b"}', "the key 'repo' is there twice"),
+        ('{"repo": "a", "reruns": Infinity}', "column 'reruns': it takes a whole number"),
+        ("repo,fixed\nshop,a\nfixed,repo\nb,shop\n", "row 3: it is a second header"),
+        (b"repo,claim\nshop,\x81\n", "is not text in a known encoding"),
+        (PLAIN.encode("utf-16")[:-1], "is not text in a known encoding"),
         ("[1]", "entry 1: a fix has to be an object"),
         ("shop,4f2a9c1\n", "has no header"),
         ("repo,fixed\n", "lists no fixes"),
@@ -141,3 +148,26 @@ def test_a_swe_bench_row_keeps_its_patch_and_not_the_image_of_the_harness(read):
     [fix] = manifest.fixes
     assert (fix.name, fix.patches.code, manifest.notes) == ("o__n-1", b" a\r\n \n", [])
     assert fix.request == PackRequest(repo="o/n", buggy="abc", tests=("t.py::a",), claim="Hm")
+
+
+def test_a_quoted_cell_is_neither_a_comment_nor_a_fence(read):
+    manifest = read('claim,repo\n"# KeyError\n```\n# stock\n```",shop\n')
+    assert [fix.request.claim for fix in manifest.fixes] == ["# KeyError\n```\n# stock\n```"]
+    assert manifest.notes == []
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("claim,repo\n# KeyError,shop\nplain,shop\n", "ignored as a comment: row 2"),
+        ('claim,repo\n"# on hold, for now",\nplain,shop\n', "ignored as a comment: row 2"),
+        ("buggy,fixed\na,b\nbuggy,fixed\n", "repeat of the header: row 3"),
+        ('{"repo": "shop", "reruns": NaN, "claim": NaN}', "NaN is read as an empty cell"),
+        ('{"python": "3.9", "fixes": [{"repo": "shop"}]}', "beside the list of fixes is ignored: 'python'"),
+    ],
+)
+def test_what_is_passed_over_is_noted(read, text, said):
+    manifest = read(text)
+    assert len(manifest.fixes) == 1
+    [note] = manifest.notes
+    assert said in note

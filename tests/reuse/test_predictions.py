@@ -70,3 +70,9 @@ def test_grading(exf, tmp_path):
     shown = exf("retest", tmp_path / "set", "--predictions", tmp_path / "p.json").stdout
     assert "NOT RESOLVED  shop: the patch is empty" in shown
     assert "0 of 1 prediction resolved" in shown
+
+
+def test_a_prediction_is_not_replaced_by_a_later_one_under_its_key(tmp_path):
+    (tmp_path / "predictions.json").write_text('{"a": {"model_patch": "first"}, "a": {"model_patch": "second"}}')
+    with pytest.raises(UsageError, match="'a' is there twice"):
+        read_predictions(tmp_path / "predictions.json")

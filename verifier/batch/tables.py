@@ -10,9 +10,12 @@ from pathlib import Path
 
 from exhibit_format.errors import UsageError
 from exhibit_format.text import LATIN_1, WINDOWS_1252, decode_with_encoding
+from verifier.wording import some_of
 
 _DELIMITERS = ",;\t|"
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)  # no line of JSON starts like this
+_FENCE = re.compile(r"[ \t]*(?:```|~~~)[\w+-]*\s*")  # what stands around a block of code in Markdown
+_RULE = re.compile(r":?-{3,}:?")  # a cell of the row below the header of a Markdown table
 _NOT_TEXT = {b"PK\3\4": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook", b"PAR1": "Parquet", b"\x1f\x8b": "compressed"}
 _LINES_ABOVE_HEADER = 20
 _LONGEST_CELL = 2**31 - 1  # a patch can be large
@@ -37,7 +40,7 @@ def read_table(path: Path, is_column: Callable[[str], bool]) -> Table:
     table = Table()
     text = _text(_read(path), path, table.notes)
     if (bare := _COMMENT.sub("", text)).lstrip().startswith(("[", "{")):
-        table.rows = list(_json_rows(bare, path, is_column))
+        table.rows = list(_json_rows(bare, path, is_column, table.notes))
     elif text.strip():
         table.rows = list(_csv_rows(text, path, is_column, table.notes))
     return table
@@ -70,17 +73,17 @@ def _text(data: bytes, path: Path, notes: list[str]) -> str:
     return text.removesuffix("\x1a")  # the end-of-file character of DOS
 
 
-def _json_rows(text: str, path: Path, is_column: Callable[[str], bool]) -> Iterator[Row]:
-    values = list(_json_values(text, path))
+def _json_rows(text: str, path: Path, is_column: Callable[[str], bool], notes: list[str]) -> Iterator[Row]:
+    values = list(_json_values(text, path, notes))
     if len(values) == 1:
-        values = _unwrapped(*values[0], is_column)
+        values = _unwrapped(*values[0], is_column, notes)
     for place, value in values:
         if not isinstance(value, dict):
             raise bad_manifest(path, place, "a fix has to be an object", 'such as {"repo": "shop", "fixed": "4f2a9c1"}')
         yield Row(place, list(value.items()))
 
 
-def _json_values(text: str, path: Path) -> Iterator[tuple[str, object]]:
+def _json_values(text: str, path: Path, notes: list[str]) -> Iterator[tuple[str, object]]:
     """One document, or several in a row, whether or not each keeps to a line."""
 
     def once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -89,8 +92,17 @@ def _json_values(text: str, path: Path) -> Iterator[tuple[str, object]]:
             raise bad_manifest(path, f"line {line}", f"the key {twice[0]!r} is there twice")
         return dict(pairs)
 
+    def constant(name: str) -> object:
+        """Read NaN, which pandas writes for a missing value, as empty. Infinity stays, for its column to refuse."""
+        if name != "NaN":
+            return float(name)
+        note = f"{path}: NaN is read as an empty cell, which means the column's default"
+        if note not in notes:
+            notes.append(note)
+        return ""
+
     # Numbers stay as they were typed: Python 3.10 is not 3.1, and the commit 1234e56 is not a power of ten.
-    decoder = json.JSONDecoder(object_pairs_hook=once_each, parse_float=str, parse_int=str, parse_constant=lambda _: "")
+    decoder = json.JSONDecoder(object_pairs_hook=once_each, parse_float=str, parse_int=str, parse_constant=constant)
     start, position, line = 0, 0, 1
     while found := re.compile(r"[^\s,\ufeff]").search(text, position):
         line += text.count("\n", start, found.start())
@@ -105,11 +117,16 @@ def _json_values(text: str, path: Path) -> Iterator[tuple[str, object]]:
         yield f"line {line}", value
 
 
-def _unwrapped(place: str, value: object, is_column: Callable[[str], bool]) -> list[tuple[str, object]]:
+def _unwrapped(
+    place: str, value: object, is_column: Callable[[str], bool], notes: list[str]
+) -> list[tuple[str, object]]:
     """A list of fixes, an object that holds one such list, an object of fixes by name, or a single fix."""
     if isinstance(value, dict) and value:
         lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
         if len(lists) == 1:
+            beside = [repr(key) for key, each in value.items() if each is not lists[0]]
+            if beside:
+                notes.append(f"what stands beside the list of fixes is ignored: {some_of(beside)}")
             value = lists[0]
         elif all(isinstance(each, dict) for each in value.values()) and not any(map(is_column, value)):
             named = {"id", "name", "instance_id"}
@@ -127,18 +144,32 @@ def _csv_rows(text: str, path: Path, is_column: Callable[[str], bool], notes: li
     if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
         lines, delimiters = lines[1:], declared[1]
     above, delimiter = _find_header(lines, delimiters, path, is_column)
-    if any(line.strip(f' \r\n"{_DELIMITERS}') for line in lines[:above]):
+    if any(line.strip(f' \r\n"{_DELIMITERS}') and not _FENCE.fullmatch(line) for line in lines[:above]):
         notes.append(f"{path}: what is above the header in row {above + 1} is ignored")
     records = _records(lines[above:], delimiter, above + 1, path)
     header = next(records)[1]
+    comments, repeated_headers = [], []
     for place, cells in records:
         filled = [cell.strip() for cell in cells if cell.strip()]
-        if not filled or cells == header or cells[0].startswith("# "):
+        if all(_RULE.fullmatch(cell) for cell in filled):  # a blank row, too
             continue
+        if len(filled) == 1 and cells[0].startswith("# "):
+            comments.append(place)
+            continue
+        if cells == header:
+            repeated_headers.append(place)
+            continue
+        if sorted(cells) == sorted(header):
+            problem = "it is a second header, with the columns in another order"
+            raise bad_manifest(path, place, problem, "give every row the order of the first header")
         if any(cell.strip() for cell in cells[len(header) :]):
             problem = f"it has {len(cells)} cells, but the header has {len(header)}"
             raise bad_manifest(path, place, problem, f"put double quotes around a cell that holds {delimiter!r}")
         yield Row(place, list(zip(header, cells + [""] * len(header), strict=False)))
+    if comments:
+        notes.append(f"{path}: ignored as a comment: {some_of(comments)}; if that is a fix, quote its first cell")
+    if repeated_headers:
+        notes.append(f"{path}: ignored as a repeat of the header: {some_of(repeated_headers)}")
 
 
 def _find_header(lines: list[str], delimiters: str, path: Path, is_column: Callable[[str], bool]) -> tuple[int, str]:
@@ -154,18 +185,27 @@ def _find_header(lines: list[str], delimiters: str, path: Path, is_column: Calla
 
 
 def _records(lines: list[str], delimiter: str, number: int, path: Path) -> Iterator[tuple[str, list[str]]]:
-    ended = False
+    """Yield the place and the cells of each row, starting with the header in row `number`.
 
-    def watched() -> Iterator[str]:
-        nonlocal ended
-        yield from lines
-        ended = True
+    A comment below the header is one cell, whatever delimiters and quotes it holds. A Markdown fence has no cells.
+    """
+    remaining = iter(lines)
 
-    try:
-        for cells in csv.reader(watched(), delimiter=delimiter, skipinitialspace=True):
-            if ended:  # the reader ran past the last line, and took every later row for a part of this cell
-                raise csv.Error("a double quote is never closed")
-            yield f"row {number}", cells
-            number += 1
-    except csv.Error as error:
-        raise bad_manifest(path, f"row {number}", str(error)) from None
+    def lines_of_row(first: str) -> Iterator[str]:
+        yield first
+        yield from remaining  # the reader asks for more only while a quoted cell is open
+        raise csv.Error("a double quote is never closed")
+
+    header_number = number
+    for line in remaining:
+        if _FENCE.fullmatch(line):
+            cells = []
+        elif number > header_number and line.lstrip(" ").startswith("# "):
+            cells = [line.lstrip(" ")]
+        else:
+            try:
+                cells = next(csv.reader(lines_of_row(line), delimiter=delimiter, skipinitialspace=True))
+            except csv.Error as error:
+                raise bad_manifest(path, f"row {number}", str(error)) from None
+        yield f"row {number}", cells
+        number += 1

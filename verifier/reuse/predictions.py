@@ -129,7 +129,7 @@ def _check_further_tests(graded: Grade, rig: Rig, fitted: Fitted) -> None:
 
 def _rows(text: str) -> list[Any]:
     try:
-        whole = json.loads(text)
+        whole = json.loads(text, object_pairs_hook=_each_key_once)
     except json.JSONDecodeError as error:
         if error.msg != "Extra data" and text.strip():
             raise
@@ -141,9 +141,17 @@ def _rows(text: str) -> list[Any]:
 
 def _line(line: str, number: int) -> Any:
     try:
-        return json.loads(line)
+        return json.loads(line, object_pairs_hook=_each_key_once)
     except json.JSONDecodeError as error:
         raise ValueError(f"line {number}: {error.msg}") from None
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a JSON object, and refuse one in which a later prediction or patch would replace an earlier one."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise UsageError("bad-predictions", f"the key {key!r} is there twice in one object", "keep one of the two")
+    return dict(pairs)
 
 
 def _prediction(row: Any, place: str) -> Prediction:
