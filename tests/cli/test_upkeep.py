@@ -2,6 +2,7 @@
 
 import os
 
+from tests.support.cli import call
 from verifier.cache import Cache
 
 A_YEAR = 365 * 86_400
@@ -32,6 +33,16 @@ def test_pruning_spares_what_is_in_use_and_what_was_used_lately(exf, tmp_path):
     assert (old.exists(), recent.exists()) == (False, True)
     exf("cache", "prune", "--all", env=own)
     assert not list(recent.parent.iterdir())
+
+
+def test_only_pruning_everything_removes_blobs(private_home):
+    blob = Cache().blob_path("0" * 64)
+    blob.write_bytes(b"the only copy of a thin exhibit's interpreter")
+    os.utime(blob, (blob.stat().st_mtime - A_YEAR,) * 2)
+    assert "which thin exhibits may need" in call("cache", "prune", "--days", 0).stdout
+    assert blob.exists()
+    assert call("cache", "prune", "--all").code == 0
+    assert not blob.exists()
 
 
 def test_pruning_leaves_alone_a_folder_that_exf_did_not_make(exf, tmp_path):

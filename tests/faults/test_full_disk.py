@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.export.helpers import collect
 from tests.support.cli import COMMAND, Done, User
 from tests.support.exhibits import key, small_exhibit
 from verifier.keys.signing import generate_key
@@ -82,6 +83,26 @@ def test_under_a_collection(exf, disk, tmp_path):
         assert before.items() <= disk.files().items()
     assert (free > 0, done.data["count"]) == (True, 2)
     assert exf("verify", disk.path / "all", "--no-replay").code == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "free"),
+    [
+        ("unpack fix.exf", 0),
+        ("unpack fix.exf", 24 * KIB),  # git is the one that fails
+        ("export bag set -o", 24 * KIB),
+        ("extract set one -o", 0),
+    ],
+)
+def test_the_output_is_named_and_nothing_of_it_is_left(exf, disk, tmp_path, monkeypatch, line, free):
+    monkeypatch.chdir(tmp_path)
+    small_exhibit(tmp_path / "fix.exf", key("author"))
+    collect(tmp_path / "set", one={})
+    done = disk.run(exf, free, *line.split(), disk.path / "out", "--any-signer")
+    assert_no_space(done)
+    assert done.data["message"] == f"the disk that holds {disk.path / 'out'} is full"
+    assert "cache" not in done.data["hint"]
+    assert os.listdir(disk.path) == []
 
 
 def test_under_a_batch(exf, disk, shop):

@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from tests.export.helpers import collect
+from tests.export.helpers import collect, trusting
 from tests.mirror.helpers import contents, pull, push
 from tests.support.cli import call
 
@@ -35,6 +35,36 @@ def test_a_folder_is_updated_and_pulled(folder, mirror, tmp_path):
     assert pull(copy, mirror).data["reason"] == "output-exists"
     assert pull(copy, mirror, "--force", "--since", seen).data["count"] == 3
     assert contents(copy) == contents(folder)
+
+
+def test_a_forced_pull_drops_no_member(folder, mirror, tmp_path):
+    for copy in (collect(folder, three={}), collect(tmp_path / "another", other={})):
+        before = contents(copy)
+        assert pull(copy, mirror, "--force").result == (4, "untrusted", "history-diverged")
+        assert contents(copy) == before
+    (folder / "index.dsse.json").write_text("damaged")
+    assert "would lose 1 member" in pull(folder, mirror, "--force").data["message"]
+
+
+def test_a_forced_pull_keeps_local_attestations_and_other_files(folder, mirror, tmp_path):
+    copy = tmp_path / "copy"
+    pull(copy, mirror)
+    assert trusting("witness", copy, "--no-replay").code == 0
+    (copy / "notes").mkdir()
+    (copy / "notes/mine.txt").write_text("mine")
+    witnessed = contents(copy / "members")
+    push(collect(folder, three={}), mirror)
+    assert pull(copy, mirror, "--force", "--since", copy).data["count"] == 3
+    assert witnessed.items() < contents(copy / "members").items()
+    assert (copy / "notes/mine.txt").read_text() == "mine"
+
+
+def test_a_forced_pull_mends_a_damaged_copy(folder, mirror):
+    sound = contents(folder)
+    for path in (folder / "index.dsse.json", next((folder / "members").iterdir())):
+        path.write_text("damaged")
+    assert pull(folder, mirror, "--force").code == 0
+    assert contents(folder) == sound
 
 
 def test_stock_tar_unpacks_the_parts(folder, mirror, tmp_path):

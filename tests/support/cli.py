@@ -42,10 +42,11 @@ class Done:
 
 def call(*args) -> Done:
     """exf in this process, which is far cheaper than starting it."""
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+    out = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", newline="", write_through=True)
+    with redirect_stdout(out), redirect_stderr(io.StringIO()) as err:
         code = run([str(each) for each in args])
     assert code != 70, err.getvalue()
-    return Done(code, out.getvalue(), err.getvalue())
+    return Done(code, out.buffer.getvalue().decode(), err.getvalue())
 
 
 class User:
