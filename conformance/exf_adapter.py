@@ -22,8 +22,11 @@ def answer(arguments: Sequence[str]) -> dict[str, Any]:
     level, exhibit, trust, revoked, clock, policy_text = arguments
     options, now = json.loads(policy_text), datetime.fromisoformat(clock)
     accept_partial = options.pop("accept_partial")
-    grants = tuple(grant for line in load_signers(Path(trust)) for grant in line.grants)
-    policy = TrustPolicy(grants=grants, revoked=load_revoked(Path(revoked)), **options)
+    try:
+        grants = tuple(grant for line in load_signers(Path(trust)) for grant in line.grants)
+        policy = TrustPolicy(grants=grants, revoked=load_revoked(Path(revoked)), **options)
+    except ExhibitError as error:
+        return outcome_fields(error)
     if level == "1":
         return _level_one(Path(exhibit), policy, now)
     checks = Checks(policy=policy, now=now, replay=None, accept_partial=accept_partial)

@@ -10,7 +10,7 @@ from typing import Any
 VECTORS = Path(__file__).parent / "vectors"
 INDEX = VECTORS / "index.jsonl"
 
-EXIT_CODES = {"ok": 0, "not-proven": 1, "rejected": 3, "untrusted": 4, "cannot-run": 5}
+EXIT_CODES = {"ok": 0, "not-proven": 1, "usage": 2, "rejected": 3, "untrusted": 4, "cannot-run": 5}
 
 
 @dataclass(frozen=True)

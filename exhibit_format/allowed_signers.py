@@ -4,6 +4,7 @@ A line that cannot be understood is an error, where OpenSSH skips it: a slip in 
 silence that witness's dissent. No error quotes a line, which could be a private key pasted by mistake.
 """
 
+import base64
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,6 +23,10 @@ _LINE_END = re.compile(rb"\r+\n?|\n")
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _OPTION = re.compile(r'(?:cert-authority|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?!$)|$)', re.IGNORECASE)
 _TIME = re.compile(r"([0-9]{8}(?:[0-9]{4}(?:[0-9]{2})?)?)(?:Z|UTC)", re.IGNORECASE)
+_CERTIFICATE_TYPE = "ssh-ed25519-cert-v01@openssh.com"
+_CERTIFICATE_PREFIX = b"\0\0\0\x20" + _CERTIFICATE_TYPE.encode()
+# How an Ed25519 key, and a certificate for one, begin in base64.
+_ED25519_DATA = re.compile(r"(?<![A-Za-z0-9+/])AAAA(?:C3|IH)NzaC1lZDI1NTE5")
 _KRL_MAGIC = b"SSHKRL\n\0"
 _LINE_FORM = 'a line reads: NAME namespaces="exf-author" ssh-ed25519 AAAA...'
 
@@ -102,13 +107,49 @@ def _read_lines(data: bytes, source: str, reason: str, read: Callable[[str], _It
     return found
 
 
+def refuse_unread_keys(line: str, fingerprint: str | None) -> None:
+    """Refuse a line of a plain list that names an Ed25519 key besides the one that was read from it.
+
+    `fingerprint` is that of the key which was read, or None if the line is skipped. The usual cause is `cat` of a
+    file that has no final line end.
+    """
+    starts_with_key = ANY_KEY_TYPE.fullmatch(line.split()[0])
+    unread = _after_words(line, 2) if fingerprint and starts_with_key else line
+    other_fingerprints = set(FINGERPRINT.findall(line)) - {fingerprint}
+    if other_fingerprints or _ED25519_DATA.search(unread):
+        raise _unread_key()
+
+
 def _revoked(line: str) -> str | None:
+    """Return the fingerprint that a line revokes, or None for a type of key that cannot sign an exhibit."""
     first, second = [*line.split(), ""][:2]
     if FINGERPRINT.fullmatch(first):
-        return first
-    if not ANY_KEY_TYPE.fullmatch(first) or not second.startswith("AAAA"):
+        fingerprint = first
+    elif not ANY_KEY_TYPE.fullmatch(first) or not second.startswith("AAAA"):
         raise _bad("this is neither a public key nor a fingerprint", "a line reads: ssh-ed25519 AAAA... or SHA256:...")
-    return PublicKey.from_openssh(line).fingerprint if first == KEY_TYPE else None
+    elif first == KEY_TYPE:
+        fingerprint = PublicKey.from_openssh(line).fingerprint
+    elif first == _CERTIFICATE_TYPE:
+        fingerprint = _certified_key(second).fingerprint
+    else:
+        fingerprint = None
+    refuse_unread_keys(line, fingerprint)
+    return fingerprint
+
+
+def _certified_key(encoded: str) -> PublicKey:
+    """Return the key within a certificate, which starts with three strings: its type, a nonce and the key."""
+    try:
+        wire = base64.b64decode(encoded, validate=True)
+    except ValueError:
+        wire = b""
+    after_type = wire.removeprefix(_CERTIFICATE_PREFIX)
+    nonce_size = int.from_bytes(after_type[:4])
+    after_nonce = after_type[4 + nonce_size :]
+    key_size, key = int.from_bytes(after_nonce[:4]), after_nonce[4:36]
+    if not wire.startswith(_CERTIFICATE_PREFIX) or key_size != 32 or len(key) != 32:
+        raise _bad("this certificate is damaged or cut short", "copy its whole line again, or list its public key")
+    return PublicKey(key)
 
 
 def _signer(line: str) -> AllowedSigner | None:
@@ -122,6 +163,10 @@ def _signer(line: str) -> AllowedSigner | None:
         if not ANY_KEY_TYPE.fullmatch(kind):
             raise _bad("a public key does not follow the name and the options")
         options = _options(listed)
+    # Of an Ed25519 key, only the comment is not read. Of another type of key, nothing is.
+    unread = _after_words(rest, 2) if kind == KEY_TYPE else rest
+    if _ED25519_DATA.search(unread):
+        raise _unread_key()
     roles = _roles(options.get("namespaces", "*").split(","))
     names = [name for name in principals.replace('"', "").split(",") if name and not name.startswith("!")]
     if kind != KEY_TYPE or "cert-authority" in options or not roles or not names:
@@ -135,6 +180,10 @@ def _signer(line: str) -> AllowedSigner | None:
 def _next_word(text: str) -> tuple[str, str]:
     found = _WORD.match(text)
     return (found[0], text[found.end() :].lstrip()) if found else ("", text)
+
+
+def _after_words(text: str, count: int) -> str:
+    return " ".join(text.split()[count:])
 
 
 def _options(text: str) -> dict[str, str]:
@@ -175,6 +224,11 @@ def _time(options: dict[str, str], name: str) -> datetime | None:
 
 def _spell_time(moment: datetime | None) -> str:
     return moment.astimezone(UTC).strftime("%Y%m%d%H%M%SZ") if moment else ""
+
+
+def _unread_key() -> UsageError:
+    message = "this line holds a second key, a certificate, or an Ed25519 key under the name of another type"
+    return _bad(message, f"put each plain key on a line of its own, after {KEY_TYPE}, and none in a line's comment")
 
 
 def _bad(message: str, hint: str = _LINE_FORM) -> UsageError:

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Literal
 
+from exhibit_format.errors import UsageError
+
 
 def config_folder() -> Path:
     """Keys and trust."""
@@ -20,12 +22,26 @@ def data_folder() -> Path:
 
 def is_on_the_way(path: str) -> bool:
     """Whether it is one of these folders, or one that has to be made first."""
-    return any(folder.is_relative_to(path) for folder in (config_folder(), cache_folder(), data_folder()))
+    try:
+        return any(folder.is_relative_to(path) for folder in (config_folder(), cache_folder(), data_folder()))
+    except UsageError:  # there is no home
+        return False
 
 
 def _folder(kind: Literal["config", "cache", "data"], below_home: str) -> Path:
     if home := os.environ.get("EXF_HOME"):
-        return Path(home, below_home).expanduser().absolute()
+        try:
+            return Path(home, below_home).expanduser().absolute()
+        except RuntimeError:
+            raise _no_home(f"EXF_HOME is {home}, but that user has no home folder") from None
     import platformdirs
 
-    return Path(getattr(platformdirs, f"user_{kind}_dir")("exf"))
+    try:
+        # Without a home, some versions of platformdirs raise this error, and others leave the ~ for expanduser.
+        return Path(getattr(platformdirs, f"user_{kind}_dir")("exf")).expanduser()
+    except RuntimeError:
+        raise _no_home("this user has no home folder, where exf keeps keys, trust and its cache") from None
+
+
+def _no_home(message: str) -> UsageError:
+    return UsageError("no-home", message, "set EXF_HOME to a folder that you can write in")

@@ -27,6 +27,7 @@ from verifier.collection.reading import current_index, listed_entries, members_o
 from verifier.files import remove
 from verifier.index.settings import redact
 from verifier.keys.sources import holds_private_key
+from verifier.presence import is_absent
 
 _NOTES = "notes.jsonl"
 _LONGEST_TEXT = 2000
@@ -85,7 +86,8 @@ def noting_failures(*, what: str) -> Iterator[None]:
 def read_ledger() -> tuple[list[Entry], list[str]]:
     """The entries, oldest first, and warnings about what could not be read."""
     folder, entries, torn = ledger_folder(), [], 0
-    for line in (folder / _NOTES).read_bytes().splitlines() if (folder / _NOTES).is_file() else ():
+    notes = b"" if is_absent(folder / _NOTES) else (folder / _NOTES).read_bytes()
+    for line in notes.splitlines():
         try:
             entries += [msgspec.json.decode(line, type=Entry)] if line else []
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -101,7 +103,7 @@ def read_ledger() -> tuple[list[Entry], list[str]]:
 
 
 def clear_ledger() -> None:
-    if os.path.lexists(ledger_folder()):
+    if not is_absent(ledger_folder()):
         with _writing() as folder:
             for path in list(folder.iterdir()):
                 remove(path)

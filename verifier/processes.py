@@ -140,7 +140,7 @@ def _work(folder: Path) -> NoReturn:
 def _variables(temporary: Path) -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name not in _SECRETS}
     if home := variables.get("EXF_HOME"):
-        variables["EXF_HOME"] = str(Path(home).expanduser().absolute())  # the child may start in another folder
+        variables["EXF_HOME"] = str(Path(os.path.expanduser(home)).absolute())  # the child may start in another folder
     return variables | {"TMPDIR": str(temporary)}
 
 

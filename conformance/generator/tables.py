@@ -14,3 +14,4 @@ LIMIT = {name: int(value.replace(",", "")) for name, value in _rows("codes.md", 
 JUDGES_REASONS = [reason for _, reason in _rows("flip.md", r"^\| \*\*\[(V\d+)\]\*\* \| `([a-z-]+)`")]
 STATUS = dict(_rows("codes.md", r"^\| `([a-z-]+)` \| `([a-z-]+)` \|"))
 STATUS |= {"ok": "ok"} | dict.fromkeys([*JUDGES_REASONS, "partial", "violation", "check-failed"], "not-proven")
+STATUS |= dict.fromkeys(["bad-trust-file", "bad-revocation-list"], "usage")  # trust-files.md

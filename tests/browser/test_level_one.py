@@ -39,7 +39,7 @@ def test_the_runner_gets_each_status_from_the_command(tmp_path):
     by_status = {vector.expect["status"]: vector for vector in load_vectors() if vector.level == 1}
     command = [NODE, str(FOLDER / "adapter.mjs")]
     faults = {status: run.try_vector(vector, 1, command, tmp_path, 120) for status, vector in by_status.items()}
-    assert faults == {"ok": None, "rejected": None, "untrusted": None, "cannot-run": None}
+    assert faults == {"ok": None, "usage": None, "rejected": None, "untrusted": None, "cannot-run": None}
 
 
 def test_a_wrong_call_says_nothing_of_the_exhibit(tmp_path):

@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from exhibit_format.allowed_signers import decode, significant_lines
+from exhibit_format.allowed_signers import decode, refuse_unread_keys, significant_lines
 from exhibit_format.errors import UsageError
 from exhibit_format.keys import ANY_KEY_TYPE, FINGERPRINT, MAKE_A_KEY, PublicKey
 from verifier.errors import naming
@@ -50,12 +50,17 @@ def keys_in(text: str, source: str) -> list[NamedKey]:
         lines = list(significant_lines(_BLOCK.sub(_block_as_line, _json_as_lines(text))))
     found, other_type = [], None
     for number, line in lines:
+        place = f"{source}, line {number}" if len(lines) > 1 else source
         try:
-            with naming(f"{source}, line {number}" if len(lines) > 1 else source):
-                found.append(_key_on(line))
+            with naming(place):
+                named = _key_on(line)
+                refuse_unread_keys(line, named.fingerprint)
+            found.append(named)
         except UsageError as error:
-            if error.reason != "wrong-key-type":
+            if error.reason != "wrong-key-type" or len(lines) == 1:
                 raise
+            with naming(place):
+                refuse_unread_keys(line, None)
             other_type = other_type or error
     if not found:
         raise other_type or UsageError("bad-key", f"{source} holds no key", _FORMS)

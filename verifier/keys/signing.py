@@ -1,5 +1,6 @@
 """The user's signing key: the one that `--key` names, or the one in `EXF_KEY`, or their own."""
 
+import errno
 import os
 import stat
 from contextlib import suppress
@@ -82,8 +83,13 @@ def _create(path: Path, data: bytes, mode: int) -> None:
     except FileExistsError:
         check_new_key(path)  # another exf has just made it
         raise
-    except PermissionError as error:
-        raise UsageError("cannot-access", f"{path} cannot be written: {error.strerror}") from None
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        hint = "name a file in a folder that you can write in"
+        if home.is_on_the_way(str(path.parent)):
+            hint = f"set EXF_HOME to a folder that you can write in, or give a key with --key or {_VARIABLE}"
+        raise UsageError("cannot-access", f"the new key {path} cannot be written: {error.strerror}", hint) from None
 
 
 def _variable() -> bytes:

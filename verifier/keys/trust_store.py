@@ -1,6 +1,5 @@
 """The user's own trust file and revocation list, and others that they name. An edit keeps all other lines."""
 
-import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from verifier.files import real_path
 from verifier.keys.public import NamedKey
 from verifier.keys.sources import read_named, refuse_pasted_secret
 from verifier.outputs import check_rewritable
+from verifier.presence import is_absent
 from verifier.rewriting import locked, successor
 
 _NOT_A_PLAIN_NAME = re.compile(r'[",*?\\]|^[!# ]| $')  # each means something to OpenSSH
@@ -31,13 +31,13 @@ def revoked_path() -> Path:
 
 def load_signers(named: Path | None = None) -> list[AllowedSigner]:
     path = named or trust_path()
-    data = read_named(path, "the trust file") if named or os.path.lexists(path) else b""
+    data = read_named(path, "the trust file") if named else _read_own(path, "the trust file")
     return list(read_allowed_signers(data, str(path)).values())
 
 
 def load_revoked(named: Path | None = None) -> frozenset[str]:
     path = named or revoked_path()
-    data = read_named(path, "the revocation list") if named or os.path.lexists(path) else b""
+    data = read_named(path, "the revocation list") if named else _read_own(path, "the revocation list")
     return read_revoked(data, str(path))
 
 
@@ -74,6 +74,14 @@ def revoke_keys(path: Path, keys: Sequence[NamedKey]) -> None:
         revoked = read_revoked(text.data, str(path))
         spelled = {each.fingerprint: each.key.openssh if each.key else each.fingerprint for each in keys}
         text.lines += [line.encode() for fingerprint, line in spelled.items() if fingerprint not in revoked]
+
+
+def _read_own(path: Path, what: str) -> bytes:
+    """Return one of the user's own files. It counts as empty only if it is certainly not there."""
+    if is_absent(path):
+        return b""
+    hint = "make it and its folder readable, mend any link on the way, or set EXF_HOME to a folder of your own"
+    return read_named(path, what, hint)
 
 
 def _check_entry(entry: AllowedSigner, revoked: Collection[str]) -> None:

@@ -11,6 +11,7 @@ from exhibit_format.atomic import replacing
 from exhibit_format.errors import UsageError
 from verifier import home
 from verifier.cache import cache_key, locked
+from verifier.presence import is_absent
 
 
 class State(msgspec.Struct, frozen=True):
@@ -25,10 +26,10 @@ class Memory:
     path: Path
 
     def load(self) -> State:
+        if is_absent(self.path):
+            return State()
         try:
             return msgspec.json.decode(self.path.read_bytes(), type=State)
-        except FileNotFoundError:
-            return State()
         except msgspec.DecodeError:
             hint = "name the collection's record with --record ID, or add --new-record if it has none"
             raise UsageError("unreadable-file", f"{self.path} is damaged", hint) from None

@@ -1,17 +1,73 @@
 """trust-files.md: the spellings of a grant and of a revocation."""
 
+import base64
 from collections.abc import Iterator
 
 from conformance.generator.cases import TRUSTED_AUTHOR, Case, case
-from conformance.generator.signing import AUTHOR, b64
+from conformance.generator.signing import AUTHOR, WITNESS, b64
 
 LEVEL = 1
 
 _KEY = AUTHOR.text
 _OTHER_TYPE = "ssh-rsa " + b64(b"\0\0\0\x07ssh-rsa" + bytes(16))
+_CERTIFICATE_TYPE = "ssh-ed25519-cert-v01@openssh.com"
 
 
 def cases() -> Iterator[Case]:
+    yield from _spellings()
+    yield from _refused_trust_files()
+    yield from _revocation_lists()
+
+
+def _certificate(key: str, nonce_size: int = 32, length: int | None = None) -> str:
+    """Return a line with a certificate for the key. What follows the key is not read, so it is zeros."""
+    raw_key = base64.b64decode(key.split()[1])[-32:]
+    strings = (_CERTIFICATE_TYPE.encode(), bytes(nonce_size), raw_key)
+    wire = b"".join(len(each).to_bytes(4) + each for each in strings) + bytes(64)
+    return f"{_CERTIFICATE_TYPE} {b64(wire[:length])}"
+
+
+def _refused_trust_files() -> Iterator[Case]:
+    other = WITNESS.text
+    for name, rule, line in (
+        ("no-name", "Q2", other),
+        ("unknown-option", "Q2", f"bo no-touch-required {other}"),
+        ("unknown-key-type", "Q2", "bo ssh-ed2551 AAAA"),
+        ("damaged-key", "Q2", f"bo {other[:-4]}"),
+        ("time-without-zone", "Q2", f'bo valid-before="20270101" {other}'),
+        ("second-key", "Q3", f"ada {_KEY} laptopbo {other}"),
+        ("key-after-other-type", "Q3", f"cy {_OTHER_TYPE}bo {other}"),
+        ("key-after-other-namespace", "Q3", f'ada namespaces="git" {_KEY} bo {other}'),
+        ("key-under-other-type", "Q3", f"bo ssh-rsa {other.split()[1]}"),
+        ("certificate", "Q3", f"bo {_certificate(other)}"),
+    ):
+        yield case(name, rule, "bad-trust-file", trust=f"{TRUSTED_AUTHOR}\n{line}\n")
+    yield case("fingerprint-in-comment", "Q3", "ok", trust=f"ada {_KEY} replaces {WITNESS.fingerprint}\n")
+
+
+def _revocation_lists() -> Iterator[Case]:
+    other, refused = WITNESS.text, "bad-revocation-list"
+    for name, rule, answer, line in (
+        ("certificate", "Q4", "revoked-key", f"{_certificate(_KEY)} laptop"),
+        ("certificate-with-short-nonce", "Q4", "revoked-key", _certificate(_KEY, nonce_size=16)),
+        ("certificate-of-another", "Q4", "ok", _certificate(other)),
+        ("certificate-cut-short", "Q5", refused, _certificate(_KEY, length=107)),
+        ("key-as-certificate", "Q5", refused, f"{_CERTIFICATE_TYPE} {_KEY.split()[1]}"),
+        ("named-key", "Q5", refused, f"ada {_KEY}"),
+        ("krl", "Q5", refused, "SSHKRL\n\0"),
+        ("second-key", "Q6", refused, f"{other} laptop{_KEY}"),
+        ("second-fingerprint", "Q6", refused, f"{WITNESS.fingerprint} {AUTHOR.fingerprint}"),
+        ("key-after-fingerprint", "Q6", refused, f"{WITNESS.fingerprint} {_KEY}"),
+        ("key-after-certificate", "Q6", refused, f"{_certificate(other)} {_KEY}"),
+        ("key-after-other-type", "Q6", refused, f"{_OTHER_TYPE}{_KEY}"),
+        ("fingerprint-after-other-type", "Q6", refused, f"{_OTHER_TYPE}{AUTHOR.fingerprint}"),
+        ("key-under-other-type", "Q6", refused, f"ssh-ed255199 {_KEY.split()[1]}"),
+        ("own-fingerprint-in-comment", "Q6", "revoked-key", f"{_KEY} {AUTHOR.fingerprint}"),
+    ):
+        yield case(f"revocation-{name}", rule, answer, revoked=f"{line}\n")
+
+
+def _spellings() -> Iterator[Case]:
     for name, answer, trust in (
         ("no-options", "ok", f"ada,bo {_KEY} a comment"),
         ("bom-crlf-and-comments", "ok", f"\ufeff# keys\r\n\r\n \tada\t{_KEY} \r\n"),

@@ -1,9 +1,13 @@
 // Trust files and revocation lists (spec/trust-files.md). A line that cannot be read refuses the whole text.
 
-import { isFingerprint, parseKey } from "./keys.mjs";
+import { CERTIFICATE_TYPE, certifiedKey, isFingerprint, parseKey } from "./keys.mjs";
 import { parseTime } from "./types.mjs";
 
-const KEY_TYPE = /^(ssh|ecdsa|sk)-[\w@.-]+$/;
+const KEY_TYPE = /^(sk-)?(ssh-(ed25519|ed448|rsa|dss|xmss|mldsa)|ecdsa-sha2-)[a-z0-9@.-]{0,40}$/;
+// How an Ed25519 key, and a certificate for one, begin in base64.
+const ED25519_DATA = /(^|[^A-Za-z0-9+/])AAAA(C3|IH)NzaC1lZDI1NTE5/;
+const FINGERPRINTS = /SHA256:[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]/g;
+const UNREAD_KEY = "has a second key, a certificate, or an Ed25519 key under the name of another type";
 const OPTION = /^(?:(cert-authority)|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?=.)|$)/i;
 const ROLES = ["author", "witness"];
 
@@ -69,6 +73,8 @@ function grantsOfLine([names, ...rest]) {
   const nameList = names.replaceAll('"', "").split(",").filter(Boolean);
   if (!base64 || !KEY_TYPE.test(type)) refuseLine("lacks names or a key");
   const options = parseOptions(optionText);
+  const unread = type === "ssh-ed25519" ? rest.slice(2) : rest;
+  if (ED25519_DATA.test(unread.join(" "))) refuseLine(UNREAD_KEY);
   const roles = rolesOf(options.get("namespaces"));
   const grantsNothing = options.has("cert-authority") || nameList.every((name) => name.startsWith("!"));
   if (grantsNothing || !roles.length || type !== "ssh-ed25519") return [];
@@ -78,17 +84,38 @@ function grantsOfLine([names, ...rest]) {
   return roles.map((role) => ({ fingerprint: fingerprintOf(base64), role, from, until }));
 }
 
-// The fingerprints on a line that holds a bare key or a fingerprint, or null if it is not such a line.
-function bareFingerprints([first, second]) {
+// Refuses a line of a plain list that names an Ed25519 key besides `fingerprints`, which were read from it.
+function refuseUnreadKeys(fields, fingerprints) {
+  const unread = fingerprints.length && KEY_TYPE.test(fields[0]) ? fields.slice(2) : fields;
+  const named = fields.join(" ").match(FINGERPRINTS) ?? [];
+  const namesAnother = named.some((fingerprint) => !fingerprints.includes(fingerprint));
+  if (namesAnother || ED25519_DATA.test(unread.join(" "))) refuseLine(UNREAD_KEY);
+}
+
+function leadingFingerprints([first, second]) {
   if (first.startsWith("SHA256:")) return isFingerprint(first) ? [first] : refuseLine("has a damaged fingerprint");
   if (!KEY_TYPE.test(first) || !second?.startsWith("AAAA")) return null; // every key's base64 starts so
   return first === "ssh-ed25519" ? [fingerprintOf(second)] : [];
 }
 
+// The fingerprints on a line that holds a bare key or a fingerprint, or null if it is not such a line.
+function bareFingerprints(fields) {
+  const fingerprints = leadingFingerprints(fields);
+  if (fingerprints) refuseUnreadKeys(fields, fingerprints);
+  return fingerprints;
+}
+
+function revokedByLine(fields) {
+  const [type, base64 = ""] = fields;
+  if (type !== CERTIFICATE_TYPE) return bareFingerprints(fields) ?? refuseLine("is neither a key nor a fingerprint");
+  const { fingerprint } = certifiedKey(base64) ?? refuseLine("has a damaged certificate");
+  refuseUnreadKeys(fields, [fingerprint]);
+  return [fingerprint];
+}
+
 export const parseTrustFile = (text) => readLines(text, grantsOfLine);
 
-export const parseRevocationList = (text) =>
-  readLines(text, (fields) => bareFingerprints(fields) ?? refuseLine("is neither a key nor a fingerprint"));
+export const parseRevocationList = (text) => readLines(text, revokedByLine);
 
 // What people paste: the lines of a trust file, among which a bare key or a fingerprint is a grant for `role`.
 export function parsePasted(text, role) {
