@@ -82,3 +82,7 @@ def test_a_home_that_cannot_be_written(shell, shop, tmp_path, home):
     assert shell(line, "verify", "fix.exf", "--no-replay", *SIGNER, prefix=read_only).returncode == 0
     refused = shell(line, "pack", "--repo", str(shop), prefix=read_only)
     assert (refused.returncode, b"EXF_HOME" in refused.stderr) == (2, True), refused.stderr
+
+
+def test_a_full_standard_output_is_named(shell):
+    assert b"(no-space): standard output cannot be written" in shell("{exf} >/dev/full", "ledger").stderr

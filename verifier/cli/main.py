@@ -118,9 +118,10 @@ def _as_exhibit_error(error: Exception, argv: Sequence[str]) -> ExhibitError:
     if isinstance(error, typer.TyperException):
         command = next((word for word in argv[:1] if any(word in names for names in COMMANDS.values())), "")
         return UsageError("bad-option", error.format_message(), f"see `{f'exf {command}'.strip()} --help`")
-    if isinstance(error, OSError) and not error.filename and not surroundings.takes_output(sys.stdout):
+    if isinstance(error, OSError) and error.filename in surroundings.STREAM_NAMES:
+        stream = surroundings.STREAM_NAMES[error.filename]
         reason = "no-space" if error.errno in NO_SPACE else "system-error"
-        return CannotRun(reason, f"standard output cannot be written: {error.strerror}", "send it somewhere else")
+        return CannotRun(reason, f"{stream} cannot be written: {error.strerror}", "send it somewhere else")
     if explained := explain_os_error(error):
         return explained
     if os.environ.get("EXF_DEBUG"):

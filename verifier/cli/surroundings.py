@@ -1,10 +1,13 @@
 """Locales and standard streams that Python would otherwise trip over."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from typing import Any, TextIO
+
+STREAM_NAMES = {"<stdout>": "standard output", "<stderr>": "standard error"}
 
 
 def leave_ascii_locale() -> None:
@@ -13,28 +16,42 @@ def leave_ascii_locale() -> None:
         os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
 
 
+class _NamedStream(io.FileIO):
+    """A standard stream whose write errors have its `name` as their `filename`, so that no disk gets the blame."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            error.filename = self.name
+            raise
+
+
 def prepare_streams() -> None:
+    """Open the standard streams that are closed, and have those for output take any text and name their errors."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # it was closed, and no file of ours may take its number
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
             os.set_inheritable(getattr(sys, name).fileno(), True)
+    if sys.stdout is sys.__stdout__:
+        sys.stdout = _reopened(sys.stdout, "<stdout>")
+    if sys.stderr is sys.__stderr__:
+        sys.stderr = _reopened(sys.stderr, "<stderr>")
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
 
 
+def _reopened(stream: TextIO, name: str) -> TextIO:
+    raw = _NamedStream(stream.fileno(), "w", closefd=False)
+    raw.name = name
+    by_line = bool(stream.line_buffering or getattr(stream, "write_through", False))
+    return io.TextIOWrapper(io.BufferedWriter(raw), stream.encoding, line_buffering=by_line)
+
+
 def discard(stream: TextIO) -> None:
     """Or Python would try to write the rest again as it exits."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def takes_output(stream: TextIO) -> bool:
-    """Return whether the stream can be written. One that has failed still holds its text, and fails again."""
-    try:
-        stream.flush()
-    except OSError:
-        return False
-    return True
 
 
 @contextmanager
