@@ -23,6 +23,7 @@ from verifier.pack.resolver.target import Target
 
 # uv's other variables would change the result without being part of its cache key, or allow builds.
 _KEPT_VARIABLES = re.compile(r"UV_(HTTP_\w+|CONCURRENT_DOWNLOADS|NATIVE_TLS|SYSTEM_CERTS|OFFLINE|CACHE_DIR|NO_CACHE)")
+_EARLIEST, _LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _TRACE_LINE = re.compile(r"^ ?(?:DEBUG|INFO|WARN) .*\n", re.MULTILINE)
 _EDGE = re.compile(r"Adding transitive dependency for ([a-z0-9-]+).*?: ([a-z0-9-]+)")
 _CONSIDERED = re.compile(r"Searching for a compatible version of ([a-z0-9-]+)[ \[{]")
@@ -110,7 +111,9 @@ def _binary() -> str:
 
 
 def _timestamp(date: datetime) -> str:
-    return date.astimezone(UTC).strftime(TIMESTAMP_FORMAT)
+    """Return the date as uv reads it. One outside its range is moved inside, which selects the same files."""
+    within_range = min(max(date, _EARLIEST), _LATEST)
+    return within_range.astimezone(UTC).strftime(TIMESTAMP_FORMAT)
 
 
 def _environment(settings: IndexSettings, folders: Sequence[Path], uv_cache: Path) -> dict[str, str]:
