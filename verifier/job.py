@@ -19,7 +19,7 @@ __all__ = ["Command", "Job", "Outcome", "Terminal", "native_path", "run_job"]
 
 _GUEST = Path(__file__).with_name("guest")
 _SECONDS_TO_REPORT = 120
-_SUPERVISOR_MODULES = ("frames", "workspace", "virtualenv", "supervisor")
+_SUPERVISOR_MODULES = ("frames", "gauges", "workspace", "virtualenv", "supervisor")
 _FILE_KINDS = {FILE: frames.REGULAR, EXECUTABLE: frames.EXECUTABLE, SYMLINK: frames.LINK, GITLINK: frames.FOLDER}
 
 # Reads the supervisor's modules from standard input, since a box has no other way in.

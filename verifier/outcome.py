@@ -13,10 +13,8 @@ from exhibit_format.objects import CHUNK_BYTES, ObjectStore
 from exhibit_format.trees import EXECUTABLE, FILE, SYMLINK, Entry, Files, Tree, folders_of
 from verifier.guest import frames
 from verifier.sandbox.base import Exit
-from verifier.sandbox.ceilings import Ceilings
+from verifier.sandbox.ceilings import MAX_EVENT_BYTES, MAX_OUTPUT_BYTES, Ceilings
 
-_MAX_OUTPUT_BYTES = 256 * limits.MIB
-_MAX_EVENT_BYTES = 16 * limits.MIB
 _KILLED = -9
 SNAPSHOTS = ("work", "outputs", "home", "tmp")
 
@@ -102,7 +100,7 @@ class Receiver:
             (self._on_stdout or self._on_log)(payload)
         elif kind == frames.EVENTS:
             self._events += payload
-            if len(self._events) > _MAX_EVENT_BYTES:
+            if len(self._events) > MAX_EVENT_BYTES:
                 raise Overflow
         elif kind == frames.TOUCHED:
             now, _, raw = payload.partition(b" ")
@@ -129,7 +127,7 @@ class Log:
         self._head += data[:room]
         self._tail += data[room:]
         del self._tail[: -limits.LOG_END_BYTES]
-        if self._size > _MAX_OUTPUT_BYTES:
+        if self._size > MAX_OUTPUT_BYTES:
             raise Overflow
 
     def kept(self) -> bytes:

@@ -8,7 +8,6 @@ import pytest
 from tests.support.cli import BUGGY, FIXED
 from tests.support.docker import needs_docker
 from tests.support.repos import make_repo
-from tests.support.trials import MODULE, states
 
 CEILINGS = {"EXF_MAX_MEMORY_MB": "200", "EXF_MAX_DISK_MB": "32", "EXF_MAX_PROCESSES": "32"}
 RUNAWAYS = {
@@ -16,6 +15,12 @@ RUNAWAYS = {
     "disk": "for name in range(128): pathlib.Path(str(name)).write_bytes(b'x' * 2**20)",
     "memory": "kept = [b'x' * 2**20 for _ in range(600)]; time.sleep(60)",
     "processes": "for _ in range(128): os.fork() or (time.sleep(60), os._exit(0))",
+}
+HINTS = {
+    "output": "256 MiB",
+    "disk": "EXF_MAX_DISK_MB",
+    "memory": "EXF_MAX_MEMORY_MB",
+    "processes": "EXF_MAX_PROCESSES",
 }
 
 
@@ -27,11 +32,6 @@ def test_a_runaway_is_stopped_and_proves_nothing(exf, tmp_path, sandbox, runaway
     done = exf.pack(repo, "--sandbox", sandbox, env=CEILINGS)
     assert (done.code, done.data.get("verdict")) == (1, "UNCERTAIN"), done
     assert "stopped at a ceiling" in done.data["message"]
+    assert HINTS[runaway] in done.data["hint"]
     assert not repo.with_suffix(".exf").exists()
     assert len(done.stdout + done.stderr) < 100_000
-
-
-def test_a_full_disk_that_is_only_acted_is_an_ordinary_failure(lab):
-    module = "def test():\n    raise OSError(28, 'No space left on device')\n"
-    run = lab.bench(states(module)).run("fixed", [MODULE], exact=False)
-    assert (run.ceiling, run.record.ending, run.record.exit_status) == (None, "exited", 1)

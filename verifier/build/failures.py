@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from exhibit_format.errors import CannotRun
+from verifier.sandbox.ceilings import ceiling_hint
 
 NEEDS_VERSION = "build-needs-version"
 
@@ -81,7 +82,8 @@ def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Pa
     where = f"the full log is {saved_log}"
     if stopped:
         reason = "build-timeout" if stopped == "time" else "build-over-limit"
-        return CannotRun(reason, f"building {subject} was stopped at the limit on {stopped}", where, details)
+        hint = where if stopped == "time" else f"{ceiling_hint(stopped)}; {where}"  # a build has its own time limit
+        return CannotRun(reason, f"building {subject} was stopped at the limit on {stopped}", hint, details)
     for cause in _CAUSES:
         pattern = re.compile(cause.pattern)
         if found := next(filter(None, map(pattern.search, reversed(lines))), None):

@@ -15,7 +15,7 @@ import pytest
 from _pytest.runner import pytest_runtest_protocol as run_once
 
 from . import failures
-from .ceilings import ceiling_behind
+from .ceilings import CeilingWatch
 from .channel import Channel, plain, selects
 from .entry import EntryWatch, code_of
 
@@ -45,6 +45,7 @@ class Probe:
         self._codes: dict[str, CodeType | None] = {}
         self._never_began = self._expects_failure = False
         self._collection_error: BaseException | None = None
+        self._ceilings = CeilingWatch(self._request["work"], self._request.get("most_processes"))
 
     def send(self, event: str, **fields: object) -> None:
         if self._request["trace"]:
@@ -53,6 +54,7 @@ class Probe:
             self._channel.send(event, **fields)
 
     def failed_to_load(self, name: str, error: BaseException) -> None:
+        self._report_ceiling(error)
         self.send("collection", id=name, outcome="failed", raised=failures.describe(error, self._channel))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -106,6 +108,8 @@ class Probe:
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         error, self._reported = self._reported, None
+        if report.failed and error is not None:
+            self._report_ceiling(error, "\n".join(text for _, text in report.sections))
         if type(report).__name__.lower() == "subtestreport":
             self._report_subtest(report, error)
         else:
@@ -115,6 +119,7 @@ class Probe:
         if report.skipped:
             self.send("subtest", id=self._test)
         elif error is not None:
+            self._report_ceiling(error)
             raised = failures.describe(error, self._channel)
             self.send("subtest", id=self._test, raised=raised)
             if (phase := failures.unittest_phase(error)) != "call":
@@ -137,6 +142,7 @@ class Probe:
         if not self._test:
             self._on_first_test()
         self._test, self._seen = self._id(item), {}
+        self._ceilings.begin_test()
         run_once(item, following)
 
     def watch(self, phase: str, *, announce: bool = True) -> Generator[None, Any, None]:
@@ -148,7 +154,11 @@ class Probe:
 
     def _see(self, phase: str, error: BaseException) -> None:
         self._seen.setdefault(phase, error)
-        if ceiling := ceiling_behind(error, self._request["work"]):
+        self._report_ceiling(error)  # at once: pytest itself may not survive a full disk
+
+    def _report_ceiling(self, error: BaseException, output: str = "") -> None:
+        ceiling = self._ceilings.ceiling_behind(error, output)
+        if ceiling:
             self.send("ceiling", ceiling=ceiling)
 
     def watch_call(self, item: Any) -> Generator[None, Any, None]:

@@ -15,7 +15,7 @@ import termios
 import time
 from collections.abc import Iterator
 
-from . import frames, virtualenv
+from . import frames, gauges, virtualenv
 from .workspace import Workspace, snapshot, write_all
 
 TYPE_CHECKING = False  # importing `typing` would slow every run
@@ -106,7 +106,21 @@ class _Job:
         for source, kind in ((self._stdout, frames.STDOUT), (self._log, frames.LOG), (self._events, frames.EVENTS)):
             while self._relay(source, kind):
                 pass
+        if self._status != 0 and not self._plan["command"]:
+            self._report_ceiling()
         return {"status": self._status, "timed_out": timed_out}
+
+    def _report_ceiling(self) -> None:
+        """Add an event for a ceiling that the job met, since one that crashed or hung could not say so itself."""
+        places = gauges.writable_places(self._plan["work"], self._plan["env"])
+        if gauges.least_room(places) == 0:
+            ceiling = "disk"
+        elif os.getpid() == 1 and gauges.tasks_refused():  # without a sandbox, the counter is not the job's own
+            ceiling = "processes"
+        else:
+            return
+        event = json.dumps({"event": "ceiling", "ceiling": ceiling}) + "\n"
+        write_all(_TO_HOST, frames.frame(frames.EVENTS, event.encode()))
 
     def _watch(self, seconds: float) -> bool:
         """Relay until the job exits. Every event restarts the clock, so that each test gets the whole time."""

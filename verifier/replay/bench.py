@@ -89,6 +89,7 @@ class Bench:
             "exact": exact,
             "seed": seed,
             "trace": trace,
+            "most_processes": self.sandbox.ceilings.processes,
             "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
         }
         return Job(

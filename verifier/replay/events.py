@@ -28,7 +28,7 @@ class _Event(Struct, kw_only=True):
     status: int | None = None
     path: str = ""
     detail: str = ""
-    ceiling: Literal["disk", "processes"] | None = None
+    ceiling: Literal["disk", "processes", "open files"] | None = None
 
     def __post_init__(self) -> None:
         if self.raised and abs(self.raised.line or 0) > limits.MAX_JSON_INTEGER:

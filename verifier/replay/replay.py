@@ -16,6 +16,7 @@ from verifier.replay.mission_runs import run_checks
 from verifier.replay.options import ReplayOptions
 from verifier.replay.stage import Stage
 from verifier.replay.trial import Trial, missing_ids_note, run_trial
+from verifier.sandbox.ceilings import ceiling_hint
 from verifier.workshop import Workshop
 
 
@@ -99,7 +100,7 @@ def refuse_ceilings(trial: Trial) -> None:
 def refuse_ceiling(ceiling: str | None) -> None:
     """The verifier's own limit says nothing about the claim."""
     if ceiling:
-        hint = "EXF_MAX_SECONDS, EXF_MAX_MEMORY_MB, EXF_MAX_DISK_MB and EXF_MAX_PROCESSES raise the ceilings"
+        hint = ceiling_hint(ceiling)
         raise CannotRun("ceiling-reached", f"a run was stopped at this machine's ceiling on {ceiling}", hint)
 
 
