@@ -49,6 +49,35 @@ def test_an_unsteady_test_is_dropped_unless_the_author_names_it(exf, repo_of):
     assert exf.pack(repo, "--test", IT, "--test", luck, reruns=2).result == (1, "not-proven", "flaky")
 
 
+def with_parameters(ids, body):
+    header = f"import os, pytest\nfrom shop import stock\n\n@pytest.mark.parametrize('sku', {ids})\n"
+    return FIXED | {"tests/test_shop.py": f"{header}def test_it(sku):\n    {body}\n"}
+
+
+LONG_IDS = "[f'{n:03}' + 'x' * 4000 for n in range(20)]"  # more than a claim has room for
+
+
+def test_every_parameter_of_a_named_test_is_in_the_claim(exf, repo_of):
+    repo = repo_of(BUGGY, with_parameters("range(210)", "assert stock({}, sku) == 0"))
+    assert len(exf.pack(repo, "--test", IT, "--pytest-arg=--tb=no").data["tests"]) == 210
+
+
+def test_a_named_parameter_that_has_no_room_is_still_judged(exf, repo_of):
+    repo = repo_of(BUGGY, with_parameters(LONG_IDS, "assert stock({}, sku) == sku.startswith('019')"))
+    assert exf.pack(repo, "--test", IT).result == (1, "not-proven", "fails-on-fixed")
+
+
+def test_named_parameters_that_flip_but_have_no_room_are_warned_of(exf, repo_of):
+    done = exf.pack(repo_of(BUGGY, with_parameters(LONG_IDS, "assert stock({}, sku) == 0")), "--test", IT)
+    assert (done.data["verdict"], len(done.data["tests"])) == ("VERIFIED", 16)
+    assert any(warning.startswith("4 of the named tests") for warning in done.data["warnings"])
+
+
+def test_a_named_parameter_that_crashes_on_both_sides_is_not_left_out(exf, repo_of):
+    repo = repo_of(BUGGY, with_parameters("range(3)", "assert stock({}, sku) == 0 if sku != 1 else os._exit(3)"))
+    assert exf.pack(repo, "--test", IT).result == (1, "not-proven", "crashed")
+
+
 def test_a_test_that_imports_a_name_that_only_the_fix_adds_is_refused(exf, repo_of):
     repo = repo_of(BUGGY, NEW_NAME | {"tests/test_shop.py": "from shop import restock\n" + TEST})
     done = exf.pack(repo)

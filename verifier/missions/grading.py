@@ -125,7 +125,8 @@ class Grader:
             self._trouble = error
             self._shop.progress.note(f"the tests cannot run, so no agent can be VERIFIED: {error.message}")
         else:
-            self._claim = replace(self._claim, tests=known_tests(self._grounds, self._claim.selectors, config))
+            tests = known_tests(self._grounds, self._claim.selectors, config, self._shop.progress)
+            self._claim = replace(self._claim, tests=tests)
 
     def _run_checks(self, sides: Sides) -> _Evidence:
         if not self._grounds:

@@ -25,6 +25,7 @@ from verifier.pack.planning.builds import on_paths, write_builds
 from verifier.pack.pytest_config import PytestConfig
 from verifier.pack.rehearsal import bench_for
 from verifier.pack.trouble import Trouble
+from verifier.progress import Progress
 from verifier.replay.bench import Run
 from verifier.runtime.layers import importable_names, prepare_system
 from verifier.workshop import Workshop
@@ -77,7 +78,9 @@ def find_grounds(
     return best if best.merit and trouble else tries[-1]
 
 
-def known_tests(grounds: Grounds, selectors: Sequence[str], config: PytestConfig) -> tuple[str, ...]:
+def known_tests(
+    grounds: Grounds, selectors: Sequence[str], config: PytestConfig, progress: Progress
+) -> tuple[str, ...]:
     """The judge also demands each test of the baseline's record, so those come last and may be left off."""
     ran = [test.id for test in grounds.baseline.record.tests]
     collected = [*grounds.baseline.collected, *ran]
@@ -86,7 +89,14 @@ def known_tests(grounds: Grounds, selectors: Sequence[str], config: PytestConfig
     tree = grounds.sides.trees[BEFORE]
     written = [test for module in unloaded if by_default for test in tests_written_in(module, tree.read(module))]
     wanted = [test for test in dict.fromkeys(written + collected) if any(selects(each, test) for each in selectors)]
-    return tuple(_as_many_as_fit(sorted(wanted, key=set(ran).__contains__)))
+    known = tuple(_as_many_as_fit(sorted(wanted, key=set(ran).__contains__)))
+    unlisted = set(wanted).difference(known, ran)
+    if unlisted:
+        progress.note(
+            f"{len(unlisted):,} tests that did not run on the start have no room in the mission's list of "
+            f"{_MOST_ID_BYTES // 1024} KiB: each has to pass if it runs, but exf will not notice if it does not run"
+        )
+    return known
 
 
 def plan_for(grounds: Grounds, sides: Sides, shop: Workshop) -> tuple[Plan, CannotRun | None]:

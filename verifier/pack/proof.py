@@ -90,7 +90,7 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
         blobs=tuple(rehearsal.plan.blobs.values()),
         evidence={**draft.evidence, **dict(trial.logs())},
     )
-    warnings += [*rehearsal.plan.warnings, *shrunk.warnings]
+    warnings += [*rehearsal.plan.warnings, *rehearsal.choice.warnings, *shrunk.warnings]
     if not trial.judgement.reason:
         warnings += remarks_on(case, bench.settings, bench.builds)
     message, advice = explain(trial, proposal, rehearsal)
@@ -114,7 +114,7 @@ def _try_choice(
     bench, claim, trial = attempt(rehearsal.choice.tests)
     dropped = dict(rehearsal.choice.dropped)
     # Among tests that exf chose itself, an unsteady one need not sink the rest.
-    unsteady = [test for test in _unsteady(bench, claim, trial) if module_of(test) in proposal.claim.tests]
+    unsteady = [test for test in _unsteady(bench, claim, trial) if test not in rehearsal.choice.named]
     if trial.judgement.reason and 0 < len(unsteady) < len(claim.tests):
         dropped |= dict.fromkeys(unsteady, "did not flip the same way in every run")
         return *attempt([test for test in claim.tests if test not in unsteady]), dropped

@@ -15,19 +15,35 @@ from verifier.replay.bench import Bench, Run
 
 _MOST_RESTARTS = 3  # after a test that hangs or crashes, for those behind it
 _ENDINGS = ("timeout", "crash")
-_MOST_TESTS, _MOST_ID_BYTES = 200, 64 * 1024  # a statement has to stay small
+# A statement and its records have to stay small. Tests that the author named get more room than those that exf chose.
+_MOST_TESTS, _MOST_NAMED_TESTS, _MOST_ID_BYTES = 200, 1000, 64 * 1024
 ONLY_A_WARNING = "failed only for a warning, which --expect can name"
 _ABSENT = Result("not-run", note="pytest did not run it")
 
 
 @dataclass(frozen=True)
 class Choice:
-    """`dropped` says why each other test was left out. `complete` is whether every wish of the author is met."""
+    """The tests that go into the claim.
+
+    `dropped` says why each other test was left out. `complete` is whether every wish of the author is met. `named` has
+    the tests that the author named and that therefore have to flip, whether or not there was room for them.
+    """
 
     tests: tuple[str, ...]
     dropped: Mapping[str, str]
     flips: int
     complete: bool
+    named: frozenset[str] = frozenset()
+
+    @property
+    def warnings(self) -> list[str]:
+        left_out = self.named.difference(self.tests)
+        if not left_out or not self.complete:
+            return []
+        return [
+            f"{len(left_out):,} of the named tests flipped in one run, but are not in the claim: it has room for "
+            f"{_MOST_NAMED_TESTS:,} named tests and {_MOST_ID_BYTES // 1024} KiB of ids"
+        ]
 
 
 @dataclass
@@ -89,10 +105,11 @@ class Survey:
         kept += [test for test, reason in why.items() if not reason and module_of(test) in whole_modules]
         if self.expect in _ENDINGS and not insisted:
             kept = kept[:1]  # the first such test ends the session
-        tests = _within_limits(list(dict.fromkeys(kept))) or [self._most_telling(is_new)]
+        not_flipping = {test for test in insisted if test not in why or why[test]}
+        tests = _within_limits(list(dict.fromkeys(kept)), insisted, not_flipping) or [self._most_telling(is_new)]
         flips = sum(test in why and not why[test] for test in tests)
         dropped = {test: reason or "no room in the exhibit" for test, reason in why.items() if test not in tests}
-        return Choice(tuple(tests), dropped, flips, flips == len(tests))
+        return Choice(tuple(tests), dropped, flips, flips == len(tests), frozenset(insisted))
 
     def why_not(self, test: str) -> str | None:
         buggy = self.result(BUGGY, test)
@@ -161,7 +178,9 @@ class Survey:
         else:
             for test in matched:
                 kinds = {self.result(side, test).kind for side in self.results}
-                if kinds not in ({"passed"}, {"not-run"}):
+                # A parameter that hangs or crashes has no result either, and keeps those behind it from running.
+                ended_a_run = any((side, test) in self.endings for side in self.results)
+                if ended_a_run or kinds not in ({"passed"}, {"not-run"}):
                     yield test
 
     def _most_telling(self, is_new: Callable[[str], bool]) -> str:
@@ -176,6 +195,17 @@ class Survey:
         return unloadable[0] if unloadable else max(self.tests, key=rank, default=self.selectors[0])
 
 
-def _within_limits(tests: list[str]) -> list[str]:
+def _within_limits(tests: list[str], named: set[str], not_flipping: set[str]) -> list[str]:
+    """Return as many of the tests as a claim has room for, in their order.
+
+    Named tests that do not flip get their room first, so that the judge sees them wherever they stand.
+    """
+    kept: set[str] = set()
     size = 0
-    return [test for test in tests[:_MOST_TESTS] if (size := size + len(test.encode())) <= _MOST_ID_BYTES]
+    for test in sorted(tests, key=lambda each: (each not in not_flipping, each not in named)):
+        size += len(test.encode())
+        most_tests = _MOST_NAMED_TESTS if test in named else _MOST_TESTS
+        if len(kept) >= most_tests or size > _MOST_ID_BYTES:
+            break
+        kept.add(test)
+    return [test for test in tests if test in kept]
