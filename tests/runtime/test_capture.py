@@ -32,6 +32,8 @@ NEEDS = {
     "locale": ("import locale as l; l.setlocale(l.LC_ALL, 'C.UTF-8'); print(l.nl_langinfo(l.CODESET))", "UTF-8"),
     "shell": ("import subprocess as s; print(s.getoutput('/usr/bin/env echo ab | sed s/a/c/ | grep c | cat'))", "cb"),
     "services": ("import socket as s; print(s.getservbyname('https'), s.getprotobyname('tcp'))", "443 6"),
+    "local time": ("print(open('/etc/localtime', 'rb').read().split()[-1])", "b'UTC0'"),
+    "os-release": ("print('ID=linux' in open('/etc/os-release').read().split())", "True"),
     "own host name": (
         "import socket as s; server = s.create_server((s.gethostname(), 0))\n"
         "s.create_connection(('localhost', server.getsockname()[1])); print(s.gethostname())",
@@ -62,6 +64,13 @@ def facts():
 def test_what_ordinary_tests_need_works(runtime, run_python, need):
     code, expected = NEEDS[need]
     assert run_python(code, captured=runtime) == expected
+
+
+@pytest.mark.parametrize("table", ["/etc/mime.types", "/etc/services", "/etc/protocols"])
+def test_the_systems_public_tables_come_along(runtime_tree, table):
+    if not Path(table).exists():
+        pytest.skip(f"this system has no {table}")
+    assert runtime_tree.read(table.lstrip("/")) == Path(table).read_bytes()
 
 
 def test_nothing_installed_or_compiled_comes_along(runtime, runtime_tree):

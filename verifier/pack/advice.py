@@ -6,9 +6,11 @@ from exhibit_format import paths
 from exhibit_format.claims.flip import BUGGY, FIXED, module_of
 from exhibit_format.claims.records import Failure
 from verifier.pack.missing_programs import is_installed, lacking_programs
+from verifier.pack.missing_system_data import missing_system_data_hint
 from verifier.pack.proposal import Proposal
 from verifier.pack.rehearsal import Rehearsal
 from verifier.replay.trial import Trial, missing_ids_note
+from verifier.sandbox.ceilings import ceiling_hint
 from verifier.wording import some_of
 
 _NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|has no attribute '(\w+)'")
@@ -33,7 +35,7 @@ HINTS = {
 def explain(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> tuple[str, str | None]:
     judgement, run, tests = trial.judgement, trial.telling_run, rehearsal.choice.tests
     if run and run.ceiling:
-        return judgement.detail, f"it met the ceiling on {run.ceiling}, which an EXF_MAX_ variable raises"
+        return judgement.detail, ceiling_hint(run.ceiling)
     if judgement.reason == "not-run" and run and (note := missing_ids_note(tests, run)):
         return judgement.detail + note, rehearsal.advice or "name a test, or just its module, with --test"
     tried = rehearsal.survey.tests
@@ -54,6 +56,9 @@ def _hint(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
             return _on_programs(names[:_MOST_PROGRAMS])
         if rehearsal.python_advice:
             return rehearsal.python_advice
+        system_hint = missing_system_data_hint(rehearsal.survey, rehearsal.choice, proposal)
+        if system_hint and judgement.reason != "passes-on-buggy":
+            return "; ".join(filter(None, [system_hint, rehearsal.advice]))
     if judgement.reason == "setup-error" and not rehearsal.advice and _only_on_buggy(rehearsal):
         return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
     could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")

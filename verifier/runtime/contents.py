@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.objects import ObjectStore
@@ -11,9 +11,10 @@ from exhibit_format.trees import EXECUTABLE, write_tree
 from verifier.runtime.facts import Facts
 from verifier.runtime.filesystem import FileSystem
 from verifier.runtime.programs import add_programs
-from verifier.runtime.relocation import ZONEINFO, Relocation
+from verifier.runtime.relocation import Relocation
 from verifier.runtime.rootfs import RootBuilder
-from verifier.sandbox.base import HOSTNAME, PYTHON_PREFIX, USER, USER_ID, Places
+from verifier.runtime.system_data import add_system_data
+from verifier.sandbox.base import PYTHON_PREFIX
 
 _LEFT_OUT = re.compile(
     r"""(.*/)?(__pycache__|tests?|\.git|[^/]*\.(py[co]|a|o|exe|orig))
@@ -34,13 +35,6 @@ _LIBRARIES = """
     libstdc++.so.6 libgcc_s.so.1 libz.so.1 libm.so.6 libpthread.so.0 libdl.so.2 librt.so.1 libutil.so.1 libresolv.so.2
     libanl.so.1 libmvec.so.1 libatomic.so.1 libexpat.so.1 libnss_files.so.2
 """
-_TERMINALS = ("dumb", "linux", "screen", "vt100", "xterm", "xterm-256color")
-_SERVICES = {
-    "echo": 7, "ftp": 21, "ssh": 22, "telnet": 23, "smtp": 25, "domain": 53, "http": 80, "pop3": 110, "ntp": 123,
-    "imap": 143, "snmp": 161, "ldap": 389, "https": 443, "submission": 587, "ldaps": 636, "imaps": 993, "pop3s": 995,
-    "mysql": 3306, "postgresql": 5432, "amqp": 5672, "redis": 6379,
-}  # fmt: skip
-_PROTOCOLS = {"ip": 0, "icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "ipv6": 41, "ipv6-icmp": 58, "sctp": 132}
 # How ldconfig tags a library, for the machines on which `ctypes.util` looks for more than "libc6".
 _LIBRARY_TAGS = {"x86_64": "libc6,x86-64", "ppc64": "libc6,64bit", "s390x": "libc6,64bit", "sparc64": "libc6,64bit"}
 
@@ -58,10 +52,7 @@ def assemble(source: FileSystem, facts: Facts, programs: Sequence[str] = ()) -> 
     add_programs(root, programs, facts.multiarch)
     root.link_libraries()
     _add_ldconfig(root, facts)
-    _add_system_data(root, facts)
-    _add_terminals(root, facts)
-    for name, lines in _etc_files().items():
-        root.add_bytes(f"/etc/{name}", "".join(line + "\n" for line in lines).encode())
+    add_system_data(root, facts)
     return root.objects, write_tree(root.objects, root.files), python.lstrip("/")
 
 
@@ -120,42 +111,3 @@ def _add_ldconfig(root: RootBuilder, facts: Facts) -> None:
     lines = [shlex.quote(f"\t{name} ({tag}) => {place}") for name, place in sorted(root.libraries.items())]
     script = " \\\n".join(["#!/bin/sh\nprintf '%s\\n'", *lines]) + "\n"
     root.add_bytes("/sbin/ldconfig", script.encode(errors="surrogateescape"), EXECUTABLE)
-
-
-def _add_system_data(root: RootBuilder, facts: Facts) -> None:
-    def copy(place: str, folder: str, skip: Callable[[str], bool] = lambda _: False) -> None:
-        for path, real in root.source.walk(folder, skip):
-            root.add_bytes(f"{place}/{path}", root.source.read(real))
-
-    for folder in (ZONEINFO, f"{facts.prefix}/share/zoneinfo"):
-        # `localtime` would give away the author's zone; the two folders repeat all the others.
-        copy(ZONEINFO, folder, lambda path: path in ("localtime", "posix", "right"))
-    for name in ("C.utf8", "C.UTF-8"):
-        copy("/usr/lib/locale/C.utf8", f"/usr/lib/locale/{name}")
-
-
-def _add_terminals(root: RootBuilder, facts: Facts) -> None:
-    """curses needs these, and without them some builds of readline complain on every import."""
-    # Each build of curses files them either by their first letter or by its code.
-    for entry in (f"terminfo/{folder}/{name}" for name in _TERMINALS for folder in (name[0], f"{ord(name[0]):x}")):
-        if real := root.source.find_file(f"{facts.prefix}/share/{entry}", f"/usr/share/{entry}", f"/lib/{entry}"):
-            for prefix in ("/usr", PYTHON_PREFIX):  # an installation's own curses looks only under its prefix
-                root.add_bytes(f"{prefix}/share/{entry}", root.source.read(real))
-
-
-def _etc_files() -> dict[str, list[str]]:
-    return {
-        "passwd": [
-            "root:x:0:0:root:/root:/bin/sh",
-            f"{USER}:x:{USER_ID}:{USER_ID}:{USER}:{Places().home}:/bin/sh",
-            "nobody:x:65534:65534:nobody:/nonexistent:/bin/false",
-        ],
-        "group": ["root:x:0:", f"{USER}:x:{USER_ID}:", "nogroup:x:65534:"],
-        "hostname": [HOSTNAME],
-        "mailname": [f"{HOSTNAME}.invalid"],  # from which a program makes up the user's address, as git does to commit
-        "hosts": ["127.0.0.1 localhost", "::1 localhost ip6-localhost", f"127.0.0.1 {HOSTNAME}"],
-        "host.conf": ["multi on"],
-        "nsswitch.conf": [f"{database}: files" for database in ("passwd", "group", "hosts", "services", "protocols")],
-        "services": [f"{name} {port}/{kind}" for name, port in _SERVICES.items() for kind in ("tcp", "udp")],
-        "protocols": [f"{name} {number} {name.upper()}" for name, number in _PROTOCOLS.items()],
-    }
