@@ -38,6 +38,8 @@ class FolderWriter:
                 if os.path.islink(place) or not os.path.isdir(place):
                     os.mkdir(place)
                     os.chmod(place, 0o755)
+                else:
+                    _refuse_other_spelling(path, place)
             self._folders.add(path)
 
     def file(self, path: str, chunks: Iterable[bytes], *, executable: bool = False) -> None:
@@ -64,11 +66,25 @@ class FolderWriter:
     def _creating(self, path: str) -> Iterator[bytes]:
         paths.check(path)
         self.folder(paths.parent(path))
+        place = os.path.join(self._root, paths.to_bytes(path))
         try:
-            yield os.path.join(self._root, paths.to_bytes(path))
+            yield place
         except FileExistsError:
+            _refuse_other_spelling(path, place)
             raise Rejected("path-collision", f"{path!r} collides with another name on this file system") from None
         except OSError as error:
             if error.errno != errno.ENAMETOOLONG:
                 raise
             raise CannotRun("path-too-long", f"{path[:200]!r} is too long for this file system") from None
+
+
+def _refuse_other_spelling(path: str, place: bytes) -> None:
+    """Raise CannotRun if `place` exists only because the disk takes its name for another.
+
+    Names that differ in case or in Unicode form are sound in a tree, so the reader's disk is at fault.
+    """
+    folder, name = os.path.split(place)
+    if name not in os.listdir(folder):
+        message = f"this disk takes {path!r} for another name that differs from it only in case or Unicode form"
+        hint = "write to a case-sensitive disk; EXF_HOME moves exf's cache"
+        raise CannotRun("case-insensitive-disk", message, hint) from None
