@@ -93,7 +93,13 @@ def matches(failure: Failure, expected: str) -> bool:
 
 def describe(failure: Failure) -> str:
     said = failure.message.strip().partition("\n")[0][:200]
-    where = f" in {failure.file}:{failure.line} ({failure.function})" if failure.file else ""
+    where = ""
+    if failure.file:
+        where = f" in {failure.file}"
+        if failure.line is not None:
+            where += f":{failure.line}"
+        if failure.function:
+            where += f" ({failure.function})"
     return failure.exception.removeprefix("builtins.") + (f": {said}" if said else "") + where
 
 

@@ -9,7 +9,8 @@ from exhibit_format.claims.flip import FlipClaim, Reason
 from exhibit_format.claims.flip_case import flip_sides
 from exhibit_format.claims.judge import judge_flip
 from exhibit_format.claims.reach import reach_of
-from exhibit_format.claims.records import Collection, Phase, Trace
+from exhibit_format.claims.records import Collection, Failure, Phase, Trace
+from exhibit_format.claims.results import describe
 from exhibit_format.environment import PytestRun
 from exhibit_format.objects import ObjectStore
 from exhibit_format.source import read_states
@@ -215,3 +216,15 @@ BUILDS = {
 )
 def test_reach(traced, changed, reach):
     assert reach_of([Trace(side="fixed", tree="", **traced)], {changed}, BUILDS) == reach
+
+
+@pytest.mark.parametrize(
+    ("place", "expected"),
+    [
+        ({"file": "a.py", "line": 3, "function": "f"}, "KeyError in a.py:3 (f)"),
+        ({"file": "a.py", "function": "f"}, "KeyError in a.py (f)"),
+        ({"file": "a.py"}, "KeyError in a.py"),
+    ],
+)
+def test_a_failure_is_described_with_as_much_of_its_place_as_is_known(place, expected):
+    assert describe(Failure(exception="builtins.KeyError", **place)) == expected
