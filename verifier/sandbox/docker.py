@@ -1,4 +1,4 @@
-"""Boxes that are containers. They use no bind mount and no inherited descriptor, so any engine will do.
+"""Boxes that are containers. They use no bind mount and no inherited descriptor, so the engine may be remote.
 
 The kernel enforces every ceiling but time. Each writable place may reach the one on disk, and files count as memory.
 """
@@ -31,6 +31,7 @@ class Docker:
         self._api = connect()
         with engine_errors("describe itself"):
             engine = self._api.info()
+            _refuse_podman(self._api.version())
             _check_engine(engine)
             self._base = self._inspect(image) if image is not None else None
             containers.sweep(self._api)
@@ -86,6 +87,17 @@ class DockerBox:
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
         return self.sandbox.run(self, argv, stdin, stdout, seconds)
+
+
+def _refuse_podman(version: dict[str, Any]) -> None:
+    """Raise CannotRun if Podman is what answers at Docker's socket.
+
+    It refuses an owner for a tmpfs. It also has no `oom` event, so a run that met the ceiling would pass for a crash.
+    """
+    components = version.get("Components") or ()
+    if any("podman" in component.get("Name", "").lower() for component in components):
+        message = "the engine is Podman, which does not report when it stops a run at the ceiling on memory"
+        raise CannotRun("no-sandbox", message, "use bubblewrap, or set DOCKER_HOST to a Docker engine")
 
 
 def _check_engine(engine: dict[str, Any]) -> None:

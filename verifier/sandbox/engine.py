@@ -1,6 +1,5 @@
 """Reach the Docker engine that the user's settings name, and turn its failures into ours."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
@@ -24,8 +23,8 @@ def connect() -> "APIClient":
     import docker
 
     try:
-        over_ssh = os.environ.get("DOCKER_HOST", "").startswith("ssh://")
-        return docker.from_env(use_ssh_client=over_ssh, max_pool_size=_CONNECTIONS).api
+        # Without DOCKER_HOST, this follows the current Docker context. Either may name an ssh:// engine.
+        return docker.from_env(use_ssh_client=True, max_pool_size=_CONNECTIONS).api
     except Exception as error:  # each transport has errors of its own
         remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in str(error)), None)
         message = f"no Docker engine answers: {_first_cause(error)}"
