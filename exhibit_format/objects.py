@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from exhibit_format.errors import Rejected
@@ -71,6 +71,17 @@ class ObjectStore:
             self._spooled = end
         return oid
 
+    def add_blobs(self, contents: Sequence[bytes]) -> None:
+        """Add many small blobs, with one write for them all."""
+        if self._spool:
+            _write_at(self._spool.fileno(), b"".join(contents), self._spooled)
+        new_digest = getattr(hashlib, self.hash_format)
+        for data in contents:
+            size = len(data)
+            oid = new_digest(b"blob %d\0%s" % (size, data)).hexdigest()
+            self.blobs.setdefault(oid, (self._spooled, size))
+            self._spooled += size
+
     def size(self, blob: str) -> int:
         if blob not in self.blobs:
             raise _missing("blob", blob)
@@ -82,6 +93,13 @@ class ObjectStore:
         size, start = self.size(blob), self.blobs[blob][0]
         for done in range(0, size, CHUNK_BYTES):
             yield os.pread(self._spool.fileno(), min(CHUNK_BYTES, size - done), start + done)
+
+    def part(self, blob: str, offset: int, most: int) -> bytes:
+        """Return up to `most` bytes of a blob, from an offset within it."""
+        if self._spool is None:
+            raise ValueError("this store keeps no blobs")
+        length = min(most, self.size(blob) - offset)
+        return os.pread(self._spool.fileno(), length, self.blobs[blob][0] + offset)
 
     def read(self, blob: str) -> bytes:
         return b"".join(self.chunks(blob))

@@ -5,9 +5,11 @@ Git reads them as they are, and they have one spelling, so that this reader need
 
 import hashlib
 import itertools
+import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import cast
 
@@ -23,6 +25,7 @@ _TYPE_CODES: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
 _KINDS = {code: kind for kind, code in _TYPE_CODES.items()}
 _ZLIB_HEADER = b"\x78\x01"
 _BLOCK_BYTES = 0xFFFF
+_ONE_BLOCK_HEADERS = re.compile(rb"[\x80-\xff]{0,2}[\x00-\x7f]\x78\x01\x01(..)..", re.DOTALL)
 _ZSTD_BLOCK_HEADER_BYTES = 3
 _ZSTD_SINGLE_SEGMENT = 0x20
 _ZSTD_LEVEL = 9  # measured on a runtime: a tenth smaller than level 3, at a twentieth of the time of level 19
@@ -76,14 +79,18 @@ def _read_objects(stream: "_Stream", objects: ObjectStore) -> None:
     if (magic, version) != (b"PACK", 2):
         raise _bad("it does not start as a version 2 pack")
     limits.enforce(count, limits.MAX_OBJECTS, "the number of objects in a pack")
-    last_code = structure_bytes = 0
-    for number in range(1, count + 1):
+    number = last_code = structure_bytes = 0
+    while number < count:
         code, size = _read_header(stream)
         if code < last_code:
             raise _bad("its objects are not in the order commits, trees, blobs")
         last_code, kind = code, _KINDS[code]
+        number += 1
         if kind == "blob":
             objects.add_blob(size, _read_body(stream, size))
+            small_blobs = stream.take_small_blobs(count - number)
+            objects.add_blobs(small_blobs)
+            number += len(small_blobs)
         else:
             structure_bytes += size
             limits.enforce(structure_bytes, limits.MAX_STRUCTURE_BYTES, "the size of a pack's commits and trees")
@@ -120,6 +127,12 @@ def _header(code: int, size: int) -> bytes:
 def _block_header(left: int) -> bytes:
     length = min(left, _BLOCK_BYTES)
     return struct.pack("<BHH", left <= _BLOCK_BYTES, length, length ^ 0xFFFF)
+
+
+@cache
+def _small_blob_headers(size: int) -> bytes:
+    """Return all that precedes the content of a blob that fits in one block."""
+    return _header(_TYPE_CODES["blob"], size) + _ZLIB_HEADER + _block_header(size)
 
 
 def _read_header(stream: "_Stream") -> tuple[int, int]:
@@ -168,6 +181,26 @@ class _Stream:
             self._buffer, self._position = chunk, self._position - len(self._buffer)
             parts.append(memoryview(chunk)[: self._position])
         return b"".join(parts)
+
+    def take_small_blobs(self, most: int) -> list[bytes]:
+        """Return the next blobs, for as long as each is one well-formed block that lies whole in the buffer.
+
+        This is several times faster than reading them field by field, which is left to find any fault.
+        """
+        buffer = self._buffer
+        blobs: list[bytes] = []
+        for _ in range(most):
+            headers = _ONE_BLOCK_HEADERS.match(buffer, self._position)
+            if not headers:
+                break
+            size = int.from_bytes(headers[1], "little")
+            end = headers.end() + size
+            data = buffer[headers.end() : end]
+            if headers[0] != _small_blob_headers(size) or buffer[end : end + 4] != zlib.adler32(data).to_bytes(4):
+                break
+            blobs.append(data)
+            self._position = end + 4
+        return blobs
 
     def finish(self) -> None:
         """Reads to the end, where the checksum and the digest are checked."""

@@ -10,7 +10,8 @@ from exhibit_format.errors import Rejected
 
 T = TypeVar("T")
 
-_CONTAINERS = (dict, list)
+_NOT_PUNCTUATION = bytes(byte for byte in range(256) if byte not in b'"[]{}:')
+_BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 
 
 def encode(value: object) -> bytes:
@@ -22,17 +23,20 @@ def decode(data: bytes, model: type[T], reason: str, what: str) -> T:
 
 
 def parse(data: bytes, reason: str, what: str) -> Any:
-    # The standard parser does this step because msgspec lets duplicate keys through.
+    # The standard parser does this step because it lets us see each number as it is written.
     try:
         value = json.loads(
             data.decode(),
-            object_pairs_hook=_without_duplicates,
             parse_int=_exact_integer,
             parse_float=_no_fraction,
             parse_constant=_no_fraction,
         )
-        _check_depth(value)
-        msgspec.json.encode(value)  # refuses the lone surrogates that a \u escape can spell
+        punctuation = _punctuation(data)
+        _check_depth(punctuation)
+        written_again = msgspec.json.encode(value)  # refuses the lone surrogates that a \u escape can spell
+        # Each member has one colon, and the parser keeps only the last member of a name.
+        if written_again != data and _punctuation(written_again).count(b":") != punctuation.count(b":"):
+            raise ValueError("an object has the same key twice")
     except RecursionError:
         raise Rejected(reason, f"{what} is nested too deeply") from None
     except ValueError as error:
@@ -47,11 +51,14 @@ def convert(value: object, model: type[T], reason: str, what: str) -> T:
         raise Rejected(reason, f"{what} is malformed: {error}") from None
 
 
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) != len(pairs):
-        raise ValueError("an object has the same key twice")
-    return members
+def _punctuation(data: bytes) -> bytes:
+    """Return the brackets, braces and colons of valid JSON that stand outside its strings.
+
+    Checking these is many times faster than visiting each of the millions of objects that records can hold.
+    """
+    without_escapes = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = without_escapes.translate(None, _NOT_PUNCTUATION).replace(b'""', b"")
+    return b"".join(marks.split(b'"')[::2])
 
 
 def _exact_integer(text: str) -> int:
@@ -64,16 +71,9 @@ def _no_fraction(text: str) -> NoReturn:
     raise ValueError(f"{text[:20]} is not an integer")
 
 
-def _check_depth(value: object) -> None:
-    level = [value]
+def _check_depth(punctuation: bytes) -> None:
+    brackets = punctuation.translate(_BRACES_AS_BRACKETS, b":")
     for _ in range(limits.MAX_JSON_DEPTH):
-        level = [
-            child
-            for node in level
-            if isinstance(node, _CONTAINERS)
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, _CONTAINERS)
-        ]
-        if not level:
-            return
-    raise RecursionError
+        brackets = brackets.replace(b"[]", b"")  # takes away the innermost level
+    if brackets:
+        raise RecursionError

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from operator import itemgetter
 from typing import NamedTuple
 
 from exhibit_format import limits, paths
@@ -104,17 +103,21 @@ def changed_paths(before: Files, after: Files) -> frozenset[str]:
 def lay_over(below: Files, above: Files) -> dict[str, Entry]:
     """Merge two trees. Where one has a file or link and the other a folder, `above` wins."""
     folders, covered = folders_of(above), at_or_below(folders_of(below), above.__contains__)
-    kept = {path: entry for path, entry in below.items() if path not in folders and paths.parent(path) not in covered}
-    return kept | dict(above)
+    kept = dict(below)
+    for path in folders:
+        kept.pop(path, None)
+    if covered:
+        kept = {path: entry for path, entry in kept.items() if paths.parent(path) not in covered}
+    kept.update(above)
+    return kept
 
 
 def folders_of(files: Collection[str]) -> set[str]:
     folders: set[str] = set()
-    for path in files:
-        for folder in paths.ancestors(path):
-            if folder in folders:
-                break
+    for folder in {path.rpartition("/")[0] for path in files}:
+        while folder and folder not in folders:
             folders.add(folder)
+            folder = paths.parent(folder)
     return folders
 
 
@@ -129,6 +132,17 @@ def at_or_below(folders: Collection[str], is_top: Callable[[str], bool]) -> set[
 
 _Extent = tuple[int, int, int]  # paths, their files' bytes, and the bytes of the paths themselves
 _NOTHING: _Extent = (0, 0, 0)
+_PATHS_WORTH_KEEPING = 3  # fewer take less memory twice over than their place in a dictionary does
+
+
+class _Listing(NamedTuple):
+    """The entries directly in one tree, with their paths below the prefix at which it was first met."""
+
+    prefix: str
+    paths: list[str]
+    entries: list[Entry]
+    longest_name_bytes: int
+    has_only_files: bool
 
 
 class _Walk:
@@ -140,7 +154,8 @@ class _Walk:
         self._entries_read = 0
         self._total = _NOTHING
         self._files: dict[str, Entry] = {}
-        self._listings: dict[str, tuple[str, list[tuple[str, Entry, int]]]] = {}
+        self._listings: dict[str, _Listing] = {}
+        self._paths: dict[tuple[str, str], list[str]] = {}  # by tree and prefix, for the next state to use too
 
     def files(self, root: str) -> dict[str, Entry]:
         self._entries_read, self._total, self._files = 0, _NOTHING, {}
@@ -170,10 +185,16 @@ class _Walk:
         return self._extents[oid]
 
     def _expand(self, oid: str, prefix: str, prefix_bytes: int) -> None:
-        if listing := self._listing(oid, prefix):
+        listing = self._listing(oid, prefix)
+        if listing.entries:
             limits.enforce(prefix.count("/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
-        for path, entry, name_bytes in listing:
-            limits.enforce(length := prefix_bytes + name_bytes, limits.MAX_PATH_BYTES, "the length of a path")
+        here = self._paths_below(prefix, oid, listing)
+        if listing.has_only_files and prefix_bytes + listing.longest_name_bytes <= limits.MAX_PATH_BYTES:
+            self._files.update(zip(here, listing.entries, strict=True))
+            return
+        for path, entry in zip(here, listing.entries, strict=True):
+            length = prefix_bytes + len(paths.to_bytes(path[len(prefix) :]))
+            limits.enforce(length, limits.MAX_PATH_BYTES, "the length of a path")
             if entry.mode == FOLDER:
                 self._expand(entry.oid, path + "/", length + 1)
             elif entry.mode == GITLINK and path in self._submodules:
@@ -181,18 +202,31 @@ class _Walk:
             else:
                 self._files[path] = entry
 
-    def _listing(self, oid: str, prefix: str) -> list[tuple[str, Entry, int]]:
-        """The paths in a tree that `_measure` has checked, with their entries and the bytes of their last names."""
+    def _listing(self, oid: str, prefix: str) -> _Listing:
+        """Return the listing of a tree that `_measure` has checked."""
         if oid not in self._listings:
-            found = _ENTRY[self._objects.id_bytes].findall(self._objects.tree(oid))
-            listing = [
-                (prefix + paths.to_text(name), Entry(_MODES[mode], raw.hex()), len(name)) for mode, name, raw in found
-            ]
-            self._listings[oid] = prefix, listing
-        first_prefix, listing = self._listings[oid]
-        if prefix == first_prefix:
-            return listing
-        return [(prefix + path[len(first_prefix) :], entry, name_bytes) for path, entry, name_bytes in listing]
+            here, found, longest = [], [], 0
+            for match in _ENTRY[self._objects.id_bytes].finditer(self._objects.tree(oid)):
+                mode, name, raw = match.groups()
+                here.append(prefix + paths.to_text(name))
+                found.append(Entry(_MODES[mode], raw.hex()))
+                if len(name) > longest:
+                    longest = len(name)
+            has_only_files = {entry.mode for entry in found}.isdisjoint((FOLDER, GITLINK))
+            self._listings[oid] = _Listing(prefix, here, found, longest, has_only_files)
+        return self._listings[oid]
+
+    def _paths_below(self, prefix: str, oid: str, listing: _Listing) -> list[str]:
+        """Return the paths of a tree's entries where it lies at this prefix."""
+        if prefix == listing.prefix:
+            return listing.paths
+        if (oid, prefix) in self._paths:
+            return self._paths[oid, prefix]
+        skipped = len(listing.prefix)
+        moved = [prefix + path[skipped:] for path in listing.paths]
+        if len(moved) >= _PATHS_WORTH_KEEPING:
+            self._paths[oid, prefix] = moved
+        return moved
 
 
 def _add(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:
@@ -219,12 +253,19 @@ def _fold(files: Files, store: Callable[[bytes], str]) -> str:
             folder, oid = above + slash, store(b"".join(listings.pop()))
             listings[-1].append(b"%o %s\0%s" % (FOLDER, name, bytes.fromhex(oid)))
 
-    for path, (mode, oid) in sorted(zip(map(paths.to_bytes, files), files.values(), strict=True), key=itemgetter(0)):
-        start = path.rfind(b"/") + 1
-        if path[:start] != folder:
-            leave_for(path)
-            listings += [[] for _ in range(path.count(b"/", len(folder)))]
-            folder = path[:start]
-        listings[-1].append(b"%o %s\0%s" % (mode, path[start:], bytes.fromhex(oid)))
+    # Text sorts as its UTF-8 does, so only a path with escaped bytes calls for a second copy of every path.
+    has_escapes = any("\0" in path for path in files)
+    encode: Callable[[str], bytes] = paths.to_bytes if has_escapes else str.encode
+    folder_text = ""
+    for path in sorted(files, key=paths.to_bytes if has_escapes else None):
+        start = path.rfind("/") + 1
+        if path[:start] != folder_text:
+            folder_text = path[:start]
+            wanted = encode(folder_text)
+            leave_for(wanted)
+            listings += [[] for _ in range(wanted.count(b"/", len(folder)))]
+            folder = wanted
+        mode, oid = files[path]
+        listings[-1].append(b"%o %s\0%s" % (mode, encode(path[start:]), bytes.fromhex(oid)))
     leave_for(b"")
     return store(b"".join(listings[0]))

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from exhibit_format import limits, strict_json
-from exhibit_format.claims.records import RunRecord, Trace
+from exhibit_format.claims.records import RunRecord, TestRecord, Trace
 from exhibit_format.errors import Rejected
 from exhibit_format.trees import Tree
 
@@ -48,12 +50,16 @@ def read_records(evidence: Tree, tree_ids: Mapping[str, str]) -> Records:
     def runs(side: str) -> Iterator[RunRecord]:
         count = sum(path.startswith(f"runs/{side}/") and path.endswith(".json") for path in evidence.files)
         limits.enforce(count, limits.MAX_RERUNS, "the number of runs on a side")
+        earlier_tests: tuple[TestRecord, ...] = ()
         for number in range(1, count + 1):
             run = read(f"runs/{side}/{number}.json", RunRecord, side)
             if run.hash_seed != number:
                 raise Rejected("record-mismatch", f"run {number} of the {side} side has the hash seed {run.hash_seed}")
-            if len({test.id for test in run.tests}) != len(run.tests):
+            if run.tests == earlier_tests:  # as in most reruns, which then share one copy
+                run = replace(run, tests=earlier_tests)
+            elif len({test.id for test in run.tests}) != len(run.tests):
                 raise Rejected("bad-record", f"run {number} of the {side} side has a test twice")
+            earlier_tests = run.tests
             yield run
 
     def by_side(folder: str, model: type[R]) -> dict[str, R]:

@@ -19,7 +19,8 @@ class Failure(Struct, frozen=True, kw_only=True):
     message: str = ""
 
 
-class Phase(Struct, frozen=True, kw_only=True, omit_defaults=True):
+# Records hold a million of the next two and no cycle, so the garbage collector need not look at them.
+class Phase(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """`outcome` is what pytest reported, and `raised` what the probe saw for itself. `note` says why it was skipped."""
 
     outcome: Literal["passed", "failed", "skipped", "xfailed", "unfinished"]
@@ -27,7 +28,7 @@ class Phase(Struct, frozen=True, kw_only=True, omit_defaults=True):
     note: str = ""
 
 
-class TestRecord(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class TestRecord(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """A phase that never began is absent. `failed_subtest` is the first one."""
 
     id: str

@@ -48,8 +48,9 @@ def tampering(run: RunRecord, is_test_file: Callable[[str], bool], guarded: Coll
             if path.endswith(CODE_ENDINGS) or is_test_file(path) or path in guarded:
                 return f"{deed} {path}"
     for test in run.tests:
-        if any(phase.outcome == "passed" and phase.raised for phase in test.phases()):
-            return f"reported a pass for {test.id}, which raised an exception"
+        for phase in (test.setup, test.call, test.teardown):
+            if phase and phase.raised and phase.outcome == "passed":
+                return f"reported a pass for {test.id}, which raised an exception"
     return None
 
 
@@ -57,7 +58,7 @@ def crash(run: RunRecord) -> str | None:
     """Why the run did not end as a pytest session should."""
     if run.ending != "exited":
         return "was stopped at a ceiling of the sandbox"
-    if run.reported_status is None or any(each.outcome == "unfinished" for t in run.tests for each in t.phases()):
+    if run.reported_status is None or _has_phase(run, "unfinished"):
         how = f"signal {-run.exit_status}" if run.exit_status < 0 else f"exit status {run.exit_status}"
         return f"ended before its session did, with {how}"
     if run.exit_status != run.reported_status or run.exit_status not in _fitting_statuses(run):
@@ -103,10 +104,19 @@ def describe(failure: Failure) -> str:
     return failure.exception.removeprefix("builtins.") + (f": {said}" if said else "") + where
 
 
+def _has_phase(run: RunRecord, outcome: str) -> bool:
+    """Return whether any phase of any test has this outcome. Plain loops are fastest on a million phases."""
+    for test in run.tests:
+        for phase in (test.setup, test.call, test.teardown):
+            if phase and phase.outcome == outcome:
+                return True
+    return False
+
+
 def _fitting_statuses(run: RunRecord) -> set[int]:
     if any(part.outcome == "failed" for part in run.collection):
         return {_TESTS_FAILED, _INTERRUPTED, _INTERNAL_ERROR, _USAGE_ERROR}
-    if any(phase.outcome == "failed" for test in run.tests for phase in test.phases()):
+    if _has_phase(run, "failed"):
         return {_TESTS_FAILED}
     if any(test.failed_subtest or (test.call and test.call.outcome == "xfailed") for test in run.tests):
         # pytest's count of subtests depends on its version, and it fails a strict xfail that passes.

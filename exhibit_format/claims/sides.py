@@ -1,6 +1,6 @@
 """The trees that the tests run in: each state, with the test files of one state laid over it (spec §6.2)."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,15 +41,14 @@ def derive_sides(
 ) -> Sides:
     for path in (*modules, *added, *removed):
         paths.check(path)
-    everything = {path for state in states.values() for path in state.files}
-    is_test_file = derive_test_files(everything, modules, config, added, removed)
+    is_test_file = derive_test_files(_all_paths(states.values()), modules, config, added, removed)
     return with_test_files(states, states[tests_from], is_test_file, config)
 
 
 def with_test_files(states: Mapping[str, Tree], giver: Tree, is_test_file: TestFiles, config: str | None) -> Sides:
     if config is not None and not (giver.is_file(config) and _is_config_name(config)):
         raise Rejected("bad-statement", f"{config!r} is not a pytest configuration file of the state with the tests")
-    tests = set(filter(is_test_file, {path for state in (giver, *states.values()) for path in state.files}))
+    tests = set(filter(is_test_file, _all_paths([giver, *states.values()])))
     given = {path: entry for path, entry in giver.files.items() if path in tests}
     if (
         config
@@ -62,11 +61,24 @@ def with_test_files(states: Mapping[str, Tree], giver: Tree, is_test_file: TestF
     return Sides(trees, is_test_file, config)
 
 
+def _all_paths(trees: Iterable[Tree]) -> Collection[str]:
+    merged: dict[str, Entry] = {}
+    for tree in trees:
+        merged.update(tree.files)
+    return merged.keys()
+
+
 def _is_config_name(path: str) -> bool:
     return paths.name(path) in OWN_CONFIG_NAMES + SHARED_CONFIG_NAMES
 
 
 def _with_tests(files: Files, tests: Collection[str], given: Files) -> dict[str, Entry]:
-    merged = lay_over({path: entry for path, entry in files.items() if path not in tests}, given)
+    product = dict(files)
+    for path in tests:
+        product.pop(path, None)
+    merged = lay_over(product, given)
     # Python would run cached bytecode in place of the source that a reader sees.
-    return {path: entry for path, entry in merged.items() if "/__pycache__/" not in f"/{path}/"}
+    for path in [path for path in merged if "__pycache__" in path]:
+        if "__pycache__" in path.split("/"):
+            del merged[path]
+    return merged

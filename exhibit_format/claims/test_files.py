@@ -36,6 +36,8 @@ class TestFiles:
             return path not in self.removed
         # Name by name, since a record's path can have millions, and its ancestors together would fill the memory.
         node, answer = self._nested, False
+        if path.partition("/")[0] not in node:  # as for most paths, which are then not split
+            return False
         for name in path.split("/"):
             if name not in node:
                 break
@@ -64,7 +66,7 @@ def derive_test_files(
 ) -> TestFiles:
     """`files` holds the paths of all sides, and `modules` the named test modules, which no option can remove."""
     places = test_folders(files, modules) | _snapshots(files, modules) | {*modules, *added}
-    places |= {path for path in files if paths.name(path) == "conftest.py"}
+    places |= {path for path in files if path == "conftest.py" or path.endswith("/conftest.py")}
     if config and paths.name(config) in OWN_CONFIG_NAMES:
         places.add(config)
     left_out = frozenset(removed) - set(modules)
@@ -72,7 +74,7 @@ def derive_test_files(
 
 
 def looks_like_test_module(path: str) -> bool:
-    return bool(_TEST_MODULE.fullmatch(paths.name(path)))
+    return path.endswith(".py") and bool(_TEST_MODULE.fullmatch(paths.name(path)))
 
 
 def test_folders(files: Collection[str], modules: Collection[str] = ()) -> set[str]:
