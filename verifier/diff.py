@@ -22,6 +22,13 @@ _MAX_TEXT_BYTES = 8 * MIB
 _BINARY_PROBE_BYTES = 8000  # as in git, a NUL this early makes a file binary
 _STEPS_PER_FILE = 1_000_000
 _STEPS_IN_ALL = 10_000_000
+# What `compare_trees` may spend, since it works on a stranger's trees.
+_VIEW_FILES = 2000
+_VIEW_STEPS = 400_000
+_VIEW_READ_BYTES = 16 * MIB
+_VIEW_READ_LINES = 300_000
+_VIEW_SHOWN_BYTES = 4 * MIB
+_VIEW_SHOWN_LINES = 40_000
 _KIND_BITS = 0o170000
 _BASE85_LINE_BYTES = 52
 _BASE85_LENGTHS = b" ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -30,7 +37,7 @@ _Match = tuple[int, int]  # the indexes of an old line and of the equal new one
 _Region = tuple[int, int, int, int]  # start and end in the old lines, then in the new
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Line:
     """`content` includes the line's end, if it has one. Numbers count from 1."""
 
@@ -77,6 +84,41 @@ class FileDiff:
         return (_name_lines(self) + _mode_change(self) + body).decode(errors="replace")
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """The diffs that fit in a view, in order of path, and the paths of the changed files that do not."""
+
+    diffs: Sequence[FileDiff] = ()
+    left_out: Sequence[str] = ()
+
+    @property
+    def files(self) -> int:
+        return len(self.diffs) + len(self.left_out)
+
+    @property
+    def text(self) -> str:
+        return "".join(diff.text for diff in self.diffs)
+
+
+def compare_trees(before: Tree, after: Tree, changed: Iterable[str]) -> Comparison:
+    """Return the diffs of as many of the changed paths as fit in a fixed budget of time and memory.
+
+    Python files come first. A file that is too large is passed over, so that it does not crowd out the rest.
+    """
+    ordered = sorted(changed)
+    ordered.sort(key=lambda path: not path.endswith(".py"))
+    room, budget = _Room(), _Budget(_VIEW_STEPS)
+    diffs, left_out = [], []
+    for path in ordered[:_VIEW_FILES]:
+        diff = _diff_within(room, path, before, after, budget)
+        if diff:
+            diffs.append(diff)
+        else:
+            left_out.append(path)
+    diffs.sort(key=lambda diff: to_bytes(diff.path))
+    return Comparison(diffs, left_out + ordered[_VIEW_FILES:])
+
+
 def diff_trees(before: Tree, after: Tree, paths: Iterable[str] | None = None) -> list[FileDiff]:
     """The files that differ, in order of path, among `paths` if they are given."""
     budget = _Budget()
@@ -108,22 +150,68 @@ def _selected(before: Tree, after: Tree, paths: Iterable[str] | None) -> list[st
 
 
 def _diff_file(path: str, before: Tree, after: Tree, budget: "_Budget") -> FileDiff:
+    diff = _without_hunks(path, before, after)
+    if diff.binary or _has_same_content(path, before, after):
+        return diff
+    old, new = (io.BytesIO(_content(tree, path)).readlines() for tree in (before, after))
+    return replace(diff, hunks=tuple(_hunks(old, new, _matches(old, new, budget))))
+
+
+@dataclass
+class _Room:
+    """What is left of a view's budget."""
+
+    read_bytes: int = _VIEW_READ_BYTES
+    read_lines: int = _VIEW_READ_LINES
+    shown_bytes: int = _VIEW_SHOWN_BYTES
+    shown_lines: int = _VIEW_SHOWN_LINES
+
+
+def _diff_within(room: _Room, path: str, before: Tree, after: Tree, budget: "_Budget") -> FileDiff | None:
+    """Return the file's diff and take its cost from the room, or return None if it does not fit."""
+    diff = _without_hunks(path, before, after)
+    if diff.binary or _has_same_content(path, before, after):
+        return diff
+    size = sum(tree.size(path) for tree in (before, after) if path in tree.files)
+    if size > room.read_bytes:
+        return None
+    room.read_bytes -= size
+    contents = [_content(tree, path) for tree in (before, after)]
+    line_count = sum(content.count(b"\n") for content in contents)
+    if line_count > room.read_lines:
+        return None
+    room.read_lines -= line_count
+    old, new = (io.BytesIO(content).readlines() for content in contents)
+    matches = _matches(old, new, budget)
+    if len(old) + len(new) - 2 * len(matches) > room.shown_lines:  # known before an object is made for each line
+        return None
+    hunks = tuple(_hunks(old, new, matches))
+    shown = [line.content for hunk in hunks for line in hunk.lines]
+    shown_bytes = sum(map(len, shown))
+    if len(shown) > room.shown_lines or shown_bytes > room.shown_bytes:
+        return None
+    room.shown_lines -= len(shown)
+    room.shown_bytes -= shown_bytes
+    return replace(diff, hunks=hunks)
+
+
+def _has_same_content(path: str, before: Tree, after: Tree) -> bool:
     old, new = before.files.get(path), after.files.get(path)
-    binary, hunks = False, tuple[Hunk, ...]()
-    if not (old and new and old.oid == new.oid):
-        binary = _is_binary(before, path) or _is_binary(after, path)
-        if not binary:
-            old_lines, new_lines = (io.BytesIO(_content(tree, path)).readlines() for tree in (before, after))
-            hunks = tuple(_hunks(old_lines, new_lines, _matches(old_lines, new_lines, budget)))
+    return bool(old and new and old.oid == new.oid)
+
+
+def _without_hunks(path: str, before: Tree, after: Tree) -> FileDiff:
+    """Return all that can be said of a changed file without comparing its lines."""
+    old, new = before.files.get(path), after.files.get(path)
+    binary = not _has_same_content(path, before, after) and (_is_binary(before, path) or _is_binary(after, path))
     status: Literal["added", "deleted", "modified"] = "modified" if old and new else "deleted" if old else "added"
-    return FileDiff(path, status, old.mode if old else None, new.mode if new else None, binary, hunks)
+    return FileDiff(path, status, old.mode if old else None, new.mode if new else None, binary, ())
 
 
 def _is_binary(tree: Tree, path: str) -> bool:
     if not tree.is_file(path):
         return False
-    start = next(tree.objects.chunks(tree.files[path].oid), b"")
-    return tree.size(path) > _MAX_TEXT_BYTES or b"\0" in start[:_BINARY_PROBE_BYTES]
+    return tree.size(path) > _MAX_TEXT_BYTES or b"\0" in tree.objects.part(tree.files[path].oid, 0, _BINARY_PROBE_BYTES)
 
 
 def _content(tree: Tree, path: str) -> bytes:
@@ -134,8 +222,8 @@ def _content(tree: Tree, path: str) -> bytes:
 
 
 class _Budget:
-    def __init__(self) -> None:
-        self._in_all = _STEPS_IN_ALL
+    def __init__(self, steps: int = _STEPS_IN_ALL) -> None:
+        self._in_all = steps
         self._for_file = 0
 
     def start_file(self) -> None:

@@ -2,22 +2,25 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from exhibit_format.archive import Archive, read_archive
 from exhibit_format.claims.evidence import log_path
 from exhibit_format.errors import Untrusted
-from exhibit_format.limits import MIB
+from exhibit_format.limits import LOG_END_BYTES, MIB
 from exhibit_format.reader import Opened, open_trusted
-from exhibit_format.trees import Tree
+from exhibit_format.trees import Tree, changed_paths
 from exhibit_format.trust import Trust, TrustPolicy, decide, weigh
-from verifier.diff import FileDiff, diff_trees
+from verifier.diff import Comparison, compare_trees
 from verifier.remarks import remarks_on
 from verifier.reports.redaction import without_quotations
 from verifier.strength.ratings import Rating, ratings_of
 from verifier.verify import remarks_on_witnesses
+from verifier.wording import HOW_TO_GET_ALL
 
 _MAX_SOURCE_BYTES = 8 * MIB
+_LOG_END_LINES = 25_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Inspection:
             distrust = Untrusted(distrust.reason, "a trusted witness could not reproduce it")
         return replace(self, opened=without_quotations(self.opened), distrust=distrust, public=True)
 
-    @property
+    @cached_property
     def warnings(self) -> list[str]:
         contents = self.opened.contents
         admitted = contents.case.judgement.verdict != "UNCERTAIN"
@@ -53,12 +56,22 @@ class Inspection:
         contents = self.opened.contents
         return [contents.states[side] for side in contents.case.sides.trees]
 
-    def diffs(self, *, tests: bool) -> list[FileDiff]:
+    def diffs(self, *, tests: bool) -> Comparison:
         """What the later state changes, in the test files or in all the others."""
         if self.public or len(self.compared) == 1:
-            return []
-        (old, new), is_test_file = self.compared, self.opened.contents.case.sides.is_test_file
-        return diff_trees(old, new, [path for path in old.files.keys() | new.files if is_test_file(path) == tests])
+            return Comparison()
+        old, new = self.compared
+        return compare_trees(old, new, self._changed[tests])
+
+    @cached_property
+    def _changed(self) -> dict[bool, list[str]]:
+        """The paths that differ between the states, by whether they are test files."""
+        old, new = self.compared
+        is_test_file = self.opened.contents.case.sides.is_test_file
+        changed: dict[bool, list[str]] = {False: [], True: []}
+        for path in changed_paths(old.files, new.files):
+            changed[is_test_file(path)].append(path)
+        return changed
 
     def source(self, tree: Tree, path: str) -> str | None:
         readable = not self.public and tree.is_file(path) and tree.size(path) <= _MAX_SOURCE_BYTES
@@ -68,8 +81,23 @@ class Inspection:
         return self.evidence_text(log_path(side, number))
 
     def evidence_text(self, path: str) -> str | None:
+        """Return a log of the evidence, with a line in place of its middle if it is very long."""
         evidence = self.opened.contents.evidence
-        return evidence.read(path).decode(errors="replace") if evidence.is_file(path) and not self.public else None
+        if self.public or not evidence.is_file(path):
+            return None
+        return _both_ends(evidence, path).decode(errors="replace")
+
+
+def _both_ends(evidence: Tree, path: str) -> bytes:
+    """Return the start and the end of a file, each bounded in bytes and in lines, and say what lies between."""
+    oid, size = evidence.files[path].oid, evidence.size(path)
+    head = evidence.objects.part(oid, 0, LOG_END_BYTES)
+    head = b"\n".join(head.split(b"\n", _LOG_END_LINES)[:_LOG_END_LINES])
+    tail = evidence.objects.part(oid, max(len(head), size - LOG_END_BYTES), LOG_END_BYTES)
+    tail = b"\n".join(tail.rsplit(b"\n", _LOG_END_LINES)[-_LOG_END_LINES:])
+    between = size - len(head) - len(tail)
+    gap = f"\n[... {between:,} bytes left out; {HOW_TO_GET_ALL} ...]\n" if between else ""
+    return head + gap.encode() + tail
 
 
 def inspect_exhibit(path: Path, policy: TrustPolicy, now: datetime) -> Inspection:

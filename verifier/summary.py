@@ -79,12 +79,14 @@ def inspection_fields(inspection: "Inspection") -> dict[str, Any]:
     opened = inspection.opened
     report = Report(opened.archive.path, opened.archive, opened.trust.witnesses, opened, warnings=inspection.warnings)
     report.ratings = inspection.ratings
+    fix, tests = inspection.diffs(tests=False), inspection.diffs(tests=True)
     return report_fields(report) | {
         "verdict": None,
         "trust": "untrusted" if inspection.distrust else opened.trust.basis,
         "statement": opened.archive.statement.predicate,
-        "diff": "".join(each.text for each in inspection.diffs(tests=False)),
-        "test_diff": "".join(each.text for each in inspection.diffs(tests=True)),
+        "diff": fix.text,
+        "test_diff": tests.text,
+        "uncompared_files": len(fix.left_out) + len(tests.left_out),
     }
 
 

@@ -3,11 +3,17 @@
 from collections.abc import Iterable, Sequence
 
 _PASTED = {"\u00a0": "a no-break space", "\u201c": "a curly quote", "\u2018": "a curly quote"}
+HOW_TO_GET_ALL = "`exf unpack` writes out all source and logs"
 
 
 def abridged(names: Sequence[str], most: int = 8) -> str:
     rest = len(names) - most
     return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def uncompared_text(paths: Sequence[str]) -> str:
+    """Return the sentence that stands in for the diffs that a view has no room for."""
+    return f"no room to compare {counted(len(paths), 'changed file')} ({abridged(paths, 3)}); {HOW_TO_GET_ALL}"
 
 
 def some_of(names: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ from exhibit_format.host import Host
 from tests.reports.specimens import MARKUP, OUTCOMES, investigated, marked_up, mixed_collection, with_logs
 from tests.support.chromium import chromium, open_page  # noqa: F401
 from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, cosign, key
-from verifier.reports.definitions import find_test
+from verifier.reports.definitions import Definitions
 
 VISIBLE_MARKUP = MARKUP.replace("\u202e\x1b", "\\u202e\\x1b")
 
@@ -107,7 +107,7 @@ def test_a_huge_diff_and_log_make_a_small_page_that_says_so(show, tmp_path, auth
     assert all(words in page for words in ("first line", "last line", "more lines left out", "52 more files left out"))
 
 
-def test_full_shortens_nothing(show, make):
+def test_full_shows_what_the_usual_page_shortens(show, make):
     path = make(fixed=FIXED_FILES | {"big.txt": b"x\n" * 700 + b"y" * 600 + b"END\n"})
     assert ("END" in show(path, "--html").stdout, "END" in show(path, "--html", "--full").stdout) == (False, True)
 
@@ -118,7 +118,7 @@ def test_full_shortens_nothing(show, make):
 )
 def test_a_test_is_found_in_its_module(name, last_line, expected):
     lines = ["class A:", "  @mark", "  def test_x(self):", "    pass", "def test_x(): '\\d'", last_line]
-    assert find_test(lines, f"test_a.py::{name}", None) == expected
+    assert Definitions().find(lines, f"test_a.py::{name}", None) == expected
 
 
 def test_a_hunk_that_begins_in_a_docstring_keeps_its_colours(show, make):

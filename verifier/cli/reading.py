@@ -10,15 +10,16 @@ from exhibit_format.claims.mission_case import MissionCase
 from exhibit_format.environment import PythonEnvironment
 from verifier.cli import screens
 from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, rows, say
-from verifier.diff import FileDiff
+from verifier.diff import Comparison
 from verifier.inspection import Inspection
 from verifier.reports.catalogue import Catalogue, Line, tally
 from verifier.reports.overview import is_thin
-from verifier.reports.text import clipped, from_first_failure
-from verifier.wording import counted
+from verifier.reports.text import clipped, from_first_failure, lines_of
+from verifier.wording import HOW_TO_GET_ALL, counted, uncompared_text
 
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
 _DIFF_LINES, _LOG_LINES, _LINE_LENGTH = 80, 30, 300
+_FULL_LINE_LENGTH = 100_000
 _NAME_WIDTH, _CLAIM_WIDTH = 40, 70
 
 
@@ -46,10 +47,10 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     _show_diffs("Its changes to test files" if is_mission else "The tests", inspection.diffs(tests=True), full)
     if said := inspection.evidence_text(AGENT_LOG) if is_mission else None:
         _section("What the agent printed, which has no part in the grade")
-        _show_lines(said.splitlines(), None if full else _LOG_LINES, {})
+        _show_lines(lines_of(said), None if full else _LOG_LINES, {})
     if log := inspection.log(AFTER if is_mission and case.judgement.reason else BUGGY):
         _section("The failure, from the author's log")
-        _show_lines((log if full else from_first_failure(log)).splitlines(), None if full else _LOG_LINES, {})
+        _show_lines(lines_of(log if full else from_first_failure(log)), None if full else _LOG_LINES, {})
     signer = [] if trusted else ["--signer", "KEY.pub"]
     say()
     say("Nothing was run. To see it for yourself: ", shlex.join(["exf", "verify", str(opened.archive.path), *signer]))
@@ -94,13 +95,17 @@ def _environment(inspection: Inspection) -> str:
     return f"with {carried} and {counted(len(environment.wheels), 'wheel')}{thin}"
 
 
-def _show_diffs(title: str, diffs: Sequence[FileDiff], full: bool) -> None:
-    if diffs:
+def _show_diffs(title: str, comparison: Comparison, full: bool) -> None:
+    diffs = comparison.diffs
+    if comparison.files:
         added, removed = sum(each.added for each in diffs), sum(each.removed for each in diffs)
-        _section(f"{title}: {counted(len(diffs), 'file')}, +{added} -{removed}")
+        at_least = "at least " if comparison.left_out else ""
+        _section(f"{title}: {counted(comparison.files, 'file')}, {at_least}+{added} -{removed}")
         code_first = sorted(diffs, key=lambda each: not each.path.endswith(".py"))
         lines = [line for each in code_first for line in each.text.removesuffix("\n").split("\n")]
         _show_lines(lines, None if full else _DIFF_LINES, _DIFF_STYLES)
+    if comparison.left_out:
+        say("  ", paint(f"... {uncompared_text(comparison.left_out)}", FAINT))
 
 
 def _section(title: str) -> None:
@@ -110,7 +115,9 @@ def _section(title: str) -> None:
 
 def _show_lines(lines: Sequence[str], most: int | None, styles: dict[str, str]) -> None:
     for line in lines[:most]:
-        shown = line if most is None or len(line) <= _LINE_LENGTH else line[:_LINE_LENGTH] + " ..."
+        shown = clipped(line, _LINE_LENGTH if most else _FULL_LINE_LENGTH)
+        if not most and len(line) > _FULL_LINE_LENGTH:
+            shown += f" [{HOW_TO_GET_ALL}]"
         say("  ", paint(shown, styles[line[:1]]) if line[:1] in styles else shown)
     if most and len(lines) > most:
         say("  ", paint(f"... {counted(len(lines) - most, 'more line')}; --full shows them", FAINT))

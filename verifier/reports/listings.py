@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +14,7 @@ from pygments.token import Token
 
 from verifier.diff import FileDiff, Hunk
 from verifier.reports.text import clipped, is_unseen, lines_of, visible
+from verifier.wording import HOW_TO_GET_ALL
 
 _LANGUAGES = {".py": "python", ".pyi": "python", ".pyx": "python", ".toml": "toml", ".json": "json"}
 _TOKEN_CLASSES = (
@@ -30,7 +30,10 @@ _TOKEN_CLASSES = (
 _DEFINITION = re.compile(r"\s*(?:async def|def|class) ")
 _LEAD_LINES = 200
 # Lexers are regular expressions, some of them quadratic, so they see only so much of one passage and of one page.
-_LEXED_AT_ONCE, _LEXED_IN_ALL = 30_000, 300_000
+_LEXED_AT_ONCE, _LEXED_IN_ALL = 30_000, 60_000
+_LEXED_LINES = 800
+_WIDTH, _LINES = 500, 600
+_FULL_WIDTH, _FULL_LINES, _FULL_ROOM = 10_000, 15_000, 1_500_000
 _ROW_BYTES = 100
 _SIGN_STYLES = {"+": "added", "-": "removed", " ": ""}
 
@@ -58,17 +61,22 @@ def marked(text: str) -> Markup:
     """Escaped for HTML, with a box around each run of characters that would otherwise go unseen."""
     if visible(text, keep="\n\t") == text:
         return escape(text)
-    runs = itertools.groupby(text, lambda each: each not in "\n\t" and is_unseen(each))
-    box = Markup('<span class="unseen">{}</span>')
-    return Markup().join(box.format(visible("".join(run))) if unseen else "".join(run) for unseen, run in runs)
+    hidden = {each for each in set(text) if each not in "\n\t" and is_unseen(each)}
+    runs = itertools.groupby(text, hidden.__contains__)
+    parts = []
+    for unseen, run in runs:
+        escaped = escape(visible("".join(run), keep="\n\t"))
+        parts.append(f'<span class="unseen">{escaped}</span>' if unseen else escaped)
+    return Markup("".join(parts))
 
 
 class Printer:
     """Makes the listings of one section of a page, until its room is used up."""
 
     def __init__(self, *, full: bool, room: int = 400_000) -> None:
-        self._room = sys.maxsize if full else room
-        self._width, self._lines = (sys.maxsize, sys.maxsize) if full else (500, 600)
+        self._full = full
+        self._room = _FULL_ROOM if full else room
+        self._width, self._lines = (_FULL_WIDTH, _FULL_LINES) if full else (_WIDTH, _LINES)
         self._lexing = _LEXED_IN_ALL
 
     def source(self, path: str, lines: Sequence[str], first: int, last: int, mark: int | None) -> Listing:
@@ -89,12 +97,14 @@ class Printer:
     def log(self, text: str) -> Listing:
         """The beginning and the end, since that is where the first failure and the summary are."""
         lines = lines_of(text)
-        half = Printer(full=self._room == sys.maxsize, room=self._room // 2)
-        self._room -= self._room // 2
+        for_the_end = self._room // 2
+        self._room -= for_the_end
         head = self._take(map(self._log_row, lines))
-        tail = half._take(map(self._log_row, reversed(lines[len(head) :])))[::-1]
+        self._room = for_the_end
+        tail = self._take(map(self._log_row, reversed(lines[len(head) :])))[::-1]
         between = len(lines) - len(head) - len(tail)
-        gap = [Row(escape(f"... {between:,} lines left out ..."), "gap")] if between else []
+        advice = f"; {HOW_TO_GET_ALL}" if self._full else ""
+        gap = [Row(escape(f"... {between:,} lines left out{advice} ..."), "gap")] if between else []
         return Listing("", [*head, *gap, *tail])
 
     def _log_row(self, line: str) -> Row:
@@ -125,15 +135,20 @@ class Printer:
 
     def _paint(self, path: str, lines: Sequence[str], first: int, count: int) -> Iterator[Markup]:
         start = max(first - 1, 0)
-        lead = range(min(start, len(lines) - 1), max(start - _LEAD_LINES, -1), -1)
-        begin = next((at for at in lead if at == 0 or _DEFINITION.match(lines[at])), start)
-        passage = [clipped(line, self._width) for line in lines[begin : start + min(count, self._lines)]]
-        size, language = sum(map(len, passage)) + len(passage), _LANGUAGES.get(PurePosixPath(path).suffix)
-        painted: Iterator[Markup] = map(marked, passage)
-        if language and size <= min(_LEXED_AT_ONCE, self._lexing):
-            self._lexing -= size
-            painted = _highlighted(passage, _lexer(language))
-        yield from itertools.islice(painted, start - begin, None)
+        passage = [clipped(line, self._width) for line in lines[start : start + min(count, self._lines)]]
+        language = _LANGUAGES.get(PurePosixPath(path).suffix)
+        if language and self._lexing > 0 and len(passage) <= _LEXED_LINES:
+            # The lexer starts at a definition, where no string is likely to be open.
+            above = range(min(start, len(lines) - 1), max(start - _LEAD_LINES, -1), -1)
+            begin = next((at for at in above if at == 0 or _DEFINITION.match(lines[at], 0, self._width)), start)
+            lexed = [clipped(line, self._width) for line in lines[begin:start]] + passage
+            size = sum(map(len, lexed)) + len(lexed)
+            if size <= min(_LEXED_AT_ONCE, self._lexing):
+                self._lexing -= size
+                yield from itertools.islice(_highlighted(lexed, _lexer(language)), start - begin, None)
+                return
+            self._lexing -= _LEAD_LINES  # looking for the definition has its cost too
+        yield from map(marked, passage)
 
 
 @cache
@@ -153,7 +168,7 @@ def _highlighted(lines: Sequence[str], lexer: Lexer) -> Iterator[Markup]:
                 yield Markup().join(parts)
                 parts = []
             if piece:
-                parts.append(Markup('<i class="{}">{}</i>').format(name, marked(piece)) if name else marked(piece))
+                parts.append(Markup(f'<i class="{name}">{marked(piece)}</i>') if name else marked(piece))
 
 
 @cache

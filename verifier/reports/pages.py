@@ -37,6 +37,7 @@ def case_file(inspection: Inspection, *, full: bool = False, index: str | None =
         thin=overview.is_thin(inspection),
         command=overview.exhibit_command(inspection),
         index=index,
+        full=full,
         kind=kind_name(inspection),
         own=kind_of(inspection).sections(inspection, full=full),
     )

@@ -17,7 +17,8 @@ def visible(text: str, *, keep: str = "") -> str:
     """Control, direction and blank characters as Python escapes, but for those in `keep`."""
     if text.isprintable() and not _BLANK.search(text):
         return text
-    return "".join(ascii(each)[1:-1] if each not in keep and is_unseen(each) else each for each in text)
+    escapes = {ord(each): ascii(each)[1:-1] for each in set(text) if each not in keep and is_unseen(each)}
+    return text.translate(escapes)
 
 
 def clipped(text: str, most: int) -> str:

@@ -6,14 +6,19 @@ from functools import partial
 from verifier.inspection import Inspection
 from verifier.reports.listings import Listing, Printer
 from verifier.reports.text import from_first_failure
+from verifier.wording import uncompared_text
 
 _FILES, _LOG_ROOM = 100, 40_000
 
 
 @dataclass(frozen=True)
 class Changes:
+    """`unlisted` counts the compared files that have no listing, and `uncompared` tells of those not compared."""
+
     listings: list[Listing]
     files: int
+    unlisted: int
+    uncompared: str
     added: int
     removed: int
 
@@ -23,10 +28,18 @@ def log_listing(text: str | None, full: bool) -> Listing | None:
 
 
 def changes_of(inspection: Inspection, *, tests: bool, full: bool) -> Changes:
-    diffs = sorted(inspection.diffs(tests=tests), key=lambda each: not each.path.endswith(".py"))
+    comparison = inspection.diffs(tests=tests)
+    diffs = sorted(comparison.diffs, key=lambda each: not each.path.endswith(".py"))
     printer = Printer(full=full)
     listings = [
         printer.diff(diff, *(partial(inspection.source, state, diff.path) for state in inspection.compared))
         for diff in diffs[: None if full else _FILES]
     ]
-    return Changes(listings, len(diffs), sum(each.added for each in diffs), sum(each.removed for each in diffs))
+    return Changes(
+        listings=listings,
+        files=comparison.files,
+        unlisted=len(diffs) - len(listings),
+        uncompared=uncompared_text(comparison.left_out) if comparison.left_out else "",
+        added=sum(each.added for each in diffs),
+        removed=sum(each.removed for each in diffs),
+    )

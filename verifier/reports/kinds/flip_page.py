@@ -2,22 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from exhibit_format.claims.flip import BUGGY, FIXED, module_of
+from exhibit_format.claims.flip_case import FlipCase
 from exhibit_format.claims.judge import results_in
-from exhibit_format.claims.records import Failure
+from exhibit_format.claims.records import Failure, RunRecord
 from exhibit_format.source import State, relation
 from verifier.inspection import Inspection
-from verifier.reports.definitions import find_test
+from verifier.reports.definitions import Definitions
 from verifier.reports.kinds.changes import changes_of, log_listing
 from verifier.reports.kinds.scores import scores_of
 from verifier.reports.listings import Listing, Printer
-from verifier.reports.text import lines_of
+from verifier.reports.sources import Sources
 from verifier.wording import kinship_text
 
 _GRID_ROWS, _FAILURES, _TEST_LISTINGS = 20, 3, 5
+_GRID_ROWS_IN_FULL, _TEST_LISTINGS_IN_FULL = 200, 200
 _TEST_ROOM = 100_000
 
 
@@ -39,14 +41,15 @@ class Side:
 def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
     case = inspection.opened.flip
     functions = _one_per_function(case.claim.tests)
-    listed = functions[: None if full else _TEST_LISTINGS]
+    listed = functions[: _TEST_LISTINGS_IN_FULL if full else _TEST_LISTINGS]
+    listings = list(_test_listings(inspection, listed, Printer(full=full, room=_TEST_ROOM)))
     return {
         "case": case,
         "sides": [_side(inspection, side, full) for side in case.sides.trees],
         "further": case.further_tests() if case.records.also else None,
         "fix": changes_of(inspection, tests=False, full=full),
-        "tests": list(_test_listings(inspection, listed, Printer(full=full, room=_TEST_ROOM))),
-        "unlisted_tests": len(functions) - len(listed),
+        "tests": listings,
+        "unlisted_tests": len(functions) - len(listings),
         "scores": scores_of(inspection, full=full),
         "test_changes": changes_of(inspection, tests=True, full=full),
     }
@@ -56,13 +59,13 @@ def _side(inspection: Inspection, name: str, full: bool) -> Side:
     opened = inspection.opened
     case, states = opened.flip, opened.predicate.source.states
     tests, judgement = case.claim.tests, case.judgement
-    runs = [results_in(run, tests, case.claim.expect, case.sides) for run in case.records.runs.get(name, ())]
-    grid = {test: [str(run[test].kind) for run in runs] for test in tests} if runs else {}
-    outcomes = Counter(kind for row in grid.values() for kind in row)
-    # Where not all tests fit, those that spoil the pattern are the ones to see.
+    runs = case.records.runs.get(name, ())
     wanted = "failed" if name == BUGGY else "passed"
-    shown = sorted(grid, key=lambda test: set(grid[test]) == {wanted})[: None if full else _GRID_ROWS]
-    failures = {each.signature: each.failure for run in runs[::-1] for each in run.values() if each.failure}
+    survey = _survey(case, runs, wanted)
+    # Where not all tests fit, those that spoil the pattern are the ones to see.
+    ordered = sorted(tests, key=lambda test: survey.as_wanted[test] == len(runs))
+    shown = ordered[: _GRID_ROWS_IN_FULL if full else _GRID_ROWS] if runs else []
+    cells = [results_in(run, shown, case.claim.expect, case.sides) for run in runs]
     kinship = relation(opened.contents.objects, states[BUGGY], states[FIXED]) if FIXED in states else None
     number = (judgement.run or 1) if judgement.side == name else 1
     return Side(
@@ -70,21 +73,48 @@ def _side(inspection: Inspection, name: str, full: bool) -> Side:
         state=states[name],
         kinship=kinship_text(kinship) if kinship and name == BUGGY else "",
         runs=len(runs),
-        outcome="mixed" if len(outcomes) > 1 else next(iter(outcomes), "not-run"),
-        grid={test: grid[test] for test in shown},
-        failures=list(failures.values())[:_FAILURES],
+        outcome="mixed" if len(survey.kinds) > 1 else next(iter(survey.kinds), "not-run"),
+        grid={test: [results[test].kind for results in cells] for test in shown},
+        failures=list(survey.failures.values()),
         log=log_listing(inspection.log(name, number), full),
         log_number=number,
     )
 
 
+@dataclass
+class _Survey:
+    """The kinds of result on one side, how often each test had the wanted one, and the first distinct failures."""
+
+    kinds: set[str] = field(default_factory=set)
+    as_wanted: Counter[str] = field(default_factory=Counter)
+    failures: dict[tuple[str | None, ...], Failure] = field(default_factory=dict)
+
+
+def _survey(case: FlipCase, runs: Sequence[RunRecord], wanted: str) -> _Survey:
+    """Sum up the runs one at a time, and only what they record: a small file can name 40,000 tests for 200 runs."""
+    survey = _Survey()
+    places = {test: place for place, test in enumerate(case.claim.tests)}
+    for run in reversed(runs):  # so that of equal failures, the first run's is kept
+        recorded = sorted((test.id for test in run.tests if test.id in places), key=places.__getitem__)
+        if len(recorded) < len(places):
+            survey.kinds.add("not-run")
+        results = results_in(run, recorded, case.claim.expect, case.sides)
+        survey.kinds.update(result.kind for result in results.values())
+        survey.as_wanted.update(test for test, result in results.items() if result.kind == wanted)
+        for result in results.values():
+            if result.failure and (len(survey.failures) < _FAILURES or result.signature in survey.failures):
+                survey.failures[result.signature] = result.failure
+    return survey
+
+
 def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printer) -> Iterator[Listing]:
     case = inspection.opened.flip
+    sources, definitions = Sources(inspection, case.sides.trees[BUGGY]), Definitions()
     for test in tests:
         path, failure = module_of(test), case.judgement.failures.get(test)
-        if text := inspection.source(case.sides.trees[BUGGY], path):
-            lines, mark = lines_of(text), failure.line if failure and failure.file == path else None
-            yield printer.source(path, lines, *find_test(lines, test, mark), mark)
+        mark = failure.line if failure and failure.file == path else None
+        if lines := sources.lines(path):
+            yield printer.source(path, lines, *definitions.find(lines, test, mark), mark)
 
 
 def _one_per_function(tests: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from verifier.inspection import Inspection
 from verifier.reports.overview import Fact
 from verifier.wording import access_text, counted, some_of
 
-_FACTS, _SHOWN = 6, 20
+_FACTS, _SHOWN, _SHOWN_IN_FULL = 6, 20, 2000
 
 
 def facts(inspection: Inspection) -> list[Fact]:
@@ -41,7 +41,7 @@ def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
     return {
         "case": case,
         "label_of": label_of,
-        "most": None if full else _SHOWN,
+        "most": _SHOWN_IN_FULL if full else _SHOWN,
         "work": changes_of(inspection, tests=False, full=full),
         "test_changes": changes_of(inspection, tests=True, full=full),
         "check_log": log_listing(inspection.log(AFTER), full),

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 
 from exhibit_format.claims.flip import FIXED
 from verifier.inspection import Inspection
-from verifier.reports.text import lines_of
+from verifier.reports.sources import Sources
 from verifier.strength.ratings import Rating
 
 _SCORES, _PLACES = 3, 10
+_SCORES_IN_FULL, _PLACES_IN_FULL = 10, 300
+_QUOTED_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,18 @@ class Scores:
 
 def scores_of(inspection: Inspection, *, full: bool) -> Scores:
     tree = inspection.opened.contents.states.get(FIXED)
-
-    @lru_cache(maxsize=4)
-    def lines(path: str) -> list[str]:
-        return lines_of(inspection.source(tree, path) or "") if tree else []
+    sources = Sources(inspection, tree) if tree else None
 
     def source(path: str, line: int) -> str:
-        return "".join(lines(path)[line - 1 : line]).strip()
+        lines = sources.lines(path) if sources else []
+        return "".join(lines[line - 1 : line])[:_QUOTED_CHARACTERS].strip()
 
     def score(rating: Rating) -> Score:
         found: dict[tuple[str, int], Counter[str]] = {}
         for each in rating.signed.strength.survivors:
             found.setdefault((each.path, each.line), Counter())[each.operator] += 1
-        listed = sorted(found)[: None if full else _PLACES]
+        listed = sorted(found)[: _PLACES_IN_FULL if full else _PLACES]
         return Score(rating, [Place(path, line, source(path, line), found[path, line]) for path, line in listed])
 
-    shown = inspection.ratings[: None if full else _SCORES]
+    shown = inspection.ratings[: _SCORES_IN_FULL if full else _SCORES]
     return Scores(list(map(score, shown)), len(inspection.ratings) - len(shown))
