@@ -27,7 +27,8 @@ _RECORD = "runs/buggy/1.json"
 _WHEEL = "a-1-py3-none-any.whl"
 
 
-def _draft(**changes: Any) -> Draft:
+def quick_draft(**changes: Any) -> Draft:
+    """Return a draft whose source is really compressed, as a costly file's would be."""
     return Draft(**{"frame": partial(zstandard.compress, level=1)} | changes)
 
 
@@ -37,7 +38,7 @@ def _uncertain(reason: str, **changes: Any) -> dict[str, Any]:
 
 def with_folder(node: Node, **changes: Any) -> Draft:
     """Both states get the folder."""
-    return _draft(buggy={**BUGGY, "x": node}, fixed={**FIXED, "x": node}, **changes)
+    return quick_draft(buggy={**BUGGY, "x": node}, fixed={**FIXED, "x": node}, **changes)
 
 
 def flat(count: int, node: bytes | Node = b"", name: bytes = b"%06d") -> Node:
@@ -70,25 +71,27 @@ def zstd_bomb(gib: int, **pin: int) -> Draft:
         zeros = zstd_frames.block(zstd_frames.RUN, 1 << 17, b"\0") * (gib << 13)
         return zstd_frames.frame(pack)[:-3] + zeros + zstd_frames.block(zstd_frames.RAW, 0, b"", last=True)
 
-    return _draft(frame=frame, pin=pin)
+    return quick_draft(frame=frame, pin=pin)
 
 
 def with_members(pattern: str, count: int) -> Draft:
     more = [Member(pattern % number, b"") for number in range(count)]
-    return _draft(members=lambda members: [members[0], *more])
+    return quick_draft(members=lambda members: [members[0], *more])
 
 
 def with_objects(count: int) -> Draft:
-    return _draft(objects=lambda ours: ours + [Object(BLOB, b"%d" % number) for number in range(count - len(ours))])
+    return quick_draft(
+        objects=lambda ours: ours + [Object(BLOB, b"%d" % number) for number in range(count - len(ours))]
+    )
 
 
 def with_record(edit: Callable[[bytes], bytes]) -> Draft:
-    return _draft(evidence=lambda files: files | {_RECORD: edit(files[_RECORD])})
+    return quick_draft(evidence=lambda files: files | {_RECORD: edit(files[_RECORD])})
 
 
 def with_runs(count: int, *others: dict[str, Any], **changes: Any) -> Draft:
     runs = {"buggy_runs": [run(failing(), *others)] * count, "fixed_runs": [run(passing(), *others)] * count}
-    return _draft(claim={"reruns": min(count, limits.MAX_RERUNS)}, **runs, **changes)
+    return quick_draft(claim={"reruns": min(count, limits.MAX_RERUNS)}, **runs, **changes)
 
 
 def with_wheel(names: Iterable[str], stated_size: int = 0) -> Draft:
@@ -115,7 +118,7 @@ def unrun_tests(count: int, reruns: int, note: str = "") -> Draft:
     def unescaped(payload: bytes) -> bytes:
         return payload.decode("unicode-escape").encode()
 
-    return _draft(claim=claim, buggy_runs=runs, fixed_runs=runs, payload=unescaped)
+    return quick_draft(claim=claim, buggy_runs=runs, fixed_runs=runs, payload=unescaped)
 
 
 def many_states(count: int, node: Node) -> Draft:
@@ -127,7 +130,7 @@ def many_states(count: int, node: Node) -> Draft:
 def one_commit_mounted_often(count: int, message_bytes: int) -> Draft:
     commit = commit_text(Store().tree({})) + b"." * message_bytes
     links = flat(count, Node("160000", Store().add(COMMIT, commit)), b"%05d")
-    return _draft(
+    return quick_draft(
         buggy={**BUGGY, "tests": links, "empty": folder()},
         sides={"buggy": {**FIXED, **BUGGY}, "fixed": FIXED},
         objects=lambda ours: [Object(COMMIT, commit), *ours],
@@ -136,7 +139,7 @@ def one_commit_mounted_often(count: int, message_bytes: int) -> Draft:
 
 
 def deep_changed_path(names: int) -> Draft:
-    return _draft(buggy_runs=[run(failing(), changed=["a/" * names + "b"])])
+    return quick_draft(buggy_runs=[run(failing(), changed=["a/" * names + "b"])])
 
 
 def import_roots_at_every_depth(count: int) -> Draft:
@@ -152,6 +155,25 @@ def collection_index(count: int) -> bytes:
     return to_json(envelope(payload, AUTHOR))
 
 
+def distinct_files(count: int) -> Draft:
+    """Each state has this many files, and shares none with the other."""
+
+    def files(state: bytes) -> Node:
+        return folder(*((b"%06d" % number, b"%s%d" % (state, number)) for number in range(count)))
+
+    return quick_draft(buggy={**BUGGY, "x": files(b"old")}, fixed={**FIXED, "x": files(b"new")})
+
+
+def tiny_tests(count: int) -> Draft:
+    """Each of 16 runs records this many tests that never began, and differs from the run before it."""
+    others = [{"id": f"{number:x}"} for number in range(count)]
+    return quick_draft(
+        claim={"reruns": 8},
+        buggy_runs=[run(failing(), *others[start:]) for start in range(8)],
+        fixed_runs=[run(passing(), *others[start:]) for start in range(8)],
+    )
+
+
 def _announcing(count: int) -> Callable[[bytes], bytes]:
     return lambda body: body[:8] + struct.pack(">I", count) + body[12:]
 
@@ -161,31 +183,37 @@ def _nesting(depth: int) -> Callable[[bytes], bytes]:
 
 
 PAST: dict[str, Recipe] = {
-    "envelope of 64 MiB": (_LIMIT, lambda: _draft(envelope_text=padded(64 * limits.MIB))),
-    "statement one byte too long": (_LIMIT, lambda: _draft(payload=padded(limits.MAX_STATEMENT_BYTES + 1))),
-    "statement nested 100,000 deep": ("bad-statement", lambda: _draft(payload=_nesting(100_000))),
+    "envelope of 64 MiB": (_LIMIT, lambda: quick_draft(envelope_text=padded(64 * limits.MIB))),
+    "statement one byte too long": (_LIMIT, lambda: quick_draft(payload=padded(limits.MAX_STATEMENT_BYTES + 1))),
+    "statement nested 100,000 deep": ("bad-statement", lambda: quick_draft(payload=_nesting(100_000))),
     "record nested 2,000,000 deep": ("bad-record", lambda: with_record(_nesting(2_000_000))),
     "number of 4,000,000 digits": ("bad-record", lambda: with_record(with_member(b'"x":' + b"9" * 4_000_000))),
     "100,000 blobs": (_LIMIT, lambda: with_members("blobs/%064x", 100_000)),
     "257 attestations": (_LIMIT, lambda: with_members("attestations/%064x.json", limits.MAX_ATTESTATIONS + 1)),
     "zstd bomb of 17 GiB, declared": (_LIMIT, lambda: zstd_bomb(17, expanded_size=17 * limits.GIB)),
     "zstd bomb of 17 GiB, undeclared": ("bad-pack", lambda: zstd_bomb(17)),
-    "zstd window of 2 TiB": (_LIMIT, lambda: _draft(frame=partial(zstd_frames.frame, header=zstd_frames.windowed(41)))),
-    "1,000,001 objects announced": (_LIMIT, lambda: _draft(pack_body=_announcing(limits.MAX_OBJECTS + 1))),
-    "two commits of 33 MiB": (_LIMIT, lambda: _draft(commit=lambda text: text + bytes(33 * limits.MIB))),
-    "trees that spell 2^60 paths": (_LIMIT, lambda: _draft(buggy={"tests": multiplying(60)})),
-    "500,001 paths in one folder": (_LIMIT, lambda: _draft(buggy={"tests": flat(limits.MAX_PATHS)})),
-    "4 nested folders of 450,000 paths": (_LIMIT, lambda: _draft(buggy={"tests": nested_wide(4, 450_000)})),
-    "tree of 32 GiB": (_LIMIT, lambda: _draft(buggy={"tests": multiplying(15, bytes(limits.MIB))})),
-    "80 MB of paths": (_LIMIT, lambda: _draft(buggy={"tests": below(1, flat(20_000), b"a" * 4000)})),
-    "name of 60 MiB, not UTF-8": (_LIMIT, lambda: _draft(buggy={"tests": folder((b"\xff" * 60 * limits.MIB, b""))})),
-    "path of 129 names": (_LIMIT, lambda: _draft(buggy={"tests": below(limits.MAX_PATH_DEPTH - 1, flat(1))})),
+    "zstd window of 2 TiB": (
+        _LIMIT,
+        lambda: quick_draft(frame=partial(zstd_frames.frame, header=zstd_frames.windowed(41))),
+    ),
+    "1,000,001 objects announced": (_LIMIT, lambda: quick_draft(pack_body=_announcing(limits.MAX_OBJECTS + 1))),
+    "two commits of 33 MiB": (_LIMIT, lambda: quick_draft(commit=lambda text: text + bytes(33 * limits.MIB))),
+    "trees that spell 2^60 paths": (_LIMIT, lambda: quick_draft(buggy={"tests": multiplying(60)})),
+    "500,001 paths in one folder": (_LIMIT, lambda: quick_draft(buggy={"tests": flat(limits.MAX_PATHS)})),
+    "4 nested folders of 450,000 paths": (_LIMIT, lambda: quick_draft(buggy={"tests": nested_wide(4, 450_000)})),
+    "tree of 32 GiB": (_LIMIT, lambda: quick_draft(buggy={"tests": multiplying(15, bytes(limits.MIB))})),
+    "80 MB of paths": (_LIMIT, lambda: quick_draft(buggy={"tests": below(1, flat(20_000), b"a" * 4000)})),
+    "name of 60 MiB, not UTF-8": (
+        _LIMIT,
+        lambda: quick_draft(buggy={"tests": folder((b"\xff" * 60 * limits.MIB, b""))}),
+    ),
+    "path of 129 names": (_LIMIT, lambda: quick_draft(buggy={"tests": below(limits.MAX_PATH_DEPTH - 1, flat(1))})),
     "1,000 states of 393,000 paths": ("bad-statement", lambda: many_states(1000, multiplying(17, flat(1)))),
     "100,000 modules below 126 import roots": (_LIMIT, lambda: import_roots_at_every_depth(100_000)),
     "record one byte too long": (_LIMIT, lambda: with_record(padded(limits.MAX_RECORD_BYTES + 1))),
     "68 MiB of records": (
         _LIMIT,
-        lambda: _draft(evidence=lambda files: files | {f"{n}.json": b" " * 4 * limits.MIB for n in range(17)}),
+        lambda: quick_draft(evidence=lambda files: files | {f"{n}.json": b" " * 4 * limits.MIB for n in range(17)}),
     ),
     "101 runs": (_LIMIT, lambda: with_runs(limits.MAX_RERUNS + 1)),
 }
@@ -197,7 +225,7 @@ PAST_AT_REPLAY: dict[str, Recipe] = {
 }
 
 INSIDE: dict[str, Recipe] = {
-    "an ordinary small exhibit": ("ok", _draft),
+    "an ordinary small exhibit": ("ok", quick_draft),
     "100,000 objects": ("ok", lambda: with_objects(100_000)),
     "1,000,000 objects": ("ok", lambda: with_objects(limits.MAX_OBJECTS)),
     "49,950 paths": ("ok", lambda: with_folder(flat(50, flat(998)))),
@@ -209,4 +237,10 @@ INSIDE: dict[str, Recipe] = {
     "7,800 modules below 126 import roots": ("ok", lambda: import_roots_at_every_depth(7800)),
     "changed path of 2,000,000 names": ("ok", lambda: deep_changed_path(2_000_000)),
     "commit of 30 MiB mounted 15,000 times": ("ok", lambda: one_commit_mounted_often(15_000, 30 * limits.MIB)),
+}
+
+# These are inside the limits too, but cost more than the target: every file and every test is an object in memory.
+OVER_TARGET: dict[str, Recipe] = {
+    "two states of 499,000 distinct files": ("ok", lambda: distinct_files(499_000)),
+    "records of 4,000,000 tiny tests": ("ok", lambda: tiny_tests(250_000)),
 }
