@@ -41,7 +41,13 @@ class RunOptions:
     reruns: Reruns = None
     timeout: Annotated[
         int | None,
-        Option(min=1, max=86_400, metavar="SECONDS", help="For each test. By default 120.", rich_help_panel=_TESTS),
+        Option(
+            min=1,
+            max=86_400,
+            metavar="SECONDS",
+            help="For each phase of a test. By default 120.",
+            rich_help_panel=_TESTS,
+        ),
     ] = None
     env: Annotated[Many, _in(_TESTS, "NAME=VALUE", "A variable for the tests. Its value is packed.")] = None
     pytest_arg: Annotated[Many, _in(_TESTS, "ARG", "One more argument for pytest.")] = None

@@ -65,7 +65,8 @@ class Pack(Request, frozen=True, kw_only=True):
     ] = None
     reruns: Reruns = None
     timeout: Annotated[
-        Annotated[int, Meta(ge=1, le=86_400)] | None, Meta(description="Seconds for each test. By default 120.")
+        Annotated[int, Meta(ge=1, le=86_400)] | None,
+        Meta(description="Seconds for each phase of a test. By default 120."),
     ] = None
     env: Annotated[Texts, Meta(description="NAME=VALUE for the tests. The values are packed.")] = ()
     pytest_args: Annotated[Texts, Meta(description="More arguments for pytest.")] = ()
