@@ -1,5 +1,6 @@
 """Projects whose environment takes some finding."""
 
+import json
 import zipfile
 
 from tests.support.cli import BUGGY, FIXED, TEST
@@ -89,3 +90,14 @@ def test_tests_written_for_djangos_own_runner_need_no_option(exf, repo_of):
     repo = repo_of(BUGGY | site, FIXED | {"tests/test_shop.py": test})
     assert exf.pack(repo).data["verdict"] == "VERIFIED"
     assert "pytest_django-" in statement_of(repo)
+
+
+def test_pytest_8_does_not_take_its_settings_from_the_table_of_pytest_9(exf, repo_of):
+    settings = {
+        "pyproject.toml": "[tool.pytest]\nmarkers = []\n",
+        "tox.ini": "[pytest]\npython_files = check_*.py\npython_functions = check_*\n",
+    }
+    test = TEST.replace("def test_", "def check_")
+    repo = repo_of(BUGGY | settings, {"shop.py": FIXED["shop.py"], "tests/check_shop.py": test})
+    assert exf.pack(repo, "--with", "pytest<9").data["verdict"] == "VERIFIED"
+    assert json.loads(statement_of(repo))["predicate"]["run"]["config"] == "tox.ini"

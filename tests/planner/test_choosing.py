@@ -6,6 +6,7 @@ from tests.support.declared import rule_for, texts, tree_of
 from verifier.pack.declared.model import Target, in_tree
 from verifier.pack.planning.catalog import Catalog, Purpose, purpose_of
 from verifier.pack.planning.needs import read_needs
+from verifier.pack.planning.own_modules import OwnModules
 from verifier.pack.planning.repository import Repository
 from verifier.pack.planning.selection import Selection
 from verifier.pack.trouble import Trouble
@@ -35,9 +36,9 @@ def repository_of(files):
 
 def selection_for(files):
     repository = repository_of({"pyproject.toml": PYPROJECT, TEST: ""} | files)
-    repository.adopt("")
+    repository.adopt("", TARGET)
     catalog = Catalog(repository, [""], [""], TARGET)
-    selection = Selection(catalog, [], {})
+    selection = Selection(catalog, [], {}, OwnModules([repository.tree], {}))
     selection.take_needs(read_needs(repository.tree, [TEST], [""], rule_for(repository.tree)), set())
     return selection, catalog
 
@@ -66,6 +67,7 @@ def chosen(selection):
         ({"tox.ini": "[pytest]\naddopts = --cov=thing -nauto -p no:trio"}, ["pytest-cov", "pytest-xdist"]),
         ({"pytest.ini": "[pytest]\ntimeout = 3\nfilterwarnings = ignore::trio.Old"}, ["pytest-timeout", "trio"]),
         ({"setup.cfg": "[tool:pytest]\nrequired_plugins = pytest-odd>=2"}, ["pytest-odd>=2"]),
+        ({"pytest.ini": "[pytest]\nrequired_plugins = pytest-own", "tools/pytest_own.py": ""}, []),
     ],
 )
 def test_the_first_choice_is_what_the_tests_call_for(files, expected):

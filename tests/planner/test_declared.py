@@ -81,6 +81,9 @@ def test_groups_and_the_tables_of_other_tools():
         ("1.2.*", "==1.2.*"),
         (">= 1.2 < 1.5", ">=1.2,<1.5"),
         ("~2.7 || ^3.6", ">=2.7,<4"),
+        ("^3.0 || ^2.8", ">=2.8,<4"),
+        ("1.4 || 1.2.*", ">=1.2,<=1.4"),
+        (">=3 || ^1", ">=1"),
         ("*", ""),
     ],
 )
@@ -98,7 +101,7 @@ def test_poetry_metadata():
         speed-up = {version = "1.0", optional = true}
         core = {path = "../core"}
     """
-    metadata = read_metadata(tree_of({"app/pyproject.toml": pyproject}), "app")
+    metadata = read_metadata(tree_of({"app/pyproject.toml": pyproject, "core/setup.py": ""}), "app")
     assert SpecifierSet(metadata.python) == SpecifierSet(">=3.9,<4")
     assert [folder_of(each) for each in metadata.runtime] == ["core"]
     assert texts(metadata.extras["fast"]) == ["speed-up==1.0"]
@@ -160,8 +163,9 @@ LOCKS = {
         {name = "a", version = "2", python-versions = ">=3.12"},
         {name = "own", version = "1", source = {type = "directory"}}]""",
     "pylock.toml": 'packages = [{name = "a", version = "1"}, {name = "own", directory = {path = "."}}]',
+    "pylock.test.toml": 'packages = [{name = "a", version = "1"}, {name = "own", directory = {path = "."}}]',
     "pdm.lock": 'package = [{name = "a", version = "1"}, {name = "own", version = "1", path = "."}]',
-    "Pipfile.lock": '{"default": {"a": {"version": "==1"}}, "develop": {"own": {"path": "."}}}',
+    "Pipfile.lock": '{"default": {"a": {"version": "==1"}}, "checks": {"own": {"path": "."}}}',
 }
 
 
@@ -169,6 +173,132 @@ LOCKS = {
 def test_a_lock_pins_what_comes_from_an_index_for_this_python(name):
     lock = find_lock(tree_of({name: LOCKS[name]}), "packages/member", TARGET)
     assert (lock.source, lock.versions, lock.names) == (name, {"a": "1"}, {"a", "own"})
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "key", "selector"),
+    [
+        ("poetry.lock", "package", "markers", "extra == 's'"),
+        ("poetry.lock", "package", "markers", "'s' != extra"),
+        ("pylock.toml", "packages", "marker", "'test' in dependency_groups"),
+        ("pylock.toml", "packages", "marker", "('a' in extras or 'b' not in extras)"),
+    ],
+)
+def test_a_clause_about_extras_does_not_hide_the_rest_of_a_marker(name, table, key, selector):
+    text = "".join(
+        f"[[{table}]]\nname = 'six'\nversion = '{version}'\n{key} = \"python_version {python} and {selector}\"\n"
+        for version, python in (("1.15", "< '3.12'"), ("1.17", ">= '3.12'"))
+    )
+    assert find_lock(tree_of({name: text}), "", TARGET).versions == {"six": "1.15"}
+    assert find_lock(tree_of({name: text}), "", Target("3.12.0")).versions == {"six": "1.17"}
+
+
+def test_a_pipfile_has_categories_and_marker_keys():
+    pipfile = """
+        [scripts]
+        go = "run"
+        [packages]
+        a = "*"
+        windows = {version = "*", sys_platform = "== 'win32'"}
+        [test]
+        b = {version = ">=1", os_name = "== 'posix'"}
+    """
+    assert sets_of({"Pipfile": pipfile}) == {"main": ["a"], "test": ["b>=1"]}
+
+
+def test_poetry_groups_include_others():
+    pyproject = """
+        dependency-groups.lint = ["c"]
+        [tool.poetry.group]
+        dev = {include-groups = ["Test"], dependencies = {a = "*"}}
+        test = {include-groups = ["lint", "dev"], dependencies = {b = "*"}}
+    """
+    found = read_sets(tree_of({"pyproject.toml": pyproject}), "", TARGET)
+    assert sorted(text for each in found if each.name == "dev" for text in texts(each.requirements)) == ["a", "b", "c"]
+
+
+def test_tox_in_toml_follows_references_and_conditions():
+    tox = """
+        [env_run_base]
+        deps = ["a", {replace = "if", condition = "factor.x", then = ["b"], else = "c"}]
+        constraints = ["limits.txt"]
+        [env_base.more]
+        deps = [{replace = "ref", of = ["env_run_base", "deps"], extend = true}, "d"]
+        [env.most]
+        deps = [{replace = "ref", env = "other", key = "deps"}]
+        [env.circle]
+        deps = [{replace = "ref", env = "circle", key = "deps"}]
+    """
+    files = {"tox.toml": tox, "limits.txt": "a<2"}
+    assert sets_of(files) == {"tox test": list("abc"), "tox more": list("abcd"), "tox most": list("abc")}
+    assert texts(next(read_sets(tree_of(files), "", TARGET)).constraints) == ["a<2"]
+
+
+def test_hatch_has_groups_overrides_and_built_in_plugins():
+    pyproject = """
+        dependency-groups.checks = ["a"]
+        [tool.hatch.envs.hatch-test]
+        dependency-groups = ["checks"]
+        [tool.hatch.envs.hatch-test.overrides]
+        matrix.kind.extra-dependencies = ["b", {value = "c", if = ["x"]}, {value = "no", platform = ["macos"]}]
+        platform.windows.dependencies = ["no"]
+    """
+    found = sets_of({"pyproject.toml": pyproject})
+    assert (found["hatch hatch-test"][:-1], found["hatch overrides"][:-1]) == (["a"], ["b", "c"])
+    assert "pytest-mock" in found["hatch built-in plugins"]
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("six=1.15.0", "is not a requirement"),
+        ("attrs 23.1.0", "is not a requirement"),
+        ("--requirment more.txt", "is not a requirement"),
+        ("six; python_versoin < '3'", "is not a requirement"),
+        ("six; os_name ~= 'a'", "has a marker"),
+        ("-e . ; nonsense", "has a marker"),
+        ("-r absent.txt", "includes a file"),
+        ("-c https://example.invalid/c.txt", "includes an address"),
+        ("-e ../sibling", "is a path"),
+        ("git+https://example.invalid/x.git", "is an address without a name"),
+        ("--pre", "is an option"),
+    ],
+)
+def test_a_line_that_is_not_used_gets_a_notice_with_its_place(line, problem):
+    tree = tree_of({"r.txt": "-r inner.txt", "inner.txt": f"a \\\n >=1\n\n# why\n{line}\nb", "setup.py": ""})
+    found = read_requirements(tree, "r.txt")
+    (notice,) = found.notices
+    assert str(notice).startswith(f"inner.txt, line 5: {line!r} {problem}")
+    assert texts(found.requirements) == ["a>=1", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", "[project]\ndependencies = ['six=1']"),
+        ("pyproject.toml", "[dependency-groups]\ntest = ['six=1']"),
+        ("pyproject.toml", "[tool.poetry.dependencies]\nsix = 'latest'"),
+        ("pyproject.toml", "[tool.poetry.dependencies]\nsix = '^1 || ^3'"),
+        ("pyproject.toml", "[tool.poetry.dev-dependencies]\nsix = {markers = 'linux'}"),
+        ("Pipfile", "[packages]\nsix = {sys_platform = 'win32'}"),
+        ("setup.py", "from setuptools import setup\nsetup(install_requires=['six=1'])"),
+        ("setup.cfg", "[options]\ninstall_requires = six=1\n[metadata]\nname = x"),
+        ("tox.ini", "[testenv]\ndeps = six=1"),
+        ("noxfile.py", "def tests(session):\n    session.install('--upgrade', 'six=1')"),
+    ],
+)
+def test_entries_of_other_files_get_notices_too(name, text):
+    tree = tree_of({name: text})
+    holders = [*filter(None, [read_metadata(tree, "")]), *read_sets(tree, "", TARGET)]
+    assert [(notice.file, notice.line) for each in holders for notice in each.notices] == [(name, 2)]
+
+
+def test_an_address_keeps_its_name_and_its_subdirectory():
+    lines = "https://example.invalid/a-1-py3-none-any.whl\nhttps://example.invalid/x.zip#egg=b&subdirectory=lib"
+    assert [(each.name, each.url) for each in read_requirements(tree_of({"r": lines}), "r").requirements] == [
+        ("a", "https://example.invalid/a-1-py3-none-any.whl"),
+        ("b", "https://example.invalid/x.zip#subdirectory=lib"),
+    ]
 
 
 def test_built_metadata_separates_the_extras():

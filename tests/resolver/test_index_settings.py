@@ -1,7 +1,9 @@
+from urllib.parse import urlsplit
+
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.support.index import use_only
+from tests.support.index import LoopbackIndex, use_only
 from verifier.index.settings import read_index_settings
 
 PIP_CONF = """\
@@ -63,3 +65,30 @@ def test_a_malformed_file_is_named_but_not_quoted(tmp_path, monkeypatch, variabl
         read_index_settings()
     assert str(tmp_path / "settings") in caught.value.message
     assert "dummy" not in repr(caught.value.args)
+
+
+def test_pips_proxy_carries_every_request(index, resolver, tmp_path, monkeypatch):
+    index.wheel("far")
+    with LoopbackIndex(tmp_path / "empty") as direct:
+        # The proxy answers from its own files, and the index behind it has none.
+        answer = index.answer
+        monkeypatch.setattr(index, "answer", lambda url: answer(urlsplit(url).path))
+        use_only(monkeypatch, PIP_INDEX_URL=direct.url, PIP_PROXY=urlsplit(index.url).netloc)
+        assert [wheel.filename for wheel in resolver().resolve(["far"]).wheels] == ["far-1.0-py3-none-any.whl"]
+        assert direct.requests == []
+
+
+@pytest.mark.parametrize("variable", ["PIP_KEYRING_PROVIDER", "UV_KEYRING_PROVIDER"])
+def test_a_keyring_gives_the_password(index, resolver, tmp_path, monkeypatch, variable):
+    index.wheel("locked")
+    index.login = "me:p@ss word"
+    use_only(monkeypatch, PIP_INDEX_URL=index.url.replace("://", "://me@"), **{variable: "subprocess"})
+    keyring = tmp_path / "bin" / "keyring"
+    keyring.parent.mkdir()
+    keyring.write_text(f'#!/bin/sh\n[ "$*" = "get {urlsplit(index.url).netloc} me" ] && echo "p@ss word"\n')
+    keyring.chmod(0o755)
+    monkeypatch.setenv("PATH", str(keyring.parent))
+    assert len(resolver().resolve(["locked"]).wheels) == 1
+    keyring.unlink()
+    with pytest.raises(UsageError, match="`keyring` command is missing"):
+        read_index_settings()

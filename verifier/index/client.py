@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import unquote, urlsplit
 
@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     import requests
 
 PARALLEL_REQUESTS = 8
-UNREACHABLE_HINT = "check the network, and the index settings and credentials that you gave pip or uv"
+UNREACHABLE_HINT = (
+    "check the network, and the index settings and credentials that you gave pip or uv "
+    "(a keyring is asked through the `keyring` command, and only if the index's address has a user name)"
+)
 _TIMEOUT_SECONDS = 60
 _JSON = "application/vnd.pypi.simple.v1+json"
 _ACCEPT = f"{_JSON}, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
@@ -108,7 +111,7 @@ class IndexClient:
     def _indexes(self) -> tuple[str, ...]:
         if self.settings.no_index:
             return ()
-        return (*self.settings.extra_indexes, self.settings.index or _default_index())
+        return (*self.settings.extra_indexes, self.settings.index or public_index())
 
     def _links(self, place: str) -> list[IndexFile]:
         path = local_path(place)
@@ -144,6 +147,7 @@ class IndexClient:
             auth=self._credentials(url),
             verify=checked and (self.settings.certificates or True),
             cert=self.settings.client_certificate,
+            proxies=dict.fromkeys(("http", "https"), self.settings.proxy) if self.settings.proxy else None,
             timeout=_TIMEOUT_SECONDS,
             stream=True,
         )
@@ -180,7 +184,9 @@ def _shared_depth(first: str, second: str) -> int:
     return len(posixpath.commonpath([f"/{first}", f"/{second}"]).rstrip("/").split("/"))
 
 
-def _default_index() -> str:
+@cache
+def public_index() -> str:
+    """Return the address of the index that pip and uv use unless they are told another."""
     from unearth import PackageFinder
 
     return PackageFinder().sources[0]["url"]

@@ -5,6 +5,7 @@ shown or stored goes through `redact`.
 """
 
 import configparser
+import dataclasses
 import io
 import os
 import re
@@ -18,6 +19,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from exhibit_format.errors import UsageError
 from exhibit_format.text import decode_text
+from verifier.index.keyring import with_keyring_password
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?`]*)\?[^\s`)]*")
@@ -36,6 +38,8 @@ class IndexSettings:
     certificates: str | None = None
     client_certificate: str | None = None
     insecure_hosts: tuple[str, ...] = ()
+    proxy: str | None = None
+    keyring_provider: str = ""
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -45,7 +49,7 @@ class IndexSettings:
 def read_index_settings() -> IndexSettings:
     """Setting by setting: uv's variables, uv.toml, pip's variables, pip.conf. Find-links add up."""
     uv, pip = _uv_settings(), _pip_settings()
-    return IndexSettings(
+    settings = IndexSettings(
         index=uv.index or pip.index,
         extra_indexes=uv.extra_indexes or pip.extra_indexes,
         find_links=tuple(dict.fromkeys(uv.find_links + pip.find_links)),
@@ -55,6 +59,16 @@ def read_index_settings() -> IndexSettings:
         certificates=pip.certificates or uv.certificates,
         client_certificate=uv.client_certificate or pip.client_certificate,
         insecure_hosts=uv.insecure_hosts + pip.insecure_hosts,
+        proxy=pip.proxy,
+        keyring_provider=uv.keyring_provider or pip.keyring_provider,
+    )
+    if settings.keyring_provider in ("", "disabled"):
+        return settings
+    return dataclasses.replace(
+        settings,
+        index=settings.index and with_keyring_password(settings.index),
+        extra_indexes=tuple(map(with_keyring_password, settings.extra_indexes)),
+        find_links=tuple(map(with_keyring_password, settings.find_links)),
     )
 
 
@@ -96,7 +110,16 @@ def _pip_settings() -> IndexSettings:
         certificates=os.path.expanduser(values.get("cert", "")) or None,
         client_certificate=os.path.expanduser(values.get("client-cert", "")) or None,
         insecure_hosts=tuple(values.get("trusted-host", "").split()),
+        proxy=_proxy_url(values.get("proxy", "").strip("\"'")),
+        keyring_provider=values.get("keyring-provider", ""),
     )
+
+
+def _proxy_url(proxy: str) -> str | None:
+    """Return pip's proxy as a URL. Its scheme may be left out."""
+    if not proxy:
+        return None
+    return as_url(proxy if "://" in proxy else f"http://{proxy}")
 
 
 def _pip_values() -> dict[str, str]:
@@ -163,6 +186,7 @@ def _uv_settings() -> IndexSettings:
         certificates=os.environ.get("SSL_CERT_FILE") or (_system_certificates() if wants_system else None),
         client_certificate=os.environ.get("SSL_CLIENT_CERT") or None,
         insecure_hosts=tuple(first.get("allow-insecure-host", ())),
+        keyring_provider=first.get("keyring-provider", ""),
     )
 
 
@@ -185,6 +209,7 @@ def _uv_variables() -> dict[str, Any]:
         "no-index": variable("NO_INDEX").lower() in _TRUE or "",
         "system-certs": bool({variable("SYSTEM_CERTS").lower(), variable("NATIVE_TLS").lower()} & _TRUE) or "",
         "index-strategy": variable("INDEX_STRATEGY"),
+        "keyring-provider": variable("KEYRING_PROVIDER"),
         "allow-insecure-host": variable("INSECURE_HOST").split(),
     }
 
@@ -211,7 +236,7 @@ def _uv_tables(path: Path) -> list[tuple[dict[str, Any], Path]]:
 
 def _check_shape(table: dict[str, Any]) -> None:
     lists = [table.get(key, []) for key in ("extra-index-url", "find-links", "allow-insecure-host")]
-    lists.append([table.get("index-url", ""), table.get("index-strategy", "")])
+    lists.append([table.get("index-url", ""), table.get("index-strategy", ""), table.get("keyring-provider", "")])
     lists += [[index["url"], index.get("name", "")] for index in table.get("index", [])]
     if not all(isinstance(texts, list) and all(isinstance(text, str) for text in texts) for texts in lists):
         raise TypeError

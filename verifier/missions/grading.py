@@ -28,7 +28,7 @@ from verifier.missions.mission_file import MissionFile
 from verifier.pack.intake import needed_objects
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.planner import Plan
-from verifier.pack.pytest_config import PytestConfig, find_config, working_directory
+from verifier.pack.pytest_config import PytestConfig, config_for_older_pytest, find_config, working_directory
 from verifier.pack.rehearsal import bench_for
 from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT
 from verifier.pack.settings import read_settings
@@ -84,6 +84,10 @@ class Grader:
         self._trouble: CannotRun | None = None
         if self._claim.selectors:
             self._prepare(settings.fill(EnvironmentOptions()), config)
+            wheels = self._grounds.plan.environment.wheels if self._grounds and modules else ()
+            if older := config_for_older_pytest(tree, modules, wheels):
+                self._run, self._grounds = replace(self._run, config=older.path), None
+                self._prepare(settings.fill(EnvironmentOptions()), older)
 
     def grade(self, name: str, access: Access, work: AgentRun, *, pack_home: bool) -> Graded:
         layout, salt = self._layout, os.urandom(32).hex()
@@ -120,7 +124,9 @@ class Grader:
         untouched = mission_sides(self._claim, self._run, trees | {AFTER: trees[BEFORE]})
         start = dataclasses.replace(untouched, trees={BEFORE: untouched.trees[BEFORE]})
         try:
-            self._grounds = find_grounds(self._claim, self._run, start, self._layout.intake, options, self._shop)
+            self._grounds = find_grounds(
+                self._claim, self._run, start, self._layout.intake, options, self._shop, native_toml=config.native_toml
+            )
         except CannotRun as error:
             self._trouble = error
             self._shop.progress.note(f"the tests cannot run, so no agent can be VERIFIED: {error.message}")

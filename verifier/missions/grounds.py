@@ -47,7 +47,14 @@ class Grounds:
 
 
 def find_grounds(
-    claim: MissionClaim, run: PytestRun, sides: Sides, intake: Intake, options: EnvironmentOptions, shop: Workshop
+    claim: MissionClaim,
+    run: PytestRun,
+    sides: Sides,
+    intake: Intake,
+    options: EnvironmentOptions,
+    shop: Workshop,
+    *,
+    native_toml: bool,
 ) -> Grounds:
     """A test that merely fails is what a mission starts from, so only a named lack widens the environment."""
     files = sides.trees[BEFORE].files
@@ -63,6 +70,7 @@ def find_grounds(
         shop.sandbox,
         shop.cache,
         shop.progress,
+        native_toml=native_toml,
     )
     plan: Plan | None = planner.first()
     tries = []

@@ -59,7 +59,8 @@ def _hint(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
         system_hint = missing_system_data_hint(rehearsal.survey, rehearsal.choice, proposal)
         if system_hint and judgement.reason != "passes-on-buggy":
             return "; ".join(filter(None, [system_hint, rehearsal.advice]))
-    if judgement.reason == "setup-error" and not rehearsal.advice and _only_on_buggy(rehearsal):
+    is_explained = rehearsal.advice and not _lacks_an_added_module(judgement.cause, proposal)
+    if judgement.reason == "setup-error" and not is_explained and _only_on_buggy(rehearsal):
         return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
     could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
     return (rehearsal.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
@@ -79,6 +80,12 @@ def _only_on_buggy(rehearsal: Rehearsal) -> bool:
         (FIXED, module_of(test)) in survey.load_failures or survey.result(FIXED, test).kind == "setup-error"
         for test in rehearsal.choice.tests
     )
+
+
+def _lacks_an_added_module(cause: Failure | None, proposal: Proposal) -> bool:
+    """Return whether the failure is the import of a module that only the fixed side has."""
+    found = _NEW_NAME.search(cause.message) if cause and FIXED in proposal.states else None
+    return bool(found and found[2] and _added_module(found[2], proposal))
 
 
 def _on_new_name(cause: Failure | None, proposal: Proposal) -> str | None:

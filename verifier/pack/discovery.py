@@ -89,14 +89,18 @@ class _Modules:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._in_tests = derive_test_files(tree.files, ())
-        self._configs: dict[str, PytestConfig] = {}
+        self._configs: dict[str, list[PytestConfig]] = {}
 
     def is_one(self, path: str) -> bool:
         if not path.endswith(".py") or not self._tree.is_file(path) or paths.name(path) == "conftest.py":
             return False
         if paths.parent(path) not in self._configs:
-            self._configs[paths.parent(path)] = find_config(self._tree, [path])
-        config = self._configs[paths.parent(path)]
+            # Which pytest will run is not known yet, and those before 9 may read another file.
+            older = find_config(self._tree, [path], native_toml=False)
+            self._configs[paths.parent(path)] = [find_config(self._tree, [path]), *([older] if older.path else [])]
+        return any(self._is_one_under(config, path) for config in self._configs[paths.parent(path)])
+
+    def _is_one_under(self, config: PytestConfig, path: str) -> bool:
         by_default = looks_like_test_module(path) and "python_files" not in config.options
         # Outside a test folder the name is not enough: naming product code would hide the fix on both sides.
         defines = "python_functions" in config.options or _DEFINES_TESTS.search(self._tree.read(path))

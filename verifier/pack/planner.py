@@ -17,15 +17,20 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.trees import Tree
 from verifier.build import drop_offenders
 from verifier.cache import Cache
-from verifier.pack.declared.locks import Lock, find_lock
-from verifier.pack.declared.model import DeclaredSet, Target, distribution_of, in_tree, name_of
-from verifier.pack.declared.pyproject import uv_constraints
+from verifier.index.settings import read_index_settings
+from verifier.pack.declared.limits import read_limits
+from verifier.pack.declared.locks import Lock
+from verifier.pack.declared.model import DeclaredSet, Target, distribution_of, in_tree, name_of, parse
+from verifier.pack.declared.origins import read_origins
 from verifier.pack.declared.venv import read_venv
 from verifier.pack.options import EnvironmentOptions
 from verifier.pack.planning import lacks, pins, requests
 from verifier.pack.planning.builds import Builder, guess_import_paths, on_paths, write_builds
 from verifier.pack.planning.catalog import Catalog, Purpose
 from verifier.pack.planning.needs import package_root, read_needs
+from verifier.pack.planning.notices import notice_warnings
+from verifier.pack.planning.origins import Origins, names_by_address, origins_in_sets
+from verifier.pack.planning.own_modules import OwnModules
 from verifier.pack.planning.repository import Repository
 from verifier.pack.planning.selection import Selection
 from verifier.pack.planning.sides import Code, Sides
@@ -67,7 +72,11 @@ class Planner:
         sandbox: Sandbox,
         cache: Cache,
         progress: Progress,
+        *,
+        native_toml: bool = True,
     ) -> None:
+        """`native_toml` says whether pytest's configuration is read as pytest 9 does."""
+        self._native_toml = native_toml
         self._trees = dict(sorted(trees.items(), key=lambda item: item[0] == "fixed"))
         self._test_modules, self._is_test_file, self._options = test_modules, is_test_file, options
         self._date, self._version = date, version
@@ -80,6 +89,7 @@ class Planner:
         self._venv = read_venv(options.from_venv) if options.from_venv else None
         self._loose_paths = self._first_loose_paths()
         self._plans: list[Plan] = []
+        self._indirect: list[Requirement] = []  # what only other packages require, and the project has an address for
 
     def first(self) -> Plan:
         above = (folder for path in (*self._test_modules, *self._owners) for folder in paths.ancestors(path))
@@ -90,6 +100,7 @@ class Planner:
         self._target = Target(self._runtime.runtime.version, self._runtime.runtime.platform.partition("-")[2])
         self._start_resolving()
         code = self._sides.prepare(self._projects(), self._loose_paths)
+        self._homes = homes
         self._read_declarations(homes)
         self._choose_first(code)
         self._plans = [self._plan()]
@@ -124,10 +135,8 @@ class Planner:
         held = pins.runner_pins(wheels)
         if self._options.exclude_newer or self._venv or len(held) == len(wheels):
             return None
-        code, wishes = self._wishes()
-        wishes.pins = pins.gather_pins(None, self._requested, [], held)
         try:
-            resolved, warnings = Solver(self._resolver(None)).solve(wishes)
+            code, resolved, warnings = self._solve(Solver(self._resolver(None)), held)
         except CannotRun:
             return None
         renewed = ["-".join(wheel.filename.split("-")[:2]) for wheel in resolved.wheels if wheel not in wheels]
@@ -137,7 +146,7 @@ class Planner:
     def advice(self, trouble: Trouble) -> str | None:
         """What the author might add, once widening is over."""
         installed = {distribution_of(wheel) for wheel in self._plans[-1].environment.wheels}
-        return lacks.advise(self._outside(trouble), installed, self._solver.skipped)
+        return lacks.advise(self._outside(trouble), installed, self._solver.skipped, self._own, self._origins())
 
     @property
     def required_python(self) -> str | None:
@@ -180,22 +189,32 @@ class Planner:
     def _read_declarations(self, homes: Sequence[str]) -> None:
         self._catalog = Catalog(self._main, homes, self._owners, self._target)
         self._requested = list(requests.requested_sets(self._options, self._catalog, self._main.tree))
-        found = (find_lock(self._main.tree, folder, self._target) for folder in self._owners or homes[:1])
+        for folder in self._owners or homes:  # code that is in no project may still have a Pipfile or a lock
+            self._main.adopt(folder, self._target)
+        found = (self._main.lock(folder, self._target) for folder in self._owners or homes[:1])
         self._locks = list({lock.source: lock for lock in found if lock}.values())
-        self._constraints = list(uv_constraints(self._main.tree, homes, self._target))
+        self._limits = read_limits(self._main.tree, homes, self._target)
+        self._origins_above = [each for home in homes for each in read_origins(self._main.tree, home, self._target)]
+        self._index_settings = read_index_settings()
+        sides = self._repositories.values()
+        projects = {name: folder for side in sides for folder in side.projects() if (name := side.name(folder))}
+        self._own = OwnModules(self._trees.values(), projects)
         self._venv_lock = None
         if self._venv:
             self._venv_lock = Lock("the virtual environment", self._venv.versions, frozenset(self._venv.versions))
             installed = DeclaredSet("environment", "venv", tuple(map(Requirement, self._venv.versions)))
             self._catalog.put_first(self._catalog.settle(installed))
-        self._selection = Selection(self._catalog, self._locks, self._venv.providers if self._venv else {})
+        providers = self._venv.providers if self._venv else {}
+        self._selection = Selection(self._catalog, self._locks, providers, self._own)
 
     def _choose_first(self, code: Code) -> None:
         runtime = self._sides.closure(self._projects()).requirements
         if not runtime and not code.built.projects:  # an application keeps what it needs to run in a plain list
             plain = (each for each in self._catalog.sets() if paths.name(each.name) in ("requirements.txt", "main"))
             self._selection.take_whole(each for each in plain if each in self._catalog.sets(Purpose.DEVELOPMENT))
-        needs = read_needs(self._main.tree, self._test_modules, code.import_paths, self._is_test_file)
+        needs = read_needs(
+            self._main.tree, self._test_modules, code.import_paths, self._is_test_file, native_toml=self._native_toml
+        )
         self._selection.take_needs(needs, {*map(name_of, runtime), *code.names})
 
     def _widenings(self, trouble: Trouble) -> Iterator[None]:
@@ -206,7 +225,9 @@ class Planner:
             yield
         self._selection.take_whole(self._catalog.sets(Purpose.TESTS) or self._catalog.sets(Purpose.DEVELOPMENT))
         yield
-        if _names_something(trouble):
+        # No distribution supplies a module that is the repository's own.
+        foreign = tuple(module for module in trouble.modules if not self._own.top_level_place(module))
+        if _names_something(dataclasses.replace(trouble, modules=foreign)):
             for purpose in (Purpose.DEVELOPMENT, Purpose.FEATURES):
                 self._selection.take_whole(self._catalog.sets(purpose))
                 yield
@@ -234,26 +255,71 @@ class Planner:
     def _projects(self) -> list[Requirement]:
         return [in_tree(folder) for folder in self._owners]
 
+    def _likely_sets(self) -> list[DeclaredSet]:
+        """Return the sets that the author named, that were drawn on, or that are meant for tests or development."""
+        return [*self._requested, *self._selection.drawn_on, *self._catalog.sets(Purpose.TESTS, Purpose.DEVELOPMENT)]
+
+    def _origins(self) -> Origins:
+        """Return where the project takes packages from. Only the last side's own projects give certain origins."""
+        *earlier, _ = self._repositories.values()
+        found = [*self._main.own_origins(), *self._limits.origins, *self._main.origins]
+        found += [dataclasses.replace(origin, is_certain=False) for side in earlier for origin in side.origins]
+        found += [dataclasses.replace(origin, is_certain=False) for origin in self._origins_above]
+        # The other environments of tox and its like often try a dependency's unreleased branch.
+        lists = [declared for declared in self._catalog.sets() if declared.kind != "environment"]
+        found += origins_in_sets([*self._likely_sets(), *lists])
+        found += [index for declared in self._likely_sets() for index in declared.indexes]
+        return Origins(found, self._options.with_, self._index_settings)
+
     def _wishes(self) -> tuple[Code, Wishes]:
         asked = [each for declared in self._requested for each in pins.unpinned(declared.requirements)]
+        asked += self._indirect
         chosen = pins.unpinned(each for listed in self._selection.chosen.values() for each in listed)
         code = self._sides.prepare([*self._projects(), *asked, *chosen], self._loose_paths)
         pytest = Requirement(next(text for minor, text in _OLDEST_PYTEST if self._target.minor >= minor))
         runtime = self._sides.closure(self._projects()).requirements
         required = [pytest, *runtime, *self._sides.closure(asked).requirements]
         optional = self._sides.earlier_requirements(code.folders) + self._sides.closure(chosen).requirements
-        constraints = self._selection.constraints() + self._constraints
+        constraints = self._selection.constraints() + self._limits.constraints
+        typed = {name_of(each) for each in map(parse, self._options.with_) if each}
+        origins = self._origins()
         return code, Wishes(
             self._options.with_,
-            [each for each in required if name_of(each) not in code.names],
-            [each for each in optional if each not in required],
+            origins.with_addresses(each for each in required if name_of(each) not in code.names),
+            origins.with_addresses(each for each in optional if each not in required),
             pins.gather_pins(self._venv_lock, self._requested, self._locks, constraints),
-            code.names,
+            code.names | (self._limits.excluded - typed),
+            self._limits.overrides,
         )
 
+    def _solve(
+        self, solver: Solver, only_pins: list[tuple[str, Requirement]] | None = None
+    ) -> tuple[Code, Resolved, list[str]]:
+        """Resolve until no index's package stands in for one with an address. `only_pins` replace the project's."""
+        while True:
+            code, wishes = self._wishes()
+            if only_pins is not None:
+                wishes.pins = pins.gather_pins(None, self._requested, [], only_pins)
+            resolved, warnings = solver.solve(wishes)
+            wanted = [*wishes.required, *(each for each in wishes.optional if name_of(each) not in solver.skipped)]
+            from_index = set(map(distribution_of, resolved.wheels)) - names_by_address(wanted, wishes.chosen)
+            origins = self._origins()
+            indirect = origins.indirect_requirements(from_index, self._indirect)
+            if not indirect:
+                break
+            self._indirect += indirect
+        # A build tool may need a release of the very project that it builds.
+        tools = set(map(distribution_of, code.built.tools.wheels)) - {each.name for each in self._main.own_origins()}
+        warnings += origins.warnings(from_index | tools)
+        if only_pins is None:
+            declared = [*pins.pins_in([*self._requested, *self._selection.drawn_on]), *self._limits.constraints]
+            warnings += pins.unmet(declared, wishes.pins, resolved.wheels)
+        notices = [*self._limits.notices, *(notice for each in self._likely_sets() for notice in each.notices)]
+        warnings += notice_warnings(self._main, self._homes, code.folders, self._locks, notices)
+        return code, resolved, warnings
+
     def _plan(self) -> Plan:
-        code, wishes = self._wishes()
-        resolved, warnings = self._solver.solve(wishes)
+        code, resolved, warnings = self._solve(self._solver)
         runtime = self._sides.closure(self._projects()).requirements
         warnings += pins.stale_locks([] if self._venv else self._locks, runtime)
         if self._venv and (unpublished := sorted(set(self._venv.unpublished) - code.names)):

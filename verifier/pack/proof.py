@@ -21,7 +21,7 @@ from verifier.pack.advice import HINTS, explain
 from verifier.pack.django_settings import set_up_for_django
 from verifier.pack.intake import Intake, take_states
 from verifier.pack.minimize import Minimized, Shrinking, minimize
-from verifier.pack.proposal import Proposal, propose
+from verifier.pack.proposal import Proposal, for_older_pytest, propose
 from verifier.pack.rehearsal import Rehearsal, bench_for, rehearse
 from verifier.pack.request import PackRequest
 from verifier.parallel import run_all
@@ -71,6 +71,9 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
         hint = "only a fix shows that a smaller test still fails for the right reason; name one with --fixed"
         raise UsageError("bad-option", "--minimize needs a fixed state", hint)
     rehearsal = rehearse(proposal, intake, shop)
+    if second := for_older_pytest(proposal, rehearsal.plan.environment.wheels):
+        shop.progress.note(f"pytest is older than 9 here, so its settings are those in {second.config.path}")
+        proposal, rehearsal = second, rehearse(second, intake, shop)
     if second := set_up_for_django(proposal, rehearsal):
         shop.progress.note("the tests need Django set up; trying pytest-django with the project's settings")
         proposal, rehearsal = second, rehearse(second, intake, shop)

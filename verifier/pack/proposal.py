@@ -1,6 +1,7 @@
 """From a request and its states to a claim that has not been tried yet."""
 
 import ast
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,14 +12,14 @@ from msgspec.structs import replace
 from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim, module_of
 from exhibit_format.claims.flip_case import flip_sides
 from exhibit_format.claims.sides import Sides
-from exhibit_format.environment import PytestRun
+from exhibit_format.environment import PytestRun, Wheel
 from exhibit_format.errors import UsageError
 from exhibit_format.source import read_states
 from exhibit_format.trees import Tree
 from verifier.pack.discovery import discover_modules, named_selectors, tree_path
 from verifier.pack.intake import Intake
 from verifier.pack.options import EnvironmentOptions
-from verifier.pack.pytest_config import PytestConfig, find_config, working_directory
+from verifier.pack.pytest_config import PytestConfig, config_for_older_pytest, find_config, working_directory
 from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT, PackRequest
 from verifier.pack.settings import Settings, read_settings
 from verifier.syntax import parse_python
@@ -76,6 +77,15 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
         timeout_seconds=request.timeout or settings.timeout or DEFAULT_TIMEOUT,
     )
     return Proposal(states, claim, run, config, settings.fill(request.environment))
+
+
+def for_older_pytest(proposal: Proposal, wheels: Sequence[Wheel]) -> Proposal | None:
+    """Return a second proposal if the pytest among these wheels reads another configuration than the first names."""
+    tree = proposal.states.get(FIXED, proposal.states[BUGGY])
+    config = config_for_older_pytest(tree, list(map(module_of, proposal.claim.tests)), wheels)
+    if config is None:
+        return None
+    return dataclasses.replace(proposal, config=config, run=replace(proposal.run, config=config.path))
 
 
 @lru_cache(maxsize=8)

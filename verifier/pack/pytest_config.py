@@ -9,19 +9,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from packaging.version import Version
+
 from exhibit_format import paths
 from exhibit_format.claims.test_files import OWN_CONFIG_NAMES, SHARED_CONFIG_NAMES, test_folders
+from exhibit_format.environment import Wheel
 from exhibit_format.text import decode_text
 from exhibit_format.trees import Tree
 from verifier.pack.declared.reading import PROJECT_FILES
 
 _DEFAULT_PYTHON_FILES = ("test_*.py", "*_test.py")
+_FIRST_WITH_NATIVE_TOML = 9
 
 
 @dataclass(frozen=True)
 class PytestConfig:
+    """`native_toml` says whether it was looked for as pytest 9 does, in pytest.toml and `[tool.pytest]` too."""
+
     path: str | None
     options: Mapping[str, Any]
+    native_toml: bool = True
 
     def words(self, name: str) -> list[str]:
         value = self.options.get(name, [])
@@ -41,13 +48,24 @@ class PytestConfig:
         return "error" in f"{self.options.get('filterwarnings', '')} {self.options.get('addopts', '')}"
 
 
-def find_config(tree: Tree, modules: Sequence[str]) -> PytestConfig:
+def find_config(tree: Tree, modules: Sequence[str], *, native_toml: bool = True) -> PytestConfig:
+    """Return the nearest configuration, by pytest's order of files."""
+    names = [name for name in OWN_CONFIG_NAMES if native_toml or not name.endswith(".toml")]
     for folder in _upwards(modules):
-        for name in (*OWN_CONFIG_NAMES, *SHARED_CONFIG_NAMES):
+        for name in (*names, *SHARED_CONFIG_NAMES):
             path = paths.join(folder, name)
-            if tree.is_file(path) and (options := _pytest_section(name, tree.read(path))) is not None:
-                return PytestConfig(path, options)
-    return PytestConfig(None, {})
+            if tree.is_file(path) and (options := _pytest_section(name, tree.read(path), native_toml)) is not None:
+                return PytestConfig(path, options, native_toml)
+    return PytestConfig(None, {}, native_toml)
+
+
+def config_for_older_pytest(tree: Tree, modules: Sequence[str], wheels: Sequence[Wheel]) -> PytestConfig | None:
+    """Return the configuration that the pytest among these wheels reads, if pytest 9 would read another file."""
+    releases = (wheel.filename.split("-")[:2] for wheel in wheels)
+    if not any(name == "pytest" and Version(version).major < _FIRST_WITH_NATIVE_TOML for name, version in releases):
+        return None
+    older = find_config(tree, modules, native_toml=False)
+    return older if older.path not in (None, find_config(tree, modules).path) else None
 
 
 def working_directory(tree: Tree, modules: Sequence[str]) -> str:
@@ -69,13 +87,13 @@ def _upwards(modules: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([common, *paths.ancestors(common), ""]))
 
 
-def _pytest_section(name: str, data: bytes) -> Mapping[str, Any] | None:
+def _pytest_section(name: str, data: bytes, native_toml: bool) -> Mapping[str, Any] | None:
     section: Any = None
     try:
         text = decode_text(data)
         if name == "pyproject.toml":
             section = tomllib.loads(text).get("tool", {}).get("pytest")
-            section = section and section.get("ini_options", section)
+            section = None if section is None else section.get("ini_options", section if native_toml else None)
         elif name.endswith(".toml"):
             section = tomllib.loads(text).get("pytest")
         else:

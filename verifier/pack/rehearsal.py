@@ -84,6 +84,7 @@ def _planner(proposal: Proposal, sides: Sides, intake: Intake, shop: Workshop) -
         shop.sandbox,
         shop.cache,
         shop.progress,
+        native_toml=proposal.config.native_toml,
     )
 
 

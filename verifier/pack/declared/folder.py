@@ -6,13 +6,17 @@ from email.parser import BytesHeaderParser
 
 from exhibit_format import paths
 from exhibit_format.trees import Tree
-from verifier.pack.declared.model import DeclaredSet, Metadata, Target, normal, parse
-from verifier.pack.declared.poetry import dependencies
-from verifier.pack.declared.pyproject import hatch_sets, pyproject_metadata, pyproject_sets
-from verifier.pack.declared.reading import read_toml, table
-from verifier.pack.declared.requirement_files import find_requirement_files, read_requirements
+from verifier.pack.declared.hatch import hatch_sets
+from verifier.pack.declared.locks import lock_files
+from verifier.pack.declared.model import DeclaredSet, Metadata, Notice, Target, normal, parse
+from verifier.pack.declared.poetry import pipfile_groups
+from verifier.pack.declared.pyproject import pyproject_groups, pyproject_metadata
+from verifier.pack.declared.reading import read_toml, syntax_error, table
+from verifier.pack.declared.requirement_files import ListReader, find_requirement_files, read_requirements
 from verifier.pack.declared.runners import nox_sets, tox_sets
 from verifier.pack.declared.setup_files import setup_metadata, setup_sets
+
+_SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "tox.toml", "hatch.toml", "uv.toml", "Pipfile")
 
 
 def read_metadata(tree: Tree, folder: str) -> Metadata | None:
@@ -49,15 +53,23 @@ def built_metadata(data: bytes, target: Target) -> Metadata:
 
 def read_sets(tree: Tree, folder: str, target: Target) -> Iterator[DeclaredSet]:
     """All but the extras, which are part of the metadata."""
-    pyproject = read_toml(tree, paths.join(folder, "pyproject.toml"))
-    tabled = list(pyproject_sets(tree, folder, pyproject))
-    yield from tabled
+    reader, hatch, pipfile = (
+        ListReader(tree, paths.join(folder, name)) for name in ("pyproject.toml", "hatch.toml", "Pipfile")
+    )
+    pyproject = read_toml(tree, reader.file)
+    groups = pyproject_groups(reader, pyproject)
+    yield from groups
+    yield from hatch_sets(reader, table(pyproject, "tool", "hatch"), groups)
     yield from (read_requirements(tree, path) for path in find_requirement_files(tree, folder))
     yield from setup_sets(tree, folder)
-    yield from tox_sets(tree, folder, pyproject, [each for each in tabled if each.kind == "group"], target)
-    yield from hatch_sets(tree, folder, read_toml(tree, paths.join(folder, "hatch.toml")))
+    yield from tox_sets(tree, folder, pyproject, groups, target)
+    yield from hatch_sets(hatch, read_toml(tree, hatch.file), groups)
     yield from nox_sets(tree, folder)
-    pipfile = read_toml(tree, paths.join(folder, "Pipfile"))
-    for section, name in (("packages", "main"), ("dev-packages", "dev")):
-        if listed := table(pipfile, section):
-            yield DeclaredSet("group", name, tuple(each for _, each in dependencies(listed, folder)))
+    yield from pipfile_groups(read_toml(tree, pipfile.file), pipfile)
+
+
+def unreadable_files(tree: Tree, folder: str) -> Iterator[Notice]:
+    """Yield a notice for each file of settings or lock in a folder that is malformed, and so reads as empty."""
+    for path in (*(paths.join(folder, name) for name in _SETTINGS_FILES), *lock_files(tree, folder)):
+        if error := syntax_error(tree, path):
+            yield Notice(path, None, "", f"the file is malformed, so nothing in it is used ({error})")

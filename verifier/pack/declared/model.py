@@ -14,21 +14,81 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from exhibit_format.environment import Wheel
+from verifier.index.settings import redact
 from verifier.markers import marker_environment
 
 _IN_TREE = "tree://root/"
+
+_QUOTED = r"""(?:"[^"]*"|'[^']*')"""
+_SELECTOR = r"(?:extras?|dependency_groups)"
+_OPERATOR = r"(?:[=!]=|(?:not\s+)?in)"
+# Other quoted text is matched too, so that the search never starts inside it.
+_SELECTING_CLAUSE = re.compile(
+    rf"(?P<clause>\b{_SELECTOR}\s*{_OPERATOR}\s*{_QUOTED}|{_QUOTED}\s*{_OPERATOR}\s*{_SELECTOR}\b)|{_QUOTED}"
+)
+_LONGEST_ENTRY = 100
+
+EVERY_NAME = "*"
 
 SetKind = Literal["extra", "group", "file", "environment"]
 
 
 @dataclass(frozen=True)
+class Notice:
+    """An entry that exf cannot read or does not honour. `problem` continues a sentence that starts with the entry."""
+
+    file: str
+    line: int | None
+    text: str
+    problem: str
+    is_dropped: bool = True  # False if the requirement still counts, and only a detail is not applied
+
+    def __str__(self) -> str:
+        place = f"{self.file}, line {self.line}" if self.line else self.file
+        entry = f"{redact(self.text)[:_LONGEST_ENTRY]!r} " if self.text else ""
+        return f"{place}: {entry}{self.problem}"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where `file` says that a package comes from: an address, or else an index, for which `name` may be a pattern.
+
+    An origin that holds only with some extra, group or environment is not certain.
+    """
+
+    name: str
+    file: str
+    address: str | None = None
+    index: str | None = None
+    is_certain: bool = True
+
+    @property
+    def folder(self) -> str | None:
+        """The folder of the tree that the address means, if it means one."""
+        return _folder_at(self.address or "")
+
+    @property
+    def place(self) -> str:
+        """The address or the index, fit to be shown."""
+        if self.folder is not None:
+            return f"the folder {self.folder or '.'}"
+        return redact(self.address or self.index or "")
+
+
+@dataclass(frozen=True)
 class DeclaredSet:
-    """Requirements that are installed together. `constraints` limit versions, and install nothing."""
+    """Requirements that are installed together. `constraints` limit versions, and install nothing.
+
+    An implied set is a tool's default, which the project did not write. It is never installed whole.
+    """
 
     kind: SetKind
     name: str
     requirements: tuple[Requirement, ...]
     constraints: tuple[Requirement, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    indexes: tuple[Origin, ...] = ()
+    is_implied: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +101,7 @@ class Metadata:
     runtime: tuple[Requirement, ...] = ()
     extras: Mapping[str, tuple[Requirement, ...]] = field(default_factory=dict)
     packaged: bool = True
+    notices: tuple[Notice, ...] = ()
 
     def over(self, other: "Metadata") -> "Metadata":
         return Metadata(
@@ -50,6 +111,7 @@ class Metadata:
             runtime=self.runtime or other.runtime,
             extras={**other.extras, **self.extras},
             packaged=self.packaged and other.packaged,
+            notices=self.notices + other.notices,
         )
 
 
@@ -71,6 +133,10 @@ class Target:
         except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
             return True
 
+    def admits_some_extra(self, marker: str) -> bool:
+        """Return whether a marker holds on this Python, with its clauses about extras and groups taken as true."""
+        return self.admits(parse_marker(_without_selectors(marker)))
+
     def select(self, requirements: Iterable[Requirement], extra: str = "") -> list[Requirement]:
         """Those that apply here, without their markers."""
         return [with_marker(each, None) for each in requirements if self.admits(each.marker, extra)]
@@ -88,6 +154,20 @@ def parse_marker(text: str | None) -> Marker | None:
         return Marker(text) if text else None
     except InvalidMarker:
         return None
+
+
+def is_marker(text: str) -> bool:
+    """Return whether a text is a marker that can be evaluated."""
+    try:
+        Marker(_without_selectors(text)).evaluate(marker_environment("3.0.0", "x86_64"))
+    except (InvalidMarker, UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+        return False
+    return True
+
+
+def _without_selectors(marker: str) -> str:
+    """Return the marker with a clause that always holds in place of each one about extras or groups."""
+    return _SELECTING_CLAUSE.sub(lambda found: " os_name != '' " if found["clause"] else found[0], marker)
 
 
 def normal(name: str) -> str:
@@ -128,7 +208,10 @@ def in_tree(folder: str, extras: Iterable[str] = ()) -> Requirement:
 
 
 def folder_of(requirement: Requirement) -> str | None:
-    url = requirement.url or ""
+    return _folder_at(requirement.url or "")
+
+
+def _folder_at(url: str) -> str | None:
     return unquote(url.removeprefix(_IN_TREE)) if url.startswith(_IN_TREE) else None
 
 

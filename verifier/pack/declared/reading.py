@@ -1,9 +1,12 @@
-"""Configuration files in a tree. One that is absent or malformed reads as empty: its own tool can complain."""
+"""Configuration files in a tree. One that is absent or malformed reads as empty, and `syntax_error` says why."""
 
 import configparser
+import json
 import posixpath
+import re
 import tomllib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from exhibit_format import paths
@@ -14,6 +17,7 @@ Table = Mapping[str, Any]
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _MAX_LINKS = 8
+_SYNTAX_ERRORS = (ValueError, RecursionError, configparser.Error)
 
 
 def decode(data: bytes) -> str:
@@ -38,10 +42,25 @@ def read_text(tree: Tree, path: str) -> str | None:
     return None
 
 
+def line_of(tree: Tree, path: str, entry: str) -> int | None:
+    """Return the number of the first line of a file that holds this text as a whole word."""
+    pattern = re.compile(rf"(?<![\w-]){re.escape(entry)}(?![\w-])")
+    text = read_text(tree, path) or ""
+    found = pattern.search(text)
+    return text.count("\n", 0, found.start()) + 1 if found else None
+
+
 def read_toml(tree: Tree, path: str) -> Table:
     try:
-        return tomllib.loads(read_text(tree, path) or "")
-    except (tomllib.TOMLDecodeError, RecursionError):
+        return _parse_toml(read_text(tree, path) or "")
+    except _SYNTAX_ERRORS:
+        return {}
+
+
+def read_json(tree: Tree, path: str) -> Table:
+    try:
+        return table(json.loads(read_text(tree, path) or "{}"))
+    except _SYNTAX_ERRORS:
         return {}
 
 
@@ -50,11 +69,40 @@ def read_ini(tree: Tree, path: str) -> dict[str, dict[str, str]]:
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(text)
-    except configparser.Error:
+        return _parse_ini(text)
+    except _SYNTAX_ERRORS:
         return {}
+
+
+def syntax_error(tree: Tree, path: str) -> str | None:
+    """Return the parser's complaint about a malformed TOML, INI or JSON file, which names the line."""
+    text = read_text(tree, path)
+    if not text:
+        return None
+    try:
+        if path.endswith((".ini", ".cfg")):
+            _parse_ini(text)
+        elif paths.name(path) == "Pipfile.lock":
+            json.loads(text)
+        else:
+            _parse_toml(text)
+    except configparser.ParsingError as error:  # its own message quotes the line, which may hold a password
+        number = getattr(error, "lineno", None) or error.errors[0][0]
+        return f"line {number} is neither a section nor a setting"
+    except _SYNTAX_ERRORS as error:
+        return str(error)
+    return None
+
+
+@lru_cache(maxsize=8)  # a large lock is asked for once by each member of a workspace
+def _parse_toml(text: str) -> Table:
+    return tomllib.loads(text)
+
+
+def _parse_ini(text: str) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(text)
     return {name: dict(parser[name]) for name in parser.sections()}
 
 

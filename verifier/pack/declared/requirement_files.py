@@ -1,41 +1,89 @@
 """pip's requirements files, and the lists in other files that borrow their syntax."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 from packaging.requirements import Requirement
 
 from exhibit_format import paths
 from exhibit_format.errors import UsageError
 from exhibit_format.trees import Tree
-from verifier.pack.declared.model import DeclaredSet, SetKind, in_tree, only_if, parse
-from verifier.pack.declared.reading import PROJECT_FILES, decode, locate, read_text
+from verifier.index.client import IndexFile
+from verifier.pack.declared.model import (
+    EVERY_NAME,
+    DeclaredSet,
+    Notice,
+    Origin,
+    SetKind,
+    in_tree,
+    is_marker,
+    only_if,
+    parse,
+)
+from verifier.pack.declared.reading import PROJECT_FILES, decode, line_of, locate, read_text
 
 _MAX_INCLUDES = 200
 _COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDE = re.compile(r"(-r|-c|--requirement|--constraint)[\s=]*(.+)")
+_INDEX = re.compile(r"(?:-i|--index-url|--extra-index-url|-f|--find-links)[\s=]*(\S+)")
+_OTHER_OPTION = re.compile(
+    r"--(pre|no-index|(no|only|prefer)-binary|(no-)?require-hashes|trusted-host|use-feature|all-releases|only-final"
+    r"|no-deps|no-build-isolation|upgrade)([\s=].*)?|-U"
+)
 _EDITABLE = re.compile(r"^(-e|--editable)[\s=]*")
-_TRAILING_OPTIONS = re.compile(r"\s+--[a-z].*")
+_TRAILING_OPTION = re.compile(r"(?<=\s)--[a-z][\w-]*")
 # How pdm, hatch, tox and pip spell "this folder".
 _HERE = re.compile(r"(file:/*)?(\$\{PROJECT_ROOT\}|\{root(:uri)?\}|\{toxinidir\}|\{tox_root\})|^file:(//)?(?=\.)")
 _PATH = re.compile(
-    r"(?:[\w.-]+\s*(?:\[(?P<before>[^\]]*)\])?\s*@\s*)?(?:file:)?"
-    r"(?P<path>\.[^\[;#]*|[\w-][\w.-]*/[^\[;#:]*)(?:#[^\[;]*)?(?:\[(?P<after>[^\]]*)\])?\s*(?:;(?P<marker>.*))?"
+    r"(?:(?P<name>[\w.-]+)\s*(?:\[(?P<before>[^\]]*)\])?\s*@\s*)?(?:file:)?"
+    r"(?P<path>\.[^\[;#]*|[\w-][\w.-]*/[^\[;#:]*)(?:#(?:egg=(?P<egg>[\w.-]+))?[^\[;]*)?"
+    r"(?:\[(?P<after>[^\]]*)\])?\s*(?:;(?P<marker>.*))?"
 )
-_EGG = re.compile(r"(\w[\w+]*://[^#\s]+)#(?:.*&)?egg=([\w.-]+(?:\[[^\]]*\])?)")
+_ADDRESS = re.compile(r"(?P<url>\w[\w+]*(?:://|@)\S+?)(?:\s*;\s+(?P<marker>.*))?")
+_EGG = re.compile(r"(?<=[#&])egg=([\w.-]+(?:\[[^\]]*\])?)[^&]*&?")
 
 _FILE_NAME = re.compile(r"(.*[-_.])?(requirements?|reqs|constraints)([-_.].*)?\.(txt|in|pip|lock)", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"(.*[-_.])?(requirements?|reqs|deps|dependencies)([-_.].*)?", re.IGNORECASE)
 _SIDE_FOLDERS = re.compile(r"tests?|testing|\.?ci|dev|tools|\.github", re.IGNORECASE)
 
 
+class ListReader:
+    """Reads the lists of requirements that one file holds, and collects in `notices` what it could not use."""
+
+    def __init__(self, tree: Tree, file: str) -> None:
+        self.tree = tree
+        self.file = file
+        self.folder = paths.parent(file)
+        self.notices: list[Notice] = []
+
+    def read_set(self, lines: Iterable[str], kind: SetKind, name: str) -> DeclaredSet:
+        """Return the set that these lines of the file declare."""
+        walk = _Walk(self.tree, lambda path: read_text(self.tree, path))
+        walk.add(self.file, "\n".join(lines), walk.requirements, is_whole_file=False)
+        self.notices += walk.notices
+        return walk.as_set(kind, name)
+
+    def read_list(self, lines: Iterable[str]) -> tuple[Requirement, ...]:
+        """Return the requirements that these lines of the file name."""
+        return self.read_set(lines, "file", self.file).requirements
+
+    def note(self, entry: str, problem: str, *, is_dropped: bool = True) -> None:
+        """Record a notice about an entry of the file."""
+        self.notices.append(Notice(self.file, line_of(self.tree, self.file, entry), entry, problem, is_dropped))
+
+
 def read_requirements(tree: Tree, path: str) -> DeclaredSet:
-    return parse_requirements(tree, "", [f"-r {path}"], "file", path)
+    """Return what a requirements file of the tree declares."""
+    walk = _Walk(tree, lambda included: read_text(tree, included))
+    walk.include(path, walk.requirements)
+    return walk.as_set("file", path)
 
 
 def read_host_requirements(tree: Tree, file: Path) -> DeclaredSet:
-    """A file of the author's own, outside the tree. Its `-e .` still means the tree's project."""
+    """Return what a file of the author's own, outside the tree, declares. Its `-e .` still means the tree's project."""
 
     def read(path: str) -> str:
         try:
@@ -43,19 +91,9 @@ def read_host_requirements(tree: Tree, file: Path) -> DeclaredSet:
         except OSError as error:
             raise UsageError("no-such-file", f"cannot read /{path}: {error.strerror}", "check the path") from None
 
-    walk = _Walk(tree, read)
-    walk.add("", f"-r {file.absolute().as_posix().lstrip('/')}", walk.requirements)
-    return DeclaredSet("file", str(file), tuple(walk.requirements), tuple(walk.constraints))
-
-
-def parse_requirements(tree: Tree, folder: str, lines: Iterable[str], kind: SetKind, name: str) -> DeclaredSet:
-    walk = _Walk(tree, lambda path: read_text(tree, path) or "")
-    walk.add(folder, "\n".join(lines), walk.requirements)
-    return DeclaredSet(kind, name, tuple(walk.requirements), tuple(walk.constraints))
-
-
-def parse_list(tree: Tree, folder: str, lines: Iterable[str]) -> tuple[Requirement, ...]:
-    return parse_requirements(tree, folder, lines, "file", "").requirements
+    walk = _Walk(tree, read, on_host=True)
+    walk.include(file.absolute().as_posix().lstrip("/"), walk.requirements)
+    return walk.as_set("file", str(file))
 
 
 def find_requirement_files(tree: Tree, folder: str) -> list[str]:
@@ -71,41 +109,142 @@ def find_requirement_files(tree: Tree, folder: str) -> list[str]:
     return sorted(found, key=lambda path: (path.endswith(".in"), path.count("/"), path))
 
 
+class _Unusable(Exception):
+    """A line cannot be used. `problem` says why, as a predicate of that line."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+
 class _Walk:
-    def __init__(self, tree: Tree, read: Callable[[str], str]) -> None:
+    """Follows a list and the files that it includes. Paths on the host are kept without their leading slash."""
+
+    def __init__(self, tree: Tree, read: Callable[[str], str | None], *, on_host: bool = False) -> None:
         self.requirements: list[Requirement] = []
         self.constraints: list[Requirement] = []
+        self.notices: list[Notice] = []
+        self._indexes: list[Origin] = []
         self._tree = tree
         self._read = read
+        self._on_host = on_host
         self._seen: set[tuple[str, bool]] = set()
+        self._ignored_options: set[tuple[str, str]] = set()
 
-    def add(self, folder: str, text: str, found: list[Requirement]) -> None:
-        uncommented = "\n".join(_COMMENT.sub("", line) for line in text.splitlines())
-        for line in uncommented.replace("\\\n", " ").splitlines():
-            line = _HERE.sub(lambda here: "." if here[2] else "", line.strip())
+    def as_set(self, kind: SetKind, name: str) -> DeclaredSet:
+        found = DeclaredSet(kind, name, tuple(self.requirements), tuple(self.constraints))
+        return dataclasses.replace(found, notices=tuple(self.notices), indexes=tuple(self._indexes))
+
+    def include(self, path: str, found: list[Requirement]) -> bool:
+        """Add a file's lines to `found`, once, and return whether the file exists."""
+        visit = (path, found is self.constraints)
+        if visit in self._seen:
+            return True
+        text = self._read(path)
+        if text is None:
+            return False
+        self._seen.add(visit)
+        self.add(path, text, found, is_whole_file=True)
+        return True
+
+    def add(self, file: str, text: str, found: list[Requirement], *, is_whole_file: bool) -> None:
+        """Add the lines of a text to `found`. The text is all of the file, or a list within it."""
+        shown = f"/{file}" if self._on_host else file
+        for number, line in _logical_lines(text):
+            notices = self._add_line(paths.parent(file), Notice(shown, number, line, ""), found)
+            for notice in notices:
+                place = number if is_whole_file else line_of(self._tree, file, line)
+                self.notices.append(dataclasses.replace(notice, line=place))
+
+    def _add_line(self, folder: str, entry: Notice, found: list[Requirement]) -> list[Notice]:
+        """Take one line, and return what has to be said about it."""
+        line = _HERE.sub(lambda here: "." if here[2] else "", entry.text)
+        options = []
+        try:
             if include := _INCLUDE.fullmatch(line):
                 into = self.constraints if include[1] in ("-c", "--constraint") else found
-                self._include(locate(folder, include[2].strip("\"'")), into)
-            elif requirement := _parse_line(self._tree, folder, _TRAILING_OPTIONS.sub("", _EDITABLE.sub("", line))):
-                found.append(requirement)
+                self._follow_include(folder, include[2].strip("\"'"), into)
+            elif index := _INDEX.match(line):
+                self._indexes.append(Origin(EVERY_NAME, entry.file, index=index[1].strip("\"'")))
+            elif _OTHER_OPTION.fullmatch(line):
+                options = [line]
+            else:
+                line = _EDITABLE.sub("", line)
+                options = _TRAILING_OPTION.findall(line)
+                found.append(_parse_line(self._tree, folder, _TRAILING_OPTION.split(line)[0].strip()))
+        except _Unusable as error:
+            return [dataclasses.replace(entry, problem=error.problem)]
+        # A compiled file has --hash on every line, so each option is told once.
+        new = [option for option in dict.fromkeys(options) if (entry.file, option) not in self._ignored_options]
+        self._ignored_options.update((entry.file, option) for option in new)
+        problem = "is an option of pip that exf does not apply"
+        return [dataclasses.replace(entry, text=option, problem=problem, is_dropped=False) for option in new]
 
-    def _include(self, path: str | None, found: list[Requirement]) -> None:
-        visit = (path or "", found is self.constraints)
-        if path and visit not in self._seen and len(self._seen) < _MAX_INCLUDES:
-            self._seen.add(visit)
-            self.add(paths.parent(path), self._read(path), found)
+    def _follow_include(self, folder: str, written: str, found: list[Requirement]) -> None:
+        if "://" in written:
+            raise _Unusable("includes an address, which exf does not fetch")
+        if len(self._seen) >= _MAX_INCLUDES:
+            raise _Unusable(f"is past the limit of {_MAX_INCLUDES} included files")
+        if self._on_host and written.startswith("/"):
+            folder, written = "", written.lstrip("/")
+        path = locate(folder, written)
+        if not path or not self.include(path, found):
+            raise _Unusable("includes a file that the repository does not have")
 
 
-def _parse_line(tree: Tree, folder: str, line: str) -> Requirement | None:
-    if line.startswith("-"):
-        return None  # an index option: where packages come from is for the user to say, not the repository
+def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line that says something with its number, without comments and with its continuations joined."""
+    start, joined = 0, ""
+    for number, line in enumerate([*text.splitlines(), ""], 1):
+        start = start or number
+        joined += _COMMENT.sub("", line)
+        if joined.endswith("\\"):
+            joined = joined.removesuffix("\\")
+            continue
+        if joined.strip():
+            yield start, joined.strip()
+        start, joined = 0, ""
+
+
+def _parse_line(tree: Tree, folder: str, line: str) -> Requirement:
+    """Return the requirement on a line that has no options, or raise `_Unusable`."""
+    requirement, marker = parse(line), None
     if local := _PATH.fullmatch(line.strip("\"'")):
-        project = _project_at(tree, folder, local["path"].strip())
-        extras = (local["before"] or local["after"] or "").split(",")
-        return None if project is None else only_if(in_tree(project, extras), local["marker"])
-    if egg := _EGG.match(line):
-        return parse(f"{egg[2]} @ {egg[1]}")
-    return parse(line)
+        requirement, marker = _from_path(tree, folder, local), local["marker"]
+    elif not requirement and (address := _ADDRESS.fullmatch(line)):
+        requirement, marker = _from_address(address["url"]), address["marker"]
+        if requirement is None:
+            raise _Unusable("is an address without a name; write it as NAME @ URL")
+    if requirement is None:
+        raise _Unusable("is not a requirement")
+    if not all(is_marker(str(each)) for each in (marker, requirement.marker) if each):
+        raise _Unusable("has a marker that cannot be evaluated")
+    return only_if(requirement, marker)
+
+
+def _from_path(tree: Tree, folder: str, local: re.Match[str]) -> Requirement:
+    path = local["path"].strip()
+    project = _project_at(tree, folder, path)
+    if project is not None:
+        return in_tree(project, (local["before"] or local["after"] or "").split(","))
+    # With its name known, the planner can keep the index's package of that name from standing in for it.
+    release = IndexFile(f"file:{quote(path)}").release
+    name = local["name"] or local["egg"] or (release and release[0])
+    requirement = parse(f"{name} @ file:{quote(path)}") if name else None
+    if requirement is None:
+        raise _Unusable("is a path at which the repository has no project")
+    return requirement
+
+
+def _from_address(url: str) -> Requirement | None:
+    """Return the requirement for an address that names its package by `#egg=` or by its file's name."""
+    if egg := _EGG.search(url):
+        return parse(f"{egg[1]} @ {_EGG.sub('', url).rstrip('#&')}")
+    try:
+        release = IndexFile(url).release
+    except ValueError:
+        return None
+    return parse(f"{release[0]} @ {url}") if release else None
 
 
 def _project_at(tree: Tree, folder: str, relative: str) -> str | None:

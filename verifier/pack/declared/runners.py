@@ -1,14 +1,25 @@
 """The environments of tox and nox."""
 
 import ast
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from exhibit_format import paths
 from exhibit_format.trees import Tree
 from verifier.pack.declared.model import DeclaredSet, Target, in_tree, normal
-from verifier.pack.declared.reading import Table, parse_ini, read_ini, read_text, read_toml, string, strings, table
-from verifier.pack.declared.requirement_files import parse_requirements
+from verifier.pack.declared.reading import (
+    Table,
+    items,
+    parse_ini,
+    read_ini,
+    read_text,
+    read_toml,
+    string,
+    strings,
+    table,
+)
+from verifier.pack.declared.requirement_files import ListReader
 from verifier.pack.declared.setup_files import called_name
 from verifier.syntax import parse_python
 
@@ -17,58 +28,106 @@ _CONDITION = re.compile(r"([\w!{][\w.!{},\s-]*):\s+(.*)")
 _CHOICES = re.compile(r"\{([^{}]*)\}")
 _MAX_DEPTH = 3
 _MAX_CHOICES = 256
-_KEYS = ("deps", "extras", "dependency_groups")
+_MAX_REPLACEMENTS = 1000  # references may form a circle, or multiply
+_KEYS = ("deps", "constraints", "extras", "dependency_groups")
 
 
 def tox_sets(
     tree: Tree, folder: str, pyproject: Table, groups: Sequence[DeclaredSet], target: Target
 ) -> Iterator[DeclaredSet]:
-    for name, listed in _tox_environments(tree, folder, table(pyproject, "tool", "tox"), target):
-        found = parse_requirements(tree, folder, listed["deps"], "environment", name)
+    for file, name, listed in _tox_environments(tree, folder, pyproject, target):
+        constraints = [line if line.startswith("-") else f"-c {line}" for line in listed["constraints"] if line]
+        found = ListReader(tree, paths.join(folder, file)).read_set(listed["deps"] + constraints, "environment", name)
         extras, named = (re.findall(r"[\w.-]+", " ".join(listed[key])) for key in ("extras", "dependency_groups"))
         grouped = [each for group in groups if group.name in map(normal, named) for each in group.requirements]
         requirements = (*found.requirements, *grouped, *([in_tree(folder, extras)] if extras else []))
-        if requirements:
-            yield DeclaredSet("environment", name, requirements, found.constraints)
+        if requirements or found.constraints or found.notices:
+            yield dataclasses.replace(found, requirements=requirements)
 
 
 def nox_sets(tree: Tree, folder: str) -> Iterator[DeclaredSet]:
-    for function in parse_python(read_text(tree, paths.join(folder, "noxfile.py")) or "").body:
+    reader = ListReader(tree, paths.join(folder, "noxfile.py"))
+    for function in parse_python(read_text(tree, reader.file) or "").body:
         if isinstance(function, ast.FunctionDef):
             calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
             lines = [line for call in calls if called_name(call) == "install" for line in _install_lines(call)]
             if lines:
-                yield parse_requirements(tree, folder, lines, "environment", f"nox {function.name}")
+                yield reader.read_set(lines, "environment", f"nox {function.name}")
 
 
 def _install_lines(call: ast.Call) -> Iterator[str]:
     words = [str(word.value) if isinstance(word, ast.Constant) else "" for word in call.args]
     for before, word in zip(["", *words], words, strict=False):
-        if before in ("-r", "-c", "-e"):
+        is_option = word.startswith("-") and not re.match(r"-[rce].", word)
+        if not word or is_option:  # an empty word is one that is computed at run time
+            continue
+        if before in ("-r", "-c", "-e", "-f", "-i", "--find-links", "--index-url", "--extra-index-url"):
             yield f"{before} {word}"
-        elif before not in ("--group", "--no-binary", "--only-binary", "-f", "-i"):
+        elif before not in ("--group", "--no-binary", "--only-binary"):
             yield word
 
 
 def _tox_environments(
-    tree: Tree, folder: str, native: Table, target: Target
-) -> Iterator[tuple[str, dict[str, list[str]]]]:
-    native = read_toml(tree, paths.join(folder, "tox.toml")) or native
-    for name, settings in {"test": native.get("env_run_base"), **table(native, "env")}.items():
-        yield f"tox {name}", {key: strings(table(settings).get(key)) for key in _KEYS}
-    sections = (
-        read_ini(tree, paths.join(folder, "tox.ini"))
-        or parse_ini(string(native.get("legacy_tox_ini")) or "")
-        or read_ini(tree, paths.join(folder, "setup.cfg"))
-    )
+    tree: Tree, folder: str, pyproject: Table, target: Target
+) -> Iterator[tuple[str, str, dict[str, list[str]]]]:
+    """Yield the file, the name and the lists of each environment."""
+    own_file = read_toml(tree, paths.join(folder, "tox.toml"))
+    toml_file = "tox.toml" if own_file else "pyproject.toml"
+    native = own_file or table(pyproject, "tool", "tox")
+    environments = [
+        ("test", native.get("env_run_base")),
+        *table(native, "env_base").items(),
+        *table(native, "env").items(),
+    ]
+    for name, settings in environments:
+        yield toml_file, f"tox {name}", {key: _toml_lines(table(settings).get(key), native) for key in _KEYS}
+    candidates = {
+        "tox.ini": read_ini(tree, paths.join(folder, "tox.ini")),
+        toml_file: parse_ini(string(native.get("legacy_tox_ini")) or ""),
+        "setup.cfg": read_ini(tree, paths.join(folder, "setup.cfg")),
+    }
+    file = next((name for name, sections in candidates.items() if sections), "tox.ini")
+    sections = candidates[file]
     factors = {"py", "py3", f"py3{target.minor}", f"py3.{target.minor}", f"3.{target.minor}", "linux", "test", "tests"}
     for section, values in sections.items():
         kind, _, name = section.partition(":")
         if kind == "testenv":
             texts = {key: _substitute(values.get(key, ""), sections) for key in _KEYS}
             name = "test" if not name or _matches(name, factors) else name
-            yield f"tox {name}", {key: _lines(text, factors, True) for key, text in texts.items()}
-            yield "tox factors", {key: _lines(text, factors, False) for key, text in texts.items()}
+            yield file, f"tox {name}", {key: _lines(text, factors, True) for key, text in texts.items()}
+            yield file, "tox factors", {key: _lines(text, factors, False) for key, text in texts.items()}
+
+
+def _toml_lines(value: object, native: Table) -> list[str]:
+    """Return the strings of a list in tox's TOML, with its references followed and both branches of each `if`."""
+    lines = []
+    waiting = items(value)
+    replacements = 0
+    while waiting and replacements < _MAX_REPLACEMENTS:
+        entry = waiting.pop(0)
+        if isinstance(entry, str):
+            lines.append(entry)
+        else:
+            replacements += 1
+            waiting[:0] = _replacement(entry, native)
+    return lines
+
+
+def _replacement(entry: object, native: Table) -> list[object]:
+    """Return what an entry that is not a string stands for."""
+    match entry:
+        case list():
+            return entry
+        case {"replace": "if", **branches}:
+            return [*items(branches.get("then")), *items(branches.get("else"))]
+        case {"replace": "ref", "env": str(name), "key": str(key)}:
+            return items(table(native, "env", name).get(key, table(native, "env_run_base").get(key)))
+        case {"replace": "ref", "of": [*path, str(key)]}:
+            within = path[2:] if path[:2] == ["tool", "tox"] else path
+            return items(table(native, *strings(within)).get(key))
+        case {"replace": "env" | "posargs", **rest}:
+            return items(rest.get("default"))
+    return [str(entry)]  # no requirement, so it gets a notice
 
 
 def _substitute(text: str, sections: Mapping[str, Mapping[str, str]]) -> str:

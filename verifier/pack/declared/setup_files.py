@@ -1,16 +1,17 @@
 """setup.cfg, and as much of setup.py as can be read without running it. The build tells the rest."""
 
 import ast
+import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from packaging.requirements import Requirement
 
 from exhibit_format import paths
 from exhibit_format.trees import Tree
-from verifier.pack.declared.model import DeclaredSet, Metadata, normal, only_if
-from verifier.pack.declared.reading import Table, read_ini, read_text, string, strings, table
-from verifier.pack.declared.requirement_files import parse_list
+from verifier.pack.declared.model import DeclaredSet, Metadata, Notice, is_marker, normal, only_if
+from verifier.pack.declared.reading import Table, line_of, read_ini, read_text, string, strings, table
+from verifier.pack.declared.requirement_files import ListReader
 from verifier.syntax import parse_python
 
 _MAX_ITEMS = 10_000  # `a = a + a`, repeated, would otherwise fill the memory
@@ -20,11 +21,15 @@ def setup_metadata(tree: Tree, folder: str) -> Metadata | None:
     arguments = _setup_arguments(tree, folder)
     if arguments is None:
         return None
-    runtime = _requirements(tree, folder, arguments.get("install_requires"))
+    reader = _reader(tree, folder)
+    runtime = reader.read_list(_lines(arguments.get("install_requires")))
     extras: dict[str, tuple[Requirement, ...]] = {}
     for key, lines in table(arguments, "extras_require").items():
         name, _, condition = key.partition(":")
-        found = tuple(only_if(each, condition) for each in _requirements(tree, folder, lines))
+        if condition and not is_marker(condition):
+            reader.note(key, "has a marker that cannot be evaluated")
+            continue
+        found = tuple(only_if(each, condition) for each in reader.read_list(_lines(lines)))
         if name:
             extras[normal(name)] = extras.get(normal(name), ()) + found
         else:
@@ -36,12 +41,14 @@ def setup_metadata(tree: Tree, folder: str) -> Metadata | None:
         python=string(arguments.get("python_requires")),
         runtime=runtime,
         extras=extras,
+        notices=tuple(_in_their_files(tree, folder, reader.notices)),
     )
 
 
 def setup_sets(tree: Tree, folder: str) -> Iterator[DeclaredSet]:
-    if found := _requirements(tree, folder, (_setup_arguments(tree, folder) or {}).get("tests_require")):
-        yield DeclaredSet("environment", "tests_require", found)
+    if lines := _lines((_setup_arguments(tree, folder) or {}).get("tests_require")):
+        found = _reader(tree, folder).read_set(lines, "environment", "tests_require")
+        yield dataclasses.replace(found, notices=tuple(_in_their_files(tree, folder, found.notices)))
 
 
 def called_name(call: ast.Call) -> str:
@@ -105,7 +112,21 @@ def _value(node: ast.expr | None, known: Mapping[str, object]) -> object:
     return None
 
 
-def _requirements(tree: Tree, folder: str, value: object) -> tuple[Requirement, ...]:
+def _lines(value: object) -> list[str]:
     if isinstance(value, str) and value.strip().startswith("file:"):
-        value = [f"-r {path.strip()}" for path in value.strip().removeprefix("file:").split(",")]
-    return parse_list(tree, folder, strings(value))
+        return [f"-r {path.strip()}" for path in value.strip().removeprefix("file:").split(",")]
+    return strings(value)
+
+
+def _reader(tree: Tree, folder: str) -> ListReader:
+    return ListReader(tree, paths.join(folder, "setup.py"))
+
+
+def _in_their_files(tree: Tree, folder: str, notices: Iterable[Notice]) -> Iterator[Notice]:
+    """Yield the notices, placing in setup.cfg those whose entry setup.py does not have."""
+    config = paths.join(folder, "setup.cfg")
+    for notice in notices:
+        if notice.line is None and config in tree.files:
+            yield dataclasses.replace(notice, file=config, line=line_of(tree, config, notice.text))
+        else:
+            yield notice

@@ -56,7 +56,8 @@ class Catalog:
         for home in homes:
             for each in self._read(home):
                 name = paths.relative(each.name, home) if each.kind == "file" else each.name
-                found.append((purpose_of(name, target), self.settle(each)))
+                purpose = Purpose.OTHER if each.is_implied else purpose_of(name, target)
+                found.append((purpose, self.settle(each)))
         self._sets = sorted(found, key=lambda item: item[0])
 
     def sets(self, *purposes: Purpose) -> list[DeclaredSet]:

@@ -1,5 +1,6 @@
 """What a trial run lacked, sorted by who can supply it."""
 
+import dataclasses
 import re
 import shlex
 import sys
@@ -10,8 +11,12 @@ from exhibit_format.environment import PythonEnvironment
 from exhibit_format.module_names import module_name
 from exhibit_format.trees import Tree
 from verifier.pack.planning import names
+from verifier.pack.planning.origins import Origins
+from verifier.pack.planning.own_modules import OwnModules
 from verifier.pack.trouble import Trouble
+from verifier.wording import abridged
 
+_MOST_NAMES = 5
 _NO_MODULE = re.compile(r"No module named \\?['\"]?([A-Za-z_][\w.]*\w)")
 _NO_METADATA = re.compile(r"No package metadata was found for ([\w.-]+)|The '([\w.-]+)[^']*' distribution was not")
 
@@ -44,14 +49,37 @@ def provides(tree: Tree, root: str, module: str) -> bool:
     return any(paths.parent(path) == stem and module_name(path) for path in tree.files)
 
 
-def advise(trouble: Trouble, installed: set[str], skipped: Mapping[str, str]) -> str | None:
-    wanted = [name for name in dict.fromkeys(_likely_providers(trouble)) if name not in installed]
-    if failed := next((name for name in wanted if name in skipped), None):
-        return f"{failed} is declared, but {skipped[failed]}; name a version or a wheel of it with --with"
-    if not wanted:
-        return None
-    options = " ".join(f"--with {shlex.quote(name)}" for name in wanted[:5])
-    return f"add {options}, or whichever distribution provides what is missing: the project declares none that does"
+def advise(
+    trouble: Trouble, installed: set[str], skipped: Mapping[str, str], own: OwnModules, origins: Origins
+) -> str | None:
+    """Return what the author can do about each lack. Nothing that the project holds is advised from an index."""
+    places = {module: place for module in trouble.modules if (place := own.place(module))}
+    outside = dataclasses.replace(trouble, modules=tuple(each for each in trouble.modules if each not in places))
+    wanted = [name for name in dict.fromkeys(_likely_providers(outside)) if name not in installed]
+    places |= {name: place for name in wanted if (place := own.place_of_distribution(name))}
+    wanted = [name for name in wanted if name not in places]
+    declared = [name for name in _likely_providers(trouble) if name in skipped and name not in installed]
+    if declared:
+        return f"{declared[0]} is declared, but {skipped[declared[0]]}; name a version or a wheel of it with --with"
+    advice = []
+    if places:
+        where = abridged([f"{name} at {place}" for name, place in places.items()], _MOST_NAMES)
+        advice.append(
+            f"the repository has {where}, which the tests cannot import from there: "
+            "put the folder above it in pytest's `pythonpath` setting, or name its project with --project"
+        )
+    elsewhere = [(name, origin) for name in wanted if (origin := origins.of(name))]
+    for name, origin in elsewhere[:_MOST_NAMES]:
+        advice.append(
+            f"{origin.file} takes {name} from {origin.place}: give a wheel of it with --with PATH, "
+            "or name a version with --with if your index has the same code"
+        )
+    if from_index := [name for name in wanted if not origins.of(name)]:
+        options = " ".join(f"--with {shlex.quote(name)}" for name in from_index[:_MOST_NAMES])
+        advice.append(
+            f"add {options}, or whichever distribution provides what is missing: the project declares none that does"
+        )
+    return "; ".join(advice) or None
 
 
 def _likely_providers(trouble: Trouble) -> Iterator[str]:

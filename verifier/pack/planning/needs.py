@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from exhibit_format import paths
 from exhibit_format.trees import Tree
-from verifier.pack.declared.reading import Table, read_ini, read_text, read_toml, strings, table
+from verifier.pack.declared.reading import read_text, strings
 from verifier.pack.declared.setup_files import called_name
+from verifier.pack.pytest_config import PytestConfig, find_config
 from verifier.syntax import parse_python
 
 # Product code can be vast, and only its unconditional imports matter, so it is searched instead of parsed.
@@ -30,11 +31,16 @@ class Needs:
 
 
 def read_needs(
-    tree: Tree, test_modules: Sequence[str], import_paths: Sequence[str], is_test_file: Callable[[str], bool]
+    tree: Tree,
+    test_modules: Sequence[str],
+    import_paths: Sequence[str],
+    is_test_file: Callable[[str], bool],
+    *,
+    native_toml: bool = True,
 ) -> Needs:
     reader = _Reader(tree, test_modules, import_paths, is_test_file)
-    for folder in dict.fromkeys(map(paths.parent, test_modules)):
-        reader.read_configuration(folder)
+    for module in {paths.parent(module): module for module in test_modules}.values():
+        reader.read_configuration(find_config(tree, [module], native_toml=native_toml))
     for module in test_modules:
         for folder in (*paths.ancestors(module), ""):
             reader.enqueue(paths.join(folder, "conftest.py"))
@@ -81,8 +87,8 @@ class _Reader:
         self._needs.fixtures -= self._defined
         return self._needs
 
-    def read_configuration(self, start: str) -> None:
-        folder, settings = _pytest_settings(self._tree, start)
+    def read_configuration(self, config: PytestConfig) -> None:
+        folder, settings = paths.parent(config.path or ""), config.options
         self._roots += [paths.join(folder, word.strip("./")) for word in _words(settings.get("pythonpath"))]
         self._needs.ini_keys |= settings.keys()
         self._needs.plugins.update(_words(settings.get("required_plugins")))
@@ -176,21 +182,3 @@ def _words(value: object) -> list[str]:
         return shlex.split(value)
     except ValueError:
         return value.split()
-
-
-def _pytest_settings(tree: Tree, start: str) -> tuple[str, Table]:
-    """The nearest configuration, by pytest's order of files."""
-    for folder in (start, *paths.ancestors(start), ""):
-        for name in ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"):
-            if (path := paths.join(folder, name)) in tree.files:
-                return folder, table((read_toml if name.endswith(".toml") else read_ini)(tree, path), "pytest")
-        native = table(read_toml(tree, paths.join(folder, "pyproject.toml")), "tool", "pytest")
-        settings = (
-            table(native, "ini_options")
-            or native
-            or table(read_ini(tree, paths.join(folder, "tox.ini")), "pytest")
-            or table(read_ini(tree, paths.join(folder, "setup.cfg")), "tool:pytest")
-        )
-        if settings:
-            return folder, settings
-    return "", {}

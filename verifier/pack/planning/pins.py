@@ -1,14 +1,22 @@
 """Where pins come from, strongest first, and how they are kept apart from the requirements that carry them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from exhibit_format.environment import Wheel
 from verifier.pack.declared.locks import Lock
-from verifier.pack.declared.model import DeclaredSet, name_of, normal, pinned_version, with_specifier
+from verifier.pack.declared.model import (
+    DeclaredSet,
+    distribution_of,
+    name_of,
+    normal,
+    pinned_version,
+    satisfiable,
+    with_specifier,
+)
 from verifier.pack.planning.solver import Pin
 from verifier.wording import abridged
 
@@ -21,15 +29,34 @@ def gather_pins(
     locks: Sequence[Lock],
     declared: Iterable[tuple[str, Requirement]],
 ) -> dict[str, Pin]:
-    asked = [
-        (each.name, pin)
-        for each in requested
-        for pin in (*filter(pinned_version, each.requirements), *each.constraints)
-    ]
+    """Return the pin that holds for each package. A weaker range narrows a stronger one, where they overlap."""
+    asked = pins_in(requested)
     pins: dict[str, Pin] = {}
     for name, pin in (*_locked([venv] if venv else []), *_listed(asked), *_locked(locks), *_listed(declared)):
-        pins.setdefault(name, pin)
+        held = pins.setdefault(name, pin)
+        both = held.specifier & pin.specifier
+        if not _is_exact(held) and satisfiable(both):
+            pins[name] = Pin(both, held.source)
     return pins
+
+
+def pins_in(sets: Iterable[DeclaredSet]) -> list[tuple[str, Requirement]]:
+    """Return the pins and constraints of these sets, each with its set's name."""
+    return [
+        (each.name, pin) for each in sets for pin in (*filter(pinned_version, each.requirements), *each.constraints)
+    ]
+
+
+def unmet(declared: Iterable[tuple[str, Requirement]], held: Mapping[str, Pin], wheels: Iterable[Wheel]) -> list[str]:
+    """Return a warning for each source whose pins the wheels do not meet. The solver tells of those in `held`."""
+    versions = {distribution_of(wheel): wheel.filename.split("-")[1] for wheel in wheels}
+    missed: dict[str, dict[str, None]] = {}
+    for source, pin in declared:
+        name = name_of(pin)
+        is_held = name in held and held[name].specifier == pin.specifier
+        if name in versions and not is_held and not pin.specifier.contains(versions[name], prereleases=True):
+            missed.setdefault(source, {})[f"{name} {versions[name]} for {name}{pin.specifier}"] = None
+    return [f"used other versions than {source} asks for: {abridged(list(texts))}" for source, texts in missed.items()]
 
 
 def runner_pins(wheels: Iterable[Wheel]) -> list[tuple[str, Requirement]]:
@@ -48,6 +75,10 @@ def stale_locks(locks: Sequence[Lock], requirements: Iterable[Requirement]) -> l
     """The solver finds the locked versions that no longer fit. This finds the requirements added since."""
     missing = sorted({name_of(each) for each in requirements}.difference(*(lock.names for lock in locks)))
     return [f"{locks[0].source} is stale: it lacks {abridged(missing)}"] if locks and missing else []
+
+
+def _is_exact(pin: Pin) -> bool:
+    return any(each.operator in ("==", "===") and "*" not in each.version for each in pin.specifier)
 
 
 def _locked(locks: Iterable[Lock]) -> Iterator[tuple[str, Pin]]:

@@ -1,6 +1,7 @@
 """The projects in one side's tree, and which of them depend on which."""
 
 import copy
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from packaging.requirements import Requirement
 from exhibit_format import paths
 from exhibit_format.trees import Tree
 from verifier.pack.declared.folder import read_metadata
-from verifier.pack.declared.model import Metadata, Target, folder_of, name_of, normal
-from verifier.pack.declared.pyproject import uv_path_sources
+from verifier.pack.declared.locks import Lock, find_lock
+from verifier.pack.declared.model import Metadata, Origin, Target, folder_of, in_tree, name_of, normal
+from verifier.pack.declared.origins import read_origins
 from verifier.pack.declared.reading import PROJECT_FILES, locate, read_toml, strings, table
 
 # A project below one of these is something the real project shows or tests, unless the tests are its own.
@@ -32,6 +34,9 @@ class Repository:
         self._metadata: dict[str, Metadata | None] = {}
         self._local: dict[str, str] = {}  # names that stand for a folder here, not for a release
         self._adopted: set[str] = set()
+        self._locks: dict[tuple[str, Target], Lock | None] = {}
+        self.absent: set[str] = set()  # folders that are required, but declare no project
+        self.origins: list[Origin] = []  # of the adopted projects, their workspaces and their locks
         self._folders = {paths.parent(path) for path in tree.files if paths.name(path) in PROJECT_FILES}
 
     def metadata(self, folder: str) -> Metadata | None:
@@ -58,10 +63,16 @@ class Repository:
         read = self.metadata(folder) or Metadata()
         for requirement in (*read.runtime, *(each for extra in read.extras.values() for each in extra)):
             self.folder_for(requirement)  # a wheel's metadata has the name of a path dependency, but not the path
-        self._metadata[folder] = built
+        self._metadata[folder] = dataclasses.replace(built, notices=read.notices)
         self._register(folder)
 
-    def adopt(self, folder: str) -> None:
+    def lock(self, folder: str, target: Target) -> Lock | None:
+        """Return the lock that holds for a folder."""
+        if (folder, target) not in self._locks:
+            self._locks[folder, target] = find_lock(self.tree, folder, target)
+        return self._locks[folder, target]
+
+    def adopt(self, folder: str, target: Target) -> None:
         """From now on its name, and those of its workspace and path sources, mean folders."""
         if folder in self._adopted:
             return
@@ -71,14 +82,18 @@ class Repository:
             pyproject = read_toml(self.tree, paths.join(place, "pyproject.toml"))
             workspace = table(pyproject, "tool", "uv", "workspace")
             if workspace or place == folder:
-                for name, path in uv_path_sources(place, pyproject).items():
-                    if self.metadata(path):
-                        self._local.setdefault(name, path)
+                self._add_origins(read_origins(self.tree, place, target))
             if workspace:
                 excluded = set(self._matching(place, workspace.get("exclude")))
                 for member in (place, *self._matching(place, workspace.get("members"))):
                     if member not in excluded:
                         self._register(member)
+        if lock := self.lock(folder, target):
+            self._add_origins(lock.origins)
+
+    def own_origins(self) -> list[Origin]:
+        """Return an origin for each name that stands for a folder here."""
+        return [Origin(name, "the repository", address=in_tree(folder).url) for name, folder in self._local.items()]
 
     def folder_for(self, requirement: Requirement) -> str | None:
         folder = folder_of(requirement)
@@ -106,14 +121,24 @@ class Repository:
             if folder is None:
                 found.requirements.append(requirement)
             elif metadata := self.metadata(folder):
-                self.adopt(folder)
+                self.adopt(folder, target)
                 for extra in ("", *sorted(map(normal, requirement.extras))):
                     if (folder, extra) not in seen:
                         seen.add((folder, extra))
                         waiting += target.select(metadata.extras.get(extra, ()) if extra else metadata.runtime)
                 if folder not in found.folders:
                     found.folders.append(folder)
+            else:
+                self.absent.add(folder)
         return found
+
+    def _add_origins(self, origins: Iterable[Origin]) -> None:
+        # A published sdist is meant to be installed with releases, and lacks the folders of its workspace.
+        is_sdist = self.tree.is_file("PKG-INFO")
+        for origin in origins:
+            self.origins.append(dataclasses.replace(origin, is_certain=False) if is_sdist else origin)
+            if origin.folder is not None and self.metadata(origin.folder):
+                self._local.setdefault(origin.name, origin.folder)
 
     def _register(self, folder: str) -> None:
         if name := self.name(folder):

@@ -20,6 +20,7 @@ from verifier.pack.planning.repository import Repository
 from verifier.progress import Progress
 from verifier.runtime.capture import CapturedRuntime, capture_runtime
 from verifier.runtime.interpreters import choose_interpreter
+from verifier.wording import abridged
 
 
 def requested_projects(repository: Repository, written: Iterable[str]) -> list[str]:
@@ -35,10 +36,14 @@ def requested_projects(repository: Repository, written: Iterable[str]) -> list[s
 
 
 def requested_sets(options: EnvironmentOptions, catalog: Catalog, tree: Tree) -> Iterator[DeclaredSet]:
-    yield from _named_sets(catalog, "extra", options.extras)
-    yield from _named_sets(catalog, "group", options.groups)
-    for file in options.requirement_files:
-        yield catalog.settle(_requirements_file(tree, file))
+    """Yield the extras, groups and files that the author named. Refuse one with an entry that cannot be used."""
+    named = [*_named_sets(catalog, "extra", options.extras), *_named_sets(catalog, "group", options.groups)]
+    named += [catalog.settle(_requirements_file(tree, file)) for file in options.requirement_files]
+    for declared in named:
+        if dropped := [str(notice) for notice in declared.notices if notice.is_dropped]:
+            hint = "correct or remove it; a requirement is NAME, NAME==VERSION, 'NAME @ URL' or a project's folder"
+            raise UsageError("bad-requirement", abridged(dropped, 5), hint)
+        yield declared
 
 
 def capture_python(

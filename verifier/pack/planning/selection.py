@@ -10,6 +10,7 @@ from verifier.pack.declared.model import DeclaredSet, name_of, normal, parse, pi
 from verifier.pack.planning import names
 from verifier.pack.planning.catalog import Catalog, Purpose
 from verifier.pack.planning.needs import Needs
+from verifier.pack.planning.own_modules import OwnModules
 from verifier.pack.trouble import Trouble
 
 _EXTRA_ADVICE = re.compile(r"install\W[^\n\[]{1,80}\[([\w.-]+)\]")
@@ -18,8 +19,12 @@ _EXTRA_ADVICE = re.compile(r"install\W[^\n\[]{1,80}\[([\w.-]+)\]")
 class Selection:
     """Nothing is ever chosen because its name resembles a module's, unless the project itself lists that name."""
 
-    def __init__(self, catalog: Catalog, locks: Sequence[Lock], providers: Mapping[str, set[str]]) -> None:
+    def __init__(
+        self, catalog: Catalog, locks: Sequence[Lock], providers: Mapping[str, set[str]], own: OwnModules
+    ) -> None:
         self.chosen: dict[str, list[Requirement]] = {}
+        self.drawn_on: list[DeclaredSet] = []
+        self._own = own
         self._catalog = catalog
         self._locked = {name for lock in locks for name in lock.versions}
         self._providers = providers
@@ -77,7 +82,9 @@ class Selection:
 
     def _take_module(self, module: str) -> None:
         candidates = self._candidates(module)
-        if preinstalled := names.PREINSTALLED.get(module.partition(".")[0]):
+        if self._own.top_level_place(module):
+            self._take(candidates)  # only the project's own word says that it means a distribution
+        elif preinstalled := names.PREINSTALLED.get(module.partition(".")[0]):
             self._add(Requirement(preinstalled))
         elif not self._take(candidates) and (name := next((n for n in candidates if n in self._locked), None)):
             self._add(Requirement(name))
@@ -87,7 +94,7 @@ class Selection:
         required = parse(setting) if is_plugin else None
         plugins = [name_of(required)] if required else names.plugins_for("settings", setting)
         guessed = normal("pytest-" + re.split(r"[-_=]", setting.lstrip("-"))[0])
-        if not self._take(plugins or [guessed]) and plugins:
+        if not self._take(plugins or [guessed]) and plugins and not self._own.place_of_distribution(plugins[0]):
             self._add(required or Requirement(plugins[0]))
 
     def _take(self, candidates: Iterable[str], widest: Purpose = Purpose.OTHER) -> bool:
@@ -98,6 +105,8 @@ class Selection:
     def _choose(self, declared: DeclaredSet, name: str) -> None:
         if name not in self.chosen:
             self.chosen[name] = [each for each in declared.requirements if name_of(each) == name]
+            if declared not in self.drawn_on:
+                self.drawn_on.append(declared)
             if declared not in self._sources and declared not in self._catalog.sets(Purpose.OTHER):
                 self._sources.append(declared)
 

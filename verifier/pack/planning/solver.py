@@ -31,11 +31,17 @@ class Wishes:
     optional: list[Requirement] = field(default_factory=list)
     pins: dict[str, Pin] = field(default_factory=dict)
     leave_out: Collection[str] = ()
+    overrides: Sequence[Requirement] = ()  # each replaces whatever else is required of its package
 
 
 class Resolves(Protocol):
     def resolve(
-        self, requirements: Sequence[str], *, constraints: Sequence[str] = (), leave_out: Collection[str] = ()
+        self,
+        requirements: Sequence[str],
+        *,
+        constraints: Sequence[str] = (),
+        leave_out: Collection[str] = (),
+        overrides: Sequence[str] = (),
     ) -> Resolved: ...
 
 
@@ -67,6 +73,13 @@ class Solver:
                 warnings.append(
                     f"did without these pins of {source}, which conflict or cannot be had: {abridged(lost)}"
                 )
+        loosened = [
+            str(each) for each in wishes.optional if each.specifier and name_of(each) in self._loosened & installed
+        ]
+        if loosened:
+            warnings.append(
+                f"did without the limits of these declared requirements, which conflict: {abridged(loosened)}"
+            )
         if skipped := sorted({name_of(each) for each in wishes.optional} & self.skipped.keys()):
             warnings.append(f"left out these declared requirements, which cannot be installed: {abridged(skipped)}")
         return resolved, warnings
@@ -147,7 +160,12 @@ class Solver:
         requirements = [*dict.fromkeys(map(str, wishes.required + wanted)), *wishes.chosen]
         constraints = [f"{name}{pin.specifier}" for name, pin in wishes.pins.items() if name not in self._unpinned]
         try:
-            return self._resolver.resolve(requirements, constraints=constraints, leave_out=wishes.leave_out)
+            return self._resolver.resolve(
+                requirements,
+                constraints=constraints,
+                leave_out=wishes.leave_out,
+                overrides=list(map(str, wishes.overrides)),
+            )
         except CannotRun as error:
             if not error.reason.startswith((*CANNOT_BE_HAD, "bad-wheel")):
                 raise
@@ -159,9 +177,18 @@ def _reconciled(wishes: Wishes) -> tuple[Wishes, list[str]]:
     chosen = {name_of(each): each for each in map(parse, wishes.chosen) if each}
     limits = {name: each.specifier for name, each in chosen.items()}
     warnings: list[str] = []
+    overrides = []
+    for override in wishes.overrides:
+        name = name_of(override)
+        specifier = chosen[name].specifier if name in chosen and chosen[name].specifier else override.specifier
+        overrides.append(with_specifier(override, specifier))
+        limits[name] = limits.get(name, _ANY) & specifier
+    overridden = set(map(name_of, overrides))
 
     def fitted(requirement: Requirement) -> Requirement:
         name = name_of(requirement)
+        if name in overridden:
+            return with_specifier(requirement, _ANY)
         both = limits.get(name, _ANY) & requirement.specifier
         if not satisfiable(both):
             warnings.append(f"{name}{requirement.specifier} gave way to {name}{limits.get(name, _ANY)}")
@@ -177,7 +204,7 @@ def _reconciled(wishes: Wishes) -> tuple[Wishes, list[str]]:
             pins[name] = pin
         elif name in limits and not (name in chosen and not satisfiable(chosen[name].specifier & pin.specifier)):
             warnings.append(f"{pin.source} is stale: it has {name}{pin.specifier}, but {name}{limits[name]} is needed")
-    return Wishes(wishes.chosen, required, optional, pins, wishes.leave_out), warnings
+    return Wishes(wishes.chosen, required, optional, pins, wishes.leave_out, overrides), warnings
 
 
 def _is_fetchable(requirement: Requirement, warnings: list[str]) -> bool:

@@ -23,10 +23,15 @@ class Request:
     constraints: list[str]
     leave_out: list[str]
     warnings: list[str]
+    overrides: list[str]
 
 
 def read_request(
-    requirements: Iterable[str], constraints: Iterable[str], leave_out: Iterable[str], target: Target
+    requirements: Iterable[str],
+    constraints: Iterable[str],
+    leave_out: Iterable[str],
+    target: Target,
+    overrides: Iterable[str] = (),
 ) -> Request:
     absent = sorted({str(canonicalize_name(name)) for name in leave_out})
     wanted = [item for item in _applying(requirements, target) if name_of(item) not in absent]
@@ -42,7 +47,8 @@ def read_request(
     warnings = [
         f"{item.name} is not taken from {redact(item.url or '')}, as it is also required otherwise" for item in replaced
     ]
-    return Request(kept, sorted(limits), absent, warnings)
+    overriding = {str(item) for item in _applying(overrides, target) if name_of(item) not in unconstrained}
+    return Request(kept, sorted(limits), absent, warnings, sorted(overriding))
 
 
 def last_wins(wishes: Iterable[Sequence[str]], target: Target) -> list[str]:

@@ -81,9 +81,14 @@ class Resolver:
         self._building: list[str] = []
 
     def resolve(
-        self, requirements: Sequence[str], *, constraints: Sequence[str] = (), leave_out: Collection[str] = ()
+        self,
+        requirements: Sequence[str],
+        *,
+        constraints: Sequence[str] = (),
+        leave_out: Collection[str] = (),
+        overrides: Sequence[str] = (),
     ) -> Resolved:
-        request = read_request(requirements, constraints, leave_out, self._target)
+        request = read_request(requirements, constraints, leave_out, self._target, overrides)
         if not request.requirements:
             return Resolved()
         return store.remembered(self._cache, self._key(request), lambda: self._resolve(request))
@@ -122,6 +127,7 @@ class Resolver:
         return cache_key(
             [__version__, uv_identity(), astuple(self._target), self._runtime.runtime.pack, self._building],
             ascii([sorted(map(str, request.requirements)), request.constraints, request.leave_out, request.warnings]),
+            ascii(request.overrides),
             [str(self._date), self._soft, is_settled or str(now.date())],
             ascii(astuple(settings)),
             store.local_listing(settings, [direct_file(item)[0].url for item in request.requirements if item.url]),
@@ -148,7 +154,7 @@ class Resolver:
             self._progress.step("Resolving dependencies")
             cutoffs = Cutoffs(self._date, soft=self._soft, fallback=self._target.supported_since)
             search = Search(self._target, self._client, cutoffs, self._build, scratch, self._cache.folder / "uv")
-            picks = search.run(lines, [*request.constraints, *floors], request.leave_out)
+            picks = search.run(lines, [*request.constraints, *floors], request.leave_out, request.overrides)
             blobs = self._keep(picks)
         wheels = tuple(
             _wheel(pick, blob, built=search.is_built(pick) or pick.name in built)

@@ -49,13 +49,19 @@ class Search:
         self._too_new: dict[tuple[str, Version], datetime] = {}
         self.failed_builds: list[str] = []
 
-    def run(self, requirements: Sequence[str], constraints: Sequence[str], leave_out: Sequence[str]) -> list[Pick]:
+    def run(
+        self,
+        requirements: Sequence[str],
+        constraints: Sequence[str],
+        leave_out: Sequence[str],
+        overrides: Sequence[str],
+    ) -> list[Pick]:
         """May raise UvFailed."""
         while True:
             banned = [f"{name}!={version}" for name, version in self._banned()]
             dates = self._cutoffs.date, self._cutoffs.by_package
             folders = self._built, self._placeholders
-            question = Question(requirements, [*constraints, *banned], leave_out, *dates, folders)
+            question = Question(requirements, [*constraints, *banned], leave_out, overrides, *dates, folders)
             try:
                 answer = compile_wheels(question, self._target, self._client.settings, self._scratch, self._uv_cache)
             except UvFailed as error:

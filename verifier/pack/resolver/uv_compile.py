@@ -36,6 +36,7 @@ class Question:
     requirements: Sequence[str]
     constraints: Sequence[str]
     leave_out: Sequence[str]
+    overrides: Sequence[str]
     date: datetime | None
     dates: Mapping[str, datetime | None]
     folders: Sequence[Path]
@@ -84,7 +85,8 @@ def compile_wheels(
     argv += [f"--exclude-newer={_timestamp(question.date)}"] if question.date else []
     for name, date in question.dates.items():
         argv.append(f"--exclude-newer-package={name}={_timestamp(date) if date else 'false'}")
-    for option, lines in (("constraints", question.constraints), ("excludes", question.leave_out)):
+    lists = {"constraints": question.constraints, "excludes": question.leave_out, "overrides": question.overrides}
+    for option, lines in lists.items():
         if lines:
             (scratch / f"{option}.txt").write_text("\n".join(lines), encoding="utf-8")
             argv.append(f"--{option}={option}.txt")
@@ -128,11 +130,15 @@ def _environment(settings: IndexSettings, folders: Sequence[Path], uv_cache: Pat
         "SSL_CERT_DIR" if os.path.isdir(certificates) else "SSL_CERT_FILE": certificates,
         "SSL_CLIENT_CERT": settings.client_certificate and os.path.abspath(settings.client_certificate),
     }
+    if settings.proxy:
+        chosen |= dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), settings.proxy)
     kept = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("UV_", "RUST_LOG")) or _KEPT_VARIABLES.fullmatch(name)
     }
+    if settings.proxy:  # pip uses the proxy of its own settings for every host
+        kept = {name: value for name, value in kept.items() if name.lower() != "no_proxy"}
     fixed = {
         "RUST_LOG": "uv_resolver=debug",
         "UV_NO_WRAP": "1",
