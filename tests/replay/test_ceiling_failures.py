@@ -51,7 +51,9 @@ STAGED = {
     "raised": "raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))",
     "thrown": "(_ for _ in ()).throw(OSError(28, 'No space left on device'))",
     "mocked": "with mock.patch('os.write', side_effect=OSError(errno.EMFILE, 'Too many open files')): os.write(1, b'')",
-    "raised in a child": "subprocess.run([sys.executable, '-c', 'import os; raise OSError(28, os.strerror(28))'], check=1)",
+    "raised in a child": (
+        "subprocess.run([sys.executable, '-c', 'import os; raise OSError(28, os.strerror(28))'], check=True)"
+    ),
     "the full device": "os.write(os.open('/dev/full', os.O_WRONLY), b'x')",
     "a limit of its own": (
         "before = resource.getrlimit(resource.RLIMIT_FSIZE)\n"

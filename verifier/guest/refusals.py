@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from opcode import opname
 from types import TracebackType
+from typing import Any
 
 from .channel import plain
 
@@ -15,7 +16,7 @@ def errors_behind(error: BaseException) -> list[BaseException]:
     """Return an exception and those that it wraps: as its cause, its context, an argument or a member of its group."""
     found = [error]
     for each in found:  # which grows
-        wrapped = [each.__cause__, each.__context__, *each.args]
+        wrapped: list[Any] = [each.__cause__, each.__context__, *each.args]
         for argument in each.args:
             if type(argument) in (list, tuple):
                 wrapped.extend(argument[:_MOST_ERRORS])
