@@ -50,7 +50,7 @@ def failing(message):
 @pytest.mark.parametrize(
     ("pattern", "cause", "remedy"),
     [
-        ("*--unshare*", "setting up uid map: Permission denied", "bwrap-userns-restrict"),
+        ("*--unshare*", "setting up uid map: Permission denied", "/etc/apparmor.d/bwrap-userns-restrict"),
         ("*--unshare*", "loopback: Failed RTM_NEWADDR: Operation not permitted", "bwrap-userns-restrict"),
         ("*--proc*", "Can't mount proc on /newroot/proc: Operation not permitted", "systempaths=unconfined"),
         ("*--unshare*", "No permissions to create new namespace", "max_user_namespaces"),

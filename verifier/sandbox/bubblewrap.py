@@ -36,7 +36,8 @@ _INSTALL = "install bubblewrap, for example with `sudo apt install bubblewrap` o
 _REMEDIES = {
     r"uid map|RTM_NEWADDR|RTM_NEWLINK": (
         "AppArmor probably restricts user namespaces, as on Ubuntu 24.04: an administrator can install "
-        "apparmor-profiles and run `apparmor_parser -r /usr/share/apparmor/extra-profiles/bwrap-userns-restrict`"
+        "apparmor-profiles, copy /usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d/, "
+        "and run `apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`"
     ),
     r"mount.*proc": (
         "this is probably a container that masks parts of /proc: an administrator can start it with "
