@@ -25,7 +25,7 @@ def test_exf_gives_each_status_through_the_protocol(level):
     # Without site packages, since the runner promises to need none.
     command = [sys.executable, "-S", "-m", "conformance.run", *options, "--", *EXF]
     done = subprocess.run(command, cwd=SPEC.parent, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, f"level {level}: {3 + level} passed, 0 failed, 0 known failures\n")
+    assert (done.returncode, done.stdout) == (0, f"level {level}: {4 + level} passed, 0 failed, 0 known failures\n")
 
 
 @pytest.mark.parametrize(

@@ -30,11 +30,11 @@ class Definitions:
         return max(1, last - _WINDOW_LINES + 1), last
 
     def _parse(self, lines: Sequence[str]) -> _Spans:
-        source = "\n".join(lines).removeprefix("\ufeff").replace("\r", " ")
+        source = "\n".join(lines).replace("\r", " ")
         if len(source) > self._characters_left:
             return {}
         self._characters_left -= len(source)
-        module = parse_python(source)
+        module = parse_python(source.encode())  # in bytes, Python accepts a byte order mark
         return _spans_in(module.body) if module else {}
 
 
