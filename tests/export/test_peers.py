@@ -1,4 +1,7 @@
-"""The programs that the exports are for. They are large, so these tests need the extra `peers`."""
+"""The programs that the exports are for. They are large, so these tests need the extra `peers`.
+
+It can be in another environment, whose interpreter EXF_TEST_PEERS_PYTHON names.
+"""
 
 import json
 import os
@@ -13,7 +16,9 @@ from tests.export.instance import built_image, real_instance
 from tests.support.docker import needs_docker
 from verifier.export.instances import parser_warnings
 
-pytestmark = pytest.mark.skipif(not find_spec("swebench"), reason="needs the extra `peers`")
+PEERS_PYTHON = os.environ.get("EXF_TEST_PEERS_PYTHON")
+
+pytestmark = pytest.mark.skipif(not (PEERS_PYTHON or find_spec("swebench")), reason="needs the extra `peers`")
 
 LOAD = """
 import datasets, json
@@ -28,7 +33,8 @@ print(json.dumps(loaded))
 
 def python(folder, *args):
     offline = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HOME": str(folder / "hf")}
-    done = subprocess.run([sys.executable, *args], cwd=folder, env=os.environ | offline, capture_output=True, text=True)
+    argv = [PEERS_PYTHON or sys.executable, *args]
+    done = subprocess.run(argv, cwd=folder, env=os.environ | offline, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
