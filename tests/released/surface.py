@@ -1,92 +1,111 @@
-"""What scripts may rely on. Run this module to add today's commands, options and fields to `surface.json`."""
+"""What programs may rely on. `python -m tests.released.surface` pins what is new, and never unpins anything.
 
-import io
+A surface is a set of facts. Each has a topic, a name and a detail, such as ("options of exf pack", "--thin", "switch").
+An empty detail says only that the name exists.
+"""
+
 import json
-import os
-import shutil
+import sys
 import tempfile
-from contextlib import chdir, redirect_stdout
 from pathlib import Path
-from unittest.mock import patch
 
-import typer.main
+from tests.released import tour
+from tests.released.programs import TODAY
 
-import exhibit_format
-from tests.support.cli import BUGGY, FIXED
-from tests.support.repos import make_repo
-from verifier.cli.main import build_app, run
-from verifier.errors import EXIT_CODES
-
-PINNED = Path(__file__).with_name("surface.json")
-_CALLS = (
-    "keygen",
-    "trust add author author.pub",
-    "trust list",
-    "verify sha256.exf --no-replay",
-    "verify mission.exf --no-replay",
-    "verify collection --no-replay",
-    "verify absent.exf",
-    "show sha256.exf",
-    "unpack sha256.exf unpacked",
-    "attach built.exf built.witness.json",
-    "witness built.exf --no-replay",
-    "collect gathered collection",
-    "extract collection first",
-    "pack --repo shop --reruns 1 -o shop.exf",
-    "verify shop.exf",
-    "ledger",
-)
-_KEYED_BY_DATA = ("dropped", "reasons", "details")
+RELEASED = Path(__file__).with_name("surface-0.1.0.json")
+ADDED = Path(__file__).with_name("surface-added.json")
+_DETAIL_SEPARATOR = "; "
+_KEYED_BY_DATA = ("binds", "dropped", "env", "failures", "index", "reasons", "results", "skipped", "unscored")
+# Whether there is any advice for people depends on the machine.
+_SOMETIMES_NULL = ("hint", "remedy")
+_SOMETIMES_EMPTY = "warnings[]"
+_JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
 
-def call(*argv):
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "utf-8")) as printed:
-        code = run([*map(str, argv), "--json"])
-    return code, [json.loads(line) for line in printed.buffer.getvalue().splitlines()]
+def declared_facts(program, folder):
+    """Return the facts about a program's options, library and MCP tools."""
+    topics = json.loads(program.run_python(folder, Path(__file__).with_name("introspect.py")))
+    return {
+        (topic, name, detail)
+        for topic, names in topics.items()
+        for name, details in names.items()
+        for detail in ("", *details)
+    }
 
 
-def surface(scratch):
-    """Names by topic. It needs an EXF_HOME without a key."""
-    found = dict(_options(typer.main.get_command(build_app()), "exf"))
-    found["exit codes"] = {f"{status}={code}" for status, code in EXIT_CODES.items()}
-    found["exhibit_format"] = set(exhibit_format.__all__)
-    with chdir(shutil.copytree(PINNED.with_name("0.1.0"), scratch / "files")):
-        make_repo("shop", BUGGY, FIXED)
-        for line in _CALLS:
-            code, printed = call(*line.split())
-            assert code in (0, 2), printed
-            found[f"exf {line} --json"] = {f"exit={code}", *_fields(printed)}
-    return found
+def printed_facts(printed):
+    """Return the facts about the JSON that each command line of the tour printed, and about its exit code."""
+    expected_codes = tour.STORING | tour.USING
+    facts = set()
+    for line, objects in printed.items():
+        topic = f"exf {line} --json"
+        facts.add((topic, "(exit)", ""))
+        facts.add((topic, "(exit)", f"{expected_codes[line]} with status {objects[-1]['status']}"))
+        if reason := objects[-1]["reason"]:
+            facts.add((topic, "(exit)", f"reason {reason}"))
+        facts |= {(topic, path, detail) for each in objects for path, detail in _fields(each, "")}
+    return facts
 
 
-def _options(command, name):
-    names = [word for each in command.params for word in (*each.opts, *each.secondary_opts)]
-    yield name, {word for word in names if word.startswith("-")}
-    for word, below in getattr(command, "commands", {}).items():
-        yield from _options(below, f"{name} {word}")
-
-
-def _fields(value, path=""):
+def _fields(value, prefix):
+    """Yield the path of every field within a JSON value, once with no detail and once with its type."""
     if isinstance(value, list):
+        path = f"{prefix.removesuffix('.')}[]"
         for item in value:
-            yield from _fields(item, path)
+            if not path.endswith(_SOMETIMES_EMPTY):
+                yield from _typed(path, item)
+            yield from _fields(item, f"{path}.")
     elif isinstance(value, dict):
+        keyed_by_data = prefix.removesuffix(".").rpartition(".")[2] in _KEYED_BY_DATA
         for name, item in value.items():
-            yield path + name
-            if name not in _KEYED_BY_DATA:
-                yield from _fields(item, f"{path}{name}.")
+            path = prefix + ("*" if keyed_by_data else name)
+            yield from _typed(path, item)
+            yield from _fields(item, f"{path}.")
 
 
-def read_pinned():
-    return {topic: set(names.split()) for topic, names in json.loads(PINNED.read_text()).items()}
+def _typed(path, value):
+    yield path, ""
+    if value is not None and not path.endswith(_SOMETIMES_NULL):
+        yield path, _JSON_TYPES[type(value)]
+
+
+def read_facts(path):
+    return {
+        (topic, name, detail)
+        for topic, names in json.loads(path.read_text()).items()
+        for name, details in names.items()
+        for detail in ("", *details.split(_DETAIL_SEPARATOR))
+    }
+
+
+def write_facts(path, facts):
+    topics = {}
+    for topic, name, detail in sorted(facts):
+        names = topics.setdefault(topic, {})
+        names[name] = _DETAIL_SEPARATOR.join(filter(None, [names.get(name), detail]))
+    path.write_text(json.dumps(topics, indent=1) + "\n")
+
+
+def pin(facts, released=RELEASED, added=ADDED):
+    """Add to the file `added` those of `facts` that are not pinned yet, and return them."""
+    new = facts - read_facts(released) - read_facts(added)
+    write_facts(added, read_facts(added) | new)
+    return new
+
+
+def describe(facts):
+    """Return a line for each fact."""
+    return "\n".join(f"  {topic} | {name} | {detail or 'exists'}" for topic, name, detail in sorted(facts))
 
 
 def main():
-    pinned = read_pinned()
-    with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, EXF_HOME=f"{scratch}/home"):
-        for topic, names in surface(Path(scratch)).items():
-            pinned.setdefault(topic, set()).update(names)
-    PINNED.write_text(json.dumps({topic: " ".join(sorted(pinned[topic])) for topic in sorted(pinned)}, indent=2) + "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "files")
+        folder.mkdir()
+        facts = printed_facts(tour.take_tour(TODAY, folder, Path(scratch, "cache"))) | declared_facts(TODAY, folder)
+    print(f"Newly pinned:\n{describe(pin(facts)) or '  nothing'}")
+    if gone := (read_facts(RELEASED) | read_facts(ADDED)) - facts:
+        sys.exit(f"These are pinned, and no longer hold. Restore them:\n{describe(gone)}")
 
 
 if __name__ == "__main__":

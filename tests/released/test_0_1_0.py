@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.released.surface import call
+from tests.support import cli
 
 EXHIBITS = {
     "built.exf": ("3e51b8cb0e8b3917b42bbd5d5f001a0b7da7ddf190ec830ceb976a970d3ea2f1", 0, "VERIFIED"),
@@ -22,6 +22,11 @@ TRUST = ("--trust", "allowed_signers", "--revoked", "revoked_keys")
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("0.1.0"), tmp_path / "files"))
+
+
+def call(*argv):
+    done = cli.call(*argv, "--json")
+    return done.code, done.lines
 
 
 def verify(path, *more):
