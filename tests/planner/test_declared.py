@@ -280,6 +280,7 @@ def test_a_line_that_is_not_used_gets_a_notice_with_its_place(line, problem):
         ("pyproject.toml", "[tool.poetry.dependencies]\nsix = 'latest'"),
         ("pyproject.toml", "[tool.poetry.dependencies]\nsix = '^1 || ^3'"),
         ("pyproject.toml", "[tool.poetry.dev-dependencies]\nsix = {markers = 'linux'}"),
+        ("pyproject.toml", "[dependency-groups]\ntest = [{include-group = 'absent'}]"),
         ("Pipfile", "[packages]\nsix = {sys_platform = 'win32'}"),
         ("setup.py", "from setuptools import setup\nsetup(install_requires=['six=1'])"),
         ("setup.cfg", "[options]\ninstall_requires = six=1\n[metadata]\nname = x"),
@@ -299,6 +300,11 @@ def test_an_address_keeps_its_name_and_its_subdirectory():
         ("a", "https://example.invalid/a-1-py3-none-any.whl"),
         ("b", "https://example.invalid/x.zip#subdirectory=lib"),
     ]
+
+
+def test_built_metadata_tells_of_what_it_cannot_read():
+    (notice,) = built_metadata(b"Name: x\nRequires-Dist: a (>=1.*x)", TARGET).notices
+    assert str(notice) == "the built metadata of x: 'a (>=1.*x)' is not a requirement"
 
 
 def test_built_metadata_separates_the_extras():

@@ -38,7 +38,9 @@ def read_metadata(tree: Tree, folder: str) -> Metadata | None:
 def built_metadata(data: bytes, target: Target) -> Metadata:
     """From a wheel's METADATA."""
     headers = BytesHeaderParser().parsebytes(data)
-    listed = [found for line in headers.get_all("Requires-Dist", []) if (found := parse(" ".join(str(line).split())))]
+    lines = [" ".join(str(line).split()) for line in headers.get_all("Requires-Dist", [])]
+    listed = [found for found in map(parse, lines) if found]
+    file = f"the built metadata of {headers.get('Name')}"
     optional = [each for each in listed if not target.admits(each.marker)]
     return Metadata(
         name=headers.get("Name"),
@@ -48,6 +50,7 @@ def built_metadata(data: bytes, target: Target) -> Metadata:
             normal(extra): tuple(target.select(optional, extra))
             for extra in map(str, headers.get_all("Provides-Extra", []))
         },
+        notices=tuple(Notice(file, None, line, "is not a requirement") for line in lines if not parse(line)),
     )
 
 

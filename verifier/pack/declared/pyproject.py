@@ -7,7 +7,7 @@ from exhibit_format import paths
 from exhibit_format.trees import Tree
 from verifier.pack.declared.model import DeclaredSet, Metadata, normal
 from verifier.pack.declared.poetry import poetry_groups, poetry_metadata
-from verifier.pack.declared.reading import Table, items, string, strings, table
+from verifier.pack.declared.reading import Table, items, string, strings, table, tables
 from verifier.pack.declared.requirement_files import ListReader
 
 
@@ -45,9 +45,20 @@ def pyproject_groups(reader: ListReader, pyproject: Table) -> list[DeclaredSet]:
     listed.append(("dev", strings(table(pyproject, "tool", "rye").get("dev-dependencies"))))
     listed += [(name, strings(lines)) for name, lines in table(pyproject, "tool", "pdm", "dev-dependencies").items()]
     found = [reader.read_set(lines, "group", normal(name)) for name, lines in listed if lines or name in groups]
+    found = [_with_unknown_includes(reader, group, groups) for group in found]
     poetry = table(pyproject, "tool", "poetry")
     found += poetry_groups(poetry, reader)
     return [*found, *_included_by_poetry(poetry, found)]
+
+
+def _with_unknown_includes(reader: ListReader, group: DeclaredSet, groups: Table) -> DeclaredSet:
+    """Return the group with a notice for each `include-group` of its own that names no group."""
+    own = ListReader(reader.tree, reader.file)
+    for entry in tables(groups.get(group.name)):
+        included = string(entry.get("include-group"))
+        if not included or normal(included) not in groups:
+            own.note(included or group.name, "is not a group that can be included")
+    return dataclasses.replace(group, notices=(*group.notices, *own.notices))
 
 
 def _included_by_poetry(poetry: Table, groups: list[DeclaredSet]) -> Iterator[DeclaredSet]:

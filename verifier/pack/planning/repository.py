@@ -63,7 +63,7 @@ class Repository:
         read = self.metadata(folder) or Metadata()
         for requirement in (*read.runtime, *(each for extra in read.extras.values() for each in extra)):
             self.folder_for(requirement)  # a wheel's metadata has the name of a path dependency, but not the path
-        self._metadata[folder] = dataclasses.replace(built, notices=read.notices)
+        self._metadata[folder] = dataclasses.replace(built, notices=read.notices + built.notices)
         self._register(folder)
 
     def lock(self, folder: str, target: Target) -> Lock | None:
