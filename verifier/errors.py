@@ -74,17 +74,6 @@ def no_space(path: str | Path | None) -> CannotRun:
     return CannotRun("no-space", f"the disk that holds {path} is full", hint)
 
 
-@contextmanager
-def naming_full_disk(path: Path) -> Iterator[None]:
-    """Report a full disk in the block as that of `path`. A failed write does not say which file it was to."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno in NO_SPACE:
-            raise no_space(path) from None
-        raise
-
-
 def free_bytes(folder: Path) -> float:
     """Return the room that is left on the folder's disk. A folder that is absent is never the full one."""
     try:

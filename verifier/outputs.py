@@ -225,7 +225,7 @@ def writing_folder(path: Path, kind: FolderKind | None = None, *, overwrite: boo
     # An empty folder is filled and not replaced: it may be a mount point, or where the user's shell is.
     fills = _is_empty_folder(real)
     disk = real if fills else real.parent
-    with scratch_folder(disk) as scratch, _naming_full_disk(path, disk):
+    with scratch_folder(disk) as scratch, naming_full_disk(path, disk):
         staging = scratch / "new"
         staging.mkdir()
         yield staging
@@ -344,8 +344,11 @@ def _swap(new: Path, place: Path, *, aside: Path) -> None:
 
 
 @contextmanager
-def _naming_full_disk(path: Path, disk: Path) -> Iterator[None]:
-    """Report a full disk as that of the output `path`, if it is. This has to run before the draft is removed."""
+def naming_full_disk(path: Path, disk: Path) -> Iterator[None]:
+    """Report a full disk as that of the output `path`, if the folder `disk` has no room.
+
+    A failed write does not say which file it was to. This has to run before any draft is removed.
+    """
     try:
         yield
     except OSError as error:

@@ -11,7 +11,7 @@ import msgspec
 from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.batch.manifest import Fix
-from verifier.outputs import check_growing_folder
+from verifier.outputs import check_growing_folder, naming_full_disk
 from verifier.wording import some_of
 
 PRIVATE_FOLDER = ".batch"
@@ -85,7 +85,7 @@ def holding(folder: Path, *, probe: bool) -> Iterator[Checkpoints]:
     check_growing_folder(folder)
     private = folder.absolute() / PRIVATE_FOLDER
     private.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (private / "lock").open("ab") as lock:
+    with naming_full_disk(folder, private), (private / "lock").open("ab") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

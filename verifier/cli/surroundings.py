@@ -33,9 +33,9 @@ def prepare_streams() -> None:
         if getattr(sys, name) is None:  # it was closed, and no file of ours may take its number
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
             os.set_inheritable(getattr(sys, name).fileno(), True)
-    if sys.stdout is sys.__stdout__:
+    if sys.__stdout__ and sys.stdout is sys.__stdout__:
         sys.stdout = _reopened(sys.stdout, "<stdout>")
-    if sys.stderr is sys.__stderr__:
+    if sys.__stderr__ and sys.stderr is sys.__stderr__:
         sys.stderr = _reopened(sys.stderr, "<stderr>")
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

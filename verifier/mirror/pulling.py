@@ -17,7 +17,6 @@ from verifier import home
 from verifier.cache import cache_key, locked
 from verifier.collection import open_collection
 from verifier.collection.reading import holds_blob
-from verifier.errors import naming_full_disk
 from verifier.export.catalog import unproven_warnings
 from verifier.export.citation import plain_doi
 from verifier.export.inventory import take_inventory
@@ -28,7 +27,7 @@ from verifier.mirror.invenio import RECORD_ID, Invenio, Record
 from verifier.mirror.refreshing import COLLECTION, holding_copy, keep_local_additions
 from verifier.mirror.transport import Transient, Transport
 from verifier.mirror.unpacking import unpack_part
-from verifier.outputs import check_folder, writing_folder
+from verifier.outputs import check_folder, naming_full_disk, writing_folder
 from verifier.progress import SILENT, Progress
 from verifier.wording import size_text, some_of
 
@@ -158,7 +157,7 @@ def _gather(manifest: Manifest, fetch: Callable[[Part, Path], None], parts: Path
 
 def _append(part: Part, path: Path, read: Callable[[int], Iterator[bytes]]) -> None:
     """Reads no further than the size that was declared."""
-    with naming_full_disk(path), path.open("ab") as file:
+    with naming_full_disk(path, path.parent), path.open("ab") as file:
         if file.tell() < part.size:
             for chunk in read(file.tell()):
                 file.write(chunk)
