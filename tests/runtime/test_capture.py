@@ -32,7 +32,6 @@ NEEDS = {
     "locale": ("import locale as l; l.setlocale(l.LC_ALL, 'C.UTF-8'); print(l.nl_langinfo(l.CODESET))", "UTF-8"),
     "shell": ("import subprocess as s; print(s.getoutput('/usr/bin/env echo ab | sed s/a/c/ | grep c | cat'))", "cb"),
     "services": ("import socket as s; print(s.getservbyname('https'), s.getprotobyname('tcp'))", "443 6"),
-    "local time": ("print(open('/etc/localtime', 'rb').read().split()[-1])", "b'UTC0'"),
     "os-release": ("print('ID=linux' in open('/etc/os-release').read().split())", "True"),
     "own host name": (
         "import socket as s; server = s.create_server((s.gethostname(), 0))\n"

@@ -32,8 +32,6 @@ def add_system_data(root: RootBuilder, facts: Facts) -> None:
             root.add_bytes(f"/etc/{name}", root.source.read(real))
     for name, lines in _etc_files().items():  # a copied table stays in its place
         root.add_bytes(f"/etc/{name}", "".join(line + "\n" for line in lines).encode())
-    if root.has(f"{ZONEINFO}/UTC"):
-        root.add_link("/etc/localtime", f"{ZONEINFO}/UTC")
 
 
 def _add_zones_and_locale(root: RootBuilder, facts: Facts) -> None:
