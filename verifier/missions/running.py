@@ -70,7 +70,7 @@ class MissionRun:
             raise
         graded = self._grader.grade(agent.name, self._access, work, pack_home=pack_home)
         draft = graded.draft
-        states = read_states(draft.objects, draft.states, draft.submodules)
+        states = read_states(draft.objects, dict(draft.states), tuple(draft.submodules))
         secrets = warn_of_secrets(states, self._shop.progress, told=self._secrets)
         self._shop.progress.step("Writing the exhibit")
         try:
