@@ -19,6 +19,10 @@ def test_versions_are_those_of_the_date(resolver):
     assert (releases(resolved), resolved.warnings) == (["lib-1.0"], ())
 
 
+def test_a_date_past_the_range_of_uv_allows_every_version(resolver):
+    assert releases(resolver("9999-12-31", soft=False).resolve(["lib"])) == ["lib-2.0"]
+
+
 def test_a_soft_date_gives_way_for_the_one_package(resolver):
     resolved = resolver("2021-01-01").resolve(["lib>=2", "other"])
     assert releases(resolved) == ["lib-2.0", "other-1.0"]

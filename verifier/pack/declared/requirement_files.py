@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from exhibit_format import paths
 from exhibit_format.errors import UsageError
 from exhibit_format.trees import Tree
+from verifier import outputs
 from verifier.index.client import IndexFile
 from verifier.pack.declared.model import (
     EVERY_NAME,
@@ -86,6 +87,7 @@ def read_host_requirements(tree: Tree, file: Path) -> DeclaredSet:
     """Return what a file of the author's own, outside the tree, declares. Its `-e .` still means the tree's project."""
 
     def read(path: str) -> str:
+        outputs.protect(Path("/", path))
         try:
             return decode(Path("/", path).read_bytes())
         except OSError as error:
