@@ -50,7 +50,7 @@ def test_an_unsteady_test_is_dropped_unless_the_author_names_it(exf, repo_of):
 
 
 def with_parameters(ids, body):
-    header = f"import os, pytest\nfrom shop import stock\n\n@pytest.mark.parametrize('sku', {ids})\n"
+    header = f"import os, pytest\nfrom shop import stock\n\n@pytest.mark.parametrize('sku', {ids}, ids=str)\n"
     return FIXED | {"tests/test_shop.py": f"{header}def test_it(sku):\n    {body}\n"}
 
 
