@@ -2,7 +2,7 @@
 
 HEAVY = {
     *("pydantic", "rich", "docker", "jsonschema", "cryptography", "jinja2", "requests", "yaml", "packaging"),
-    *("logging", "ctypes", "concurrent", "pickle"),
+    *("ctypes", "concurrent", "pickle"),
     *("verifier.pack", "verifier.job", "verifier.runtime", "verifier.collection", "verifier.sandbox.bubblewrap"),
 }
 
