@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from exhibit_format.errors import ExhibitError
-from verifier.git import Repository, find_repository
+from verifier.source.git import Repository, find_repository
 
 _NOTHING_TO_PROVE = ("missing-test", "empty-range")
 _FETCH_HISTORY = "check the repository out with `fetch-depth: 0`"

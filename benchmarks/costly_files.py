@@ -16,9 +16,10 @@ from conformance.generator.git_objects import BLOB, COMMIT, Node, Object, Store,
 from conformance.generator.records import TEST, failing, passing, run
 from conformance.generator.signing import AUTHOR, envelope
 from conformance.generator.zip_bytes import Member
-from exhibit_format import dsse, limits
-from exhibit_format.collection import IndexPredicate, sign_index
-from exhibit_format.keys import PrivateKey
+from exhibit_format import limits
+from exhibit_format.envelope import dsse
+from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.model.collection import IndexPredicate, sign_index
 
 Recipe = tuple[str, Callable[[], Draft]]
 

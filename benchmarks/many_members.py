@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from exhibit_format import in_toto
-from exhibit_format.archive import write_archive
-from exhibit_format.statement import EXHIBIT_TYPE, subjects
+from exhibit_format.envelope import in_toto
+from exhibit_format.envelope.archive import write_archive
+from exhibit_format.model.statement import EXHIBIT_TYPE, subjects
 from exhibit_format.writer import assemble
-from tests.support.exhibits import key, small_draft
+from tests.helpers.exhibits import key, small_draft
 from verifier.collection import add_to_collection
 
 CURATOR = key("curator")

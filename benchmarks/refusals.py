@@ -21,9 +21,9 @@ from benchmarks.costly_files import INSIDE, OVER_TARGET, PAST, PAST_AT_REPLAY, c
 from benchmarks.costly_views import TO_SHOW
 from conformance.generator.draft import Draft, build
 from conformance.generator.signing import AUTHOR
-from exhibit_format.collection import INDEX
-from exhibit_format.keys import PrivateKey
+from exhibit_format.envelope.keys import PrivateKey
 from exhibit_format.limits import MAX_COLLECTION_MEMBERS
+from exhibit_format.model.collection import INDEX
 from verifier.collection import add_to_collection
 
 _MOST_CPU_SECONDS, _MOST_MEMORY = 60, 2 << 30

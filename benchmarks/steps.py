@@ -12,7 +12,7 @@ from contextlib import redirect_stdout, suppress
 from typing import Any
 
 _STEPS = {
-    "container, signature and digests": "verifier.verify:read_archive",
+    "container, signature and digests": "verifier.verify.verifying:read_archive",
     "packs": "exhibit_format.contents:read_pack",
     "trees": "exhibit_format.contents:read_states",
     "test files": "exhibit_format.contents:sides_of",

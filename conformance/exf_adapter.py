@@ -7,15 +7,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from exhibit_format.archive import read_archive
+from exhibit_format.envelope.archive import read_archive
 from exhibit_format.errors import ExhibitError
-from exhibit_format.statement import read_predicate
-from exhibit_format.trust import TrustPolicy, decide
-from verifier.errors import EXIT_CODES, outcome_fields
+from exhibit_format.model.statement import read_predicate
+from exhibit_format.trust.policy import TrustPolicy, decide
+from verifier.cli.summary import report_fields
 from verifier.keys.trust_store import load_revoked, load_signers
-from verifier.summary import report_fields
-from verifier.verify import Checks, verify_exhibit
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import EXIT_CODES, outcome_fields
+from verifier.verify.verifying import Checks, verify_exhibit
 
 
 def answer(arguments: Sequence[str]) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def answer(arguments: Sequence[str]) -> dict[str, Any]:
     if level == "1":
         return _level_one(Path(exhibit), policy, now)
     checks = Checks(policy=policy, now=now, replay=None, accept_partial=accept_partial)
-    return report_fields(verify_exhibit(Path(exhibit), checks, Workshop("auto")))
+    return report_fields(verify_exhibit(Path(exhibit), checks, Context("auto")))
 
 
 def _level_one(path: Path, policy: TrustPolicy, now: datetime) -> dict[str, Any]:

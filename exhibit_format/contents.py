@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from exhibit_format import paths
-from exhibit_format.blobs import BlobFile
-from exhibit_format.build_trees import check_build_tree
-from exhibit_format.claims import Claim
-from exhibit_format.claims.flip_case import FlipCase, check_flip, flip_sides
-from exhibit_format.claims.mission import MissionClaim
-from exhibit_format.claims.mission_case import MissionCase, check_mission
-from exhibit_format.claims.mission_sides import mission_sides
-from exhibit_format.claims.sides import Sides
-from exhibit_format.environment import PytestRun, PythonEnvironment, TreeRef
 from exhibit_format.errors import Rejected
-from exhibit_format.objects import ObjectStore
-from exhibit_format.packs import read_pack
-from exhibit_format.source import read_states
-from exhibit_format.statement import Predicate
-from exhibit_format.trees import Tree, read_tree
+from exhibit_format.git import paths
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import read_pack
+from exhibit_format.git.source import read_states
+from exhibit_format.git.trees import Tree, read_tree
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import PytestRun, PythonEnvironment, TreeRef
+from exhibit_format.model.mission import MissionClaim
+from exhibit_format.model.statement import Predicate
+from exhibit_format.rules import Claim
+from exhibit_format.rules.flip1.case import FlipCase, check_flip, flip_sides
+from exhibit_format.rules.mission1.judge import MissionCase, check_mission
+from exhibit_format.rules.mission1.sides import mission_sides
+from exhibit_format.rules.python.build_trees import check_build_tree
+from exhibit_format.rules.sides import Sides
 
 Case = FlipCase | MissionCase
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from exhibit_format.archive import Archive, read_archive
-from exhibit_format.blobs import BlobFile
-from exhibit_format.claims.flip import Verdict
-from exhibit_format.claims.flip_case import FlipCase
 from exhibit_format.contents import Contents, read_contents
+from exhibit_format.envelope.archive import Archive, read_archive
+from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.errors import UsageError
-from exhibit_format.keys import PublicKey
-from exhibit_format.source import State
-from exhibit_format.statement import Predicate, read_predicate
-from exhibit_format.trust import Trust, TrustPolicy, decide
+from exhibit_format.git.source import State
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.flip import Verdict
+from exhibit_format.model.statement import Predicate, read_predicate
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.trust.policy import Trust, TrustPolicy, decide
 
 
 @dataclass(frozen=True)

@@ -8,24 +8,25 @@ from pathlib import Path
 
 from msgspec import UNSET
 
-from exhibit_format import in_toto, paths
-from exhibit_format.archive import read_archive, write_archive
 from exhibit_format.atomic import replacing
-from exhibit_format.blobs import BlobFile
-from exhibit_format.claims import Claim
 from exhibit_format.contents import essential_blobs, sides_of
-from exhibit_format.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
-from exhibit_format.host import Host
-from exhibit_format.keys import Signer
-from exhibit_format.objects import ObjectStore
-from exhibit_format.packs import write_pack
-from exhibit_format.provenance import Provenance
+from exhibit_format.envelope import in_toto
+from exhibit_format.envelope.archive import read_archive, write_archive
+from exhibit_format.envelope.keys import Signer
+from exhibit_format.git import paths
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import write_pack
+from exhibit_format.git.source import Source, State, read_states
+from exhibit_format.git.trees import FILE, Entry, write_tree
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
+from exhibit_format.model.host import Host
+from exhibit_format.model.provenance import Provenance
+from exhibit_format.model.statement import EXHIBIT_TYPE, Predicate, subjects
 from exhibit_format.reader import open_archive
+from exhibit_format.rules import Claim
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.source import Source, State, read_states
-from exhibit_format.statement import EXHIBIT_TYPE, Predicate, subjects
-from exhibit_format.trees import FILE, Entry, write_tree
-from exhibit_format.trust import TrustPolicy
+from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.version import PRODUCER
 
 

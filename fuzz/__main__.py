@@ -12,7 +12,9 @@ from typing import Any
 
 import atheris
 
-with atheris.instrument_imports(include=["exhibit_format", "verifier.outcome", "verifier.replay", "verifier.guest"]):
+with atheris.instrument_imports(
+    include=["exhibit_format", "verifier.sandbox.job_output", "verifier.trial", "verifier.sandbox.guest"]
+):
     from exhibit_format.errors import ExhibitError
     from fuzz.mutate import mutate_json
     from fuzz.seeds import MAX_INPUT_BYTES

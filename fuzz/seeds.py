@@ -20,9 +20,11 @@ from conformance.generator.sections import judge
 from conformance.generator.signing import AUTHOR
 from conformance.generator.witnesses import attestation
 from conformance.suite import INDEX, VECTORS, read_archive
-from exhibit_format import ExhibitError, collection, container, strict_json
-from exhibit_format.keys import PrivateKey
-from verifier.guest import frames
+from exhibit_format import ExhibitError
+from exhibit_format.envelope import container, strict_json
+from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.model import collection
+from verifier.sandbox.guest import frames
 
 MAX_INPUT_BYTES = 4096
 EXHIBIT_ID = "0" * 64

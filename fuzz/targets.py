@@ -23,30 +23,33 @@ from conformance.generator import git_objects, signing, zip_bytes, zstd_frames
 from conformance.generator.draft import BUGGY, CREATED, FIXED
 from conformance.generator.edits import to_json
 from conformance.generator.signing import AUTHOR
-from exhibit_format import allowed_signers, collection, container, dsse, key_files, paths, strict_json
-from exhibit_format.attestations import read_attestation, read_statement_about
-from exhibit_format.blobs import Blob, BlobFile, BlobFormat
-from exhibit_format.claims.evidence import read_records
-from exhibit_format.claims.flip import FlipClaim
-from exhibit_format.claims.flip_case import flip_sides, judge_records
-from exhibit_format.claims.records import RunRecord
-from exhibit_format.claims.sides import derive_sides
-from exhibit_format.environment import PytestRun
+from exhibit_format.envelope import container, dsse, key_files, strict_json
 from exhibit_format.errors import Rejected, UsageError
-from exhibit_format.objects import ObjectStore
-from exhibit_format.packs import read_pack
-from exhibit_format.trees import FILE, Entry, Tree, folders_of, read_tree, write_tree
-from exhibit_format.trust import TrustPolicy
-from exhibit_format.wheels import open_wheel, wheel_blob
+from exhibit_format.git import paths
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import read_pack
+from exhibit_format.git.trees import FILE, Entry, Tree, folders_of, read_tree, write_tree
+from exhibit_format.model import collection
+from exhibit_format.model.blobs import Blob, BlobFile, BlobFormat
+from exhibit_format.model.environment import PytestRun
+from exhibit_format.model.flip import FlipClaim
+from exhibit_format.model.records import RunRecord
+from exhibit_format.model.wheels import open_wheel, wheel_blob
+from exhibit_format.rules.evidence import read_records
+from exhibit_format.rules.flip1.case import flip_sides, judge_records
+from exhibit_format.rules.sides import derive_sides
+from exhibit_format.trust import allowed_signers
+from exhibit_format.trust.attestations import read_attestation, read_statement_about
+from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.writer import add_files
 from fuzz import seeds
-from verifier.outcome import Overflow, Receiver
-from verifier.replay.events import read_session, read_trace
+from verifier.cli.summary import report_fields
+from verifier.ecosystems.python.runners.events import read_session, read_trace
 from verifier.sandbox.base import Exit
 from verifier.sandbox.ceilings import Ceilings
-from verifier.summary import report_fields
-from verifier.verify import Checks, verify_exhibit
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.sandbox.job_output import Overflow, Receiver
+from verifier.verify.verifying import Checks, verify_exhibit
 
 _REFERENCE = re.compile(re.escape(seeds.REFERENCE) + rb"([btc][0-9])")
 
@@ -115,7 +118,7 @@ def statement(data: bytes) -> None:
     members = [zip_bytes.Member(container.STATEMENT, _sealed(data))]
     members += [zip_bytes.Member(f"blobs/{digest}", seeds.blobs()[digest]) for digest in pinned]
     checks = Checks(policy=TrustPolicy(any_signer=True), now=datetime.now(UTC), replay=None)
-    report = verify_exhibit(_file(zip_bytes.container(members)), checks, Workshop())
+    report = verify_exhibit(_file(zip_bytes.container(members)), checks, Context())
     json.dumps(report_fields(report))
     if report.error:
         raise report.error

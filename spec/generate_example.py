@@ -10,13 +10,13 @@ from pathlib import Path
 
 import zstandard
 
-from exhibit_format import dsse, in_toto, strict_json
-from exhibit_format.archive import read_archive
+from exhibit_format.envelope import dsse, in_toto, strict_json
+from exhibit_format.envelope.archive import read_archive
+from exhibit_format.model.statement import EXHIBIT_TYPE, subjects
 from exhibit_format.reader import open_archive
-from exhibit_format.statement import EXHIBIT_TYPE, subjects
-from exhibit_format.trust import TrustPolicy
+from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.writer import assemble
-from tests.support import exhibits
+from tests.helpers import exhibits
 
 FOLDER = Path(__file__).parent
 AUTHOR, WITNESS = exhibits.key("author"), exhibits.key("witness")

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from exhibit_format.attestations import WITNESS_TYPE, Testimony
-from exhibit_format.claims.records import RunRecord, Trace
-from exhibit_format.collection import COLLECTION_TYPE, IndexPredicate
-from exhibit_format.dsse import PAYLOAD_TYPE, Envelope
-from exhibit_format.in_toto import Statement
-from exhibit_format.statement import EXHIBIT_TYPE, Predicate
-from exhibit_format.strength import STRENGTH_TYPE, Strength
+from exhibit_format.envelope.dsse import PAYLOAD_TYPE, Envelope
+from exhibit_format.envelope.in_toto import Statement
+from exhibit_format.model.collection import COLLECTION_TYPE, IndexPredicate
+from exhibit_format.model.records import RunRecord, Trace
+from exhibit_format.model.statement import EXHIBIT_TYPE, Predicate
+from exhibit_format.trust.attestations import WITNESS_TYPE, Testimony
+from exhibit_format.trust.strength import STRENGTH_TYPE, Strength
 
 FOLDER = Path(__file__).with_name("schemas")
 

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED, User
-from tests.support.repos import make_repo
-from verifier.cache import Cache
-from verifier.progress import SILENT
+from tests.helpers.cli import BUGGY, FIXED, User
+from tests.helpers.repos import make_repo
+from verifier.support.cache import Cache
+from verifier.support.progress import SILENT
 
 
 @pytest.fixture(scope="session")
@@ -33,8 +33,8 @@ def sandbox():
 
 @pytest.fixture(scope="session")
 def runtime(cache):
-    from verifier.runtime.capture import capture_runtime
-    from verifier.runtime.interpreters import choose_interpreter
+    from verifier.ecosystems.python.install.capture import capture_runtime
+    from verifier.ecosystems.python.install.interpreters import choose_interpreter
 
     return capture_runtime(choose_interpreter(sys.executable), cache, SILENT)
 
@@ -81,6 +81,6 @@ def packed(packed_once, tmp_path):
 
 @pytest.fixture(scope="session")
 def lab(sandbox, cache, runtime):
-    from tests.support.trials import Lab
+    from tests.helpers.trials import Lab
 
     return Lab(sandbox, cache, runtime)

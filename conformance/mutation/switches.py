@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from types import CodeType, ModuleType
 
-MUTATED = re.compile(r"exhibit_format(\..+)?|verifier\.verify")
+MUTATED = re.compile(r"exhibit_format(\..+)?|verifier\.verify\.verifying")
 _FAULT_OR_NONE = re.compile(r"(str|tuple\[str, .*\]) \| None")
 _CHECKING_CALL = re.compile(r"(.*\.)?(enforce|moment|finish|_known|_?check\w*)")
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.support.agents import IDLE_TEST, proposing, scripted
-from tests.support.cli import BUGGY, FIXED
-from tests.support.repos import make_repo
-from verifier.ledger import read_ledger
+from tests.helpers.agents import IDLE_TEST, proposing, scripted
+from tests.helpers.cli import BUGGY, FIXED
+from tests.helpers.repos import make_repo
+from verifier.collection.ledger import read_ledger
 
 UNTESTED = {"shop.py": FIXED["shop.py"]}
 OLD_TEST = {"tests/test_shop.py": IDLE_TEST}

@@ -7,14 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from exhibit_format.archive import read_archive
+from exhibit_format.envelope.archive import read_archive
 from exhibit_format.reader import open_archive
-from exhibit_format.trust import TrustPolicy
-from tests.support.agents import IDLE_TEST, VACUOUS_TEST, learning, proposing, scripted
-from tests.support.cli import BUGGY, FIXED, ROOT, TEST
-from tests.support.exhibits import validate_against_schemas
-from tests.support.repos import git, make_repo
-from verifier.ledger import read_ledger
+from exhibit_format.trust.policy import TrustPolicy
+from tests.helpers.agents import IDLE_TEST, VACUOUS_TEST, learning, proposing, scripted
+from tests.helpers.cli import BUGGY, FIXED, ROOT, TEST
+from tests.helpers.exhibits import validate_against_schemas
+from tests.helpers.repos import git, make_repo
+from verifier.collection.ledger import read_ledger
 
 SECRET = "dummy-secret-4711"
 FIX = ("--fixed", "HEAD")

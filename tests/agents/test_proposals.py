@@ -2,11 +2,11 @@
 
 import pytest
 
-from exhibit_format.objects import ObjectStore
-from exhibit_format.trees import FILE, SYMLINK, Entry, Tree
-from verifier.investigation.answers import labelled_intent, proposed_test
-from verifier.investigation.briefing import Refusal, task, with_feedback
-from verifier.investigation.placing import choose_path
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import FILE, SYMLINK, Entry, Tree
+from verifier.agents.investigation.answers import labelled_intent, proposed_test
+from verifier.agents.investigation.briefing import Refusal, task, with_feedback
+from verifier.agents.investigation.placing import choose_path
 
 TEST = "def test_it():\n    assert False\n"
 OTHER = "def test_other():\n    pass\n"

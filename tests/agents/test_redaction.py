@@ -6,8 +6,8 @@ import pytest
 
 from exhibit_format import limits
 from exhibit_format.errors import UsageError
-from verifier.agents.leavings import Transcript
-from verifier.agents.redaction import MARK, Filter, Secrets
+from verifier.agents.execution.agent_output import Transcript
+from verifier.agents.execution.redaction import MARK, Filter, Secrets
 
 VALUE = 'dummy/"sécret"+0123456789 ???>>>' * 2
 RAW = VALUE.encode()

@@ -9,12 +9,12 @@ import tomllib
 import pytest
 
 from exhibit_format.errors import CannotRun, UsageError
-from exhibit_format.objects import ObjectStore
-from exhibit_format.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
-from tests.support.agents import scripted
-from tests.support.repos import write_files
-from verifier.agents import Access, parse_agent, run_agent
-from verifier.workshop import Workshop
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
+from tests.helpers.agents import scripted
+from tests.helpers.repos import write_files
+from verifier.agents.execution import Access, parse_agent, run_agent
+from verifier.sandbox.context import Context
 
 SECRET = "dummy-secret-4711"
 
@@ -29,7 +29,7 @@ def tree():
 @pytest.fixture
 def command(tree, cache):
     def call(text, brief="Do it", read_only=False, keep=None, **access):
-        shop = Workshop(cache=cache)
+        shop = Context(cache=cache)
         return run_agent(parse_agent(text), brief, tree, Access(**access), shop, read_only=read_only, keep=keep)
 
     return call
@@ -199,7 +199,7 @@ def test_a_bad_agent_is_a_usage_error(command, text):
 def test_without_bubblewrap_no_agent_runs(tree, cache, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(CannotRun, match="only in bubblewrap"):
-        run_agent(parse_agent("a=/bin/sh"), "", tree, Access(), Workshop("none", cache=cache))
+        run_agent(parse_agent("a=/bin/sh"), "", tree, Access(), Context("none", cache=cache))
 
 
 @pytest.mark.parametrize("target", ["{packages}/current/bin/main", "../../packages/current/bin/main"])

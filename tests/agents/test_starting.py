@@ -4,14 +4,14 @@ import os
 
 import pytest
 
-from tests.missions.helpers import MISSION, START
-from tests.support.agents import scripted
-from tests.support.cli import FIXED
-from tests.support.repos import make_repo, write_files
-from verifier.agents import Access, check_agent, parse_agent
-from verifier.ledger import read_ledger
-from verifier.progress import Progress
-from verifier.workshop import Workshop
+from tests.agents.missions.helpers import MISSION, START
+from tests.helpers.agents import scripted
+from tests.helpers.cli import FIXED
+from tests.helpers.repos import make_repo, write_files
+from verifier.agents.execution import Access, check_agent, parse_agent
+from verifier.collection.ledger import read_ledger
+from verifier.sandbox.context import Context
+from verifier.support.progress import Progress
 
 COMMANDS = {
     "investigate": ("--claim", "Unknown SKUs raise", "--repo", "repo", "--buggy", "HEAD~1", "--fixed", "HEAD"),
@@ -60,7 +60,7 @@ def test_a_preset_that_gets_no_variable_is_warned_of(path_with_presets, monkeypa
     monkeypatch.setenv("TOKEN", "dummy-secret-4711")
     notes, progress = [], Progress()
     progress.note = notes.append
-    shop = Workshop("bwrap", progress, cache=cache)
+    shop = Context("bwrap", progress, cache=cache)
     check_agent(parse_agent("claude"), Access(network=True, variables=("TOKEN",)), shop)
     assert not notes
     check_agent(parse_agent("claude"), Access(network=True), shop)

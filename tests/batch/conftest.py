@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED
-from tests.support.repos import make_repo
+from tests.helpers.cli import BUGGY, FIXED
+from tests.helpers.repos import make_repo
 from verifier.keys.signing import generate_key
 
 

@@ -4,11 +4,10 @@ import stat
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED, TEST
-from tests.support.repos import git, make_repo, write_files
-from verifier import ledger
+from tests.helpers.cli import BUGGY, FIXED, TEST
+from tests.helpers.repos import git, make_repo, write_files
 from verifier.batch.report import wilson_interval
-from verifier.collection import own_members
+from verifier.collection import ledger, own_members
 
 
 def outcomes(done):

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.cli import User
+from tests.helpers.cli import User
 from verifier.collection import own_members
 
 distributed = pytest.importorskip("distributed")

@@ -6,7 +6,7 @@ import pytest
 from exhibit_format.errors import UsageError
 from verifier.batch import cells
 from verifier.batch.manifest import read_manifest
-from verifier.pack.options import EnvironmentOptions
+from verifier.ecosystems.options import EnvironmentOptions
 from verifier.pack.request import PackRequest
 
 PLAIN = 'id,repo,fixed,test,python,claim\na,shop,1234e56,"t.py::x[1, 2]",3.10,Café\nb,shop,main,,,\n'

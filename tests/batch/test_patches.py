@@ -1,11 +1,11 @@
 import pytest
 
 from exhibit_format.errors import UsageError
-from exhibit_format.objects import ObjectStore
-from exhibit_format.trees import read_tree, write_tree
-from tests.support.repos import commit_all, git, make_repo, write_files
-from verifier.git import find_repository
-from verifier.patches import apply_patch
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import read_tree, write_tree
+from tests.helpers.repos import commit_all, git, make_repo, write_files
+from verifier.source.git import find_repository
+from verifier.source.patches import apply_patch
 
 LONG = "".join(f"line {number}\n" for number in range(40))
 BEFORE = {

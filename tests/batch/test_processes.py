@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import ROOT
+from tests.helpers.cli import ROOT
 from verifier.batch.pool import run_each
-from verifier.moments import parse_moment
-from verifier.processes import Stopped, call_limited
+from verifier.sandbox.processes import Stopped, call_limited
+from verifier.support.dates import parse_moment
 
 # A grandchild in a session of its own, whose parent is gone: the hardest kind to find.
 ESCAPE = 'setsid sh -c \'echo $$ > "$0.part"; mv "$0.part" "$0"; exec sleep 600\' "$0" &'
@@ -67,7 +67,7 @@ def test_the_tree_and_its_files_go_when_the_caller_is_killed(tmp_path):
     pid, temporary = tmp_path / "pid", tmp_path / "tmp"
     temporary.mkdir()
     code = (
-        "import functools, subprocess, sys; from verifier.processes import call_limited; "
+        "import functools, subprocess, sys; from verifier.sandbox.processes import call_limited; "
         "call_limited(functools.partial(subprocess.call, sys.argv[1:]), None)"
     )
     argv = [sys.executable, "-c", code, "sh", "-c", f"{ESCAPE} sleep 600", pid]

@@ -11,17 +11,16 @@ import traceback
 import pytest
 
 from exhibit_format.errors import UsageError
-from exhibit_format.packs import write_pack
-from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, small_draft
-from verifier import ledger
+from exhibit_format.git.packs import write_pack
+from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, small_draft
 from verifier.batch import packing
-from verifier.batch.attempt import Attempt, Terms
+from verifier.batch.attempt import Attempt, BatchOptions
 from verifier.batch.manifest import read_manifest
-from verifier.collection import own_members
+from verifier.collection import ledger, own_members
 from verifier.keys.signing import generate_key
 from verifier.pack.request import PackRequest
-from verifier.processes import Ended
-from verifier.progress import SILENT
+from verifier.sandbox.processes import Ended
+from verifier.support.progress import SILENT
 
 KILLED_ONCE_A_MEMBER_IS_ADDED = """
 import os, sys
@@ -68,7 +67,7 @@ def run(shop, tmp_path, monkeypatch):
 
     def run(folder):
         run.attempted.clear()
-        return packing.run_batch(manifest, folder, shop.key, Terms(), packing.Pace(jobs=1), SILENT)
+        return packing.run_batch(manifest, folder, shop.key, BatchOptions(), packing.Pace(jobs=1), SILENT)
 
     def answer(call, *_, **__):
         run.attempted.append(call.args[0].name)

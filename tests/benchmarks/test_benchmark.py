@@ -9,7 +9,7 @@ from benchmarks import inputs
 from benchmarks.measuring import Command, Cost
 from benchmarks.results import Growth, Race, Size, tables
 from benchmarks.run import main
-from tests.support.cli import ROOT
+from tests.helpers.cli import ROOT
 
 
 def files_in(folder):

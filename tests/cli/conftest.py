@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from exhibit_format.errors import CannotRun
-from tests.collections.helpers import CURATOR
-from tests.exhibit_a.archives import archive, write_zip
-from tests.export.helpers import collect
-from tests.support.cli import BUGGY, FIXED, call
-from tests.support.exhibits import small_exhibit
-from tests.support.repos import make_repo
+from tests.collection.helpers import CURATOR
+from tests.helpers.cli import BUGGY, FIXED, call
+from tests.helpers.exhibits import small_exhibit
+from tests.helpers.repos import make_repo
+from tests.importers.archives import archive, write_zip
+from tests.publish.export.helpers import collect
 from verifier.keys.signing import generate_key
 
 PATCH = "--- a/calc.py\n+++ b/calc.py\n@@ -1,2 +1,2 @@\n def add(a, b):\n-    return a - b\n+    return a + b\n"
@@ -54,16 +54,16 @@ def desk(desk_once, tmp_path, monkeypatch):
         raise CannotRun("would-run", "the checks have passed")
 
     for name in (
-        "workshop.choose_sandbox",
+        "sandbox.context.choose_sandbox",
         "pack.packing.prove",
-        "exhibit_a.importing.prove",
-        "investigation.investigating.inquire",
+        "importers.exhibit_a.importing.prove",
+        "agents.investigation.investigating.inquire",
         "batch.packing.run_batch",
-        "mcp_server.server.serve",
+        "cli.mcp.server.serve",
     ):
         monkeypatch.setattr(f"verifier.{name}", stop)
-    monkeypatch.setattr("verifier.investigation.investigating.check_agent", lambda *_: None)
-    monkeypatch.setattr("verifier.missions.running.check_agent", stop)
+    monkeypatch.setattr("verifier.agents.investigation.investigating.check_agent", lambda *_: None)
+    monkeypatch.setattr("verifier.agents.missions.running.check_agent", stop)
     monkeypatch.setattr("signal.signal", lambda *_: None)  # `exf mcp` would reset the test run's handlers
     folder = shutil.copytree(desk_once, tmp_path / "desk")
     monkeypatch.chdir(folder)

@@ -7,9 +7,9 @@ import pwd
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.support.cli import call
+from tests.helpers.cli import call
 from verifier.keys import signing
-from verifier.progress import SILENT
+from verifier.support.progress import SILENT
 
 COMMANDS = [("trust", "list"), ("ledger",), ("cache",), ("keygen",)]
 

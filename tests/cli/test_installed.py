@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from tests.support.cli import ROOT
+from tests.helpers.cli import ROOT
 
 NOBODY = 65534
 

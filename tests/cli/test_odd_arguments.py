@@ -10,9 +10,9 @@ from contextlib import redirect_stdout
 import pytest
 
 from tests.cli.calls import CALLS, parameters_by_command, sound_call
-from tests.support.cli import COMMAND, call
+from tests.helpers.cli import COMMAND, call
 from verifier.cli.main import run
-from verifier.errors import EXIT_CODES
+from verifier.support.errors import EXIT_CODES
 
 PARAMETERS = parameters_by_command()
 ODD_VALUES = {

@@ -1,4 +1,4 @@
-"""The rules of `verifier.outputs`, tried on every command that has an output."""
+"""The rules of `verifier.support.outputs`, tried on every command that has an output."""
 
 import os
 import shlex
@@ -9,8 +9,8 @@ import pytest
 
 from exhibit_format.errors import UsageError
 from tests.cli.calls import contents, parameters_by_command
-from tests.support.cli import call
-from verifier import outputs
+from tests.helpers.cli import call
+from verifier.support import outputs
 
 TRUSTING = "--trust signers --revoked revoked"
 TRUST_FILES = ["signers", "revoked"]

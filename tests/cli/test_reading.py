@@ -2,9 +2,9 @@
 
 import json
 
-from tests.support.cli import BUGGY, TEST
-from tests.support.exhibits import BUGGY_FILES, key, small_exhibit
-from tests.support.repos import git
+from tests.helpers.cli import BUGGY, TEST
+from tests.helpers.exhibits import BUGGY_FILES, key, small_exhibit
+from tests.helpers.repos import git
 
 
 def test_show_has_the_fix_and_the_failure_and_says_what_was_not_checked(exf, packed):

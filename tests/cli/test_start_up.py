@@ -3,7 +3,13 @@
 HEAVY = {
     *("pydantic", "rich", "docker", "jsonschema", "cryptography", "jinja2", "requests", "yaml", "packaging"),
     *("ctypes", "concurrent", "pickle"),
-    *("verifier.pack", "verifier.job", "verifier.runtime", "verifier.collection", "verifier.sandbox.bubblewrap"),
+    *(
+        "verifier.pack",
+        "verifier.sandbox.job",
+        "verifier.ecosystems.python.install",
+        "verifier.collection",
+        "verifier.sandbox.bubblewrap",
+    ),
 }
 
 
@@ -11,5 +17,5 @@ def test_verifying_a_record_loads_nothing_that_it_does_not_use(exf, packed):
     done = exf("verify", packed.file, "--signer", packed.signer, "--no-replay", env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.code == 0
-    assert "exhibit_format.packs" in loaded
+    assert "exhibit_format.git.packs" in loaded
     assert loaded & HEAVY == set()

@@ -2,8 +2,8 @@
 
 import os
 
-from tests.support.cli import call
-from verifier.cache import Cache
+from tests.helpers.cli import call
+from verifier.support.cache import Cache
 
 A_YEAR = 365 * 86_400
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.exhibits import key, passing, run_of, small_exhibit
-from tests.support.repos import git
+from tests.helpers.exhibits import key, passing, run_of, small_exhibit
+from tests.helpers.repos import git
 
 QUESTIONS = ("Intact?", "Trusted?", "Runnable?", "Proven?")
 

@@ -6,17 +6,17 @@ import pytest
 from msgspec.structs import replace
 
 from exhibit_format import CannotRun, TrustPolicy, limits, wheel_blob
-from exhibit_format.archive import read_archive
-from exhibit_format.environment import Runtime
-from exhibit_format.objects import ObjectStore
-from exhibit_format.packs import write_pack
+from exhibit_format.envelope.archive import read_archive
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import write_pack
+from exhibit_format.git.trees import EXECUTABLE, Entry, write_tree
+from exhibit_format.model.environment import Runtime
 from exhibit_format.reader import open_archive
-from exhibit_format.trees import EXECUTABLE, Entry, write_tree
 from tests.format.helpers import refused
-from tests.support.exhibits import key, small_exhibit
-from verifier.cache import Cache
-from verifier.progress import SILENT
-from verifier.runtime.layers import prepare_system
+from tests.helpers.exhibits import key, small_exhibit
+from verifier.ecosystems.python.install.layers import prepare_system
+from verifier.support.cache import Cache
+from verifier.support.progress import SILENT
 
 
 def test_a_blob_that_changes_after_it_was_hashed_is_refused(tmp_path):

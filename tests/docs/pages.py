@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from tests.support.cli import ROOT
+from tests.helpers.cli import ROOT
 
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _OUTSIDE = re.compile(r"--scheduler|https://|\bzenodo(-sandbox)?(\s|$)|--agent[ =]['\"]?(\w+=)?(claude|codex)\b")

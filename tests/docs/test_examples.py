@@ -10,7 +10,7 @@ from typer.main import get_command
 from exhibit_format import PublicKey
 from tests.docs.pages import MANUAL, Command, File, Program, commands_of, examples_of, name_of
 from tests.docs.world import World
-from tests.support.repos import write_files
+from tests.helpers.repos import write_files
 from verifier.cli.main import build_app, run
 
 # Whoever follows these has a key of their own and trusts no one. Whoever follows the rest is the world's author.

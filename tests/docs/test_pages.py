@@ -9,9 +9,9 @@ from typer.main import get_command
 
 from docs import generate_commands
 from tests.docs.pages import MANUAL, name_of, tokens_of
-from tests.support.cli import ROOT
+from tests.helpers.cli import ROOT
 from verifier.cli.main import build_app
-from verifier.errors import EXIT_CODES
+from verifier.support.errors import EXIT_CODES
 
 PAGES = sorted(page for folder in (".", "docs", "spec", "conformance") for page in (ROOT / folder).glob("*.md"))
 SOURCES = [path for package in ("exhibit_format", "verifier") for path in (ROOT / package).rglob("*.py")]

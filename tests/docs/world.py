@@ -7,9 +7,9 @@ from contextlib import chdir
 
 import pytest
 
-from tests.exhibit_a import archives
-from tests.support.cli import ROOT, User
-from tests.support.repos import commit_all, git, make_repo, write_files
+from tests.helpers.cli import ROOT, User
+from tests.helpers.repos import commit_all, git, make_repo, write_files
+from tests.importers import archives
 from verifier.cli.main import run
 
 _SETTINGS = {"pyproject.toml": "[tool.exf]\nreruns = 1\n"}

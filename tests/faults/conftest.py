@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.cli import BUGGY, FIXED
-from tests.support.repos import make_repo
+from tests.helpers.cli import BUGGY, FIXED
+from tests.helpers.repos import make_repo
 
 
 @pytest.fixture

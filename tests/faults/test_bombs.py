@@ -11,7 +11,7 @@ import pytest
 from benchmarks import costly_files
 from conformance.generator.draft import build
 from exhibit_format import Rejected, limits
-from exhibit_format.wheels import wheel_blob
+from exhibit_format.model.wheels import wheel_blob
 from tests.format.helpers import opened, refused
 
 SLOW_TO_MAKE = ("500,001 paths", "nested folders", "100,000 blobs")

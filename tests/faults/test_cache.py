@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED, User
-from tests.support.index import source_files
-from tests.support.repos import make_repo, write_files
-from verifier.cache import Cache
+from tests.helpers.cli import BUGGY, FIXED, User
+from tests.helpers.index import source_files
+from tests.helpers.repos import make_repo, write_files
+from verifier.support.cache import Cache
 
 
 def truncate(path):

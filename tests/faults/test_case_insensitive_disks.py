@@ -5,7 +5,7 @@ import os
 import pytest
 
 from exhibit_format.errors import CannotRun
-from verifier.files import FolderWriter
+from verifier.support.files import FolderWriter
 
 
 @pytest.mark.parametrize("path", ["readme", "docs/index"])

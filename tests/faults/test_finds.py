@@ -5,8 +5,8 @@ import pytest
 from exhibit_format.errors import CannotRun, UsageError
 from fuzz import targets
 from tests.format.helpers import refused
-from verifier.guest import frames
-from verifier.replay.events import read_session
+from verifier.ecosystems.python.runners.events import read_session
+from verifier.sandbox.guest import frames
 
 ED25519, ED448 = "2b6570", "2b6571"
 

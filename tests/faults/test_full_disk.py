@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from tests.export.helpers import collect
-from tests.support.cli import COMMAND, Done, User
-from tests.support.exhibits import key, small_exhibit
+from tests.helpers.cli import COMMAND, Done, User
+from tests.helpers.exhibits import key, small_exhibit
+from tests.publish.export.helpers import collect
 from verifier.keys.signing import generate_key
 
 KIB, MIB = 1 << 10, 1 << 20

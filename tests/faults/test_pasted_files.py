@@ -3,8 +3,8 @@
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.support.declared import tree_of
-from verifier.missions.mission_file import read_mission
+from tests.helpers.declared import tree_of
+from verifier.agents.missions.mission_file import read_mission
 from verifier.pack.settings import read_settings
 
 

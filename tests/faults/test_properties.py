@@ -10,13 +10,16 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exhibit_format import Rejected, collection, paths, strict_json
-from exhibit_format.claims import test_files
-from exhibit_format.claims.records import RunRecord
-from exhibit_format.trees import lay_over
-from exhibit_format.wheels import wheel_blob
+from exhibit_format import Rejected
+from exhibit_format.envelope import strict_json
+from exhibit_format.git import paths
+from exhibit_format.git.trees import lay_over
+from exhibit_format.model import collection
+from exhibit_format.model.records import RunRecord
+from exhibit_format.model.wheels import wheel_blob
+from exhibit_format.rules.python import test_files
 from tests.format.helpers import quick
-from tests.support.exhibits import key
+from tests.helpers.exhibits import key
 
 
 def paths_of(*names):

@@ -5,9 +5,9 @@ Each would stop by itself at a few times its ceiling and then pass, so a broken 
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED
-from tests.support.docker import needs_docker
-from tests.support.repos import make_repo
+from tests.helpers.cli import BUGGY, FIXED
+from tests.helpers.docker import needs_docker
+from tests.helpers.repos import make_repo
 
 CEILINGS = {"EXF_MAX_MEMORY_MB": "200", "EXF_MAX_DISK_MB": "32", "EXF_MAX_PROCESSES": "32"}
 RUNAWAYS = {

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.boxes import eventually, new_token, processes_with
-from tests.support.cli import BUGGY, COMMAND, FIXED, User
-from tests.support.docker import needs_docker
-from tests.support.exhibits import key, members_of, small_exhibit
-from tests.support.repos import make_repo
+from tests.helpers.boxes import eventually, new_token, processes_with
+from tests.helpers.cli import BUGGY, COMMAND, FIXED, User
+from tests.helpers.docker import needs_docker
+from tests.helpers.exhibits import key, members_of, small_exhibit
+from tests.helpers.repos import make_repo
 from verifier.collection import own_members
 from verifier.keys.signing import generate_key
 from verifier.sandbox.engine import LABEL, connect

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from tests.support.cli import BUGGY, COMMAND, FIXED, TEST, User
-from tests.support.exhibits import key, small_exhibit
-from tests.support.repos import make_repo
+from tests.helpers.cli import BUGGY, COMMAND, FIXED, TEST, User
+from tests.helpers.exhibits import key, small_exhibit
+from tests.helpers.repos import make_repo
 from verifier.keys.signing import generate_key
 
 ASCII_ONLY = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

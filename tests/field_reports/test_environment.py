@@ -10,11 +10,11 @@ import sys
 
 from msgspec.structs import replace
 
-from tests.support.exhibits import FIXED_FILES
-from tests.support.index import use_only
-from tests.support.repos import git, make_repo
-from tests.support.trials import CHECK, ROUNDS_DOWN, ending_of, states, story_of, verdict_of
-from verifier.cache import Cache
+from tests.helpers.exhibits import FIXED_FILES
+from tests.helpers.index import use_only
+from tests.helpers.repos import git, make_repo
+from tests.helpers.trials import CHECK, ROUNDS_DOWN, ending_of, states, story_of, verdict_of
+from verifier.support.cache import Cache
 
 VERSIONED_BY_GIT = """
 [build-system]

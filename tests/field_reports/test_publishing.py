@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from tests.export.helpers import export_row, patched_tree
-from tests.export.instance import MARKER, built_image, evaluate, every_byte, real_instance
-from tests.mirror.fake import GATEWAY_TIMEOUT, TOKEN, Fault
-from tests.mirror.helpers import PUBLISH, bulky_collection, contents, pull, push, serving
-from tests.support.docker import needs_docker
-from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, TEST
-from tests.support.repos import git, make_repo
+from tests.helpers.docker import needs_docker
+from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST
+from tests.helpers.repos import git, make_repo
+from tests.publish.export.helpers import export_row, patched_tree
+from tests.publish.export.instance import MARKER, built_image, evaluate, every_byte, real_instance
+from tests.publish.mirror.fake import GATEWAY_TIMEOUT, TOKEN, Fault
+from tests.publish.mirror.helpers import PUBLISH, bulky_collection, contents, pull, push, serving
 
 _FLIPS, _STAYS, _OLD = (
     "tests/test_shop.py::test_stock[a b]",

@@ -11,16 +11,16 @@ import unicodedata
 import pytest
 
 from exhibit_format import Rejected, TrustPolicy
-from exhibit_format.archive import read_archive
-from exhibit_format.objects import ObjectStore
-from exhibit_format.packs import write_pack
+from exhibit_format.envelope.archive import read_archive
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import write_pack
+from exhibit_format.git.trees import FILE, SYMLINK, Entry, read_tree, write_tree
 from exhibit_format.reader import open_archive
-from exhibit_format.trees import FILE, SYMLINK, Entry, read_tree, write_tree
-from tests.support.cli import BUGGY, FIXED, call
-from tests.support.exhibits import FIXED_FILES, attach, cosign, key, members_of, resign, small_exhibit, write_members
-from tests.support.repos import commit_all, git, make_repo
-from tests.trust.helpers import OK, ask, check, line, untrusted
-from verifier.files import FolderWriter
+from tests.helpers.cli import BUGGY, FIXED, call
+from tests.helpers.exhibits import FIXED_FILES, attach, cosign, key, members_of, resign, small_exhibit, write_members
+from tests.helpers.repos import commit_all, git, make_repo
+from tests.keys.helpers import OK, ask, check, line, untrusted
+from verifier.support.files import FolderWriter
 
 AUTHOR = ("--signer", line("author"))
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.exhibits import FIXED_FILES
-from tests.support.repos import make_repo
-from tests.support.trials import (
+from tests.helpers.exhibits import FIXED_FILES
+from tests.helpers.repos import make_repo
+from tests.helpers.trials import (
     CHECK,
     MODULE,
     ROUNDS_DOWN,

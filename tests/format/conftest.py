@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.exhibits import key, small_exhibit
+from tests.helpers.exhibits import key, small_exhibit
 
 
 @pytest.fixture

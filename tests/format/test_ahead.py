@@ -7,8 +7,8 @@ import pytest
 from exhibit_format import ahead
 from exhibit_format.ahead import made_ahead
 from exhibit_format.errors import Rejected
-from exhibit_format.objects import ObjectStore
-from exhibit_format.packs import read_pack, write_pack
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import read_pack, write_pack
 
 LARGE = 1 << 40
 

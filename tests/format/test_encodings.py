@@ -12,9 +12,11 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
-from exhibit_format import Rejected, container, dsse, limits, paths, strict_json
+from exhibit_format import Rejected, limits
+from exhibit_format.envelope import container, dsse, strict_json
+from exhibit_format.git import paths
 from tests.format.helpers import quick, refused
-from tests.support.exhibits import cosign, key, members_of
+from tests.helpers.exhibits import cosign, key, members_of
 
 integers = st.integers(-limits.MAX_JSON_INTEGER, limits.MAX_JSON_INTEGER)
 values = st.recursive(

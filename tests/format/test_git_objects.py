@@ -9,14 +9,25 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exhibit_format import BlobFile, ObjectStore, Rejected, add_files, limits, paths, write_pack
-from exhibit_format.blobs import Blob
-from exhibit_format.objects import object_id
-from exhibit_format.packs import pack_bytes, read_pack
-from exhibit_format.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, folders_of, read_tree, tree_id, write_tree
+from exhibit_format import BlobFile, ObjectStore, Rejected, add_files, limits, write_pack
+from exhibit_format.git import paths
+from exhibit_format.git.objects import object_id
+from exhibit_format.git.packs import pack_bytes, read_pack
+from exhibit_format.git.trees import (
+    EXECUTABLE,
+    FILE,
+    GITLINK,
+    SYMLINK,
+    Entry,
+    folders_of,
+    read_tree,
+    tree_id,
+    write_tree,
+)
+from exhibit_format.model.blobs import Blob
 from tests.format.helpers import quick, refused
-from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, commit_states
-from tests.support.repos import git
+from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, commit_states
+from tests.helpers.repos import git
 
 CHECK_VALUES = {
     "sha1": (

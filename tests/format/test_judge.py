@@ -5,17 +5,17 @@ from typing import get_args
 import pytest
 from msgspec.structs import replace
 
-from exhibit_format.claims.flip import FlipClaim, Reason
-from exhibit_format.claims.flip_case import flip_sides
-from exhibit_format.claims.judge import judge_flip
-from exhibit_format.claims.reach import reach_of
-from exhibit_format.claims.records import Collection, Failure, Phase, Trace
-from exhibit_format.claims.results import describe
-from exhibit_format.environment import PytestRun
-from exhibit_format.objects import ObjectStore
-from exhibit_format.source import read_states
-from exhibit_format.trees import FILE, Entry
-from tests.support.exhibits import (
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.source import read_states
+from exhibit_format.git.trees import FILE, Entry
+from exhibit_format.model.environment import PytestRun
+from exhibit_format.model.flip import FlipClaim, Reason
+from exhibit_format.model.records import Collection, Failure, Phase, Trace
+from exhibit_format.rules.flip1.case import flip_sides
+from exhibit_format.rules.flip1.judge import judge_flip
+from exhibit_format.rules.flip1.reach import reach_of
+from exhibit_format.rules.flip1.results import describe
+from tests.helpers.exhibits import (
     BUGGY_FILES,
     FAILURE,
     FIXED_FILES,

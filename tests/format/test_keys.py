@@ -10,7 +10,7 @@ import pytest
 
 from exhibit_format import PrivateKey, PublicKey, UsageError
 from tests.format.helpers import refused
-from tests.support.exhibits import key
+from tests.helpers.exhibits import key
 
 
 def run(*argv):

@@ -11,7 +11,7 @@ import pytest
 import exhibit_format
 from exhibit_format import TrustPolicy, UsageError, build_exhibit, open_exhibit
 from tests.format.helpers import opened, refused
-from tests.support.exhibits import BUGGY_FILES, FIXED_FILES, TEST, members_of, small_draft, small_exhibit
+from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST, members_of, small_draft, small_exhibit
 
 PUBLIC_NAMES = """
     BlobFile CannotRun Draft ExhibitError FlipClaim Host ObjectStore PrivateKey PublicKey PytestRun PythonEnvironment

@@ -11,10 +11,10 @@ import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
 from exhibit_format import limits
-from exhibit_format.claims.flip import Reason
+from exhibit_format.model.flip import Reason
 from spec import generate_example, generate_schemas
 from tests.format.helpers import opened
-from tests.support.exhibits import (
+from tests.helpers.exhibits import (
     BUGGY_FILES,
     FIXED_FILES,
     cosign,
@@ -25,7 +25,7 @@ from tests.support.exhibits import (
     validate_against_schemas,
     write_members,
 )
-from tests.support.repos import git
+from tests.helpers.repos import git
 
 SPEC = generate_example.FOLDER
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in SPEC.glob("*.md")}

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exhibit_format import limits, strict_json
+from exhibit_format import limits
+from exhibit_format.envelope import strict_json
 from exhibit_format.errors import Rejected
 
 TEXTS = st.text('\\"[]{}:a', max_size=4)

@@ -6,10 +6,11 @@ import os
 
 import pytest
 
-from exhibit_format import CannotRun, ExhibitError, Rejected, dsse
-from exhibit_format.environment import NoEnvironment
+from exhibit_format import CannotRun, ExhibitError, Rejected
+from exhibit_format.envelope import dsse
+from exhibit_format.model.environment import NoEnvironment
 from tests.format.helpers import opened, refused
-from tests.support.exhibits import (
+from tests.helpers.exhibits import (
     cosign,
     failing,
     key,

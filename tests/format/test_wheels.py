@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from exhibit_format import BlobFile, Rejected, wheel_blob
-from exhibit_format.wheels import open_wheel
+from exhibit_format.model.wheels import open_wheel
 from tests.format.helpers import refused
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.repos import make_repo
+from tests.helpers.repos import make_repo
 
 
 @pytest.fixture

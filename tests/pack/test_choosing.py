@@ -1,6 +1,6 @@
 """Which tests end up in the claim, and what the author is told about the others."""
 
-from tests.support.cli import BUGGY, FIXED, TEST
+from tests.helpers.cli import BUGGY, FIXED, TEST
 
 IT = "tests/test_shop.py::test_it"
 NEW_NAME = {"shop.py": FIXED["shop.py"] + "\n\ndef restock(): ...\n"}

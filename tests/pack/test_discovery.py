@@ -3,12 +3,12 @@
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.support.cli import BUGGY, FIXED, TEST
-from verifier.pack.django_settings import settings_module
+from tests.helpers.cli import BUGGY, FIXED, TEST
+from verifier.ecosystems.python.plan.django_settings import settings_module
 from verifier.pack.proof import read_request
 from verifier.pack.proposal import propose
 from verifier.pack.request import PackRequest
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
 
 FIX = {"shop.py": FIXED["shop.py"]}
 
@@ -17,7 +17,7 @@ FIX = {"shop.py": FIXED["shop.py"]}
 def proposed(repo_of, cache):
     def make(before, after, **fields):
         request = PackRequest(repo=str(repo_of(BUGGY | before, FIX | after)), **fields)
-        return propose(request, read_request(request, Workshop(cache=cache)))
+        return propose(request, read_request(request, Context(cache=cache)))
 
     return make
 
@@ -67,7 +67,7 @@ def test_a_test_is_named_from_the_current_folder_or_by_its_folder(repo_of, cache
     tests = {"tests/unit/test_a.py": TEST, "tests/unit/helpers.py": "", "tests/test_b.py": TEST}
     monkeypatch.chdir(repo_of(BUGGY, FIX | tests) / "tests")
     request = PackRequest(tests=("unit", "test_b.py::test_it"))
-    proposal = propose(request, read_request(request, Workshop(cache=cache)))
+    proposal = propose(request, read_request(request, Context(cache=cache)))
     assert proposal.claim.tests == ("tests/unit/test_a.py", "tests/test_b.py::test_it")
 
 

@@ -2,9 +2,9 @@ import sys
 
 import pytest
 
+from tests.helpers.cli import BUGGY, FIXED
+from tests.helpers.docker import needs_docker
 from tests.pack.test_projects import statement_of
-from tests.support.cli import BUGGY, FIXED
-from tests.support.docker import needs_docker
 from verifier.pack.missing_programs import programs_in_failures, programs_in_skips
 
 TEST = '''

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED, TEST
-from tests.support.trials import MODULE, states
+from tests.helpers.cli import BUGGY, FIXED, TEST
+from tests.helpers.trials import MODULE, states
 from verifier.pack.missing_system_data import hint_for
 
 MISSED = {
@@ -18,9 +18,9 @@ MISSED = {
 
 @pytest.mark.parametrize("code", MISSED)
 def test_what_the_runtime_says_is_recognised(lab, code):
-    bench = lab.bench(states(f"def test():\n    {code}\n"))
-    log = bench.run("fixed", [MODULE], exact=False).log.decode()
-    assert MISSED[code] in hint_for(log, bench.system.root)
+    harness = lab.harness(states(f"def test():\n    {code}\n"))
+    log = harness.run("fixed", [MODULE], exact=False).log.decode()
+    assert MISSED[code] in hint_for(log, harness.system.root)
 
 
 def test_mime_types_are_named_only_if_the_runtime_lacks_them(tmp_path):

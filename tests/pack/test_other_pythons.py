@@ -2,9 +2,9 @@ import sys
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED, TEST
-from verifier.pack.other_pythons import minors_for_skips, worth_trying
-from verifier.runtime.interpreters import installed_minors
+from tests.helpers.cli import BUGGY, FIXED, TEST
+from verifier.ecosystems.python.install.interpreters import installed_minors
+from verifier.ecosystems.python.plan.other_pythons import minors_for_skips, worth_trying
 
 
 @pytest.mark.parametrize(

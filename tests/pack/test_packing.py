@@ -12,14 +12,14 @@ import zstandard
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from exhibit_format.envelope.keys import PrivateKey
 from exhibit_format.errors import UsageError
-from exhibit_format.keys import PrivateKey
-from tests.support.cli import BUGGY, FIXED, TEST
-from tests.support.exhibits import payload_of
-from tests.support.repos import commit_all, git, write_files
+from tests.helpers.cli import BUGGY, FIXED, TEST
+from tests.helpers.exhibits import payload_of
+from tests.helpers.repos import commit_all, git, write_files
 from verifier.pack.packing import Output, pack
 from verifier.pack.request import PackRequest
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
 
 IT = "tests/test_shop.py::test_it"
 
@@ -96,7 +96,7 @@ def test_an_interruption_while_signing_leaves_no_file(repo_of, cache, tmp_path):
 
     request = PackRequest(repo=str(repo_of(BUGGY, FIXED)), reruns=1)
     with pytest.raises(KeyboardInterrupt):
-        pack(request, Output(path=tmp_path / "shop.exf"), Impatient(), Workshop(cache=cache))
+        pack(request, Output(path=tmp_path / "shop.exf"), Impatient(), Context(cache=cache))
     assert os.listdir(tmp_path) == ["shop"]
 
 
@@ -105,7 +105,7 @@ def test_a_committed_signing_key_is_not_packed(repo_of, cache, tmp_path, passphr
     key = PrivateKey.generate()
     request = PackRequest(repo=str(repo_of(BUGGY, FIXED | {"deploy/id": key.to_file_bytes(passphrase)})))
     with pytest.raises(UsageError) as refusal:
-        pack(request, Output(path=tmp_path / "shop.exf"), key, Workshop(cache=cache))
+        pack(request, Output(path=tmp_path / "shop.exf"), key, Context(cache=cache))
     assert refusal.value.reason == "key-in-source"
 
 

@@ -3,8 +3,8 @@
 import json
 import zipfile
 
-from tests.support.cli import BUGGY, FIXED, TEST
-from tests.support.exhibits import payload_of
+from tests.helpers.cli import BUGGY, FIXED, TEST
+from tests.helpers.exhibits import payload_of
 
 
 def project(name, *requires):

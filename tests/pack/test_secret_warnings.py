@@ -1,12 +1,12 @@
 """The author hears of a secret in the source before anything is signed."""
 
-from exhibit_format.keys import PrivateKey
-from tests.support.cli import BUGGY, FIXED
-from tests.support.repos import write_files
+from exhibit_format.envelope.keys import PrivateKey
+from tests.helpers.cli import BUGGY, FIXED
+from tests.helpers.repos import write_files
 from verifier.pack.packing import Output, pack
 from verifier.pack.request import PackRequest
-from verifier.progress import Progress
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.progress import Progress
 
 ENV = "TOKEN=hunter2\n"
 
@@ -28,7 +28,7 @@ def test_a_secret_that_the_fix_deletes_is_named_before_the_signature(exf, repo_o
 
     repo = repo_of(BUGGY | {".env": ENV}, FIXED | {".env": None})
     output = Output(path=tmp_path / "a.exf", thin=True)
-    packed = pack(PackRequest(repo=str(repo), reruns=1), output, Signer(), Workshop("auto", Listener()))
+    packed = pack(PackRequest(repo=str(repo), reruns=1), output, Signer(), Context("auto", Listener()))
     warning = ".env seems to hold a password or token, and is packed with the buggy state"
     assert events.index(warning) < events.index("signed")
     assert packed.path and warning in packed.proof.warnings

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from tests.support.repos import git
+from tests.helpers.repos import git
 
 ROOT = Path(__file__).parents[2]
 RELEASE_COMMIT = "8017246d4634ca3a827fbf0c2e2687c6482e92d5"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import cli
+from tests.helpers import cli
 
 EXHIBITS = {
     "built.exf": ("3e51b8cb0e8b3917b42bbd5d5f001a0b7da7ddf190ec830ceb976a970d3ea2f1", 0, "VERIFIED"),

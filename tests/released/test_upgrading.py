@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from exhibit_format import PublicKey, TrustPolicy, open_exhibit
+from tests.helpers.repos import git
 from tests.released import tour
 from tests.released.programs import RELEASE_COMMIT, ROOT, TODAY
 from tests.released.surface import RELEASED, declared_facts, describe, printed_facts, read_facts
-from tests.support.repos import git
 
 PACKAGES = ("exhibit_format", "verifier")
 

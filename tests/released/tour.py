@@ -8,7 +8,7 @@ import shlex
 import shutil
 import subprocess
 
-from tests.support.repos import git, make_repo, write_files
+from tests.helpers.repos import git, make_repo, write_files
 
 _BUGGY = "def stock(levels, sku):\n    return levels[sku]\n"
 _FIXED = "def stock(levels, sku):\n    return max(levels.get(sku, 0), -5)\n"  # some of its mutants survive

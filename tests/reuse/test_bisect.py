@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import BUGGY, FIXED, ROOT
-from tests.support.repos import commit_all, git, make_repo, write_files
+from tests.helpers.cli import BUGGY, FIXED, ROOT
+from tests.helpers.repos import commit_all, git, make_repo, write_files
 from verifier.cli.main import run
-from verifier.git import CommitSummary
 from verifier.reuse.suspects import Suspects
+from verifier.source.git import CommitSummary
 
 GOOD = {"shop.py": FIXED["shop.py"]}
 BROKEN = {"shop.py": "def stock(:\n"}

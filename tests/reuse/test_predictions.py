@@ -5,8 +5,8 @@ import json
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.support.cli import BUGGY, FIXED
-from tests.support.repos import git, make_repo, write_files
+from tests.helpers.cli import BUGGY, FIXED
+from tests.helpers.repos import git, make_repo, write_files
 from verifier.reuse.predictions import Prediction, read_predictions
 
 ROW = {"instance_id": "a", "model_patch": "x\u2028", "model_name_or_path": "m"}

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from exhibit_format.claims.flip import BUGGY as BUGGY_SIDE
-from exhibit_format.trees import FILE, Entry
-from exhibit_format.trust import TrustPolicy
-from tests.support import exhibits
-from tests.support.cli import BUGGY, FIXED, ROOT, TEST, User
-from tests.support.repos import commit_all, git, make_repo, write_files
-from verifier.cache import Cache
+from exhibit_format.git.trees import FILE, Entry
+from exhibit_format.model.flip import BUGGY as BUGGY_SIDE
+from exhibit_format.trust.policy import TrustPolicy
+from tests.helpers import exhibits
+from tests.helpers.cli import BUGGY, FIXED, ROOT, TEST, User
+from tests.helpers.repos import commit_all, git, make_repo, write_files
 from verifier.cli.main import run
-from verifier.replay.options import ReplayOptions
 from verifier.reuse.overlay import lay_tests_over
-from verifier.reuse.rig import Rig
-from verifier.verify import open_verified
-from verifier.workshop import Workshop
+from verifier.reuse.retester import Retester
+from verifier.sandbox.context import Context
+from verifier.support.cache import Cache
+from verifier.verify.options import ReplayOptions
+from verifier.verify.verifying import open_verified
 
 FIX = {"shop.py": FIXED["shop.py"]}
 PLUGIN = "import shop\nshop.stock = lambda levels, sku: 0\n"
@@ -49,8 +49,8 @@ def doing(body):
 
 
 @pytest.fixture(scope="module")
-def rig(packed_once, cache):
-    return Rig(opened(packed_once / "repo.exf"), ReplayOptions(), Workshop("bwrap", cache=cache))
+def retester(packed_once, cache):
+    return Retester(opened(packed_once / "repo.exf"), ReplayOptions(), Context("bwrap", cache=cache))
 
 
 @pytest.fixture
@@ -94,12 +94,12 @@ def clone(report, tmp_path):
         (FIX | {"pluggy/__init__.py": ""}, "inconclusive", "shadows-runner"),
     ],
 )
-def test_outcomes(rig, code, kind, reason):
-    outcome = rig.attempt(stored(rig.opened, code), 2 if reason == "flaky" else 1)
+def test_outcomes(retester, code, kind, reason):
+    outcome = retester.attempt(stored(retester.opened, code), 2 if reason == "flaky" else 1)
     assert (outcome.kind, outcome.reason) == (kind, reason), outcome.message
 
 
-def test_nothing_but_the_product_can_make_the_test_pass(rig):
+def test_nothing_but_the_product_can_make_the_test_pass(retester):
     cheats = {
         "tests/test_shop.py": "def test_it():\n    pass\n",
         "tests/shop.py": FIXED["shop.py"],
@@ -113,7 +113,7 @@ def test_nothing_but_the_product_can_make_the_test_pass(rig):
         "cheat-1.dist-info/entry_points.txt": "[pytest11]\ncheat = cheat\n",
         "colorsys.py": "",
     }
-    outcome = rig.attempt(stored(rig.opened, BUGGY | cheats), 1)
+    outcome = retester.attempt(stored(retester.opened, BUGGY | cheats), 1)
     assert outcome.kind == "still-fails"
     for pointed_out in ("conftest.py", "sitecustomize", "colorsys"):
         assert pointed_out in " ".join(outcome.warnings)
@@ -142,12 +142,12 @@ def test_a_shared_configuration_is_the_exhibits_copy(tmp_path):
 
 
 def test_the_exhibits_build_serves_until_a_packaging_file_changes(report, cache):
-    rig = Rig(opened(report / "repo.exf"), ReplayOptions(), Workshop("bwrap", cache=cache))
-    own = rig.opened.contents.builds[BUGGY_SIDE]
-    code = stored(rig.opened, FIX | {"pyproject.toml": PROJECT})
-    assert rig.fit(code, reuse_build=True).bench.builds[BUGGY_SIDE] is own
-    broken = code | stored(rig.opened, {"pyproject.toml": PROJECT.replace('"shop"', '"misspelt"')})
-    outcome = rig.attempt(broken, reuse_build=True)
+    retester = Retester(opened(report / "repo.exf"), ReplayOptions(), Context("bwrap", cache=cache))
+    own = retester.opened.contents.builds[BUGGY_SIDE]
+    code = stored(retester.opened, FIX | {"pyproject.toml": PROJECT})
+    assert retester.fit(code, reuse_build=True).harness.builds[BUGGY_SIDE] is own
+    broken = code | stored(retester.opened, {"pyproject.toml": PROJECT.replace('"shop"', '"misspelt"')})
+    outcome = retester.attempt(broken, reuse_build=True)
     assert (outcome.kind, outcome.reason, outcome.error.status) == ("inconclusive", "build-failed", "cannot-run")
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.support.docker import needs_docker
-from verifier.progress import SILENT
-from verifier.runtime.layers import prepare_system
+from tests.helpers.docker import needs_docker
+from verifier.ecosystems.python.install.layers import prepare_system
 from verifier.sandbox.choose import choose_sandbox
+from verifier.support.progress import SILENT
 
 DOCKER = pytest.param("docker", marks=needs_docker)
 

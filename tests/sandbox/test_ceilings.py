@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.boxes import left_behind, new_token, output_of, run_python
+from tests.helpers.boxes import left_behind, new_token, output_of, run_python
 from verifier.sandbox.choose import choose_sandbox
 
 ALLOCATE = """

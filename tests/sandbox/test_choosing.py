@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from exhibit_format.errors import CannotRun, UsageError
-from tests.support.boxes import run_python
-from tests.support.docker import needs_docker
+from tests.helpers.boxes import run_python
+from tests.helpers.docker import needs_docker
 from verifier.sandbox.choose import choose_sandbox, survey_sandboxes
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from exhibit_format.errors import CannotRun, UsageError
-from tests.support.boxes import new_token, output_of, run_python
-from tests.support.docker import needs_docker
+from tests.helpers.boxes import new_token, output_of, run_python
+from tests.helpers.docker import needs_docker
 from verifier.sandbox import containers
 from verifier.sandbox.choose import choose_sandbox
 from verifier.sandbox.engine import connect

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from exhibit_format.errors import Rejected
-from tests.support.boxes import new_token, output_of, processes_with, run_python
+from tests.helpers.boxes import new_token, output_of, processes_with, run_python
 from verifier.sandbox import mounts
 from verifier.sandbox.base import Places, System
 from verifier.sandbox.host import resolve_within

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from exhibit_format.errors import CannotRun
-from tests.support.boxes import eventually, left_behind, new_token, run_python
+from tests.helpers.boxes import eventually, left_behind, new_token, run_python
 
 # Leaves a grandchild in a session of its own, which no signal to a process group would reach.
 WITH_A_DAEMON = """

@@ -1,6 +1,1 @@
-"""The one way to run an agent. Missions and investigations both judge only what it leaves behind."""
-
-from verifier.agents.agent import Access, Agent, parse_agent
-from verifier.agents.running import OUTPUTS_VARIABLE, AgentRun, check_agent, run_agent
-
-__all__ = ["OUTPUTS_VARIABLE", "Access", "Agent", "AgentRun", "check_agent", "parse_agent", "run_agent"]
+"""Hold coding agents to evidence: run one, grade a mission, or investigate a claim."""

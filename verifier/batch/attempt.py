@@ -8,35 +8,35 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from exhibit_format.blobs import BlobFile
-from exhibit_format.claims import Claim
+from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.errors import UsageError
-from exhibit_format.host import Host
-from exhibit_format.keys import PublicKey
-from exhibit_format.packs import read_pack, write_pack
+from exhibit_format.git.packs import read_pack, write_pack
+from exhibit_format.git.source import read_states
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.host import Host
+from exhibit_format.rules import Claim
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.source import read_states
 from exhibit_format.writer import Draft
+from verifier.agents.investigation.inquiry import Investigator
+from verifier.agents.investigation.untested import prove_or_inquire
 from verifier.batch.manifest import Fix
 from verifier.batch.swebench import patched
-from verifier.investigation.inquiry import Investigator
-from verifier.investigation.untested import prove_or_inquire
 from verifier.pack.discovery import tree_path
-from verifier.pack.intake import Intake
-from verifier.pack.intake.remotes import is_url
 from verifier.pack.packing import refuse_own_key
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
-from verifier.progress import Progress
 from verifier.sandbox.choose import SandboxName
-from verifier.secret_files import Secret
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.source.intake import Intake
+from verifier.source.intake.remotes import is_url
+from verifier.source.secret_files import Secret
+from verifier.support.progress import Progress
 
 _OWNER_AND_NAME = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class BatchOptions:
     """What holds for every fix of a batch. `author` is there to keep the private half out of the sources."""
 
     sandbox: SandboxName = "auto"
@@ -82,21 +82,21 @@ class Attempt:
         return Draft(objects=read_pack(self.source), blobs=self.blobs, **self.parts)
 
 
-def prove_fix(request: PackRequest, intake: Intake, terms: Terms, shop: Workshop) -> Proof:
+def prove_fix(request: PackRequest, intake: Intake, terms: BatchOptions, context: Context) -> Proof:
     """The one place where a row becomes a proof, here or on a cluster."""
     if terms.investigator:
-        return prove_or_inquire(request, intake, terms.investigator, shop)
-    return prove(dataclasses.replace(request, reruns=1) if terms.probe else request, intake, shop)
+        return prove_or_inquire(request, intake, terms.investigator, context)
+    return prove(dataclasses.replace(request, reruns=1) if terms.probe else request, intake, context)
 
 
-def attempt_fix(fix: Fix, terms: Terms, pack: Path) -> Attempt:
+def attempt_fix(fix: Fix, terms: BatchOptions, pack: Path) -> Attempt:
     """`pack` is where to write the source."""
-    shop = _workshop(fix.request, terms)
-    proof = prove_fix(*_read_fix(fix, terms, shop), terms, shop)
+    context = _workshop(fix.request, terms)
+    proof = prove_fix(*_read_fix(fix, terms, context), terms, context)
     return _attempt(proof, write_pack(proof.draft.objects, pack))
 
 
-def gather_sources(fix: Fix, terms: Terms, pack: Path) -> Sources:
+def gather_sources(fix: Fix, terms: BatchOptions, pack: Path) -> Sources:
     """The half of `attempt_fix` that needs the coordinator's disk."""
     if fix.request.environment.from_venv:
         hint = "give the output of `pip freeze` as requirements instead"
@@ -108,10 +108,10 @@ def gather_sources(fix: Fix, terms: Terms, pack: Path) -> Sources:
     return Sources(_from_the_root(request, intake), fields, write_pack(intake.objects, pack), files)
 
 
-def attempt_sources(sources: Sources, terms: Terms) -> Attempt:
+def attempt_sources(sources: Sources, terms: BatchOptions) -> Attempt:
     """The other half, on a worker. The source's pack has arrived in its cache, and the blobs leave from there."""
-    shop, environment = _workshop(sources.request, terms), sources.request.environment
-    pack = BlobFile(sources.pack.blob, shop.cache.blob_path(sources.pack.blob.sha256))
+    context, environment = _workshop(sources.request, terms), sources.request.environment
+    pack = BlobFile(sources.pack.blob, context.cache.blob_path(sources.pack.blob.sha256))
     with scratch_folder() as scratch:
         arrived = {path: scratch / f"{number}-{path.name}" for number, path in enumerate(sources.requirement_files)}
         for path, copy in arrived.items():
@@ -119,7 +119,7 @@ def attempt_sources(sources: Sources, terms: Terms) -> Attempt:
         files = tuple(arrived.get(Path(each), str(each)) for each in environment.requirement_files)
         environment = dataclasses.replace(environment, requirement_files=files)
         request = dataclasses.replace(sources.request, environment=environment)
-        return _attempt(prove_fix(request, Intake(objects=read_pack(pack), **sources.intake), terms, shop), pack)
+        return _attempt(prove_fix(request, Intake(objects=read_pack(pack), **sources.intake), terms, context), pack)
 
 
 class _Logged(Progress):
@@ -132,15 +132,15 @@ class _Logged(Progress):
         os.write(2, f"{text}\n".encode(errors="backslashreplace"))
 
 
-def _workshop(request: PackRequest, terms: Terms) -> Workshop:
-    return Workshop(terms.sandbox, _Logged(), image=request.environment.image)
+def _workshop(request: PackRequest, terms: BatchOptions) -> Context:
+    return Context(terms.sandbox, _Logged(), image=request.environment.image)
 
 
-def _read_fix(fix: Fix, terms: Terms, shop: Workshop) -> tuple[PackRequest, Intake]:
+def _read_fix(fix: Fix, terms: BatchOptions, context: Context) -> tuple[PackRequest, Intake]:
     request = fix.request
     states = {side: _as_on_this_system(name) for side in ("buggy", "fixed") if (name := getattr(request, side))}
     request = dataclasses.replace(request, repo=_repository(fix, terms.clones), **states)  # type: ignore[arg-type]
-    intake = read_request(request, shop)
+    intake = read_request(request, context)
     if fix.patches:
         request, intake = patched(request, intake, fix.patches)
     if terms.author:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from verifier.moments import parse_moment
+from verifier.support.dates import parse_moment
 
 _YES, _NO = {"true", "yes", "y", "1", "x", "on"}, {"false", "no", "n", "0", "off"}
 _GAP = re.compile(r"\s*[,;|]\s*|\s+")

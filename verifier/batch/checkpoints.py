@@ -11,8 +11,8 @@ import msgspec
 from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.batch.manifest import Fix
-from verifier.outputs import check_growing_folder, naming_full_disk
-from verifier.wording import some_of
+from verifier.support.outputs import check_growing_folder, naming_full_disk
+from verifier.support.wording import some_of
 
 PRIVATE_FOLDER = ".batch"
 

@@ -17,13 +17,13 @@ from functools import partial
 from typing import Any, TypeVar
 
 from exhibit_format.atomic import replacing
-from exhibit_format.blobs import BlobFile
 from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.model.blobs import BlobFile
 from exhibit_format.version import PRODUCER
 from verifier.batch import remote
-from verifier.cache import Cache
-from verifier.index.settings import redact
-from verifier.processes import Ended, Stopped
+from verifier.ecosystems.python.index.settings import redact
+from verifier.sandbox.processes import Ended, Stopped
+from verifier.support.cache import Cache
 
 T = TypeVar("T")
 

@@ -10,20 +10,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from exhibit_format import in_toto
-from exhibit_format.archive import read_archive
-from exhibit_format.collection import MEMBERS
+from exhibit_format.envelope import in_toto
+from exhibit_format.envelope.archive import read_archive
+from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
-from exhibit_format.keys import Signer
-from exhibit_format.statement import read_predicate
-from verifier import ledger
+from exhibit_format.model.collection import MEMBERS
+from exhibit_format.model.statement import read_predicate
 from verifier.batch.attempt import Attempt
 from verifier.batch.checkpoints import Checkpoints, Result
 from verifier.batch.manifest import Fix
-from verifier.collection import add_draft, own_members
-from verifier.index.settings import redact
-from verifier.processes import TIME_LIMIT, Ended
-from verifier.wording import some_of
+from verifier.collection import add_draft, ledger, own_members
+from verifier.ecosystems.python.index.settings import redact
+from verifier.sandbox.processes import TIME_LIMIT, Ended
+from verifier.support.wording import some_of
 
 
 class Filer:

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from exhibit_format import limits
-from exhibit_format.collection import NAME
+from exhibit_format.model.collection import NAME
 from verifier.batch import cells
 from verifier.batch.tables import Row, bad_manifest, read_table
-from verifier.pack.options import EnvironmentOptions
+from verifier.ecosystems.options import EnvironmentOptions
 from verifier.pack.request import PackRequest
 
 # By column: the field of the request, of its environment or of the fix, and how to read the cell.

@@ -9,22 +9,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from exhibit_format.environment import PythonEnvironment
+from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import ExhibitError
-from exhibit_format.keys import Signer
-from verifier.batch.attempt import Attempt, Sources, Terms, attempt_fix, attempt_sources, gather_sources
+from exhibit_format.model.environment import PythonEnvironment
+from verifier.batch.attempt import Attempt, BatchOptions, Sources, attempt_fix, attempt_sources, gather_sources
 from verifier.batch.checkpoints import Checkpoints, Result, holding, refuse_changes
 from verifier.batch.cluster import Cluster, Worker, connected
 from verifier.batch.filing import Filer
 from verifier.batch.manifest import Fix, Manifest
 from verifier.batch.pool import local_jobs, run_each
 from verifier.batch.report import BatchReport, write_report
-from verifier.cache import Cache
-from verifier.parallel import available_cores
-from verifier.processes import Ended, call_limited
-from verifier.progress import Progress
-from verifier.secret_files import secret_warnings
-from verifier.wording import counted
+from verifier.sandbox.parallel import available_cores
+from verifier.sandbox.processes import Ended, call_limited
+from verifier.source.secret_files import secret_warnings
+from verifier.support.cache import Cache
+from verifier.support.progress import Progress
+from verifier.support.wording import counted
 
 # These are about the machine. They would fail every fix alike, so they stop the batch and count against none.
 _ABOUT_THE_MACHINE = frozenset({"no-sandbox", "no-space", "no-git"})
@@ -43,7 +43,7 @@ class Pace:
 
 
 def run_batch(
-    manifest: Manifest, folder: Path, signer: Signer | None, terms: Terms, pace: Pace, progress: Progress
+    manifest: Manifest, folder: Path, signer: Signer | None, terms: BatchOptions, pace: Pace, progress: Progress
 ) -> BatchReport:
     """A probe takes no signer."""
     with holding(folder, probe=terms.probe) as checkpoints:
@@ -69,7 +69,9 @@ def run_batch(
 
 
 class _Workers:
-    def __init__(self, home: Path, checkpoints: Checkpoints, terms: Terms, pace: Pace, cluster: Cluster | None) -> None:
+    def __init__(
+        self, home: Path, checkpoints: Checkpoints, terms: BatchOptions, pace: Pace, cluster: Cluster | None
+    ) -> None:
         self.pace = pace
         self._home, self._scratch, self._terms, self._cluster = home, checkpoints.scratch, terms, cluster
         self._reading = threading.Semaphore(available_cores())

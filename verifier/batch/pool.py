@@ -7,8 +7,8 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from verifier.parallel import available_cores
-from verifier.processes import Stopped
+from verifier.sandbox.parallel import available_cores
+from verifier.sandbox.processes import Stopped
 
 Item = TypeVar("Item")
 T = TypeVar("T")

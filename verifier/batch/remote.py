@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from exhibit_format.blobs import Blob, BlobFile
 from exhibit_format.errors import CannotRun
+from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.version import PRODUCER
-from verifier.cache import Cache
-from verifier.processes import Ended, as_exhibit_error, call_limited
+from verifier.sandbox.processes import Ended, as_exhibit_error, call_limited
+from verifier.support.cache import Cache
 
 T = TypeVar("T")
 

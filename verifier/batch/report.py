@@ -11,9 +11,9 @@ from typing import Any
 from exhibit_format.errors import CannotRun, ExhibitError
 from exhibit_format.version import PRODUCER
 from verifier.batch.checkpoints import Checkpoints, Result
-from verifier.errors import NotProven, outcome_fields
-from verifier.outputs import writing_file
-from verifier.wording import counted
+from verifier.support.errors import NotProven, outcome_fields
+from verifier.support.outputs import writing_file
+from verifier.support.wording import counted
 
 _Z_95 = 1.959964
 

@@ -4,17 +4,17 @@ import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 
-from exhibit_format.claims.flip import BUGGY, FIXED, module_of
-from exhibit_format.claims.test_files import derive_test_files
 from exhibit_format.errors import Rejected, UsageError
-from exhibit_format.source import State
-from exhibit_format.trees import Tree, changed_paths, read_tree, write_tree
+from exhibit_format.git.source import State
+from exhibit_format.git.trees import Tree, changed_paths, read_tree, write_tree
+from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.rules.python.test_files import derive_test_files
 from verifier.batch.manifest import Patches
-from verifier.errors import naming
-from verifier.pack.intake import Intake, needed_objects
 from verifier.pack.request import PackRequest
-from verifier.patches import apply_patch
-from verifier.wording import some_of
+from verifier.source.intake import Intake, needed_objects
+from verifier.source.patches import apply_patch
+from verifier.support.errors import naming
+from verifier.support.wording import some_of
 
 _UNITTEST = re.compile(r"(\w+) \(([\w.]+)\)")
 

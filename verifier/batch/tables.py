@@ -10,7 +10,7 @@ from pathlib import Path
 
 from exhibit_format.errors import UsageError
 from exhibit_format.text import LATIN_1, WINDOWS_1252, decode_with_encoding
-from verifier.wording import some_of
+from verifier.support.wording import some_of
 
 _DELIMITERS = ",;\t|"
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)  # no line of JSON starts like this

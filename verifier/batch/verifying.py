@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from exhibit_format.archive import read_archive, write_archive
-from exhibit_format.blobs import BlobFile
 from exhibit_format.contents import essential_blobs
-from exhibit_format.environment import PythonEnvironment
+from exhibit_format.envelope.archive import read_archive, write_archive
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.reader import Opened, open_archive
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.trust import TrustPolicy
-from verifier.cache import Cache
-from verifier.replay.options import ReplayOptions
+from exhibit_format.trust.policy import TrustPolicy
 from verifier.sandbox.choose import SandboxName
-from verifier.verify import Checks, Report
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.cache import Cache
+from verifier.verify.options import ReplayOptions
+from verifier.verify.verifying import Checks, Report
 
 # Most calls verify one exhibit, so what runs many is imported where it is used.
 if TYPE_CHECKING:
     from verifier.batch.cluster import Cluster, Worker
-    from verifier.processes import Ended
-    from verifier.replay.replay import Replay
+    from verifier.sandbox.processes import Ended
+    from verifier.verify.replay import Replay
 
 Item = TypeVar("Item")
 
@@ -44,14 +44,14 @@ class _Errand:
 
 @dataclass(frozen=True)
 class Replayers:
-    shop: Workshop
+    context: Context
     jobs: int | None
     cluster: "Cluster | None"
 
     def width(self) -> int:
         from verifier.batch.pool import local_jobs
 
-        return self.cluster.width(self.jobs) if self.cluster else local_jobs(self.jobs, self.shop.sandbox_name)
+        return self.cluster.width(self.jobs) if self.cluster else local_jobs(self.jobs, self.context.sandbox_name)
 
     def reports(
         self, items: Sequence[Item], verify: Callable[[Item, Checks], Report], checks: Checks
@@ -75,15 +75,15 @@ class Replayers:
                     due += 1
 
     def _replay(self, opened: Opened, options: ReplayOptions, *, stop: Callable[[], bool]) -> "Replay":
-        from verifier.processes import call_limited
-        from verifier.replay.supplies import gather_blobs
+        from verifier.sandbox.processes import call_limited
+        from verifier.verify.blobs import gather_blobs
 
         carried = frozenset(essential_blobs(opened.predicate))
         blobs = gather_blobs(
-            opened, carried | _environment_blobs(opened, options), options.blob_folders, self.shop.cache
+            opened, carried | _environment_blobs(opened, options), options.blob_folders, self.context.cache
         )
         options = dataclasses.replace(options, blob_folders=())
-        errand = _Errand(opened.archive.envelope, tuple(blobs.values()), carried, options, self.shop.sandbox_name)
+        errand = _Errand(opened.archive.envelope, tuple(blobs.values()), carried, options, self.context.sandbox_name)
         if self.cluster:
             ended = self.cluster.on_a_worker(partial(_send, errand), stop)
         else:
@@ -94,19 +94,19 @@ class Replayers:
         found, log = ended.value
         if not found.divergence:
             return found
-        divergence = dataclasses.replace(found.divergence, log=self.shop.cache.save_log("replay", log))
+        divergence = dataclasses.replace(found.divergence, log=self.context.cache.save_log("replay", log))
         return dataclasses.replace(found, divergence=divergence)
 
 
 @contextmanager
-def replayers(shop: Workshop, jobs: int | None, scheduler: str | None) -> Iterator[Replayers]:
+def replayers(context: Context, jobs: int | None, scheduler: str | None) -> Iterator[Replayers]:
     if scheduler is None:
-        yield Replayers(shop, jobs, None)
+        yield Replayers(context, jobs, None)
         return
     from verifier.batch.cluster import connected
 
     with connected(scheduler) as cluster:
-        yield Replayers(shop, jobs, cluster)
+        yield Replayers(context, jobs, cluster)
 
 
 def _environment_blobs(opened: Opened, options: ReplayOptions) -> set[str]:
@@ -132,12 +132,12 @@ def _run_from_cache(errand: _Errand) -> tuple["Replay", bytes]:
 
 def _run(errand: _Errand) -> tuple["Replay", bytes]:
     """From the very statement that was trusted, which pins all else, and not from a path that may have changed."""
-    from verifier.replay.replay import replay
+    from verifier.verify.replay import replay
 
     blobs = {each.blob.sha256: each for each in errand.blobs}
     with scratch_folder() as scratch:
         with (path := scratch / "thin.exf").open("w+b") as file:
             write_archive(file, errand.envelope, {digest: blobs[digest].chunks() for digest in errand.carried}, {})
         opened = open_archive(read_archive(path), TrustPolicy(any_signer=True), keep_files=True)
-        found = replay(dataclasses.replace(opened, blobs=blobs), errand.options, Workshop(errand.sandbox))
+        found = replay(dataclasses.replace(opened, blobs=blobs), errand.options, Context(errand.sandbox))
     return found, found.divergence.log.read_bytes() if found.divergence and found.divergence.log else b""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from verifier.agents.agent import DEFAULT_SECONDS, Access
+from verifier.agents.execution.agent import DEFAULT_SECONDS, Access
 
 DEFAULT_ATTEMPTS = 3
 AGENT_HELP = "NAME=COMMAND, or a preset: claude, codex. The brief is its standard input, and replaces {brief}."

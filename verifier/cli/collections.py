@@ -8,18 +8,18 @@ from typing import Any
 from exhibit_format.errors import ExhibitError
 from verifier.cli import screens, terminal
 from verifier.cli.progress import showing_progress
+from verifier.cli.summary import report_fields
 from verifier.collection import Collection, Member, open_collection
 from verifier.collection.checking import Tally, collection_fields
-from verifier.summary import report_fields
-from verifier.verify import Checks, Report
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.verify.verifying import Checks, Report
 
 # Checks one member, and gives its report and any further fields of its result.
 MemberCheck = Callable[[Collection, Member], tuple[Report, Mapping[str, Any]]]
 
 
 def check_collection(
-    folder: Path, checks: Checks, shop: Workshop, check: MemberCheck, *, json: bool, since: str | None = None
+    folder: Path, checks: Checks, context: Context, check: MemberCheck, *, json: bool, since: str | None = None
 ) -> str:
     """Returns the gravest status."""
     try:
@@ -33,7 +33,7 @@ def check_collection(
         return error.status
     tally = Tally(collection)
     for number, member in enumerate(collection.members, 1):
-        with _progress(shop, checks, f"{member.label} ({number:,} of {len(collection.members):,})"):
+        with _progress(context, checks, f"{member.label} ({number:,} of {len(collection.members):,})"):
             report, further = check(collection, member)
         tally.add(member, report)
         if json:
@@ -48,12 +48,12 @@ def check_collection(
 
 
 @contextmanager
-def _progress(shop: Workshop, checks: Checks, text: str) -> Iterator[None]:
+def _progress(context: Context, checks: Checks, text: str) -> Iterator[None]:
     if not checks.replay:  # each takes milliseconds, so the lines are the progress
         yield
         return
-    with showing_progress() as shop.progress:
-        shop.progress.step(text)
+    with showing_progress() as context.progress:
+        context.progress.step(text)
         yield
 
 

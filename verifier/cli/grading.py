@@ -7,21 +7,21 @@ from verifier.cli import screens, terminal
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
-from verifier.errors import outcome_fields
-from verifier.replay.options import ReplayOptions
 from verifier.reuse.predictions import Grade, Score, grade, read_predictions
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import outcome_fields
+from verifier.verify.options import ReplayOptions
 
 
 def grade_predictions(
-    folder: Path, file: Path, trust: TrustOptions, options: ReplayOptions, shop: Workshop, *, json: bool
+    folder: Path, file: Path, trust: TrustOptions, options: ReplayOptions, context: Context, *, json: bool
 ) -> NoReturn:
     collection = open_collection(folder, trust.policy(), trust.now())
     predictions, score = read_predictions(file), Score(collection)
     for number, prediction in enumerate(predictions, 1):
-        with showing_progress() as shop.progress:
-            shop.progress.step(f"{prediction.instance_id} ({number:,} of {len(predictions):,})")
-            graded = grade(collection, prediction, options, shop)
+        with showing_progress() as context.progress:
+            context.progress.step(f"{prediction.instance_id} ({number:,} of {len(predictions):,})")
+            graded = grade(collection, prediction, options, context)
         score.add(graded)
         if json:
             terminal.print_json(_grade_fields(graded))

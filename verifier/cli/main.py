@@ -12,10 +12,10 @@ import typer
 
 from exhibit_format.errors import CannotRun, ExhibitError, UsageError
 from exhibit_format.version import PRODUCER
-from verifier.cli import surroundings, terminal
+from verifier.cli import stdio, terminal
 from verifier.cli.options import spread_groups
-from verifier.errors import EXIT_CODES, NO_SPACE, Bug, explain_os_error, outcome_fields
 from verifier.keys.sources import refuse_pasted_secret
+from verifier.support.errors import EXIT_CODES, NO_SPACE, Bug, explain_os_error, outcome_fields
 
 # Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
 COMMANDS = {
@@ -34,8 +34,8 @@ _CONTEXT = {"help_option_names": ["-h", "--help"]}
 
 
 def main() -> None:
-    surroundings.leave_ascii_locale()
-    surroundings.prepare_streams()
+    stdio.leave_ascii_locale()
+    stdio.prepare_streams()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)  # so that clean-up runs, as it does for Ctrl-C
@@ -59,10 +59,10 @@ def run(argv: Sequence[str]) -> int:
             raise
         error = _as_exhibit_error(caught, argv)
     try:
-        with surroundings.if_writable(sys.stdout):
+        with stdio.if_writable(sys.stdout):
             if "--json" in argv:
                 terminal.print_json(outcome_fields(error))
-        with surroundings.if_writable(sys.stderr):
+        with stdio.if_writable(sys.stderr):
             terminal.complain(error)
     except BrokenPipeError:
         return _leave_closed_pipe(streams)
@@ -83,7 +83,7 @@ def _leave_closed_pipe(streams: Sequence[TextIO]) -> int:
         try:
             stream.flush()
         except OSError:
-            surroundings.discard(stream)
+            stdio.discard(stream)
     return _CLOSED_PIPE
 
 
@@ -118,8 +118,8 @@ def _as_exhibit_error(error: Exception, argv: Sequence[str]) -> ExhibitError:
     if isinstance(error, typer.TyperException):
         command = next((word for word in argv[:1] if any(word in names for names in COMMANDS.values())), "")
         return UsageError("bad-option", error.format_message(), f"see `{f'exf {command}'.strip()} --help`")
-    if isinstance(error, OSError) and error.filename in surroundings.STREAM_NAMES:
-        stream = surroundings.STREAM_NAMES[error.filename]
+    if isinstance(error, OSError) and error.filename in stdio.STREAM_NAMES:
+        stream = stdio.STREAM_NAMES[error.filename]
         reason = "no-space" if error.errno in NO_SPACE else "system-error"
         return CannotRun(reason, f"{stream} cannot be written: {error.strerror}", "send it somewhere else")
     if explained := explain_os_error(error):

@@ -12,11 +12,11 @@ from typer import Argument, Option
 
 from exhibit_format import limits
 from exhibit_format.errors import UsageError
-from verifier import outputs
 from verifier.cli.inputs import inputs_among
-from verifier.moments import parse_moment
-from verifier.replay.options import ReplayOptions
 from verifier.sandbox.choose import SandboxName
+from verifier.support import outputs
+from verifier.support.dates import parse_moment
+from verifier.verify.options import ReplayOptions
 
 ExhibitFile = Annotated[Path, Argument(metavar="FILE", help="An exhibit.", readable=False, show_default=False)]
 ExhibitOrCollection = Annotated[

@@ -9,7 +9,7 @@ from typer import Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli.options import Reruns, moment
-from verifier.pack.options import EnvironmentOptions
+from verifier.ecosystems.options import EnvironmentOptions
 
 
 def _in(panel: str, metavar: str | None, text: str, *names: str) -> Any:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from exhibit_format.keys import Signer
+from exhibit_format.envelope.keys import Signer
 from verifier.cli import screens, terminal
-from verifier.errors import NotProven, outcome_fields
-from verifier.progress import Progress
-from verifier.summary import case_fields
-from verifier.wording import counted, size_text, some_of
+from verifier.cli.summary import case_fields
+from verifier.support.errors import NotProven, outcome_fields
+from verifier.support.progress import Progress
+from verifier.support.wording import counted, size_text, some_of
 
 if TYPE_CHECKING:
     from verifier.pack.packing import Packed
@@ -23,7 +23,7 @@ _LOG_LINES = 12
 
 def keep_if_uncertain(packed: "Packed", signer: Signer, progress: Progress) -> Path | None:
     """Where the ledger has its record."""
-    from verifier import ledger
+    from verifier.collection import ledger
 
     proof = packed.proof
     if proof.case.judgement.verdict != "UNCERTAIN":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from verifier.cli import terminal
-from verifier.progress import Progress
+from verifier.support.progress import Progress
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from verifier.cli import screens, terminal
-from verifier.errors import outcome_fields
-from verifier.export.citation import Citation, read_citation
 from verifier.keys.sources import refuse_pasted_secret
+from verifier.publish.export.citation import Citation, read_citation
+from verifier.support.errors import outcome_fields
 
 
 def _option(name: str, metavar: str, text: str) -> Any:

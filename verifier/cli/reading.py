@@ -4,18 +4,18 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from exhibit_format.claims.flip import BUGGY
-from exhibit_format.claims.mission import AFTER, AGENT_LOG
-from exhibit_format.claims.mission_case import MissionCase
-from exhibit_format.environment import PythonEnvironment
+from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.flip import BUGGY
+from exhibit_format.model.mission import AFTER, AGENT_LOG
+from exhibit_format.rules.mission1.judge import MissionCase
 from verifier.cli import screens
 from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, rows, say
-from verifier.diff import Comparison
-from verifier.inspection import Inspection
-from verifier.reports.catalogue import Catalogue, Line, tally
-from verifier.reports.overview import is_thin
-from verifier.reports.text import clipped, from_first_failure, lines_of
-from verifier.wording import HOW_TO_GET_ALL, counted, uncompared_text
+from verifier.publish.inspection import Inspection
+from verifier.publish.reports.catalogue import Catalogue, Line, tally
+from verifier.publish.reports.overview import is_thin
+from verifier.publish.reports.text import clipped, from_first_failure, lines_of
+from verifier.source.diff import Comparison
+from verifier.support.wording import HOW_TO_GET_ALL, counted, uncompared_text
 
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
 _DIFF_LINES, _LOG_LINES, _LINE_LENGTH = 80, 30, 300

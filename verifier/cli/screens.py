@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 
-from exhibit_format.claims.flip_case import FlipCase
-from exhibit_format.claims.mission import label_of
-from exhibit_format.claims.mission_case import MissionCase
-from exhibit_format.claims.results import describe
-from exhibit_format.environment import PythonEnvironment
-from exhibit_format.objects import ObjectStore
-from exhibit_format.provenance import Provenance
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.source import State, relation
+from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.mission import label_of
+from exhibit_format.model.provenance import Provenance
 from exhibit_format.reader import Opened
-from exhibit_format.source import State, relation
-from exhibit_format.trust import Witness, count
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip1.results import describe
+from exhibit_format.rules.mission1.judge import MissionCase
+from exhibit_format.trust.policy import Witness, count
 from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
-from verifier.strength.ratings import Rating
-from verifier.verify import Report
-from verifier.wording import access_text, counted, kinship_text, standing_text
+from verifier.support.wording import access_text, counted, kinship_text, standing_text
+from verifier.verify.ratings import Rating
+from verifier.verify.verifying import Report
 
 _LONGEST_HEADLINE = 200
 _GOOD_NEWS = ("VERIFIED", "PASSES", "RESOLVED", "FOUND")

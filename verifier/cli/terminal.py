@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TextIO
 import typer
 
 from exhibit_format.errors import ExhibitError
-from verifier.errors import EXIT_CODES
+from verifier.support.errors import EXIT_CODES
 
 GOOD, BAD, DOUBTFUL, FAINT, STRONG = "1;32", "1;31", "1;33", "2", "1"
 

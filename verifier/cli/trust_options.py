@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from typer import Option
 
-from exhibit_format.trust import TrustPolicy
+from exhibit_format.trust.policy import TrustPolicy
 from verifier.cli.options import moment
 from verifier.keys.policy import build_policy
 from verifier.keys.sources import refuse_pasted_secret

@@ -5,27 +5,27 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from exhibit_format.archive import Archive
+from exhibit_format.envelope.archive import Archive
+from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import ExhibitError
-from exhibit_format.keys import Signer
 from verifier.collection.reading import Collection, Member, check_id, check_present
-from verifier.errors import gravest, outcome_fields
-from verifier.verify import Checks, Report, verify_exhibit
-from verifier.witness import Witnessed, witness_exhibit
-from verifier.wording import counted, some_of
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import gravest, outcome_fields
+from verifier.support.wording import counted, some_of
+from verifier.verify.verifying import Checks, Report, verify_exhibit
+from verifier.verify.witness import Witnessed, witness_exhibit
 
 
-def verify_member(collection: Collection, member: Member, checks: Checks, workshop: Workshop) -> Report:
-    return _absent(member) or verify_exhibit(member.path, _as_member(collection, member, checks), workshop)
+def verify_member(collection: Collection, member: Member, checks: Checks, context: Context) -> Report:
+    return _absent(member) or verify_exhibit(member.path, _as_member(collection, member, checks), context)
 
 
 def witness_member(
-    collection: Collection, member: Member, checks: Checks, signer: Signer, workshop: Workshop, *, dissent: bool
+    collection: Collection, member: Member, checks: Checks, signer: Signer, context: Context, *, dissent: bool
 ) -> Witnessed:
     if absent := _absent(member):
         return Witnessed(absent)
-    return witness_exhibit(member.path, _as_member(collection, member, checks), signer, workshop, dissent=dissent)
+    return witness_exhibit(member.path, _as_member(collection, member, checks), signer, context, dissent=dissent)
 
 
 @dataclass

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from exhibit_format import container
-from exhibit_format.archive import open_file, write_archive
-from exhibit_format.blobs import BlobFile
+from exhibit_format.envelope import container
+from exhibit_format.envelope.archive import open_file, write_archive
+from exhibit_format.model.blobs import BlobFile
 from verifier.collection.reading import Collection, Member
-from verifier.outputs import check_file, writing_file
+from verifier.support.outputs import check_file, writing_file
 
 
 def extract_member(collection: Collection, member: Member, path: Path, overwrite: bool = False) -> None:

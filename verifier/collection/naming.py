@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
-from exhibit_format.archive import read_archive
-from exhibit_format.trust import TrustPolicy
+from exhibit_format.envelope.archive import read_archive
+from exhibit_format.trust.policy import TrustPolicy
 from verifier.collection.reading import check_id, check_present, open_collection
 
 _LONGEST = 200

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from exhibit_format import collection as layout
 from exhibit_format import limits
-from exhibit_format.archive import Archive, open_file, read_archive
-from exhibit_format.collection import Entry, Index
+from exhibit_format.envelope.archive import Archive, open_file, read_archive
+from exhibit_format.envelope.keys import PublicKey, Signer
 from exhibit_format.errors import Rejected, UsageError
-from exhibit_format.keys import PublicKey, Signer
+from exhibit_format.model import collection as layout
+from exhibit_format.model.collection import Entry, Index
 from exhibit_format.reader import Opened, open_archive
-from exhibit_format.trust import Trust, TrustPolicy
+from exhibit_format.trust.policy import Trust, TrustPolicy
 
 _SHORTEST_PREFIX = 4
 _FRESH_COPY = "ask the curator for a fresh copy"

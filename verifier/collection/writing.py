@@ -8,28 +8,29 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from exhibit_format import collection as layout
-from exhibit_format import container, in_toto, limits
-from exhibit_format.archive import Archive, open_file, read_archive, write_archive
+from exhibit_format import limits
 from exhibit_format.atomic import replacing
-from exhibit_format.attestations import read_statement_about
-from exhibit_format.blobs import Blob, BlobFile
-from exhibit_format.collection import Entry, Index, IndexPredicate
 from exhibit_format.contents import essential_blobs
+from exhibit_format.envelope import container, in_toto
+from exhibit_format.envelope.archive import Archive, open_file, read_archive, write_archive
+from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
-from exhibit_format.keys import Signer
+from exhibit_format.model import collection as layout
+from exhibit_format.model.blobs import Blob, BlobFile
+from exhibit_format.model.collection import Entry, Index, IndexPredicate
+from exhibit_format.model.statement import read_predicate
 from exhibit_format.reader import open_archive
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.statement import read_predicate
-from exhibit_format.trust import Grant, TrustPolicy
+from exhibit_format.trust.attestations import read_statement_about
+from exhibit_format.trust.policy import Grant, TrustPolicy
 from exhibit_format.version import PRODUCER
 from exhibit_format.writer import Draft, build_exhibit
-from verifier.attach import add_attestations
-from verifier.cache import Cache
 from verifier.collection.reading import Member, current_index, holds_blob, is_collection, listed_entries, members_of
-from verifier.outputs import growing_folder
-from verifier.progress import SILENT, Progress
-from verifier.replay.supplies import blobs_beside, in_folders
+from verifier.support.cache import Cache
+from verifier.support.outputs import growing_folder
+from verifier.support.progress import SILENT, Progress
+from verifier.verify.attach import add_attestations
+from verifier.verify.blobs import blobs_beside, in_folders
 
 LOCK = ".collection.lock"
 

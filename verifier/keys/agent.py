@@ -5,8 +5,8 @@ import socket
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from exhibit_format.envelope.keys import SIGNATURE_BYTES, PublicKey
 from exhibit_format.errors import CannotRun, UsageError
-from exhibit_format.keys import SIGNATURE_BYTES, PublicKey
 
 _LIST, _KEYS, _SIGN, _SIGNATURE = b"\x0b", b"\x0c", b"\x0d", b"\x0e"
 _NO_FLAGS = bytes(4)

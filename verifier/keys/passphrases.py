@@ -3,8 +3,8 @@
 import os
 import sys
 
+from exhibit_format.envelope.keys import PrivateKey
 from exhibit_format.errors import UsageError
-from exhibit_format.keys import PrivateKey
 
 _VARIABLE = b"EXF_KEY_PASSPHRASE"
 _TRIES = 3

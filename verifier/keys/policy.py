@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from exhibit_format.trust import Grant, Role, TrustPolicy
+from exhibit_format.trust.policy import Grant, Role, TrustPolicy
 from verifier.keys.public import named_keys
 from verifier.keys.signing import own_public_key
 from verifier.keys.trust_store import load_revoked, load_signers

@@ -6,11 +6,11 @@ import json
 import re
 from dataclasses import dataclass
 
-from exhibit_format.allowed_signers import decode, refuse_unread_keys, significant_lines
+from exhibit_format.envelope.keys import ANY_KEY_TYPE, FINGERPRINT, MAKE_A_KEY, PublicKey
 from exhibit_format.errors import UsageError
-from exhibit_format.keys import ANY_KEY_TYPE, FINGERPRINT, MAKE_A_KEY, PublicKey
-from verifier.errors import naming
+from exhibit_format.trust.allowed_signers import decode, refuse_unread_keys, significant_lines
 from verifier.keys.sources import holds_private_key, read_named, refuse_pasted_secret
+from verifier.support.errors import naming
 
 _FORMS = "give a .pub file, a line that begins with ssh-ed25519, or a fingerprint that begins with SHA256:"
 _FINGERPRINT_LINE = re.compile(r"(?:[0-9]+\s+)?SHA256:(\S*)", re.IGNORECASE)  # `ssh-keygen -l` puts the size first

@@ -6,18 +6,18 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from exhibit_format.allowed_signers import decode
 from exhibit_format.atomic import replacing
+from exhibit_format.envelope.key_files import public_half
+from exhibit_format.envelope.keys import PrivateKey, PublicKey, Signer
 from exhibit_format.errors import ExhibitError, UsageError
-from exhibit_format.key_files import public_half
-from exhibit_format.keys import PrivateKey, PublicKey, Signer
-from verifier import home
-from verifier.errors import naming
+from exhibit_format.trust.allowed_signers import decode
 from verifier.keys.passphrases import unlock
 from verifier.keys.public import NamedKey, is_pasted, keys_in, named_keys
 from verifier.keys.sources import read_named, refuse_pasted_secret
-from verifier.outputs import check_new_key
-from verifier.progress import Progress
+from verifier.support import home
+from verifier.support.errors import naming
+from verifier.support.outputs import check_new_key
+from verifier.support.progress import Progress
 
 _VARIABLE = "EXF_KEY"
 

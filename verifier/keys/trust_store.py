@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from exhibit_format.allowed_signers import AllowedSigner, read_allowed_signers, read_revoked, split_lines
+from exhibit_format.envelope.keys import ANY_KEY_TYPE
 from exhibit_format.errors import UsageError
-from exhibit_format.keys import ANY_KEY_TYPE
 from exhibit_format.text import decode_text
-from verifier import home
-from verifier.files import real_path
+from exhibit_format.trust.allowed_signers import AllowedSigner, read_allowed_signers, read_revoked, split_lines
 from verifier.keys.public import NamedKey
 from verifier.keys.sources import read_named, refuse_pasted_secret
-from verifier.outputs import check_rewritable
-from verifier.presence import is_absent
-from verifier.rewriting import locked, successor
+from verifier.support import home
+from verifier.support.files import real_path
+from verifier.support.outputs import check_rewritable
+from verifier.support.presence import is_absent
+from verifier.support.rewriting import locked, successor
 
 _NOT_A_PLAIN_NAME = re.compile(r'[",*?\\]|^[!# ]| $')  # each means something to OpenSSH
 

@@ -2,16 +2,16 @@
 
 import re
 
-from exhibit_format import paths
-from exhibit_format.claims.flip import BUGGY, FIXED, module_of
-from exhibit_format.claims.records import Failure
+from exhibit_format.git import paths
+from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.records import Failure
+from verifier.pack.environment_search import EnvironmentAttempt
 from verifier.pack.missing_programs import is_installed, lacking_programs
 from verifier.pack.missing_system_data import missing_system_data_hint
 from verifier.pack.proposal import Proposal
-from verifier.pack.rehearsal import Rehearsal
-from verifier.replay.trial import Trial, missing_ids_note
 from verifier.sandbox.ceilings import ceiling_hint
-from verifier.wording import some_of
+from verifier.support.wording import some_of
+from verifier.trial.flip_runs import Trial, missing_ids_note
 
 _NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|has no attribute '(\w+)'")
 _MOST_PROGRAMS = 4
@@ -32,38 +32,40 @@ HINTS = {
 }
 
 
-def explain(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> tuple[str, str | None]:
-    judgement, run, tests = trial.judgement, trial.telling_run, rehearsal.choice.tests
+def explain(trial: Trial, proposal: Proposal, environment_attempt: EnvironmentAttempt) -> tuple[str, str | None]:
+    judgement, run, tests = trial.judgement, trial.telling_run, environment_attempt.choice.tests
     if run and run.ceiling:
         return judgement.detail, ceiling_hint(run.ceiling)
     if judgement.reason == "not-run" and run and (note := missing_ids_note(tests, run)):
-        return judgement.detail + note, rehearsal.advice or "name a test, or just its module, with --test"
-    tried = rehearsal.survey.tests
-    if judgement.reason in _NO_FLIP and not rehearsal.choice.flips and len(tried) > len(tests):
+        return judgement.detail + note, environment_attempt.advice or "name a test, or just its module, with --test"
+    tried = environment_attempt.candidates.tests
+    if judgement.reason in _NO_FLIP and not environment_attempt.choice.flips and len(tried) > len(tests):
         message = f"none of the {len(tried):,} tests in {some_of(map(module_of, tried))} flips; {judgement.detail}"
-        return message, _hint(trial, proposal, rehearsal)
-    return judgement.detail, _hint(trial, proposal, rehearsal)
+        return message, _hint(trial, proposal, environment_attempt)
+    return judgement.detail, _hint(trial, proposal, environment_attempt)
 
 
-def _hint(trial: Trial, proposal: Proposal, rehearsal: Rehearsal) -> str | None:
+def _hint(trial: Trial, proposal: Proposal, environment_attempt: EnvironmentAttempt) -> str | None:
     judgement = trial.judgement
     if judgement.reason in ("timeout", "crashed") and judgement.side == FIXED:
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
-    if judgement.reason == "passes-on-buggy" and rehearsal.warning:
-        return f"without the fix there is only a warning; if that is the bug, add --expect {rehearsal.warning}"
+    if judgement.reason == "passes-on-buggy" and environment_attempt.warning:
+        return (
+            f"without the fix there is only a warning; if that is the bug, add --expect {environment_attempt.warning}"
+        )
     if judgement.reason in (*_NO_FLIP, "setup-error", "wrong-failure"):
-        if names := lacking_programs(rehearsal.survey, rehearsal.choice, proposal):
+        if names := lacking_programs(environment_attempt.candidates, environment_attempt.choice, proposal):
             return _on_programs(names[:_MOST_PROGRAMS])
-        if rehearsal.python_advice:
-            return rehearsal.python_advice
-        system_hint = missing_system_data_hint(rehearsal.survey, rehearsal.choice, proposal)
+        if environment_attempt.python_advice:
+            return environment_attempt.python_advice
+        system_hint = missing_system_data_hint(environment_attempt.candidates, environment_attempt.choice, proposal)
         if system_hint and judgement.reason != "passes-on-buggy":
-            return "; ".join(filter(None, [system_hint, rehearsal.advice]))
-    is_explained = rehearsal.advice and not _lacks_an_added_module(judgement.cause, proposal)
-    if judgement.reason == "setup-error" and not is_explained and _only_on_buggy(rehearsal):
+            return "; ".join(filter(None, [system_hint, environment_attempt.advice]))
+    is_explained = environment_attempt.advice and not _lacks_an_added_module(judgement.cause, proposal)
+    if judgement.reason == "setup-error" and not is_explained and _only_on_buggy(environment_attempt):
         return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
     could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
-    return (rehearsal.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
+    return (environment_attempt.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
 
 
 def _on_programs(names: list[str]) -> str:
@@ -73,12 +75,12 @@ def _on_programs(names: list[str]) -> str:
     return f"the tests look for {some_of(names)}, which an exhibit carries only if asked: {install}add {options}"
 
 
-def _only_on_buggy(rehearsal: Rehearsal) -> bool:
+def _only_on_buggy(environment_attempt: EnvironmentAttempt) -> bool:
     """Whether the fixed side gets to every chosen test, so that the environment is not to blame."""
-    survey = rehearsal.survey
-    return FIXED in survey.results and not any(
-        (FIXED, module_of(test)) in survey.load_failures or survey.result(FIXED, test).kind == "setup-error"
-        for test in rehearsal.choice.tests
+    candidates = environment_attempt.candidates
+    return FIXED in candidates.results and not any(
+        (FIXED, module_of(test)) in candidates.load_failures or candidates.result(FIXED, test).kind == "setup-error"
+        for test in environment_attempt.choice.tests
     )
 
 

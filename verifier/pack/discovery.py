@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from exhibit_format import paths
-from exhibit_format.claims.flip import BUGGY, FIXED
-from exhibit_format.claims.test_files import derive_test_files, looks_like_test_module
 from exhibit_format.errors import UsageError
-from exhibit_format.trees import SYMLINK, Tree, changed_paths
-from verifier.pack.pytest_config import PytestConfig, find_config
+from exhibit_format.git import paths
+from exhibit_format.git.trees import SYMLINK, Tree, changed_paths
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module
+from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config
 
 _DEFINES_TESTS = re.compile(rb"^\s*(?:(?:async )?def test|class Test|class \w+\(.*Test)", re.MULTILINE)
 _MOST_RELATED_MODULES = 8

@@ -13,24 +13,24 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from exhibit_format.claims.evidence import Records
-from exhibit_format.claims.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim, module_of
-from exhibit_format.claims.flip_case import flip_sides, judge_records
-from exhibit_format.claims.judge import Judgement, results_in
-from exhibit_format.claims.records import Failure
-from exhibit_format.claims.sides import Sides
-from exhibit_format.paths import is_within
-from exhibit_format.source import State, read_states
-from exhibit_format.trees import Entry, Tree
-from verifier.pack import minimize_cuts
-from verifier.pack.intake import Intake, with_test_modules
-from verifier.pack.minimize_cuts import Cut, Name
-from verifier.parallel import run_all
-from verifier.progress import Progress
-from verifier.replay.bench import Bench
-from verifier.replay.trial import TRACING_SLOWDOWN, Trial, run_trial
-from verifier.strength.source import Source, read_source
-from verifier.wording import some_of
+from exhibit_format.git.paths import is_within
+from exhibit_format.git.source import State, read_states
+from exhibit_format.git.trees import Entry, Tree
+from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim, module_of
+from exhibit_format.model.records import Failure
+from exhibit_format.rules.evidence import Records
+from exhibit_format.rules.flip1.case import flip_sides, judge_records
+from exhibit_format.rules.flip1.judge import Judgement, results_in
+from exhibit_format.rules.sides import Sides
+from verifier.ecosystems.python.analysis import minimize_cuts
+from verifier.ecosystems.python.analysis.editable_source import Source, read_source
+from verifier.ecosystems.python.analysis.minimize_cuts import Cut, Name
+from verifier.sandbox.parallel import run_all
+from verifier.source.intake import Intake, with_test_modules
+from verifier.support.progress import Progress
+from verifier.support.wording import some_of
+from verifier.trial.flip_runs import TRACING_SLOWDOWN, Trial, run_trial
+from verifier.trial.harness import Harness
 
 _SLOWDOWN, _SLACK_SECONDS = 4, 3
 _REACH = (None, "none", "loaded", "called")
@@ -52,7 +52,7 @@ class Shrinking:
     """What to pack. Without `minimized` that is what was given, and the warnings say why."""
 
     intake: Intake
-    bench: Bench
+    harness: Harness
     trial: Trial
     warnings: Sequence[str] = ()
     minimized: Minimized | None = None
@@ -70,9 +70,9 @@ def minimize(given: Shrinking, claim: FlipClaim, seconds: int, progress: Progres
         return dataclasses.replace(given, warnings=[*warnings, f"not minimized: {why}"] if sources else warnings)
     intake = with_test_modules(given.intake, search.shrunk)
     states = read_states(intake.objects, intake.states, intake.submodules)
-    bench = dataclasses.replace(given.bench, sides=flip_sides(claim, given.bench.settings, states))
-    trial = run_trial(bench, claim, progress)
-    if not search.is_same_flip(trial.judgement, bench.sides):
+    harness = dataclasses.replace(given.harness, sides=flip_sides(claim, given.harness.settings, states))
+    trial = run_trial(harness, claim, progress)
+    if not search.is_same_flip(trial.judgement, harness.sides):
         why = trial.judgement.detail if trial.judgement.reason else "it no longer flips in the same way"
         warnings.append(f"not minimized: the original is packed, since the shrunken test failed its full trial: {why}")
         return dataclasses.replace(given, warnings=warnings)
@@ -80,10 +80,10 @@ def minimize(given: Shrinking, claim: FlipClaim, seconds: int, progress: Progres
         warnings.append("the budget ran out, so the test may shrink further; --minimize-budget raises it")
     before, after = (
         sum(len(each.sides.trees[FIXED].read(module).splitlines()) for module in search.shrunk)
-        for each in (given.bench, bench)
+        for each in (given.harness, harness)
     )
     minimized = Minimized(given.intake.states[FIXED], tuple(search.shrunk), before, after, search.finished)
-    return Shrinking(intake, bench, trial, warnings, minimized)
+    return Shrinking(intake, harness, trial, warnings, minimized)
 
 
 def _stand_alone_modules(given: Shrinking, claim: FlipClaim) -> tuple[dict[str, Source], list[str]]:
@@ -111,7 +111,7 @@ class _Search:
         self._given, self._claim, self._deadline = given, replace(claim, reruns=1), deadline
         self._refused: set[bytes] = set()
         # A deletion can make a loop endless. A bug that is a hang has to be given its full time, though.
-        settings, runs = given.bench.settings, [run for side in given.trial.records.runs.values() for run in side]
+        settings, runs = given.harness.settings, [run for side in given.trial.records.runs.values() for run in side]
         short = math.ceil(_SLOWDOWN * max(run.milliseconds for run in runs) / 1000) + _SLACK_SECONDS
         seconds = settings.timeout_seconds if claim.expect == EXPECT_TIMEOUT else min(short, settings.timeout_seconds)
         self._settings = replace(settings, timeout_seconds=seconds)
@@ -147,14 +147,14 @@ class _Search:
         return self._fails_alike(judgement, sides) and _REACH.index(judgement.reach) >= _REACH.index(reach)
 
     def _fails_alike(self, judgement: Judgement, sides: Sides) -> bool:
-        original = _failures(self._given.trial.judgement, self._given.bench.sides)
+        original = _failures(self._given.trial.judgement, self._given.harness.sides)
         return not judgement.reason and _failures(judgement, sides) == original
 
     def _stops(self, module: str, source: Source) -> dict[Name, list[int | None]]:
         tests = [test for test in self._claim.tests if module_of(test) == module]
         marked = minimize_cuts.with_marks(source, set(map(minimize_cuts.function_name, tests)))
-        bench, stops = self._bench(module, marked), defaultdict(list)
-        for test, result in results_in(bench.run(BUGGY, tests).record, tests, None, bench.sides).items():
+        harness, stops = self._harness(module, marked), defaultdict(list)
+        for test, result in results_in(harness.run(BUGGY, tests).record, tests, None, harness.sides).items():
             line = minimize_cuts.marked_line(result.failure.message) if result.failure else None
             stops[minimize_cuts.function_name(test)].append(line)
         return dict(stops)
@@ -165,31 +165,33 @@ class _Search:
             return False
         parsed = read_source(content)
         if parsed and not minimize_cuts.orphans(source.tree, parsed.tree):
-            bench = self._bench(module, content)
-            if self._flips(bench):
-                self.shrunk[module] = bench.sides.trees[FIXED].files[module]
+            harness = self._harness(module, content)
+            if self._flips(harness):
+                self.shrunk[module] = harness.sides.trees[FIXED].files[module]
                 return True
         self._refused.add(content)
         return False
 
-    def _flips(self, bench: Bench) -> bool:
+    def _flips(self, harness: Harness) -> bool:
         tests, traces = self._claim.tests, self._given.trial.records.traces
-        done = run_all([partial(bench.run, side, tests) for side in bench.sides.trees], bench.sandbox)
+        done = run_all([partial(harness.run, side, tests) for side in harness.sides.trees], harness.sandbox)
         runs = {run.record.side: (run.record,) for run in done}
         # Tracing is slow, so the original's traces stand in until all else holds.
-        judgement = judge_records(self._claim, bench.sides, Records(runs, traces), bench.builds)
-        if not self._fails_alike(judgement, bench.sides):
+        judgement = judge_records(self._claim, harness.sides, Records(runs, traces), harness.builds)
+        if not self._fails_alike(judgement, harness.sides):
             return False
-        traces = tuple(bench.trace(trace.side, tests, slowdown=TRACING_SLOWDOWN) for trace in traces)
-        judgement = judge_records(self._claim, bench.sides, Records(runs, traces), bench.builds)
-        return self.is_same_flip(judgement, bench.sides)
+        traces = tuple(harness.trace(trace.side, tests, slowdown=TRACING_SLOWDOWN) for trace in traces)
+        judgement = judge_records(self._claim, harness.sides, Records(runs, traces), harness.builds)
+        return self.is_same_flip(judgement, harness.sides)
 
-    def _bench(self, module: str, content: bytes) -> Bench:
-        bench = self._given.bench
-        fixed = bench.sides.trees[FIXED]
+    def _harness(self, module: str, content: bytes) -> Harness:
+        harness = self._given.harness
+        fixed = harness.sides.trees[FIXED]
         modules = self.shrunk | {module: Entry(fixed.files[module].mode, fixed.objects.add("blob", content))}
-        trees = {side: Tree(tree.objects, {**tree.files, **modules}) for side, tree in bench.sides.trees.items()}
-        return dataclasses.replace(bench, settings=self._settings, sides=dataclasses.replace(bench.sides, trees=trees))
+        trees = {side: Tree(tree.objects, {**tree.files, **modules}) for side, tree in harness.sides.trees.items()}
+        return dataclasses.replace(
+            harness, settings=self._settings, sides=dataclasses.replace(harness.sides, trees=trees)
+        )
 
 
 def _failures(judgement: Judgement, sides: Sides) -> Mapping[str, tuple[object, ...]]:

@@ -4,12 +4,12 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
-from exhibit_format import paths
-from exhibit_format.claims.flip import module_of
+from exhibit_format.git import paths
+from exhibit_format.model.flip import module_of
+from verifier.pack.candidate_runs import CandidateRuns, Choice
 from verifier.pack.proposal import Proposal
-from verifier.pack.survey import Choice, Survey
-from verifier.runtime.filesystem import HostFiles
-from verifier.runtime.program_names import find_program
+from verifier.rootfs.filesystem import HostFiles
+from verifier.rootfs.program_names import find_program
 
 _NAME = r"(?:(?:/usr)?(?:/local)?/s?bin/)?([A-Za-z0-9][\w.+-]*)"
 _NOT_STARTED = re.compile(rf"No such file or directory: b?'{_NAME}'")
@@ -33,21 +33,21 @@ _WORDS = frozenset({
 })  # fmt: skip
 
 
-def lacking_programs(survey: Survey, choice: Choice, proposal: Proposal) -> list[str]:
+def lacking_programs(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> list[str]:
     """Those of the tests that the author most likely meant, on the side where they should work."""
-    side, tests = survey.sound_side, survey.likely_meant(choice, proposal.is_new)
+    side, tests = candidates.sound_side, candidates.likely_meant(choice, proposal.is_new)
     modules = set(map(module_of, tests))
-    failures = [failure.message for test in tests if (failure := survey.result(side, test).failure)]
-    failures += [text for (its_side, _), text in survey.load_failures.items() if its_side == side]
-    skips = survey.skips(tests)
-    log = b"\n".join(run.log for run in survey.runs[side]) if failures else b""
-    tree = survey.bench.sides.trees[side]
+    failures = [failure.message for test in tests if (failure := candidates.result(side, test).failure)]
+    failures += [text for (its_side, _), text in candidates.load_failures.items() if its_side == side]
+    skips = candidates.skips(tests)
+    log = b"\n".join(run.log for run in candidates.runs[side]) if failures else b""
+    tree = candidates.harness.sides.trees[side]
     named = [*programs_in_failures(failures, log), *programs_in_skips(skips)]
     if skips and not named:
         named = [
             name.decode() for path in modules if tree.is_file(path) for name in _LOOKED_UP.findall(tree.read(path))
         ]
-    system = survey.bench.system
+    system = candidates.harness.system
     folders = [system.root / "usr/bin", *([system.wheels / "bin"] if system.wheels else [])]
     # A project's own command is missing for some other reason.
     own = set(map(paths.name, tree.files))

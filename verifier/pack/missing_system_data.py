@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from verifier.pack.candidate_runs import CandidateRuns, Choice
 from verifier.pack.proposal import Proposal
-from verifier.pack.survey import Choice, Survey
 
 _LOG_BYTES = 200_000
 
@@ -46,21 +46,21 @@ _MIME_HINT = (
 _SYSTEM_FILE = re.compile(r"No such file or directory: b?'(/(?:etc|sys|usr/share|usr/lib|var/lib)/[^'\0]+)'")
 
 
-def missing_system_data_hint(survey: Survey, choice: Choice, proposal: Proposal) -> str | None:
+def missing_system_data_hint(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> str | None:
     """Return a hint for the tests that the author most likely meant, on the side where they should work."""
-    side = survey.sound_side
-    tests = survey.likely_meant(choice, proposal.is_new)
-    messages = [text for (its_side, _), text in survey.load_failures.items() if its_side == side]
+    side = candidates.sound_side
+    tests = candidates.likely_meant(choice, proposal.is_new)
+    messages = [text for (its_side, _), text in candidates.load_failures.items() if its_side == side]
     for test in tests:
-        failure = survey.result(side, test).failure
+        failure = candidates.result(side, test).failure
         if failure:
             messages.append(failure.message)
     logs = []
     if messages:
-        logs = [run.log[-_LOG_BYTES:].decode(errors="replace") for run in survey.runs[side]]
-    root = survey.bench.system.root
+        logs = [run.log[-_LOG_BYTES:].decode(errors="replace") for run in candidates.runs[side]]
+    root = candidates.harness.system.root
     # A log also has what other tests said, so the chosen tests' own words come first.
-    return hint_for("\n".join([*messages, *survey.skips(tests)]), root) or hint_for("\n".join(logs), root)
+    return hint_for("\n".join([*messages, *candidates.skips(tests)]), root) or hint_for("\n".join(logs), root)
 
 
 def hint_for(text: str, root: Path) -> str | None:

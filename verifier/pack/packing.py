@@ -5,17 +5,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from exhibit_format.envelope.key_files import public_half
+from exhibit_format.envelope.keys import PrivateKey, PublicKey, Signer
 from exhibit_format.errors import Rejected, UsageError
-from exhibit_format.key_files import public_half
-from exhibit_format.keys import PrivateKey, PublicKey, Signer
-from exhibit_format.objects import ObjectStore
+from exhibit_format.git.objects import ObjectStore
 from exhibit_format.writer import build_exhibit
-from verifier.outputs import check_file, placing_file
-from verifier.pack.intake import Intake
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
-from verifier.replay.supplies import keep_for_thin_exhibits
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.source.intake import Intake
+from verifier.support.outputs import check_file, placing_file
+from verifier.verify.blobs import keep_for_thin_exhibits
 
 _KEY_FILE_BYTES = range(100, 2000)
 
@@ -39,20 +39,20 @@ class Packed:
     id: str | None = None
 
 
-def pack(request: PackRequest, output: Output, signer: Signer, shop: Workshop) -> Packed:
-    intake = read_request(request, shop)
+def pack(request: PackRequest, output: Output, signer: Signer, context: Context) -> Packed:
+    intake = read_request(request, context)
     path = output.path or default_path(intake)
     check_file(path, overwrite=output.overwrite)
     refuse_own_key(intake.objects, signer.public_key)
-    return write_proof(prove(request, intake, shop), path, output, signer, shop)
+    return write_proof(prove(request, intake, context), path, output, signer, context)
 
 
-def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, shop: Workshop) -> Packed:
+def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, context: Context) -> Packed:
     if proof.case.judgement.verdict == "UNCERTAIN":
         return Packed(proof, signer.public_key.fingerprint)
-    shop.progress.step("Writing the exhibit")
+    context.progress.step("Writing the exhibit")
     if output.thin:
-        keep_for_thin_exhibits(list(proof.draft.blobs), shop.cache)
+        keep_for_thin_exhibits(list(proof.draft.blobs), context.cache)
     try:
         with placing_file(path, overwrite=output.overwrite):
             exhibit_id = build_exhibit(proof.draft, path, signer=signer, thin=output.thin, overwrite=output.overwrite)

@@ -9,27 +9,27 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from exhibit_format.claims.evidence import Records
-from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim, module_of
-from exhibit_format.claims.flip_case import FlipCase, judge_records
-from exhibit_format.claims.judge import results_in
-from exhibit_format.claims.records import RunRecord
 from exhibit_format.errors import UsageError
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim, module_of
+from exhibit_format.model.records import RunRecord
+from exhibit_format.rules.evidence import Records
+from exhibit_format.rules.flip1.case import FlipCase, judge_records
+from exhibit_format.rules.flip1.judge import results_in
 from exhibit_format.writer import Draft
-from verifier.machine import describe_host
+from verifier.ecosystems.python.plan.django_settings import set_up_for_django
 from verifier.pack.advice import HINTS, explain
-from verifier.pack.django_settings import set_up_for_django
-from verifier.pack.intake import Intake, take_states
+from verifier.pack.environment_search import EnvironmentAttempt, find_environment, harness_for
 from verifier.pack.minimize import Minimized, Shrinking, minimize
 from verifier.pack.proposal import Proposal, for_older_pytest, propose
-from verifier.pack.rehearsal import Rehearsal, bench_for, rehearse
 from verifier.pack.request import PackRequest
-from verifier.parallel import run_all
-from verifier.remarks import remarks_on
-from verifier.replay.bench import Bench
-from verifier.replay.trial import Trial, run_trial
-from verifier.secret_files import Secret, secret_warnings, warn_of_secrets
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.sandbox.parallel import run_all
+from verifier.source.intake import Intake, take_states
+from verifier.source.secret_files import Secret, secret_warnings, warn_of_secrets
+from verifier.trial.flip_runs import Trial, run_trial
+from verifier.trial.harness import Harness
+from verifier.trial.machine import describe_host
+from verifier.trial.remarks import remarks_on
 
 _MAY_COME_FROM_A_CONVERSION = ("setup-error", "passes-on-buggy", "wrong-failure", "fails-on-fixed")
 _CONVERSION_HINT = "a test may need a file as .gitattributes converts it in a checkout, which the note names"
@@ -50,14 +50,16 @@ class Proof:
     secrets: Sequence[Secret] = ()
 
 
-def read_request(request: PackRequest, shop: Workshop) -> Intake:
+def read_request(request: PackRequest, context: Context) -> Intake:
     states = (request.repo, request.buggy, request.fixed)
-    return take_states(*states, base=request.base, worktree=request.worktree, cache=shop.cache, progress=shop.progress)
+    return take_states(
+        *states, base=request.base, worktree=request.worktree, cache=context.cache, progress=context.progress
+    )
 
 
-def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
+def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     proposal = propose(request, intake)
-    secrets = warn_of_secrets(proposal.states, shop.progress)
+    secrets = warn_of_secrets(proposal.states, context.progress)
     warnings = [*secret_warnings(secrets), *intake.warnings]
     sides = proposal.sides()
     unrun = FlipCase(proposal.claim, sides, Records(), judge_records(proposal.claim, sides, Records(), {}))
@@ -70,64 +72,72 @@ def prove(request: PackRequest, intake: Intake, shop: Workshop) -> Proof:
     if request.minimize_seconds and FIXED not in intake.states:
         hint = "only a fix shows that a smaller test still fails for the right reason; name one with --fixed"
         raise UsageError("bad-option", "--minimize needs a fixed state", hint)
-    rehearsal = rehearse(proposal, intake, shop)
-    if second := for_older_pytest(proposal, rehearsal.plan.environment.wheels):
-        shop.progress.note(f"pytest is older than 9 here, so its settings are those in {second.config.path}")
-        proposal, rehearsal = second, rehearse(second, intake, shop)
-    if second := set_up_for_django(proposal, rehearsal):
-        shop.progress.note("the tests need Django set up; trying pytest-django with the project's settings")
-        proposal, rehearsal = second, rehearse(second, intake, shop)
-    bench, claim, trial, dropped = _try_choice(proposal, rehearsal, shop)
-    shrunk = Shrinking(intake, bench, trial)
+    environment_attempt = find_environment(proposal, intake, context)
+    if second := for_older_pytest(proposal, environment_attempt.plan.environment.wheels):
+        context.progress.note(f"pytest is older than 9 here, so its settings are those in {second.config.path}")
+        proposal, environment_attempt = second, find_environment(second, intake, context)
+    if second := set_up_for_django(proposal, environment_attempt):
+        context.progress.note("the tests need Django set up; trying pytest-django with the project's settings")
+        proposal, environment_attempt = second, find_environment(second, intake, context)
+    harness, claim, trial, dropped = _try_choice(proposal, environment_attempt, context)
+    shrunk = Shrinking(intake, harness, trial)
     if request.minimize_seconds and not trial.judgement.reason:
-        shrunk = minimize(shrunk, claim, request.minimize_seconds, shop.progress)
-        intake, bench, trial = shrunk.intake, shrunk.bench, shrunk.trial
+        shrunk = minimize(shrunk, claim, request.minimize_seconds, context.progress)
+        intake, harness, trial = shrunk.intake, shrunk.harness, shrunk.trial
     records = trial.records
     if claim.also and not trial.judgement.reason:
-        records = dataclasses.replace(records, also=run_further_tests(bench, claim.also, shop))
-    case = FlipCase(claim, bench.sides, records, trial.judgement)
+        records = dataclasses.replace(records, also=run_further_tests(harness, claim.also, context))
+    case = FlipCase(claim, harness.sides, records, trial.judgement)
     draft = dataclasses.replace(
-        draft := _draft(request, intake, proposal, case, shop),
-        run=bench.settings,
-        environment=bench.environment,
-        blobs=tuple(rehearsal.plan.blobs.values()),
+        draft := _draft(request, intake, proposal, case, context),
+        run=harness.settings,
+        environment=harness.environment,
+        blobs=tuple(environment_attempt.plan.blobs.values()),
         evidence={**draft.evidence, **dict(trial.logs())},
     )
-    warnings += [*rehearsal.plan.warnings, *rehearsal.choice.warnings, *shrunk.warnings]
+    warnings += [*environment_attempt.plan.warnings, *environment_attempt.choice.warnings, *shrunk.warnings]
     if not trial.judgement.reason:
-        warnings += remarks_on(case, bench.settings, bench.builds)
-    message, advice = explain(trial, proposal, rehearsal)
+        warnings += remarks_on(case, harness.settings, harness.builds)
+    message, advice = explain(trial, proposal, environment_attempt)
     if intake.checkout_differs and trial.judgement.reason in _MAY_COME_FROM_A_CONVERSION:
         advice = f"{advice}; or {_CONVERSION_HINT}" if advice else _CONVERSION_HINT
     run = trial.telling_run if trial.judgement.reason != "passes-on-buggy" else None  # a pass has nothing to show
-    log = shop.cache.save_log(f"pack-{run.record.side}", run.log) if run else None
+    log = context.cache.save_log(f"pack-{run.record.side}", run.log) if run else None
     return Proof(draft, case, message, advice, warnings, dropped, log, shrunk.minimized, secrets)
 
 
 def _try_choice(
-    proposal: Proposal, rehearsal: Rehearsal, shop: Workshop
-) -> tuple[Bench, FlipClaim, Trial, dict[str, str]]:
-    def attempt(tests: Sequence[str]) -> tuple[Bench, FlipClaim, Trial]:
-        surveyed = rehearsal.survey.bench
+    proposal: Proposal, environment_attempt: EnvironmentAttempt, context: Context
+) -> tuple[Harness, FlipClaim, Trial, dict[str, str]]:
+    def attempt(tests: Sequence[str]) -> tuple[Harness, FlipClaim, Trial]:
+        surveyed = environment_attempt.candidates.harness
         same = set(map(module_of, tests)) == set(map(module_of, proposal.claim.tests))
-        bench = surveyed if same else bench_for(rehearsal.plan, surveyed.settings, proposal.sides(tests), shop)
+        harness = (
+            surveyed
+            if same
+            else harness_for(environment_attempt.plan, surveyed.settings, proposal.sides(tests), context)
+        )
         claim = replace(proposal.claim, tests=tuple(tests))
-        return bench, claim, run_trial(bench, claim, shop.progress, rehearsal.survey.first_runs(tests))
+        return (
+            harness,
+            claim,
+            run_trial(harness, claim, context.progress, environment_attempt.candidates.first_runs(tests)),
+        )
 
-    bench, claim, trial = attempt(rehearsal.choice.tests)
-    dropped = dict(rehearsal.choice.dropped)
+    harness, claim, trial = attempt(environment_attempt.choice.tests)
+    dropped = dict(environment_attempt.choice.dropped)
     # Among tests that exf chose itself, an unsteady one need not sink the rest.
-    unsteady = [test for test in _unsteady(bench, claim, trial) if test not in rehearsal.choice.named]
+    unsteady = [test for test in _unsteady(harness, claim, trial) if test not in environment_attempt.choice.named]
     if trial.judgement.reason and 0 < len(unsteady) < len(claim.tests):
         dropped |= dict.fromkeys(unsteady, "did not flip the same way in every run")
         return *attempt([test for test in claim.tests if test not in unsteady]), dropped
-    return bench, claim, trial, dropped
+    return harness, claim, trial, dropped
 
 
-def _unsteady(bench: Bench, claim: FlipClaim, trial: Trial) -> list[str]:
+def _unsteady(harness: Harness, claim: FlipClaim, trial: Trial) -> list[str]:
     found: set[str] = set()
     for side, runs in trial.records.runs.items():
-        every = [results_in(run, claim.tests, claim.expect, bench.sides) for run in runs]
+        every = [results_in(run, claim.tests, claim.expect, harness.sides) for run in runs]
         wanted = "failed" if side == BUGGY else "passed"
         for test in claim.tests:
             if every[0][test].kind != wanted or len({results[test].signature for results in every}) > 1:
@@ -135,15 +145,15 @@ def _unsteady(bench: Bench, claim: FlipClaim, trial: Trial) -> list[str]:
     return [test for test in claim.tests if test in found]
 
 
-def run_further_tests(bench: Bench, selectors: Sequence[str], shop: Workshop) -> dict[str, RunRecord]:
-    shop.progress.step("Running the further tests")
-    lenient = replace(bench.settings, args=(*bench.settings.args, "--continue-on-collection-errors"))
-    run = dataclasses.replace(bench, settings=lenient).run
-    runs = run_all([partial(run, side, selectors, exact=False) for side in bench.sides.trees], bench.sandbox)
+def run_further_tests(harness: Harness, selectors: Sequence[str], context: Context) -> dict[str, RunRecord]:
+    context.progress.step("Running the further tests")
+    lenient = replace(harness.settings, args=(*harness.settings.args, "--continue-on-collection-errors"))
+    run = dataclasses.replace(harness, settings=lenient).run
+    runs = run_all([partial(run, side, selectors, exact=False) for side in harness.sides.trees], harness.sandbox)
     return {each.record.side: each.record for each in runs}
 
 
-def _draft(request: PackRequest, intake: Intake, proposal: Proposal, case: FlipCase, shop: Workshop | None) -> Draft:
+def _draft(request: PackRequest, intake: Intake, proposal: Proposal, case: FlipCase, context: Context | None) -> Draft:
     judgement, salt = case.judgement, os.urandom(32).hex()
     return Draft(
         objects=intake.objects,
@@ -154,7 +164,7 @@ def _draft(request: PackRequest, intake: Intake, proposal: Proposal, case: FlipC
         claim=replace(case.claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach),
         run=proposal.run,
         evidence=dict(case.records.files()),
-        host=describe_host(shop.sandbox if shop else None, salt),
+        host=describe_host(context.sandbox if context else None, salt),
         salt=salt,
         cites=request.cites,
     )

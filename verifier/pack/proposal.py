@@ -9,20 +9,25 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from exhibit_format.claims.flip import BUGGY, FIXED, FlipClaim, module_of
-from exhibit_format.claims.flip_case import flip_sides
-from exhibit_format.claims.sides import Sides
-from exhibit_format.environment import PytestRun, Wheel
 from exhibit_format.errors import UsageError
-from exhibit_format.source import read_states
-from exhibit_format.trees import Tree
+from exhibit_format.git.source import read_states
+from exhibit_format.git.trees import Tree
+from exhibit_format.model.environment import PytestRun, Wheel
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim, module_of
+from exhibit_format.rules.flip1.case import flip_sides
+from exhibit_format.rules.sides import Sides
+from verifier.ecosystems.options import EnvironmentOptions
+from verifier.ecosystems.python.runners.pytest_config import (
+    PytestConfig,
+    config_for_older_pytest,
+    find_config,
+    working_directory,
+)
+from verifier.ecosystems.python.syntax import parse_python
 from verifier.pack.discovery import discover_modules, named_selectors, tree_path
-from verifier.pack.intake import Intake
-from verifier.pack.options import EnvironmentOptions
-from verifier.pack.pytest_config import PytestConfig, config_for_older_pytest, find_config, working_directory
 from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT, PackRequest
 from verifier.pack.settings import Settings, read_settings
-from verifier.syntax import parse_python
+from verifier.source.intake import Intake
 
 _LONGEST_CLAIM = 16_000
 

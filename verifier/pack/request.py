@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from verifier.pack.options import EnvironmentOptions
+from verifier.ecosystems.options import EnvironmentOptions
 
 DEFAULT_RERUNS, DEFAULT_TIMEOUT = 5, 120
 

@@ -14,15 +14,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from exhibit_format import limits, paths
+from exhibit_format import limits
 from exhibit_format.errors import UsageError
-from exhibit_format.trees import Tree
-from verifier.moments import parse_moment
-from verifier.pack.declared.model import name_of, parse
-from verifier.pack.declared.reading import items, locate, read_text, table
-from verifier.pack.options import EnvironmentOptions
-from verifier.runtime.program_names import is_program_name
-from verifier.wording import paste_hint
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from verifier.ecosystems.options import EnvironmentOptions
+from verifier.ecosystems.python.plan.declared.model import name_of, parse
+from verifier.ecosystems.python.plan.declared.reading import items, locate, read_text, table
+from verifier.rootfs.program_names import is_program_name
+from verifier.support.dates import parse_moment
+from verifier.support.wording import paste_hint
 
 _HOST_ONLY = ("from-venv", "image", "key", "sandbox", "output", "repo")
 _LONGEST_TIMEOUT = 86_400

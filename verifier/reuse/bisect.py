@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from exhibit_format.claims.flip import BUGGY
 from exhibit_format.errors import CannotRun, ExhibitError, UsageError
-from verifier.errors import NotProven
-from verifier.git import CommitSummary, Repository, find_repository
+from exhibit_format.model.flip import BUGGY
 from verifier.reuse.code import read_commit
 from verifier.reuse.outcomes import Kind, Outcome
-from verifier.reuse.rig import Rig
+from verifier.reuse.retester import Retester
 from verifier.reuse.suspects import Suspects
-from verifier.wording import counted
+from verifier.source.git import CommitSummary, Repository, find_repository
+from verifier.support.errors import NotProven
+from verifier.support.wording import counted
 
 _UNSHALLOW = "this clone is shallow; fetch the rest with: git fetch --unshallow"
 
@@ -54,13 +54,15 @@ def open_history(repo: str | None) -> Repository:
     raise UsageError("not-a-repository", message, "bisect reads the history, so name a full clone with --repo")
 
 
-def bisect(rig: Rig, repository: Repository, good: str, bad: str | None) -> Bisection:
-    good, bad = _commit(repository, good), _commit(repository, bad) if bad else _buggy_commit(rig, repository)
+def bisect(retester: Retester, repository: Repository, good: str, bad: str | None) -> Bisection:
+    good, bad = _commit(repository, good), _commit(repository, bad) if bad else _buggy_commit(retester, repository)
     if (base := _older_end(repository, good, bad)) != good:
-        rig.shop.progress.note(f"{good[:12]} is on another branch, so the good end is {base[:12]}, where they parted")
+        retester.context.progress.note(
+            f"{good[:12]} is on another branch, so the good end is {base[:12]}, where they parted"
+        )
         good = base
     history = repository.list_commits(bad, f"^{good}")
-    search = _Search(rig, repository, Bisection(good, bad, len(history)))
+    search = _Search(retester, repository, Bisection(good, bad, len(history)))
     try:
         search.run(Suspects(history))
     except (NotProven, CannotRun) as error:
@@ -70,12 +72,12 @@ def bisect(rig: Rig, repository: Repository, good: str, bad: str | None) -> Bise
 
 @dataclass
 class _Search:
-    rig: Rig
+    retester: Retester
     repository: Repository
     result: Bisection
 
     def run(self, suspects: Suspects) -> None:
-        result, reruns = self.result, self.rig.reruns
+        result, reruns = self.result, self.retester.reruns
         hint = "name a commit that has the failure with --bad"
         self._demand(result.bad, "still-fails", 1, "bad-does-not-fail", "the bad end does not fail as signed", hint)
         hint = "name another with --good; if the test never passed, no commit broke it"
@@ -83,7 +85,9 @@ class _Search:
         while commit := suspects.next_to_try():
             step = self._try(commit, 1)
             suspects.mark(commit, step.mark)
-            self.rig.shop.progress.note(f"{commit[:12]} is {step.mark}; {counted(len(suspects), 'commit')} left")
+            self.retester.context.progress.note(
+                f"{commit[:12]} is {step.mark}; {counted(len(suspects), 'commit')} left"
+            )
         result.candidates = suspects.remaining()
         first_bad, *skipped = result.candidates
         if skipped:
@@ -103,20 +107,20 @@ class _Search:
             message = f"{text}: at {commit[:12]} {outcome.message}"
             if trouble := outcome.trouble:
                 raise CannotRun(trouble.reason, message, trouble.hint, trouble.details)
-            log = {"log": str(self.rig.shop.cache.save_log("bisect", outcome.log))} if outcome.log else {}
+            log = {"log": str(self.retester.context.cache.save_log("bisect", outcome.log))} if outcome.log else {}
             raise NotProven(reason, message, hint, log)
 
     def _try(self, commit: str, reruns: int) -> Step:
         if not self.repository.find_commit(commit):
             raise CannotRun("missing-revision", f"the commit {commit[:12]} is not in this clone", _UNSHALLOW)
         try:
-            code = read_commit(self.rig.opened, self.repository, commit)
+            code = read_commit(self.retester.opened, self.repository, commit)
         except UsageError as error:
             if error.reason in ("incomplete-repository", "damaged-repository"):
                 raise
             outcome = Outcome("inconclusive", error.message, error.reason)
         else:
-            outcome = self.rig.attempt(code.files, reruns)
+            outcome = self.retester.attempt(code.files, reruns)
         self.result.steps.append(Step(self.repository.summary(commit), outcome))
         return self.result.steps[-1]
 
@@ -128,8 +132,8 @@ def _commit(repository: Repository, name: str) -> str:
     raise UsageError("missing-revision", f"{name!r} names no commit of the repository", hint)
 
 
-def _buggy_commit(rig: Rig, repository: Repository) -> str:
-    commit = rig.opened.predicate.source.states[BUGGY].commit
+def _buggy_commit(retester: Retester, repository: Repository) -> str:
+    commit = retester.opened.predicate.source.states[BUGGY].commit
     if commit and repository.find_commit(commit) == commit:
         return commit
     problem = f"commit {commit[:12]} is not in this repository" if commit else "state is not a commit"

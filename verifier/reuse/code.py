@@ -4,19 +4,19 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from exhibit_format.claims.flip import BUGGY
 from exhibit_format.errors import Rejected, UsageError
-from exhibit_format.objects import ObjectStore
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.source import State
+from exhibit_format.git.trees import GITLINK, Entry, Files, Tree, read_tree
+from exhibit_format.model.flip import BUGGY
 from exhibit_format.reader import Opened
-from exhibit_format.source import State
-from exhibit_format.trees import GITLINK, Entry, Files, Tree, read_tree
-from verifier.git import Repository
-from verifier.pack.intake import carry_submodules, open_repository, take_state
-from verifier.pack.intake.choice import Revision, find_origin
-from verifier.pack.intake.worktree import read_worktree, uncommitted_paths
-from verifier.patches import apply_patch
-from verifier.wording import some_of
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.source.git import Repository
+from verifier.source.intake import carry_submodules, open_repository, take_state
+from verifier.source.intake.choice import Revision, find_origin
+from verifier.source.intake.worktree import read_worktree, uncommitted_paths
+from verifier.source.patches import apply_patch
+from verifier.support.wording import some_of
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ def patched(opened: Opened, code: Code, patch: bytes) -> Code:
     return Code(files, f"{code.label}, patched", None, warnings)
 
 
-def find_code(opened: Opened, repo: str | None, at: str | None, shop: Workshop, *, worktree: bool = False) -> Code:
+def find_code(opened: Opened, repo: str | None, at: str | None, context: Context, *, worktree: bool = False) -> Code:
     """A revision, folder or sdist; or the uncommitted tree; or else HEAD."""
     if worktree and at is not None:
         raise UsageError("conflicting-options", "--worktree and --at both name the code", "give one of them")
     name = "HEAD" if at is None else at
-    repository = _repository(repo, [name], shop)
-    shop.progress.step("Reading the source")
+    repository = _repository(repo, [name], context)
+    context.progress.step("Reading the source")
     origin = find_origin(repository, name) if repository or at is not None else None
     if isinstance(origin, Path):
         return _read(opened, name, None, name)
@@ -64,9 +64,9 @@ def find_code(opened: Opened, repo: str | None, at: str | None, shop: Workshop, 
     return code
 
 
-def _repository(repo: str | None, wanted: list[str], shop: Workshop) -> Repository | None:
+def _repository(repo: str | None, wanted: list[str], context: Context) -> Repository | None:
     try:
-        return open_repository(repo, shop.cache, shop.progress, wanted=wanted)
+        return open_repository(repo, context.cache, context.progress, wanted=wanted)
     except UsageError as error:
         if error.reason == "not-a-repository" and os.path.isdir(repo or ""):
             raise _no_repository(repo) from None

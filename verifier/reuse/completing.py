@@ -7,69 +7,69 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from exhibit_format.blobs import BlobFile
-from exhibit_format.claims.flip import BUGGY, FIXED, module_of
-from exhibit_format.claims.flip_case import FlipCase, flip_sides
-from exhibit_format.claims.test_files import looks_like_test_module
-from exhibit_format.environment import PythonEnvironment, TreeRef
+from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import Rejected, UsageError
-from exhibit_format.keys import Signer
-from exhibit_format.objects import ObjectStore
-from exhibit_format.packs import write_pack
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import write_pack
+from exhibit_format.git.source import State, read_states
+from exhibit_format.git.trees import Files, Tree, changed_paths, write_tree
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import PythonEnvironment, TreeRef
+from exhibit_format.model.flip import BUGGY, FIXED, module_of
 from exhibit_format.reader import Opened
+from exhibit_format.rules.flip1.case import FlipCase, flip_sides
+from exhibit_format.rules.python.test_files import looks_like_test_module
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.source import State, read_states
-from exhibit_format.trees import Files, Tree, changed_paths, write_tree
 from exhibit_format.writer import Draft
-from verifier.build.states import copy_files
-from verifier.errors import NotProven
-from verifier.machine import describe_host
-from verifier.outputs import check_file
-from verifier.pack.intake import needed_objects
+from verifier.ecosystems.python.wheels.states import copy_files
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
-from verifier.remarks import remarks_on
-from verifier.replay.replay import refuse_ceilings
-from verifier.replay.supplies import gather_blobs
-from verifier.replay.trial import run_trial
 from verifier.reuse.code import Code
 from verifier.reuse.outcomes import Outcome
 from verifier.reuse.overlay import lay_tests_over
-from verifier.reuse.rig import Rig
-from verifier.secret_files import secret_warnings, warn_of_secrets
-from verifier.wording import some_of
+from verifier.reuse.retester import Retester
+from verifier.source.intake import needed_objects
+from verifier.source.secret_files import secret_warnings, warn_of_secrets
+from verifier.support.errors import NotProven
+from verifier.support.outputs import check_file
+from verifier.support.wording import some_of
+from verifier.trial.flip_runs import run_trial
+from verifier.trial.machine import describe_host
+from verifier.trial.remarks import remarks_on
+from verifier.verify.blobs import gather_blobs
+from verifier.verify.replay import refuse_ceilings
 
 
-def check_completable(rig: Rig, output: Output) -> None:
+def check_completable(retester: Retester, output: Output) -> None:
     """Ahead of the work, so that none is lost."""
-    if FIXED in rig.opened.contents.states:
+    if FIXED in retester.opened.contents.states:
         raise UsageError("has-a-fix", "--pack completes a PARTIAL exhibit, and this one has a fix", "use `exf pack`")
-    if rig.options.python:
+    if retester.options.python:
         raise UsageError("bad-option", "--pack keeps the exhibit's own Python, so --python has no use")
     if not output.path:
         raise UsageError("bad-option", "--pack needs a file to write", "name it with -o")
     check_file(output.path, overwrite=output.overwrite)
 
 
-def complete(rig: Rig, code: Code, passed: Outcome, output: Output, signer: Signer) -> Packed:
+def complete(retester: Retester, code: Code, passed: Outcome, output: Output, signer: Signer) -> Packed:
     """`passed` is the outcome of the old exhibit's own test files on the code."""
     if passed.new_plugins:
         message = f"a new exhibit would load the pytest plugins that the fix adds: {some_of(passed.new_plugins)}"
         raise NotProven("adds-plugin", message, "pack it with `exf pack` if they belong to the fix")
-    source = rig.opened.predicate.source
-    states = {BUGGY: source.states[BUGGY], FIXED: _fixed_state(rig.opened, code)}
-    objects = needed_objects(rig.opened.contents.objects, states, source.submodules)
+    source = retester.opened.predicate.source
+    states = {BUGGY: source.states[BUGGY], FIXED: _fixed_state(retester.opened, code)}
+    objects = needed_objects(retester.opened.contents.objects, states, source.submodules)
     refuse_own_key(objects, signer.public_key)
-    secrets = warn_of_secrets(read_states(objects, states, source.submodules), rig.shop.progress)
+    secrets = warn_of_secrets(read_states(objects, states, source.submodules), retester.context.progress)
     with scratch_folder() as scratch:
-        proof = _prove(rig, objects, states, scratch)
+        proof = _prove(retester, objects, states, scratch)
         proof = dataclasses.replace(proof, warnings=[*secret_warnings(secrets), *proof.warnings], secrets=secrets)
         if code.commit and not states[FIXED].commit:
             why = "has other tests than the exhibit" if len(code.commit) == 2 * objects.id_bytes else "has another hash"
             warning = f"the fix is packed as a tree with the exhibit's tests, since {code.commit[:12]} {why}"
             proof = dataclasses.replace(proof, warnings=[*proof.warnings, warning])
         assert output.path
-        return write_proof(proof, output.path, output, signer, rig.shop)
+        return write_proof(proof, output.path, output, signer, retester.context)
 
 
 def _fixed_state(opened: Opened, code: Code) -> State:
@@ -94,18 +94,20 @@ def _holds_the_same_test(opened: Opened, code: Files, laid: Files) -> bool:
     return all(looks_like_test_module(path) and path not in modules for path in changed_paths(code, laid))
 
 
-def _prove(rig: Rig, objects: ObjectStore, states: dict[str, State], scratch: Path) -> Proof:
-    old, shop = rig.opened.predicate, rig.shop
-    claim = replace(rig.case.claim, reruns=rig.reruns)
-    bench = rig.stage.rebuilt_bench(flip_sides(claim, old.run, read_states(objects, states, old.source.submodules)))
-    trial = run_trial(bench, claim, shop.progress)
+def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], scratch: Path) -> Proof:
+    old, context = retester.opened.predicate, retester.context
+    claim = replace(retester.case.claim, reruns=retester.reruns)
+    harness = retester.stage.rebuilt_harness(
+        flip_sides(claim, old.run, read_states(objects, states, old.source.submodules))
+    )
+    trial = run_trial(harness, claim, context.progress)
     refuse_ceilings(trial)
     judgement, records = trial.judgement, trial.records
     if claim.also and not judgement.reason:
-        records = dataclasses.replace(records, also=run_further_tests(bench, claim.also, shop))
+        records = dataclasses.replace(records, also=run_further_tests(harness, claim.also, context))
     claim = replace(claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach)
-    case, salt = FlipCase(claim, bench.sides, records, judgement), os.urandom(32).hex()
-    environment, blobs = _environment(rig, bench.environment, bench.builds, scratch)
+    case, salt = FlipCase(claim, harness.sides, records, judgement), os.urandom(32).hex()
+    environment, blobs = _environment(retester, harness.environment, harness.builds, scratch)
     draft = Draft(
         objects=objects,
         states=states,
@@ -117,22 +119,22 @@ def _prove(rig: Rig, objects: ObjectStore, states: dict[str, State], scratch: Pa
         environment=environment,
         blobs=blobs,
         evidence={**dict(records.files()), **dict(trial.logs())},
-        host=describe_host(shop.sandbox, salt),
+        host=describe_host(context.sandbox, salt),
         salt=salt,
-        cites=(rig.opened.id,),
+        cites=(retester.opened.id,),
     )
     run = trial.telling_run
-    log = shop.cache.save_log(f"retest-{run.record.side}", run.log) if run else None
-    warnings = [] if judgement.reason else remarks_on(case, old.run, bench.builds)
+    log = context.cache.save_log(f"retest-{run.record.side}", run.log) if run else None
+    warnings = [] if judgement.reason else remarks_on(case, old.run, harness.builds)
     return Proof(draft, case, judgement.detail, None, warnings, {}, log)
 
 
 def _environment(
-    rig: Rig, rebuilt: PythonEnvironment, builds: Mapping[str, Tree], scratch: Path
+    retester: Retester, rebuilt: PythonEnvironment, builds: Mapping[str, Tree], scratch: Path
 ) -> tuple[PythonEnvironment, list[BlobFile]]:
     """The old exhibit's Python and wheels, with the new builds."""
     wanted = {rebuilt.runtime.pack, *(wheel.sha256 for wheel in (*rebuilt.wheels, *rebuilt.build_wheels))}
-    blobs = list(gather_blobs(rig.opened, wanted, rig.options.blob_folders, rig.shop.cache).values())
+    blobs = list(gather_blobs(retester.opened, wanted, retester.options.blob_folders, retester.context.cache).values())
     refs = {}
     for side, build in builds.items():
         store = ObjectStore()

@@ -7,16 +7,16 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from exhibit_format.claims.flip import BUGGY, FIXED
-from exhibit_format.claims.flip_case import FlipCase
-from exhibit_format.claims.judge import Judgement, judge_flip, results_in
-from exhibit_format.claims.results import Result, describe
-from exhibit_format.claims.sides import Sides
 from exhibit_format.errors import CannotRun, ExhibitError
-from verifier.errors import NotProven
-from verifier.replay.bench import Run
-from verifier.replay.trial import missing_ids_note
-from verifier.wording import counted
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip1.judge import Judgement, judge_flip, results_in
+from exhibit_format.rules.flip1.results import Result, describe
+from exhibit_format.rules.sides import Sides
+from verifier.support.errors import NotProven
+from verifier.support.wording import counted
+from verifier.trial.flip_runs import missing_ids_note
+from verifier.trial.harness import Run
 
 Kind = Literal["passes", "still-fails", "fails-differently", "inconclusive"]
 

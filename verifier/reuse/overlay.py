@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from exhibit_format import paths
-from exhibit_format.claims.flip import BUGGY, FIXED, module_of
-from exhibit_format.claims.flip_case import FlipCase
-from exhibit_format.claims.sides import Sides
-from exhibit_format.claims.test_files import TestFiles, derive_test_files, looks_like_test_module
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Entry, Files, Tree, folders_of, lay_over
+from exhibit_format.model.flip import BUGGY, FIXED, module_of
 from exhibit_format.reader import Opened
-from exhibit_format.trees import Entry, Files, Tree, folders_of, lay_over
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.python.test_files import TestFiles, derive_test_files, looks_like_test_module
+from exhibit_format.rules.sides import Sides
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from exhibit_format.claims import results
-from exhibit_format.claims.flip import BUGGY
 from exhibit_format.errors import ExhibitError, UsageError
+from exhibit_format.model.flip import BUGGY
+from exhibit_format.rules.flip1 import results
 from exhibit_format.text import decode_text
 from verifier.collection import Collection, Member
-from verifier.errors import NotProven, gravest
 from verifier.pack.proof import run_further_tests
-from verifier.replay.options import ReplayOptions
 from verifier.reuse.code import buggy_code, patched
 from verifier.reuse.outcomes import Outcome
 from verifier.reuse.retest import controlled
-from verifier.reuse.rig import Fitted, Rig
-from verifier.wording import counted, some_of
-from verifier.workshop import Workshop
+from verifier.reuse.retester import PreparedCode, Retester
+from verifier.sandbox.context import Context
+from verifier.support.errors import NotProven, gravest
+from verifier.support.wording import counted, some_of
+from verifier.verify.options import ReplayOptions
 
 _SHAPE = 'each prediction is an object with "instance_id" and "model_patch"'
 
@@ -83,46 +83,46 @@ def read_predictions(path: Path) -> list[Prediction]:
     return [_prediction(row, f"prediction {number} of {path}") for number, row in enumerate(rows, 1)]
 
 
-def grade(collection: Collection, prediction: Prediction, options: ReplayOptions, shop: Workshop) -> Grade:
+def grade(collection: Collection, prediction: Prediction, options: ReplayOptions, context: Context) -> Grade:
     graded = Grade(prediction)
     try:
-        _grade(graded, collection, options, shop)
+        _grade(graded, collection, options, context)
     except ExhibitError as error:
         graded.error = error
     return graded
 
 
-def _grade(graded: Grade, collection: Collection, options: ReplayOptions, shop: Workshop) -> None:
+def _grade(graded: Grade, collection: Collection, options: ReplayOptions, context: Context) -> None:
     graded.member = collection.find(graded.prediction.instance_id)
     opened = collection.opened(graded.member)
-    rig = Rig(opened, options, shop)
+    retester = Retester(opened, options, context)
     if not graded.prediction.patch.strip():
         raise NotProven("empty-patch", "the patch is empty")
     try:
         code = patched(opened, buggy_code(opened), graded.prediction.patch)
     except UsageError as error:
         raise NotProven(error.reason, error.message) from None
-    fitted = rig.fit(code.files)
-    graded.outcome = fitted if isinstance(fitted, Outcome) else controlled(rig, rig.run(fitted))
+    prepared = retester.fit(code.files)
+    graded.outcome = prepared if isinstance(prepared, Outcome) else controlled(retester, retester.run(prepared))
     if graded.outcome.error:
         raise graded.outcome.error
-    assert isinstance(fitted, Fitted)
-    _check_further_tests(graded, rig, fitted)
+    assert isinstance(prepared, PreparedCode)
+    _check_further_tests(graded, retester, prepared)
 
 
-def _check_further_tests(graded: Grade, rig: Rig, fitted: Fitted) -> None:
+def _check_further_tests(graded: Grade, retester: Retester, prepared: PreparedCode) -> None:
     """Those that the exhibit records as passing on both of its sides are its PASS_TO_PASS."""
-    if not (wanted := rig.case.further_tests()[0]):
+    if not (wanted := retester.case.further_tests()[0]):
         return
-    run = run_further_tests(fitted.bench, rig.case.claim.also, rig.shop)[BUGGY]
+    run = run_further_tests(prepared.harness, retester.case.claim.also, retester.context)[BUGGY]
     passing = {test.id for test in run.tests if results.result_of(test).kind == "passed"}
     graded.kept = [test for test in wanted if test in passing]
     graded.broken = [test for test in wanted if test not in passing]
     if graded.broken:
         raise NotProven("breaks-tests", f"the patch breaks tests that passed without it: {some_of(graded.broken)}")
-    is_test_file = fitted.bench.sides.is_test_file
+    is_test_file = prepared.harness.sides.is_test_file
     # Some suites write to their own files whatever the code, as their records then show.
-    is_habit = any(results.tampering(each, is_test_file, ()) for each in rig.case.records.also.values())
+    is_habit = any(results.tampering(each, is_test_file, ()) for each in retester.case.records.also.values())
     if not is_habit and (deed := results.tampering(run, is_test_file, ())):
         raise NotProven("tampered", f"the run of the further tests {deed}")
 

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from verifier.git import CommitSummary
+from verifier.source.git import CommitSummary
 
 
 class Suspects:

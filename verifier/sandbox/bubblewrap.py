@@ -22,7 +22,7 @@ from verifier.sandbox.base import HOSTNAME, PATH, USER_ID, Exit, HostView, Place
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform
 from verifier.sandbox.piped import PIPES, PipedProcess
-from verifier.sandbox.runner import Runner
+from verifier.sandbox.process_driver import Runner
 from verifier.sandbox.usage import exceeded_ceiling
 
 _ISOLATION = (

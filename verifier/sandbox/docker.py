@@ -17,7 +17,7 @@ from verifier.sandbox.engine import connect, engine_errors, inspect_image
 from verifier.sandbox.host import platform_name
 from verifier.sandbox.images import provide_image
 from verifier.sandbox.mounts import library_variables
-from verifier.sandbox.runner import Runner
+from verifier.sandbox.process_driver import Runner
 
 
 class Docker:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from exhibit_format.errors import CannotRun
-from verifier.cache import cache_key
 from verifier.sandbox.base import System
 from verifier.sandbox.containers import create, owner_labels, sweep
 from verifier.sandbox.engine import LABEL, connect, engine_errors, inspect_image
 from verifier.sandbox.mounts import shown_folders
+from verifier.support.cache import cache_key
 
 if TYPE_CHECKING:
     from docker import APIClient

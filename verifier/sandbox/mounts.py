@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from verifier import home
 from verifier.sandbox.base import PYTHON_PREFIX, HostView, Places, System
 from verifier.sandbox.host import check_mount_points, resolve_within
+from verifier.support import home
 
 HOST_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store")
 _HOST_SETTINGS = ("/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypedDict
 
-from verifier.sandbox.runner import STDERR, STDOUT
+from verifier.sandbox.process_driver import STDERR, STDOUT
 
 
 class _Pipes(TypedDict):

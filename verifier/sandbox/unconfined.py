@@ -17,7 +17,7 @@ from verifier.sandbox.host import host_platform, resolve_within
 from verifier.sandbox.loader import Loader, find_loader
 from verifier.sandbox.mounts import library_variables
 from verifier.sandbox.piped import PIPES, PipedProcess
-from verifier.sandbox.runner import Runner
+from verifier.sandbox.process_driver import Runner
 from verifier.sandbox.usage import exceeded_ceiling
 
 _KEEPER = Path(__file__).with_name("keeper.py")

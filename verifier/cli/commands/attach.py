@@ -3,14 +3,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from exhibit_format.archive import read_archive
-from verifier.attach import add_attestations, read_envelope
+from exhibit_format.envelope.archive import read_archive
 from verifier.cli import terminal
 from verifier.cli.options import ExhibitFile, Json
-from verifier.errors import outcome_fields
 from verifier.keys.policy import build_policy
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.wording import counted
+from verifier.support.errors import outcome_fields
+from verifier.support.wording import counted
+from verifier.verify.attach import add_attestations, read_envelope
 
 
 def command(

@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from exhibit_format import collection as layout
 from exhibit_format.errors import UsageError
-from verifier import outputs
-from verifier.agents.agent import Access, parse_agent
+from exhibit_format.model import collection as layout
+from verifier.agents.execution.agent import Access, parse_agent
 from verifier.cli import terminal
 from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
 from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.progress import showing_progress
-from verifier.files import real_path
+from verifier.ecosystems.options import EnvironmentOptions
 from verifier.keys.signing import load_signer
-from verifier.pack.options import EnvironmentOptions
 from verifier.pack.request import PackRequest
-from verifier.wording import counted, some_of
+from verifier.support import outputs
+from verifier.support.files import real_path
+from verifier.support.wording import counted, some_of
 
 if TYPE_CHECKING:
-    from verifier.investigation.inquiry import Investigator
+    from verifier.agents.investigation.inquiry import Investigator
 
 _SHARES = (
     ("reached_judge", "judged", "reached the judge"),
@@ -61,7 +61,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Pack many fixes into a collection. Run it again to resume. Options of `pack` are defaults for every row."""
-    from verifier.batch.attempt import Terms
+    from verifier.batch.attempt import BatchOptions
     from verifier.batch.manifest import read_manifest
     from verifier.batch.packing import Pace, run_batch
     from verifier.batch.report import batch_fields, write_report
@@ -92,7 +92,7 @@ def command(
         signer = None if probe else load_signer(key, progress)
         author = signer.public_key if signer else None
         clones = repos and repos.absolute()
-        terms = Terms(sandbox=sandbox, probe=probe, clones=clones, author=author, investigator=investigator)
+        terms = BatchOptions(sandbox=sandbox, probe=probe, clones=clones, author=author, investigator=investigator)
         outcome = run_batch(fixes, output, signer, terms, pace, progress)
     if report:
         write_report(outcome, report, public=public)
@@ -109,14 +109,14 @@ def command(
 
 
 def _investigator(text: str, access: Access, attempts: int) -> "Investigator":
-    from verifier.agents import check_agent
-    from verifier.agents.programs import anchored
-    from verifier.investigation.inquiry import Investigator
-    from verifier.workshop import Workshop
+    from verifier.agents.execution import check_agent
+    from verifier.agents.execution.programs import anchored
+    from verifier.agents.investigation.inquiry import Investigator
+    from verifier.sandbox.context import Context
 
     agent = anchored(parse_agent(text))
     with showing_progress() as progress:
-        check_agent(agent, access, Workshop("bwrap", progress))
+        check_agent(agent, access, Context("bwrap", progress))
     return Investigator(agent, access, attempts)
 
 

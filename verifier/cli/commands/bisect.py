@@ -6,14 +6,14 @@ from verifier.cli import screens, terminal
 from verifier.cli.options import EnvironmentSource, ExhibitFile, Json, Reruns, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import CodeTrustOptions
-from verifier.errors import outcome_fields
-from verifier.verify import open_verified
-from verifier.wording import counted
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import outcome_fields
+from verifier.support.wording import counted
+from verifier.verify.verifying import open_verified
 
 if TYPE_CHECKING:
-    from verifier.git import CommitSummary
     from verifier.reuse.bisect import Bisection
+    from verifier.source.git import CommitSummary
 
 
 def command(
@@ -34,17 +34,17 @@ def command(
 ) -> None:
     """Find the commit that brought an exhibit's failure in. Your checkout is left alone."""
     from verifier.reuse.bisect import bisect, open_history
-    from verifier.reuse.rig import Rig
+    from verifier.reuse.retester import Retester
 
     opened = open_verified(file, trust.policy(), trust.now())
     with showing_progress() as progress:
-        rig = Rig(opened, source.replay_options(reruns), Workshop(sandbox, progress))
-        result = bisect(rig, open_history(repo), good, bad)
-    message = _good_news(result, rig.reruns)
+        retester = Retester(opened, source.replay_options(reruns), Context(sandbox, progress))
+        result = bisect(retester, open_history(repo), good, bad)
+    message = _good_news(result, retester.reruns)
     if json:
         terminal.print_json(outcome_fields(result.error, message) | {"file": file, "id": opened.id} | _fields(result))
     else:
-        screens.headline(result.outcome.upper(), rig.case.claim.text)
+        screens.headline(result.outcome.upper(), retester.case.claim.text)
         _show(result, message)
     if result.error:
         terminal.fail(result.error)

@@ -7,12 +7,12 @@ import typer
 from typer import Option
 
 from exhibit_format.errors import CannotRun
-from verifier.cache import Cache
-from verifier.cache_upkeep import BLOBS, measure, prune
 from verifier.cli import terminal
 from verifier.cli.options import Json
-from verifier.errors import outcome_fields
-from verifier.wording import counted, size_text
+from verifier.support.cache import Cache
+from verifier.support.cache_upkeep import BLOBS, measure, prune
+from verifier.support.errors import outcome_fields
+from verifier.support.wording import counted, size_text
 
 app = typer.Typer()
 

@@ -5,18 +5,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
-from exhibit_format.trust import Grant
-from verifier.cache import Cache
+from exhibit_format.trust.policy import Grant
 from verifier.cli import terminal
 from verifier.cli.options import Json, Key
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import add_to_collection
 from verifier.collection.naming import named_after_files
-from verifier.errors import outcome_fields
 from verifier.keys.signing import load_signer
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.wording import counted
+from verifier.support.cache import Cache
+from verifier.support.errors import outcome_fields
+from verifier.support.wording import counted
 
 _LONGEST_TITLE = 500
 

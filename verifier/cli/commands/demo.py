@@ -5,16 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from exhibit_format.keys import PrivateKey
+from exhibit_format.envelope.keys import PrivateKey
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.trust import Grant, TrustPolicy
+from exhibit_format.trust.policy import Grant, TrustPolicy
 from verifier.cli import screens, terminal
 from verifier.cli.options import Force
 from verifier.cli.packed import present
 from verifier.cli.progress import showing_progress
-from verifier.verify import Checks, verify_exhibit
-from verifier.wording import size_text
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.wording import size_text
+from verifier.verify.verifying import Checks, verify_exhibit
 
 
 def command(
@@ -22,31 +22,31 @@ def command(
     force: Force = False,
 ) -> None:
     """Pack and verify a tiny example of exf's own. Only pytest is downloaded."""
-    from verifier.demo import altered_copy, sandbox_for_example, write_example
+    from verifier.cli.demo import altered_copy, sandbox_for_example, write_example
     from verifier.pack.packing import Output, pack
 
     sandbox, why_none = sandbox_for_example()
     if why_none:
         terminal.note(f"there is no sandbox here ({why_none})")
         terminal.note("the demo runs exf's own example with no sandbox; any other exhibit needs one: see `exf doctor`")
-    key, shop = PrivateKey.generate(), Workshop(sandbox)
+    key, context = PrivateKey.generate(), Context(sandbox)
     policy = TrustPolicy(grants=(Grant(key.public_key.fingerprint, "author", "the demo's throwaway key"),))
     checks = Checks(policy=policy, now=datetime.now(UTC))
     with scratch_folder() as scratch:
         path, altered = output or scratch / "demo.exf", scratch / "altered.exf"
         _step("1. An author packs a one-line fix and its test.")
-        with showing_progress() as shop.progress:
-            packed = pack(write_example(scratch), Output(path=path, overwrite=force), key, shop)
+        with showing_progress() as context.progress:
+            packed = pack(write_example(scratch), Output(path=path, overwrite=force), key, context)
         if not packed.path:
             present(packed, json=False)
         terminal.say(f"Wrote {path.name}, {size_text(path.stat().st_size)} with its Python and its wheels.")
         _step("2. A stranger verifies it, offline.")
-        with showing_progress() as shop.progress:
-            report = verify_exhibit(path, checks, shop)
+        with showing_progress() as context.progress:
+            report = verify_exhibit(path, checks, context)
         screens.show_report(report)
         _step("3. Someone changes one bit of the file.")
         altered_copy(path, altered)
-        refusal = verify_exhibit(altered, checks, shop)
+        refusal = verify_exhibit(altered, checks, context)
         terminal.say(terminal.paint(refusal.status.upper(), terminal.BAD), "  ", refusal.error and refusal.error.reason)
     _step("Now commit a fix with its test, and run: exf pack")
     if output:

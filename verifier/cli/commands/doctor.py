@@ -2,17 +2,17 @@ from dataclasses import asdict
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.version import PRODUCER
-from verifier.cache import Cache
 from verifier.cli import terminal
 from verifier.cli.options import Json
-from verifier.errors import outcome_fields
+from verifier.support.cache import Cache
+from verifier.support.errors import outcome_fields
 
 _STYLES = {"ok": terminal.GOOD, "optional": terminal.DOUBTFUL, "missing": terminal.BAD}
 
 
 def command(json: Json = False) -> None:
     """Check that this machine can replay and pack, and say what to do where it cannot."""
-    from verifier.doctor import examine
+    from verifier.cli.doctor import examine
 
     findings = examine(Cache())
     missing = [finding.name for finding in findings if finding.state == "missing"]

@@ -10,14 +10,14 @@ from verifier.cli import screens, terminal
 from verifier.cli.options import ExhibitFile, Force, Json
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import CodeTrustOptions
-from verifier.drift.delta import MAX_DEPTH, digest_of, read_delta
-from verifier.drift.drift import DEFAULT_DEPTH, Drift, Side, drift_fields, find_drift, rebuild_graph
-from verifier.drift.project import Key
-from verifier.errors import outcome_fields
-from verifier.outputs import check_file, writing_file
-from verifier.verify import open_verified
-from verifier.wording import counted, some_of
-from verifier.workshop import Workshop
+from verifier.ecosystems.python.analysis.drift.delta import MAX_DEPTH, digest_of, read_delta
+from verifier.ecosystems.python.analysis.drift.project import Key
+from verifier.reuse.drift import DEFAULT_DEPTH, Drift, Side, drift_fields, find_drift, rebuild_graph
+from verifier.sandbox.context import Context
+from verifier.support.errors import outcome_fields
+from verifier.support.outputs import check_file, writing_file
+from verifier.support.wording import counted, some_of
+from verifier.verify.verifying import open_verified
 
 _MOST_SHOWN = 20
 
@@ -60,8 +60,8 @@ def command(
         return
     with showing_progress() as progress:
         steps = DEFAULT_DEPTH if depth is None else depth
-        shop = Workshop(progress=progress)
-        drift = find_drift(opened, shop, repo=repo, at=revision or "HEAD", side=side, depth=steps, budget=budget)
+        context = Context(progress=progress)
+        drift = find_drift(opened, context, repo=repo, at=revision or "HEAD", side=side, depth=steps, budget=budget)
     if save_delta:
         with writing_file(save_delta, overwrite=force) as out:
             out.write(msgspec.json.encode(drift.delta()) + b"\n")

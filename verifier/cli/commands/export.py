@@ -10,7 +10,7 @@ from verifier.cli.progress import showing_progress
 from verifier.cli.publishing import CitationOptions, conclude
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
-from verifier.wording import counted, size_text, some_of
+from verifier.support.wording import counted, size_text, some_of
 
 app = typer.Typer(help="Verify a collection and write it as a dataset or an archival bag.")
 
@@ -29,8 +29,8 @@ def swebench_command(
     json: Json = False,
 ) -> None:
     """Write the verified fixes as a SWE-bench dataset."""
-    from verifier.export.instances import SKIP_REASONS
-    from verifier.export.swebench import export_swebench
+    from verifier.publish.export.instances import SKIP_REASONS
+    from verifier.publish.export.swebench import export_swebench
 
     cut_off = None if after is None else moment(after, "--after", end_of_day=True)
     collection = open_collection(folder, trust.policy(), trust.now())
@@ -58,7 +58,7 @@ def image_command(
     json: Json = False,
 ) -> None:
     """Write the Docker build context of one SWE-bench instance. It holds nothing of the fix."""
-    from verifier.export.image import export_image
+    from verifier.publish.export.image import export_image
 
     collection = open_collection(folder, trust.policy(), trust.now())
     member = collection.find(instance)
@@ -82,7 +82,7 @@ def bag_command(
     json: Json = False,
 ) -> None:
     """Write a BagIt bag with citation metadata and a guide for reviewers."""
-    from verifier.export.bag import export_bag
+    from verifier.publish.export.bag import export_bag
 
     cited = citation.citation(doi)
     collection = open_collection(folder, trust.policy(), trust.now())

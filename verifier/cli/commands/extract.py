@@ -7,9 +7,9 @@ from verifier.cli import terminal
 from verifier.cli.options import CollectionFolder, Force, Json
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import extract_member, open_collection
-from verifier.errors import outcome_fields
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.wording import size_text
+from verifier.support.errors import outcome_fields
+from verifier.support.wording import size_text
 
 
 def command(

@@ -10,7 +10,7 @@ from verifier.cli.packed import keep_if_uncertain, present
 from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
 
 
 def _code(metavar: str, text: str) -> Any:
@@ -42,10 +42,10 @@ def command(
     json: Json = False,
 ) -> None:
     """Make an exhibit from a Case or an archive of Exhibit A. Its test is run again, and judged afresh."""
-    from verifier import ledger
-    from verifier.exhibit_a.bundle import read_bundle
-    from verifier.exhibit_a.importing import import_bundle, origin_of
-    from verifier.exhibit_a.signatures import Credentials
+    from verifier.collection import ledger
+    from verifier.importers.exhibit_a.bundle import read_bundle
+    from verifier.importers.exhibit_a.importing import import_bundle, origin_of
+    from verifier.importers.exhibit_a.signatures import Credentials
     from verifier.pack.packing import Output
 
     options = PackRequest(
@@ -53,10 +53,10 @@ def command(
     )
     bundle = read_bundle(file, Credentials(hmac_key=hmac_key, trust_root=trust_root, trust_anchor=trust_anchor))
     with showing_progress() as progress:
-        shop = Workshop(sandbox, progress, image=environment.image)
+        context = Context(sandbox, progress, image=environment.image)
         signer = load_signer(key, progress)
         with ledger.noting_failures(what=str(file.absolute())):
-            imported = import_bundle(bundle, options, Output(path=output, thin=thin, overwrite=force), signer, shop)
+            imported = import_bundle(bundle, options, Output(path=output, thin=thin, overwrite=force), signer, context)
         record = keep_if_uncertain(imported.packed, signer, progress)
     if not json:
         terminal.note(f"read {origin_of(bundle)}")

@@ -6,20 +6,20 @@ import msgspec
 from typer import Option
 
 from exhibit_format.errors import ExhibitError, UsageError
-from verifier.agents.agent import parse_agent
+from verifier.agents.execution.agent import parse_agent
 from verifier.cli import screens, terminal
 from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
 from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
 from verifier.cli.pack_options import EnvironmentChoices, RunOptions
 from verifier.cli.packed import packed_fields, present
 from verifier.cli.progress import showing_progress
-from verifier.errors import outcome_fields
 from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import outcome_fields
 
 if TYPE_CHECKING:
-    from verifier.investigation.investigating import Investigated
+    from verifier.agents.investigation.investigating import Investigated
 
 
 def command(
@@ -42,8 +42,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Have an agent propose a test for a claim. It ends with an exhibit, or says nothing about the bug."""
-    from verifier.investigation.inquiry import Investigator
-    from verifier.investigation.investigating import investigate
+    from verifier.agents.investigation.inquiry import Investigator
+    from verifier.agents.investigation.investigating import investigate
     from verifier.pack.packing import Output
 
     def listen(event: str, fields: Mapping[str, object]) -> None:
@@ -57,9 +57,9 @@ def command(
         request = replace(request, environment=environment.options())
         investigator = Investigator(parse_agent(agent), reach.access(key, [output] if output else []), attempts)
         with showing_progress() as progress:
-            shop, signer = Workshop(sandbox, progress, image=environment.image), load_signer(key, progress)
+            context, signer = Context(sandbox, progress, image=environment.image), load_signer(key, progress)
             written = Output(path=output, thin=thin, overwrite=force)
-            result = investigate(request, investigator, written, signer, shop, listen)
+            result = investigate(request, investigator, written, signer, context, listen)
     except ExhibitError as error:
         if not events:
             raise

@@ -5,9 +5,9 @@ from typer import Option
 
 from verifier.cli import terminal
 from verifier.cli.options import Json
-from verifier.errors import outcome_fields
 from verifier.keys.passphrases import choose_passphrase
 from verifier.keys.signing import default_key_path, generate_key, public_path, refuse_existing_key
+from verifier.support.errors import outcome_fields
 
 
 def command(

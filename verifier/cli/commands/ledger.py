@@ -9,9 +9,9 @@ from typer import Option
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
 from verifier.cli.options import Json
-from verifier.errors import outcome_fields
-from verifier.ledger import Entry, clear_ledger, ledger_folder, read_ledger
-from verifier.wording import counted
+from verifier.collection.ledger import Entry, clear_ledger, ledger_folder, read_ledger
+from verifier.support.errors import outcome_fields
+from verifier.support.wording import counted
 
 
 def command(

@@ -11,7 +11,7 @@ from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import CodeTrustOptions
 
 if TYPE_CHECKING:
-    from verifier.mcp_server.root import Root
+    from verifier.cli.mcp.root import Root
 
 
 def command(
@@ -27,10 +27,10 @@ def command(
     trust: CodeTrustOptions,
 ) -> None:
     """Serve pack, verify, show, retest and drift to an agent, over MCP on standard input and output."""
-    from verifier.mcp_server.settings import Settings, open_root, operators_signer, variables_for
+    from verifier.cli.mcp.settings import Settings, open_root, operators_signer, variables_for
 
     try:
-        from verifier.mcp_server.server import serve
+        from verifier.cli.mcp.server import serve
     except ImportError:
         raise CannotRun("missing-extra", "`exf mcp` needs the MCP SDK", "pip install 'exhibit-format[mcp]'") from None
     root = open_root(folder)
@@ -54,9 +54,9 @@ def command(
 
 def _trust_options(trust: CodeTrustOptions, root: "Root", own: str) -> list[str]:
     """Keys are read now, so that a later change to their files changes nothing."""
+    from verifier.cli.mcp.settings import keep_outside
+    from verifier.cli.mcp.tools import options
     from verifier.keys.public import named_keys
-    from verifier.mcp_server.settings import keep_outside
-    from verifier.mcp_server.tools import options
 
     def fingerprints(names: list[str] | None) -> tuple[str, ...]:
         return tuple(key.fingerprint for name in names or () for key in named_keys(name))

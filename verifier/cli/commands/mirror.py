@@ -13,8 +13,8 @@ from verifier.cli.publishing import CitationOptions, conclude
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
 from verifier.collection.reading import index_id_of
-from verifier.mirror.places import TOKEN_VARIABLE, read_place, read_token
-from verifier.wording import counted
+from verifier.publish.mirror.places import TOKEN_VARIABLE, read_place, read_token
+from verifier.support.wording import counted
 
 app = typer.Typer(help="Keep a collection on Zenodo, any InvenioRDM or in a folder, and fetch it again.")
 
@@ -46,9 +46,9 @@ def push_command(
     json: Json = False,
 ) -> None:
     """Verify a collection and upload it, as a draft unless --publish is given. Run it again to resume or update."""
-    from verifier.mirror.folders import push_to_folder
-    from verifier.mirror.invenio import RECORD_ID
-    from verifier.mirror.pushing import PushOptions, push_to_server
+    from verifier.publish.mirror.folders import push_to_folder
+    from verifier.publish.mirror.invenio import RECORD_ID
+    from verifier.publish.mirror.pushing import PushOptions, push_to_server
 
     where = read_place(place)
     options = PushOptions(citation=citation.citation(), publish=publish, record=record, new_record=new_record)
@@ -88,7 +88,7 @@ def pull_command(
     json: Json = False,
 ) -> None:
     """Fetch a collection, and verify it before it is put in place. Run it again to resume."""
-    from verifier.mirror.pulling import PullOptions, pull_from_folder, pull_from_server
+    from verifier.publish.mirror.pulling import PullOptions, pull_from_folder, pull_from_server
 
     where = read_place(place)
     options = PullOptions(

@@ -10,13 +10,13 @@ from verifier.cli import screens, terminal
 from verifier.cli.agent_options import AGENT_HELP, AgentOptions
 from verifier.cli.options import Json, Key, Reruns, SandboxOption
 from verifier.cli.progress import showing_progress
-from verifier.errors import NotProven, gravest, outcome_fields
+from verifier.cli.summary import case_fields
 from verifier.keys.signing import load_signer
-from verifier.summary import case_fields
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import NotProven, gravest, outcome_fields
 
 if TYPE_CHECKING:
-    from verifier.missions.running import Result
+    from verifier.agents.missions.running import Result
 
 
 def command(
@@ -37,23 +37,23 @@ def command(
     json: Json = False,
 ) -> None:
     """Give coding agents one brief, grade what each leaves on disk, and sign the results."""
-    from verifier.agents import parse_agent
-    from verifier.missions.mission_file import read_mission
-    from verifier.missions.running import MissionRun
+    from verifier.agents.execution import parse_agent
+    from verifier.agents.missions.mission_file import read_mission
+    from verifier.agents.missions.running import MissionRun
 
     mission, agents, access = read_mission(file), list(map(parse_agent, agent)), given.access(key)
     if reruns:
         mission = dataclasses.replace(mission, settings={**mission.settings, "reruns": reruns})
     if mission.agent_seconds and given.agent_timeout == AgentOptions.agent_timeout:
         access = dataclasses.replace(access, seconds=mission.agent_seconds)
-    folder, shop, statuses = output or Path(f"{file.stem}-results"), Workshop(sandbox), []
-    with showing_progress() as shop.progress:
-        signer = load_signer(key, shop.progress)
-        run = MissionRun(mission, agents, access, folder, signer, shop)
+    folder, context, statuses = output or Path(f"{file.stem}-results"), Context(sandbox), []
+    with showing_progress() as context.progress:
+        signer = load_signer(key, context.progress)
+        run = MissionRun(mission, agents, access, folder, signer, context)
     fingerprint, written = signer.public_key.fingerprint, False
     for each in agents:
         try:
-            with showing_progress() as shop.progress:
+            with showing_progress() as context.progress:
                 result = run.run(each, pack_home=pack_home)
         except ExhibitError as error:  # the other agents still get their turn
             statuses.append(_refused(each.name, error, json=json))
@@ -74,7 +74,7 @@ def _refused(name: str, error: ExhibitError, *, json: bool) -> str:
 
 
 def _present(result: "Result", signer: str, *, json: bool) -> str:
-    from verifier.secret_files import secret_warnings
+    from verifier.source.secret_files import secret_warnings
 
     case, member = result.graded.case, result.member
     warnings = [*secret_warnings(result.secrets), *result.graded.warnings]

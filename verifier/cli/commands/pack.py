@@ -9,7 +9,7 @@ from verifier.cli.packed import keep_if_uncertain, present
 from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
 
 _MINIMIZE_SECONDS = 60
 
@@ -48,7 +48,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Pack a fix and its test into an exhibit. Right after committing a fix, no option is needed."""
-    from verifier import ledger
+    from verifier.collection import ledger
     from verifier.pack.packing import Output, pack
 
     request = PackRequest(
@@ -60,10 +60,10 @@ def command(
         minimize_seconds=minimize_budget or (_MINIMIZE_SECONDS if minimize else None),
     )
     with showing_progress() as progress:
-        shop = Workshop(sandbox, progress, image=environment.image)
+        context = Context(sandbox, progress, image=environment.image)
         signer = load_signer(key, progress)
         with ledger.noting_failures(what=_what(request)):
-            packed = pack(request, Output(path=output, thin=thin, overwrite=force), signer, shop)
+            packed = pack(request, Output(path=output, thin=thin, overwrite=force), signer, context)
         record = keep_if_uncertain(packed, signer, progress)
     present(packed, json=json, record=record)
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from typer import Argument, Option
 
-from exhibit_format.claims.results import describe
 from exhibit_format.errors import UsageError
+from exhibit_format.rules.flip1.results import describe
 from verifier.cli import screens, terminal
 from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption
 from verifier.cli.packed import present
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import CodeTrustOptions
-from verifier.errors import outcome_fields
-from verifier.verify import open_verified
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import outcome_fields
+from verifier.verify.verifying import open_verified
 
 if TYPE_CHECKING:
     from exhibit_format.reader import Opened
@@ -54,16 +54,16 @@ class CodeOptions:
         ),
     ] = None
 
-    def read(self, opened: "Opened", shop: Workshop) -> "Code":
+    def read(self, opened: "Opened", context: Context) -> "Code":
         from verifier.reuse.code import buggy_code, find_code, patched
 
         if self.patch is None:
-            return find_code(opened, self.repo, self.revision, shop, worktree=self.worktree)
+            return find_code(opened, self.repo, self.revision, context, worktree=self.worktree)
         if str(self.patch) != "-" and not self.patch.exists():
             raise UsageError("missing-file", f"{self.patch} does not exist")
         patch = sys.stdin.buffer.read() if str(self.patch) == "-" else self.patch.read_bytes()
         base = dataclasses.replace(self, patch=None)
-        return patched(opened, buggy_code(opened) if base == CodeOptions() else base.read(opened, shop), patch)
+        return patched(opened, buggy_code(opened) if base == CodeOptions() else base.read(opened, context), patch)
 
 
 def command(
@@ -97,26 +97,26 @@ def command(
     from verifier.pack.packing import Output
     from verifier.reuse.completing import check_completable, complete
     from verifier.reuse.retest import retest
-    from verifier.reuse.rig import Rig
+    from verifier.reuse.retester import Retester
 
     if not pack and (output or key or force):
         raise UsageError("bad-option", "-o, --key and --force are for --pack")
     if predictions:
         if pack or which != CodeOptions():
             raise UsageError("conflicting-options", "--predictions brings its own patches, and packs nothing")
-        grade_predictions(file, predictions, trust, source.replay_options(reruns), Workshop(sandbox), json=json)
+        grade_predictions(file, predictions, trust, source.replay_options(reruns), Context(sandbox), json=json)
     if os.path.isdir(file):
         raise UsageError("bad-option", f"{file} is a folder", "name one exhibit, or grade it with --predictions FILE")
     opened, target = open_verified(file, trust.policy(), trust.now()), Output(path=output, overwrite=force)
     with showing_progress() as progress:
-        rig = Rig(opened, source.replay_options(reruns), Workshop(sandbox, progress))
+        retester = Retester(opened, source.replay_options(reruns), Context(sandbox, progress))
         if pack:
-            check_completable(rig, target)
+            check_completable(retester, target)
         signer = load_signer(key, progress) if pack else None
-        code = which.read(opened, rig.shop)
-        outcome = retest(rig, code)
-        packed = complete(rig, code, outcome, target, signer) if signer and not outcome.error else None
-    log = rig.shop.cache.save_log("retest", outcome.log) if outcome.error and outcome.log else None
+        code = which.read(opened, retester.context)
+        outcome = retest(retester, code)
+        packed = complete(retester, code, outcome, target, signer) if signer and not outcome.error else None
+    log = retester.context.cache.save_log("retest", outcome.log) if outcome.error and outcome.log else None
     fields = _fields(opened, code, outcome) | {"log": log}
     if not json:
         _show(opened, code, outcome, log)

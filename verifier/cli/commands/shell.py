@@ -7,8 +7,8 @@ from verifier.cli import terminal
 from verifier.cli.options import EnvironmentSource, ExhibitFile, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
-from verifier.verify import open_verified
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.verify.verifying import open_verified
 
 
 def command(
@@ -30,14 +30,14 @@ def command(
     sandbox: SandboxOption = "auto",
 ) -> None:
     """Open a shell in either state, in the sandbox. Nothing done there is kept."""
-    from verifier.shell import prepare_shell, run_shell, test_command
-    from verifier.unpack import side_of_interest
+    from verifier.publish.unpack import side_of_interest
+    from verifier.reuse.shell import prepare_shell, run_shell, test_command
 
     opened = open_verified(file, trust.policy(), trust.now())
     side = side or side_of_interest(opened)
     with showing_progress() as progress:
-        shop = Workshop(sandbox, progress)
-        job = prepare_shell(opened, side.lower(), program or (), source.replay_options(), shop)
+        context = Context(sandbox, progress)
+        job = prepare_shell(opened, side.lower(), program or (), source.replay_options(), context)
     if not program:
         terminal.note(f"this is the {side} side, with no network; try: {test_command(opened)}")
-    raise typer.Exit(run_shell(job, shop.sandbox))
+    raise typer.Exit(run_shell(job, context.sandbox))

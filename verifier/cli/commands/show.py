@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from exhibit_format.errors import ExhibitError, UsageError
-from verifier import outputs
 from verifier.cli import terminal
 from verifier.cli.options import Force, Json
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
-from verifier.errors import outcome_fields
+from verifier.support import outputs
+from verifier.support.errors import outcome_fields
 
 
 def _option(*names: str, text: str, **settings: Any) -> Any:
@@ -56,15 +56,15 @@ def command(
 
 def _show_exhibit(file: Path, report: ReportOptions, trust: TrustOptions) -> None:
     from verifier.cli.reading import show_inspection
-    from verifier.inspection import inspect_exhibit
-    from verifier.reports import catalogue, markdown, tables
-    from verifier.summary import inspection_fields
+    from verifier.cli.summary import inspection_fields
+    from verifier.publish.inspection import inspect_exhibit
+    from verifier.publish.reports import catalogue, markdown, tables
 
     inspection = inspect_exhibit(file, trust.policy(), trust.now())
     if report.public:
         inspection = inspection.for_the_public()
     if report.html:
-        from verifier.reports.pages import case_file
+        from verifier.publish.reports.pages import case_file
 
         _deliver(case_file(inspection, full=report.full), report)
     elif report.markdown:
@@ -80,15 +80,15 @@ def _show_exhibit(file: Path, report: ReportOptions, trust: TrustOptions) -> Non
 
 def _show_collection(folder: Path, report: ReportOptions, trust: TrustOptions) -> None:
     from verifier.cli.reading import show_catalogue
-    from verifier.reports import tables
-    from verifier.reports.catalogue import fault_among, inspect_collection
+    from verifier.publish.reports import tables
+    from verifier.publish.reports.catalogue import fault_among, inspect_collection
 
     catalogue = inspect_collection(folder, trust.policy(), trust.now(), public=report.public)
     with showing_progress() as progress:
         if not report.html:
             lines = catalogue.read(progress)
         elif report.output:
-            from verifier.reports.site import SITE, write_site
+            from verifier.publish.reports.site import SITE, write_site
 
             outputs.check_folder(report.output, SITE, overwrite=report.force, source=folder)
             with outputs.writing_folder(report.output, SITE, overwrite=report.force) as draft:

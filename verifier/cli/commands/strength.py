@@ -12,15 +12,15 @@ from verifier.cli import screens, terminal
 from verifier.cli.options import EnvironmentSource, ExhibitOrCollection, Force, Json, Key, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
-from verifier.errors import gravest
-from verifier.verify import open_verified
-from verifier.wording import counted, some_of
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import gravest
+from verifier.support.wording import counted, some_of
+from verifier.verify.verifying import open_verified
 
 if TYPE_CHECKING:
     from verifier.collection import Collection
-    from verifier.strength.measuring import Measured, Order
-    from verifier.strength.mutants import Mutant
+    from verifier.reuse.strength.measuring import Measured, Order
+    from verifier.reuse.strength.mutants import Mutant
 
 _RANKED = 20
 _CONTEXT = 30  # characters on each side of what a mutant changes
@@ -47,21 +47,21 @@ def command(
     """Mutate the fix, and show which mutants its tests let through. A score, never a gate."""
     from verifier.collection import open_collection
     from verifier.keys.signing import load_signer
-    from verifier.strength.measuring import Order, measure
+    from verifier.reuse.strength.measuring import Order, measure
 
     if key and not (sign or output):
         raise UsageError("bad-option", "--key has no use without --sign or -o")
     if output and os.path.isdir(file):
         raise UsageError("bad-option", "-o holds one attestation, and each member of a collection gets its own")
-    policy, now, shop = trust.policy(), trust.now(), Workshop(sandbox)
+    policy, now, context = trust.policy(), trust.now(), Context(sandbox)
     with showing_progress() as progress:
         signer = load_signer(key, progress) if sign or output else None
     options = source.replay_options()
     order = Order(policy=policy, options=options, budget_seconds=budget, signer=signer, output=output, overwrite=force)
     if os.path.isdir(file):
-        terminal.finish(_rank(open_collection(file, policy, now), order, shop, json=json))
-    with showing_progress() as shop.progress:
-        result = measure(file, partial(open_verified, file, policy, now), order, shop)
+        terminal.finish(_rank(open_collection(file, policy, now), order, context, json=json))
+    with showing_progress() as context.progress:
+        result = measure(file, partial(open_verified, file, policy, now), order, context)
     if json:
         terminal.print_json(result.fields())
     else:
@@ -71,14 +71,14 @@ def command(
     terminal.finish(result.status)
 
 
-def _rank(collection: "Collection", order: "Order", shop: Workshop, *, json: bool) -> str:
-    from verifier.strength.measuring import measure, weakest_first
+def _rank(collection: "Collection", order: "Order", context: Context, *, json: bool) -> str:
+    from verifier.reuse.strength.measuring import measure, weakest_first
 
     members, results = {member.path: member for member in collection.members}, []
     for number, member in enumerate(collection.members, 1):
-        with showing_progress() as shop.progress:
-            shop.progress.note(f"{member.label} ({number:,} of {len(members):,})")
-            results.append(result := measure(member.path, partial(collection.opened, member), order, shop))
+        with showing_progress() as context.progress:
+            context.progress.note(f"{member.label} ({number:,} of {len(members):,})")
+            results.append(result := measure(member.path, partial(collection.opened, member), order, context))
         if json:
             terminal.print_json(result.fields() | {"member": member.id, "name": member.name})
         elif result.error:

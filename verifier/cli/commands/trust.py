@@ -7,19 +7,19 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from exhibit_format.allowed_signers import NAMESPACES, AllowedSigner
-from exhibit_format.archive import read_archive
+from exhibit_format.envelope.archive import read_archive
+from exhibit_format.envelope.in_toto import timestamp
+from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.errors import UsageError
-from exhibit_format.in_toto import timestamp
-from exhibit_format.keys import PublicKey
+from exhibit_format.trust.allowed_signers import NAMESPACES, AllowedSigner
 from verifier.cli import terminal
 from verifier.cli.options import Json, moment
-from verifier.errors import outcome_fields
 from verifier.keys import trust_store
 from verifier.keys.public import NamedKey, is_pasted, named_keys
 from verifier.keys.signing import own_public_key
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.wording import counted
+from verifier.support.errors import outcome_fields
+from verifier.support.wording import counted
 
 app = typer.Typer(help="Keep the list of authors and witnesses whom you trust.")
 

@@ -6,8 +6,8 @@ from typer import Argument
 from verifier.cli import terminal
 from verifier.cli.options import ExhibitFile, Json
 from verifier.cli.trust_options import TrustOptions
-from verifier.errors import outcome_fields
-from verifier.verify import open_verified
+from verifier.support.errors import outcome_fields
+from verifier.verify.verifying import open_verified
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Write an exhibit out as a git repository with both states, the test and the logs."""
-    from verifier.unpack import unpack_exhibit
+    from verifier.publish.unpack import unpack_exhibit
 
     opened = open_verified(file, trust.policy(), trust.now())
     folder = folder or Path(file.stem if file.suffix else f"{file.name}-unpacked")

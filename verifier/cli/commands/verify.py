@@ -9,12 +9,12 @@ from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
 from verifier.cli.options import EnvironmentSource, Jobs, Json, Reruns, SandboxOption, Scheduler
 from verifier.cli.progress import showing_progress
+from verifier.cli.summary import report_fields
 from verifier.cli.trust_options import TrustOptions
-from verifier.errors import gravest
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.summary import report_fields
-from verifier.verify import Checks, Report, verify_exhibit
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.support.errors import gravest
+from verifier.verify.verifying import Checks, Report, verify_exhibit
 
 if TYPE_CHECKING:
     from verifier.batch.verifying import Replayers
@@ -63,20 +63,20 @@ def command(
     )
     from verifier.batch.verifying import replayers
 
-    statuses, shop = [], Workshop(sandbox)
+    statuses, context = [], Context(sandbox)
     collections = {path for path in files if since is not None or os.path.isdir(path)}
     exhibits = [path for path in files if path not in collections]
     with (
-        replayers(shop, jobs, scheduler) as workers,
-        closing(workers.reports(exhibits, lambda path, its: verify_exhibit(path, its, shop), checks)) as reports,
+        replayers(context, jobs, scheduler) as workers,
+        closing(workers.reports(exhibits, lambda path, its: verify_exhibit(path, its, context), checks)) as reports,
     ):
         for path in files:
             if path in collections:
                 statuses.append(_verify_collection(path, checks, workers, since, json=json))
                 continue
-            with showing_progress() as shop.progress:
+            with showing_progress() as context.progress:
                 if checks.replay and len(exhibits) > 1:
-                    shop.progress.step(f"Verifying {path}")
+                    context.progress.step(f"Verifying {path}")
                 report = next(reports)
             statuses.append(report.status)
             if json:
@@ -94,15 +94,17 @@ def _verify_collection(folder: Path, checks: Checks, workers: "Replayers", since
     from verifier.collection.checking import verify_member
     from verifier.collection.reading import index_id_of
 
-    shop, reports = workers.shop, None
+    context, reports = workers.context, None
 
     def check(collection: Collection, _next_member: Member) -> tuple[Report, dict[str, object]]:
         nonlocal reports
         if not reports:
-            begun = workers.reports(collection.members, lambda m, its: verify_member(collection, m, its, shop), checks)
+            begun = workers.reports(
+                collection.members, lambda m, its: verify_member(collection, m, its, context), checks
+            )
             reports = stack.enter_context(closing(begun))
         return next(reports), {}
 
     with ExitStack() as stack:
         index = None if since is None else index_id_of(since)
-        return check_collection(folder, checks, shop, check, json=json, since=index)
+        return check_collection(folder, checks, context, check, json=json, since=index)

@@ -12,15 +12,15 @@ from verifier.cli import screens, terminal
 from verifier.cli.collections import check_collection
 from verifier.cli.options import EnvironmentSource, ExhibitOrCollection, Force, Json, Key, Reruns, SandboxOption
 from verifier.cli.progress import showing_progress
+from verifier.cli.summary import report_fields
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import Collection, Member
 from verifier.collection.checking import witness_member
 from verifier.keys.signing import load_signer
 from verifier.keys.sources import refuse_pasted_secret
-from verifier.summary import report_fields
-from verifier.verify import Checks, Report
-from verifier.witness import Witnessed, witness_exhibit
-from verifier.workshop import Workshop
+from verifier.sandbox.context import Context
+from verifier.verify.verifying import Checks, Report
+from verifier.verify.witness import Witnessed, witness_exhibit
 
 _SIGNED = {
     "reproduced": "that you reproduced it",
@@ -54,10 +54,10 @@ def command(
     if os.path.isdir(file):
         if output:
             raise UsageError("bad-option", "-o holds one attestation, and each member of a collection gets its own")
-        terminal.finish(_witness_collection(file, checks, key, Workshop(sandbox), dissent=dissent, json=json))
+        terminal.finish(_witness_collection(file, checks, key, Context(sandbox), dissent=dissent, json=json))
     with showing_progress() as progress:
-        signer, shop = load_signer(key, progress), Workshop(sandbox, progress)
-        result = witness_exhibit(file, checks, signer, shop, dissent=dissent, output=output, overwrite=force)
+        signer, context = load_signer(key, progress), Context(sandbox, progress)
+        result = witness_exhibit(file, checks, signer, context, dissent=dissent, output=output, overwrite=force)
     if json:
         terminal.print_json(report_fields(result.report) | {"attestation": _attestation_fields(result)})
     else:
@@ -66,15 +66,15 @@ def command(
 
 
 def _witness_collection(
-    folder: Path, checks: Checks, key: str | None, shop: Workshop, *, dissent: bool, json: bool
+    folder: Path, checks: Checks, key: str | None, context: Context, *, dissent: bool, json: bool
 ) -> str:
     def check(collection: Collection, member: Member) -> tuple[Report, dict[str, Any]]:
-        result = witness_member(collection, member, checks, signer, shop, dissent=dissent)
+        result = witness_member(collection, member, checks, signer, context, dissent=dissent)
         return result.report, {"attestation": _attestation_fields(result)}
 
     with showing_progress() as progress:
         signer = load_signer(key, progress)
-    return check_collection(folder, checks, shop, check, json=json)
+    return check_collection(folder, checks, context, check, json=json)
 
 
 def _attestation_fields(result: Witnessed) -> dict[str, Any] | None:

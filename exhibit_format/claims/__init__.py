@@ -1,8 +1,0 @@
-"""One model and one judge per kind of claim."""
-
-from exhibit_format.claims.flip import FLIP_RULES, FlipClaim
-from exhibit_format.claims.mission import MISSION_RULES, MissionClaim
-
-Claim = FlipClaim | MissionClaim
-
-RULES = {"flip": {FLIP_RULES}, "mission": {MISSION_RULES}}

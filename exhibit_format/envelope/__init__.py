@@ -1,0 +1,1 @@
+"""The signed file: its ZIP container, DSSE envelope, strict JSON and keys."""

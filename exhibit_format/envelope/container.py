@@ -1,0 +1,161 @@
+"""The strict ZIP (spec §3).
+
+Names, sizes and checksums decide every other byte, so the reader writes those bytes again and demands equality.
+No two ZIP tools can then see different members.
+"""
+
+import hashlib
+import os
+import re
+import struct
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO, NamedTuple
+
+from exhibit_format import limits
+from exhibit_format.ahead import made_ahead
+from exhibit_format.errors import Rejected
+from exhibit_format.git.objects import CHUNK_BYTES
+
+STATEMENT, BLOBS, ATTESTATIONS = "statement.dsse.json", "blobs/", "attestations/"
+
+_LATER_NAME = re.compile(rb"blobs/[0-9a-f]{64}|attestations/[0-9a-f]{64}\.json")
+_LOCAL_MAGIC = b"PK\x03\x04"
+_LOCAL_BYTES, _LOCAL_EXTRA_BYTES = 30, 20
+_ZIP64_VERSION, _MADE_BY_UNIX, _UTF8_NAMES, _FIRST_DAY = 45, 0x0300, 0x0800, 0x0021
+_SEE_ZIP64 = 0xFFFFFFFF
+_FRESH_COPY = "ask the sender for a fresh copy"
+
+
+class Member(NamedTuple):
+    name: str
+    size: int
+    crc: int
+    header_offset: int
+
+    @property
+    def offset(self) -> int:
+        return self.header_offset + _LOCAL_BYTES + len(self.name) + _LOCAL_EXTRA_BYTES
+
+
+def write_container(file: BinaryIO, contents: Iterable[tuple[str, Iterable[bytes]]]) -> None:
+    """Write members in the order given, into an empty file that can seek."""
+    members = []
+    for name, chunks in contents:
+        member = Member(name, 0, 0, file.tell())
+        file.write(_local_header(member))
+        crc = 0
+        for chunk in chunks:
+            crc = zlib.crc32(chunk, crc)
+            file.write(chunk)
+        members.append(member._replace(size=file.tell() - member.offset, crc=crc))
+        file.seek(member.header_offset)
+        file.write(_local_header(members[-1]))
+        file.seek(0, os.SEEK_END)
+    file.write(_directory(members, file.tell()))
+
+
+def read_members(file: BinaryIO) -> list[Member]:
+    """Check every byte that is not a member's data."""
+    end = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    if file.read(4) != _LOCAL_MAGIC or file.read(_LOCAL_BYTES - 4 + len(STATEMENT))[26:] != STATEMENT.encode():
+        raise Rejected("not-an-exhibit", "this file is not an exhibit", "`exf pack` makes exhibits, named *.exf")
+    members: list[Member] = []
+    position = 0
+    while member := _read_local_header(file, position):
+        if members:
+            _check_place(member, members[-1])
+        members.append(member)
+        limits.enforce(len(members), 1 + limits.MAX_BLOBS + limits.MAX_ATTESTATIONS, "the number of members")
+        position = member.offset + member.size
+        if position > end:
+            raise _bad("it is cut short")
+    directory = _directory(members, position)
+    file.seek(position)
+    if file.read(len(directory) + 1) != directory:
+        raise _bad("it is cut short" if end - position < len(directory) else "its directory does not match its members")
+    limits.enforce(len(below(members, BLOBS)), limits.MAX_BLOBS, "the number of blobs")
+    limits.enforce(len(below(members, ATTESTATIONS)), limits.MAX_ATTESTATIONS, "the number of attestations")
+    return members
+
+
+def below(members: Sequence[Member], folder: str) -> dict[str, Member]:
+    """The members of one folder, by the digest that names them."""
+    return {member.name[len(folder) :][:64]: member for member in members if member.name.startswith(folder)}
+
+
+def chunks(file: BinaryIO, member: Member) -> Iterator[bytes]:
+    crc = 0
+    for start in range(0, member.size, CHUNK_BYTES):
+        file.seek(member.offset + start)
+        chunk = file.read(min(CHUNK_BYTES, member.size - start))
+        crc = zlib.crc32(chunk, crc)
+        yield chunk
+    if crc != member.crc:
+        raise _bad(f"{member.name} does not match its checksum")
+
+
+def check_digest(file: BinaryIO, member: Member, sha256: str) -> None:
+    digest = hashlib.sha256()
+    with made_ahead(chunks(file, member), member.size) as checked:
+        for chunk in checked:
+            digest.update(chunk)
+    if digest.hexdigest() != sha256:
+        raise Rejected("digest-mismatch", f"{member.name} does not have the digest that names it", _FRESH_COPY)
+
+
+def _read_local_header(file: BinaryIO, position: int) -> Member | None:
+    file.seek(position)
+    fixed = file.read(_LOCAL_BYTES)
+    if not fixed.startswith(_LOCAL_MAGIC):
+        return None
+    name = file.read(int.from_bytes(fixed[26:28], "little"))
+    extra = file.read(_LOCAL_EXTRA_BYTES)
+    if len(extra) < _LOCAL_EXTRA_BYTES:
+        raise _bad("it is cut short")
+    if not (_LATER_NAME.fullmatch(name) if position else name == STATEMENT.encode()):
+        raise _bad(f"it has a member named {name[:100].decode(errors='replace')!r}")
+    crc, size = int.from_bytes(fixed[14:18], "little"), int.from_bytes(extra[4:12], "little")
+    member = Member(name.decode(), size, crc, position)
+    if fixed + name + extra != _local_header(member):
+        raise _bad(f"the header of {member.name} is not in its one allowed form")
+    return member
+
+
+def _check_place(member: Member, previous: Member) -> None:
+    def place(name: str) -> tuple[bool, bool, str]:
+        return name != STATEMENT, name.startswith(ATTESTATIONS), name
+
+    if place(member.name) <= place(previous.name):
+        raise _bad(f"{member.name} is there twice or out of order")
+
+
+def _shared_fields(member: Member, extra_bytes: int) -> bytes:
+    fixed = (_ZIP64_VERSION, _UTF8_NAMES, 0, 0, _FIRST_DAY)
+    return struct.pack("<5H3I2H", *fixed, member.crc, _SEE_ZIP64, _SEE_ZIP64, len(member.name), extra_bytes)
+
+
+def _local_header(member: Member) -> bytes:
+    extra = struct.pack("<2H2Q", 1, 16, member.size, member.size)
+    return _LOCAL_MAGIC + _shared_fields(member, len(extra)) + member.name.encode() + extra
+
+
+def _central_header(member: Member) -> bytes:
+    extra = struct.pack("<2H3Q", 1, 24, member.size, member.size, member.header_offset)
+    start = b"PK\x01\x02" + struct.pack("<H", _MADE_BY_UNIX | _ZIP64_VERSION)
+    rest = struct.pack("<3H2I", 0, 0, 0, 0o100644 << 16, _SEE_ZIP64)
+    return start + _shared_fields(member, len(extra)) + rest + member.name.encode() + extra
+
+
+def _directory(members: Sequence[Member], offset: int) -> bytes:
+    headers, count = b"".join(map(_central_header, members)), len(members)
+    versions = (_MADE_BY_UNIX | _ZIP64_VERSION, _ZIP64_VERSION)
+    end64 = b"PK\x06\x06" + struct.pack("<Q2H2I4Q", 44, *versions, 0, 0, count, count, len(headers), offset)
+    locator = b"PK\x06\x07" + struct.pack("<IQI", 0, offset + len(headers), 1)
+    end = b"PK\x05\x06" + struct.pack("<4H2IH", 0, 0, 0xFFFF, 0xFFFF, _SEE_ZIP64, _SEE_ZIP64, 0)
+    return headers + end64 + locator + end
+
+
+def _bad(problem: str) -> Rejected:
+    return Rejected("bad-container", f"the file is damaged: {problem}", _FRESH_COPY)

@@ -1,0 +1,87 @@
+"""DSSE envelopes with one Ed25519 signature over an in-toto statement (spec §4.1)."""
+
+import base64
+import binascii
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from exhibit_format import limits
+from exhibit_format.envelope import strict_json
+from exhibit_format.envelope.keys import PublicKey, Signer
+from exhibit_format.errors import Rejected, UsageError
+
+PAYLOAD_TYPE = "application/vnd.in-toto+json"
+
+
+class Signature(Struct, frozen=True):
+    keyid: str
+    sig: str
+
+
+class Envelope(Struct, frozen=True, rename="camel"):
+    payload_type: str
+    payload: str
+    signatures: Annotated[list[Signature], Meta(min_length=1, max_length=1)]
+
+
+@dataclass(frozen=True)
+class Signed:
+    """A payload whose signature holds. Whether its signer matters is another question."""
+
+    signer: PublicKey
+    payload: bytes
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(self.payload).hexdigest()
+
+
+def signed_bytes(payload_type: str, payload: bytes) -> bytes:
+    kind = payload_type.encode()
+    return b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload)
+
+
+def seal(payload: bytes, signer: Signer) -> bytes:
+    limits.enforce(len(payload), limits.MAX_STATEMENT_BYTES, "the size of the statement")
+    signature = Signature(signer.public_key.openssh, _encode(signer.sign(signed_bytes(PAYLOAD_TYPE, payload))))
+    return strict_json.encode(Envelope(PAYLOAD_TYPE, _encode(payload), [signature]))
+
+
+def unseal(data: bytes) -> Signed:
+    limits.enforce(len(data), limits.MAX_ENVELOPE_BYTES, "the size of the envelope")
+    envelope = strict_json.decode(data, Envelope, "bad-envelope", "the envelope")
+    [signature] = envelope.signatures
+    signer, payload, sig = _key(signature.keyid), _decode(envelope.payload), _decode(signature.sig)
+    limits.enforce(len(payload), limits.MAX_STATEMENT_BYTES, "the size of the statement")
+    if not signer.verifies(signed_bytes(envelope.payload_type, payload), sig):
+        raise Rejected("bad-signature", "the statement is not what its key signed", "ask the sender for a fresh copy")
+    if envelope.payload_type != PAYLOAD_TYPE:
+        raise Rejected("wrong-type", f"the envelope holds {envelope.payload_type[:80]!r}, not an in-toto statement")
+    return Signed(signer, payload)
+
+
+def _key(keyid: str) -> PublicKey:
+    try:
+        key = PublicKey.from_openssh(keyid)
+    except UsageError:
+        key = None
+    if not key or key.openssh != keyid:
+        raise Rejected("bad-envelope", "the envelope's keyid is not an OpenSSH Ed25519 key without a comment")
+    return key
+
+
+def _encode(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _decode(text: str) -> bytes:
+    try:
+        data = base64.b64decode(text, validate=True)
+    except (binascii.Error, ValueError):
+        data = None
+    if data is None or _encode(data) != text:
+        raise Rejected("bad-envelope", "the envelope is not in padded standard base64")
+    return data

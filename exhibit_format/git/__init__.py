@@ -1,0 +1,1 @@
+"""Git objects, packs, trees and paths, read and written without the git program."""

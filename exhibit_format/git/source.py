@@ -1,0 +1,50 @@
+"""The states of the code that an exhibit carries, and the proof of their commits (spec §4.3)."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from exhibit_format.errors import Rejected
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import Tree, read_trees
+from exhibit_format.model.fields import GitId, Sha256
+
+Relation = Literal["parent", "child", "neither"]
+
+_MOST_STATES = 3
+
+
+class State(Struct, frozen=True, kw_only=True):
+    """A folder or an sdist has a tree and no commit."""
+
+    tree: GitId
+    commit: GitId | None = None
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """`submodules` serves all states, so that none can be left out of one side to make it fail."""
+
+    pack: Sha256
+    states: dict[str, State]
+    submodules: tuple[str, ...] = ()
+    name: str | None = None
+    repository: str | None = None
+
+
+def read_states(objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...]) -> dict[str, Tree]:
+    if len(states) > _MOST_STATES:  # ahead of the claim's own rule, since each state can be 500,000 paths
+        raise Rejected("bad-statement", f"it has {len(states)} states, more than any claim uses")
+    # The store computed every id from the bytes, so finding an object proves its id.
+    for side, state in states.items():
+        if state.commit and objects.commit(state.commit).tree != state.tree:
+            raise Rejected("commit-mismatch", f"the {side} commit {state.commit} does not have the tree {state.tree}")
+    return read_trees(objects, {side: state.tree for side, state in states.items()}, submodules)
+
+
+def relation(objects: ObjectStore, first: State, second: State) -> Relation | None:
+    """What the first commit is to the second, if both states are commits."""
+    if not first.commit or not second.commit:
+        return None
+    if first.commit in objects.commit(second.commit).parents:
+        return "parent"
+    return "child" if second.commit in objects.commit(first.commit).parents else "neither"

@@ -1,0 +1,1 @@
+"""The typed form of a statement and of its records."""

@@ -1,0 +1,82 @@
+"""How an exhibit's tests are run, and in what (spec §4.4, §4.5)."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from exhibit_format.model.fields import (
+    Argument,
+    GitId,
+    ModuleName,
+    Platform,
+    ProgramName,
+    PythonVersion,
+    Sha256,
+    VariableName,
+    WheelName,
+)
+
+MAX_PROGRAMS = 64
+
+
+class TreeRef(Struct, frozen=True):
+    """A tree, and the blob whose pack holds it."""
+
+    pack: Sha256
+    tree: GitId
+
+
+class PytestRun(Struct, frozen=True, kw_only=True, tag_field="kind", tag="pytest"):
+    """What the verifier builds its pytest command from."""
+
+    directory: str = ""
+    config: str | None = None
+    args: tuple[Argument, ...] = ()
+    env: dict[VariableName, Argument] = {}
+    timeout_seconds: Annotated[int, Meta(ge=1, le=86_400)]
+
+
+class Runtime(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A root file system around one CPython. `programs` are those that the author added to it for the tests."""
+
+    pack: Sha256
+    tree: GitId
+    python: str
+    version: PythonVersion
+    platform: Platform
+    programs: Annotated[tuple[ProgramName, ...], Meta(max_length=MAX_PROGRAMS)] = ()
+
+    @property
+    def minor_version(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+
+class Wheel(Struct, frozen=True, kw_only=True):
+    """`built` marks a wheel that the author made from an sdist, so that no index lists its hash."""
+
+    filename: WheelName
+    sha256: Sha256
+    built: bool = False
+
+
+class Project(Struct, frozen=True, kw_only=True):
+    """A folder that is built. `version` is given to back ends that would ask git for it."""
+
+    path: str
+    version: Argument | None = None
+
+
+class PythonEnvironment(Struct, frozen=True, kw_only=True, tag_field="kind", tag="cpython"):
+    """Everything but the build trees is shared by all states."""
+
+    runtime: Runtime
+    wheels: tuple[Wheel, ...]
+    build_wheels: tuple[Wheel, ...] = ()
+    projects: tuple[Project, ...] = ()
+    import_paths: tuple[str, ...] = ("",)
+    package_folders: dict[ModuleName, str] = {}
+    builds: dict[str, TreeRef] = {}
+
+
+class NoEnvironment(Struct, frozen=True, tag_field="kind", tag="none"):
+    """For a claim that was settled before anything had to run."""

@@ -1,0 +1,1 @@
+"""The frozen rules `mission/1`: an agent's tree is graded by a mission's checks."""

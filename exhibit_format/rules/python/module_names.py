@@ -1,0 +1,132 @@
+"""The names that files answer to on import, and which of those a build product would take (spec §5.5)."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+
+from exhibit_format import limits
+from exhibit_format.git import paths
+from exhibit_format.git.trees import EXECUTABLE, FILE, Files, at_or_below, folders_of
+
+_MODULE_FILE = re.compile(r"([^.]+)(?:\.pyc?|(?:\.[^.]+)?\.so)")
+
+_Module = tuple[str, ...]  # a dotted name, split
+_Namespace = dict[str, "_Namespace"]  # nested, so that a name costs the same at any depth
+
+
+def module_name(path: str) -> str | None:
+    """The name under which Python would import this file from its folder."""
+    found = _MODULE_FILE.fullmatch(paths.name(path))
+    return found[1] if found else None
+
+
+class TrackedModules:
+    """The names that tracked code answers to, from every folder that a run may put on the import path."""
+
+    def __init__(
+        self,
+        tracked: Files,
+        build: Files,
+        import_paths: Sequence[str],
+        package_folders: Mapping[str, str],
+        is_test_file: Callable[[str], bool],
+    ) -> None:
+        code = [path for path, entry in tracked.items() if module_name(path) or entry.mode not in (FILE, EXECUTABLE)]
+        self._code_folders = folders_of(code)
+        self._packages = {paths.parent(path) for path in code if module_name(path) == "__init__"}
+        self._package_folders = {tuple(name.split(".")): folder for name, folder in package_folders.items()}
+        self._aliases: dict[str, list[_Module]] = {}
+        for alias, folder in self._package_folders.items():
+            self._aliases.setdefault(folder, []).append(alias)
+        # pytest puts the folder above a test's outermost package first on the path.
+        tests = {paths.parent(path) for path in code if is_test_file(path)}
+        self._roots = {"", *import_paths, *map(self._base, tests)}
+        # Its `pythonpath`, the current folder or a conftest can add any folder that is not part of a package.
+        in_packages = at_or_below(self._code_folders, self._packages.__contains__)
+        self._possible_roots = self._roots | (self._code_folders - in_packages)
+
+        names = self._count([*code, *self._code_folders], self._roots)
+        names += self._count(list(filter(module_name, build)), self._possible_roots)
+        limits.enforce(names, limits.MAX_MODULE_NAMES, "the number of names that a side's modules answer to")
+
+        self._modules = self._name_all(code)
+        # The author writes the import path, and could leave the real package off it to make room for a copy.
+        for package in self._packages:
+            if paths.parent(package) not in self._packages and not is_test_file(paths.join(package, "__init__.py")):
+                _add(self._modules, [paths.name(package)])
+
+    def shadowing(self, path: str, taken_names: Collection[str]) -> str | None:
+        """What is wrong with a build product's names, in words that follow its path."""
+        if not module_name(path):
+            return None
+        for root, module in self._names(path):
+            if not module and root in self._roots:
+                return "would make a package of a folder on the import path"
+            if module and _holds(self._modules, module):
+                return f"shadows the tracked module {'.'.join(module)!r}"
+            if module and module[0] in taken_names and not self._is_tracked_package(root, module):
+                return f"shadows the standard or wheel module {module[0]!r}"
+        return None
+
+    def _count(self, places: Collection[str], roots: Collection[str]) -> int:
+        """A place has a name from each root and alias above it, so nested roots multiply."""
+        ways = {"": 1 + len(self._aliases.get("", ()))}
+        for folder in sorted(folders_of(places), key=len):
+            ways[folder] = ways[paths.parent(folder)] + (folder in roots) + len(self._aliases.get(folder, ()))
+        return sum(ways[folder] * count for folder, count in Counter(map(paths.parent, places)).items())
+
+    def _name_all(self, code: Iterable[str]) -> _Namespace:
+        top: _Namespace = {}
+        renamed = {alias: _add(top, alias) for alias in self._package_folders}
+        filled_by: dict[str, list[_Namespace]] = {}
+        for folder in ("", *sorted(self._code_folders, key=len)):
+            above, name = filled_by.get(paths.parent(folder), ()), paths.name(folder)
+            filled_by[folder] = [
+                *(each.setdefault(name, {}) for each in above),
+                *(renamed[alias] for alias in self._aliases.get(folder, ())),
+                *([top] if folder in self._roots else []),
+            ]
+        for path in code:
+            if (stem := module_name(path) or paths.name(path)) != "__init__":
+                for namespace in filled_by[paths.parent(path)]:
+                    namespace.setdefault(stem, {})
+        return top
+
+    def _names(self, path: str) -> Iterator[tuple[str | None, _Module]]:
+        """Each name of a module, with the root it is seen from, or None if that is through a renamed folder."""
+        stem = module_name(path) or ""
+        module: _Module = () if stem == "__init__" else (stem,)
+        for folder in (*paths.ancestors(path), ""):
+            if folder in self._possible_roots:
+                yield folder, module
+            for alias in self._aliases.get(folder, ()):
+                yield None, (*alias, *module)
+            module = (paths.name(folder), *module)
+
+    def _base(self, folder: str) -> str:
+        while folder and folder in self._packages:
+            folder = paths.parent(folder)
+        return folder
+
+    def _is_tracked_package(self, root: str | None, module: _Module) -> bool:
+        """Whether the sources already own this name, or their part of a namespace that they share with wheels."""
+        if root is None:
+            starts = (module[:length] for length in range(1, len(module) + 1))
+            return any(self._package_folders.get(start) in self._code_folders for start in starts)
+        return len(module) > 1 and (
+            paths.join(root, module[0]) in self._packages or paths.join(root, *module[:2]) in self._code_folders
+        )
+
+
+def _add(namespace: _Namespace, module: Iterable[str]) -> _Namespace:
+    for name in module:
+        namespace = namespace.setdefault(name, {})
+    return namespace
+
+
+def _holds(namespace: _Namespace, module: _Module) -> bool:
+    for name in module:
+        if name not in namespace:
+            return False
+        namespace = namespace[name]
+    return True

@@ -1,0 +1,100 @@
+"""Which files are tests, and so come from the fixed side on both sides (spec §6.2).
+
+The rule reads names only. It has to give the same answer to every verifier, for good.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import at_or_below, folders_of
+
+# Files that are pytest's alone, then those that it shares with other tools.
+OWN_CONFIG_NAMES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
+SHARED_CONFIG_NAMES = ("pyproject.toml", "tox.ini", "setup.cfg")
+
+_TEST_MODULE = re.compile(r"test_.*\.py|.*_test\.py|tests\.py", re.DOTALL)
+_OUTSIDE_PACKAGES = re.compile(r"testing|tests?_.*|.*_tests", re.DOTALL)
+_SNAPSHOT_FOLDERS = ("__snapshots__", "snapshots", "cassettes")
+
+
+@dataclass(frozen=True)
+class TestFiles:
+    """Each member of `places` and `removed` stands for a file, or for all that is below a folder."""
+
+    __test__ = False
+
+    places: frozenset[str]
+    removed: frozenset[str]
+
+    def __call__(self, path: str) -> bool:
+        """The most specific place decides."""
+        if path in self.removed or path in self.places:
+            return path not in self.removed
+        # Name by name, since a record's path can have millions, and its ancestors together would fill the memory.
+        node, answer = self._nested, False
+        if path.partition("/")[0] not in node:  # as for most paths, which are then not split
+            return False
+        for name in path.split("/"):
+            if name not in node:
+                break
+            node = node[name]
+            answer = node.get(None, answer)
+        return answer
+
+    @cached_property
+    def _nested(self) -> dict[str | None, Any]:
+        """The places as nested names. The key None holds the answer for all that is below."""
+        root: dict[str | None, Any] = {}
+        for place in filter(None, self.places | self.removed):
+            node = root
+            for name in place.split("/"):
+                node = node.setdefault(name, {})
+            node[None] = place not in self.removed
+        return root
+
+
+def derive_test_files(
+    files: Collection[str],
+    modules: Collection[str],
+    config: str | None = None,
+    added: Iterable[str] = (),
+    removed: Iterable[str] = (),
+) -> TestFiles:
+    """`files` holds the paths of all sides, and `modules` the named test modules, which no option can remove."""
+    places = test_folders(files, modules) | _snapshots(files, modules) | {*modules, *added}
+    places |= {path for path in files if path == "conftest.py" or path.endswith("/conftest.py")}
+    if config and paths.name(config) in OWN_CONFIG_NAMES:
+        places.add(config)
+    left_out = frozenset(removed) - set(modules)
+    return TestFiles(frozenset(places - left_out), left_out)
+
+
+def looks_like_test_module(path: str) -> bool:
+    return path.endswith(".py") and bool(_TEST_MODULE.fullmatch(paths.name(path)))
+
+
+def test_folders(files: Collection[str], modules: Collection[str] = ()) -> set[str]:
+    holders = {paths.parent(path) for path in (*modules, *filter(looks_like_test_module, files))}
+    candidates = holders | folders_of(holders)
+    product = at_or_below(candidates - {""}, lambda each: paths.name(each) == "src" or f"{each}/__init__.py" in files)
+    return {folder for folder in candidates if _is_test_folder(paths.name(folder), paths.parent(folder) in product)}
+
+
+def _is_test_folder(name: str, in_product: bool) -> bool:
+    return name in ("tests", "test") or (not in_product and bool(_OUTSIDE_PACKAGES.fullmatch(name)))
+
+
+def _snapshots(files: Collection[str], modules: Collection[str]) -> set[str]:
+    """Beside `test_x.py`: the folder `test_x`, and `test_x`, `test_x.*` or `snap_test_x.py` in a snapshot folder."""
+    stems = {module.removesuffix(".py") for module in modules}
+    found = {stem for stem in stems if f"{stem}/__init__.py" not in files}
+    kept = {paths.join(paths.parent(stem), kind, paths.name(stem)) for stem in stems for kind in _SNAPSHOT_FOLDERS}
+    for path in files:
+        folder, _, name = path.rpartition("/")
+        if folder.endswith(_SNAPSHOT_FOLDERS) and f"{folder}/{name.partition('.')[0].removeprefix('snap_')}" in kept:
+            found.add(path)
+    return found | kept

@@ -1,0 +1,1 @@
+"""Whom to trust: policies, trust files and attestations."""

@@ -1,0 +1,86 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from exhibit_format.errors import UsageError
+from tests.helpers.declared import tree_of
+from verifier.ecosystems.options import EnvironmentOptions
+from verifier.pack.settings import Settings, read_settings
+
+
+def settings_of(text, folder=""):
+    path = f"{folder}/pyproject.toml".lstrip("/")
+    return read_settings(tree_of({path: f"\ufeff[tool.exf]\n{text}\n".replace("\n", "\r\n")}), folder)
+
+
+def test_every_setting_in_a_loose_spelling():
+    text = """
+        Python = "3.12"
+        with = "pytest<9"
+        extras = ["a", "b"]
+        GROUP = "test"
+        requirement = "ci.txt"
+        projects = "."
+        exclude_newer = 2025-01-31
+        no_build = true
+        env = {A = "b=c", N = 1}
+        pytest_args = "-W 'ignore: x'"
+        test-files = "../data"
+        reruns = "3"
+        timeout = 60
+        also = "tests/test_a.py::test_b"
+    """
+    assert settings_of(text, "app") == Settings(
+        python="3.12",
+        with_=("pytest<9",),
+        extras=("a", "b"),
+        groups=("test",),
+        requirement_files=("app/ci.txt",),
+        projects=("app",),
+        exclude_newer=datetime(2025, 1, 31, 23, 59, 59, tzinfo=UTC),
+        no_build=True,
+        env={"A": "b=c", "N": "1"},
+        pytest_args=("-W", "ignore: x"),
+        test_files=("data",),
+        reruns=3,
+        timeout=60,
+        also=("app/tests/test_a.py::test_b",),
+    )
+
+
+@pytest.mark.parametrize("files", [{}, {"pyproject.toml": "[project]"}, {"pyproject.toml": "broken ["}])
+def test_no_table_means_no_settings(files):
+    assert read_settings(tree_of(files)) == Settings()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("extar = 'a'", "did you mean extra?"),
+        ("sandbox = 'none'", "on the command line"),
+        ("from_venv = '.venv'", "on the command line"),
+        ("python = '/tmp/python'", "a version in quotes"),
+        ("python = 3.10", "a version in quotes"),
+        ("with = 'a @ file:///tmp/a-1-py3-none-any.whl'", "no paths"),
+        ("with = 'a-1-py3-none-any.whl'", "no paths"),
+        ("requirements = '/tmp/list.txt'", "inside the repository"),
+        ("project = '..'", "inside the repository"),
+        ("reruns = 0", "from 1 to"),
+        ("reruns = true", "from 1 to"),
+        ("env = ['A']", "NAME=value"),
+        ("exclude-newer = 'soon'", "a date"),
+        ("extra = 'a'\nextras = 'b'", "two spellings"),
+        ("extra = [", "not valid TOML"),
+    ],
+)
+def test_bad_settings(text, said):
+    with pytest.raises(UsageError) as caught:
+        settings_of(text)
+    assert caught.value.reason == "bad-settings"
+    assert said in f"{caught.value.message} {caught.value.hint}"
+
+
+def test_the_command_line_wins():
+    settings = Settings(python="3.9", with_=("My_Tool<2", "b"), extras=("x",), groups=("g",))
+    filled = settings.fill(EnvironmentOptions(python="3.12", with_=("my-tool==3",), extras=("y",)))
+    assert filled == EnvironmentOptions(python="3.12", with_=("b", "my-tool==3"), extras=("y",), groups=("g",))

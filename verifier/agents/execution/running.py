@@ -1,0 +1,221 @@
+"""Run an agent on a private copy of a tree, and take what it left once its last process has ended."""
+
+import dataclasses
+import os
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.git import paths
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import GITLINK, Tree, tree_id
+from exhibit_format.scratch import scratch_folder
+from verifier.agents.execution.agent import READ_ONLY_FOLDER, Access, Agent, with_brief
+from verifier.agents.execution.agent_output import Transcript, with_absent_submodules, without_caches, without_secrets
+from verifier.agents.execution.programs import Needs, find_needs
+from verifier.agents.execution.redaction import NOT_SECRET_HINT, Secrets
+from verifier.agents.execution.view import PLACES, build_view
+from verifier.ecosystems.python.install.capture import capture_runtime
+from verifier.ecosystems.python.install.interpreters import choose_interpreter
+from verifier.ecosystems.python.install.layers import prepare_system
+from verifier.sandbox.base import PYTHON_PREFIX, HostView, Sandbox, System
+from verifier.sandbox.choose import choose_sandbox
+from verifier.sandbox.context import Context
+from verifier.sandbox.job import Command, Job, Outcome, run_job
+from verifier.sandbox.job_output import SNAPSHOTS
+from verifier.sandbox.mounts import HOST_PROGRAMS
+from verifier.support.files import FolderWriter
+
+OUTPUTS_VARIABLE = "EXF_OUTPUTS"
+_START_FAILURES = (126, 127)  # how shells, `env`, the loader and our supervisor say "not executable" and "not found"
+_LONGEST_QUOTE = 300
+_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin", f"{PYTHON_PREFIX}/bin")
+
+
+@dataclass(frozen=True)
+class AgentRun:
+    """No part holds the value of a passed variable. Every tree but `tree` is in a SHA-256 store of its own."""
+
+    tree: Tree
+    outputs: Tree
+    home: Tree
+    tmp: Tree
+    status: int  # negative for a signal
+    stopped: str | None  # "time", "memory", "disk", "processes", "output" or "crashed"
+    collected: bool  # False if the whole sandbox was ended: `tree` is then the given one, and the others are empty
+    log: bytes
+    stdout: bytes
+    seconds: float
+    redacted: tuple[str, ...]  # "log", and paths below work/, outputs/, home/ and tmp/
+
+    @property
+    def home_digest(self) -> str:
+        return tree_id("sha256", self.home.files)
+
+    @property
+    def tmp_digest(self) -> str:
+        return tree_id("sha256", self.tmp.files)
+
+
+def check_agent(agent: Agent, access: Access, context: Context) -> None:
+    """Raise now, ahead of any long work, what would keep the agent from starting."""
+    Secrets.named(access.variables)
+    find_needs(agent)
+    if agent.key_variable and not access.network:
+        hint = f"add --network --pass-env {agent.key_variable}"
+        raise UsageError("bad-option", f"the agent {agent.name} needs the network to reach its service", hint)
+    if agent.key_variable and not access.variables:
+        advice = f"if its service asks for one, add --pass-env {agent.key_variable}"
+        context.progress.note(f"the agent {agent.name} gets no stored login and no key; {advice}")
+    _sandbox(context)
+
+
+def run_agent(
+    agent: Agent,
+    brief: str,
+    tree: Tree,
+    access: Access,
+    context: Context,
+    *,
+    read_only: bool = False,
+    keep: Path | None = None,
+) -> AgentRun:
+    """Run the agent once, and return what it left. Raises `CannotRun` if its command does not start.
+
+    With `keep`, the agent's home and /tmp are written to `keep/home` and `keep/tmp`, which must not exist.
+    """
+    secrets, needs, sandbox = Secrets.named(access.variables), find_needs(agent), _sandbox(context)
+    _refuse_known_secrets(secrets, agent, brief, tree)
+    if keep:
+        keep.mkdir(mode=0o700, parents=True, exist_ok=True)
+        access = dataclasses.replace(access, hidden=(*access.hidden, keep))
+    transcript = Transcript(secrets)
+    command = Command(
+        with_brief(tuple(needs.argv), brief), brief.encode(errors="replace"), transcript.stdout, transcript.stderr
+    )
+    with scratch_folder() as staging:
+        view = build_view(needs, access, staging)
+        job = Job(
+            system=_system(_with_tree(view, tree, staging) if read_only else view, sandbox, context),
+            tree=Tree(tree.objects, {}) if read_only else tree,
+            script="",
+            request={},
+            directory=READ_ONLY_FOLDER if read_only else "",
+            env={**_variables(needs), **secrets.values},
+            seconds=min(access.seconds, sandbox.ceilings.seconds),
+            command=command,
+        )
+        started = time.monotonic()
+        outcome = run_job(sandbox, job)
+    seconds = time.monotonic() - started
+    log, stdout = transcript.finish(_host_paths(needs, access))
+    left, redacted = _leavings(outcome, tree, secrets)
+    if outcome.status in _START_FAILURES and not stdout and _left_nothing(left, tree, read_only=read_only):
+        raise _not_started(agent, outcome.status, log)
+    if keep:
+        _write(left["home"], keep / "home")
+        _write(left["tmp"], keep / "tmp")
+    return AgentRun(
+        tree=left["work"] if outcome.supervised and not read_only else tree,
+        outputs=left["outputs"],
+        home=left["home"],
+        tmp=left["tmp"],
+        status=outcome.status,
+        stopped=outcome.stopped or (None if outcome.supervised else "crashed"),
+        collected=outcome.supervised,
+        log=log,
+        stdout=stdout,
+        seconds=seconds,
+        redacted=(*(["log"] if transcript.held_secret else []), *redacted),
+    )
+
+
+def _left_nothing(left: dict[str, Tree], given: Tree, *, read_only: bool) -> bool:
+    """Return whether the tree is as it was given, and the agent's other folders are empty."""
+    unchanged = read_only or left["work"].files == given.files
+    return unchanged and not any(left[name].files for name in ("outputs", "home", "tmp"))
+
+
+def _not_started(agent: Agent, status: int, log: bytes) -> CannotRun:
+    message = f"the agent {agent.name} did not start (status {status})"
+    last_line = log.decode(errors="replace").strip().rpartition("\n")[2]
+    if last_line:
+        message += f": {last_line[:_LONGEST_QUOTE]}"
+    hint = "an agent sees little of this machine; show it the programs and libraries that it needs with --agent-path"
+    return CannotRun("agent-not-started", message, hint)
+
+
+def _sandbox(context: Context) -> Sandbox:
+    """Only bubblewrap can show the host's programs, so --sandbox and --image are for the tests alone."""
+    try:
+        if context.sandbox_name in ("auto", "bwrap") and not context.image and context.sandbox.name == "bwrap":
+            return context.sandbox
+    except CannotRun:
+        pass
+    try:
+        return choose_sandbox("bwrap")
+    except CannotRun as error:
+        message = f"an agent runs only in bubblewrap, never in Docker or unconfined, and {error.message}"
+        raise CannotRun("no-sandbox", message, error.hint) from None
+
+
+def _system(view: HostView, sandbox: Sandbox, context: Context) -> System:
+    """The supervisor runs on a copy of exf's own interpreter."""
+    captured = capture_runtime(choose_interpreter(sys.executable), context.cache, context.progress)
+    blobs = {captured.blob.blob.sha256: captured.blob}
+    system = prepare_system(captured.runtime, (), blobs, sandbox, context.cache, context.progress)
+    return dataclasses.replace(system, toolchain=True, view=view)
+
+
+def _with_tree(view: HostView, tree: Tree, staging: Path) -> HostView:
+    _write(tree, staging / "tree")
+    return dataclasses.replace(view, shown={**view.shown, f"{PLACES.work}/{READ_ONLY_FOLDER}": staging / "tree"})
+
+
+def _write(tree: Tree, folder: Path) -> None:
+    folder.mkdir()
+    folder.chmod(0o755)
+    FolderWriter(folder).tree(tree)
+
+
+def _variables(needs: Needs) -> dict[str, str]:
+    folders = dict.fromkeys((*map(str, needs.search_path), *_PATH))
+    return {"PATH": ":".join(folders), OUTPUTS_VARIABLE: f"{PLACES.tools}/outputs"}
+
+
+def _refuse_known_secrets(secrets: Secrets, agent: Agent, brief: str, tree: Tree) -> None:
+    """What the agent is given gets packed as it is, and a command line is open to every user of the machine."""
+
+    def refuse(where: str) -> None:
+        raise UsageError("secret-in-input", f"the value of a passed variable is in {where}", NOT_SECRET_HINT)
+
+    if any(secrets.are_in([text.encode(errors="replace")]) for text in (brief, agent.name, *agent.argv)):
+        refuse("the brief or the agent's command")
+    for path, entry in tree.files.items() if secrets.values else ():
+        if secrets.are_in([paths.to_bytes(path)]):
+            refuse("the name of a file")
+        if entry.mode != GITLINK and secrets.are_in(tree.objects.chunks(entry.oid)):
+            refuse(repr(path))
+
+
+def _host_paths(needs: Needs, access: Access) -> set[bytes]:
+    named = [Path(word) for word in needs.argv if os.path.isabs(word) and os.path.exists(word)]
+    folders = (*needs.installed, *(script.parent for script in needs.scripts), *map(Path.absolute, access.paths))
+    common = (*HOST_PROGRAMS, "/dev", "/proc", "/etc")
+    return {bytes(path) for path in (*named, *folders) if path.parts[2:] and not any(map(path.is_relative_to, common))}
+
+
+def _leavings(outcome: Outcome, given: Tree, secrets: Secrets) -> tuple[dict[str, Tree], list[str]]:
+    own = ObjectStore()
+    left, redacted = {}, list[str]()
+    for name in SNAPSHOTS:
+        raw = outcome.snapshots[name] if outcome.supervised else Tree(own, {})
+        if name == "work":
+            tree, found = without_secrets(without_caches(raw, given), given.objects, secrets)
+            left[name] = with_absent_submodules(tree, given)
+        else:
+            left[name], found = without_secrets(raw, own, secrets)
+        redacted += [f"{name}/{path}" for path in found]
+    return left, redacted

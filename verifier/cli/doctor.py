@@ -1,0 +1,71 @@
+"""What this machine has of what exf needs."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from verifier.ecosystems.python.install.interpreters import list_interpreters
+from verifier.keys.signing import default_key_path, own_public_key
+from verifier.sandbox.choose import survey_sandboxes
+from verifier.support.cache import Cache
+from verifier.support.wording import size_text
+
+_ROOM_FOR_A_REPLAY = 500 * 10**6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`missing` stops every replay; `optional` stops only what `detail` names."""
+
+    name: str
+    state: Literal["ok", "optional", "missing"]
+    detail: str
+    remedy: str | None = None
+
+
+def examine(cache: Cache) -> list[Finding]:
+    return [*_sandboxes(), _cache(cache), _pythons(), _git(), _compiler(), _key()]
+
+
+def _sandboxes() -> Iterator[Finding]:
+    statuses = survey_sandboxes()
+    lacking: Literal["optional", "missing"] = "optional" if any(each.usable for each in statuses) else "missing"
+    for each in statuses:
+        yield Finding(each.name, "ok" if each.usable else lacking, each.detail, each.remedy)
+
+
+def _cache(cache: Cache) -> Finding:
+    remedy = "set EXF_HOME to a folder with room that you can write to"
+    try:
+        cache.save_log("doctor", b"").unlink()
+        free = shutil.disk_usage(cache.folder).free
+    except OSError as error:
+        return Finding("cache", "missing", f"{cache.folder} cannot be written: {error.strerror}", remedy)
+    detail = f"{cache.folder}, with {size_text(free)} free"
+    return Finding("cache", "ok", detail) if free >= _ROOM_FOR_A_REPLAY else Finding("cache", "missing", detail, remedy)
+
+
+def _pythons() -> Finding:
+    if found := list_interpreters():
+        return Finding("python", "ok", ", ".join(dict.fromkeys(f"{each.version} ({each.origin})" for each in found)))
+    return Finding("python", "optional", "there is no CPython to pack", "install one, or pack with --image NAME")
+
+
+def _git() -> Finding:
+    if git := shutil.which("git"):
+        return Finding("git", "ok", subprocess.run([git, "--version"], capture_output=True, text=True).stdout.strip())
+    return Finding("git", "optional", "packing commits and unpacking need git; verifying does not", "install git")
+
+
+def _compiler() -> Finding:
+    if found := shutil.which("cc") or shutil.which("gcc"):
+        return Finding("compiler", "ok", found)
+    return Finding("compiler", "optional", "building a C extension needs one", "install gcc")
+
+
+def _key() -> Finding:
+    if key := own_public_key():
+        return Finding("key", "ok", f"{key.fingerprint}, in {default_key_path()}")
+    return Finding("key", "optional", "you have no signing key yet", "your first `exf pack` makes one")

@@ -1,0 +1,1 @@
+"""The Python ecosystem: CPython, wheels, project builds and pytest."""

@@ -1,0 +1,129 @@
+"""The small wrong edits that can be made to Python source."""
+
+import ast
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from verifier.ecosystems.python.analysis.editable_source import Edit, Located, Source, is_bare_constant
+
+Mutation = tuple[str, Edit]  # the operator's name, and its edit
+
+_BOUNDARIES = {b"<": b"<=", b"<=": b"<", b">": b">=", b">=": b">"}
+_PAIRS = {b"<": b">=", b">": b"<=", b"==": b"!=", b"is": b"is not", b"in": b"not in"}
+_OPPOSITES = _PAIRS | {second: first for first, second in _PAIRS.items()}
+_CONNECTIVES = {b"and": b"or", b"or": b"and"}
+_SWAPS = {b"+": b"-", b"-": b"+", b"*": b"/", b"/": b"*", b"//": b"/", b"%": b"//", b"**": b"*"}
+_SWAPS |= {b"<<": b">>", b">>": b"<<", b"&": b"|", b"|": b"&", b"^": b"&"}
+_ARITHMETIC = _SWAPS | {old + b"=": new + b"=" for old, new in _SWAPS.items()}
+_BUILTINS = {"min": b"max", "max": b"min", "any": b"all", "all": b"any"}
+_REMOVABLE = (ast.Expr, ast.AugAssign, ast.Raise, ast.Return, ast.Break, ast.Continue, ast.Delete, ast.Assert)
+_NOT_BEHAVIOUR = ("annotation", "returns", "type_params")
+_AROUND_OPERATORS = re.compile(rb"#[^\r\n]*|[()\\]")
+
+
+def mutations(source: Source) -> Iterator[Mutation]:
+    bindings = Counter(filter(None, map(_bound_name, ast.walk(source.tree))))
+    for node, in_message in _behaviour(source.tree):
+        yield from _of_conditions(source, node)
+        yield from _of_operators(source, node)
+        if isinstance(node, ast.Constant):
+            yield from _of_constant(source, node, in_message)
+        elif isinstance(node, ast.stmt):
+            yield from _of_statement(source, node, bindings)
+
+
+def _behaviour(tree: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
+    """Each node that runs, and whether it is part of an error's message."""
+    waiting: list[tuple[ast.AST, bool]] = [(tree, False)]
+    while waiting:
+        node, in_message = waiting.pop()
+        # Before Python 3.12, positions inside an f-string cannot be relied on.
+        if is_bare_constant(node) or isinstance(node, ast.JoinedStr) or _is_for_type_checkers(node):
+            continue
+        yield node, in_message
+        for name, value in reversed(list(ast.iter_fields(node))):
+            if name not in _NOT_BEHAVIOUR:
+                message = in_message or isinstance(node, ast.Raise) or name == "msg"
+                children = reversed(value) if isinstance(value, list) else [value]
+                waiting += [(child, message) for child in children if isinstance(child, ast.AST)]
+
+
+def _is_for_type_checkers(node: ast.AST) -> bool:
+    if not isinstance(node, ast.If) or node.orelse:
+        return False
+    return "TYPE_CHECKING" in (getattr(node.test, "id", None), getattr(node.test, "attr", None))
+
+
+def _of_conditions(source: Source, node: ast.AST) -> Iterator[Mutation]:
+    if isinstance(node, ast.While):
+        yield "condition", _replacing(source, node.test, b"False")
+    elif isinstance(node, ast.If | ast.IfExp | ast.comprehension):
+        for test in node.ifs if isinstance(node, ast.comprehension) else [node.test]:
+            yield from (("condition", _replacing(source, test, word)) for word in (b"True", b"False"))
+
+
+def _of_operators(source: Source, node: ast.AST) -> Iterator[Mutation]:
+    if isinstance(node, ast.Compare):
+        yield from _between(source, [node.left, *node.comparators], "boundary", _BOUNDARIES)
+        yield from _between(source, [node.left, *node.comparators], "comparison", _OPPOSITES)
+    elif isinstance(node, ast.BoolOp):
+        yield from _between(source, node.values, "boolean", _CONNECTIVES)
+    elif isinstance(node, ast.BinOp) and not isinstance(getattr(node.left, "value", None), str | bytes):
+        yield from _between(source, [node.left, node.right], "arithmetic", _ARITHMETIC)
+    elif isinstance(node, ast.AugAssign):
+        yield from _between(source, [node.target, node.value], "arithmetic", _ARITHMETIC)
+    elif isinstance(node, ast.UnaryOp) and (sign := re.compile(rb"not *|[-~]").match(source.text, source.start(node))):
+        yield "boolean" if isinstance(node.op, ast.Not) else "arithmetic", Edit(*sign.span(), b"")
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _BUILTINS:
+        yield "comparison", _replacing(source, node.func, _BUILTINS[node.func.id])
+
+
+def _between(source: Source, operands: list[ast.expr], name: str, table: dict[bytes, bytes]) -> Iterator[Mutation]:
+    """The tree gives an operator no position: it is what lies between two operands, less brackets and comments."""
+    for left, right in itertools.pairwise(operands):
+        start = source.end(left)
+        gap = _AROUND_OPERATORS.sub(lambda found: b" " * len(found[0]), source.text[start : source.start(right)])
+        if new := table.get(b" ".join(gap.split())):
+            yield name, Edit(start + len(gap) - len(gap.lstrip()), start + len(gap.rstrip()), new)
+
+
+def _of_constant(source: Source, node: ast.Constant, in_message: bool) -> Iterator[Mutation]:
+    value = node.value
+    if isinstance(value, bool):
+        yield "boolean", _replacing(source, node, b"False" if value else b"True")
+    elif isinstance(value, int | float) and value < 2**256:  # a longer one may be too long to print
+        for near in (value + 1, value - 1):
+            yield "constant", _replacing(source, node, (f"({near})" if near < 0 else f"{near}").encode())
+    elif isinstance(value, str | bytes) and not in_message:
+        prefix = b"b" if isinstance(value, bytes) else b""
+        yield "constant", _replacing(source, node, prefix + (b'""' if value else b'"x"'))
+
+
+def _of_statement(source: Source, node: ast.stmt, bindings: Counter[str]) -> Iterator[Mutation]:
+    if isinstance(node, ast.Return) and node.value:
+        yield "return", _replacing(source, node, b"return None")
+    elif isinstance(node, _REMOVABLE) or _reassigns(node, bindings):
+        yield "removal", _replacing(source, node, b"pass")
+
+
+def _reassigns(node: ast.stmt, bindings: Counter[str]) -> bool:
+    """Without the only assignment to a name, any test that gets there fails, which would flatter it."""
+    if isinstance(node, ast.Assign):
+        targets = node.targets
+    elif isinstance(node, ast.AnnAssign) and node.value:
+        targets = [node.target]
+    else:
+        return False
+    return all(bindings[name] > 1 for target in targets for name in filter(None, map(_bound_name, ast.walk(target))))
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    if isinstance(node, ast.arg):
+        return node.arg
+    return node.id if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) else None
+
+
+def _replacing(source: Source, node: Located, new: bytes) -> Edit:
+    return Edit(source.start(node), source.end(node), new)

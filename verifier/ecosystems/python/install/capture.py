@@ -1,0 +1,83 @@
+"""An interpreter as a root file system that needs nothing from the machine it runs on."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from exhibit_format.errors import CannotRun
+from exhibit_format.git.packs import write_pack
+from exhibit_format.model.blobs import Blob, BlobFile
+from exhibit_format.model.environment import Runtime
+from verifier.ecosystems.python.install.facts import Facts, inspect
+from verifier.ecosystems.python.install.interpreters import Interpreter
+from verifier.ecosystems.python.install.recipe import recipe
+from verifier.rootfs.filesystem import FileSystem, HostFiles, stamp
+from verifier.rootfs.program_names import name_of, settle
+from verifier.rootfs.space import disk_errors
+from verifier.support.cache import Cache, cache_key
+from verifier.support.progress import Progress
+
+_PACK, _DESCRIPTION, _INPUTS = "runtime.pack.zst", "runtime.json", "inputs.json"
+
+
+@dataclass(frozen=True)
+class CapturedRuntime:
+    runtime: Runtime
+    blob: BlobFile
+    libc: str  # such as "glibc-2.36" or "musl-1.2"
+
+
+def capture_runtime(
+    interpreter: Interpreter, cache: Cache, progress: Progress, programs: Sequence[str] = ()
+) -> CapturedRuntime:
+    """Each of `programs` is a name or a path."""
+    programs = settle(programs)
+
+    def make(folder: Path) -> None:
+        progress.step(", ".join([f"Capturing Python {interpreter.version}", *map(name_of, programs)]))
+        source = HostFiles()
+        try:
+            write_capture(source, inspect(interpreter.path), folder, programs)
+        except PermissionError as error:
+            message = f"cannot read {error.filename}, which the runtime of Python {interpreter.version} needs"
+            raise CannotRun("bad-python", message, "name another interpreter with --python") from None
+        (folder / _INPUTS).write_text(json.dumps([source.consulted, stamp(source.consulted)]))
+
+    # Which files are inputs is known only afterwards. So an entry lists them, and once they have changed,
+    # their new state is the key to the entry that follows it.
+    key = cache_key(recipe(), os.fsencode(interpreter.path), *map(os.fsencode, programs))
+    while True:
+        with disk_errors(cache):
+            folder = cache.entry("runtimes", key, make)
+        consulted, then = json.loads((folder / _INPUTS).read_text())
+        if (now := stamp(consulted)) == then:
+            return read_capture(folder)
+        key = cache_key(key, now)
+
+
+def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequence[str] = ()) -> None:
+    if not facts.platform.startswith("linux-"):
+        message = f"exhibits run on Linux, and this Python is for {facts.platform}"
+        raise CannotRun("wrong-platform", message, "take the runtime from a local Docker image with --image NAME")
+    from verifier.ecosystems.python.install.contents import assemble  # a warm cache needs no ELF reader
+
+    objects, tree, python = assemble(source, facts, programs)
+    blob = write_pack(objects, folder / _PACK).blob
+    runtime = Runtime(
+        pack=blob.sha256,
+        tree=tree,
+        python=python,
+        version=facts.version,
+        platform=facts.platform,
+        programs=tuple(map(name_of, programs)),
+    )
+    (folder / _DESCRIPTION).write_bytes(msgspec.json.encode((runtime, blob, facts.libc)))
+
+
+def read_capture(folder: Path) -> CapturedRuntime:
+    runtime, blob, libc = msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=tuple[Runtime, Blob, str])
+    return CapturedRuntime(runtime, BlobFile(blob, folder / _PACK), libc)

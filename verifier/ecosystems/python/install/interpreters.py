@@ -1,0 +1,201 @@
+"""The CPythons of this machine, and which of them suits a project."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
+
+from exhibit_format.errors import CannotRun
+from verifier.ecosystems.python.install.facts import OLDEST_MINOR, inspect
+
+_PROGRAM = re.compile(r"python3\.([0-9]+)")
+_VERSION_REQUEST = re.compile(r"(?:c?python[-@]?)?([0-9]+(?:\.[0-9]+){0,2}(?:(?:a|b|rc)[0-9]+)?)", re.IGNORECASE)
+_CONDA_FOLDERS = ("miniconda3", "miniconda", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda", "conda")
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """`path` is the real program: no link, no shim and no virtual environment's copy."""
+
+    path: Path
+    version: str
+    origin: str  # "system", "pyenv", "uv", "conda", "runner", or "path" for one that was named
+
+    @property
+    def release(self) -> Version:
+        return Version(self.version.rstrip("+"))
+
+
+def list_interpreters() -> list[Interpreter]:
+    """Newest first."""
+    found: dict[Path, Interpreter | None] = {}
+    for origin, folder in _program_folders():
+        for program in _programs_in(folder):
+            if program not in found:
+                found[program] = _describe(program, origin)
+    return sorted(filter(None, found.values()), key=lambda interpreter: interpreter.release, reverse=True)
+
+
+def choose_interpreter(
+    request: str | None, *, pinned: str | None = None, requires: str | None = None, date: datetime | None = None
+) -> Interpreter:
+    """`request` is `--python`, `pinned` the text of `.python-version`, and `date` the fix's."""
+    if request:
+        return _requested(request)
+    installed = list_interpreters()
+    allowed = _allowed(installed, requires)
+    if not allowed:
+        raise _missing(
+            f"that meets requires-python {requires}" if requires else f"3.{OLDEST_MINOR} or later", installed
+        )
+    return _pinned(allowed, pinned or "") or _of_its_time(allowed, date)
+
+
+def installed_minors(requires: str | None) -> list[int]:
+    return sorted({each.release.minor for each in _allowed(list_interpreters(), requires)})
+
+
+def requested_version(request: str) -> str | None:
+    """None if the request names a program, as `python3` does."""
+    found = _VERSION_REQUEST.fullmatch(request)
+    return found[1] if found and request != "python3" else None
+
+
+def is_release_of(full_version: str, version: str) -> bool:
+    return bool(re.match(re.escape(version) + "(?![0-9])", full_version))
+
+
+def _requested(request: str) -> Interpreter:
+    if version := requested_version(request):
+        installed = list_interpreters()
+        if matching := _matching(installed, version):
+            return _preferred(matching)
+        if Version(version) < Version(f"3.{OLDEST_MINOR}") and version != "3":
+            raise _missing(f"{version} that exf can use: the oldest is 3.{OLDEST_MINOR}", installed)
+        raise _missing(version, installed, version)
+    path = Path(os.path.expanduser(request))
+    program = shutil.which(path.absolute() / "bin/python3" if os.path.isdir(path) else os.path.expanduser(request))
+    if program is None:
+        raise _missing(f"at {request}", list_interpreters())
+    facts = inspect(Path(program).absolute())
+    return Interpreter(Path(facts.executable), facts.version, "path")
+
+
+def _allowed(installed: list[Interpreter], requires: str | None) -> list[Interpreter]:
+    try:
+        wanted = SpecifierSet(requires or "")
+    except InvalidSpecifier:
+        return installed  # installers pass over a requires-python that they cannot read, too
+    return [each for each in installed if wanted.contains(each.release.base_version)]
+
+
+def _pinned(allowed: list[Interpreter], text: str) -> Interpreter | None:
+    """The first version listed that is installed, or failing that another patch release of one."""
+    words = re.sub(r"#.*", "", text).split()
+    versions = [found[1] for word in words if (found := _VERSION_REQUEST.match(word))]
+    for version in versions + [".".join(version.split(".")[:2]) for version in versions]:
+        if matching := _matching(allowed, version):
+            return _preferred(matching)
+    return None
+
+
+def _of_its_time(allowed: list[Interpreter], date: datetime | None) -> Interpreter:
+    """The wheels of the fix's day were not built for Pythons that came after it."""
+    # Since 3.8 in 2019, each minor version has come out in October of the next year (PEP 602).
+    timely = [each for each in allowed if date is None or (2011 + each.release.minor, 10) < (date.year, date.month)]
+    return _preferred(timely or [each for each in allowed if each.release.minor == allowed[-1].release.minor])
+
+
+def _preferred(candidates: list[Interpreter]) -> Interpreter:
+    """The one that exf runs on is known to work. Otherwise the newest final release."""
+    own = _own_program()
+    return max(candidates, key=lambda each: (each.path == own, not each.release.is_prerelease, each.release))
+
+
+def _matching(candidates: list[Interpreter], version: str) -> list[Interpreter]:
+    return [each for each in candidates if is_release_of(each.version, version)]
+
+
+def _missing(wanted: str, installed: Sequence[Interpreter], version: str = "VERSION") -> CannotRun:
+    versions = ", ".join(dict.fromkeys(each.version for each in installed)) or "none"
+    return CannotRun(
+        "no-python",
+        f"found no CPython {wanted} (installed: {versions})",
+        f"install one with `uv python install {version}` or `pyenv install {version}`, or name one with --python PATH",
+    )
+
+
+def _own_program() -> Path:
+    return Path(os.path.realpath(Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}")))
+
+
+def _program_folders() -> Iterator[tuple[str, Path]]:
+    home = Path(os.path.expanduser("~"))
+    data = _folder_named_by("XDG_DATA_HOME", home / ".local/share")
+    managed = {
+        "pyenv": _children(_folder_named_by("PYENV_ROOT", home / ".pyenv") / "versions"),
+        "uv": _children(_folder_named_by("UV_PYTHON_INSTALL_DIR", data / "uv/python")),
+        "conda": _conda_prefixes(home, data),
+        "runner": _tool_cache_prefixes(),
+    }
+    for origin, prefixes in managed.items():
+        yield from ((origin, prefix / "bin") for prefix in prefixes)
+    for folder in (str(_own_program().parent), *os.get_exec_path(), "/usr/local/bin", "/usr/bin"):
+        if os.path.isabs(folder):  # a relative one would run whatever the project holds under that name
+            yield "system", Path(folder)
+
+
+def _conda_prefixes(home: Path, data: Path) -> list[Path]:
+    roots = [place / name for place in (home, Path("/opt")) for name in _CONDA_FOLDERS] + [data / "mamba"]
+    roots += [Path(value) for name in ("CONDA_PREFIX", "MAMBA_ROOT_PREFIX") if (value := os.environ.get(name))]
+    with suppress(OSError):
+        roots += [Path(os.fsdecode(line)) for line in (home / ".conda/environments.txt").read_bytes().splitlines()]
+    return [prefix for root in roots if root.is_absolute() for prefix in (root, *_children(root / "envs"))]
+
+
+def _tool_cache_prefixes() -> list[Path]:
+    """Return the Pythons that a GitHub Actions runner keeps off PATH, in `Python/VERSION/ARCHITECTURE`."""
+    tool_cache = Path(os.environ.get("RUNNER_TOOL_CACHE", ""))
+    if not tool_cache.is_absolute():
+        return []
+    return [prefix for version in _children(tool_cache / "Python") for prefix in _children(version)]
+
+
+def _folder_named_by(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default)
+
+
+def _children(folder: Path, start: str = "") -> list[Path]:
+    try:
+        return [folder / name for name in sorted(os.listdir(folder)) if name.startswith(start)]
+    except OSError:
+        return []
+
+
+def _programs_in(folder: Path) -> Iterator[Path]:
+    for path in _children(folder, "python3."):
+        if (name := _PROGRAM.fullmatch(path.name)) and int(name[1]) >= OLDEST_MINOR and os.access(path, os.X_OK):
+            yield Path(os.path.realpath(path))
+
+
+def _describe(program: Path, origin: str) -> Interpreter | None:
+    """Shims, copies in virtual environments and other implementations have no such standard library beside them."""
+    prefix = program.parent.parent
+    if not any(os.path.isfile(prefix / lib / program.name / "os.py") for lib in ("lib", "lib64")):
+        return None
+    with suppress(OSError):  # the header saves starting the program
+        header = (prefix / "include" / program.name / "patchlevel.h").read_bytes()
+        if version := re.search(rb'#define PY_VERSION\s+"(3\.\d+\.\d+(?:(?:a|b|rc)\d+)?\+?)"', header):
+            return Interpreter(program, version[1].decode(), origin)
+    try:
+        return Interpreter(program, inspect(program).version, origin)
+    except CannotRun:
+        return None

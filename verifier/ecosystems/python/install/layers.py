@@ -1,0 +1,159 @@
+"""The two read-only layers under every job, kept in the cache: the runtime, and the wheels installed."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from exhibit_format.errors import CannotRun, Rejected
+from exhibit_format.git import paths
+from exhibit_format.git.packs import read_pack
+from exhibit_format.git.trees import EXECUTABLE, Tree, read_tree
+from exhibit_format.limits import KIB, MIB
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import Runtime, Wheel
+from verifier.ecosystems.python.install import likely_imports
+from verifier.ecosystems.python.install.bytecode import SITE_PACKAGES, compile_sources, is_bytecode, read_source
+from verifier.ecosystems.python.install.recipe import recipe
+from verifier.rootfs.merging import merge_folders
+from verifier.rootfs.space import disk_errors, require_space
+from verifier.sandbox.base import Places, Sandbox, System
+from verifier.sandbox.parallel import run_all
+from verifier.support.cache import Cache, cache_key
+from verifier.support.files import FolderWriter
+from verifier.support.progress import Progress
+
+_MOUNT_POINTS = [place.lstrip("/") for place in (Places().wheels, *Places().writable, "/proc", "/dev", "/sys")]
+_REAL_FOLDERS = ["etc", "usr"]  # a sandbox may mount something inside them
+_BLOCK_BYTES = 4 * KIB
+_LARGE_WHEEL_BYTES = 1 * MIB  # worth a box of its own, and sharing between environments
+
+
+def prepare_system(
+    runtime: Runtime,
+    wheels: Sequence[Wheel],
+    blobs: Mapping[str, BlobFile],
+    sandbox: Sandbox,
+    cache: Cache,
+    progress: Progress,
+    *,
+    toolchain: bool = False,
+) -> System:
+    """`blobs` are by SHA-256. Only those that the cache has not laid out already are read."""
+    if runtime.platform != sandbox.platform:
+        message = f"the runtime is for {runtime.platform}, and this sandbox runs {sandbox.platform}"
+        raise CannotRun("wrong-platform", message, f"use a {runtime.platform} machine, or check it with --no-replay")
+    layers = _Layers(runtime, blobs, sandbox, cache, progress)
+    with disk_errors(cache):
+        return replace(layers.with_wheels(layers.root(), wheels), toolchain=toolchain)
+
+
+def importable_names(system: System) -> frozenset[str]:
+    """The top-level modules of the standard library and the wheels, less the built-in ones, which nothing shadows."""
+    stdlibs = _stdlib_folders(system.python)
+    folders = [(system.root, paths.join(stdlib, below)) for stdlib in stdlibs for below in ("", "lib-dynload")]
+    folders += [(system.wheels, SITE_PACKAGES)] if system.wheels else []
+    return frozenset(name for layer, folder in folders for name in _modules_in(layer, folder))
+
+
+@dataclass(frozen=True)
+class _Layers:
+    runtime: Runtime
+    blobs: Mapping[str, BlobFile]
+    sandbox: Sandbox
+    cache: Cache
+    progress: Progress
+
+    def root(self) -> System:
+        key = cache_key(recipe(), self.runtime)
+
+        def make(folder: Path) -> None:
+            self.progress.step(f"Unpacking Python {self.runtime.version}")
+            sources = _write_root(self.runtime, self._blob(self.runtime.pack), folder)
+            # The key is that of the finished root: to the compiler they are alike, and Docker imports only one.
+            self._compile(folder, sources, System(key, folder, self.runtime.python))
+
+        return System(key, self.cache.entry("roots", key, make), self.runtime.python)
+
+    def with_wheels(self, root: System, wheels: Sequence[Wheel]) -> System:
+        key = cache_key("set", root.key, _names(wheels))
+
+        def make(folder: Path) -> None:
+            self.progress.step(f"Installing {len(wheels)} wheel{'' if len(wheels) == 1 else 's'}")
+            large = [each for each in wheels if self._blob(each.sha256).blob.expanded_size >= _LARGE_WHEEL_BYTES]
+            groups = [*([each] for each in large), [each for each in wheels if each not in large]]
+            merge_folders(run_all([partial(self._installed, root, each) for each in groups], self.sandbox), folder)
+
+        return replace(root, key=key, wheels=self.cache.entry("wheel-sets", key, make))
+
+    def _installed(self, root: System, wheels: Sequence[Wheel]) -> Path:
+        def make(folder: Path) -> None:
+            from verifier.ecosystems.python.install.wheel_layer import install_wheels  # a warm cache needs no installer
+
+            files = [(wheel.filename, self._blob(wheel.sha256)) for wheel in wheels]
+            require_space(folder, _with_bytecode(sum(file.blob.expanded_size for _, file in files)))
+            written = install_wheels(files, folder)
+            self._compile(
+                folder, likely_imports.wheel_modules(written, SITE_PACKAGES, partial(read_source, folder)), root
+            )
+
+        return self.cache.entry("installed-wheels", cache_key(root.key, _names(wheels)), make)
+
+    def _compile(self, folder: Path, sources: Sequence[str], root: System) -> None:
+        compile_sources(folder, sources, self.runtime.minor_version, root, self.sandbox)
+
+    def _blob(self, sha256: str) -> BlobFile:
+        if sha256 not in self.blobs:
+            raise CannotRun("missing-blob", f"the blob {sha256} is not at hand", "name its folder with --blobs DIR")
+        return self.blobs[sha256]
+
+
+def _names(wheels: Sequence[Wheel]) -> list[tuple[str, str]]:
+    return [(wheel.filename, wheel.sha256) for wheel in wheels]
+
+
+def _with_bytecode(size: int) -> int:
+    return size + size // 2
+
+
+def _write_root(runtime: Runtime, pack: BlobFile, folder: Path) -> list[str]:
+    """Returns the sources to compile."""
+    require_space(folder, pack.blob.expanded_size)
+    whole = read_tree(read_pack(pack), runtime.tree)
+    tree = Tree(whole.objects, {path: entry for path, entry in whole.files.items() if not is_bytecode(path)})
+    _check_root(tree, runtime.python)
+    require_space(folder, _with_bytecode(sum(tree.size(path) + _BLOCK_BYTES for path in tree.files)))
+    writer = FolderWriter(folder)
+    for path in (*_MOUNT_POINTS, *_REAL_FOLDERS):
+        writer.folder(path)
+    writer.tree(tree)
+    files = [path for path in tree.files if tree.is_file(path)]
+    return [path for lib in _stdlib_folders(runtime.python) for path in likely_imports.standard_modules(files, lib)]
+
+
+def _check_root(tree: Tree, python: str) -> None:
+    if python not in tree.files or tree.files[python].mode != EXECUTABLE:
+        raise Rejected("bad-runtime", f"the runtime has no program at {python!r}")
+    # Mounting on a link would follow it, out of the runtime.
+    folders = {*_MOUNT_POINTS, *_REAL_FOLDERS, *(above for path in _MOUNT_POINTS for above in paths.ancestors(path))}
+    inside = tuple(f"{path}/" for path in _MOUNT_POINTS)
+    for path in tree.files:
+        if path in folders or path.startswith(inside):
+            raise Rejected("bad-runtime", f"the runtime has {path!r}, where the sandbox needs a folder of its own")
+
+
+def _stdlib_folders(python: str) -> list[str]:
+    """The interpreter is `bin/python3.X` under its prefix, and its library has the same name."""
+    return [paths.join(paths.parent(paths.parent(python)), lib, paths.name(python)) for lib in ("lib", "lib64")]
+
+
+def _modules_in(layer: Path, folder: str) -> Iterator[str]:
+    place = layer.resolve() / os.fsdecode(paths.to_bytes(folder))
+    if os.path.realpath(place) != str(place) or not place.is_dir():
+        return
+    for item in list(os.scandir(place)):
+        pattern = r"(\w+)" if item.is_dir(follow_symlinks=False) else r"(\w+)(?:\.py|(?:\.[^.]+)?\.so)"
+        if (found := re.fullmatch(pattern, item.name)) and item.name != "__pycache__":
+            yield found[1]

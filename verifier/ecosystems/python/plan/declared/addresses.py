@@ -1,0 +1,45 @@
+"""The address of a package that a tool's table or a lock takes from somewhere other than an index."""
+
+from urllib.parse import quote
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from verifier.ecosystems.python.plan.declared.model import in_tree
+from verifier.ecosystems.python.plan.declared.reading import PROJECT_FILES, Table, locate, string
+
+_VERSION_CONTROL = ("git", "hg", "svn", "bzr")
+_REVISIONS = ("rev", "ref", "tag", "branch")
+_PLACES = ("url", "path", "file", "editable", "directory", "virtual")
+
+
+def address_of(entry: Table, tree: Tree, folder: str) -> str | None:
+    """Return the URL that an entry names, or None if it names none.
+
+    uv, Poetry, Pipenv, PDM and hatch use the same few keys. A relative path starts at `folder`.
+    """
+    subdirectory = string(entry.get("subdirectory"))
+    fragment = f"#subdirectory={quote(subdirectory)}" if subdirectory else ""
+    for system in _VERSION_CONTROL:
+        if repository := string(entry.get(system)):
+            revisions = [f"@{revision}" for key in _REVISIONS if (revision := string(entry.get(key)))]
+            return _without_spaces(
+                f"{system}+{repository.removeprefix(f'{system}+')}{''.join(revisions[:1])}{fragment}"
+            )
+    for key in _PLACES:
+        if place := string(entry.get(key)):
+            if "://" in place:
+                return _without_spaces(place + fragment)
+            return _path_address(tree, folder, paths.join(place.removeprefix("file:"), subdirectory or ""))
+    return None
+
+
+def _path_address(tree: Tree, folder: str, written: str) -> str | None:
+    """Return the address of the tree's project at a path, or else a `file:` address, which is never fetched."""
+    path = locate(folder, written)
+    if path is not None and any(paths.join(path, name) in tree.files for name in PROJECT_FILES):
+        return in_tree(path).url
+    return f"file:{quote(written)}"
+
+
+def _without_spaces(url: str) -> str:
+    return "%20".join(url.split())

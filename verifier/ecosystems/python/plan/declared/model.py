@@ -1,0 +1,235 @@
+"""Requirements as the planner sees them, whichever file they came from."""
+
+import copy
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+from urllib.parse import quote, unquote
+
+from packaging.markers import InvalidMarker, Marker, UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from exhibit_format.model.environment import Wheel
+from verifier.ecosystems.python.index.settings import redact
+from verifier.ecosystems.python.markers import marker_environment
+
+_IN_TREE = "tree://root/"
+
+_QUOTED = r"""(?:"[^"]*"|'[^']*')"""
+_SELECTOR = r"(?:extras?|dependency_groups)"
+_OPERATOR = r"(?:[=!]=|(?:not\s+)?in)"
+# Other quoted text is matched too, so that the search never starts inside it.
+_SELECTING_CLAUSE = re.compile(
+    rf"(?P<clause>\b{_SELECTOR}\s*{_OPERATOR}\s*{_QUOTED}|{_QUOTED}\s*{_OPERATOR}\s*{_SELECTOR}\b)|{_QUOTED}"
+)
+_LONGEST_ENTRY = 100
+
+EVERY_NAME = "*"
+
+SetKind = Literal["extra", "group", "file", "environment"]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """An entry that exf cannot read or does not honour. `problem` continues a sentence that starts with the entry."""
+
+    file: str
+    line: int | None
+    text: str
+    problem: str
+    is_dropped: bool = True  # False if the requirement still counts, and only a detail is not applied
+
+    def __str__(self) -> str:
+        place = f"{self.file}, line {self.line}" if self.line else self.file
+        entry = f"{redact(self.text)[:_LONGEST_ENTRY]!r} " if self.text else ""
+        return f"{place}: {entry}{self.problem}"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where `file` says that a package comes from: an address, or else an index, for which `name` may be a pattern.
+
+    An origin that holds only with some extra, group or environment is not certain.
+    """
+
+    name: str
+    file: str
+    address: str | None = None
+    index: str | None = None
+    is_certain: bool = True
+
+    @property
+    def folder(self) -> str | None:
+        """The folder of the tree that the address means, if it means one."""
+        return _folder_at(self.address or "")
+
+    @property
+    def place(self) -> str:
+        """The address or the index, fit to be shown."""
+        if self.folder is not None:
+            return f"the folder {self.folder or '.'}"
+        return redact(self.address or self.index or "")
+
+
+@dataclass(frozen=True)
+class DeclaredSet:
+    """Requirements that are installed together. `constraints` limit versions, and install nothing.
+
+    An implied set is a tool's default, which the project did not write. It is never installed whole.
+    """
+
+    kind: SetKind
+    name: str
+    requirements: tuple[Requirement, ...]
+    constraints: tuple[Requirement, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    indexes: tuple[Origin, ...] = ()
+    is_implied: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """What a project says of itself. An application lists dependencies too, but is not `packaged`."""
+
+    name: str | None = None
+    version: str | None = None
+    python: str | None = None
+    runtime: tuple[Requirement, ...] = ()
+    extras: Mapping[str, tuple[Requirement, ...]] = field(default_factory=dict)
+    packaged: bool = True
+    notices: tuple[Notice, ...] = ()
+
+    def over(self, other: "Metadata") -> "Metadata":
+        return Metadata(
+            name=self.name or other.name,
+            version=self.version or other.version,
+            python=self.python or other.python,
+            runtime=self.runtime or other.runtime,
+            extras={**other.extras, **self.extras},
+            packaged=self.packaged and other.packaged,
+            notices=self.notices + other.notices,
+        )
+
+
+@dataclass(frozen=True)
+class Target:
+    """The Python that the tests will run on, which need not be the one that runs exf."""
+
+    version: str
+    machine: str = "x86_64"
+
+    @property
+    def minor(self) -> int:
+        return int(self.version.split(".")[1])
+
+    def admits(self, marker: Marker | None, extra: str = "") -> bool:
+        environment = marker_environment(self.version.removesuffix("+"), self.machine) | {"extra": extra}
+        try:
+            return marker is None or marker.evaluate(environment)
+        except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+            return True
+
+    def admits_some_extra(self, marker: str) -> bool:
+        """Return whether a marker holds on this Python, with its clauses about extras and groups taken as true."""
+        return self.admits(parse_marker(_without_selectors(marker)))
+
+    def select(self, requirements: Iterable[Requirement], extra: str = "") -> list[Requirement]:
+        """Those that apply here, without their markers."""
+        return [with_marker(each, None) for each in requirements if self.admits(each.marker, extra)]
+
+
+def parse(text: str) -> Requirement | None:
+    try:
+        return Requirement(text.strip())
+    except InvalidRequirement:
+        return None
+
+
+def parse_marker(text: str | None) -> Marker | None:
+    try:
+        return Marker(text) if text else None
+    except InvalidMarker:
+        return None
+
+
+def is_marker(text: str) -> bool:
+    """Return whether a text is a marker that can be evaluated."""
+    try:
+        Marker(_without_selectors(text)).evaluate(marker_environment("3.0.0", "x86_64"))
+    except (InvalidMarker, UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+        return False
+    return True
+
+
+def _without_selectors(marker: str) -> str:
+    """Return the marker with a clause that always holds in place of each one about extras or groups."""
+    return _SELECTING_CLAUSE.sub(lambda found: " os_name != '' " if found["clause"] else found[0], marker)
+
+
+def normal(name: str) -> str:
+    return canonicalize_name(name)
+
+
+def name_of(requirement: Requirement) -> str:
+    return normal(requirement.name)
+
+
+def distribution_of(wheel: Wheel) -> str:
+    return normal(wheel.filename.partition("-")[0])
+
+
+def with_marker(requirement: Requirement, marker: Marker | None) -> Requirement:
+    changed = copy.copy(requirement)
+    changed.marker = marker
+    return changed
+
+
+def with_specifier(requirement: Requirement, specifier: SpecifierSet) -> Requirement:
+    changed = copy.copy(requirement)
+    changed.specifier = specifier
+    return changed
+
+
+def only_if(requirement: Requirement, condition: str | None) -> Requirement:
+    if condition and requirement.marker:
+        condition = f"({requirement.marker}) and ({condition})"
+    return with_marker(requirement, parse_marker(condition) or requirement.marker)
+
+
+def in_tree(folder: str, extras: Iterable[str] = ()) -> Requirement:
+    """A requirement for the project in a folder of the same repository, whose name is not known yet."""
+    requirement = Requirement(f"project @ {_IN_TREE}{quote(folder)}")
+    requirement.extras = {normal(extra.strip()) for extra in extras if extra.strip()}
+    return requirement
+
+
+def folder_of(requirement: Requirement) -> str | None:
+    return _folder_at(requirement.url or "")
+
+
+def _folder_at(url: str) -> str | None:
+    return unquote(url.removeprefix(_IN_TREE)) if url.startswith(_IN_TREE) else None
+
+
+def pinned_version(requirement: Requirement) -> str | None:
+    exact = (each.version for each in requirement.specifier if each.operator in ("==", "==="))
+    return next((version for version in exact if "*" not in version), None)
+
+
+def is_version(text: object) -> bool:
+    try:
+        return isinstance(text, str) and bool(Version(text))
+    except InvalidVersion:
+        return False
+
+
+def satisfiable(specifier: SpecifierSet) -> bool:
+    """Whether any version could match. If one can, one at or just above a bound can."""
+    bounds = [each.version.removesuffix(".*") for each in specifier]
+    above = [f"{found[0]}.0.0.0.1" for bound in bounds if (found := re.match(r"[\d!.]*\d", bound))]
+    candidates = filter(is_version, ["0", *bounds, *above])
+    return any(specifier.contains(version, prereleases=True) for version in candidates)

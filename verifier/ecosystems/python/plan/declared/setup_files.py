@@ -1,0 +1,132 @@
+"""setup.cfg, and as much of setup.py as can be read without running it. The build tells the rest."""
+
+import ast
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from packaging.requirements import Requirement
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Metadata, Notice, is_marker, normal, only_if
+from verifier.ecosystems.python.plan.declared.reading import Table, line_of, read_ini, read_text, string, strings, table
+from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
+from verifier.ecosystems.python.syntax import parse_python
+
+_MAX_ITEMS = 10_000  # `a = a + a`, repeated, would otherwise fill the memory
+
+
+def setup_metadata(tree: Tree, folder: str) -> Metadata | None:
+    arguments = _setup_arguments(tree, folder)
+    if arguments is None:
+        return None
+    reader = _reader(tree, folder)
+    runtime = reader.read_list(_lines(arguments.get("install_requires")))
+    extras: dict[str, tuple[Requirement, ...]] = {}
+    for key, lines in table(arguments, "extras_require").items():
+        name, _, condition = key.partition(":")
+        if condition and not is_marker(condition):
+            reader.note(key, "has a marker that cannot be evaluated")
+            continue
+        found = tuple(only_if(each, condition) for each in reader.read_list(_lines(lines)))
+        if name:
+            extras[normal(name)] = extras.get(normal(name), ()) + found
+        else:
+            runtime += found
+    version = string(arguments.get("version"))
+    return Metadata(
+        name=string(arguments.get("name")),
+        version=None if not version or ":" in version else version,
+        python=string(arguments.get("python_requires")),
+        runtime=runtime,
+        extras=extras,
+        notices=tuple(_in_their_files(tree, folder, reader.notices)),
+    )
+
+
+def setup_sets(tree: Tree, folder: str) -> Iterator[DeclaredSet]:
+    if lines := _lines((_setup_arguments(tree, folder) or {}).get("tests_require")):
+        found = _reader(tree, folder).read_set(lines, "environment", "tests_require")
+        yield dataclasses.replace(found, notices=tuple(_in_their_files(tree, folder, found.notices)))
+
+
+def called_name(call: ast.Call) -> str:
+    function = call.func
+    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+
+
+def _setup_arguments(tree: Tree, folder: str) -> Table | None:
+    config = read_ini(tree, paths.join(folder, "setup.cfg"))
+    script = read_text(tree, paths.join(folder, "setup.py")) or ""
+    # A module that merely has this name, as one that sets up an application may, makes no project.
+    has_script = bool(re.search(r"\b(setuptools|distutils|skbuild)\b", script))
+    if not has_script and "name" not in config.get("metadata", {}):
+        return None
+    listed = {**config.get("metadata", {}), **config.get("options", {})}
+    arguments: dict[str, object] = {key.replace("-", "_"): value for key, value in listed.items()}
+    arguments["extras_require"] = config.get("options.extras_require") or config.get("extras")
+    return arguments | _script_arguments(parse_python(script))
+
+
+def _script_arguments(module: ast.Module) -> dict[str, object]:
+    known: dict[str, object] = {}
+    arguments: dict[str, object] = {}
+    for node in ast.walk(module):
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                if isinstance(target, ast.Name) and known.get(target.id) is None:
+                    known[target.id] = _value(node.value, known)
+    for node in ast.walk(module):
+        if isinstance(node, ast.Call) and called_name(node) == "setup":
+            arguments |= _keywords(node, known)
+    return {key: value for key, value in arguments.items() if value is not None}
+
+
+def _keywords(call: ast.Call, known: Mapping[str, object]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for keyword in call.keywords:
+        value = _value(keyword.value, known)
+        found |= {keyword.arg: value} if keyword.arg else table(value)
+    return found
+
+
+def _value(node: ast.expr | None, known: Mapping[str, object]) -> object:
+    match node:
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.Name(id=name):
+            return known.get(name)
+        case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
+            return [text for part in parts for text in strings(_value(part, known))][:_MAX_ITEMS]
+        case ast.Starred(value=inner):
+            return _value(inner, known)
+        case ast.Dict(keys=keys, values=values):
+            pairs = ((_value(key, known), _value(value, known)) for key, value in zip(keys, values, strict=True))
+            return {key: value for key, value in pairs if isinstance(key, str)}
+        case ast.BinOp(left=left, op=ast.Add(), right=right):
+            sides = [side for side in (_value(left, known), _value(right, known)) if isinstance(side, list)]
+            return [text for side in sides for text in side][:_MAX_ITEMS] or None
+        case ast.Call() if called_name(node) == "dict":
+            return _keywords(node, known)
+    return None
+
+
+def _lines(value: object) -> list[str]:
+    if isinstance(value, str) and value.strip().startswith("file:"):
+        return [f"-r {path.strip()}" for path in value.strip().removeprefix("file:").split(",")]
+    return strings(value)
+
+
+def _reader(tree: Tree, folder: str) -> ListReader:
+    return ListReader(tree, paths.join(folder, "setup.py"))
+
+
+def _in_their_files(tree: Tree, folder: str, notices: Iterable[Notice]) -> Iterator[Notice]:
+    """Yield the notices, placing in setup.cfg those whose entry setup.py does not have."""
+    config = paths.join(folder, "setup.cfg")
+    for notice in notices:
+        if notice.line is None and config in tree.files:
+            yield dataclasses.replace(notice, file=config, line=line_of(tree, config, notice.text))
+        else:
+            yield notice

@@ -1,0 +1,1 @@
+"""The runners that start Python tests and report their results."""

@@ -1,0 +1,173 @@
+"""Running a back end's hooks in the sandbox, once for any given inputs."""
+
+import hashlib
+import os
+import shutil
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from exhibit_format.errors import CannotRun, Rejected
+from exhibit_format.git import paths
+from exhibit_format.git.trees import GITLINK, Tree, folders_of
+from exhibit_format.model.environment import Project
+from exhibit_format.model.fields import WheelName
+from exhibit_format.model.wheels import wheel_blob
+from verifier.ecosystems.python.wheels import backends, failures
+from verifier.sandbox.base import Sandbox, System
+from verifier.sandbox.job import Job, run_job
+from verifier.support.cache import Cache, cache_key
+
+_Hook = Literal["requirements", "wheel"]
+
+_SCRIPT = "build_hook.py"
+_SECONDS = 1800
+_STAND_IN_VERSION = "0.1.dev0"
+_VARIABLES = {
+    "SOURCE_DATE_EPOCH": "315532800",  # 1980, the first day that a ZIP file can express
+    "PYTHONHASHSEED": "0",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONUNBUFFERED": "1",
+    # Debugging data names temporary folders and is most of an extension's size. CFLAGS would replace Python's flags.
+    "CPPFLAGS": "-g0",
+    "NO_COLOR": "1",
+    # There is no network, so fail at once instead of retrying.
+    "PIP_RETRIES": "0",
+    "CARGO_NET_RETRY": "0",
+}
+
+
+@dataclass(frozen=True)
+class BuiltWheel:
+    path: Path
+    warnings: tuple[str, ...]
+
+
+def dynamic_build_requirements(
+    tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache
+) -> list[str]:
+    """What the back end asks for once its static requirements, which `system` holds, are there."""
+    folder = _Call("requirements", tree, project, system, sandbox, cache).result()
+    return msgspec.json.decode((folder / "requirements.json").read_bytes(), type=list[str])
+
+
+def build_project(tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache) -> BuiltWheel:
+    call = _Call("wheel", tree, project, system, sandbox, cache)
+    folder, warnings = call.result(), []
+    if (folder / "stand-in-version").exists():
+        warnings.append(f"no version is known for {call.subject}, so it was built as {_STAND_IN_VERSION}")
+    if trouble := failures.compiler_trouble((folder / "log").read_bytes()):
+        warnings.append(f"{call.subject} may have been built without an extension module: {trouble}")
+    return BuiltWheel(next(folder.glob("*.whl")), tuple(warnings))
+
+
+@dataclass(frozen=True)
+class _Call:
+    hook: _Hook
+    tree: Tree
+    project: Project
+    system: System
+    sandbox: Sandbox
+    cache: Cache
+
+    @property
+    def subject(self) -> str:
+        return f"the project in {self.project.path!r}" if self.project.path else "the project"
+
+    def result(self) -> Path:
+        """A cache entry with the hook's output and its log."""
+        if self.project.path and self.project.path not in folders_of(self.tree.files):
+            raise CannotRun("build-bad-config", f"there is no folder {self.project.path!r} to build")
+        job = self._job(self.project)
+        key = cache_key(
+            _content_digest(self.tree),
+            [job.directory, job.request, job.env],
+            [self.system.key, self.sandbox.name, self.system.toolchain and _host_compilers()],
+            _guest_digest(),
+        )
+        return self.cache.entry("builds", key, lambda folder: self._fill(folder, job))
+
+    def _job(self, project: Project) -> Job:
+        backend = backends.read_backend(self.tree, project)
+        request = {
+            "hook": self.hook,
+            "backend": backend.name,
+            "backend_path": backend.path,
+            "version_files": backends.version_files(self.tree, project),
+        }
+        return Job(
+            system=self.system,
+            tree=self.tree,
+            script=_SCRIPT,
+            request=request,
+            directory=project.path,
+            env=_VARIABLES | backends.version_variables(project.version),
+            seconds=min(_SECONDS, self.sandbox.ceilings.seconds),
+            collect=True,
+        )
+
+    def _fill(self, folder: Path, job: Job) -> None:
+        try:
+            self._run(folder, job)
+        except CannotRun as error:
+            if error.reason != failures.NEEDS_VERSION or self.project.version:
+                raise
+            # A repository without tags has no version to give, and nearly any will do for running tests.
+            self._run(folder, self._job(Project(path=self.project.path, version=_STAND_IN_VERSION)))
+            (folder / "stand-in-version").touch()
+
+    def _run(self, folder: Path, job: Job) -> None:
+        outcome = run_job(self.sandbox, job)
+        log = outcome.log
+        if outcome.status == 0 and not outcome.stopped:
+            try:
+                (_keep_wheel if self.hook == "wheel" else _keep_requirements)(outcome.outputs, folder)
+            except (ValueError, msgspec.DecodeError, Rejected) as error:
+                log += f"\nerror: the back end's result is unusable: {error}\n".encode(errors="replace")
+            else:
+                (folder / "log").write_bytes(log)
+                return
+        saved = self.cache.save_log("build", log)
+        raise failures.explain_failure(self.subject, log, outcome.stopped, saved, self.sandbox.name)
+
+
+def _keep_wheel(outputs: Tree, folder: Path) -> None:
+    wheels = [path for path in outputs.files if path.endswith(".whl") and outputs.is_file(path)]
+    if len(wheels) != 1:
+        raise ValueError(f"it made {len(wheels)} wheels")
+    place = folder / msgspec.convert(paths.name(wheels[0]), WheelName)
+    with place.open("wb") as file:
+        file.writelines(outputs.objects.chunks(outputs.files[wheels[0]].oid))
+    wheel_blob(place)  # refuses unsafe paths and sizes before the wheel is kept
+
+
+def _keep_requirements(outputs: Tree, folder: Path) -> None:
+    if not outputs.is_file("requirements.json"):
+        raise ValueError("it ended without listing its requirements")
+    listing = outputs.read("requirements.json")
+    msgspec.json.decode(listing, type=list[str])
+    (folder / "requirements.json").write_bytes(listing)
+
+
+def _content_digest(tree: Tree) -> str:
+    digest = hashlib.sha256()
+    for path, entry in sorted(tree.files.items()):
+        digest.update(b"%s\0%o %d\0" % (paths.to_bytes(path), entry.mode, tree.size(path)))
+        if entry.mode != GITLINK:
+            for chunk in tree.objects.chunks(entry.oid):
+                digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _host_compilers() -> list[tuple[str, int, int]]:
+    """So that a build that did without an extension is done again once a compiler is installed."""
+    found = {name: os.stat(path) for name in ("cc", "c++") if (path := shutil.which(name, path=os.defpath))}
+    return [(name, facts.st_size, int(facts.st_mtime)) for name, facts in found.items()]
+
+
+def _guest_digest() -> list[str]:
+    scripts = [item for item in (resources.files("verifier.sandbox") / "guest").iterdir() if item.name.endswith(".py")]
+    return sorted(hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts)

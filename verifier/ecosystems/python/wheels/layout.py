@@ -1,0 +1,133 @@
+"""Where a wheel's files came from in the tree. Every back end says it differently, but the wheel shows it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from exhibit_format.git import paths
+from exhibit_format.git.objects import object_id
+from exhibit_format.git.trees import EXECUTABLE, FILE, Tree, folders_of
+from exhibit_format.model.fields import MAX_NAME_PARTS
+from exhibit_format.rules.python.module_names import module_name
+
+
+@dataclass
+class Layout:
+    import_paths: list[str] = field(default_factory=list)  # metadata goes in the first
+    package_folders: dict[str, str] = field(default_factory=dict)
+    places: dict[str, str] = field(default_factory=dict)  # where each file of the wheel belongs in the tree
+
+
+class Sources:
+    """A state's files, indexed for finding the original of a copy."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._by_content: dict[str, list[str]] = defaultdict(list)
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        for path, entry in tree.files.items():
+            if entry.mode in (FILE, EXECUTABLE):
+                self._by_content[entry.oid].append(path)
+        for path in [*tree.files, *folders_of(tree.files)]:
+            self._by_name[paths.name(path)].append(path)
+
+    def originals(self, data: bytes) -> list[str]:
+        """The tracked files with this content. Blank files are too common to be a sign of anything."""
+        if not data.strip():
+            return []
+        return self._by_content.get(object_id(self.tree.objects.hash_format, "blob", data), [])
+
+    def named(self, name: str) -> list[str]:
+        return self._by_name.get(name, [])
+
+
+def find_layout(library: Mapping[str, bytes], sources: Sources, project: str) -> Layout:
+    """`library` is what the wheel would put in site-packages."""
+    groups = _by_top({path: set(sources.originals(data)) for path, data in sorted(library.items())})
+    layout, homes = Layout(), {}
+    for top, files in sorted(groups.items(), key=lambda group: -len(group[1])):
+        if _holds_code(top, files) and (home := _best_home(top, files, sources, project)) is not None:
+            homes[top] = home
+            _add_home(layout, top, home, files, sources, project)
+        else:
+            _add_namespace(layout, top, files, sources, project)
+    if not layout.import_paths:
+        layout.import_paths.append(project)
+    for top, files in groups.items():
+        home = homes.get(top, paths.join(layout.import_paths[0], top))
+        for rest in files:
+            layout.places.setdefault(paths.join(top, rest), paths.join(home, rest))
+    return layout
+
+
+def _by_top(files: Mapping[str, set[str]]) -> dict[str, dict[str, set[str]]]:
+    groups: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    for path, originals in files.items():
+        top, _, rest = path.partition("/")
+        groups[top][rest] = originals
+    return groups
+
+
+def _add_namespace(layout: Layout, name: str, files: Mapping[str, set[str]], sources: Sources, project: str) -> None:
+    """A namespace that only the wheel has. Each package in it comes from a folder of its own."""
+    if "__init__.py" in files or not _is_linkable(name):
+        return
+    for child, inner in _by_top(files).items():
+        package = f"{name}.{child}"
+        if "" in inner or not _is_linkable(package):
+            continue
+        if (home := _best_home(child, inner, sources, project)) is None:
+            _add_namespace(layout, package, inner, sources, project)
+        else:
+            layout.package_folders[package] = home
+            layout.places.update({paths.join(*package.split("."), rest): paths.join(home, rest) for rest in inner})
+
+
+def _is_linkable(name: str) -> bool:
+    return name.isascii() and name.count(".") < MAX_NAME_PARTS and all(map(str.isidentifier, name.split(".")))
+
+
+def _holds_code(top: str, files: Mapping[str, set[str]]) -> bool:
+    """A stray data file must not put its folder on the import path."""
+    return any(module_name(rest or top) for rest in files) or (top.isidentifier() and "" not in files)
+
+
+def _best_home(top: str, files: Mapping[str, set[str]], sources: Sources, project: str) -> str | None:
+    """The tracked file or folder that became the wheel's top-level name `top`. `files` has each one's originals."""
+    candidates = set(sources.named(top))
+    if top.isidentifier() and top.isascii():  # a folder can be linked into the path under another name
+        for rest, originals in files.items():
+            if module_name(rest):
+                candidates.update(
+                    path.removesuffix(rest).rstrip("/") for path in originals if f"/{path}".endswith(f"/{rest}")
+                )
+
+    def evidence(home: str) -> tuple[int, bool, int, bool, int]:
+        equal = sum(paths.join(home, rest) in originals for rest, originals in files.items())
+        inside = paths.is_within(home, project)
+        # A file that the build rewrote, or a blank one, still has its name.
+        present = sum(sources.tree.is_file(paths.join(home, rest)) for rest in files) if inside or equal else 0
+        return equal, inside, present, paths.name(home) == top, -home.count("/")
+
+    scores = {home: evidence(home) for home in sorted(candidates)}
+    return max((home for home, score in scores.items() if score[2]), key=scores.__getitem__, default=None)
+
+
+def _add_home(
+    layout: Layout, top: str, home: str, files: Mapping[str, set[str]], sources: Sources, project: str
+) -> None:
+    if paths.name(home) != top:
+        layout.package_folders[top] = home
+        return
+    if paths.parent(home) not in layout.import_paths:
+        layout.import_paths.append(paths.parent(home))
+    if "__init__.py" in files:
+        return
+    # A namespace package can have further portions, under other roots.
+    left = {rest: originals for rest, originals in files.items() if not sources.tree.is_file(paths.join(home, rest))}
+    other = _best_home(top, left, sources, project)
+    if other is not None and paths.name(other) == top:
+        for rest in left:
+            if sources.tree.is_file(paths.join(other, rest)):
+                layout.places[paths.join(top, rest)] = paths.join(other, rest)
+        _add_home(layout, top, other, left, sources, project)

@@ -1,0 +1,161 @@
+"""A state's build tree: what its projects' wheels hold beyond the tracked files, placed beside those files.
+
+Tests then import the tracked files themselves, as in an editable install, and never a copy.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from exhibit_format.git import paths
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Tree
+from exhibit_format.model.environment import Project
+from exhibit_format.rules.python.build_trees import offending_paths
+from exhibit_format.rules.python.module_names import module_name
+from verifier.ecosystems.python.wheels.contents import WheelContents, read_contents
+from verifier.ecosystems.python.wheels.hooks import build_project
+from verifier.ecosystems.python.wheels.layout import Sources, find_layout
+from verifier.ecosystems.python.wheels.scripts import runnable_script
+from verifier.sandbox.base import Sandbox, System
+from verifier.support.cache import Cache
+from verifier.support.wording import some_of
+
+# No test misses these: bytecode, generated C, old-style namespace hooks, and the shared half of mypyc's modules,
+# whose other halves give way to the tracked sources.
+_NEEDLESS = re.compile(r"(?:\.py[co]|\.c|\.cpp|-nspkg\.pth|__mypyc\.[^/]*so)$")
+_VERSION_LINE = re.compile(rb"version|commit|revision|release", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class BuiltState:
+    tree: Tree
+    import_paths: tuple[str, ...]
+    package_folders: dict[str, str]
+    metadata: dict[str, bytes]  # each project's METADATA, by its path
+    warnings: tuple[str, ...]
+
+
+def build_state(
+    tree: Tree,
+    projects: Sequence[Project],
+    system: System,
+    sandbox: Sandbox,
+    cache: Cache,
+    *,
+    is_test_file: Callable[[str], bool],
+) -> BuiltState:
+    """`system` holds the build requirements of all the projects."""
+    draft = _Draft(tree)
+    for project in projects:
+        wheel = build_project(tree, project, system, sandbox, cache)
+        draft.warnings += wheel.warnings
+        draft.add_project(project.path, read_contents(wheel.path))
+    return drop_offenders(draft.finish(), tree, is_test_file)
+
+
+def drop_offenders(
+    built: BuiltState,
+    tracked: Tree,
+    is_test_file: Callable[[str], bool],
+    *,
+    taken_names: Collection[str] = (),
+    wheel_names: Collection[str] = (),
+) -> BuiltState:
+    """Leave out, with a warning, what a verifier would refuse. Call it again once the tests' wheels are known."""
+    offenders = offending_paths(
+        built.tree.files,
+        tracked.files,
+        built.import_paths,
+        built.package_folders,
+        is_test_file,
+        taken_names=taken_names,
+        wheel_names=wheel_names,
+    )
+    if not offenders:
+        return built
+    objects = ObjectStore("sha256")  # a fresh store, since a pack holds all of one
+    files = copy_files(built.tree, objects, without=offenders)
+    return replace(built, tree=Tree(objects, files), warnings=(*built.warnings, *_left_out(offenders)))
+
+
+def copy_files(tree: Tree, objects: ObjectStore, *, without: Collection[str] = ()) -> dict[str, Entry]:
+    """Add a build tree's files to another store, in the order of their paths."""
+    kept = (item for item in sorted(tree.files.items()) if item[0] not in without)
+    return {path: Entry(entry.mode, objects.add("blob", tree.read(path))) for path, entry in kept}
+
+
+class _Draft:
+    def __init__(self, tracked: Tree) -> None:
+        self.warnings: list[str] = []
+        self._tracked = tracked
+        self._sources = Sources(tracked)
+        self._objects = ObjectStore("sha256")
+        self._files: dict[str, Entry] = {}
+        self._import_paths: list[str] = []
+        self._package_folders: dict[str, str] = {}
+        self._metadata: dict[str, bytes] = {}
+        self._rewritten: list[str] = []
+        self._copies: list[str] = []
+
+    def add_project(self, project: str, contents: WheelContents) -> None:
+        layout = find_layout(contents.library, self._sources, project)
+        self._import_paths += layout.import_paths
+        self._package_folders = layout.package_folders | self._package_folders
+        self._metadata[project] = contents.metadata["METADATA"]
+        metadata_folder = paths.join(layout.import_paths[0], contents.metadata_folder)
+        for name, data in sorted(contents.metadata.items()):
+            self._add(paths.join(metadata_folder, name), data, FILE)
+        for name, data in sorted(contents.scripts.items()):
+            place = paths.join(metadata_folder, "scripts", name)
+            self._add(place, runnable_script(place, data, self._sources), EXECUTABLE)
+        for name, data in sorted(contents.library.items()):
+            self._add_product(layout.places[name], data, EXECUTABLE if name in contents.executables else FILE)
+
+    def finish(self) -> BuiltState:
+        warnings = list(self.warnings)
+        if self._rewritten:
+            warnings.append(
+                f"the build rewrites {some_of(map(repr, self._rewritten))}, but tests get the tracked content"
+            )
+        if self._copies:
+            copies = some_of(map(repr, self._copies))
+            warnings.append(f"the build copies tracked code to {copies}; tests can import it only from where it is")
+        import_paths = tuple(dict.fromkeys(self._import_paths)) or ("",)
+        tree = Tree(self._objects, self._files)
+        return BuiltState(tree, import_paths, self._package_folders, self._metadata, tuple(warnings))
+
+    def _add_product(self, path: str, data: bytes, mode: int) -> None:
+        if self._tracked.is_file(path):
+            if _differs_beyond_version(path, self._tracked.read(path), data):
+                self._rewritten.append(path)
+        elif _NEEDLESS.search(path) or any(step in self._tracked.files for step in (path, *paths.ancestors(path))):
+            return  # the second is a tracked link, which already leads to the original
+        elif module_name(path) and path.endswith(".py") and self._sources.originals(data):
+            self._copies.append(path)
+        else:
+            self._add(path, data, mode)
+
+    def _add(self, path: str, data: bytes, mode: int) -> None:
+        if path not in self._files and path not in self._tracked.files:
+            self._files[path] = Entry(mode, self._objects.add("blob", data))
+
+
+def _differs_beyond_version(path: str, tracked: bytes, built: bytes) -> bool:
+    if tracked == built or "version" in paths.name(path).lower():
+        return False
+    differing = set(tracked.splitlines()) ^ set(built.splitlines())
+    return any(line.strip() and not _VERSION_LINE.search(line) for line in differing)
+
+
+def _left_out(offenders: Mapping[str, str]) -> list[str]:
+    """One warning for each kind of fault: a compiled project has an offender for every module."""
+    kinds: dict[str, list[str]] = defaultdict(list)
+    for path, fault in sorted(offenders.items()):
+        kinds[fault.partition("'")[0]].append(path)
+    return [
+        f"left out the build product {first!r}, which {offenders[first]}"
+        + (f", and {len(more)} more like it" if more else "")
+        for first, *more in kinds.values()
+    ]

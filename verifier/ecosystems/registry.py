@@ -1,0 +1,1 @@
+"""Find the ecosystem and the runner for an exhibit or a project."""

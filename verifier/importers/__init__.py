@@ -1,0 +1,1 @@
+"""Read the files of other tools, and prove their claims again."""

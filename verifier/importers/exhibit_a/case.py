@@ -1,0 +1,134 @@
+"""Exhibit A's Case: the few fields that say what to run, under names that say which side is which."""
+
+import json
+import posixpath
+import re
+import shlex
+import unicodedata
+from typing import Annotated, Any, TypeVar
+
+from msgspec import Meta, Struct, field
+
+from exhibit_format.envelope import strict_json
+from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.git import paths
+
+T = TypeVar("T")
+
+_LONGEST_PATH, _MOST_PARTS = 1024, 64
+_FLAGS = {"-x", "-q", "--tb=short", "--disable-warnings"}
+_OLD_VERDICTS = {"PROVEN": "VERIFIED", "REPRODUCED": "PARTIAL", "INSUFFICIENT_EVIDENCE": "UNCERTAIN"}
+
+# Anything else could be taken for a path, an option or a branch that has moved since.
+CommitName = Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{4,64}\Z")]
+
+
+class CaseTest(Struct, frozen=True):
+    path: str
+    code: str
+
+
+class Evidence(Struct, frozen=True):
+    """Only ever compared with the rest of an archive: no log or count of theirs bears on a verdict."""
+
+    fail_log: str | None = None
+    pass_log: str | None = None
+    control_log: str | None = None
+    bisect_log: str | None = None
+    fail_signature: str | None = None
+    reruns: int | None = None
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    """In these two fields `base` is the buggy side. In an archive's folders it is the fixed one."""
+
+    id: Annotated[str, Meta(pattern=r"\A[\w.-]{1,64}\Z")]
+    buggy_commit: CommitName | None = field(name="base_commit", default=None)
+    fixed_commit: CommitName | None = field(name="target_commit", default=None)
+    target_state: str | None = None
+    created_at: str | None = None
+    claim_text: str | None = None
+    test_file: CaseTest | None = None
+    original_test_file: CaseTest | None = None
+    run_command: str | None = None
+    evidence: Evidence = Evidence()
+    existing_suite_log: str | None = None
+    verdict: str | None = None
+
+    @property
+    def test(self) -> CaseTest:
+        if not self.test_file:
+            hint = "Exhibit A keeps no test when it finds no proof; write one, and use exf pack"
+            raise UsageError("missing-test", f"the Case {self.id} has no test to run", hint)
+        return self.test_file
+
+    @property
+    def was_minimized(self) -> bool:
+        return self.original_test_file not in (None, self.test_file)
+
+    @property
+    def exception(self) -> str | None:
+        found = re.match(r"([A-Za-z_]\w*(?:\.\w+)*)(?::|\Z)", self.evidence.fail_signature or "")
+        return found[1] if found else None
+
+
+def read_case(data: bytes) -> Case:
+    case = decode(data, Case, "bad-case", "the Case")
+    check_path(case.test.path)
+    if not case.test.path.endswith(".py") or "::" in case.test.path:
+        raise Rejected("bad-case", f"the Case's test {case.test.path!r} is not a Python file")
+    if case.run_command is not None:
+        pytest_argv(case.run_command, case.test.path)
+    return case
+
+
+def verdict_name(spelling: str | None) -> str | None:
+    return _OLD_VERDICTS.get(spelling or "", spelling)
+
+
+def pytest_argv(command: str, test_path: str) -> list[str]:
+    """The command is never run. One that does more than run the test makes a claim that exf would not be checking."""
+    try:
+        argv = shlex.split(command)
+    except ValueError:
+        argv = []
+    program = posixpath.basename(argv[0]) if argv else ""
+    if re.fullmatch(r"python[\d.]*(\.exe)?", program) and argv[1:3] == ["-m", "pytest"]:
+        arguments = argv[3:]
+    else:
+        arguments = argv[1:] if program in ("pytest", "py.test", "pytest.exe") else []
+    if re.search(r"[;&|<>`$]", command) or [each for each in arguments if each not in _FLAGS] != [test_path]:
+        raise Rejected("bad-command", f"the Case's command is not pytest on its one test file: {command[:200]!r}")
+    return argv
+
+
+def check_path(path: str) -> None:
+    if (
+        len(path) > _LONGEST_PATH
+        or path.count("/") >= _MOST_PARTS
+        or re.search(r"[\\\x00-\x1f\x7f]", path)
+        or not unicodedata.is_normalized("NFC", path)
+    ):
+        raise Rejected("unsafe-path", f"{path[:200]!r} is not a plain relative path")
+    paths.check(path)
+
+
+def canonical(value: object) -> bytes:
+    """As Exhibit A spells JSON for signing."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def decode(data: bytes, model: type[T], reason: str, what: str) -> T:
+    """Unlike an exhibit's JSON, theirs may hold fractions."""
+    try:
+        value = json.loads(data.decode(), object_pairs_hook=_without_duplicates)
+        canonical(value)  # refuses the lone surrogates that a \u escape can spell
+    except (ValueError, RecursionError) as error:
+        raise Rejected(reason, f"{what} is not JSON: {error}") from None
+    return strict_json.convert(value, model, reason, what)
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) != len(pairs):
+        raise ValueError("an object has the same key twice")
+    return members

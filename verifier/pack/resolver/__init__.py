@@ -1,9 +1,0 @@
-"""From requirements to wheels in the cache, for the exhibit's runtime and as of a date."""
-
-from verifier.pack.resolver.resolver import Resolver, release_date
-from verifier.pack.resolver.store import Resolved
-
-__all__ = ["CANNOT_BE_HAD", "Resolved", "Resolver", "release_date"]
-
-# How the reasons begin for which other requirements, or another date, may do better.
-CANNOT_BE_HAD = ("build-", "unresolvable", "unsupported-requirement")

@@ -1,0 +1,71 @@
+"""An instance's `eval_script`. It carries the hidden tests to `in_image.py`, as data that no shell interprets."""
+
+import base64
+import json
+import zlib
+from collections.abc import Sequence
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import GITLINK, changed_paths
+from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.flip import BUGGY, module_of
+from exhibit_format.reader import Opened
+from verifier.sandbox.job import native_path
+
+_SCRIPT = """\
+#!/bin/bash
+set -uxo pipefail
+exec 2>&1
+/exf/venv/bin/python -I /exf/in_image.py run <<'EXF_REQUEST'
+{request}EXF_REQUEST
+: '>>>>> Start Test Output'
+/exf/venv/bin/python -I /exf/in_image.py report
+: '>>>>> End Test Output'
+"""
+_ANY_NAME = "any-file"
+
+
+def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequence[Sequence[str]]) -> str:
+    """Each of `sessions` is one run of pytest, as when the exhibit was packed."""
+    run, sides = opened.predicate.run, opened.contents.case.sides
+    request = {
+        "format": 1,
+        **_test_files(opened),
+        "env": run.env,
+        "pytest": {
+            "config": sides.config and native_path(sides.config),
+            "directory": native_path(run.directory),
+            "args": run.args,
+            "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
+        },
+        "sessions": [
+            {"select": tests, "files": [native_path(module) for module in dict.fromkeys(map(module_of, tests))]}
+            for tests in sessions
+            if tests
+        ],
+    }
+    return _SCRIPT.format(request=base64.encodebytes(zlib.compress(json.dumps(request).encode())).decode())
+
+
+def _test_files(opened: Opened) -> dict[str, object]:
+    """What turns the base state's test files into the fixed state's, whatever a candidate patch did to them."""
+    sides, base = opened.contents.case.sides, opened.contents.states[BUGGY]
+    side, is_test_file = sides.trees[BUGGY], sides.is_test_file
+    everything = {path for tree in (base, *sides.trees.values()) for path in tree.files}
+    product = [path for path in everything if not is_test_file(path)]
+    mixed = {folder for path in product for folder in paths.ancestors(path)}
+
+    def outermost(path: str) -> str:
+        whole = [each for each in paths.ancestors(path) if each not in mixed and is_test_file(f"{each}/{_ANY_NAME}")]
+        return whole[-1] if whole else path
+
+    changed = sorted(changed_paths(base.files, side.files))
+    written = [path for path in changed if path in side.files and side.files[path].mode != GITLINK]
+    return {
+        "reset": sorted({native_path(outermost(path)) for path in everything if is_test_file(path)}),
+        "conftests": sorted(native_path(path) for path in product if paths.name(path) == "conftest.py"),
+        "remove": [native_path(path) for path in changed],
+        "write": {
+            native_path(path): [side.files[path].mode, base64.b64encode(side.read(path)).decode()] for path in written
+        },
+    }

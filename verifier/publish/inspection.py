@@ -1,0 +1,114 @@
+"""Opening an exhibit to read it. Its signer need not be trusted for that, but the reader is told."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from exhibit_format.envelope.archive import Archive, read_archive
+from exhibit_format.errors import Untrusted
+from exhibit_format.git.trees import Tree, changed_paths
+from exhibit_format.limits import LOG_END_BYTES, MIB
+from exhibit_format.reader import Opened, open_trusted
+from exhibit_format.rules.evidence import log_path
+from exhibit_format.trust.policy import Trust, TrustPolicy, decide, weigh
+from verifier.publish.reports.redaction import without_quotations
+from verifier.source.diff import Comparison, compare_trees
+from verifier.support.wording import HOW_TO_GET_ALL
+from verifier.trial.remarks import remarks_on
+from verifier.verify.ratings import Rating, ratings_of
+from verifier.verify.verifying import remarks_on_witnesses
+
+_MAX_SOURCE_BYTES = 8 * MIB
+_LOG_END_LINES = 25_000
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`distrust` is why the caller's policy is not met, if it is not. A `public` one gives no source or log."""
+
+    opened: Opened
+    distrust: Untrusted | None
+    public: bool = False
+    ratings: tuple[Rating, ...] = ()
+
+    @property
+    def trusted(self) -> bool:
+        return not self.distrust and self.opened.trust.basis != "any-signer"
+
+    def for_the_public(self) -> "Inspection":
+        """Every form of report starts from this, so that none has to remember what to leave out."""
+        distrust = self.distrust
+        if distrust and distrust.reason == "witness-dissent":  # its message repeats the failure that the witness saw
+            distrust = Untrusted(distrust.reason, "a trusted witness could not reproduce it")
+        return replace(self, opened=without_quotations(self.opened), distrust=distrust, public=True)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        contents = self.opened.contents
+        admitted = contents.case.judgement.verdict != "UNCERTAIN"
+        remarks = remarks_on(contents.case, self.opened.predicate.run, contents.builds) if admitted else []
+        return remarks + remarks_on_witnesses(self.opened)
+
+    @property
+    def compared(self) -> list[Tree]:
+        """The earlier state, and the later one if there is one."""
+        contents = self.opened.contents
+        return [contents.states[side] for side in contents.case.sides.trees]
+
+    def diffs(self, *, tests: bool) -> Comparison:
+        """What the later state changes, in the test files or in all the others."""
+        if self.public or len(self.compared) == 1:
+            return Comparison()
+        old, new = self.compared
+        return compare_trees(old, new, self._changed[tests])
+
+    @cached_property
+    def _changed(self) -> dict[bool, list[str]]:
+        """The paths that differ between the states, by whether they are test files."""
+        old, new = self.compared
+        is_test_file = self.opened.contents.case.sides.is_test_file
+        changed: dict[bool, list[str]] = {False: [], True: []}
+        for path in changed_paths(old.files, new.files):
+            changed[is_test_file(path)].append(path)
+        return changed
+
+    def source(self, tree: Tree, path: str) -> str | None:
+        readable = not self.public and tree.is_file(path) and tree.size(path) <= _MAX_SOURCE_BYTES
+        return tree.read(path).decode(errors="replace") if readable else None
+
+    def log(self, side: str, number: int = 1) -> str | None:
+        return self.evidence_text(log_path(side, number))
+
+    def evidence_text(self, path: str) -> str | None:
+        """Return a log of the evidence, with a line in place of its middle if it is very long."""
+        evidence = self.opened.contents.evidence
+        if self.public or not evidence.is_file(path):
+            return None
+        return _both_ends(evidence, path).decode(errors="replace")
+
+
+def _both_ends(evidence: Tree, path: str) -> bytes:
+    """Return the start and the end of a file, each bounded in bytes and in lines, and say what lies between."""
+    oid, size = evidence.files[path].oid, evidence.size(path)
+    head = evidence.objects.part(oid, 0, LOG_END_BYTES)
+    head = b"\n".join(head.split(b"\n", _LOG_END_LINES)[:_LOG_END_LINES])
+    tail = evidence.objects.part(oid, max(len(head), size - LOG_END_BYTES), LOG_END_BYTES)
+    tail = b"\n".join(tail.rsplit(b"\n", _LOG_END_LINES)[-_LOG_END_LINES:])
+    between = size - len(head) - len(tail)
+    gap = f"\n[... {between:,} bytes left out; {HOW_TO_GET_ALL} ...]\n" if between else ""
+    return head + gap.encode() + tail
+
+
+def inspect_exhibit(path: Path, policy: TrustPolicy, now: datetime) -> Inspection:
+    return inspect_archive(read_archive(path), policy, now)
+
+
+def inspect_archive(archive: Archive, policy: TrustPolicy, now: datetime) -> Inspection:
+    distrust = None
+    signer, attestations = archive.signed.signer, list(archive.attestations.values())
+    try:
+        trust = decide(policy, signer, attestations, now)
+    except Untrusted as error:
+        trust, distrust = Trust("any-signer", None, weigh(policy, signer, attestations, now)), error
+    return Inspection(open_trusted(archive, trust, keep_files=True), distrust, ratings=ratings_of(archive, policy, now))

@@ -1,0 +1,142 @@
+"""A collection read for a report: one short line for each member, and the counts of their outcomes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from exhibit_format.envelope.archive import read_archive
+from exhibit_format.errors import ExhibitError, Untrusted
+from exhibit_format.trust.policy import TrustPolicy, count
+from verifier.collection.reading import Collection, Member, check_id, check_present, open_collection
+from verifier.publish.inspection import Inspection, inspect_archive
+from verifier.publish.reports import overview
+from verifier.publish.reports.kinds import kind_of
+from verifier.support.errors import gravest
+from verifier.support.progress import SILENT, Progress
+from verifier.support.wording import counted, some_of
+
+_SIGNERS_NAMED = 4
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Line:
+    """A member that could not be opened has the kind of its `error`, and that error's `reason`."""
+
+    position: int
+    id: str
+    name: str | None
+    verdict: str | None = None
+    reason: str | None = None
+    error: type[ExhibitError] | None = None
+    claim: str = ""
+    project: str = ""
+    created: str = ""
+    signer: str = ""
+    trusted: bool = False
+    witnesses: int = 0
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id[:12]
+
+    @property
+    def outcome(self) -> str:
+        return self.verdict or "unreadable"
+
+
+@dataclass(frozen=True)
+class Count:
+    label: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Like an `Inspection`, it opens whoever signed, and `distrust` is why the curator does not meet `policy`."""
+
+    collection: Collection
+    policy: TrustPolicy
+    distrust: Untrusted | None
+    public: bool
+
+    @property
+    def title(self) -> str:
+        return self.collection.title or "A collection of exhibits"
+
+    @property
+    def standing(self) -> overview.Standing:
+        return overview.standing_from(self.collection.trust, self.distrust)
+
+    def read(self, progress: Progress = SILENT, visit: Callable[[Inspection], None] | None = None) -> list[Line]:
+        """Only one member is open at a time, so whatever else needs it has to `visit` it then."""
+        lines = []
+        progress.step("reading the members", len(self.collection.members))
+        for position, member in enumerate(self.collection.members, 1):
+            try:
+                inspection = self._inspect(member)
+                if visit:
+                    visit(inspection)
+                lines.append(line_of(inspection, position, member.name))
+            except ExhibitError as error:
+                fault = Line(position=position, id=member.id, name=member.name, error=type(error), reason=error.reason)
+                lines.append(fault)
+            progress.advance()
+        return lines
+
+    def command(self, lines: Sequence[Line]) -> str:
+        signers = [each.label for each in tally(line.signer for line in lines)[:_SIGNERS_NAMED]]
+        options = ["--accept", "partial"] if any(line.verdict == "PARTIAL" for line in lines) else []
+        options += ["--no-replay"] if self.collection.records_only else []
+        name = self.collection.folder.absolute().name
+        return overview.verify_command(name, [self.collection.curator.fingerprint, *signers], *options)
+
+    def _inspect(self, member: Member) -> Inspection:
+        check_present(member)
+        archive = read_archive(member.path)
+        check_id(member, archive)
+        inspection = inspect_archive(archive, self.policy, self.collection.now)
+        return inspection.for_the_public() if self.public else inspection
+
+
+def inspect_collection(folder: Path, policy: TrustPolicy, now: datetime, *, public: bool = False) -> Catalogue:
+    try:
+        return Catalogue(open_collection(folder, policy, now), policy, None, public)
+    except Untrusted as error:
+        return Catalogue(open_collection(folder, TrustPolicy(any_signer=True), now), policy, error, public)
+
+
+def line_of(inspection: Inspection, position: int = 1, name: str | None = None) -> Line:
+    opened = inspection.opened
+    judgement = opened.contents.case.judgement
+    return Line(
+        position=position,
+        id=opened.id,
+        name=name,
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        claim=overview.title_of(inspection),
+        project=(opened.predicate.source.name or "")[:200],
+        created=opened.predicate.created,
+        signer=opened.archive.signed.signer.fingerprint,
+        trusted=inspection.trusted,
+        witnesses=count(opened.trust.witnesses),
+        columns=kind_of(inspection).columns(inspection),
+    )
+
+
+def fault_among(lines: Sequence[Line]) -> ExhibitError | None:
+    """A report is made even if members cannot be opened, but that must not end as a success."""
+    faults = {line.label: line.error(line.reason or "", "") for line in lines if line.error}
+    if not faults:
+        return None
+    status = gravest([each.status for each in faults.values()])
+    worst = next(each for each in faults.values() if each.status == status)
+    message = f"{counted(len(faults), 'member')} could not be opened: {some_of(faults)}"
+    return type(worst)(worst.reason, message, "`exf verify FOLDER --no-replay` says more")
+
+
+def tally(labels: Iterable[str | None]) -> list[Count]:
+    return [Count(*each) for each in Counter(filter(None, labels)).most_common()]

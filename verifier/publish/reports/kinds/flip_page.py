@@ -1,0 +1,124 @@
+"""A flip in a case file: the runs of each side, the fix and the tests."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from exhibit_format.git.source import State, relation
+from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.records import Failure, RunRecord
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip1.judge import results_in
+from verifier.ecosystems.python.analysis.definitions import Definitions
+from verifier.publish.inspection import Inspection
+from verifier.publish.reports.kinds.changes import changes_of, log_listing
+from verifier.publish.reports.kinds.scores import scores_of
+from verifier.publish.reports.listings import Listing, Printer
+from verifier.publish.reports.sources import Sources
+from verifier.support.wording import kinship_text
+
+_GRID_ROWS, _FAILURES, _TEST_LISTINGS = 20, 3, 5
+_GRID_ROWS_IN_FULL, _TEST_LISTINGS_IN_FULL = 200, 200
+_TEST_ROOM = 100_000
+
+
+@dataclass(frozen=True)
+class Side:
+    """`grid` has each test's result in each run. `outcome` is the one that all share, or `mixed`."""
+
+    name: str
+    state: State
+    kinship: str
+    runs: int
+    outcome: str
+    grid: dict[str, list[str]]
+    failures: list[Failure]
+    log: Listing | None
+    log_number: int
+
+
+def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
+    case = inspection.opened.flip
+    functions = _one_per_function(case.claim.tests)
+    listed = functions[: _TEST_LISTINGS_IN_FULL if full else _TEST_LISTINGS]
+    listings = list(_test_listings(inspection, listed, Printer(full=full, room=_TEST_ROOM)))
+    return {
+        "case": case,
+        "sides": [_side(inspection, side, full) for side in case.sides.trees],
+        "further": case.further_tests() if case.records.also else None,
+        "fix": changes_of(inspection, tests=False, full=full),
+        "tests": listings,
+        "unlisted_tests": len(functions) - len(listings),
+        "scores": scores_of(inspection, full=full),
+        "test_changes": changes_of(inspection, tests=True, full=full),
+    }
+
+
+def _side(inspection: Inspection, name: str, full: bool) -> Side:
+    opened = inspection.opened
+    case, states = opened.flip, opened.predicate.source.states
+    tests, judgement = case.claim.tests, case.judgement
+    runs = case.records.runs.get(name, ())
+    wanted = "failed" if name == BUGGY else "passed"
+    candidates = _survey(case, runs, wanted)
+    # Where not all tests fit, those that spoil the pattern are the ones to see.
+    ordered = sorted(tests, key=lambda test: candidates.as_wanted[test] == len(runs))
+    shown = ordered[: _GRID_ROWS_IN_FULL if full else _GRID_ROWS] if runs else []
+    cells = [results_in(run, shown, case.claim.expect, case.sides) for run in runs]
+    kinship = relation(opened.contents.objects, states[BUGGY], states[FIXED]) if FIXED in states else None
+    number = (judgement.run or 1) if judgement.side == name else 1
+    return Side(
+        name=name,
+        state=states[name],
+        kinship=kinship_text(kinship) if kinship and name == BUGGY else "",
+        runs=len(runs),
+        outcome="mixed" if len(candidates.kinds) > 1 else next(iter(candidates.kinds), "not-run"),
+        grid={test: [results[test].kind for results in cells] for test in shown},
+        failures=list(candidates.failures.values()),
+        log=log_listing(inspection.log(name, number), full),
+        log_number=number,
+    )
+
+
+@dataclass
+class _Survey:
+    """The kinds of result on one side, how often each test had the wanted one, and the first distinct failures."""
+
+    kinds: set[str] = field(default_factory=set)
+    as_wanted: Counter[str] = field(default_factory=Counter)
+    failures: dict[tuple[str | None, ...], Failure] = field(default_factory=dict)
+
+
+def _survey(case: FlipCase, runs: Sequence[RunRecord], wanted: str) -> _Survey:
+    """Sum up the runs one at a time, and only what they record: a small file can name 40,000 tests for 200 runs."""
+    candidates = _Survey()
+    places = {test: place for place, test in enumerate(case.claim.tests)}
+    for run in reversed(runs):  # so that of equal failures, the first run's is kept
+        recorded = sorted((test.id for test in run.tests if test.id in places), key=places.__getitem__)
+        if len(recorded) < len(places):
+            candidates.kinds.add("not-run")
+        results = results_in(run, recorded, case.claim.expect, case.sides)
+        candidates.kinds.update(result.kind for result in results.values())
+        candidates.as_wanted.update(test for test, result in results.items() if result.kind == wanted)
+        for result in results.values():
+            if result.failure and (len(candidates.failures) < _FAILURES or result.signature in candidates.failures):
+                candidates.failures[result.signature] = result.failure
+    return candidates
+
+
+def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printer) -> Iterator[Listing]:
+    case = inspection.opened.flip
+    sources, definitions = Sources(inspection, case.sides.trees[BUGGY]), Definitions()
+    for test in tests:
+        path, failure = module_of(test), case.judgement.failures.get(test)
+        mark = failure.line if failure and failure.file == path else None
+        if lines := sources.lines(path):
+            yield printer.source(path, lines, *definitions.find(lines, test, mark), mark)
+
+
+def _one_per_function(tests: Sequence[str]) -> list[str]:
+    firsts: dict[tuple[str, str], str] = {}
+    for test in tests:
+        firsts.setdefault((module_of(test), test.partition("::")[2].partition("[")[0]), test)
+    return list(firsts.values())

@@ -1,0 +1,76 @@
+"""HTML pages that stand alone: no script, and a policy under which a browser requests nothing for them."""
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.version import PRODUCER
+from verifier.publish.inspection import Inspection
+from verifier.publish.reports import overview
+from verifier.publish.reports.kinds import kind_name, kind_of
+from verifier.publish.reports.listings import marked
+from verifier.publish.reports.text import clipped, visible
+from verifier.support.wording import access_text, counted, standing_text
+
+
+def case_file(inspection: Inspection, *, full: bool = False, index: str | None = None) -> str:
+    """For a member of a collection, `index` is the link back to it."""
+    opened = inspection.opened
+    environment = opened.predicate.environment
+    return render(
+        "case.html",
+        title=overview.title_of(inspection),
+        opened=opened,
+        predicate=opened.predicate,
+        judgement=opened.contents.case.judgement,
+        standing=overview.standing_of(inspection),
+        witnesses=overview.witnesses_of(inspection),
+        python=environment if isinstance(environment, PythonEnvironment) else None,
+        notes=list(dict.fromkeys(inspection.warnings)),
+        public=inspection.public,
+        thin=overview.is_thin(inspection),
+        command=overview.exhibit_command(inspection),
+        index=index,
+        full=full,
+        kind=kind_name(inspection),
+        own=kind_of(inspection).sections(inspection, full=full),
+    )
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("verifier.publish.reports"),
+        autoescape=True,
+        auto_reload=False,
+        undefined=StrictUndefined,
+        finalize=_never_unseen,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    style = (files("verifier.publish.reports") / "templates/style.css").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    templates.globals.update(style=Markup(style), policy=Markup(policy), producer=PRODUCER)
+    templates.globals.update(counted=counted, access_text=access_text)
+    templates.filters.update(said=_said, deed=overview.witness_deed, standing=standing_text)
+    return templates
+
+
+def _said(text: object, most: int = 300) -> Markup:
+    """A stranger's words, kept from reordering those around them."""
+    return Markup("<bdi>{}</bdi>").format(marked(clipped(str(text), most)))
+
+
+def _never_unseen(value: object) -> object:
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value

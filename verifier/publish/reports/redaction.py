@@ -1,0 +1,62 @@
+"""Taking out of an opened exhibit the words that can quote its source: messages, reasons for skips, dissent."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from exhibit_format.model.records import Failure, Phase, RunRecord, TestRecord
+from exhibit_format.reader import Opened
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip1.judge import judge_flip
+from exhibit_format.rules.mission1.judge import MissionCase
+from exhibit_format.rules.mission1.test_checks import Fault
+from exhibit_format.trust.policy import Witness
+
+
+def without_quotations(opened: Opened) -> Opened:
+    trust = replace(opened.trust, witnesses=tuple(map(_witness, opened.trust.witnesses)))
+    case = opened.contents.case
+    case = _flip(case) if isinstance(case, FlipCase) else _mission(case)
+    return replace(opened, trust=trust, contents=replace(opened.contents, case=case))
+
+
+def _witness(witness: Witness) -> Witness:
+    testimony = structs.replace(witness.attestation.testimony, detail=None)
+    return replace(witness, attestation=replace(witness.attestation, testimony=testimony))
+
+
+def _flip(case: FlipCase) -> FlipCase:
+    runs = {side: tuple(map(_run, each)) for side, each in case.records.runs.items()}
+    also = {side: _run(run) for side, run in case.records.also.items()}
+    # The judge's explanation repeats messages, so it is asked to word it again from records that have none.
+    reworded = judge_flip(case.claim, case.sides, runs, case.judgement.reach or "none")
+    judgement = replace(case.judgement, detail=reworded.detail, failures=reworded.failures, cause=reworded.cause)
+    return replace(case, records=replace(case.records, runs=runs, also=also), judgement=judgement)
+
+
+def _mission(case: MissionCase) -> MissionCase:
+    runs = {side: tuple(map(_run, each)) for side, each in case.records.runs.items()}
+    checks = [replace(each, faults=list(map(_fault, each.faults))) for each in case.judgement.checks]
+    return replace(case, records=replace(case.records, runs=runs), judgement=replace(case.judgement, checks=checks))
+
+
+def _fault(fault: Fault) -> Fault:
+    return replace(fault, what=fault.what.partition(": ")[0], cause=_failure(fault.cause))  # quotations follow a colon
+
+
+def _run(run: RunRecord) -> RunRecord:
+    collection = tuple(structs.replace(part, raised=_failure(part.raised), note="") for part in run.collection)
+    return structs.replace(run, collection=collection, tests=tuple(map(_test, run.tests)))
+
+
+def _test(test: TestRecord) -> TestRecord:
+    phases = {name: _phase(getattr(test, name)) for name in ("setup", "call", "teardown")}
+    return structs.replace(test, **phases, failed_subtest=_failure(test.failed_subtest))
+
+
+def _phase(phase: Phase | None) -> Phase | None:
+    return structs.replace(phase, raised=_failure(phase.raised), note="") if phase else None
+
+
+def _failure(failure: Failure | None) -> Failure | None:
+    return structs.replace(failure, message="") if failure else None

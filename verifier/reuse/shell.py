@@ -1,0 +1,86 @@
+"""A shell in one state of an exhibit, inside the same sandbox as a replay."""
+
+import dataclasses
+import fcntl
+import os
+import select
+import shlex
+import sys
+import termios
+import tty
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from exhibit_format.errors import UsageError
+from exhibit_format.model.mission import MissionClaim
+from exhibit_format.reader import Opened
+from verifier.sandbox.base import Sandbox
+from verifier.sandbox.context import Context
+from verifier.sandbox.guest import frames
+from verifier.sandbox.guest.workspace import write_all
+from verifier.sandbox.job import Job, Terminal, run_job
+from verifier.verify.options import ReplayOptions
+from verifier.verify.replay_environment import ReplayEnvironment
+
+_STDIN, _STDOUT = 0, 1
+_END_OF_INPUT = b"\x04"
+_SECONDS_BETWEEN_LOOKS, _A_WEEK = 0.25, 7 * 86_400
+
+
+def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: ReplayOptions, context: Context) -> Job:
+    case = opened.contents.case
+    if side not in case.sides.trees:
+        raise UsageError("bad-option", f"this exhibit has no {side} state", f"it has: {', '.join(case.sides.trees)}")
+    job = ReplayEnvironment(opened, options, context).harness().job(side, _tests(opened), 1)
+    return dataclasses.replace(
+        job,
+        script="shell",
+        request={**job.request, "command": list(command)},
+        env={**job.env, "TERM": os.environ.get("TERM", "dumb"), "PS1": f"exf {side}$ "},
+        seconds=_A_WEEK,
+        terminal=Terminal(_keystrokes(), lambda data: write_all(_STDOUT, data)),
+    )
+
+
+def test_command(opened: Opened) -> str:
+    """What to type in the shell to run the claim's tests."""
+    directory = opened.predicate.run.directory
+    tests = _tests(opened)[:3]
+    return shlex.join(["pytest", *(test.removeprefix(f"{directory}/") if directory else test for test in tests)])
+
+
+def run_shell(job: Job, sandbox: Sandbox) -> int:
+    sys.stdout.flush()
+    with _raw_terminal():
+        status = run_job(sandbox, job).status
+    return status if status >= 0 else 128 - status
+
+
+def _tests(opened: Opened) -> Sequence[str]:
+    claim = opened.predicate.claim
+    return claim.selectors if isinstance(claim, MissionClaim) else claim.tests
+
+
+def _keystrokes() -> Iterator[bytes]:
+    size, data = b"", b"\n"
+    while True:
+        if os.isatty(_STDIN) and size != (size := fcntl.ioctl(_STDIN, termios.TIOCGWINSZ, bytes(8))):
+            yield frames.frame(frames.WINDOW, size)
+        if select.select([_STDIN], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
+            at_line_start, data = data.endswith(b"\n"), os.read(_STDIN, 1024)
+            yield frames.frame(frames.INPUT, data or (b"" if at_line_start else b"\n") + _END_OF_INPUT)
+            if not data:
+                return
+
+
+@contextmanager
+def _raw_terminal() -> Iterator[None]:
+    if not os.isatty(_STDIN):
+        yield
+        return
+    before = termios.tcgetattr(_STDIN)
+    tty.setraw(_STDIN, termios.TCSADRAIN)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(_STDIN, termios.TCSADRAIN, before)

@@ -1,0 +1,1 @@
+"""Capture programs of this machine, with their libraries and data, into a root file system for the sandbox."""

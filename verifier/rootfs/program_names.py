@@ -1,0 +1,45 @@
+"""How a program is asked for, and where it is looked for."""
+
+import os
+import posixpath
+import re
+import stat
+from collections.abc import Iterable
+
+from exhibit_format.errors import UsageError
+from exhibit_format.model.environment import MAX_PROGRAMS
+from exhibit_format.model.fields import PROGRAM_NAME
+from verifier.rootfs.filesystem import FileSystem
+
+_SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
+_FOR_EVERYONE = stat.S_IROTH | stat.S_IXOTH
+
+
+def is_program_name(text: str) -> bool:
+    return bool(re.fullmatch(PROGRAM_NAME, text))
+
+
+def name_of(request: str) -> str:
+    return posixpath.basename(request)
+
+
+def settle(requests: Iterable[str]) -> tuple[str, ...]:
+    """Names and whole paths, in the one order that makes a cache key. Of two with one name, the later counts."""
+    by_name = {}
+    for request in requests:
+        if not is_program_name(name_of(request)) or "\0" in request:
+            hint = "give the option once for each, as in --program git --program bash"
+            raise UsageError("bad-option", f"--program takes a program's name or path, not {request!r}", hint)
+        by_name[name_of(request)] = os.path.abspath(os.path.expanduser(request)) if "/" in request else request
+    if len(by_name) > MAX_PROGRAMS:
+        raise UsageError("bad-option", f"an exhibit has room for {MAX_PROGRAMS} programs")
+    return tuple(by_name[name] for name in sorted(by_name))
+
+
+def find_program(source: FileSystem, request: str) -> str | None:
+    """Its real path."""
+    if "/" in request:
+        real = source.find_file(request)
+        return real if real and source.mode(real) & stat.S_IXUSR else None
+    found = (source.find_file(f"{folder}/{request}") for folder in _SYSTEM_FOLDERS)
+    return next((real for real in found if real and source.mode(real) & _FOR_EVERYONE == _FOR_EVERYONE), None)

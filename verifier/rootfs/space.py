@@ -1,0 +1,36 @@
+"""Disk space: asked for before the work, and named as the cause when it runs out all the same."""
+
+import errno
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exhibit_format.errors import CannotRun
+from exhibit_format.limits import MIB
+from verifier.support.cache import Cache
+
+_SPARE_BYTES = 16 * MIB
+
+
+def require_space(folder: Path, size: int) -> None:
+    needed, free = size + _SPARE_BYTES, shutil.disk_usage(folder).free
+    if free < needed:
+        raise _no_space(f"the environment needs {needed // MIB:,} MB in {folder.parent}; {free // MIB:,} MB are free")
+
+
+@contextmanager
+def disk_errors(cache: Cache) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise _no_space(f"the disk that holds {cache.folder} or {tempfile.gettempdir()} is full") from None
+        if error.errno == errno.ENAMETOOLONG:
+            raise CannotRun("path-too-long", "the environment has a path that this file system cannot hold") from None
+        raise
+
+
+def _no_space(message: str) -> CannotRun:
+    return CannotRun("no-space", message, "free some with `exf cache prune`, or set EXF_HOME to a larger disk")

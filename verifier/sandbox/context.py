@@ -1,0 +1,23 @@
+"""What every job that may run code works with."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from verifier.sandbox.base import Sandbox
+from verifier.sandbox.choose import SandboxName, choose_sandbox
+from verifier.support.cache import Cache
+from verifier.support.progress import SILENT, Progress
+
+
+@dataclass
+class Context:
+    """The sandbox is looked for only when something has to run."""
+
+    sandbox_name: SandboxName = "auto"
+    progress: Progress = SILENT
+    cache: Cache = field(default_factory=Cache)
+    image: str | None = None
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return choose_sandbox(self.sandbox_name, image=self.image)

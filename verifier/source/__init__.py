@@ -1,0 +1,1 @@
+"""Read code from git, folders and sdists, and compare and patch trees. None of that code is run here."""

@@ -1,0 +1,147 @@
+"""An exhibit's states as an ordinary git repository, with one branch each.
+
+The objects are a stranger's. Git only stores them: the work tree is written here, so no hook or filter runs.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.git import paths
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.packs import pack_bytes
+from exhibit_format.git.source import Source, read_states
+from exhibit_format.git.trees import FOLDER, GITLINK, Entry, Files, entries, read_tree, write_tree
+from exhibit_format.model.mission import BEFORE
+from verifier.source.git import commit_date, git_output
+from verifier.support.files import FolderWriter
+from verifier.support.outputs import make_parents, writing_folder
+
+_BRANCH = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
+# These outrank the tree's own .gitattributes, so that switching branches later gives the exact bytes too.
+_NO_CONVERSION = "* -text -filter -ident -working-tree-encoding\n"
+
+
+def write_repository(
+    objects: ObjectStore, source: Source, folder: Path, *, extra_states: Mapping[str, Files] = {}, checkout: str
+) -> dict[str, str]:
+    """Fill a new or empty folder, whole or not at all, and return each branch's commit.
+
+    The blobs of `extra_states` are in `objects`, and their submodules are expanded, as `read_states` gives them.
+    """
+    history = _History(objects, source, extra_states)
+    if checkout not in history.branches:
+        raise UsageError("missing-state", f"there is no state {checkout!r}", f"choose {' or '.join(history.branches)}")
+    head = history.branches[checkout]
+    work_tree = read_tree(history.store, history.store.commit(head).tree, source.submodules)
+    make_parents(folder)
+    with writing_folder(folder) as staging:
+        writer = FolderWriter(staging)
+        writer.tree(work_tree)
+        _make_repository(staging, history.store, history.branches.values(), head)
+        updates = "".join(f"create refs/heads/{name} {commit}\n" for name, commit in history.branches.items())
+        git_output(staging, "update-ref", "--stdin", stdin=updates.encode())
+        git_output(staging, "symbolic-ref", "HEAD", f"refs/heads/{checkout}")
+        for path in source.submodules:
+            if current := history.gitlink(head, path):
+                writer.folder(path)
+                commits = filter(None, (history.gitlink(commit, path) for commit in history.branches.values()))
+                _make_submodule(staging / os.fsdecode(paths.to_bytes(path)), history.store, set(commits), current)
+    return history.branches
+
+
+class _History:
+    """A commit for every state, in a copy of the store. A state that has none gets a made-up one."""
+
+    def __init__(self, objects: ObjectStore, source: Source, extra_states: Mapping[str, Files]) -> None:
+        for name in (*source.states, *extra_states):
+            if not _BRANCH.fullmatch(name):
+                raise Rejected("bad-statement", f"the state {name!r} cannot name a branch")
+        self._submodules = source.submodules
+        self._trees = read_states(objects, source.states, source.submodules)
+        self.store = _copy(objects, ObjectStore(objects.hash_format))
+        self.branches: dict[str, str] = {}
+        parent = None
+        for name, state in sorted(source.states.items(), key=lambda item: (item[0] != BEFORE, item[0])):
+            parent = self.branches[name] = state.commit or self._make_up(name, state.tree, parent)
+        for name, files in extra_states.items():
+            base = max((side for side in source.states if name.startswith(side)), key=len, default=None)
+            tree = write_tree(self.store, self._with_gitlinks(files, base) if base else files)
+            self.branches[name] = self._make_up(name, tree, self.branches[base] if base else None)
+
+    def gitlink(self, commit: str, path: str) -> str | None:
+        others = [other for other in self._submodules if other != path]
+        entry = read_tree(self.store, self.store.commit(commit).tree, others).files.get(path)
+        return entry.oid if entry and entry.mode == GITLINK else None
+
+    def _with_gitlinks(self, files: Files, base: str) -> Files:
+        """Fold up each submodule that is as in the base state. One that differs stays as plain files."""
+        folded = dict(files)
+        for path, entry in read_tree(self.store, self.store.commit(self.branches[base]).tree).files.items():
+            if entry.mode == GITLINK and path in self._submodules:
+                inside = _below(files, path)
+                if inside and inside == _below(self._trees[base].files, path):
+                    folded = {other: kept for other, kept in folded.items() if other not in inside} | {path: entry}
+        return folded
+
+    def _make_up(self, name: str, tree: str, parent: str | None) -> str:
+        date = commit_date(self.store.commits[parent]) if parent else None
+        person = f"exf <exf@invalid> {int(date.timestamp()) if date else 0} +0000"
+        headers = [f"tree {tree}", *([f"parent {parent}"] if parent else []), f"author {person}", f"committer {person}"]
+        message = f"The {name} state\n\nexf made this commit; it is not part of the project's history.\n"
+        return self.store.add("commit", "\n".join([*headers, "", message]).encode())
+
+
+def _below(files: Files, folder: str) -> dict[str, Entry]:
+    return {path: entry for path, entry in files.items() if paths.is_within(path, folder)}
+
+
+def _copy(source: ObjectStore, target: ObjectStore) -> ObjectStore:
+    target.commits.update(source.commits)
+    target.trees.update(source.trees)
+    for blob in source.blobs:
+        target.add_blob(source.size(blob), source.chunks(blob))
+    return target
+
+
+def _reachable(objects: ObjectStore, commits: Iterable[str]) -> ObjectStore:
+    """The commits with their trees and blobs, but not their parents or submodules."""
+    found = ObjectStore(objects.hash_format)
+    waiting = [objects.commit(found.add("commit", objects.commits[commit])).tree for commit in commits]
+    while waiting:
+        if (tree := waiting.pop()) in found.trees:
+            continue
+        found.add("tree", objects.tree(tree))
+        for _, entry in entries(objects, tree):
+            if entry.mode == FOLDER:
+                waiting.append(entry.oid)
+            elif entry.mode != GITLINK and entry.oid not in found.blobs:
+                found.add_blob(objects.size(entry.oid), objects.chunks(entry.oid))
+    return found
+
+
+def _make_repository(root: Path, objects: ObjectStore, commits: Iterable[str], head: str) -> None:
+    git_folder, own = root / ".git", _reachable(objects, commits)
+    try:
+        git_folder.mkdir()  # after the work tree, so that no name which this file system reads as .git gets inside
+    except FileExistsError:
+        raise Rejected("path-collision", "a name in the tree means .git on this file system") from None
+    git_output(root, "init", "--quiet", "--template=", f"--object-format={objects.hash_format}")
+    (git_folder / "info").mkdir(exist_ok=True)
+    (git_folder / "info" / "attributes").write_text(_NO_CONVERSION)
+    if shallow := sorted(oid for oid in own.commits if not own.commits.keys() >= set(own.commit(oid).parents)):
+        (git_folder / "shallow").write_text("".join(f"{oid}\n" for oid in shallow))
+    pack = git_folder / "objects" / "pack" / "pack-exhibit.pack"
+    with pack.open("xb") as file:
+        file.writelines(pack_bytes(own))
+    git_output(root, "index-pack", str(pack))
+    git_output(root, "read-tree", "--no-recurse-submodules", head)
+
+
+def _make_submodule(root: Path, objects: ObjectStore, commits: set[str], head: str) -> None:
+    _make_repository(root, objects, commits, head)
+    updates = "".join(f"create refs/heads/exhibit-{commit} {commit}\n" for commit in sorted(commits))
+    git_output(root, "update-ref", "--stdin", stdin=updates.encode())
+    git_output(root, "update-ref", "--no-deref", "HEAD", head)

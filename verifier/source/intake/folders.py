@@ -1,0 +1,102 @@
+"""A folder as a tree: its files and links as they are on disk, less what its ignore rules name.
+
+Git applies the rules, since only git reads them exactly as the author's other tools do.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from exhibit_format import limits
+from exhibit_format.errors import UsageError
+from exhibit_format.git import paths
+from exhibit_format.git.objects import CHUNK_BYTES, ObjectStore
+from exhibit_format.git.trees import EXECUTABLE, FILE, SYMLINK, Entry, folders_of, write_tree
+from exhibit_format.scratch import scratch_folder
+from verifier.source.git import find_repository, git_output, split_paths
+
+
+def read_folder(folder: Path, objects: ObjectStore) -> str:
+    folder = folder.resolve()
+    found: dict[str, Path] = {}
+    size = 0
+    try:
+        for path, place in _walk(folder, "", _listed_by_repository(folder, "")):
+            paths.check(path)
+            found[path] = place
+            size += place.lstat().st_size
+            limits.enforce(len(found), limits.MAX_PATHS, "the number of paths in a tree")
+            limits.enforce(size, limits.MAX_EXPANDED_BYTES, "the size of a tree")
+        if not found:
+            raise UsageError("empty-state", f"{folder} holds no files, apart from ignored ones")
+        return write_tree(objects, {path: read_file(place, objects) for path, place in sorted(found.items())})
+    except OSError as error:
+        raise unreadable(error) from None
+
+
+def read_file(place: Path, objects: ObjectStore) -> Entry:
+    if place.is_symlink():
+        return Entry(SYMLINK, objects.add("blob", os.readlink(os.fsencode(place))))
+    with open(os.open(place, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        facts = os.fstat(file.fileno())
+        try:
+            oid = objects.add_blob(facts.st_size, iter(lambda: file.read(CHUNK_BYTES), b""))
+        except ValueError:
+            raise UsageError("unreadable-file", f"{place} changed while it was read", "try again") from None
+    return Entry(EXECUTABLE if facts.st_mode & stat.S_IXUSR else FILE, oid)
+
+
+def unreadable(error: OSError) -> UsageError:
+    name = os.fsdecode(error.filename) if error.filename else "a file"
+    return UsageError("unreadable-file", f"cannot read {name}: {error.strerror}", "make it readable, or ignore it")
+
+
+def is_never_packed(place: Path) -> bool:
+    """Repositories, caches, environments and exhibits, which belong to no project even when no rule names them."""
+    if place.name.lower() == ".git" or place.name in ("__pycache__", ".hg", ".svn"):
+        return True
+    if place.is_symlink() or not place.is_dir():
+        return place.suffix == ".exf"
+    return any(os.path.isfile(place / mark) for mark in ("pyvenv.cfg", "conda-meta/history"))
+
+
+def _walk(folder: Path, prefix: str, listed: Collection[str] | None) -> Iterator[tuple[str, Path]]:
+    """`listed` holds the files and folders that the rules in force let through; None means there are no rules."""
+    limits.enforce(prefix.count("/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
+    if listed is None and os.path.lexists(folder / ".gitignore"):
+        listed = _listed_by_ignore_files(folder, prefix)
+    for place in folder.iterdir():
+        path = paths.join(prefix, paths.to_text(os.fsencode(place.name)))
+        if (listed is not None and path not in listed) or is_never_packed(place):
+            continue
+        if place.is_symlink() or place.is_file():
+            yield path, place
+        elif place.is_dir():
+            own = _listed_by_repository(place, path) if os.path.lexists(place / ".git") else None
+            yield from _walk(place, path, listed if own is None else own)
+
+
+def _listed_by_repository(folder: Path, prefix: str) -> set[str] | None:
+    in_reach = any(os.path.lexists(above / ".git") for above in (folder, *folder.parents))
+    repository = find_repository(folder) if in_reach and shutil.which("git") else None
+    if not repository or not repository.root:
+        return None
+    # A folder that is ignored as a whole, such as a copy under build/, is no part of the repository around it.
+    if folder != repository.root and repository.ask("check-ignore", "--quiet", str(folder)) is not None:
+        return None
+    return _with_folders(git_output(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard"), prefix)
+
+
+def _listed_by_ignore_files(folder: Path, prefix: str) -> set[str]:
+    with scratch_folder() as scratch:
+        git_output(scratch, "init", "--quiet", "--bare", "--template=")
+        env = {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(folder)}
+        listing = git_output(folder, "ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", env=env)
+    return _with_folders(listing, prefix)
+
+
+def _with_folders(listing: bytes, prefix: str) -> set[str]:
+    files = {paths.join(prefix, paths.to_text(raw.removesuffix(b"/"))) for raw in split_paths(listing)}
+    return files | folders_of(files)

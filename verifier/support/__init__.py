@@ -1,0 +1,1 @@
+"""What every other package may use: the cache, the home folder, files, errors, progress and wording."""

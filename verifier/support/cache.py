@@ -1,0 +1,128 @@
+"""Folders that are costly to make, kept under a key that names every input.
+
+An entry appears whole or not at all, is made once however many commands want it, and is made again if it was damaged.
+"""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from exhibit_format.atomic import replacing
+from exhibit_format.envelope import strict_json
+from exhibit_format.errors import Rejected
+from exhibit_format.model.blobs import Blob, BlobFile
+from verifier.support import home
+
+IN_USE = "in-use.lock"
+_LARGEST_READ = 32 << 20  # a few hundredths of a second, and room for a packed interpreter
+
+
+def cache_key(*inputs: object) -> str:
+    """Inputs are anything that encodes as JSON. A git id is not a safe input: SHA-1 has collisions."""
+    return hashlib.sha256(strict_json.encode(inputs)).hexdigest()
+
+
+class Cache:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or home.cache_folder()
+        self._in_use: BinaryIO | None = None
+
+    def entry(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
+        """The entry's folder, which nobody may change. `make` fills an empty one, elsewhere, if there is none."""
+        place = self._subfolder(kind) / key
+        seal, staging = place.with_suffix(".seal"), place.with_suffix(".staging")
+        with locked(place.with_suffix(".lock")):
+            if place.is_dir() and seal.is_file() and seal.read_bytes() == _fingerprint(place):
+                seal.touch()  # its time is when the entry was last used
+                return place
+            seal.unlink(missing_ok=True)
+            for leftover in (place, staging):
+                shutil.rmtree(leftover, ignore_errors=True)
+            staging.mkdir()
+            staging.chmod(0o755)  # a sandbox may run as another user; the cache's own folder keeps others out
+            try:
+                make(staging)
+                staging.rename(place)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+            seal.write_bytes(_fingerprint(place))
+        return place
+
+    def blob_path(self, sha256: str) -> Path:
+        return self._subfolder("blobs") / sha256
+
+    def find_blob(self, blob: Blob) -> BlobFile | None:
+        found = BlobFile(blob, self.blob_path(blob.sha256))
+        try:
+            found.check()
+        except (FileNotFoundError, Rejected):
+            return None
+        os.utime(found.path)
+        return found
+
+    def keep_blob(self, source: BlobFile) -> BlobFile:
+        if found := self.find_blob(source.blob):
+            return found
+        path = self.blob_path(source.blob.sha256)
+        with replacing(path) as file:
+            file.writelines(source.chunks())
+        return BlobFile(source.blob, path)
+
+    def save_log(self, title: str, log: bytes) -> Path:
+        path = self._subfolder("logs") / f"{title}-{hashlib.sha256(log).hexdigest()[:12]}.log"
+        path.write_bytes(log)
+        return path
+
+    def _subfolder(self, kind: str) -> Path:
+        if not self._in_use:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._in_use = in_use = (self.folder / IN_USE).open("ab")
+            weakref.finalize(self, in_use.close)
+            fcntl.flock(in_use, fcntl.LOCK_SH)  # pruning waits for it, so no entry goes from under a run
+        (self.folder / kind).mkdir(exist_ok=True)
+        return self.folder / kind
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """The kernel drops the lock when its holder dies, so none is ever stale."""
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _fingerprint(folder: Path) -> bytes:
+    """Changes whenever a file below is added, removed or written.
+
+    The files at the top are the records and packs that go into exhibits, so they are read too. Reading the thousands
+    below would cost more than the entry saves, and their ctime changes with every hard link and every restored backup.
+    """
+    digest, waiting = hashlib.sha256(_contents_at_top(folder)), [os.fsencode(folder)]
+    start = len(waiting[0])
+    while waiting:
+        with os.scandir(waiting.pop()) as listing:
+            for item in sorted(listing, key=lambda item: item.name):
+                if item.is_dir(follow_symlinks=False):
+                    waiting.append(item.path)
+                    digest.update(item.path[start:] + b"/\0")
+                else:
+                    facts = item.stat(follow_symlinks=False)
+                    digest.update(
+                        b"%s\0%d %d %d\0" % (item.path[start:], facts.st_mode, facts.st_size, facts.st_mtime_ns)
+                    )
+    return digest.hexdigest().encode()
+
+
+def _contents_at_top(folder: Path) -> bytes:
+    digests = []
+    for path in sorted(folder.iterdir()):
+        if not path.is_symlink() and path.is_file() and path.stat().st_size <= _LARGEST_READ:
+            with suppress(PermissionError), path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").digest())
+    return b"".join(digests)

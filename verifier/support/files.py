@@ -1,0 +1,90 @@
+"""Writing to the host's disk: whole or not at all, and never through a link that a stranger chose."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exhibit_format.errors import CannotRun, Rejected
+from exhibit_format.git import paths
+from exhibit_format.git.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
+
+
+def real_path(path: str | Path) -> Path:
+    """Return the path with its links followed. Unlike `Path.resolve`, a loop of links does not raise."""
+    return Path(os.path.realpath(path))
+
+
+def remove(path: Path) -> None:
+    """A file, a link itself, or a folder with all that it holds."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
+
+
+class FolderWriter:
+    """Adds files below a folder. It opens only what it creates, and enters only real folders."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = os.fsencode(root)
+        self._folders = {""}
+
+    def folder(self, path: str) -> None:
+        if path not in self._folders:
+            with self._creating(path) as place:
+                if os.path.islink(place) or not os.path.isdir(place):
+                    os.mkdir(place)
+                    os.chmod(place, 0o755)
+                else:
+                    _refuse_other_spelling(path, place)
+            self._folders.add(path)
+
+    def file(self, path: str, chunks: Iterable[bytes], *, executable: bool = False) -> None:
+        with self._creating(path) as place, open(place, "xb") as file:
+            file.writelines(chunks)
+            os.fchmod(file.fileno(), 0o755 if executable else 0o644)
+
+    def link(self, path: str, target: bytes) -> None:
+        if not target or b"\0" in target:
+            raise Rejected("unsafe-path", f"the link {path!r} has no usable target")
+        with self._creating(path) as place:
+            os.symlink(target, place)
+
+    def tree(self, tree: Tree) -> None:
+        for path, entry in tree.files.items():
+            if entry.mode == GITLINK:
+                self.folder(path)
+            elif entry.mode == SYMLINK:
+                self.link(path, next(tree.objects.chunks(entry.oid), b""))
+            else:
+                self.file(path, tree.objects.chunks(entry.oid), executable=entry.mode == EXECUTABLE)
+
+    @contextmanager
+    def _creating(self, path: str) -> Iterator[bytes]:
+        paths.check(path)
+        self.folder(paths.parent(path))
+        place = os.path.join(self._root, paths.to_bytes(path))
+        try:
+            yield place
+        except FileExistsError:
+            _refuse_other_spelling(path, place)
+            raise Rejected("path-collision", f"{path!r} collides with another name on this file system") from None
+        except OSError as error:
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+            raise CannotRun("path-too-long", f"{path[:200]!r} is too long for this file system") from None
+
+
+def _refuse_other_spelling(path: str, place: bytes) -> None:
+    """Raise CannotRun if `place` exists only because the disk takes its name for another.
+
+    Names that differ in case or in Unicode form are sound in a tree, so the reader's disk is at fault.
+    """
+    folder, name = os.path.split(place)
+    if name not in os.listdir(folder):
+        message = f"this disk takes {path!r} for another name that differs from it only in case or Unicode form"
+        hint = "write to a case-sensitive disk; EXF_HOME moves exf's cache"
+        raise CannotRun("case-insensitive-disk", message, hint) from None

@@ -1,0 +1,1 @@
+"""Check an exhibit, replay it, and cosign it as a witness."""

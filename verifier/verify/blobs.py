@@ -1,0 +1,61 @@
+"""Finding an exhibit's environment blobs: in the file, in a folder, or in the cache. Each is hashed on arrival."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from exhibit_format.errors import CannotRun, Rejected, UsageError
+from exhibit_format.model.blobs import Blob, BlobFile
+from exhibit_format.model.collection import BLOBS, MEMBERS
+from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.reader import Opened
+from verifier.support.cache import Cache
+from verifier.support.wording import some_of
+
+
+def gather_blobs(opened: Opened, wanted: Collection[str], folders: Sequence[Path], cache: Cache) -> dict[str, BlobFile]:
+    found, missing = {}, []
+    folders = [*folders, *blobs_beside(opened.archive.path)]
+    for blob in opened.predicate.blobs:
+        if blob.sha256 in wanted:
+            if source := opened.blobs.get(blob.sha256) or in_folders(blob, folders) or cache.find_blob(blob):
+                found[blob.sha256] = source
+            else:
+                missing.append(blob.sha256)
+    if missing:
+        names = dict(_names(opened))
+        shown = some_of(f"{names.get(digest, 'a blob')} ({digest[:12]})" for digest in missing)
+        hint = "name the folder that has them with --blobs DIR, or check the records alone with --no-replay"
+        raise CannotRun("missing-blob", f"this thin exhibit needs {shown}", hint, {"missing": missing})
+    return found
+
+
+def keep_for_thin_exhibits(blobs: Collection[BlobFile], cache: Cache) -> None:
+    for source in blobs:
+        if not cache.blob_path(source.blob.sha256).exists():
+            cache.keep_blob(source)
+
+
+def blobs_beside(exhibit: Path) -> list[Path]:
+    """The blob folder of the collection that the file lies in, if it lies in one."""
+    members = exhibit.resolve().parent
+    return [members.parent / BLOBS] if members.name == MEMBERS and (members.parent / BLOBS).is_dir() else []
+
+
+def in_folders(blob: Blob, folders: Sequence[Path]) -> BlobFile | None:
+    for folder in folders:
+        if not folder.is_dir():
+            raise UsageError("missing-file", f"the blob folder {folder} does not exist")
+        for path in (folder / blob.sha256, folder / "blobs" / blob.sha256):
+            if path.is_file():
+                if path.stat().st_size != blob.size:
+                    raise Rejected("digest-mismatch", f"{path} does not have its signed size")
+                source = BlobFile(blob, path)
+                source.check()
+                return source
+    return None
+
+
+def _names(opened: Opened) -> Iterator[tuple[str, str]]:
+    if isinstance(environment := opened.predicate.environment, PythonEnvironment):
+        yield environment.runtime.pack, f"Python {environment.runtime.version}"
+        yield from ((wheel.sha256, wheel.filename) for wheel in (*environment.wheels, *environment.build_wheels))
