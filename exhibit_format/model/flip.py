@@ -44,7 +44,3 @@ class FlipClaim(Struct, frozen=True, kw_only=True, tag_field="kind", tag="flip")
     verdict: Verdict
     reason: Reason | None = None
     reach: Reach | None = None
-
-
-def module_of(test: str) -> str:
-    return test.partition("::")[0]

@@ -73,9 +73,5 @@ class MissionClaim(Struct, frozen=True, kw_only=True, tag_field="kind", tag="mis
         return any(isinstance(check, FileCheck) and check.contains is not None for check in self.checks)
 
 
-def selects(selector: str, test: str) -> bool:
-    return test == selector or test.startswith((f"{selector}::", f"{selector}["))
-
-
 def label_of(check: Check) -> str:
     return check.path if isinstance(check, FileCheck) else check.function or ", ".join(check.tests)

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import Tree, changed_paths, read_tree, write_tree
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.python.test_files import derive_test_files
 from verifier.batch.manifest import Patches
 from verifier.pack.request import PackRequest
@@ -32,7 +33,7 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
     of_tests = sorted(changed_paths(before.files, with_tests.files) - changed_paths(with_tests.files, after.files))
     tests, warnings = _node_ids(request.tests, after, of_tests)
     # The harness gives both sides all of `test_patch`, so that only `patch` can be what makes a test pass.
-    is_test_file = derive_test_files(after.files, set(map(module_of, tests)))
+    is_test_file = derive_test_files(after.files, set(map(file_of, tests)))
     more = [path for path in of_tests if not is_test_file(path)]
     intake = dataclasses.replace(
         base,

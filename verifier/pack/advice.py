@@ -3,8 +3,9 @@
 import re
 
 from exhibit_format.git import paths
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import Failure
+from exhibit_format.model.test_ids import file_of
 from verifier.pack.environment_search import EnvironmentAttempt
 from verifier.pack.missing_programs import is_installed, lacking_programs
 from verifier.pack.missing_system_data import missing_system_data_hint
@@ -40,7 +41,7 @@ def explain(trial: Trial, proposal: Proposal, environment_attempt: EnvironmentAt
         return judgement.detail + note, environment_attempt.advice or "name a test, or just its module, with --test"
     tried = environment_attempt.candidates.tests
     if judgement.reason in _NO_FLIP and not environment_attempt.choice.flips and len(tried) > len(tests):
-        message = f"none of the {len(tried):,} tests in {some_of(map(module_of, tried))} flips; {judgement.detail}"
+        message = f"none of the {len(tried):,} tests in {some_of(map(file_of, tried))} flips; {judgement.detail}"
         return message, _hint(trial, proposal, environment_attempt)
     return judgement.detail, _hint(trial, proposal, environment_attempt)
 
@@ -79,7 +80,7 @@ def _only_on_buggy(environment_attempt: EnvironmentAttempt) -> bool:
     """Whether the fixed side gets to every chosen test, so that the environment is not to blame."""
     candidates = environment_attempt.candidates
     return FIXED in candidates.results and not any(
-        (FIXED, module_of(test)) in candidates.load_failures or candidates.result(FIXED, test).kind == "setup-error"
+        (FIXED, file_of(test)) in candidates.load_failures or candidates.result(FIXED, test).kind == "setup-error"
         for test in environment_attempt.choice.tests
     )
 

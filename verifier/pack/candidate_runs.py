@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.test_ids import file_of, selects
 from exhibit_format.rules.flip1 import results
 from exhibit_format.rules.flip1.judge import results_in
 from exhibit_format.rules.flip1.results import Result
-from verifier.sandbox.guest.channel import selects
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run
@@ -60,7 +60,7 @@ class CandidateRuns:
     endings: dict[tuple[str, str], str] = field(default_factory=dict)  # by side and test, for those that ended a run
 
     def perform(self, progress: Progress) -> None:
-        modules = list(dict.fromkeys(map(module_of, self.selectors)))
+        modules = list(dict.fromkeys(map(file_of, self.selectors)))
         work = [(side, module) for module in modules for side in self.harness.sides.trees]
         progress.step("Trying the tests", total=len(work))
         done = run_all([partial(self._run_module, *each, progress) for each in work], self.harness.sandbox)
@@ -102,7 +102,7 @@ class CandidateRuns:
         kept = [test for selector in self.selectors if "::" in selector for test in self._named(selector, why)]
         insisted = set(kept)
         whole_modules = {selector for selector in self.selectors if "::" not in selector}
-        kept += [test for test, reason in why.items() if not reason and module_of(test) in whole_modules]
+        kept += [test for test, reason in why.items() if not reason and file_of(test) in whole_modules]
         if self.expect in _ENDINGS and not insisted:
             kept = kept[:1]  # the first such test ends the session
         not_flipping = {test for test in insisted if test not in why or why[test]}
@@ -118,7 +118,7 @@ class CandidateRuns:
                 did, expect = ("ran out of time", "timeout") if ending == "timeout" else ("crashed", "crash")
                 return f"{did} on the {side} side" + (f"; --expect {expect} admits that" if side == BUGGY else "")
             if (result := self.result(side, test)).kind in ("setup-error", "not-run"):
-                return f"on the {side} side {self.load_failures.get((side, module_of(test)), result.note)}"
+                return f"on the {side} side {self.load_failures.get((side, file_of(test)), result.note)}"
         if FIXED in self.results and self.result(FIXED, test).kind == "failed":
             return "failed on both sides" if buggy.failure else "passed on the buggy side and failed on the fixed"
         if not buggy.failure:
@@ -145,10 +145,10 @@ class CandidateRuns:
             if (test := results.interrupted_call(run.record) or "") in tests
             and self.endings.get((side, test)) == "timeout"
         }
-        return (settled if len(set(map(module_of, self.selectors))) == 1 else {}) | hung
+        return (settled if len(set(map(file_of, self.selectors))) == 1 else {}) | hung
 
     def _run_module(self, side: str, module: str, progress: Progress) -> list[Run]:
-        selectors = [selector for selector in self.selectors if module_of(selector) == module]
+        selectors = [selector for selector in self.selectors if file_of(selector) == module]
         runs = [self.harness.run(side, selectors, exact=False)]
         waiting = [test for test in runs[0].collected if any(selects(each, test) for each in selectors)]
         while len(runs) <= _MOST_RESTARTS and results.crash(runs[-1].record) and runs[-1].record.tests:
@@ -190,7 +190,7 @@ class CandidateRuns:
             kinds = {self.result(side, test).kind for side in self.results}
             return (BUGGY, test) in self.endings, is_new(test), len(kinds) > 1, kinds != {"passed"}
 
-        tested = set(map(module_of, self.tests))
+        tested = set(map(file_of, self.tests))
         unloadable = [module for _, module in self.load_failures if module not in tested]
         return unloadable[0] if unloadable else max(self.tests, key=rank, default=self.selectors[0])
 

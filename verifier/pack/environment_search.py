@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from exhibit_format.contents import read_builds
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.environment import PytestRun
-from exhibit_format.model.flip import BUGGY, module_of
+from exhibit_format.model.flip import BUGGY
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.python.install.interpreters import installed_minors
 from verifier.ecosystems.python.install.layers import prepare_system
@@ -75,7 +76,7 @@ def find_environment(proposal: Proposal, intake: Intake, context: Context) -> En
 def _planner(proposal: Proposal, sides: Sides, intake: Intake, context: Context) -> Planner:
     return Planner(
         sides.trees,
-        list(dict.fromkeys(map(module_of, (*proposal.claim.tests, *proposal.claim.also)))),
+        list(dict.fromkeys(map(file_of, (*proposal.claim.tests, *proposal.claim.also)))),
         sides.changed,
         sides.is_test_file,
         _date(intake, proposal),
@@ -134,9 +135,7 @@ def _try(proposal: Proposal, sides: Sides, plan: Plan, context: Context) -> Envi
 
 def _shows_no_bug(tried: EnvironmentAttempt, proposal: Proposal) -> bool:
     """Whether a test that the author named, or that the fix brought, passes on the buggy side."""
-    meant = [
-        test for test in tried.choice.tests if module_of(test) not in proposal.claim.tests or proposal.is_new(test)
-    ]
+    meant = [test for test in tried.choice.tests if file_of(test) not in proposal.claim.tests or proposal.is_new(test)]
     return not tried.choice.flips and any(tried.candidates.result(BUGGY, test).kind == "passed" for test in meant)
 
 

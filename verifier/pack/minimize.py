@@ -16,8 +16,9 @@ from msgspec.structs import replace
 from exhibit_format.git.paths import is_within
 from exhibit_format.git.source import State, read_states
 from exhibit_format.git.trees import Entry, Tree
-from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim, module_of
+from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim
 from exhibit_format.model.records import Failure
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import flip_sides, judge_records
 from exhibit_format.rules.flip1.judge import Judgement, results_in
@@ -90,12 +91,12 @@ def _stand_alone_modules(given: Shrinking, claim: FlipClaim) -> tuple[dict[str, 
     intake = given.intake
     states = read_states(intake.objects, intake.states, intake.submodules)
     sources, skipped = {}, defaultdict(list)
-    for module in dict.fromkeys(map(module_of, claim.tests)):
+    for module in dict.fromkeys(map(file_of, claim.tests)):
         if module in states[BUGGY].files:
             skipped["only a test module that the fix adds is shrunk"].append(module)
         elif any(is_within(module, folder) for folder in intake.submodules):
             skipped["a submodule's commit cannot be changed"].append(module)
-        elif any(is_within(module, module_of(selector)) for selector in claim.also):
+        elif any(is_within(module, file_of(selector)) for selector in claim.also):
             skipped["--also asks for the other tests in it"].append(module)
         elif not (source := read_source(states[FIXED].read(module)) if module.endswith(".py") else None):
             skipped["exf's own Python cannot parse it"].append(module)
@@ -151,7 +152,7 @@ class _Search:
         return not judgement.reason and _failures(judgement, sides) == original
 
     def _stops(self, module: str, source: Source) -> dict[Name, list[int | None]]:
-        tests = [test for test in self._claim.tests if module_of(test) == module]
+        tests = [test for test in self._claim.tests if file_of(test) == module]
         marked = minimize_cuts.with_marks(source, set(map(minimize_cuts.function_name, tests)))
         harness, stops = self._harness(module, marked), defaultdict(list)
         for test, result in results_in(harness.run(BUGGY, tests).record, tests, None, harness.sides).items():

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from exhibit_format.git import paths
-from exhibit_format.model.flip import module_of
+from exhibit_format.model.test_ids import file_of
 from verifier.pack.candidate_runs import CandidateRuns, Choice
 from verifier.pack.proposal import Proposal
 from verifier.rootfs.filesystem import HostFiles
@@ -36,7 +36,7 @@ _WORDS = frozenset({
 def lacking_programs(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> list[str]:
     """Those of the tests that the author most likely meant, on the side where they should work."""
     side, tests = candidates.sound_side, candidates.likely_meant(choice, proposal.is_new)
-    modules = set(map(module_of, tests))
+    modules = set(map(file_of, tests))
     failures = [failure.message for test in tests if (failure := candidates.result(side, test).failure)]
     failures += [text for (its_side, _), text in candidates.load_failures.items() if its_side == side]
     skips = candidates.skips(tests)

@@ -10,8 +10,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from exhibit_format.errors import UsageError
-from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim, module_of
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.records import RunRecord
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase, judge_records
 from exhibit_format.rules.flip1.judge import results_in
@@ -111,7 +112,7 @@ def _try_choice(
 ) -> tuple[Harness, FlipClaim, Trial, dict[str, str]]:
     def attempt(tests: Sequence[str]) -> tuple[Harness, FlipClaim, Trial]:
         surveyed = environment_attempt.candidates.harness
-        same = set(map(module_of, tests)) == set(map(module_of, proposal.claim.tests))
+        same = set(map(file_of, tests)) == set(map(file_of, proposal.claim.tests))
         harness = (
             surveyed
             if same

@@ -13,7 +13,8 @@ from exhibit_format.errors import UsageError
 from exhibit_format.git.source import read_states
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PytestRun, Wheel
-from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim, module_of
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.case import flip_sides
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.options import EnvironmentOptions
@@ -60,7 +61,7 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
     tree = states.get(FIXED, states[BUGGY])
     _check(request, states)
     selectors = named_selectors(request.tests, tree, intake.root) if request.tests else discover_modules(states)
-    modules = list(map(module_of, selectors))
+    modules = list(map(file_of, selectors))
     directory, config = working_directory(tree, modules), find_config(tree, modules)
     settings = _nearest_settings(tree, directory)
     added, removed = _test_files(request.test_files or settings.test_files, list(states.values()), intake)
@@ -87,7 +88,7 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
 def for_older_pytest(proposal: Proposal, wheels: Sequence[Wheel]) -> Proposal | None:
     """Return a second proposal if the pytest among these wheels reads another configuration than the first names."""
     tree = proposal.states.get(FIXED, proposal.states[BUGGY])
-    config = config_for_older_pytest(tree, list(map(module_of, proposal.claim.tests)), wheels)
+    config = config_for_older_pytest(tree, list(map(file_of, proposal.claim.tests)), wheels)
     if config is None:
         return None
     return dataclasses.replace(proposal, config=config, run=replace(proposal.run, config=config.path))

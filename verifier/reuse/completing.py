@@ -15,7 +15,8 @@ from exhibit_format.git.source import State, read_states
 from exhibit_format.git.trees import Files, Tree, changed_paths, write_tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import PythonEnvironment, TreeRef
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase, flip_sides
 from exhibit_format.rules.python.test_files import looks_like_test_module
@@ -90,7 +91,7 @@ def _fixed_state(opened: Opened, code: Code) -> State:
 
 def _holds_the_same_test(opened: Opened, code: Files, laid: Files) -> bool:
     """Other test modules may differ, but not the claim's own, nor a conftest, helper or data file."""
-    modules = set(map(module_of, opened.contents.case.claim.tests))
+    modules = set(map(file_of, opened.contents.case.claim.tests))
     return all(looks_like_test_module(path) and path not in modules for path in changed_paths(code, laid))
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Entry, Files, Tree, folders_of, lay_over
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.python.test_files import TestFiles, derive_test_files, looks_like_test_module
@@ -53,7 +54,7 @@ def _own_test_files(opened: Opened) -> TestFiles:
     case = opened.contents.case
     assert isinstance(case, FlipCase)
     own = case.sides.is_test_file
-    further = {module for module in map(module_of, case.further_tests()[0]) if looks_like_test_module(module)}
+    further = {module for module in map(file_of, case.further_tests()[0]) if looks_like_test_module(module)}
     of_the_fix = case.sides.changed if FIXED in case.sides.trees else ()
     return TestFiles(own.places | further.difference(of_the_fix), own.removed)
 
@@ -62,5 +63,5 @@ def _with_test_files_of(code: Collection[str], own: TestFiles, opened: Opened) -
     """The code can bring test files of its own, but cannot turn the exhibit's product into one."""
     case = opened.contents.case
     product = {path for state in opened.contents.states.values() for path in state.files if not own(path)}
-    found = derive_test_files(code, set(map(module_of, case.claim.tests)), removed=own.removed)
+    found = derive_test_files(code, set(map(file_of, case.claim.tests)), removed=own.removed)
     return TestFiles(own.places | (found.places - product - folders_of(product)), own.removed)

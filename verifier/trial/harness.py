@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from exhibit_format.git import paths
 from exhibit_format.git.trees import SYMLINK, Tree
 from exhibit_format.model.environment import PytestRun, PythonEnvironment
-from exhibit_format.model.flip import module_of
 from exhibit_format.model.records import RunRecord, Trace
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.results import CODE_ENDINGS
 from exhibit_format.rules.python.build_trees import check_build_tree
 from exhibit_format.rules.sides import Sides
@@ -84,7 +84,7 @@ class Harness:
             "config": self.sides.config and native_path(self.sides.config),
             "directory": native_path(settings.directory),
             "args": settings.args,
-            "files": [native_path(module) for module in dict.fromkeys(map(module_of, tests))],
+            "files": [native_path(module) for module in dict.fromkeys(map(file_of, tests))],
             "select": list(tests),
             "exact": exact,
             "seed": seed,

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from exhibit_format.git.paths import is_within
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PytestRun
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.mission import BEFORE
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.mission1.judge import MissionCase
@@ -53,7 +54,7 @@ def _on_options(case: FlipCase, run: PytestRun) -> Iterator[str]:
         yield f"the author counts these as test files, taken from the fix: {some_of(claim.added_test_files)}"
     if claim.removed_test_files:
         yield f"the author counts these as product, so each side has its own: {some_of(claim.removed_test_files)}"
-    modules = sorted(set(map(module_of, claim.tests)))
+    modules = sorted(set(map(file_of, claim.tests)))
     if odd := [module for module in modules if not looks_like_test_module(module)]:
         folders = test_folders(files, modules)
         if outside := [module for module in odd if not any(is_within(module, folder) for folder in folders)]:

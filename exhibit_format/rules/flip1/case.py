@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from exhibit_format.errors import Rejected
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PytestRun
-from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim, module_of
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records, read_records
 from exhibit_format.rules.flip1 import results
 from exhibit_format.rules.flip1.judge import Judgement, judge_flip
@@ -39,7 +40,7 @@ def flip_sides(claim: FlipClaim, run: PytestRun, states: Mapping[str, Tree]) -> 
     if len(set(claim.tests)) != len(claim.tests):
         raise Rejected("bad-statement", "the claim names a test twice")
     ordered = {side: states[side] for side in (BUGGY, FIXED) if side in states}
-    modules = set(map(module_of, claim.tests))
+    modules = set(map(file_of, claim.tests))
     last = FIXED if FIXED in states else BUGGY
     return derive_sides(ordered, last, modules, run.config, claim.added_test_files, claim.removed_test_files)
 

@@ -6,18 +6,9 @@ These rules are frozen. A stricter judge gets a new name, so that old exhibits k
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from exhibit_format.model.flip import (
-    BUGGY,
-    EXPECT_CRASH,
-    EXPECT_TIMEOUT,
-    FIXED,
-    FlipClaim,
-    Reach,
-    Reason,
-    Verdict,
-    module_of,
-)
+from exhibit_format.model.flip import BUGGY, EXPECT_CRASH, EXPECT_TIMEOUT, FIXED, FlipClaim, Reach, Reason, Verdict
 from exhibit_format.model.records import Failure, RunRecord
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1 import results
 from exhibit_format.rules.flip1.results import Result, describe
 from exhibit_format.rules.sides import Sides
@@ -153,7 +144,7 @@ class _Case:
             if result.kind == "not-run":
                 yield _Objection(f"{test} did not run on the {side} side: {result.note}", side, number)
         # Through a link, a name could lead to a test that the sides do not share.
-        for module in map(module_of, self._claim.tests):
+        for module in map(file_of, self._claim.tests):
             if not self._sides.trees[BUGGY].is_file(module):
                 yield _Objection(f"{module} is not a regular file of the tree; name the test by its real path")
         yield from self._skipped_subtests()

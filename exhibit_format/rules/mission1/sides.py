@@ -7,8 +7,8 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Files, Tree, changed_paths
 from exhibit_format.model.environment import PytestRun
-from exhibit_format.model.flip import module_of
 from exhibit_format.model.mission import AFTER, BEFORE, MISSION, FileCheck, MissionClaim, TestsCheck
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.python.test_files import TestFiles, derive_test_files
 from exhibit_format.rules.sides import Sides, with_test_files
 
@@ -41,7 +41,7 @@ def covers(pattern: str, path: str) -> bool:
 def mission_sides(claim: MissionClaim, run: PytestRun, states: Mapping[str, Tree]) -> Sides:
     if set(states) - {MISSION} != {BEFORE, AFTER}:
         raise Rejected("bad-statement", "a mission has the states before and after, perhaps mission, and no other")
-    modules = set(map(module_of, claim.selectors))
+    modules = set(map(file_of, claim.selectors))
     for path in (*modules, *claim.hidden, *(each.path for each in claim.checks if isinstance(each, FileCheck))):
         paths.check(path)
     giver, after = states.get(MISSION, states[BEFORE]), states[AFTER]

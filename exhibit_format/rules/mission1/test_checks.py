@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from exhibit_format.git import paths
-from exhibit_format.model.flip import module_of
-from exhibit_format.model.mission import MissionReason, selects
+from exhibit_format.model.mission import MissionReason
 from exhibit_format.model.records import Failure, RunRecord
+from exhibit_format.model.test_ids import file_of, selects
 from exhibit_format.rules.flip1 import results
 from exhibit_format.rules.sides import Sides
 
@@ -105,13 +105,13 @@ class TestsJudge:
         present = {name for test in ran for name in _selectors_of(test.id)}
         known = filter(selected, [*self.known, *(test.id for test in self.before.tests)])
         missing = [test for test in dict.fromkeys([*known, *selectors]) if test not in present]
-        unloaded = list(_unloaded(run, set(map(module_of, selectors)), anywhere=bool(missing)))
+        unloaded = list(_unloaded(run, set(map(file_of, selectors)), anywhere=bool(missing)))
         yield from unloaded or (Fault(test, "did not run", "not-run") for test in missing)
 
 
 def _unloaded(run: RunRecord, modules: Collection[str], *, anywhere: bool) -> Iterator[Fault]:
     """pytest names a module from its own root. What is not a module, such as a conftest.py, concerns any check."""
-    parts = [part for part in run.collection if any(f"/{each}".endswith(f"/{module_of(part.id)}") for each in modules)]
+    parts = [part for part in run.collection if any(f"/{each}".endswith(f"/{file_of(part.id)}") for each in modules)]
     for part in parts or (run.collection if anywhere else ()):
         if part.outcome == "failed":
             yield Fault(part.id or "pytest", "could not be loaded", "setup-error", part.raised)

@@ -2,7 +2,8 @@
 
 from exhibit_format.errors import UsageError
 from exhibit_format.git.source import read_states
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.test_ids import file_of
 from verifier.agents.investigation.inquiry import Investigator, inquire
 from verifier.pack.proof import Proof, prove
 from verifier.pack.request import PackRequest
@@ -28,5 +29,5 @@ def prove_or_inquire(request: PackRequest, intake: Intake, investigator: Investi
 def _brings_its_test(proof: Proof, intake: Intake) -> bool:
     """As opposed to an older test that exf tried because of its name."""
     states = read_states(intake.objects, intake.states, intake.submodules)
-    modules = map(module_of, proof.case.claim.tests)
+    modules = map(file_of, proof.case.claim.tests)
     return any(states[BUGGY].files.get(module) != states[FIXED].files.get(module) for module in modules)

@@ -10,8 +10,8 @@ from exhibit_format.contents import read_builds
 from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PytestRun
-from exhibit_format.model.flip import module_of
-from exhibit_format.model.mission import AFTER, BEFORE, MissionClaim, selects
+from exhibit_format.model.mission import AFTER, BEFORE, MissionClaim
+from exhibit_format.model.test_ids import file_of, selects
 from exhibit_format.rules.flip1.results import matches, result_of
 from exhibit_format.rules.mission1.sides import covers
 from exhibit_format.rules.sides import Sides
@@ -61,7 +61,7 @@ def find_mission_environment(
     sources = [path for path in files if path.startswith(f"{CHECKS_FOLDER}/source/")]
     planner = Planner(
         sides.trees,
-        list(dict.fromkeys([*map(module_of, claim.selectors), *sources])),
+        list(dict.fromkeys([*map(file_of, claim.selectors), *sources])),
         [path for path in sides.changed if any(covers(pattern, path) for pattern in claim.allow or ())],
         sides.is_test_file,
         intake.date,
@@ -92,7 +92,7 @@ def known_tests(
     """The judge also demands each test of the baseline's record, so those come last and may be left off."""
     ran = [test.id for test in grounds.baseline.record.tests]
     collected = [*grounds.baseline.collected, *ran]
-    unloaded = sorted(set(map(module_of, selectors)) - set(map(module_of, collected)))
+    unloaded = sorted(set(map(file_of, selectors)) - set(map(file_of, collected)))
     by_default = not {"python_functions", "python_classes"} & config.options.keys()
     tree = grounds.sides.trees[BEFORE]
     written = [test for module in unloaded if by_default for test in tests_written_in(module, tree.read(module))]

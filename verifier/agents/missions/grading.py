@@ -14,8 +14,8 @@ from exhibit_format.git import paths
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import SYMLINK, Tree, write_tree
 from exhibit_format.model.environment import NoEnvironment, PytestRun
-from exhibit_format.model.flip import module_of
 from exhibit_format.model.mission import AFTER, AGENT_LOG, BEFORE, AgentRecord, MissionClaim, TestsCheck
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.mission1.judge import MissionCase, judge_mission
 from exhibit_format.rules.mission1.sides import mission_sides
 from exhibit_format.rules.sides import Sides
@@ -65,7 +65,7 @@ class Grader:
     def __init__(self, mission: MissionFile, layout: Layout, context: Context) -> None:
         self._layout, self._shop = layout, context
         named = (check.tests for check in layout.checks if isinstance(check, TestsCheck) and not check.function)
-        tree, modules = layout.own_tree, [module_of(test) for tests in named for test in tests]
+        tree, modules = layout.own_tree, [file_of(test) for tests in named for test in tests]
         directory = working_directory(tree, modules)
         config = find_config(tree, modules) if modules else PytestConfig(None, {})
         settings = dataclasses.replace(read_settings(tree, directory), **mission.settings)

@@ -9,8 +9,8 @@ from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.source import State, read_states
 from exhibit_format.git.trees import FILE, Entry, Files, Tree, lay_over, read_tree, write_tree
-from exhibit_format.model.flip import module_of
 from exhibit_format.model.mission import BEFORE, MISSION, Check, FileCheck, TestsCheck
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.python.test_files import looks_like_test_module
 from verifier.agents.missions.mission_file import MissionFile, NamedFunction, NamedTests, WrittenCheck, bad_mission
 from verifier.agents.missions.python_source import CHECKS_FOLDER, calling_test
@@ -65,7 +65,7 @@ class _OwnFiles:
         self.start = self.tree = start
         self.hidden, self.beside = list(mission.hidden), list[Path]()
         tests = (name for check in mission.checks if isinstance(check, NamedTests) for name in check.names)
-        for path in (*mission.hidden, *map(module_of, tests)):
+        for path in (*mission.hidden, *map(file_of, tests)):
             if not any(paths.is_within(file, path) for file in self.tree.files):
                 self._take_from_beside(path)
 
@@ -83,7 +83,7 @@ class _OwnFiles:
 
     def unnamed_tests(self, checks: Sequence[Check]) -> list[Check]:
         """A withheld test is there to be run, whether or not a check names it."""
-        named = {module_of(test) for check in checks if isinstance(check, TestsCheck) for test in check.tests}
+        named = {file_of(test) for check in checks if isinstance(check, TestsCheck) for test in check.tests}
         withheld = self.tree.files.keys() - _without(self.tree.files, set(self.hidden) - {CHECKS_FOLDER}).keys()
         modules = sorted(path for path in withheld - named if looks_like_test_module(path) and self.tree.is_file(path))
         return [TestsCheck(tests=tuple(modules))] if modules else []

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from exhibit_format.git import paths
 from exhibit_format.git.trees import GITLINK, changed_paths
 from exhibit_format.model.environment import PythonEnvironment
-from exhibit_format.model.flip import BUGGY, module_of
+from exhibit_format.model.flip import BUGGY
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from verifier.sandbox.job import native_path
 
@@ -39,7 +40,7 @@ def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequen
             "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
         },
         "sessions": [
-            {"select": tests, "files": [native_path(module) for module in dict.fromkeys(map(module_of, tests))]}
+            {"select": tests, "files": [native_path(module) for module in dict.fromkeys(map(file_of, tests))]}
             for tests in sessions
             if tests
         ],

@@ -6,7 +6,8 @@ import re
 from msgspec.structs import replace
 
 from exhibit_format.git import paths
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.test_ids import file_of
 from verifier.pack.environment_search import EnvironmentAttempt
 from verifier.pack.proposal import Proposal
 
@@ -36,7 +37,7 @@ def set_up_for_django(proposal: Proposal, environment_attempt: EnvironmentAttemp
 def settings_module(proposal: Proposal) -> str | None:
     """As the nearest runner above the tests names it. The runner is only read."""
     tree = proposal.states.get(FIXED, proposal.states[BUGGY])
-    for folder in (*paths.ancestors(module_of(proposal.claim.tests[0])), ""):
+    for folder in (*paths.ancestors(file_of(proposal.claim.tests[0])), ""):
         for path in (paths.join(folder, name) for name in _RUNNERS):
             if tree.is_file(path) and (found := _NAMED.search(tree.read(path))):
                 return found[1].decode()

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from exhibit_format.git.source import State, relation
-from exhibit_format.model.flip import BUGGY, FIXED, module_of
+from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import Failure, RunRecord
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.judge import results_in
 from verifier.ecosystems.python.analysis.definitions import Definitions
@@ -111,7 +112,7 @@ def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printe
     case = inspection.opened.flip
     sources, definitions = Sources(inspection, case.sides.trees[BUGGY]), Definitions()
     for test in tests:
-        path, failure = module_of(test), case.judgement.failures.get(test)
+        path, failure = file_of(test), case.judgement.failures.get(test)
         mark = failure.line if failure and failure.file == path else None
         if lines := sources.lines(path):
             yield printer.source(path, lines, *definitions.find(lines, test, mark), mark)
@@ -120,5 +121,5 @@ def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printe
 def _one_per_function(tests: Sequence[str]) -> list[str]:
     firsts: dict[tuple[str, str], str] = {}
     for test in tests:
-        firsts.setdefault((module_of(test), test.partition("::")[2].partition("[")[0]), test)
+        firsts.setdefault((file_of(test), test.partition("::")[2].partition("[")[0]), test)
     return list(firsts.values())
