@@ -71,17 +71,6 @@ class ObjectStore:
             self._spooled = end
         return oid
 
-    def add_blobs(self, contents: Sequence[bytes]) -> None:
-        """Add many small blobs, with one write for them all."""
-        if self._spool:
-            _write_at(self._spool.fileno(), b"".join(contents), self._spooled)
-        new_digest = getattr(hashlib, self.hash_format)
-        for data in contents:
-            size = len(data)
-            oid = new_digest(b"blob %d\0%s" % (size, data)).hexdigest()
-            self.blobs.setdefault(oid, (self._spooled, size))
-            self._spooled += size
-
     def size(self, blob: str) -> int:
         if blob not in self.blobs:
             raise _missing("blob", blob)
@@ -93,13 +82,6 @@ class ObjectStore:
         size, start = self.size(blob), self.blobs[blob][0]
         for done in range(0, size, CHUNK_BYTES):
             yield os.pread(self._spool.fileno(), min(CHUNK_BYTES, size - done), start + done)
-
-    def part(self, blob: str, offset: int, most: int) -> bytes:
-        """Return up to `most` bytes of a blob, from an offset within it."""
-        if self._spool is None:
-            raise ValueError("this store keeps no blobs")
-        length = min(most, self.size(blob) - offset)
-        return os.pread(self._spool.fileno(), length, self.blobs[blob][0] + offset)
 
     def read(self, blob: str) -> bytes:
         return b"".join(self.chunks(blob))
@@ -118,6 +100,27 @@ class ObjectStore:
             raise Rejected("bad-object", f"the commit {oid} does not start with its tree")
         message = data.partition(b"\n\n")[2].decode(errors="replace")
         return Commit(head[1].decode(), tuple(head[2].decode().split()[1::2]), message)
+
+
+# The next two are not methods, because every method of `ObjectStore` is public API.
+def add_small_blobs(objects: ObjectStore, contents: Sequence[bytes]) -> None:
+    """Add many small blobs, with one write for them all."""
+    if objects._spool:
+        _write_at(objects._spool.fileno(), b"".join(contents), objects._spooled)
+    new_digest = getattr(hashlib, objects.hash_format)
+    for data in contents:
+        size = len(data)
+        oid = new_digest(b"blob %d\0%s" % (size, data)).hexdigest()
+        objects.blobs.setdefault(oid, (objects._spooled, size))
+        objects._spooled += size
+
+
+def read_blob_part(objects: ObjectStore, blob: str, offset: int, max_bytes: int) -> bytes:
+    """Return up to `max_bytes` bytes of a blob, from an offset within it."""
+    if objects._spool is None:
+        raise ValueError("this store keeps no blobs")
+    length = min(max_bytes, objects.size(blob) - offset)
+    return os.pread(objects._spool.fileno(), length, objects.blobs[blob][0] + offset)
 
 
 def _write_at(descriptor: int, data: bytes, offset: int) -> None:

@@ -18,7 +18,7 @@ import zstandard
 from exhibit_format import limits
 from exhibit_format.ahead import made_ahead
 from exhibit_format.errors import Rejected
-from exhibit_format.git.objects import CHUNK_BYTES, HashFormat, Kind, ObjectStore
+from exhibit_format.git.objects import CHUNK_BYTES, HashFormat, Kind, ObjectStore, add_small_blobs
 from exhibit_format.model.blobs import Blob, BlobFile
 
 _TYPE_CODES: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
@@ -89,7 +89,7 @@ def _read_objects(stream: "_Stream", objects: ObjectStore) -> None:
         if kind == "blob":
             objects.add_blob(size, _read_body(stream, size))
             small_blobs = stream.take_small_blobs(count - number)
-            objects.add_blobs(small_blobs)
+            add_small_blobs(objects, small_blobs)
             number += len(small_blobs)
         else:
             structure_bytes += size

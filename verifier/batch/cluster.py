@@ -21,9 +21,9 @@ from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.version import PRODUCER
 from verifier.batch import remote
-from verifier.ecosystems.python.index.settings import redact
 from verifier.sandbox.processes import Ended, Stopped
 from verifier.support.cache import Cache
+from verifier.support.credentials import redact
 
 T = TypeVar("T")
 

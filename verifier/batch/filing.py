@@ -20,8 +20,8 @@ from verifier.batch.attempt import Attempt
 from verifier.batch.checkpoints import Checkpoints, Result
 from verifier.batch.manifest import Fix
 from verifier.collection import add_draft, ledger, own_members
-from verifier.ecosystems.python.index.settings import redact
 from verifier.sandbox.processes import TIME_LIMIT, Ended
+from verifier.support.credentials import redact
 from verifier.support.wording import some_of
 
 

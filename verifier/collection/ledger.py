@@ -22,10 +22,10 @@ from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.writer import Draft
 from verifier.collection import Member, add_draft, is_collection
 from verifier.collection.reading import current_index, listed_entries, members_of
-from verifier.ecosystems.python.index.settings import redact
 from verifier.keys.sources import holds_private_key
 from verifier.support import home
 from verifier.support.cache import locked
+from verifier.support.credentials import redact
 from verifier.support.files import remove
 from verifier.support.presence import is_absent
 

@@ -20,8 +20,8 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.python.plan.declared.model import name_of, parse
-from verifier.ecosystems.python.plan.declared.reading import items, locate, read_text, table
 from verifier.rootfs.program_names import is_program_name
+from verifier.source.config_files import items, locate, read_text, table
 from verifier.support.dates import parse_moment
 from verifier.support.wording import paste_hint
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from exhibit_format.envelope.archive import Archive, read_archive
 from exhibit_format.errors import Untrusted
+from exhibit_format.git.objects import read_blob_part
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.limits import LOG_END_BYTES, MIB
 from exhibit_format.reader import Opened, open_trusted
@@ -91,9 +92,9 @@ class Inspection:
 def _both_ends(evidence: Tree, path: str) -> bytes:
     """Return the start and the end of a file, each bounded in bytes and in lines, and say what lies between."""
     oid, size = evidence.files[path].oid, evidence.size(path)
-    head = evidence.objects.part(oid, 0, LOG_END_BYTES)
+    head = read_blob_part(evidence.objects, oid, 0, LOG_END_BYTES)
     head = b"\n".join(head.split(b"\n", _LOG_END_LINES)[:_LOG_END_LINES])
-    tail = evidence.objects.part(oid, max(len(head), size - LOG_END_BYTES), LOG_END_BYTES)
+    tail = read_blob_part(evidence.objects, oid, max(len(head), size - LOG_END_BYTES), LOG_END_BYTES)
     tail = b"\n".join(tail.rsplit(b"\n", _LOG_END_LINES)[-_LOG_END_LINES:])
     between = size - len(head) - len(tail)
     gap = f"\n[... {between:,} bytes left out; {HOW_TO_GET_ALL} ...]\n" if between else ""

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from exhibit_format.git.objects import read_blob_part
 from exhibit_format.git.paths import to_bytes
 from exhibit_format.git.trees import GITLINK, Tree, changed_paths
 from exhibit_format.limits import MIB
@@ -211,7 +212,9 @@ def _without_hunks(path: str, before: Tree, after: Tree) -> FileDiff:
 def _is_binary(tree: Tree, path: str) -> bool:
     if not tree.is_file(path):
         return False
-    return tree.size(path) > _MAX_TEXT_BYTES or b"\0" in tree.objects.part(tree.files[path].oid, 0, _BINARY_PROBE_BYTES)
+    if tree.size(path) > _MAX_TEXT_BYTES:
+        return True
+    return b"\0" in read_blob_part(tree.objects, tree.files[path].oid, 0, _BINARY_PROBE_BYTES)
 
 
 def _content(tree: Tree, path: str) -> bytes:

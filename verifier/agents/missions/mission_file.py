@@ -13,8 +13,8 @@ from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git import paths
 from exhibit_format.model.mission import FileCheck
 from exhibit_format.text import decode_text
-from verifier.ecosystems.python.plan.declared.reading import items, locate
 from verifier.pack.settings import convert_setting
+from verifier.source.config_files import items, locate
 from verifier.support.errors import naming
 from verifier.support.wording import paste_hint
 

@@ -6,7 +6,7 @@ from email.parser import BytesHeaderParser
 from packaging.version import InvalidVersion, Version
 
 from exhibit_format.git.trees import Tree
-from verifier.ecosystems.python.plan.declared.reading import read_ini, read_text, read_toml, table
+from verifier.source.config_files import read_ini, read_text, read_toml, table
 from verifier.source.git import Repository
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")

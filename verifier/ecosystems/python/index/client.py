@@ -16,7 +16,8 @@ from packaging.version import Version
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git.objects import CHUNK_BYTES
-from verifier.ecosystems.python.index.settings import IndexSettings, local_path, redact
+from verifier.ecosystems.python.index.settings import IndexSettings, local_path
+from verifier.support.credentials import redact
 
 if TYPE_CHECKING:
     import requests

@@ -21,8 +21,6 @@ from exhibit_format.errors import UsageError
 from exhibit_format.text import decode_text
 from verifier.ecosystems.python.index.keyring import with_keyring_password
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY = re.compile(r"(://[^\s?`]*)\?[^\s`)]*")
 _TRUE = frozenset({"1", "true", "yes", "on", "y", "t"})
 
 
@@ -70,10 +68,6 @@ def read_index_settings() -> IndexSettings:
         extra_indexes=tuple(map(with_keyring_password, settings.extra_indexes)),
         find_links=tuple(map(with_keyring_password, settings.find_links)),
     )
-
-
-def redact(text: str) -> str:
-    return _QUERY.sub(r"\1", _CREDENTIALS.sub("", text))
 
 
 def local_path(url: str) -> Path | None:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from verifier.ecosystems.python.plan.declared.reading import read_text, strings
 from verifier.ecosystems.python.plan.declared.setup_files import called_name
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config
 from verifier.ecosystems.python.syntax import parse_python
+from verifier.source.config_files import read_text, strings
 
 # Product code can be vast, and only its unconditional imports matter, so it is searched instead of parsed.
 _PLAIN_IMPORT = re.compile(r"^(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)

@@ -9,8 +9,9 @@ from packaging.requirements import Requirement
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.python.index.client import IndexFile, public_index
-from verifier.ecosystems.python.index.settings import IndexSettings, redact
+from verifier.ecosystems.python.index.settings import IndexSettings
 from verifier.ecosystems.python.plan.declared.model import EVERY_NAME, DeclaredSet, Origin, name_of, parse
+from verifier.support.credentials import redact
 from verifier.support.wording import abridged
 
 _FORMER_PUBLIC_INDEX = re.compile(r"https?://\w+\.python\.org")  # older Pipfiles still name it

@@ -14,7 +14,8 @@ from verifier.ecosystems.python.plan.declared.folder import read_metadata
 from verifier.ecosystems.python.plan.declared.locks import Lock, find_lock
 from verifier.ecosystems.python.plan.declared.model import Metadata, Origin, Target, folder_of, in_tree, name_of, normal
 from verifier.ecosystems.python.plan.declared.origins import read_origins
-from verifier.ecosystems.python.plan.declared.reading import PROJECT_FILES, locate, read_toml, strings, table
+from verifier.ecosystems.python.project_files import PROJECT_FILES
+from verifier.source.config_files import locate, read_toml, strings, table
 
 # A project below one of these is something the real project shows or tests, unless the tests are its own.
 _SAMPLE_FOLDERS = frozenset(

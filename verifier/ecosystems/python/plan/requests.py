@@ -14,10 +14,10 @@ from verifier.ecosystems.python.install.capture import CapturedRuntime, capture_
 from verifier.ecosystems.python.install.interpreters import choose_interpreter
 from verifier.ecosystems.python.plan.catalog import Catalog
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, SetKind, normal
-from verifier.ecosystems.python.plan.declared.reading import locate, read_text
 from verifier.ecosystems.python.plan.declared.requirement_files import read_host_requirements, read_requirements
 from verifier.ecosystems.python.plan.declared.venv import Venv
 from verifier.ecosystems.python.plan.repository import Repository
+from verifier.source.config_files import locate, read_text
 from verifier.support.cache import Cache
 from verifier.support.progress import Progress
 from verifier.support.wording import abridged

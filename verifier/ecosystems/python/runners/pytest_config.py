@@ -16,7 +16,7 @@ from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import Wheel
 from exhibit_format.rules.python.test_files import OWN_CONFIG_NAMES, SHARED_CONFIG_NAMES, test_folders
 from exhibit_format.text import decode_text
-from verifier.ecosystems.python.plan.declared.reading import PROJECT_FILES
+from verifier.ecosystems.python.project_files import PROJECT_FILES
 
 _DEFAULT_PYTHON_FILES = ("test_*.py", "*_test.py")
 _FIRST_WITH_NATIVE_TOML = 9

@@ -5,7 +5,8 @@ from urllib.parse import quote
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.model import in_tree
-from verifier.ecosystems.python.plan.declared.reading import PROJECT_FILES, Table, locate, string
+from verifier.ecosystems.python.project_files import PROJECT_FILES
+from verifier.source.config_files import Table, locate, string
 
 _VERSION_CONTROL = ("git", "hg", "svn", "bzr")
 _REVISIONS = ("rev", "ref", "tag", "branch")

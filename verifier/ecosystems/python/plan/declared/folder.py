@@ -11,7 +11,6 @@ from verifier.ecosystems.python.plan.declared.locks import lock_files
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Metadata, Notice, Target, normal, parse
 from verifier.ecosystems.python.plan.declared.poetry import pipfile_groups
 from verifier.ecosystems.python.plan.declared.pyproject import pyproject_groups, pyproject_metadata
-from verifier.ecosystems.python.plan.declared.reading import read_toml, syntax_error, table
 from verifier.ecosystems.python.plan.declared.requirement_files import (
     ListReader,
     find_requirement_files,
@@ -19,6 +18,7 @@ from verifier.ecosystems.python.plan.declared.requirement_files import (
 )
 from verifier.ecosystems.python.plan.declared.runners import nox_sets, tox_sets
 from verifier.ecosystems.python.plan.declared.setup_files import setup_metadata, setup_sets
+from verifier.source.config_files import read_toml, syntax_error, table
 
 _SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "tox.toml", "hatch.toml", "uv.toml", "Pipfile")
 

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, in_tree, normal
-from verifier.ecosystems.python.plan.declared.reading import Table, items, strings, table
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
+from verifier.source.config_files import Table, items, strings, table
 
 # What `hatch test` installs unless the project replaces it. The versions change with hatch's own, so none is given.
 _TEST_DEFAULTS = ("coverage", "pytest", "pytest-mock", "pytest-randomly", "pytest-rerunfailures", "pytest-xdist")

@@ -8,8 +8,8 @@ from packaging.requirements import Requirement
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.model import Notice, Origin, Target, is_version, name_of
-from verifier.ecosystems.python.plan.declared.reading import Table, items, read_toml, strings, table
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
+from verifier.source.config_files import Table, items, read_toml, strings, table
 
 
 @dataclass

@@ -11,16 +11,7 @@ from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.addresses import address_of
 from verifier.ecosystems.python.plan.declared.model import Notice, Origin, Target, is_marker, is_version, normal
 from verifier.ecosystems.python.plan.declared.poetry import conditions, python_marker
-from verifier.ecosystems.python.plan.declared.reading import (
-    Table,
-    line_of,
-    read_json,
-    read_toml,
-    string,
-    strings,
-    table,
-    tables,
-)
+from verifier.source.config_files import Table, line_of, read_json, read_toml, string, strings, table, tables
 
 _NAMED_PYLOCK = re.compile(r"pylock\.([^.]+)\.toml")
 _UNKNOWN_PLACE = "unknown-source"

@@ -14,8 +14,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from exhibit_format.model.environment import Wheel
-from verifier.ecosystems.python.index.settings import redact
 from verifier.ecosystems.python.markers import marker_environment
+from verifier.support.credentials import redact
 
 _IN_TREE = "tree://root/"
 

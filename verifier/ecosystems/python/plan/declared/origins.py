@@ -8,7 +8,7 @@ from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.addresses import address_of
 from verifier.ecosystems.python.plan.declared.model import EVERY_NAME, Origin, Target, normal, parse_marker
 from verifier.ecosystems.python.plan.declared.poetry import conditions, entries, pipfile_categories
-from verifier.ecosystems.python.plan.declared.reading import Table, read_toml, string, strings, table, tables
+from verifier.source.config_files import Table, read_toml, string, strings, table, tables
 
 # A workspace member that the tree holds is found by its name. This stands for one that it lacks.
 _ABSENT_MEMBER = "file:workspace"

@@ -21,8 +21,8 @@ from verifier.ecosystems.python.plan.declared.model import (
     only_if,
     parse,
 )
-from verifier.ecosystems.python.plan.declared.reading import Table, items, string, strings, table
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
+from verifier.source.config_files import Table, items, string, strings, table
 
 _CLAUSE = re.compile(r"(\^|~=|~|===?|!=|<=?|>=?|=)?\s*v?(\d[\w.*+!-]*)")
 _OR = re.compile(r"\|\|?")

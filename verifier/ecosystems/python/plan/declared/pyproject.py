@@ -7,8 +7,8 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Metadata, normal
 from verifier.ecosystems.python.plan.declared.poetry import poetry_groups, poetry_metadata
-from verifier.ecosystems.python.plan.declared.reading import Table, items, string, strings, table, tables
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
+from verifier.source.config_files import Table, items, string, strings, table, tables
 
 
 def pyproject_metadata(tree: Tree, folder: str, pyproject: Table) -> Metadata | None:

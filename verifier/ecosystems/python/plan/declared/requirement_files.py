@@ -23,7 +23,8 @@ from verifier.ecosystems.python.plan.declared.model import (
     only_if,
     parse,
 )
-from verifier.ecosystems.python.plan.declared.reading import PROJECT_FILES, decode, line_of, locate, read_text
+from verifier.ecosystems.python.project_files import PROJECT_FILES
+from verifier.source.config_files import decode, line_of, locate, read_text
 from verifier.support import outputs
 
 _MAX_INCLUDES = 200

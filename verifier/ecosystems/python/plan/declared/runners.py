@@ -8,20 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Target, in_tree, normal
-from verifier.ecosystems.python.plan.declared.reading import (
-    Table,
-    items,
-    parse_ini,
-    read_ini,
-    read_text,
-    read_toml,
-    string,
-    strings,
-    table,
-)
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
 from verifier.ecosystems.python.plan.declared.setup_files import called_name
 from verifier.ecosystems.python.syntax import parse_python
+from verifier.source.config_files import Table, items, parse_ini, read_ini, read_text, read_toml, string, strings, table
 
 _REFERENCE = re.compile(r"\{\[([^\]]+)\]([\w-]+)\}")
 _CONDITION = re.compile(r"([\w!{][\w.!{},\s-]*):\s+(.*)")

@@ -10,9 +10,9 @@ from packaging.requirements import Requirement
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Metadata, Notice, is_marker, normal, only_if
-from verifier.ecosystems.python.plan.declared.reading import Table, line_of, read_ini, read_text, string, strings, table
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
 from verifier.ecosystems.python.syntax import parse_python
+from verifier.source.config_files import Table, line_of, read_ini, read_text, string, strings, table
 
 _MAX_ITEMS = 10_000  # `a = a + a`, repeated, would otherwise fill the memory
 

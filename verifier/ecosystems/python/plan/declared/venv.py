@@ -6,7 +6,7 @@ from pathlib import Path
 
 from exhibit_format.errors import UsageError
 from verifier.ecosystems.python.plan.declared.model import is_version, normal
-from verifier.ecosystems.python.plan.declared.reading import decode
+from verifier.source.config_files import decode
 
 
 @dataclass(frozen=True)

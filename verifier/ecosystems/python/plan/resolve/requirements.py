@@ -10,9 +10,10 @@ from packaging.utils import canonicalize_name
 
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.ecosystems.python.index.client import IndexFile
-from verifier.ecosystems.python.index.settings import as_url, local_path, redact
+from verifier.ecosystems.python.index.settings import as_url, local_path
 from verifier.ecosystems.python.plan.declared.model import name_of
 from verifier.ecosystems.python.plan.resolve.target import Target
+from verifier.support.credentials import redact
 
 _ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
 

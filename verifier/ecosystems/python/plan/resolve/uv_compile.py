@@ -18,8 +18,9 @@ from uv import find_uv_bin
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.fields import TIMESTAMP_FORMAT
 from verifier.ecosystems.python.index.client import IndexFile
-from verifier.ecosystems.python.index.settings import IndexSettings, as_url, local_path, redact
+from verifier.ecosystems.python.index.settings import IndexSettings, as_url, local_path
 from verifier.ecosystems.python.plan.resolve.target import Target
+from verifier.support.credentials import redact
 
 # uv's other variables would change the result without being part of its cache key, or allow builds.
 _KEPT_VARIABLES = re.compile(r"UV_(HTTP_\w+|CONCURRENT_DOWNLOADS|NATIVE_TLS|SYSTEM_CERTS|OFFLINE|CACHE_DIR|NO_CACHE)")

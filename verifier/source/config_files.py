@@ -1,4 +1,7 @@
-"""Configuration files in a tree. One that is absent or malformed reads as empty, and `syntax_error` says why."""
+"""Reading TOML, INI and JSON files from a tree, and taking values of the expected type from them.
+
+A file that is absent or malformed reads as empty, and `syntax_error` says what is wrong with it.
+"""
 
 import configparser
 import json
@@ -15,17 +18,17 @@ from exhibit_format.text import decode_text
 
 Table = Mapping[str, Any]
 
-PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _MAX_LINKS = 8
 _SYNTAX_ERRORS = (ValueError, RecursionError, configparser.Error)
 
 
 def decode(data: bytes) -> str:
+    """Return a file's text, with Windows line endings made plain."""
     return decode_text(data).replace("\r\n", "\n")
 
 
 def locate(folder: str, relative: str) -> str | None:
-    """Where a path written in `folder` leads, unless that is outside the tree."""
+    """Return where a path written in `folder` leads, or None if that is outside the tree."""
     path = posixpath.normpath(posixpath.join(folder, relative.replace("\\", "/")))
     if path.startswith("/") or path.split("/")[0] == "..":
         return None
@@ -33,6 +36,7 @@ def locate(folder: str, relative: str) -> str | None:
 
 
 def read_text(tree: Tree, path: str) -> str | None:
+    """Return a file's text, following symbolic links within the tree, or None if there is no such file."""
     for _ in range(_MAX_LINKS):
         if tree.is_file(path):
             return decode(tree.read(path))
@@ -51,6 +55,7 @@ def line_of(tree: Tree, path: str, entry: str) -> int | None:
 
 
 def read_toml(tree: Tree, path: str) -> Table:
+    """Return the top table of a TOML file."""
     try:
         return _parse_toml(read_text(tree, path) or "")
     except _SYNTAX_ERRORS:
@@ -58,6 +63,7 @@ def read_toml(tree: Tree, path: str) -> Table:
 
 
 def read_json(tree: Tree, path: str) -> Table:
+    """Return the top object of a JSON file."""
     try:
         return table(json.loads(read_text(tree, path) or "{}"))
     except _SYNTAX_ERRORS:
@@ -65,10 +71,12 @@ def read_json(tree: Tree, path: str) -> Table:
 
 
 def read_ini(tree: Tree, path: str) -> dict[str, dict[str, str]]:
+    """Return the settings of an INI file, by section."""
     return parse_ini(read_text(tree, path) or "")
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:
+    """Return the settings in INI text, by section."""
     try:
         return _parse_ini(text)
     except _SYNTAX_ERRORS:
@@ -107,25 +115,31 @@ def _parse_ini(text: str) -> dict[str, dict[str, str]]:
 
 
 def table(data: object, *keys: str) -> Table:
+    """Return the table that the keys lead to, or an empty one if they lead to anything else."""
     for key in keys:
         data = data.get(key) if isinstance(data, Mapping) else None
     return data if isinstance(data, Mapping) else {}
 
 
 def items(value: object) -> list[Any]:
-    """A list's items, or a lone value as the only one."""
+    """Return a list's items, or a lone value as the only item."""
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def tables(value: object) -> list[Table]:
+    """Return the items that are tables."""
     return [item for item in items(value) if isinstance(item, Mapping)]
 
 
 def strings(value: object) -> list[str]:
+    """Return the items that are strings."""
     return [item for item in items(value) if isinstance(item, str)]
 
 
 def string(value: object) -> str | None:
-    return (value.strip() or None) if isinstance(value, str) else None
+    """Return the value without surrounding spaces, or None if it is blank or no string."""
+    if not isinstance(value, str):
+        return None
+    return value.strip() or None
