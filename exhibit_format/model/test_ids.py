@@ -4,18 +4,19 @@ An id is a file, then names that are joined by `::`, then perhaps parameters in 
 this way. A selector is an id, or the start of one, and stands for all the tests below it.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 SEPARATOR = "::"
 
 
-class TestId(NamedTuple):
+@dataclass(frozen=True)
+class TestId:
     """A test id or a selector, split into its file and the name within that file. The name is empty for a file."""
 
     file: str
     name: str = ""
 
-    __test__ = False  # type: ignore[misc]  # pytest would take the class for a group of tests
+    __test__ = False  # pytest would take the class for a group of tests
 
     @classmethod
     def parse(cls, text: str) -> "TestId":
