@@ -52,7 +52,7 @@ def test_every_limit_has_a_vector_at_it_and_one_past_it():
 
 def test_every_reason_code_of_steps_1_to_15_is_the_answer_to_a_vector():
     answers = {vector.expect["reason"] or "ok" for vector in load_vectors()}
-    steps = PAGES["exhibit.md"].partition("## 9.")[2] + PAGES["flip.md"]
+    steps = PAGES["verification.md"].partition("## 9.")[2] + PAGES["flip.md"]
     assert {code for code in STATUS if f"`{code}`" in steps} - answers == set()
 
 

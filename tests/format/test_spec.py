@@ -49,7 +49,7 @@ def test_the_schemas_tell_good_from_bad(exhibit, author):
 def test_every_field_of_the_models_is_in_the_text():
     schemas = [json.loads(text) for text in generate_schemas.schemas().values()]
     parts = [part for schema in schemas for part in (schema, *schema.get("$defs", {}).values())]
-    pages = (PAGES[f"{name}.md"] for name in ("exhibit", "flip", "mission", "collections", "strength"))
+    pages = (PAGES[f"{name}.md"] for name in ("exhibit", "verification", "python", "flip", "mission", "collections", "strength"))
     written = set(re.findall(r"[`.](\w+)(?=`)", "".join(pages)))
     assert {field for part in parts for field in part["properties"]} <= written
 
@@ -112,3 +112,12 @@ def test_the_recipe_stops_at_a_replaced_pack(exhibit, author, tmp_path):
     write_members(exhibit, envelope, dict.fromkeys(blobs, b"replaced"), {})
     assert follow_recipe(exhibit, author).returncode != 0
     assert not (tmp_path / "work" / "source").exists()
+
+
+def test_the_sections_are_in_the_order_of_the_contents_table():
+    listed = re.findall(r"^\| §.*\| (?:this one|\[(\S+\.md)\])", PAGES["exhibit.md"], re.MULTILINE)
+    text = "".join(PAGES[name or "exhibit.md"] for name in listed)
+    numbers = [int(number) for number in re.findall(r"^## (\d+)\. ", text, re.MULTILINE)]
+    assert numbers == list(range(1, len(numbers) + 1))
+    cited = set(re.findall(r"§(\d+(?:\.\d+)?)", text))
+    assert cited - set(re.findall(r"^###? (\d+(?:\.\d+)?)", text, re.MULTILINE)) == set()
