@@ -84,3 +84,10 @@ def lab(sandbox, cache, runtime):
     from tests.helpers.trials import Lab
 
     return Lab(sandbox, cache, runtime)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A repository whose last commit fixes a bug, and brings its test."""
+    make_repo(tmp_path / "shop", BUGGY, FIXED)
+    return tmp_path / "shop"

@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from tests.agents.missions.helpers import MISSION, START
 from tests.helpers.agents import scripted
 from tests.helpers.cli import FIXED
+from tests.helpers.missions import MISSION, START
 from tests.helpers.repos import make_repo, write_files
 from verifier.agents.execution import Access, check_agent, parse_agent
 from verifier.collection.ledger import read_ledger

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from exhibit_format.errors import CannotRun
-from tests.collection.helpers import CURATOR
 from tests.helpers.cli import BUGGY, FIXED, call
+from tests.helpers.collections import CURATOR
+from tests.helpers.exhibit_a import archive, write_zip
 from tests.helpers.exhibits import small_exhibit
+from tests.helpers.exports import collect
 from tests.helpers.repos import make_repo
-from tests.importers.archives import archive, write_zip
-from tests.publish.export.helpers import collect
 from verifier.keys.signing import generate_key
 
 PATCH = "--- a/calc.py\n+++ b/calc.py\n@@ -1,2 +1,2 @@\n def add(a, b):\n-    return a - b\n+    return a + b\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.collection.helpers import CURATOR
+from tests.helpers.collections import CURATOR
 from tests.helpers.exhibits import small_exhibit
 from verifier.collection import add_to_collection
 

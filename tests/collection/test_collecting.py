@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from exhibit_format.errors import ExhibitError
-from tests.collection.helpers import CURATOR, TRUST, files_of, names, opened, outcome, verify
 from tests.helpers.cli import User, call
+from tests.helpers.collections import CURATOR, TRUST, files_of, names, opened, outcome, verify
 from tests.helpers.exhibits import cosign, key, small_draft
 from verifier.collection import add_draft, add_to_collection, own_members
 

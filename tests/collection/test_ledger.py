@@ -1,8 +1,8 @@
 import stat
 
 from exhibit_format.errors import CannotRun
-from tests.collection.helpers import CURATOR, outcome, verify
 from tests.helpers.cli import BUGGY, FIXED, call
+from tests.helpers.collections import CURATOR, outcome, verify
 from tests.helpers.exhibits import key, passing, run_of, small_draft
 from tests.helpers.repos import make_repo
 from verifier.collection.ledger import keep_silence, ledger_folder, note_failure

@@ -8,8 +8,8 @@ from jsonschema import Draft202012Validator
 
 from exhibit_format import limits
 from exhibit_format.errors import UsageError
-from tests.collection.helpers import CURATOR, TRUST, lines_of, opened, outcome, resign, verify
 from tests.helpers.cli import call
+from tests.helpers.collections import CURATOR, TRUST, lines_of, opened, outcome, resign, verify
 from tests.helpers.exhibits import SCHEMAS, cosign, key, passing, payload_of, run_of, small_draft
 from verifier.collection import add_draft, add_to_collection, reading
 

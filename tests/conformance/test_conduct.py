@@ -12,8 +12,8 @@ from exhibit_format.git.packs import write_pack
 from exhibit_format.git.trees import EXECUTABLE, Entry, write_tree
 from exhibit_format.model.environment import Runtime
 from exhibit_format.reader import open_archive
-from tests.format.helpers import refused
 from tests.helpers.exhibits import key, small_exhibit
+from tests.helpers.format import refused
 from verifier.ecosystems.python.install.layers import prepare_system
 from verifier.support.cache import Cache
 from verifier.support.progress import SILENT

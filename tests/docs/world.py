@@ -7,9 +7,9 @@ from contextlib import chdir
 
 import pytest
 
+from tests.helpers import exhibit_a
 from tests.helpers.cli import ROOT, User
 from tests.helpers.repos import commit_all, git, make_repo, write_files
-from tests.importers import archives
 from verifier.cli.main import run
 
 _SETTINGS = {"pyproject.toml": "[tool.exf]\nreruns = 1\n"}
@@ -85,12 +85,12 @@ def _write_inputs(shop):
     files = {
         "fix.patch": patch,
         "predictions.jsonl": json.dumps({"instance_id": "fix", "model_patch": patch}),
-        "case.json": json.dumps(archives.CASE | commits),
-        "shared.key": archives.HMAC_KEY,
+        "case.json": json.dumps(exhibit_a.CASE | commits),
+        "shared.key": exhibit_a.HMAC_KEY,
     }
     write_files(shop, files)
     sources = {"target": _SETTINGS | _BUGGY, "base": _SETTINGS | _FIXED}
     for version in (2, 4):
-        archives.write_zip(shop / f"v{version}.eef", archives.archive(version, sources=sources))
-    archives.trust_files(shop)
+        exhibit_a.write_zip(shop / f"v{version}.eef", exhibit_a.archive(version, sources=sources))
+    exhibit_a.trust_files(shop)
     shutil.copytree(ROOT / "examples" / "mission", shop, dirs_exist_ok=True)

@@ -15,8 +15,8 @@ from securesystemslib.signer import SSlibKey
 from exhibit_format import Rejected, limits
 from exhibit_format.envelope import container, dsse, strict_json
 from exhibit_format.git import paths
-from tests.format.helpers import quick, refused
 from tests.helpers.exhibits import cosign, key, members_of
+from tests.helpers.format import quick, refused
 
 integers = st.integers(-limits.MAX_JSON_INTEGER, limits.MAX_JSON_INTEGER)
 values = st.recursive(

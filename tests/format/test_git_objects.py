@@ -25,8 +25,8 @@ from exhibit_format.git.trees import (
     write_tree,
 )
 from exhibit_format.model.blobs import Blob
-from tests.format.helpers import quick, refused
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, commit_states
+from tests.helpers.format import quick, refused
 from tests.helpers.repos import git
 
 CHECK_VALUES = {

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from exhibit_format import PrivateKey, PublicKey, UsageError
-from tests.format.helpers import refused
+from fuzz import targets
 from tests.helpers.exhibits import key
+from tests.helpers.format import refused
 
 
 def run(*argv):
@@ -144,3 +145,14 @@ def test_only_the_unflagged_cctv_vector_is_accepted(vectors):
     ]
     assert (len(cases), len(accepted)) == (914, 1)
     assert accepted == [case for case in cases if not case["flags"]]
+
+
+def pkcs8(algorithm):
+    return bytes.fromhex(f"302e02010030050603{algorithm}04220420") + bytes(32)
+
+
+def test_a_pem_key_of_the_wrong_length_for_its_algorithm_is_damaged():
+    """The algorithms are Ed25519, whose keys have 32 bytes, and Ed448, whose keys do not."""
+    targets.key_file(b"\1" + pkcs8("2b6570"))
+    with refused("bad-key", UsageError):
+        targets.key_file(b"\1" + pkcs8("2b6571"))

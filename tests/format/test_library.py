@@ -10,8 +10,8 @@ import pytest
 
 import exhibit_format
 from exhibit_format import TrustPolicy, UsageError, build_exhibit, open_exhibit
-from tests.format.helpers import opened, refused
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST, members_of, small_draft, small_exhibit
+from tests.helpers.format import opened, refused
 
 PUBLIC_NAMES = """
     BlobFile CannotRun Draft ExhibitError FlipClaim Host ObjectStore PrivateKey PublicKey PytestRun PythonEnvironment

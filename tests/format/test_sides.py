@@ -6,7 +6,7 @@ from exhibit_format import ObjectStore, add_files
 from exhibit_format.git.trees import folders_of, read_tree
 from exhibit_format.rules.python.test_files import derive_test_files
 from exhibit_format.rules.sides import derive_sides
-from tests.format.helpers import refused
+from tests.helpers.format import refused
 
 # Each case has the files that are tests, those that are not, and the options.
 RULE = {

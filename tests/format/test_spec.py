@@ -13,7 +13,6 @@ from jsonschema import Draft202012Validator, ValidationError
 from exhibit_format import limits
 from exhibit_format.model.flip import Reason
 from spec import generate_example, generate_schemas
-from tests.format.helpers import opened
 from tests.helpers.exhibits import (
     BUGGY_FILES,
     FIXED_FILES,
@@ -25,6 +24,7 @@ from tests.helpers.exhibits import (
     validate_against_schemas,
     write_members,
 )
+from tests.helpers.format import opened
 from tests.helpers.repos import git
 
 SPEC = generate_example.FOLDER
@@ -49,7 +49,10 @@ def test_the_schemas_tell_good_from_bad(exhibit, author):
 def test_every_field_of_the_models_is_in_the_text():
     schemas = [json.loads(text) for text in generate_schemas.schemas().values()]
     parts = [part for schema in schemas for part in (schema, *schema.get("$defs", {}).values())]
-    pages = (PAGES[f"{name}.md"] for name in ("exhibit", "verification", "python", "flip", "mission", "collections", "strength"))
+    pages = (
+        PAGES[f"{name}.md"]
+        for name in ("exhibit", "verification", "python", "flip", "mission", "collections", "strength")
+    )
     written = set(re.findall(r"[`.](\w+)(?=`)", "".join(pages)))
     assert {field for part in parts for field in part["properties"]} <= written
 

@@ -9,7 +9,6 @@ import pytest
 from exhibit_format import CannotRun, ExhibitError, Rejected
 from exhibit_format.envelope import dsse
 from exhibit_format.model.environment import NoEnvironment
-from tests.format.helpers import opened, refused
 from tests.helpers.exhibits import (
     cosign,
     failing,
@@ -22,6 +21,7 @@ from tests.helpers.exhibits import (
     small_exhibit,
     write_members,
 )
+from tests.helpers.format import opened, refused
 
 
 def is_rejected(path):

@@ -5,8 +5,8 @@ import pytest
 from exhibit_format import TrustPolicy, Untrusted, open_exhibit
 from exhibit_format.envelope.archive import read_archive
 from exhibit_format.trust.policy import Grant, decide
-from tests.format.helpers import refused
 from tests.helpers.exhibits import attach, cosign, key, resign, small_exhibit
+from tests.helpers.format import refused
 
 NOW, SECOND = datetime(2030, 1, 1, tzinfo=UTC), timedelta(seconds=1)
 DISSENT, NO_REPLAY = {"outcome": "diverged"}, {"checked": "integrity", "outcome": "intact"}

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from exhibit_format import BlobFile, Rejected, wheel_blob
 from exhibit_format.model.wheels import open_wheel
-from tests.format.helpers import refused
+from tests.helpers.format import refused
 
 
 def write_wheel(folder, *names, method=zipfile.ZIP_DEFLATED):

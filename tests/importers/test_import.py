@@ -7,8 +7,8 @@ import pytest
 
 from exhibit_format.errors import UsageError
 from tests.helpers.cli import BUGGY, ROOT, TEST
+from tests.helpers.exhibit_a import CASE, SOURCES, archive, line, write_zip
 from tests.helpers.repos import make_repo
-from tests.importers.archives import CASE, SOURCES, archive, line, write_zip
 from verifier.importers.exhibit_a.bundle import read_bundle
 from verifier.importers.exhibit_a.signatures import Credentials
 from verifier.importers.exhibit_a.states import take_case_states

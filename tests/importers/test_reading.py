@@ -3,7 +3,7 @@ import zipfile
 import pytest
 
 from exhibit_format.errors import ExhibitError
-from tests.importers.archives import CASE, HMAC_KEY, KEYS, SOURCES, archive, line, trust_files, write_zip
+from tests.helpers.exhibit_a import CASE, HMAC_KEY, KEYS, SOURCES, archive, line, trust_files, write_zip
 from verifier.importers.exhibit_a.bundle import read_bundle
 from verifier.importers.exhibit_a.signatures import Credentials
 

@@ -14,7 +14,7 @@ import pytest
 from exhibit_format import CannotRun, PublicKey, UsageError
 from tests.helpers.cli import COMMAND, call
 from tests.helpers.exhibits import key
-from tests.keys.helpers import OK, ask, check, fingerprint, key_file, line, ssh_keygen, tool, usage
+from tests.helpers.trust import OK, ask, check, fingerprint, key_file, line, ssh_keygen, tool, usage
 from verifier.keys.public import named_keys
 from verifier.keys.signing import load_signer, own_public_key
 from verifier.support.progress import SILENT

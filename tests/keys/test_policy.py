@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers.cli import call
 from tests.helpers.exhibits import attach, cosign, key, small_exhibit
-from tests.keys.helpers import OK, ask, check, fingerprint, line, untrusted, usage
+from tests.helpers.trust import OK, ask, check, fingerprint, line, untrusted, usage
 
 AUTHOR = ("--signer", line("author"))
 TOO_FEW = untrusted("too-few-witnesses")

@@ -9,7 +9,7 @@ from exhibit_format import UsageError
 from exhibit_format.trust.allowed_signers import NAMESPACES, AllowedSigner, read_allowed_signers, read_revoked
 from tests.helpers.cli import call
 from tests.helpers.exhibits import key
-from tests.keys.helpers import OK, ask, check, fingerprint, key_file, line, tool, usage
+from tests.helpers.trust import OK, ask, check, fingerprint, key_file, line, tool, usage
 from verifier.keys.trust_store import add_signers, load_signers, trust_path
 from verifier.support.dates import parse_moment
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.keys.helpers import OK, ask, check, line, ssh_keygen, tool, untrusted, usage
+from tests.helpers.trust import OK, ask, check, line, ssh_keygen, tool, untrusted, usage
 from verifier.support.presence import is_absent
 
 

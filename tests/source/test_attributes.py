@@ -3,7 +3,7 @@
 import pytest
 
 from tests.helpers.repos import commit_all, git, make_repo
-from tests.source.helpers import contents
+from tests.helpers.source import contents
 
 FILES = {"lines.csv": b"a\n", "done.csv": b"a\r\n", "one.csv": b"a", "zero.csv": b"\0\n", "sub/id.csv": b"$Id$\n"}
 

@@ -12,7 +12,7 @@ from exhibit_format import limits
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, SYMLINK, read_tree
 from tests.helpers.repos import commit_all, git, make_repo, write_files
-from tests.source.helpers import contents, refused, snapshot, trees_of
+from tests.helpers.source import contents, refused, snapshot, trees_of
 from verifier.source.intake import read_sdist
 
 MARCH_2023 = 1_678_000_000

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from exhibit_format.errors import CannotRun
 from tests.helpers.repos import git, make_repo
-from tests.source.helpers import commits_of, refused
+from tests.helpers.source import commits_of, refused
 from verifier.source.intake.remotes import public_url
 from verifier.support.progress import Progress
 

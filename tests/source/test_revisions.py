@@ -9,7 +9,7 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import pack_bytes
 from tests.helpers.repos import commit_all, git, make_repo, write_files
-from tests.source.helpers import commits_of, contents, refused, repo_with_submodules, snapshot, trees_of
+from tests.helpers.source import commits_of, contents, refused, repo_with_submodules, snapshot, trees_of
 from verifier.source.git import find_repository
 from verifier.source.intake import take_state
 

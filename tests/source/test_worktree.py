@@ -1,7 +1,7 @@
 import shutil
 
 from tests.helpers.repos import commit_all, git, make_repo, write_files
-from tests.source.helpers import commits_of, contents, refused, repo_with_submodules, snapshot
+from tests.helpers.source import commits_of, contents, refused, repo_with_submodules, snapshot
 
 
 def test_the_tree_is_what_git_would_stage_and_the_repository_is_untouched(take, repo):

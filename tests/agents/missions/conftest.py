@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.agents.missions.helpers import AGENTS, MISSION, SECRET, START
 from tests.helpers.agents import scripted
 from tests.helpers.cli import User
+from tests.helpers.missions import AGENTS, MISSION, SECRET, START
 from tests.helpers.repos import make_repo
 from verifier.support.cache import Cache
 

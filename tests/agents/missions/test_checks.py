@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.agents.missions.helpers import BRIEF, FIX, START, opened, writing
 from tests.helpers.agents import scripted
 from tests.helpers.cli import ROOT
+from tests.helpers.missions import BRIEF, FIX, START, opened, writing
 from tests.helpers.repos import write_files
 from verifier.agents.missions.layout import lay_out
 from verifier.agents.missions.mission_file import NamedFunction, read_mission

@@ -11,9 +11,9 @@ from exhibit_format.envelope.keys import PrivateKey
 from exhibit_format.errors import UsageError
 from exhibit_format.rules.evidence import Records
 from exhibit_format.writer import Draft, build_exhibit
-from tests.agents.missions.helpers import BRIEF, SECRET, opened
 from tests.helpers.chromium import chromium, open_page  # noqa: F401
 from tests.helpers.exhibits import validate_against_schemas
+from tests.helpers.missions import BRIEF, SECRET, opened
 from tests.helpers.repos import git
 from verifier.publish.browser import PAGE
 from verifier.verify.blobs import gather_blobs

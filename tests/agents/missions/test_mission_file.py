@@ -6,7 +6,7 @@ import pytest
 
 from exhibit_format.errors import UsageError
 from exhibit_format.model.mission import FileCheck
-from tests.agents.missions.helpers import MISSION, START
+from tests.helpers.missions import MISSION, START
 from tests.helpers.repos import write_files
 from verifier.agents.missions.layout import lay_out
 from verifier.agents.missions.mission_file import NamedTests, read_mission

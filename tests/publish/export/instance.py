@@ -7,10 +7,10 @@ import tarfile
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from tests.collection.helpers import CURATOR, TRUST
 from tests.helpers.cli import User, call
+from tests.helpers.collections import CURATOR, TRUST
+from tests.helpers.exports import rows_of
 from tests.helpers.repos import git, make_repo
-from tests.publish.export.helpers import rows_of
 from verifier.collection import add_to_collection
 from verifier.sandbox.engine import connect
 from verifier.support.cache import Cache

@@ -10,10 +10,10 @@ from datacite import schema45
 from markdown_it import MarkdownIt
 from rocrate.rocrate import ROCrate
 
-from tests.collection.helpers import CURATOR
 from tests.helpers.cli import call
+from tests.helpers.collections import CURATOR
 from tests.helpers.exhibits import cosign, key
-from tests.publish.export.helpers import collect, trusting
+from tests.helpers.exports import collect, trusting
 from tests.publish.export.instance import real_instance
 from verifier.publish.browser import PAGE
 

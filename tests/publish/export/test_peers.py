@@ -12,7 +12,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.helpers.docker import needs_docker
-from tests.publish.export.helpers import collect, rows_of, trusting
+from tests.helpers.exports import collect, rows_of, trusting
 from tests.publish.export.instance import built_image, real_instance
 from verifier.publish.export.instances import parser_warnings
 

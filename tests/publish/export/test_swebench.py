@@ -7,10 +7,10 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import read_tree
 from exhibit_format.writer import add_files
-from tests.agents.missions.helpers import opened
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST, passing, run_of
+from tests.helpers.exports import collect, export_row, rows_of, trusting
+from tests.helpers.missions import opened
 from tests.helpers.repos import git
-from tests.publish.export.helpers import collect, export_row, rows_of, trusting
 from verifier.publish.export.image import _write_testbed
 from verifier.publish.export.in_image import statuses
 from verifier.publish.export.instances import builds_differ

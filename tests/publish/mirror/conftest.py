@@ -1,6 +1,6 @@
 import pytest
 
-from tests.publish.export.helpers import collect
+from tests.helpers.exports import collect
 from tests.publish.mirror.helpers import serving
 
 

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES
-from tests.publish.export.helpers import collect, trusting
+from tests.helpers.exports import collect, trusting
 from tests.publish.mirror.fake import TOKEN, Fake
 from verifier.publish.mirror import transport
 

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from tests.helpers.cli import call
-from tests.publish.export.helpers import collect, trusting
+from tests.helpers.exports import collect, trusting
 from tests.publish.mirror.helpers import contents, pull, push
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from exhibit_format.errors import UsageError
-from tests.collection.helpers import TRUST
 from tests.helpers.cli import call
+from tests.helpers.collections import TRUST
 from tests.helpers.exhibits import cosign, key
-from tests.publish.export.helpers import collect
+from tests.helpers.exports import collect
 from tests.publish.mirror.fake import GATEWAY_TIMEOUT, TOKEN, Fake, Fault
 from tests.publish.mirror.helpers import PUBLISH, bulky_collection, contents, pull, push
 from verifier.publish.mirror import deposit, pushing
@@ -201,3 +201,23 @@ def test_a_download_resumes_where_it_broke(server, tmp_path):
     assert pull(tmp_path / "copy", server.url, "100").code == 0
     assert "Range" in server.requests[-1][1] and server.count("GET .*exf-blobs") == 1
     assert contents(tmp_path / "copy") == contents(folder) and len(list(tmp_path.iterdir())) == 2
+
+
+def test_an_upload_that_is_reset_or_spoilt_is_sent_again(server, tmp_path):
+    folder = bulky_collection(tmp_path / "set")
+    server.faults.append(Fault("PUT .*exf-records"))
+    server.spoil_uploads = 1
+    assert push(folder, server.url, *PUBLISH).code == 0
+    assert (server.count("PUT .*exf-records"), server.count("PUT .*exf-blobs"), len(server.records)) == (2, 2, 1)
+    assert len(server.waits) == 2
+    assert pull(tmp_path / "copy", server.url, "100").code == 0
+    assert contents(tmp_path / "copy") == contents(folder)
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_a_gateway_timeout_on_publishing_mints_once(server, tmp_path, published):
+    server.faults.append(Fault("actions/publish", GATEWAY_TIMEOUT, after=published))
+    done = push(bulky_collection(tmp_path / "set"), server.url, *PUBLISH)
+    assert (done.data["state"], done.data["doi"]) == ("published", "10.5072/fake.100")
+    assert (server.publications, len(server.records), server.count("actions/publish")) == (1, 1, 1 if published else 2)
+    assert TOKEN not in done.stdout + done.stderr + "".join(headers["url"] for _, headers in server.requests)

@@ -1,4 +1,4 @@
-"""Faults that users of benchmark harnesses and archives have reported."""
+"""An exported instance keeps exact ids and bytes, hides the fix, and runs in its image."""
 
 import json
 
@@ -6,11 +6,9 @@ import pytest
 
 from tests.helpers.docker import needs_docker
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST
+from tests.helpers.exports import export_row, patched_tree
 from tests.helpers.repos import git, make_repo
-from tests.publish.export.helpers import export_row, patched_tree
 from tests.publish.export.instance import MARKER, built_image, evaluate, every_byte, real_instance
-from tests.publish.mirror.fake import GATEWAY_TIMEOUT, TOKEN, Fault
-from tests.publish.mirror.helpers import PUBLISH, bulky_collection, contents, pull, push, serving
 
 _FLIPS, _STAYS, _OLD = (
     "tests/test_shop.py::test_stock[a b]",
@@ -37,12 +35,6 @@ new file mode 100644
 @pytest.fixture
 def instance(shared_folder, cache):
     return real_instance(shared_folder, cache)
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with serving(monkeypatch) as fake:
-        yield fake
 
 
 def test_ids_with_spaces_stay_exact_and_the_parsers_losses_are_named(tmp_path):
@@ -88,23 +80,3 @@ def test_the_patches_give_the_fixed_tree_whatever_its_bytes(tmp_path):
     make_repo(tmp_path / "fixed", fixed)
     expected = git(tmp_path / "fixed", "rev-parse", "HEAD^{tree}")
     assert patched_tree(tmp_path / "base", buggy, row["patch"], row["test_patch"]) == expected
-
-
-def test_an_upload_that_is_reset_or_spoilt_is_sent_again(server, tmp_path):
-    folder = bulky_collection(tmp_path / "set")
-    server.faults.append(Fault("PUT .*exf-records"))
-    server.spoil_uploads = 1
-    assert push(folder, server.url, *PUBLISH).code == 0
-    assert (server.count("PUT .*exf-records"), server.count("PUT .*exf-blobs"), len(server.records)) == (2, 2, 1)
-    assert len(server.waits) == 2
-    assert pull(tmp_path / "copy", server.url, "100").code == 0
-    assert contents(tmp_path / "copy") == contents(folder)
-
-
-@pytest.mark.parametrize("published", [False, True])
-def test_a_gateway_timeout_on_publishing_mints_once(server, tmp_path, published):
-    server.faults.append(Fault("actions/publish", GATEWAY_TIMEOUT, after=published))
-    done = push(bulky_collection(tmp_path / "set"), server.url, *PUBLISH)
-    assert (done.data["state"], done.data["doi"]) == ("published", "10.5072/fake.100")
-    assert (server.publications, len(server.records), server.count("actions/publish")) == (1, 1, 1 if published else 2)
-    assert TOKEN not in done.stdout + done.stderr + "".join(headers["url"] for _, headers in server.requests)

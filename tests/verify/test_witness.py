@@ -19,7 +19,7 @@ from tests.helpers.exhibits import (
     small_exhibit,
     validate_against_schemas,
 )
-from tests.keys.helpers import OK, ask, check, fingerprint, key_file, line, tool, untrusted, usage
+from tests.helpers.trust import OK, ask, check, fingerprint, key_file, line, tool, untrusted, usage
 
 AUTHOR = ("--signer", line("author"))
 DEMAND = (*AUTHOR, "--witness", line("w"), "--min-witnesses", 1)

@@ -19,7 +19,7 @@ from exhibit_format.reader import open_archive
 from tests.helpers.cli import BUGGY, FIXED, call
 from tests.helpers.exhibits import FIXED_FILES, attach, cosign, key, members_of, resign, small_exhibit, write_members
 from tests.helpers.repos import commit_all, git, make_repo
-from tests.keys.helpers import OK, ask, check, line, untrusted
+from tests.helpers.trust import OK, ask, check, line, untrusted
 from verifier.support.files import FolderWriter
 
 AUTHOR = ("--signer", line("author"))

@@ -12,7 +12,7 @@ from benchmarks import costly_files
 from conformance.generator.draft import build
 from exhibit_format import Rejected, limits
 from exhibit_format.model.wheels import wheel_blob
-from tests.format.helpers import opened, refused
+from tests.helpers.format import opened, refused
 
 SLOW_TO_MAKE = ("500,001 paths", "nested folders", "100,000 blobs")
 QUICK = [name for name in costly_files.PAST if not any(words in name for words in SLOW_TO_MAKE)]

@@ -1,24 +1,12 @@
-"""Inputs that once ended in a traceback or an invalid record, found by fuzzing or by reading the code it drives."""
+"""Whatever a sandbox sends back is refused with a reason, or makes a valid record."""
 
 import pytest
 
-from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.errors import CannotRun
 from fuzz import targets
-from tests.format.helpers import refused
+from tests.helpers.format import refused
 from verifier.ecosystems.python.runners.events import read_session
 from verifier.sandbox.guest import frames
-
-ED25519, ED448 = "2b6570", "2b6571"
-
-
-def pkcs8(algorithm):
-    return bytes.fromhex(f"302e02010030050603{algorithm}04220420") + bytes(32)
-
-
-def test_a_pem_key_of_the_wrong_length_for_its_algorithm_is_damaged():
-    targets.key_file(b"\1" + pkcs8(ED25519))
-    with refused("bad-key", UsageError):
-        targets.key_file(b"\1" + pkcs8(ED448))
 
 
 @pytest.mark.parametrize("names", [(b"a", b"a/b"), (b"a/b", b"a")])

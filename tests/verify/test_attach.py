@@ -13,7 +13,7 @@ from exhibit_format.envelope import in_toto
 from exhibit_format.envelope.archive import read_archive
 from exhibit_format.trust.attestations import WITNESS_TYPE, about
 from tests.helpers.exhibits import attach, cosign, key, members_of, small_exhibit, write_members
-from tests.keys.helpers import OK, ask, check, key_file, line
+from tests.helpers.trust import OK, ask, check, key_file, line
 from verifier.verify.attach import add_attestations
 
 

@@ -7,7 +7,7 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import Source, State
 from exhibit_format.git.trees import FILE, Entry, write_tree
 from tests.helpers.repos import commit_all, git, make_repo, write_files
-from tests.source.helpers import refused, repo_with_submodules, snapshot, trees_of
+from tests.helpers.source import refused, repo_with_submodules, snapshot, trees_of
 from verifier.source.git_export import write_repository
 
 

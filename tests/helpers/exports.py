@@ -4,8 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from tests.collection.helpers import CURATOR, TRUST
 from tests.helpers.cli import call
+from tests.helpers.collections import CURATOR, TRUST
 from tests.helpers.exhibits import small_exhibit
 from tests.helpers.repos import git, make_repo
 from verifier.collection import add_to_collection

@@ -18,8 +18,8 @@ from exhibit_format.model import collection
 from exhibit_format.model.records import RunRecord
 from exhibit_format.model.wheels import wheel_blob
 from exhibit_format.rules.python import test_files
-from tests.format.helpers import quick
 from tests.helpers.exhibits import key
+from tests.helpers.format import quick
 
 
 def paths_of(*names):

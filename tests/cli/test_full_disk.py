@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers.cli import COMMAND, Done, User
 from tests.helpers.exhibits import key, small_exhibit
-from tests.publish.export.helpers import collect
+from tests.helpers.exports import collect
 from verifier.keys.signing import generate_key
 
 KIB, MIB = 1 << 10, 1 << 20
