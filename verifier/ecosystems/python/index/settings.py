@@ -21,6 +21,7 @@ from exhibit_format.errors import UsageError
 from exhibit_format.text import decode_text
 from verifier.ecosystems.python.index.keyring import with_keyring_password
 
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _TRUE = frozenset({"1", "true", "yes", "on", "y", "t"})
 
 
