@@ -20,8 +20,8 @@ from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.python.install.layers import importable_names, prepare_system
 from verifier.ecosystems.python.plan.builds import on_paths, write_builds
 from verifier.ecosystems.python.plan.diagnosis import read_trouble
+from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.planner import Plan, Planner
-from verifier.ecosystems.python.plan.trouble import Trouble
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig
 from verifier.ecosystems.python.wheels import BuiltState, build_state, drop_offenders
 from verifier.pack.environment_search import harness_for
@@ -142,7 +142,7 @@ def _as_built(tree: Tree) -> BuiltState:
     return BuiltState(tree, (), {}, {}, ())
 
 
-def _lack(run: Run) -> Trouble | None:
+def _lack(run: Run) -> MissingDependencies | None:
     record = run.record
     phases = [phase for test in record.tests for phase in test.phases()]
     raised = [*(part.raised for part in record.collection), *(phase.raised for phase in phases)]

@@ -5,11 +5,11 @@ import pytest
 from tests.helpers.declared import rule_for, texts, tree_of
 from verifier.ecosystems.python.plan.catalog import Catalog, Purpose, purpose_of
 from verifier.ecosystems.python.plan.declared.model import Target, in_tree
+from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.needs import read_needs
 from verifier.ecosystems.python.plan.own_modules import OwnModules
 from verifier.ecosystems.python.plan.repository import Repository
 from verifier.ecosystems.python.plan.selection import Selection
-from verifier.ecosystems.python.plan.trouble import Trouble
 
 TARGET = Target("3.11.2")
 TEST = "tests/test_it.py"
@@ -77,11 +77,11 @@ def test_the_first_choice_is_what_the_tests_call_for(files, expected):
 @pytest.mark.parametrize(
     ("trouble", "expected"),
     [
-        (Trouble(modules=("matplotlib", "undeclared")), ["matplotlib>=3"]),
-        (Trouble(fixtures=("mocker", "httpx_mock")), ["pytest-mock"]),
-        (Trouble(options=("DJANGO_SETTINGS_MODULE", "--unheard-of")), ["pytest-django"]),
-        (Trouble(skips=("requires lxml.",)), ["lxml"]),
-        (Trouble(log="run pip install 'thing[plots]'"), ["matplotlib>=3"]),
+        (MissingDependencies(modules=("matplotlib", "undeclared")), ["matplotlib>=3"]),
+        (MissingDependencies(fixtures=("mocker", "httpx_mock")), ["pytest-mock"]),
+        (MissingDependencies(options=("DJANGO_SETTINGS_MODULE", "--unheard-of")), ["pytest-django"]),
+        (MissingDependencies(skips=("requires lxml.",)), ["lxml"]),
+        (MissingDependencies(log="run pip install 'thing[plots]'"), ["matplotlib>=3"]),
     ],
 )
 def test_what_a_trial_lacked(trouble, expected):

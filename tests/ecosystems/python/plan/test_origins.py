@@ -11,8 +11,8 @@ from exhibit_format.errors import CannotRun, UsageError
 from tests.helpers.declared import rule_for, tree_of
 from tests.helpers.index import LoopbackIndex, use_only
 from verifier.ecosystems.options import EnvironmentOptions
+from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.planner import Planner
-from verifier.ecosystems.python.plan.trouble import Trouble
 from verifier.support.progress import SILENT
 
 TEST = "tests/test_it.py"
@@ -95,12 +95,12 @@ def test_a_git_source_is_refused_until_the_author_names_a_release(planner):
 def test_the_search_for_a_missing_module_keeps_to_the_source(planner):
     made = planner(project([], "optional-dependencies.test = ['lib']\n" + ELSEWHERE["uv"][1]))
     made.first()
-    assert made.widen(Trouble(modules=("lib",))) is None
-    assert GIT in made.advice(Trouble(modules=("lib",)))
+    assert made.widen(MissingDependencies(modules=("lib",))) is None
+    assert GIT in made.advice(MissingDependencies(modules=("lib",)))
     locked = planner(with_file([], *ELSEWHERE["uv.lock"]))
     locked.first()
-    assert locked.widen(Trouble(modules=("lib",))) is None
-    assert locked.advice(Trouble(modules=("lib",))).startswith(f"uv.lock takes lib from git+{GIT}")
+    assert locked.widen(MissingDependencies(modules=("lib",))) is None
+    assert locked.advice(MissingDependencies(modules=("lib",))).startswith(f"uv.lock takes lib from git+{GIT}")
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ def test_a_bad_line_is_refused_in_a_named_file_and_told_in_another(planner):
 def test_a_module_of_either_tree_is_located_and_never_taken_from_the_index(planner, module, path, place):
     made = planner(project([]) | {"uv.lock": "package = [{name = 'lib', version = '1.0'}]"}, buggy={path: ""})
     made.first()
-    assert made.widen(Trouble(modules=(module,))) is None
-    advice = made.advice(Trouble(modules=(module, "stranger")))
+    assert made.widen(MissingDependencies(modules=(module,))) is None
+    advice = made.advice(MissingDependencies(modules=(module, "stranger")))
     assert f"the repository has {module} at {place}," in advice
     assert advice.count("--with") == advice.count("--with stranger") == 1

@@ -13,8 +13,8 @@ from exhibit_format.rules.python.build_trees import check_build_tree
 from tests.helpers.declared import rule_for, tree_of
 from tests.helpers.repos import write_files
 from verifier.ecosystems.options import EnvironmentOptions
+from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.planner import Planner
-from verifier.ecosystems.python.plan.trouble import Trouble
 from verifier.support.progress import SILENT
 
 DATE = datetime(2025, 1, 15, tzinfo=UTC)
@@ -70,7 +70,7 @@ def test_a_workspace_builds_the_members_that_are_needed(planner):
     plan = made.first()
     assert [project.path for project in plan.environment.projects] == ["app", "packaging"]
     assert "packaging" not in versions(plan)  # although pytest requires it
-    assert "idle/src" in made.widen(Trouble(modules=("idle",))).environment.import_paths
+    assert "idle/src" in made.widen(MissingDependencies(modules=("idle",))).environment.import_paths
 
 
 def test_a_failed_build_stops_only_a_project_with_native_sources(planner):
@@ -146,15 +146,15 @@ def test_widening_goes_from_what_is_missing_to_whole_sets_and_ends(planner):
         plan = made.widen(trouble)
         return plan and versions(plan).keys() - first
 
-    assert added(Trouble(modules=("thing.new",))) is None
-    assert added(Trouble(log="No module named 'six'")) == {"six"}
-    assert added(Trouble()) == {"six", "idna"}
-    assert added(Trouble()) is None
-    assert added(Trouble(modules=("yaml",))) == {"six", "idna", "mdurl"}
-    assert added(Trouble(modules=("yaml",))) is None
-    assert "--with pyyaml" in made.advice(Trouble(modules=("yaml",)))
-    assert "own is declared, but" in made.advice(Trouble(modules=("own",)))
-    assert made.advice(Trouble(modules=("thing.new", "winreg"))) is None
+    assert added(MissingDependencies(modules=("thing.new",))) is None
+    assert added(MissingDependencies(log="No module named 'six'")) == {"six"}
+    assert added(MissingDependencies()) == {"six", "idna"}
+    assert added(MissingDependencies()) is None
+    assert added(MissingDependencies(modules=("yaml",))) == {"six", "idna", "mdurl"}
+    assert added(MissingDependencies(modules=("yaml",))) is None
+    assert "--with pyyaml" in made.advice(MissingDependencies(modules=("yaml",)))
+    assert "own is declared, but" in made.advice(MissingDependencies(modules=("own",)))
+    assert made.advice(MissingDependencies(modules=("thing.new", "winreg"))) is None
 
 
 def test_extras_groups_and_files_on_request(planner):

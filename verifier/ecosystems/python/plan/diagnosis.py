@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import Failure
 from exhibit_format.rules.flip1.results import matches
-from verifier.ecosystems.python.plan.trouble import Trouble
+from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.pack.candidate_runs import ONLY_A_WARNING, CandidateRuns, Choice
 
 _LOG_CHARACTERS = 200_000
@@ -16,7 +16,7 @@ _OPTIONS = re.compile(r"(?:unrecognized arguments|Unknown config option|Missing 
 _MARK = re.compile(r"'(\w+)' not found in `markers`|Unknown pytest\.mark\.(\w+)")
 
 
-def find_trouble(candidates: CandidateRuns, choice: Choice) -> Trouble | None:
+def find_trouble(candidates: CandidateRuns, choice: Choice) -> MissingDependencies | None:
     """What the environment may be to blame for."""
     sound_side = candidates.sound_side
     doubtful = _doubtful_tests(candidates, choice)
@@ -32,9 +32,9 @@ def find_trouble(candidates: CandidateRuns, choice: Choice) -> Trouble | None:
     return trouble if unsound or trouble.modules else None
 
 
-def read_trouble(messages: list[str], skips: list[str], logs: list[bytes]) -> Trouble:
+def read_trouble(messages: list[str], skips: list[str], logs: list[bytes]) -> MissingDependencies:
     log = "\n".join(each[-_LOG_CHARACTERS:].decode(errors="replace") for each in logs)
-    return Trouble(
+    return MissingDependencies(
         modules=_each_once(_MODULE.findall("\n".join([*messages, *skips]))),
         fixtures=_each_once(_FIXTURE.findall(log)),
         options=_each_once([word.strip(",") for line in _OPTIONS.findall(log) for word in line.split()]),

@@ -13,12 +13,23 @@ from exhibit_format.rules.python.module_names import module_name
 from verifier.ecosystems.python.plan import names
 from verifier.ecosystems.python.plan.origins import Origins
 from verifier.ecosystems.python.plan.own_modules import OwnModules
-from verifier.ecosystems.python.plan.trouble import Trouble
 from verifier.support.wording import abridged
 
 _MOST_NAMES = 5
 _NO_MODULE = re.compile(r"No module named \\?['\"]?([A-Za-z_][\w.]*\w)")
 _NO_METADATA = re.compile(r"No package metadata was found for ([\w.-]+)|The '([\w.-]+)[^']*' distribution was not")
+
+
+@dataclasses.dataclass(frozen=True)
+class MissingDependencies:
+    """All of it is empty when a test simply failed on the fixed side."""
+
+    modules: tuple[str, ...] = ()  # could not be imported, by importorskip or a skipped test's caught ImportError too
+    fixtures: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # unknown command-line options and ini keys, and missing `required_plugins`
+    marks: tuple[str, ...] = ()
+    skips: tuple[str, ...] = ()  # the reasons given
+    log: str = ""
 
 
 def logged_modules(log: str) -> tuple[str, ...]:
@@ -50,7 +61,7 @@ def provides(tree: Tree, root: str, module: str) -> bool:
 
 
 def advise(
-    trouble: Trouble, installed: set[str], skipped: Mapping[str, str], own: OwnModules, origins: Origins
+    trouble: MissingDependencies, installed: set[str], skipped: Mapping[str, str], own: OwnModules, origins: Origins
 ) -> str | None:
     """Return what the author can do about each lack. Nothing that the project holds is advised from an index."""
     places = {module: place for module in trouble.modules if (place := own.place(module))}
@@ -82,7 +93,7 @@ def advise(
     return "; ".join(advice) or None
 
 
-def _likely_providers(trouble: Trouble) -> Iterator[str]:
+def _likely_providers(trouble: MissingDependencies) -> Iterator[str]:
     yield from map(names.likeliest_distribution, trouble.modules)
     for kind, lacking in (("fixtures", trouble.fixtures), ("marks", trouble.marks), ("settings", trouble.options)):
         for name in lacking:

@@ -26,6 +26,7 @@ from verifier.ecosystems.python.plan.declared.locks import Lock
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Target, distribution_of, in_tree, name_of, parse
 from verifier.ecosystems.python.plan.declared.origins import read_origins
 from verifier.ecosystems.python.plan.declared.venv import read_venv
+from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.needs import package_root, read_needs
 from verifier.ecosystems.python.plan.notices import notice_warnings
 from verifier.ecosystems.python.plan.origins import Origins, names_by_address, origins_in_sets
@@ -35,7 +36,6 @@ from verifier.ecosystems.python.plan.resolve import CANNOT_BE_HAD, Resolved, Res
 from verifier.ecosystems.python.plan.selection import Selection
 from verifier.ecosystems.python.plan.sides import Code, Sides
 from verifier.ecosystems.python.plan.solver import Requirements, Solver
-from verifier.ecosystems.python.plan.trouble import Trouble
 from verifier.ecosystems.python.wheels import drop_offenders
 from verifier.sandbox.base import Sandbox
 from verifier.support.cache import Cache
@@ -106,7 +106,7 @@ class Planner:
         self._plans = [self._plan()]
         return self._plans[0]
 
-    def widen(self, trouble: Trouble) -> Plan | None:
+    def widen(self, trouble: MissingDependencies) -> Plan | None:
         """An environment that has not been tried yet and may do better, if the declarations offer one."""
         outside = self._outside(trouble)
         blamed = missing_dependencies.logged_modules(trouble.log) if trouble.log else trouble.modules
@@ -143,7 +143,7 @@ class Planner:
         warnings.append(f"the tests needed newer releases than the fix's date and pins give: {abridged(renewed)}")
         return self._assemble(code, resolved, warnings) if renewed else None
 
-    def advice(self, trouble: Trouble) -> str | None:
+    def advice(self, trouble: MissingDependencies) -> str | None:
         """What the author might add, once widening is over."""
         installed = {distribution_of(wheel) for wheel in self._plans[-1].environment.wheels}
         return missing_dependencies.advise(
@@ -219,7 +219,7 @@ class Planner:
         )
         self._selection.take_needs(needs, {*map(name_of, runtime), *code.names})
 
-    def _widenings(self, trouble: Trouble) -> Iterator[None]:
+    def _widenings(self, trouble: MissingDependencies) -> Iterator[None]:
         """Each step takes more, and one that was taken before changes nothing."""
         self._selection.take_missing(trouble)
         yield
@@ -249,7 +249,7 @@ class Planner:
         self._loose_paths += [root for root in roots if root not in packages and holds_one(root)]
         return before != (len(self._owners), len(self._loose_paths))
 
-    def _outside(self, trouble: Trouble) -> Trouble:
+    def _outside(self, trouble: MissingDependencies) -> MissingDependencies:
         missing = dict.fromkeys([*trouble.modules, *missing_dependencies.logged_modules(trouble.log)])
         modules = missing_dependencies.outside_modules(missing, self._main.tree, self._plans[-1].environment)
         return dataclasses.replace(trouble, modules=modules)
@@ -359,5 +359,5 @@ class Planner:
         return Plan(environment, blobs, tuple(dict.fromkeys([*built.warnings, *warnings, *resolved.warnings])))
 
 
-def _names_something(trouble: Trouble) -> bool:
+def _names_something(trouble: MissingDependencies) -> bool:
     return any((trouble.modules, trouble.fixtures, trouble.options, trouble.marks))

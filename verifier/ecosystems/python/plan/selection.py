@@ -9,9 +9,9 @@ from verifier.ecosystems.python.plan import names
 from verifier.ecosystems.python.plan.catalog import Catalog, Purpose
 from verifier.ecosystems.python.plan.declared.locks import Lock
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, name_of, normal, parse, pinned_version
+from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.needs import Needs
 from verifier.ecosystems.python.plan.own_modules import OwnModules
-from verifier.ecosystems.python.plan.trouble import Trouble
 
 _EXTRA_ADVICE = re.compile(r"install\W[^\n\[]{1,80}\[([\w.-]+)\]")
 
@@ -56,7 +56,7 @@ class Selection:
         for setting in sorted(needs.options | needs.plugins):
             self._take_setting(setting, is_plugin=setting in needs.plugins)
 
-    def take_missing(self, trouble: Trouble) -> None:
+    def take_missing(self, trouble: MissingDependencies) -> None:
         for module in trouble.modules:
             self._take_module(module)
         for kind, wanted in (("fixtures", trouble.fixtures), ("marks", trouble.marks)):
