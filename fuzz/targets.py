@@ -28,7 +28,7 @@ from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import read_pack
-from exhibit_format.git.trees import FILE, Entry, Tree, folders_of, read_tree, write_tree
+from exhibit_format.git.trees import FILE, SYMLINK, Entry, Tree, folders_of, read_tree, write_tree
 from exhibit_format.model import collection
 from exhibit_format.model.blobs import Blob, BlobFile, BlobFormat
 from exhibit_format.model.environment import PytestRun
@@ -44,7 +44,7 @@ from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.writer import add_files
 from fuzz import seeds
 from verifier.cli.summary import report_fields
-from verifier.ecosystems.python.runners.events import read_session, read_trace
+from verifier.ecosystems.python.runners.events import read_report, read_trace
 from verifier.sandbox.base import Exit
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.context import Context
@@ -185,13 +185,21 @@ def wheel(data: bytes) -> None:
         assert sum(len(archive.read(member)) for member in archive.infolist()) <= blob.blob.expanded_size
 
 
+def _traced_tree() -> Tree:
+    """Return the fixed state with two symbolic links, one of which leads into itself."""
+    tree = _tree_of(FIXED)
+    targets = {"link": b".", "loop": b"loop/.."}
+    links = {path: Entry(SYMLINK, tree.objects.add("blob", target)) for path, target in targets.items()}
+    return Tree(tree.objects, {**tree.files, **links})
+
+
 def events(data: bytes) -> None:
     """A JSON array stands for its items, one on each line. Whatever the probe says has to give a valid record."""
     lines = data.removeprefix(b"[").removesuffix(b"]").replace(b'},{"', b'}\n{"') + b"\n"
-    read_trace(lines, FIXED, {"link": ".", "loop": "loop/.."}, lambda path: path.startswith("tests/"))
-    session = read_session(lines)
+    read_trace(lines, _traced_tree(), None, lambda path: path.startswith("tests/"))
+    session = read_report(lines)
     about = {"side": "buggy", "tree": "0" * 40, "hash_seed": 1, "ending": "exited", "exit_status": 0}
-    said = {"reported_status": session.status, "collection": session.collection, "tests": [*session.tests.values()]}
+    said = {"reported_status": session.status, "collection": session.collection, "tests": session.tests}
     try:
         strict_json.decode(strict_json.encode(about | said), RunRecord, "bad-record", "the record")
     except Rejected as error:

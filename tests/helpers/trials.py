@@ -13,8 +13,8 @@ from exhibit_format.model.wheels import wheel_blob
 from exhibit_format.rules.flip1.case import flip_sides
 from exhibit_format.trust.policy import TrustPolicy
 from tests.helpers.exhibits import CREATED, key, small_exhibit
-from verifier.ecosystems.python.install.layers import prepare_system
 from verifier.ecosystems.python.plan.resolve import Resolver
+from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.sandbox.context import Context
 from verifier.support.progress import SILENT
 from verifier.trial.flip_runs import run_trial
@@ -73,7 +73,9 @@ class Lab:
         blobs = resolved.blobs | {runtime.runtime.pack: cache.keep_blob(runtime.blob)}
         self._sandbox, self._cache, self.blobs = sandbox, cache, blobs
         self.environment = PythonEnvironment(runtime=runtime.runtime, wheels=resolved.wheels)
-        self._system = prepare_system(runtime.runtime, resolved.wheels, blobs, sandbox, cache, SILENT)
+        context = Context(cache=cache)
+        context.sandbox = sandbox
+        self.installation = ecosystem_for(self.environment).install(self.environment, lambda digests: blobs, context)
 
     def harness(self, files_by_state, tests=(TEST,), *, args=(), timeout=120):
         objects = ObjectStore()
@@ -81,7 +83,7 @@ class Lab:
         config = "pytest.ini" if "pytest.ini" in list(trees.values())[-1].files else None
         run = PytestRun(config=config, args=args, timeout_seconds=timeout)
         sides = flip_sides(_claim(tests), run, trees)
-        return Harness(self._sandbox, self._system, self.environment, run, sides, {})
+        return Harness(self._sandbox, self.installation, runner_for(run), run, sides, {})
 
     def trial(self, files_by_state, tests=(TEST,), *, reruns=1, expect=None, **settings):
         return run_trial(self.harness(files_by_state, tests, **settings), _claim(tests, reruns, expect), SILENT)

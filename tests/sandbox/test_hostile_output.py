@@ -5,7 +5,7 @@ import pytest
 from exhibit_format.errors import CannotRun
 from fuzz import targets
 from tests.helpers.format import refused
-from verifier.ecosystems.python.runners.events import read_session
+from verifier.ecosystems.python.runners.events import read_report
 from verifier.sandbox.guest import frames
 
 
@@ -24,4 +24,4 @@ def test_a_sandbox_cannot_send_an_ending_that_is_nested_without_end():
 def test_a_line_number_that_no_record_can_hold_makes_the_session_unfinished(line, status):
     lines = b'{"event":"phase","raised":{"exception":"E","line":%d}}\n{"event":"end","status":1}\n' % line
     targets.events(lines)
-    assert read_session(lines).status == status
+    assert read_report(lines).status == status

@@ -13,11 +13,11 @@ from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.python.install.interpreters import installed_minors
-from verifier.ecosystems.python.install.layers import prepare_system
 from verifier.ecosystems.python.plan.diagnosis import find_trouble, flipping_warning, warnings_decide
 from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
 from verifier.ecosystems.python.plan.planner import Plan, Planner
 from verifier.ecosystems.python.plan.resolve import CANNOT_BE_HAD, release_date
+from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.pack.candidate_runs import CandidateRuns, Choice
 from verifier.pack.proposal import Proposal
 from verifier.sandbox.context import Context
@@ -110,10 +110,9 @@ def _rehearse_with(planner: Planner, proposal: Proposal, sides: Sides, context: 
 
 def harness_for(plan: Plan, run: PytestRun, sides: Sides, context: Context) -> Harness:
     environment = plan.environment
-    system = prepare_system(
-        environment.runtime, environment.wheels, plan.blobs, context.sandbox, context.cache, context.progress
-    )
-    return Harness(context.sandbox, system, environment, run, sides, read_builds(environment, sides, plan.blobs))
+    installation = ecosystem_for(environment).install(environment, lambda digests: plan.blobs, context)
+    builds = read_builds(environment, sides, plan.blobs)
+    return Harness(context.sandbox, installation, runner_for(run), run, sides, builds)
 
 
 def _try(proposal: Proposal, sides: Sides, plan: Plan, context: Context) -> EnvironmentAttempt:

@@ -15,7 +15,6 @@ from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.support.outputs import check_file, placing_file
-from verifier.verify.blobs import keep_for_thin_exhibits
 
 _KEY_FILE_BYTES = range(100, 2000)
 
@@ -52,7 +51,7 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, contex
         return Packed(proof, signer.public_key.fingerprint)
     context.progress.step("Writing the exhibit")
     if output.thin:
-        keep_for_thin_exhibits(list(proof.draft.blobs), context.cache)
+        context.cache.keep_missing_blobs(proof.draft.blobs)
     try:
         with placing_file(path, overwrite=output.overwrite):
             exhibit_id = build_exhibit(proof.draft, path, signer=signer, thin=output.thin, overwrite=output.overwrite)

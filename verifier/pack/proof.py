@@ -1,7 +1,6 @@
 """From a request to an unsigned exhibit and its verdict. No key is needed here, so any worker can do it."""
 
 import dataclasses
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -27,9 +26,9 @@ from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
 from verifier.source.intake import Intake, take_states
 from verifier.source.secret_files import Secret, secret_warnings, warn_of_secrets
+from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.flip_runs import Trial, run_trial
 from verifier.trial.harness import Harness
-from verifier.trial.machine import describe_host
 from verifier.trial.remarks import remarks_on
 
 _MAY_COME_FROM_A_CONVERSION = ("setup-error", "passes-on-buggy", "wrong-failure", "fails-on-fixed")
@@ -65,7 +64,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     sides = proposal.sides()
     unrun = FlipCase(proposal.claim, sides, Records(), judge_records(proposal.claim, sides, Records(), {}))
     if unrun.judgement.reason == "no-change":
-        draft = _draft(request, intake, proposal, unrun, None)
+        draft = make_draft(unrun, _source_of(intake), proposal.run, cites=request.cites)
         return Proof(draft, unrun, unrun.judgement.detail, HINTS["no-change"], warnings, {}, None, secrets=secrets)
     if not proposal.claim.tests:
         hint = "name one that fails without the fix with --test; for a fix in several commits, add --base"
@@ -89,16 +88,19 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     if claim.also and not trial.judgement.reason:
         records = dataclasses.replace(records, also=run_further_tests(harness, claim.also, context))
     case = FlipCase(claim, harness.sides, records, trial.judgement)
-    draft = dataclasses.replace(
-        draft := _draft(request, intake, proposal, case, context),
-        run=harness.settings,
+    draft = make_draft(
+        case,
+        _source_of(intake),
+        harness.settings,
+        sandbox=context.sandbox,
         environment=harness.environment,
-        blobs=tuple(environment_attempt.plan.blobs.values()),
-        evidence={**draft.evidence, **dict(trial.logs())},
+        blobs=environment_attempt.plan.blobs.values(),
+        attachments=dict(trial.logs()),
+        cites=request.cites,
     )
     warnings += [*environment_attempt.plan.warnings, *environment_attempt.choice.warnings, *shrunk.warnings]
     if not trial.judgement.reason:
-        warnings += remarks_on(case, harness.settings, harness.builds)
+        warnings += remarks_on(case, harness.settings, harness.environment, harness.builds)
     message, advice = explain(trial, proposal, environment_attempt)
     if intake.checkout_differs and trial.judgement.reason in _MAY_COME_FROM_A_CONVERSION:
         advice = f"{advice}; or {_CONVERSION_HINT}" if advice else _CONVERSION_HINT
@@ -148,24 +150,11 @@ def _unsteady(harness: Harness, claim: FlipClaim, trial: Trial) -> list[str]:
 
 def run_further_tests(harness: Harness, selectors: Sequence[str], context: Context) -> dict[str, RunRecord]:
     context.progress.step("Running the further tests")
-    lenient = replace(harness.settings, args=(*harness.settings.args, "--continue-on-collection-errors"))
+    lenient = harness.runner.continuing_after_load_errors(harness.settings)
     run = dataclasses.replace(harness, settings=lenient).run
     runs = run_all([partial(run, side, selectors, exact=False) for side in harness.sides.trees], harness.sandbox)
     return {each.record.side: each.record for each in runs}
 
 
-def _draft(request: PackRequest, intake: Intake, proposal: Proposal, case: FlipCase, context: Context | None) -> Draft:
-    judgement, salt = case.judgement, os.urandom(32).hex()
-    return Draft(
-        objects=intake.objects,
-        states=intake.states,
-        submodules=intake.submodules,
-        name=intake.name,
-        repository=intake.repository,
-        claim=replace(case.claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach),
-        run=proposal.run,
-        evidence=dict(case.records.files()),
-        host=describe_host(context.sandbox if context else None, salt),
-        salt=salt,
-        cites=request.cites,
-    )
+def _source_of(intake: Intake) -> DraftSource:
+    return DraftSource(intake.objects, intake.states, intake.submodules, intake.name, intake.repository)

@@ -48,7 +48,11 @@ class Inspection:
     def warnings(self) -> list[str]:
         contents = self.opened.contents
         admitted = contents.case.judgement.verdict != "UNCERTAIN"
-        remarks = remarks_on(contents.case, self.opened.predicate.run, contents.builds) if admitted else []
+        remarks = (
+            remarks_on(contents.case, self.opened.predicate.run, self.opened.predicate.environment, contents.builds)
+            if admitted
+            else []
+        )
         return remarks + remarks_on_witnesses(self.opened)
 
     @property

@@ -1,7 +1,6 @@
 """A PARTIAL exhibit and a fix make a new exhibit, which cites the old one and is judged afresh."""
 
 import dataclasses
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -21,8 +20,7 @@ from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase, flip_sides
 from exhibit_format.rules.python.test_files import looks_like_test_module
 from exhibit_format.scratch import scratch_folder
-from exhibit_format.writer import Draft
-from verifier.ecosystems.python.wheels.states import copy_files
+from verifier.ecosystems.build_trees import copy_files
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
 from verifier.reuse.code import Code
@@ -34,8 +32,8 @@ from verifier.source.secret_files import secret_warnings, warn_of_secrets
 from verifier.support.errors import NotProven
 from verifier.support.outputs import check_file
 from verifier.support.wording import some_of
+from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.flip_runs import run_trial
-from verifier.trial.machine import describe_host
 from verifier.trial.remarks import remarks_on
 from verifier.verify.blobs import gather_blobs
 from verifier.verify.replay import refuse_ceilings
@@ -107,26 +105,21 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
     if claim.also and not judgement.reason:
         records = dataclasses.replace(records, also=run_further_tests(harness, claim.also, context))
     claim = replace(claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach)
-    case, salt = FlipCase(claim, harness.sides, records, judgement), os.urandom(32).hex()
+    case = FlipCase(claim, harness.sides, records, judgement)
     environment, blobs = _environment(retester, harness.environment, harness.builds, scratch)
-    draft = Draft(
-        objects=objects,
-        states=states,
-        submodules=old.source.submodules,
-        name=old.source.name,
-        repository=old.source.repository,
-        claim=claim,
-        run=old.run,
+    draft = make_draft(
+        case,
+        DraftSource(objects, states, old.source.submodules, old.source.name, old.source.repository),
+        old.run,
+        sandbox=context.sandbox,
         environment=environment,
         blobs=blobs,
-        evidence={**dict(records.files()), **dict(trial.logs())},
-        host=describe_host(context.sandbox, salt),
-        salt=salt,
+        attachments=dict(trial.logs()),
         cites=(retester.opened.id,),
     )
     run = trial.telling_run
     log = context.cache.save_log(f"retest-{run.record.side}", run.log) if run else None
-    warnings = [] if judgement.reason else remarks_on(case, old.run, harness.builds)
+    warnings = [] if judgement.reason else remarks_on(case, old.run, environment, harness.builds)
     return Proof(draft, case, judgement.detail, None, warnings, {}, log)
 
 

@@ -14,6 +14,7 @@ from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.python.build_trees import describe_differences
 from exhibit_format.rules.sides import Sides
+from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.analysis import runner_guard
 from verifier.ecosystems.python.install.layers import importable_names
 from verifier.reuse.outcomes import Outcome, could_not_run, outcome_of
@@ -78,7 +79,7 @@ class Retester:
         try:
             harness, warnings = self._harness(sides, reuse_build=reuse_build)
         except (CannotRun, Rejected) as error:
-            if error.reason != "bad-build-tree" and not error.reason.startswith("build-"):
+            if error.reason != "bad-build-tree" and not isinstance(error, BuildError):
                 raise
             return could_not_run(CannotRun(error.reason, error.message, error.hint, error.details))
         if harness.builds:
@@ -140,7 +141,7 @@ class Retester:
     def _with_own_build(self, sides: Sides, side: str) -> Harness:
         stage, builds = self.stage, self.opened.contents.builds
         own = {BUGGY: builds[side]} if builds else {}
-        return Harness(self.context.sandbox, stage.system, stage.environment, self.opened.predicate.run, sides, own)
+        return stage.harness_with_builds(sides, own)
 
     def _build_hardly_matters(self) -> bool:
         """It compiles nothing, and has no part in the flip."""

@@ -4,7 +4,6 @@ import dataclasses
 import fcntl
 import os
 import select
-import shlex
 import sys
 import termios
 import tty
@@ -14,6 +13,7 @@ from contextlib import contextmanager
 from exhibit_format.errors import UsageError
 from exhibit_format.model.mission import MissionClaim
 from exhibit_format.reader import Opened
+from verifier.ecosystems.registry import runner_for
 from verifier.sandbox.base import Sandbox
 from verifier.sandbox.context import Context
 from verifier.sandbox.guest import frames
@@ -31,11 +31,9 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
     case = opened.contents.case
     if side not in case.sides.trees:
         raise UsageError("bad-option", f"this exhibit has no {side} state", f"it has: {', '.join(case.sides.trees)}")
-    job = ReplayEnvironment(opened, options, context).harness().job(side, _tests(opened), 1)
+    job = ReplayEnvironment(opened, options, context).harness().shell_job(side, _tests(opened), command)
     return dataclasses.replace(
         job,
-        script="shell",
-        request={**job.request, "command": list(command)},
         env={**job.env, "TERM": os.environ.get("TERM", "dumb"), "PS1": f"exf {side}$ "},
         seconds=_A_WEEK,
         terminal=Terminal(_keystrokes(), lambda data: write_all(_STDOUT, data)),
@@ -44,9 +42,8 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
 
 def test_command(opened: Opened) -> str:
     """What to type in the shell to run the claim's tests."""
-    directory = opened.predicate.run.directory
-    tests = _tests(opened)[:3]
-    return shlex.join(["pytest", *(test.removeprefix(f"{directory}/") if directory else test for test in tests)])
+    settings = opened.predicate.run
+    return runner_for(settings).shell_command(settings, _tests(opened)[:3])
 
 
 def run_shell(job: Job, sandbox: Sandbox) -> int:

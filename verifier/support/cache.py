@@ -8,7 +8,7 @@ import hashlib
 import os
 import shutil
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -65,6 +65,12 @@ class Cache:
             return None
         os.utime(found.path)
         return found
+
+    def keep_missing_blobs(self, sources: Iterable[BlobFile]) -> None:
+        """Copy in those of the blobs that the cache lacks, so that thin exhibits can find them here."""
+        for source in sources:
+            if not self.blob_path(source.blob.sha256).exists():
+                self.keep_blob(source)
 
     def keep_blob(self, source: BlobFile) -> BlobFile:
         if found := self.find_blob(source.blob):

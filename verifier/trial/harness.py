@@ -1,115 +1,128 @@
-"""The one way that tests are run: by pack, verify, witness and everything that puts an exhibit to work."""
+"""The one way that tests are run: by pack, verify, witness and everything that reuses an exhibit."""
 
+import dataclasses
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from exhibit_format.git import paths
-from exhibit_format.git.trees import SYMLINK, Tree
-from exhibit_format.model.environment import PytestRun, PythonEnvironment
+from exhibit_format.git.trees import Tree
 from exhibit_format.model.records import RunRecord, Trace
-from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.results import CODE_ENDINGS
-from exhibit_format.rules.python.build_trees import check_build_tree
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.python.install.layers import importable_names
-from verifier.ecosystems.python.runners.events import read_session, read_trace
+from verifier.ecosystems.interfaces import Environment, Installation, Runner, RunRequest, RunSettings
 from verifier.sandbox.base import Sandbox, System
-from verifier.sandbox.job import Job, native_path, run_job
+from verifier.sandbox.job import Job, Outcome, run_job
 
-_MOST_CHANGED_PATHS = 200
+_MAX_CHANGED_PATHS = 200
 
 
 @dataclass(frozen=True)
 class Run:
+    """A finished run: its record for the judge, and what else helps to explain it."""
+
     record: RunRecord
     log: bytes
-    collected: Sequence[str]
-    ceiling: str | None  # the verifier's own, if one ended the run
+    collected: Sequence[str]  # the ids of all the tests in the files, before any was left out
+    ceiling: str | None  # this machine's own limit, if one ended the run
 
 
 @dataclass(frozen=True)
 class Harness:
+    """Runs tests on any of some sides, each time in a fresh sandbox. Making one checks the build trees."""
+
     sandbox: Sandbox
-    system: System
-    environment: PythonEnvironment
-    settings: PytestRun
+    installation: Installation
+    runner: Runner
+    settings: RunSettings
     sides: Sides
     builds: Mapping[str, Tree]
 
     def __post_init__(self) -> None:
-        taken = importable_names(self.system) if self.builds else frozenset()
-        for side, build in self.builds.items():
-            tracked = self.sides.trees[side].files
-            check_build_tree(build.files, tracked, self.environment, self.sides.is_test_file, taken_names=taken)
+        self.installation.check_builds(self.sides, self.builds)
+
+    @property
+    def environment(self) -> Environment:
+        return self.installation.environment
+
+    @property
+    def system(self) -> System:
+        return self.installation.system
 
     def run(self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True) -> Run:
-        """Unless `exact`, each of `tests` selects all the tests below it."""
+        """Run the tests once. Unless `exact`, each of `tests` selects all the tests below it."""
         started = time.monotonic()
-        outcome = run_job(self.sandbox, self.job(side, tests, seed, exact=exact))
-        session = read_session(outcome.events)
-        timed_out = outcome.supervised and outcome.stopped == "time"
-        ceiling = None if timed_out or (outcome.supervised and not outcome.stopped) else outcome.stopped or "sandbox"
-        ceiling = ceiling or session.ceiling
-        changed = frozenset(outcome.changed)
+        output = run_job(self.sandbox, self.runner.job(self._request(side, tests, seed, exact=exact)))
+        report = self.runner.record(output)
+        ceiling = _ceiling_that_ended(output) or report.ceiling
+        changed = frozenset(output.changed)
+        restored = [path for path in output.touched if path not in changed]
         record = RunRecord(
             side=side,
             tree=self.sides.ids[side],
             hash_seed=seed,
-            ending="stopped" if ceiling else "timeout" if timed_out else "exited",
-            exit_status=outcome.status,
-            reported_status=session.status,
-            collection=tuple(session.collection),
-            tests=tuple(session.tests.values()),
-            changed=self._worst_first(outcome.changed),
-            restored=self._worst_first([path for path in outcome.touched if path not in changed]),
+            ending=_ending(output, ceiling),
+            exit_status=output.status,
+            reported_status=report.status,
+            collection=tuple(report.collection),
+            tests=tuple(report.tests),
+            changed=self._paths_to_record(output.changed),
+            restored=self._paths_to_record(restored),
             milliseconds=round(1000 * (time.monotonic() - started)),
         )
-        return Run(record, outcome.log, session.collected, ceiling)
+        return Run(record, output.log, report.collected, ceiling)
 
     def trace(self, side: str, tests: Sequence[str], *, slowdown: int) -> Trace:
-        outcome = run_job(self.sandbox, self.job(side, tests, 1, trace=True, slowdown=slowdown))
-        tree = self.sides.trees[side]
-        files = tree.files.keys() | (self.builds[side].files.keys() if self.builds else set())
-        links = {path: paths.to_text(tree.read(path)) for path, entry in tree.files.items() if entry.mode == SYMLINK}
-        called, loaded = read_trace(outcome.events, files, links, self.sides.is_test_file)
-        return Trace(side=side, tree=self.sides.ids[side], called=called, loaded=loaded)
+        """Run the tests once, with `slowdown` times the usual time limit, and return the code that they reach."""
+        request = self._request(side, tests)
+        job = self.runner.job(request, trace=True)
+        output = run_job(self.sandbox, dataclasses.replace(job, seconds=job.seconds * slowdown))
+        reached = self.runner.trace(output, request, self.sides.is_test_file)
+        return Trace(side=side, tree=self.sides.ids[side], called=reached.called, loaded=reached.loaded)
 
-    def job(
-        self, side: str, tests: Sequence[str], seed: int, *, exact: bool = True, trace: bool = False, slowdown: int = 1
-    ) -> Job:
-        """Nothing in it but the trees depends on the side."""
-        settings, environment = self.settings, self.environment
-        request = {
-            "config": self.sides.config and native_path(self.sides.config),
-            "directory": native_path(settings.directory),
-            "args": settings.args,
-            "files": [native_path(module) for module in dict.fromkeys(map(file_of, tests))],
-            "select": list(tests),
-            "exact": exact,
-            "seed": seed,
-            "trace": trace,
-            "most_processes": self.sandbox.ceilings.processes,
-            "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
-        }
-        return Job(
-            system=self.system,
+    def shell_job(self, side: str, tests: Sequence[str], command: Sequence[str]) -> Job:
+        """Return a job that runs `command`, or else a shell, where the tests of this side would run."""
+        return self.runner.shell_job(self._request(side, tests), command)
+
+    def _request(self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True) -> RunRequest:
+        return RunRequest(
+            installation=self.installation,
+            settings=self.settings,
             tree=self.sides.trees[side],
             build=self.builds.get(side),
-            script="run_pytest",
-            request=request,
-            directory=settings.directory,
-            env={**settings.env, "PYTHONHASHSEED": str(seed)},
-            import_paths=list(dict.fromkeys([*environment.import_paths, settings.directory])),
-            package_folders=environment.package_folders,
-            seconds=settings.timeout_seconds * slowdown,
-            startup="tracer" if trace else None,
+            config=self.sides.config,
+            tests=tests,
+            exact=exact,
+            seed=seed,
+            max_processes=self.sandbox.ceilings.processes,
         )
 
-    def _worst_first(self, changed: Sequence[str]) -> tuple[str, ...]:
-        """A record has room for only so many paths, and harmless ones must not crowd out those that the judge minds."""
+    def _paths_to_record(self, changed: Sequence[str]) -> tuple[str, ...]:
+        """Return as many of the paths as a record has room for.
 
-        def harmless(path: str) -> tuple[bool, bool]:
-            return not path.endswith(CODE_ENDINGS), not (self.sides.is_test_file(path) or path in self.sides.changed)
+        Those that the judge counts as tampering come first, so that harmless ones cannot crowd them out.
+        """
 
-        return tuple(sorted(changed, key=harmless)[:_MOST_CHANGED_PATHS])
+        def rank(path: str) -> tuple[bool, bool]:
+            is_code = path.endswith(CODE_ENDINGS)
+            is_part_of_claim = self.sides.is_test_file(path) or path in self.sides.changed
+            return not is_code, not is_part_of_claim
+
+        return tuple(sorted(changed, key=rank)[:_MAX_CHANGED_PATHS])
+
+
+def _ceiling_that_ended(output: Outcome) -> str | None:
+    """Return this machine's limit that ended a job, if one did. The exhibit's own time limit is not one of these."""
+    if not output.supervised:
+        return output.stopped or "sandbox"
+    if output.stopped == "time":
+        return None
+    return output.stopped
+
+
+def _ending(output: Outcome, ceiling: str | None) -> Literal["exited", "timeout", "stopped"]:
+    if ceiling:
+        return "stopped"
+    if output.stopped == "time":
+        return "timeout"
+    return "exited"

@@ -25,8 +25,7 @@ class MissionRuns:
     def ceiling(self) -> str | None:
         return next((run.ceiling for run in self.by_side.get(AFTER, ()) if run.ceiling), None)
 
-    def files(self) -> Iterator[tuple[str, bytes]]:
-        yield from self.records.files()
+    def logs(self) -> Iterator[tuple[str, bytes]]:
         for side, runs in self.by_side.items():
             yield from ((log_path(side, number), run.log) for number, run in enumerate(runs, 1))
 

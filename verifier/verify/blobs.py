@@ -1,13 +1,13 @@
 """Finding an exhibit's environment blobs: in the file, in a folder, or in the cache. Each is hashed on arrival."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun, Rejected, UsageError
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.collection import BLOBS, MEMBERS
-from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.reader import Opened
+from verifier.ecosystems.registry import describe_environment
 from verifier.support.cache import Cache
 from verifier.support.wording import some_of
 
@@ -22,17 +22,12 @@ def gather_blobs(opened: Opened, wanted: Collection[str], folders: Sequence[Path
             else:
                 missing.append(blob.sha256)
     if missing:
-        names = dict(_names(opened))
+        summary = describe_environment(opened.predicate.environment)
+        names = summary.blob_names if summary else {}
         shown = some_of(f"{names.get(digest, 'a blob')} ({digest[:12]})" for digest in missing)
         hint = "name the folder that has them with --blobs DIR, or check the records alone with --no-replay"
         raise CannotRun("missing-blob", f"this thin exhibit needs {shown}", hint, {"missing": missing})
     return found
-
-
-def keep_for_thin_exhibits(blobs: Collection[BlobFile], cache: Cache) -> None:
-    for source in blobs:
-        if not cache.blob_path(source.blob.sha256).exists():
-            cache.keep_blob(source)
 
 
 def blobs_beside(exhibit: Path) -> list[Path]:
@@ -53,9 +48,3 @@ def in_folders(blob: Blob, folders: Sequence[Path]) -> BlobFile | None:
                 source.check()
                 return source
     return None
-
-
-def _names(opened: Opened) -> Iterator[tuple[str, str]]:
-    if isinstance(environment := opened.predicate.environment, PythonEnvironment):
-        yield environment.runtime.pack, f"Python {environment.runtime.version}"
-        yield from ((wheel.sha256, wheel.filename) for wheel in (*environment.wheels, *environment.build_wheels))

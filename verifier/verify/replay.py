@@ -61,7 +61,7 @@ def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
     return Replay(
         kind="independent" if options.python else "sealed",
         sandbox=context.sandbox.name,
-        python=stage.environment.runtime.version,
+        python=stage.summary.version,
         reruns=claim.reruns,
         verdict="UNCERTAIN" if divergence else trial.judgement.verdict,
         detail=trial.judgement.detail,
@@ -81,7 +81,7 @@ def _replay_mission(opened: Opened, case: MissionCase, options: ReplayOptions, c
     if detail := _other_outcome(case.judgement, seen):
         log = context.cache.save_log(f"replay-{AFTER}", runs.by_side[AFTER][0].log)
         divergence = Divergence("different-verdict", detail, log)
-    python, verdict = stage.environment.runtime.version, "UNCERTAIN" if divergence else seen.verdict
+    python, verdict = stage.summary.version, "UNCERTAIN" if divergence else seen.verdict
     return Replay(kind, context.sandbox.name, python, len(runs.by_side[AFTER]), verdict, seen.detail, divergence)
 
 

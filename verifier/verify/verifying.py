@@ -91,7 +91,9 @@ def _verify(report: Report, checks: Checks, context: Context) -> None:
 def _look_further(report: Report, opened: Opened, checks: Checks, context: Context) -> None:
     case = opened.contents.case
     rebuilt = checks.replay and checks.replay.python
-    report.warnings += remarks_on(case, opened.predicate.run, {} if rebuilt else opened.contents.builds)
+    report.warnings += remarks_on(
+        case, opened.predicate.run, opened.predicate.environment, {} if rebuilt else opened.contents.builds
+    )
     report.warnings += remarks_on_witnesses(opened)
     if checks.check_index:
         _check_index(report, opened)

@@ -13,7 +13,7 @@ from exhibit_format.errors import CannotRun, ExhibitError, Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import SYMLINK, Tree, write_tree
-from exhibit_format.model.environment import NoEnvironment, PytestRun
+from exhibit_format.model.environment import PytestRun
 from exhibit_format.model.mission import AFTER, AGENT_LOG, BEFORE, AgentRecord, MissionClaim, TestsCheck
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.mission1.judge import MissionCase, judge_mission
@@ -38,7 +38,7 @@ from verifier.pack.settings import read_settings
 from verifier.sandbox.context import Context
 from verifier.source.intake import needed_objects
 from verifier.support.wording import some_of
-from verifier.trial.machine import describe_host
+from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.mission_runs import MissionRuns, run_checks
 from verifier.trial.remarks import remarks_on
 
@@ -95,7 +95,7 @@ class Grader:
                 self._prepare(settings.fill(EnvironmentOptions()), older)
 
     def grade(self, name: str, access: Access, work: AgentRun, *, pack_home: bool) -> Graded:
-        layout, salt = self._layout, os.urandom(32).hex()
+        layout = self._layout
         trees = layout.trees | {AFTER: work.tree}
         states = layout.states | {AFTER: State(tree=write_tree(work.tree.objects, work.tree.files))}
         sides = mission_sides(self._claim, self._run, trees)
@@ -108,21 +108,20 @@ class Grader:
         case = MissionCase(
             replace(claim, verdict=grade.verdict, reason=grade.reason), sides, evidence.runs.records, grade
         )
-        draft = Draft(
-            objects=needed_objects(layout.intake.objects, states, layout.intake.submodules),  # no other agent's files
-            states=states,
-            submodules=layout.intake.submodules,
-            name=layout.intake.name,
-            repository=layout.intake.repository,
-            claim=case.claim,
-            run=self._run,
-            environment=evidence.plan.environment if evidence.plan else NoEnvironment(),
-            blobs=tuple(evidence.plan.blobs.values()) if evidence.plan else (),
-            evidence={**dict(evidence.runs.files()), **_agent_files(work, pack_home=pack_home)},
-            host=describe_host(self._shop.sandbox if evidence.plan else None, salt),
-            salt=salt,
+        intake = layout.intake
+        objects = needed_objects(intake.objects, states, intake.submodules)  # no other agent's files
+        draft = make_draft(
+            case,
+            DraftSource(objects, states, intake.submodules, intake.name, intake.repository),
+            self._run,
+            sandbox=self._shop.sandbox if evidence.plan else None,
+            environment=evidence.plan.environment if evidence.plan else None,
+            blobs=evidence.plan.blobs.values() if evidence.plan else (),
+            attachments={**dict(evidence.runs.logs()), **_agent_files(work, pack_home=pack_home)},
         )
-        return Graded(draft, case, [*self._warnings(evidence, work), *remarks_on(case, self._run, {})])
+        return Graded(
+            draft, case, [*self._warnings(evidence, work), *remarks_on(case, self._run, draft.environment, {})]
+        )
 
     def _prepare(self, options: EnvironmentOptions, config: PytestConfig) -> None:
         trees = self._layout.trees

@@ -1,8 +1,10 @@
-"""From the probe's and the tracer's lines to records. They come from a stranger's process, and may be anything."""
+"""Read the events that the probe and the tracer send from a run, one JSON object a line.
+
+They come from a stranger's process, and may be anything.
+"""
 
 import posixpath
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal
 
 import msgspec
@@ -11,14 +13,18 @@ from msgspec.structs import replace
 
 from exhibit_format import limits
 from exhibit_format.git import paths
-from exhibit_format.model import records
-from exhibit_format.model.records import Failure, Phase, TestRecord
+from exhibit_format.git.trees import SYMLINK, Tree
+from exhibit_format.model.records import Collection, Failure, Phase, TestRecord
+from verifier.ecosystems.interfaces import Reached, RunnerReport
 
-_MOST_COLLECTION_REPORTS = 100
-_MOST_LINKS = 40  # as in Linux
+_MAX_COLLECTION_REPORTS = 100
+_MAX_EXIT_STATUS = 255
+_MAX_LINKS = 40  # as in Linux
 
 
 class _Event(Struct, kw_only=True):
+    """One line. `event` names its kind, and each kind uses only some of the other fields."""
+
     event: str
     id: str = ""
     ids: list[str] = []
@@ -28,7 +34,7 @@ class _Event(Struct, kw_only=True):
     note: str = ""
     status: int | None = None
     path: str = ""
-    detail: str = ""
+    detail: str = ""  # for `called`, the function; for `read`, the file whose code did the reading
     ceiling: Literal["disk", "processes", "open files"] | None = None
 
     def __post_init__(self) -> None:
@@ -36,67 +42,83 @@ class _Event(Struct, kw_only=True):
             raise ValueError("no record can hold this line number")
 
 
-@dataclass
-class Session:
-    """`collected` has the ids that pytest found in the modules, before any was left out."""
-
-    status: int | None = None
-    collection: list[records.Collection] = field(default_factory=list)
-    tests: dict[str, TestRecord] = field(default_factory=dict)
-    collected: list[str] = field(default_factory=list)
-    ceiling: str | None = None  # the one at which a test failed
-
-
-def read_session(lines: bytes) -> Session:
-    session = Session()
+def read_report(lines: bytes) -> RunnerReport:
+    """Return what the probe said about the tests. A run with a line that cannot be read counts as unfinished."""
+    status = None
+    ceiling = None
+    collected: list[str] = []
+    collection: list[Collection] = []
+    tests: dict[str, TestRecord] = {}
     for event in _events(lines):
         if event is None:
-            session.status = None  # a session that cannot be read did not finish
+            status = None
             break
         if event.event == "end":
-            session.status = event.status if event.status is not None and abs(event.status) < 256 else None
+            status = _exit_status(event)
         elif event.event == "ceiling":
-            session.ceiling = event.ceiling
+            ceiling = event.ceiling
         elif event.event == "collected":
-            session.collected = event.ids
-        elif event.event == "collection" and len(session.collection) < _MOST_COLLECTION_REPORTS:
+            collected = event.ids
+        elif event.event == "collection" and len(collection) < _MAX_COLLECTION_REPORTS:
             outcome: Literal["failed", "skipped"] = "skipped" if event.outcome == "skipped" else "failed"
-            part = records.Collection(id=event.id, outcome=outcome, raised=event.raised, note=event.note)
-            session.collection.append(part)
+            collection.append(Collection(id=event.id, outcome=outcome, raised=event.raised, note=event.note))
         elif event.event in ("phase", "subtest"):
-            session.tests[event.id] = _updated(session.tests.get(event.id) or TestRecord(id=event.id), event)
-    return session
+            test = tests.get(event.id) or TestRecord(id=event.id)
+            tests[event.id] = _updated(test, event)
+    return RunnerReport(
+        status=status, tests=list(tests.values()), collection=collection, collected=collected, ceiling=ceiling
+    )
 
 
-def read_trace(
-    lines: bytes, files: Collection[str], links: Mapping[str, str], is_test_file: Callable[[str], bool]
-) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]]:
-    """The functions called, by file, and the files loaded. What a test reads as text was not loaded."""
+def read_trace(lines: bytes, tree: Tree, build: Tree | None, is_test_file: Callable[[str], bool]) -> Reached:
+    """Return the code in a side and its build tree that the tracer saw in use.
+
+    A file that product code reads counts as loaded. One that a test reads as text does not.
+    """
+    files = set(tree.files)
+    if build:
+        files.update(build.files)
+    links = {path: paths.to_text(tree.read(path)) for path, entry in tree.files.items() if entry.mode == SYMLINK}
+
+    def is_read_by_product(event: _Event) -> bool:
+        if event.event != "read":
+            return False
+        reader = _follow(event.detail, links)[-1]
+        return reader in files and not is_test_file(reader)
+
     called: dict[str, set[str]] = {}
     loaded: set[str] = set()
     for event in filter(None, _events(lines)):
-        *passed, path = _follow(event.path, links)
-        reader = _follow(event.detail, links)[-1] if event.event == "read" else ""
-        if event.event == "called" and path in files:
-            called.setdefault(path, set()).add(event.detail)
-        elif event.event == "loaded" or (reader in files and not is_test_file(reader)):
-            loaded.update(each for each in (*passed, path) if each in files)
-    return {path: tuple(sorted(names)) for path, names in called.items()}, tuple(sorted(loaded))
+        route = _follow(event.path, links)
+        target = route[-1]
+        if event.event == "called" and target in files:
+            called.setdefault(target, set()).add(event.detail)
+        elif event.event == "loaded" or is_read_by_product(event):
+            loaded.update(files.intersection(route))
+    return Reached({path: tuple(sorted(names)) for path, names in called.items()}, tuple(sorted(loaded)))
 
 
 def _follow(path: str, links: Mapping[str, str]) -> list[str]:
-    """The links of the tree that a path leads through, and then where it ends."""
-    passed: list[str] = []
-    while links and len(passed) < _MOST_LINKS and len(path) <= limits.MAX_PATH_BYTES:
+    """Return the links of the tree that a path leads through, and then the path at which it ends."""
+    followed: list[str] = []
+    while links and len(followed) < _MAX_LINKS and len(path) <= limits.MAX_PATH_BYTES:
         link = next((place for place in (path, *paths.ancestors(path)) if place in links), None)
         if link is None:
             break
-        passed.append(link)
-        path = posixpath.normpath(posixpath.join(paths.parent(link), links[link]) + path[len(link) :])
-    return [*passed, path]
+        followed.append(link)
+        link_target = posixpath.join(paths.parent(link), links[link])
+        path = posixpath.normpath(link_target + path.removeprefix(link))
+    return [*followed, path]
+
+
+def _exit_status(event: _Event) -> int | None:
+    if event.status is None or abs(event.status) > _MAX_EXIT_STATUS:
+        return None
+    return event.status
 
 
 def _updated(test: TestRecord, event: _Event) -> TestRecord:
+    """Return the test's record with the result of one more phase or subtest."""
     if event.event == "subtest":
         if event.raised:
             return replace(test, failed_subtest=test.failed_subtest or event.raised)
@@ -104,10 +126,12 @@ def _updated(test: TestRecord, event: _Event) -> TestRecord:
     earlier: Phase | None = getattr(test, event.phase)
     if earlier and earlier.outcome == "failed":
         return test  # nothing said later undoes a failure
-    return replace(test, **{event.phase: Phase(outcome=event.outcome, raised=event.raised, note=event.note)})
+    phase = Phase(outcome=event.outcome, raised=event.raised, note=event.note)
+    return replace(test, **{event.phase: phase})
 
 
 def _events(lines: bytes) -> Iterator[_Event | None]:
+    """Yield the event on each complete line, or None for a line that holds none."""
     decoder = msgspec.json.Decoder(_Event)
     for line in lines.split(b"\n")[:-1]:
         try:

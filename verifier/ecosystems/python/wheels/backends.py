@@ -6,11 +6,11 @@ import tomllib
 from dataclasses import dataclass
 from typing import Any
 
-from exhibit_format.errors import CannotRun
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import Project
 from exhibit_format.text import decode_text
+from verifier.ecosystems.interfaces import BuildError
 
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 _LEGACY_REQUIREMENT = "setuptools>=40.8.0"  # the first with that back end
@@ -43,7 +43,7 @@ def read_backend(tree: Tree, project: Project) -> Backend:
         return _backend(_pyproject(tree, project))
     except (ValueError, RecursionError) as error:
         path, hint = paths.join(project.path, "pyproject.toml"), "correct the file, or pack with --no-build"
-        raise CannotRun("build-bad-config", f"{path} does not say how to build: {error}", hint) from None
+        raise BuildError("build-bad-config", f"{path} does not say how to build: {error}", hint) from None
 
 
 def version_variables(version: str | None) -> dict[str, str]:

@@ -6,8 +6,9 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from exhibit_format.errors import CannotRun, Rejected
+from exhibit_format.errors import Rejected
 from exhibit_format.model.wheels import open_wheel, wheel_blob
+from verifier.ecosystems.interfaces import BuildError
 
 # Nothing reads these at run time, and they change with every build or release.
 _NEEDLESS_METADATA = ("RECORD", "direct_url.json", "licenses/", "license_files/", "sboms/")
@@ -30,7 +31,7 @@ def read_contents(wheel: Path) -> WheelContents:
                 if not member.is_dir():
                     _sort_member(contents, archive, member)
     except Rejected as error:
-        raise CannotRun("build-failed", f"the build made a broken wheel: {error.message}") from None
+        raise BuildError("build-failed", f"the build made a broken wheel: {error.message}") from None
     contents.metadata["RECORD"] = _record(contents)
     return contents
 

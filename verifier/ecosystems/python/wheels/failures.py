@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from exhibit_format.errors import CannotRun
+from verifier.ecosystems.interfaces import BuildError
 from verifier.sandbox.ceilings import ceiling_hint
 
 NEEDS_VERSION = "build-needs-version"
@@ -75,7 +75,7 @@ _CAUSES = (
 )
 
 
-def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Path, sandbox: str) -> CannotRun:
+def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Path, sandbox: str) -> BuildError:
     lines = _lines(log)
     errors = [line for line in lines if _ERROR.search(line) and not line.startswith(("File ", "raise "))]
     details: dict[str, object] = {"log": str(saved_log), "lines": errors[-_SHOWN_LINES:] or lines[-_SHOWN_LINES:]}
@@ -83,16 +83,16 @@ def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Pa
     if stopped:
         reason = "build-timeout" if stopped == "time" else "build-over-limit"
         hint = where if stopped == "time" else f"{ceiling_hint(stopped)}; {where}"  # a build has its own time limit
-        return CannotRun(reason, f"building {subject} was stopped at the limit on {stopped}", hint, details)
+        return BuildError(reason, f"building {subject} was stopped at the limit on {stopped}", hint, details)
     for cause in _CAUSES:
         pattern = re.compile(cause.pattern)
         if found := next(filter(None, map(pattern.search, reversed(lines))), None):
             message = f"building {subject} needs {cause.needs}: {found.string}"
             remedy = _IN_DOCKER if sandbox == "docker" and cause.reason in _NEEDS_TOOLS else cause.remedy
-            return CannotRun(cause.reason, message, f"{remedy}; {where}", details | found.groupdict())
+            return BuildError(cause.reason, message, f"{remedy}; {where}", details | found.groupdict())
     # A compiler's first complaint is the cause. A traceback ends with it.
     telling = compiler_trouble(log) or (errors or lines or ["it printed nothing"])[-1]
-    return CannotRun("build-failed", f"building {subject} failed: {telling}", where, details)
+    return BuildError("build-failed", f"building {subject} failed: {telling}", where, details)
 
 
 def compiler_trouble(log: bytes) -> str | None:

@@ -16,6 +16,7 @@ from exhibit_format.git.trees import GITLINK, Tree, folders_of
 from exhibit_format.model.environment import Project
 from exhibit_format.model.fields import WheelName
 from exhibit_format.model.wheels import wheel_blob
+from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.wheels import backends, failures
 from verifier.sandbox.base import Sandbox, System
 from verifier.sandbox.job import Job, run_job
@@ -80,7 +81,7 @@ class _Call:
     def result(self) -> Path:
         """A cache entry with the hook's output and its log."""
         if self.project.path and self.project.path not in folders_of(self.tree.files):
-            raise CannotRun("build-bad-config", f"there is no folder {self.project.path!r} to build")
+            raise BuildError("build-bad-config", f"there is no folder {self.project.path!r} to build")
         job = self._job(self.project)
         key = cache_key(
             _content_digest(self.tree),

@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Tree
-from exhibit_format.model.environment import Project
+from exhibit_format.model.environment import Project, PythonEnvironment
 from exhibit_format.rules.python.build_trees import offending_paths
 from exhibit_format.rules.python.module_names import module_name
+from verifier.ecosystems.build_trees import copy_files
+from verifier.ecosystems.python.install.layers import importable_names
 from verifier.ecosystems.python.wheels.contents import WheelContents, read_contents
 from verifier.ecosystems.python.wheels.hooks import build_project
 from verifier.ecosystems.python.wheels.layout import Sources, find_layout
@@ -80,10 +82,27 @@ def drop_offenders(
     return replace(built, tree=Tree(objects, files), warnings=(*built.warnings, *_left_out(offenders)))
 
 
-def copy_files(tree: Tree, objects: ObjectStore, *, without: Collection[str] = ()) -> dict[str, Entry]:
-    """Add a build tree's files to another store, in the order of their paths."""
-    kept = (item for item in sorted(tree.files.items()) if item[0] not in without)
-    return {path: Entry(entry.mode, objects.add("blob", tree.read(path))) for path, entry in kept}
+def finish_builds(
+    built: Mapping[str, BuiltState],
+    trees: Mapping[str, Tree],
+    is_test_file: Callable[[str], bool],
+    environment: PythonEnvironment,
+    system: System,
+) -> dict[str, BuiltState]:
+    """Return each side's build without the files that a verifier would refuse in this environment.
+
+    That depends on the final import paths and on the tests' wheels, which `system` has installed. Neither is known
+    while a side is being built.
+    """
+    taken_names = importable_names(system)
+    wheel_names = [wheel.filename for wheel in environment.wheels]
+    finished = {}
+    for side, state in built.items():
+        placed = replace(state, import_paths=environment.import_paths, package_folders=environment.package_folders)
+        finished[side] = drop_offenders(
+            placed, trees[side], is_test_file, taken_names=taken_names, wheel_names=wheel_names
+        )
+    return finished
 
 
 class _Draft:

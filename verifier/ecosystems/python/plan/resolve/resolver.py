@@ -21,6 +21,7 @@ from exhibit_format.model.environment import Project, Wheel
 from exhibit_format.model.fields import WheelName
 from exhibit_format.scratch import scratch_folder
 from exhibit_format.version import __version__
+from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.index.client import PARALLEL_REQUESTS, IndexClient, IndexFile
 from verifier.ecosystems.python.index.settings import read_index_settings
 from verifier.ecosystems.python.install.capture import CapturedRuntime
@@ -202,7 +203,7 @@ class Resolver:
     def _build(self, name: str, sdist: IndexFile, subfolder: str = "") -> Path:
         if name in self._building:
             message = f"{name} has no wheel, and building it needs {name} itself"
-            raise CannotRun("build-failed", message, "give a wheel of it with --with PATH", {"packages": [name]})
+            raise BuildError("build-failed", message, "give a wheel of it with --with PATH", {"packages": [name]})
         self._building.append(name)
         try:
             wheel = self._build_tree(name, self._read_source(sdist), Project(path=subfolder))
@@ -211,13 +212,13 @@ class Resolver:
             log = f"; the full log is {error.details['log']}" if "log" in error.details else ""
             hint = f"choose another version with --with {name}==VERSION, give a wheel with --with PATH, or try --python"
             hint = error.hint or hint if error.reason == "index-unreachable" else hint + log
-            raise CannotRun(error.reason, message, hint, error.details | {"packages": [name]}) from None
+            raise type(error)(error.reason, message, hint, error.details | {"packages": [name]}) from None
         finally:
             self._building.pop()
         made = IndexFile(wheel.absolute().as_uri()).release
         if made is None or made[0] != canonicalize_name(name):
             message = f"{sdist.filename} built {wheel.name}, which is not a wheel of {name}"
-            raise CannotRun("build-failed", message, "give a wheel of it with --with PATH", {"packages": [name]})
+            raise BuildError("build-failed", message, "give a wheel of it with --with PATH", {"packages": [name]})
         return wheel
 
     def _read_source(self, sdist: IndexFile) -> Tree:

@@ -1,0 +1,193 @@
+"""What the rest of exf asks of an ecosystem and of a test runner in order to run an exhibit's tests.
+
+An ecosystem installs and builds for one language. A runner starts tests and reports on them. An exhibit names each by
+a `kind`, which `registry` looks up. Nothing here plans an environment: that is the author's half of an ecosystem.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from exhibit_format.errors import CannotRun
+from exhibit_format.git.trees import Files, Tree
+from exhibit_format.model import records
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import PytestRun, PythonEnvironment, TreeRef
+from exhibit_format.rules.sides import Sides
+from verifier.sandbox.base import System
+from verifier.sandbox.context import Context
+
+if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these imports
+    from verifier.sandbox.job import Job, Outcome
+
+# The kinds that a statement can hold. Only its own ecosystem reads the fields of an environment.
+Environment = PythonEnvironment
+# Every kind has `directory`, `config`, `args`, `env` and `timeout_seconds`. Only its own runner interprets them.
+RunSettings = PytestRun
+
+# Returns at least the blobs that have the given SHA-256 digests, by digest.
+FindBlobs = Callable[[Collection[str]], Mapping[str, BlobFile]]
+
+# How a dependency compares with the file of the same name in the verifier's own package index.
+IndexResult = Literal["matches", "differs", "not-listed", "built"]
+
+
+class BuildError(CannotRun):
+    """A project could not be built. Other code might still build in the same environment."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dependency:
+    """A package that an exhibit carries. `built` means that the author made the file, so that no index lists it."""
+
+    name: str
+    version: str
+    filename: str
+    sha256: str
+    built: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvironmentSummary:
+    """An environment, in terms that hold for every language."""
+
+    toolchain: str  # its name for people, such as "Python"
+    version: str
+    platform: str
+    toolchain_blob: str  # the digest of the blob that holds the toolchain
+    programs: tuple[str, ...]  # those that the author added for the tests
+    dependencies: tuple[Dependency, ...]
+    build_dependencies: tuple[Dependency, ...]
+
+    @property
+    def blob_names(self) -> dict[str, str]:
+        """A name for people for each blob of the environment, by digest. The build trees are not among them."""
+        names = {self.toolchain_blob: f"{self.toolchain} {self.version}"}
+        for dependency in (*self.dependencies, *self.build_dependencies):
+            names[dependency.sha256] = dependency.filename
+        return names
+
+
+class Ecosystem(Protocol):
+    """The half of one language's support that a verifier needs. Only `check_index` uses the network."""
+
+    def describe(self, environment: Environment) -> EnvironmentSummary:
+        """Return what the environment holds, without installing it."""
+
+    def install(
+        self, environment: Environment, find_blobs: FindBlobs, context: Context, *, own_toolchain: str | None = None
+    ) -> "Installation":
+        """Lay the environment out in the cache, ready for a sandbox.
+
+        `own_toolchain` is a version or a path of a toolchain on this machine, which then replaces the exhibit's.
+        """
+
+    def with_builds(self, environment: Environment, builds: Mapping[str, TreeRef]) -> Environment:
+        """Return the environment with these build trees, by side, in place of its own."""
+
+    def build_differences(self, buggy_build: Files, fixed_build: Files) -> list[str]:
+        """Return the paths at which two build trees differ in a way that could change the result of a test."""
+
+    def check_index(self, environment: Environment) -> dict[str, IndexResult]:
+        """Compare each dependency with this machine's package index, and return the results by file name."""
+
+
+class Installation(Protocol):
+    """An environment that is laid out in the cache. Any code can be built and tested in it."""
+
+    @property
+    def environment(self) -> Environment:
+        """What is installed. It differs from the exhibit's after `own_toolchain`, and may differ after `build`."""
+
+    @property
+    def system(self) -> System:
+        """What a job that runs tests sees."""
+
+    def build(self, sides: Sides, *, keep_environment: bool = False) -> "Rebuilt":
+        """Build each side afresh and offline, with none of the author's build trees. Raise BuildError if one fails.
+
+        A build may show that the environment has to look for the project's code elsewhere. With `keep_environment`,
+        the environment stays as it is, so that it still suits the build trees that were made before.
+        """
+
+    def check_builds(self, sides: Sides, builds: Mapping[str, Tree]) -> None:
+        """Raise Rejected if a build tree could change which tracked or installed code runs."""
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    """Fresh build trees, by side, and the installation to run them in. There are none if nothing needs building."""
+
+    installation: Installation
+    builds: Mapping[str, Tree]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    """All that a runner needs to make the job for one run.
+
+    Only `tree` and `build` depend on the side, so a runner cannot treat the sides differently by mistake.
+    """
+
+    installation: Installation
+    settings: RunSettings
+    tree: Tree
+    build: Tree | None
+    config: str | None  # the runner's configuration file in `tree`, which may be a copy of `settings.config`
+    tests: Sequence[str]
+    exact: bool  # if False, each of `tests` selects all the tests below it
+    seed: int
+    max_processes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunnerReport:
+    """The part of a run's record that only the runner knows. The harness adds what the sandbox saw."""
+
+    status: int | None  # 0 if all tests passed, 1 if some failed, and None if the runner did not finish
+    tests: Sequence[records.TestRecord]
+    collection: Sequence[records.Collection] = ()
+    collected: Sequence[str] = ()  # the ids of all the tests in the files, before any was left out
+    ceiling: str | None = None  # the sandbox's ceiling at which a test failed
+
+
+@dataclass(frozen=True)
+class Reached:
+    """The functions that a traced run called, by file, and the files that it loaded."""
+
+    called: dict[str, tuple[str, ...]]
+    loaded: tuple[str, ...]
+
+
+class Runner(Protocol):
+    """One way to start tests and to learn what they did. A job's output is a stranger's, and may be anything."""
+
+    @property
+    def name(self) -> str:
+        """Its name for people."""
+
+    def job(self, request: RunRequest, *, trace: bool = False) -> "Job":
+        """Return the job that runs the tests. With `trace`, the job also notes which code they reach."""
+
+    def record(self, output: "Outcome") -> RunnerReport:
+        """Return what the tests of a job did."""
+
+    def trace(self, output: "Outcome", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
+        """Return the code that the tests of a traced job reached."""
+
+    def shell_job(self, request: RunRequest, command: Sequence[str]) -> "Job":
+        """Return a job that runs `command`, or else a shell, with the runner configured as it is in a replay."""
+
+    def shell_command(self, settings: RunSettings, tests: Sequence[str]) -> str:
+        """Return what to type in that shell to run the tests."""
+
+    def continuing_after_load_errors(self, settings: RunSettings) -> RunSettings:
+        """Return settings with which a test file that cannot be loaded does not stop the others from running."""
+
+    def remarks_on_failures(
+        self, failures: Collection[records.Failure], is_test_file: Callable[[str], bool]
+    ) -> list[str]:
+        """Return a warning for each way in which the buggy side's failures could have another cause than the bug."""
+
+    def misnamed_test_files(self, test_files: Sequence[str], files: Files) -> list[str]:
+        """Return those of a claim's test files that neither their name nor their folder marks as tests."""

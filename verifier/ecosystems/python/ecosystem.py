@@ -1,0 +1,61 @@
+"""Python as an ecosystem: a CPython runtime, wheels, and projects that are built into wheels.
+
+Checking an exhibit without a replay loads this module, so the code that installs or uses the network is imported only
+by the methods that need it.
+"""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from exhibit_format.git.trees import Files
+from exhibit_format.model.environment import PythonEnvironment, TreeRef, Wheel
+from exhibit_format.rules.python.build_trees import describe_differences
+from verifier.ecosystems.interfaces import Dependency, EnvironmentSummary, FindBlobs, IndexResult, Installation
+from verifier.sandbox.context import Context
+
+
+class PythonEcosystem:
+    """The `Ecosystem` for environments of the kind `cpython`."""
+
+    def describe(self, environment: PythonEnvironment) -> EnvironmentSummary:
+        runtime = environment.runtime
+        return EnvironmentSummary(
+            toolchain="Python",
+            version=runtime.version,
+            platform=runtime.platform,
+            toolchain_blob=runtime.pack,
+            programs=runtime.programs,
+            dependencies=tuple(map(_as_dependency, environment.wheels)),
+            build_dependencies=tuple(map(_as_dependency, environment.build_wheels)),
+        )
+
+    def install(
+        self,
+        environment: PythonEnvironment,
+        find_blobs: FindBlobs,
+        context: Context,
+        *,
+        own_toolchain: str | None = None,
+    ) -> Installation:
+        from verifier.ecosystems.python.installation import install
+
+        return install(environment, find_blobs, context, own_python=own_toolchain)
+
+    def with_builds(self, environment: PythonEnvironment, builds: Mapping[str, TreeRef]) -> PythonEnvironment:
+        return replace(environment, builds=dict(builds))
+
+    def build_differences(self, buggy_build: Files, fixed_build: Files) -> list[str]:
+        return describe_differences(buggy_build, fixed_build)
+
+    def check_index(self, environment: PythonEnvironment) -> dict[str, IndexResult]:
+        from verifier.ecosystems.python.index.check import check_index
+
+        wheels = dict.fromkeys([*environment.wheels, *environment.build_wheels])
+        return {finding.filename: finding.result for finding in check_index(list(wheels))}
+
+
+def _as_dependency(wheel: Wheel) -> Dependency:
+    name, _, rest = wheel.filename.partition("-")
+    version = rest.partition("-")[0]
+    return Dependency(name=name, version=version, filename=wheel.filename, sha256=wheel.sha256, built=wheel.built)

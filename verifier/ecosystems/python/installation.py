@@ -1,0 +1,110 @@
+"""Install a Python environment: as it was packed, or with one of this machine's interpreters."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from exhibit_format.errors import CannotRun
+from exhibit_format.git.trees import Tree
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import PythonEnvironment, Runtime, Wheel
+from exhibit_format.rules.python.build_trees import check_build_tree
+from exhibit_format.rules.sides import Sides
+from verifier.ecosystems.interfaces import FindBlobs, Rebuilt
+from verifier.ecosystems.python.install.layers import importable_names, prepare_system
+from verifier.sandbox.base import System
+from verifier.sandbox.context import Context
+
+
+@dataclass(frozen=True)
+class _Installer:
+    """Lays out sets of wheels for one runtime. `own_blob` holds that runtime if it is this machine's."""
+
+    runtime: Runtime
+    packed_runtime: Runtime
+    own_blob: BlobFile | None
+    find_blobs: FindBlobs
+    context: Context
+
+    def system(self, wheels: Sequence[Wheel], *, toolchain: bool = False) -> System:
+        """Return the runtime with these wheels installed. `toolchain` also offers a compiler, for builds."""
+        if self.own_blob:
+            blobs = {**self._wheels_for_own_python(wheels), self.runtime.pack: self.own_blob}
+        else:
+            blobs = dict(self.find_blobs({self.runtime.pack, *(wheel.sha256 for wheel in wheels)}))
+        context = self.context
+        return prepare_system(
+            self.runtime, wheels, blobs, context.sandbox, context.cache, context.progress, toolchain=toolchain
+        )
+
+    def _wheels_for_own_python(self, wheels: Sequence[Wheel]) -> Mapping[str, BlobFile]:
+        """Return the wheels' blobs, or raise CannotRun if they will not work with this machine's interpreter."""
+        from verifier.ecosystems.python.wheels.tags import check_tags
+
+        check_tags(wheels, self.runtime, self.packed_runtime)
+        blobs = self.find_blobs({wheel.sha256 for wheel in wheels})
+        if self.runtime.minor_version != self.packed_runtime.minor_version:
+            from verifier.ecosystems.python.wheels.wheel_needs import check_needs
+
+            check_needs(wheels, blobs, self.runtime, self.packed_runtime)
+        return blobs
+
+
+@dataclass(frozen=True)
+class PythonInstallation:
+    """The `Installation` of a Python environment. The wheels for building are installed only if `build` needs them."""
+
+    environment: PythonEnvironment
+    system: System
+    _installer: _Installer
+
+    def build(self, sides: Sides, *, keep_environment: bool = False) -> Rebuilt:
+        if not self.environment.projects:
+            return Rebuilt(self, {})
+        from verifier.ecosystems.python.wheels.rebuild import rebuild
+
+        tools = self._installer.system(self.environment.build_wheels, toolchain=True)
+        environment, builds = rebuild(
+            self.environment, sides, tools, self.system, self._installer.context, keep_import_paths=keep_environment
+        )
+        return Rebuilt(dataclasses.replace(self, environment=environment), builds)
+
+    def check_builds(self, sides: Sides, builds: Mapping[str, Tree]) -> None:
+        if not builds:
+            return
+        taken_names = importable_names(self.system)
+        for side, build in builds.items():
+            tracked = sides.trees[side].files
+            check_build_tree(build.files, tracked, self.environment, sides.is_test_file, taken_names=taken_names)
+
+
+def install(
+    packed: PythonEnvironment, find_blobs: FindBlobs, context: Context, *, own_python: str | None = None
+) -> PythonInstallation:
+    """Install the runtime and the wheels. `own_python` names an interpreter here to use in place of the packed one."""
+    if own_python:
+        runtime, own_blob = _capture(own_python, packed.runtime, context)
+    else:
+        _check_platform(packed.runtime, context.sandbox.platform)
+        runtime, own_blob = packed.runtime, None
+    installer = _Installer(runtime, packed.runtime, own_blob, find_blobs, context)
+    return PythonInstallation(replace(packed, runtime=runtime), installer.system(packed.wheels), installer)
+
+
+def _check_platform(runtime: Runtime, platform: str) -> None:
+    if runtime.platform != platform:
+        message = f"it was packed for {runtime.platform}, and this sandbox runs {platform}"
+        hint = f"try your own interpreter with --python {runtime.minor_version}, or use --no-replay"
+        raise CannotRun("wrong-platform", message, hint)
+
+
+def _capture(python: str, packed: Runtime, context: Context) -> tuple[Runtime, BlobFile]:
+    """Return a runtime that is made from one of this machine's interpreters, and the blob that holds it."""
+    from verifier.ecosystems.python.install.capture import capture_runtime
+    from verifier.ecosystems.python.install.interpreters import choose_interpreter
+
+    # The author's programs could fake a flip as well as the author's Python could, so they are this machine's too.
+    captured = capture_runtime(choose_interpreter(python), context.cache, context.progress, packed.programs)
+    return captured.runtime, captured.blob

@@ -1,0 +1,54 @@
+"""Make the jobs that run pytest, or a shell in which pytest is configured the same way."""
+
+from collections.abc import Mapping, Sequence
+
+from exhibit_format.model.test_ids import file_of
+from verifier.ecosystems.interfaces import RunRequest
+from verifier.sandbox.job import Job, native_path
+
+
+def pytest_job(request: RunRequest, *, trace: bool) -> Job:
+    """Return the job that runs the tests under the probe, and with `trace` also under the tracer."""
+    startup = "tracer" if trace else None
+    return _job(request, "run_pytest", _script_input(request, trace=trace), startup)
+
+
+def shell_job(request: RunRequest, command: Sequence[str]) -> Job:
+    """Return the job that runs `command`, or a shell if it is empty."""
+    return _job(request, "shell", {**_script_input(request, trace=False), "command": list(command)}, None)
+
+
+def _script_input(request: RunRequest, *, trace: bool) -> dict[str, object]:
+    """Return the fields from which the guest script builds pytest's command line."""
+    package_folders = request.installation.environment.package_folders
+    test_files = dict.fromkeys(map(file_of, request.tests))
+    return {
+        "config": request.config and native_path(request.config),
+        "directory": native_path(request.settings.directory),
+        "args": request.settings.args,
+        "files": [native_path(path) for path in test_files],
+        "select": list(request.tests),
+        "exact": request.exact,
+        "seed": request.seed,
+        "trace": trace,
+        "most_processes": request.max_processes,
+        "package_folders": {name: native_path(folder) for name, folder in package_folders.items()},
+    }
+
+
+def _job(request: RunRequest, script: str, script_input: Mapping[str, object], startup: str | None) -> Job:
+    settings = request.settings
+    environment = request.installation.environment
+    return Job(
+        system=request.installation.system,
+        tree=request.tree,
+        build=request.build,
+        script=script,
+        request=script_input,
+        directory=settings.directory,
+        env={**settings.env, "PYTHONHASHSEED": str(request.seed)},
+        import_paths=list(dict.fromkeys([*environment.import_paths, settings.directory])),
+        package_folders=environment.package_folders,
+        seconds=settings.timeout_seconds,
+        startup=startup,
+    )
