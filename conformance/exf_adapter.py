@@ -9,7 +9,7 @@ from typing import Any
 
 from exhibit_format.envelope.archive import read_archive
 from exhibit_format.errors import ExhibitError
-from exhibit_format.model.statement import read_predicate
+from exhibit_format.rules.decoding import read_predicate
 from exhibit_format.trust.policy import TrustPolicy, decide
 from verifier.cli.summary import report_fields
 from verifier.keys.trust_store import load_revoked, load_signers

@@ -13,7 +13,8 @@ from exhibit_format.errors import UsageError
 from exhibit_format.git.source import State
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.flip import Verdict
-from exhibit_format.model.statement import Predicate, read_predicate
+from exhibit_format.model.statement import Predicate
+from exhibit_format.rules.decoding import read_predicate
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.trust.policy import Trust, TrustPolicy, decide
 

@@ -1,15 +1,16 @@
 """Building an exhibit. The writer opens what it wrote, so it never hands out a file that a verifier would reject."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from exhibit_format.atomic import replacing
-from exhibit_format.contents import essential_blobs, sides_of
+from exhibit_format.contents import essential_blobs, read_builds
 from exhibit_format.envelope import in_toto
 from exhibit_format.envelope.archive import read_archive, write_archive
 from exhibit_format.envelope.keys import Signer
@@ -17,15 +18,17 @@ from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import write_pack
 from exhibit_format.git.source import Source, State, read_states
-from exhibit_format.git.trees import FILE, Entry, write_tree
+from exhibit_format.git.trees import FILE, Entry, read_tree, write_tree
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
+from exhibit_format.model.environment import Environment, NoEnvironment, RunSettings, TreeRef
 from exhibit_format.model.host import Host
 from exhibit_format.model.provenance import Provenance
-from exhibit_format.model.statement import EXHIBIT_TYPE, Predicate, subjects
+from exhibit_format.model.statement import EXHIBIT_TYPE, Claim, Predicate, required_features, subjects
 from exhibit_format.reader import open_archive
-from exhibit_format.rules import Claim
-from exhibit_format.scratch import scratch_folder
+from exhibit_format.rules.flip1.judge import Judgement
+from exhibit_format.rules.mission1.judge import Grade
+from exhibit_format.rules.registry import rules_for
+from exhibit_format.rules.sides import Sides
 from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.version import PRODUCER
 
@@ -37,10 +40,10 @@ class Draft:
     objects: ObjectStore
     states: Mapping[str, State]
     claim: Claim
-    run: PytestRun
+    run: RunSettings
     evidence: Mapping[str, bytes]
     host: Host
-    environment: PythonEnvironment | NoEnvironment = field(default_factory=NoEnvironment)
+    environment: Environment = field(default_factory=NoEnvironment)
     blobs: Iterable[BlobFile] = ()
     submodules: tuple[str, ...] = ()
     name: str | None = None
@@ -55,21 +58,31 @@ def build_exhibit(
     draft: Draft, path: str | os.PathLike[str], *, signer: Signer, thin: bool = False, overwrite: bool = False
 ) -> str:
     """Write the file, whole or not at all, and return the exhibit's id. May raise FileExistsError or `Rejected`."""
-    with scratch_folder() as scratch, replacing(Path(path), overwrite=overwrite) as file:
+    with tempfile.TemporaryDirectory(prefix="exf-") as scratch:
+        return write_exhibit(draft, Path(path), Path(scratch), signer=signer, thin=thin, overwrite=overwrite)
+
+
+def write_exhibit(
+    draft: Draft, path: Path, scratch: Path, *, signer: Signer, thin: bool = False, overwrite: bool = False
+) -> str:
+    """Do what `build_exhibit` does, with the temporary files in `scratch`, an empty folder that the caller removes."""
+    with replacing(path, overwrite=overwrite) as file:
         predicate, blobs = assemble(draft, signer, scratch)
         envelope = in_toto.sign_statement(EXHIBIT_TYPE, subjects(draft.states), predicate, signer)
         carried = essential_blobs(predicate) if thin else set(blobs)
         write_archive(file, envelope, {digest: blobs[digest].chunks() for digest in carried}, {})
         file.flush()
-        return open_archive(read_archive(Path(file.name)), TrustPolicy(any_signer=True), keep_files=False).id
+        written = read_archive(Path(file.name))
+        return open_archive(written, TrustPolicy(any_signer=True), keep_files=False).id
 
 
 def assemble(draft: Draft, signer: Signer, scratch: Path) -> tuple[Predicate, dict[str, BlobFile]]:
+    """Write the source and the evidence as packs in `scratch`. Return the predicate, and every blob by its digest."""
     source = write_pack(draft.objects, scratch / "source")
     evidence_objects = ObjectStore()
     evidence_tree = add_files(evidence_objects, draft.evidence)
     evidence = write_pack(evidence_objects, scratch / "evidence")
-    blobs = {each.blob.sha256: each for each in (source, evidence, *draft.blobs)}
+    blobs = {file.blob.sha256: file for file in (source, evidence, *draft.blobs)}
     predicate = Predicate(
         author=signer.public_key.openssh,
         created=in_toto.timestamp(draft.created),
@@ -91,16 +104,36 @@ def assemble(draft: Draft, signer: Signer, scratch: Path) -> tuple[Predicate, di
         cites=draft.cites,
         provenance=draft.provenance or UNSET,
     )
-    return predicate, blobs
+    return structs.replace(predicate, requires=required_features(predicate)), blobs
 
 
 def add_files(objects: ObjectStore, files: Mapping[str, bytes]) -> str:
     """Store plain files by path, and return the id of their tree."""
     for path in files:
         paths.check(path)
-    return write_tree(objects, {path: Entry(FILE, objects.add("blob", files[path])) for path in sorted(files)})
+    entries = {path: Entry(FILE, objects.add("blob", files[path])) for path in sorted(files)}
+    return write_tree(objects, entries)
 
 
 def side_ids(draft: Draft) -> dict[str, str]:
-    """The id of the tree that each side's tests run in, which that side's records have to name."""
-    return sides_of(draft.claim, draft.run, read_states(draft.objects, dict(draft.states), draft.submodules)).ids
+    """Return the id of the tree that each side's tests run in, which that side's records have to name."""
+    return _sides_of(draft).ids
+
+
+def judge_draft(draft: Draft) -> Judgement | Grade:
+    """Return what the claim's rules make of the draft's evidence, whatever verdict the claim states so far.
+
+    Raise `Rejected` if the records are malformed or are about other trees.
+    """
+    rules = rules_for(draft.claim)
+    sides = _sides_of(draft)
+    blobs = {file.blob.sha256: file for file in draft.blobs}
+    builds = read_builds(draft.environment, sides, blobs, keep_files=False)
+    evidence_objects = ObjectStore()
+    evidence = read_tree(evidence_objects, add_files(evidence_objects, draft.evidence))
+    return rules.judge(draft.claim, sides, rules.read_records(evidence, sides), builds)
+
+
+def _sides_of(draft: Draft) -> Sides:
+    states = read_states(draft.objects, dict(draft.states), draft.submodules)
+    return rules_for(draft.claim).sides(draft.claim, draft.run, states)

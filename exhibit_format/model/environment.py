@@ -1,5 +1,7 @@
 """How an exhibit's tests are run, and in what (spec §4.4, §4.5)."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -80,3 +82,22 @@ class PythonEnvironment(Struct, frozen=True, kw_only=True, tag_field="kind", tag
 
 class NoEnvironment(Struct, frozen=True, tag_field="kind", tag="none"):
     """For a claim that was settled before anything had to run."""
+
+
+# Each member of these two has an entry in `rules.kinds`.
+RunSettings = PytestRun
+Environment = PythonEnvironment | NoEnvironment
+
+
+@dataclass(frozen=True)
+class References:
+    """What an environment of any kind names outside itself.
+
+    `packs` and `wheels` are the digests of blobs that a thin exhibit leaves out. `builds` has each side's build tree,
+    which every exhibit carries. `paths` must be safe relative paths.
+    """
+
+    packs: frozenset[str] = frozenset()
+    wheels: frozenset[str] = frozenset()
+    builds: Mapping[str, TreeRef] = field(default_factory=dict)
+    paths: tuple[str, ...] = ()

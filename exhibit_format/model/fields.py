@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 # `(?!\n)` makes `$` mean the very end in Python, as it does in JSON Schema.
 _END = r"$(?!\n)"
@@ -28,5 +28,10 @@ TIMESTAMP_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def moment(timestamp: str) -> datetime:
-    """Raises ValueError for a day that no calendar has, which the pattern lets through."""
+    """Return the time that a timestamp names. Raise ValueError for a day that no calendar has, which the pattern allows."""
     return datetime.fromisoformat(timestamp)
+
+
+def kind_of(part: Struct) -> str:
+    """Return the `kind` with which a claim, a run's settings or an environment is written in a statement."""
+    return str(part.__struct_config__.tag)

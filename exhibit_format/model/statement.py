@@ -1,34 +1,34 @@
 """The statement of an exhibit (spec §4.2).
 
 It is read in two steps. The header says who signed which blobs, and never changes. The rest is read once trust
-is settled, and may be of a kind that only a later version knows.
+is settled (see `rules.decoding`), and may be of a kind that only a later version knows.
 """
 
-from collections.abc import Collection, Mapping
-from typing import Any, get_args
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
 from exhibit_format import limits
 from exhibit_format.envelope import strict_json
-from exhibit_format.envelope.in_toto import UPGRADE, Statement, Subject
-from exhibit_format.errors import CannotRun, Rejected
+from exhibit_format.envelope.in_toto import Statement, Subject
+from exhibit_format.errors import Rejected
 from exhibit_format.git.source import Source, State
-from exhibit_format.model.blobs import Blob, BlobFormat
-from exhibit_format.model.environment import NoEnvironment, PytestRun, PythonEnvironment, TreeRef
+from exhibit_format.model.blobs import Blob
+from exhibit_format.model.environment import Environment, RunSettings, TreeRef
 from exhibit_format.model.fields import Count, Sha256, Timestamp, moment
+from exhibit_format.model.flip import FlipClaim
 from exhibit_format.model.host import Host
+from exhibit_format.model.mission import MissionClaim
 from exhibit_format.model.provenance import Provenance
-from exhibit_format.rules import RULES, Claim
 
 EXHIBIT_TYPE = "urn:exhibit-format:exhibit:v1"
-FEATURES: frozenset[str] = frozenset()
 
-_KINDS = {"claim": set(RULES), "run": {"pytest"}, "environment": {"cpython", "none"}}
+Claim = FlipClaim | MissionClaim
 
 
 class Predicate(Struct, frozen=True, kw_only=True):
-    """`salt` makes each `Host.machine` digest mean something only within this exhibit."""
+    """All that an exhibit's author signs. `salt` makes each `Host.machine` digest mean something only within it."""
 
     author: str
     created: Timestamp
@@ -37,8 +37,8 @@ class Predicate(Struct, frozen=True, kw_only=True):
     blobs: tuple[Blob, ...]
     source: Source
     claim: Claim
-    run: PytestRun
-    environment: PythonEnvironment | NoEnvironment
+    run: RunSettings
+    environment: Environment
     evidence: TreeRef
     host: Host
     salt: Sha256 | None = None
@@ -49,26 +49,46 @@ class Predicate(Struct, frozen=True, kw_only=True):
         moment(self.created)
 
 
+# Each feature that this version knows, with the function that says whether a predicate uses it. Readers ignore fields
+# that they do not know, so a new field that must not be ignored is a feature. The writer lists those in use in
+# `requires`, and a reader stops at one that is not in its table. No feature has been defined yet.
+FEATURES: dict[str, Callable[[Predicate], bool]] = {}
+
+
 class Pin(Struct, frozen=True):
+    """What every version can read of a blob's entry, whatever its format."""
+
     sha256: Sha256
     size: Count
     expanded_size: Count
 
 
 class Header(Struct, frozen=True):
+    """The fields of a predicate that every version can read."""
+
     author: str
     blobs: tuple[Pin, ...]
     requires: tuple[str, ...] = ()
 
 
+def required_features(predicate: Predicate) -> tuple[str, ...]:
+    """Return the names of the features that a predicate uses, in order."""
+    return tuple(sorted(name for name, is_used in FEATURES.items() if is_used(predicate)))
+
+
 def subjects(states: Mapping[str, State]) -> tuple[Subject, ...]:
-    return tuple(
-        Subject(name, {"gitTree": state.tree} | ({"gitCommit": state.commit} if state.commit else {}))
-        for name, state in sorted(states.items())
-    )
+    """Return the in-toto subjects of an exhibit: one for each state, in the order of their names."""
+    found = []
+    for name, state in sorted(states.items()):
+        digest = {"gitTree": state.tree}
+        if state.commit:
+            digest["gitCommit"] = state.commit
+        found.append(Subject(name, digest))
+    return tuple(found)
 
 
 def read_header(statement: Statement[dict[str, Any]]) -> Header:
+    """Return the statement's header, if its blobs are in order and within the limits."""
     header = strict_json.convert(statement.predicate, Header, "bad-statement", "the statement")
     limits.enforce(len(header.blobs), limits.MAX_BLOBS, "the number of blobs")
     limits.enforce(sum(pin.expanded_size for pin in header.blobs), limits.MAX_EXPANDED_BYTES, "the size of all blobs")
@@ -76,31 +96,3 @@ def read_header(statement: Statement[dict[str, Any]]) -> Header:
     if digests != sorted(set(digests)):
         raise Rejected("bad-statement", "the statement lists a blob twice or out of order")
     return header
-
-
-def read_predicate(statement: Statement[dict[str, Any]], header: Header) -> Predicate:
-    _check_known(statement.predicate, header)
-    predicate = strict_json.convert(statement.predicate, Predicate, "bad-statement", "the statement")
-    # Tools that know only in-toto read the subjects, so those must not tell another story.
-    if statement.subject != subjects(predicate.source.states):
-        raise Rejected("subject-mismatch", "the statement's subjects are not its states")
-    return predicate
-
-
-def _check_known(predicate: Mapping[str, Any], header: Header) -> None:
-    """What a later version wrote is not damaged, so this comes before the model is applied."""
-    if unknown := sorted(set(header.requires) - FEATURES):
-        raise CannotRun("unsupported-feature", f"the exhibit requires the feature {unknown[0][:80]!r}", UPGRADE)
-    for part, known in _KINDS.items():
-        _known(predicate.get(part), part, "kind", known)
-    _known(predicate["claim"], "claim", "rules", RULES[predicate["claim"]["kind"]])
-    for blob in predicate["blobs"]:
-        _known(blob, "blob", "format", get_args(BlobFormat))
-
-
-def _known(holder: object, part: str, name: str, known: Collection[str]) -> None:
-    value = holder.get(name) if isinstance(holder, dict) else None
-    if not isinstance(value, str):
-        raise Rejected("bad-statement", f"the statement has no {part}.{name}")
-    if value not in known:
-        raise CannotRun("unsupported-kind", f"this exf does not know the {part} {name} {value[:80]!r}", UPGRADE)

@@ -58,3 +58,9 @@ def without_parameters(test: str) -> str:
 def selects(selector: str, test: str) -> bool:
     """Return whether the selector names this test, or the file, class or function that holds it."""
     return test == selector or test.startswith((f"{selector}{SEPARATOR}", f"{selector}["))
+
+
+def selectors_of(test: str) -> list[str]:
+    """Return every selector that selects this test: its id, and each start of it that ends before a name or a bracket."""
+    starts = [test[: boundary.start()] for boundary in re.finditer(rf"(?={SEPARATOR}|\[)", test)]
+    return [test, *starts]

@@ -1,30 +1,39 @@
-"""The trees that the tests run in: each state, with the test files of one state laid over it (spec §6.2)."""
+"""The trees that the tests run in: each state, with the test files of one state laid over it (spec §6.2).
+
+`flip/1` and `mission/1` both rest on this, so what it returns for them is frozen.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Entry, Files, Tree, changed_paths, lay_over, tree_id
-from exhibit_format.rules.python.test_files import OWN_CONFIG_NAMES, SHARED_CONFIG_NAMES, TestFiles, derive_test_files
+from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule, TestFiles
 
 
 @dataclass(frozen=True)
 class Sides:
-    """`config` is the path that pytest is given, which for a shared file that differs is a copy beside it."""
+    """The tree of each side, and which of their files are tests.
+
+    `config` is the path of the runner's configuration. Where the states disagree on a file that other tools share, it
+    is a copy beside that file. `states` are the trees from which the rules derived the sides.
+    """
 
     trees: Mapping[str, Tree]
     is_test_file: TestFiles
     config: str | None
+    states: Mapping[str, Tree] = field(default_factory=dict)
 
     @cached_property
     def ids(self) -> dict[str, str]:
+        """The git id of each side's tree, which that side's records have to name."""
         return {side: tree_id(tree.objects.hash_format, tree.files) for side, tree in self.trees.items()}
 
     @cached_property
     def changed(self) -> frozenset[str]:
-        """What the tests are meant to tell apart. With one side only, that is all of its product files."""
+        """The paths in which the sides differ. With only one side, these are all of its product files."""
         first, *others = self.trees.values()
         if others:
             return changed_paths(first.files, others[0].files)
@@ -38,27 +47,47 @@ def derive_sides(
     config: str | None,
     added: Collection[str] = (),
     removed: Collection[str] = (),
+    rule: TestFileRule = PYTEST_TEST_FILES,
 ) -> Sides:
+    """Work out which files are tests, and return the states with those of the state `tests_from`.
+
+    `modules` hold the named tests. `added` and `removed` are the author's corrections to what the rule finds.
+    """
     for path in (*modules, *added, *removed):
         paths.check(path)
-    is_test_file = derive_test_files(_all_paths(states.values()), modules, config, added, removed)
-    return with_test_files(states, states[tests_from], is_test_file, config)
+    is_test_file = rule.derive(_all_paths(states.values()), modules, config, added, removed)
+    return with_test_files(states, states[tests_from], is_test_file, config, rule)
 
 
-def with_test_files(states: Mapping[str, Tree], giver: Tree, is_test_file: TestFiles, config: str | None) -> Sides:
-    if config is not None and not (giver.is_file(config) and _is_config_name(config)):
-        raise Rejected("bad-statement", f"{config!r} is not a pytest configuration file of the state with the tests")
-    tests = set(filter(is_test_file, _all_paths([giver, *states.values()])))
-    given = {path: entry for path, entry in giver.files.items() if path in tests}
-    if (
-        config
-        and config not in tests
-        and any(each.files.get(config) != giver.files[config] for each in states.values())
-    ):
-        original, config = config, paths.join(paths.parent(config), f".exf.{paths.name(config)}")
-        given = lay_over(given, {config: giver.files[original]})
-    trees = {side: Tree(state.objects, _with_tests(state.files, tests, given)) for side, state in states.items()}
-    return Sides(trees, is_test_file, config)
+def with_test_files(
+    states: Mapping[str, Tree],
+    test_source: Tree,
+    is_test_file: TestFiles,
+    config: str | None,
+    rule: TestFileRule = PYTEST_TEST_FILES,
+) -> Sides:
+    """Return the states with their own test files replaced by those of `test_source`."""
+    if config is not None and not (test_source.is_file(config) and paths.name(config) in rule.config_names):
+        raise Rejected(
+            "bad-statement", f"{config!r} is not a {rule.runner} configuration file of the state with the tests"
+        )
+    test_paths = set(filter(is_test_file, _all_paths([test_source, *states.values()])))
+    shared_files = {path: entry for path, entry in test_source.files.items() if path in test_paths}
+
+    if config and config not in test_paths:
+        config_entry = test_source.files[config]
+        if any(state.files.get(config) != config_entry for state in states.values()):
+            # The file also belongs to the product, so each side keeps its own, and the runner reads a shared copy.
+            config = paths.join(paths.parent(config), f".exf.{paths.name(config)}")
+            shared_files = lay_over(shared_files, {config: config_entry})
+
+    trees = {}
+    for side, state in states.items():
+        files = lay_over(_without(state.files, test_paths), shared_files)
+        for path in rule.cached_code(files):
+            del files[path]
+        trees[side] = Tree(state.objects, files)
+    return Sides(trees, is_test_file, config, states)
 
 
 def _all_paths(trees: Iterable[Tree]) -> Collection[str]:
@@ -68,17 +97,8 @@ def _all_paths(trees: Iterable[Tree]) -> Collection[str]:
     return merged.keys()
 
 
-def _is_config_name(path: str) -> bool:
-    return paths.name(path) in OWN_CONFIG_NAMES + SHARED_CONFIG_NAMES
-
-
-def _with_tests(files: Files, tests: Collection[str], given: Files) -> dict[str, Entry]:
-    product = dict(files)
-    for path in tests:
-        product.pop(path, None)
-    merged = lay_over(product, given)
-    # Python would run cached bytecode in place of the source that a reader sees.
-    for path in [path for path in merged if "__pycache__" in path]:
-        if "__pycache__" in path.split("/"):
-            del merged[path]
-    return merged
+def _without(files: Files, unwanted: Iterable[str]) -> dict[str, Entry]:
+    remaining = dict(files)
+    for path in unwanted:
+        remaining.pop(path, None)
+    return remaining

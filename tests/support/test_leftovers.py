@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from exhibit_format.atomic import replacing
-from exhibit_format.scratch import scratch_folder
+from verifier.support.scratch import scratch_folder
 
 USE_A_FOLDER = """
 import os, pathlib, sys
-from exhibit_format.scratch import scratch_folder
+from verifier.support.scratch import scratch_folder
 with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
     (folder / "file").touch()
     if sys.argv[2:]:

@@ -14,8 +14,7 @@ from exhibit_format.git.packs import read_pack, write_pack
 from exhibit_format.git.source import read_states
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.host import Host
-from exhibit_format.rules import Claim
-from exhibit_format.scratch import scratch_folder
+from exhibit_format.model.statement import Claim
 from exhibit_format.writer import Draft
 from verifier.agents.investigation.inquiry import Investigator
 from verifier.agents.investigation.untested import prove_or_inquire
@@ -31,6 +30,7 @@ from verifier.source.intake import Intake
 from verifier.source.intake.remotes import is_url
 from verifier.source.secret_files import Secret
 from verifier.support.progress import Progress
+from verifier.support.scratch import scratch_folder
 
 _OWNER_AND_NAME = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 

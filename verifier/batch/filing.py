@@ -15,7 +15,7 @@ from exhibit_format.envelope.archive import read_archive
 from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
 from exhibit_format.model.collection import MEMBERS
-from exhibit_format.model.statement import read_predicate
+from exhibit_format.rules.decoding import read_predicate
 from verifier.batch.attempt import Attempt
 from verifier.batch.checkpoints import Checkpoints, Result
 from verifier.batch.manifest import Fix

@@ -12,11 +12,11 @@ from exhibit_format.envelope.archive import read_archive, write_archive
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.reader import Opened, open_archive
-from exhibit_format.scratch import scratch_folder
 from exhibit_format.trust.policy import TrustPolicy
 from verifier.sandbox.choose import SandboxName
 from verifier.sandbox.context import Context
 from verifier.support.cache import Cache
+from verifier.support.scratch import scratch_folder
 from verifier.verify.options import ReplayOptions
 from verifier.verify.verifying import Checks, Report
 

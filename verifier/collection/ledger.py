@@ -17,7 +17,7 @@ from exhibit_format.envelope import in_toto
 from exhibit_format.envelope.archive import read_archive
 from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import ExhibitError
-from exhibit_format.model.statement import read_predicate
+from exhibit_format.rules.decoding import read_predicate
 from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.writer import Draft
 from verifier.collection import Member, add_draft, is_collection

@@ -18,9 +18,8 @@ from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
 from exhibit_format.model import collection as layout
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.collection import Entry, Index, IndexPredicate
-from exhibit_format.model.statement import read_predicate
 from exhibit_format.reader import open_archive
-from exhibit_format.scratch import scratch_folder
+from exhibit_format.rules.decoding import read_predicate
 from exhibit_format.trust.attestations import read_statement_about
 from exhibit_format.trust.policy import Grant, TrustPolicy
 from exhibit_format.version import PRODUCER
@@ -29,6 +28,7 @@ from verifier.collection.reading import Member, current_index, holds_blob, is_co
 from verifier.support.cache import Cache
 from verifier.support.outputs import growing_folder
 from verifier.support.progress import SILENT, Progress
+from verifier.support.scratch import scratch_folder
 from verifier.verify.attach import add_attestations
 from verifier.verify.blobs import blobs_beside, in_folders
 

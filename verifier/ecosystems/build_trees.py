@@ -7,8 +7,8 @@ from exhibit_format.git.packs import write_pack
 from exhibit_format.git.trees import Entry, Tree, write_tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import TreeRef
-from exhibit_format.scratch import scratch_folder
 from verifier.support.cache import Cache
+from verifier.support.scratch import scratch_folder
 
 
 def copy_files(tree: Tree, objects: ObjectStore, *, without: Collection[str] = ()) -> dict[str, Entry]:

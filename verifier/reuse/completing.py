@@ -19,7 +19,6 @@ from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase, flip_sides
 from exhibit_format.rules.python.test_files import looks_like_test_module
-from exhibit_format.scratch import scratch_folder
 from verifier.ecosystems.build_trees import copy_files
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
@@ -31,6 +30,7 @@ from verifier.source.intake import needed_objects
 from verifier.source.secret_files import secret_warnings, warn_of_secrets
 from verifier.support.errors import NotProven
 from verifier.support.outputs import check_file
+from verifier.support.scratch import scratch_folder
 from verifier.support.wording import some_of
 from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.flip_runs import run_trial

@@ -20,9 +20,9 @@ from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
-from exhibit_format.scratch import scratch_folder
 from verifier.sandbox.keeper import end_descendants
 from verifier.support.errors import Bug, NotProven, explain_os_error
+from verifier.support.scratch import scratch_folder
 
 T = TypeVar("T")
 

@@ -28,10 +28,10 @@ from exhibit_format.envelope import container
 from exhibit_format.errors import CannotRun, ExhibitError, UsageError
 from exhibit_format.limits import MIB
 from exhibit_format.model import collection
-from exhibit_format.scratch import is_scratch, scratch_folder
 from verifier.support import home
 from verifier.support.errors import NO_SPACE, free_bytes, no_space
 from verifier.support.files import real_path
+from verifier.support.scratch import is_scratch, scratch_folder
 from verifier.support.wording import some_of
 
 _OWN_FILES = ("key", "key.pub", "allowed_signers", "revoked_keys")

@@ -10,7 +10,7 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import State
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import NoEnvironment
-from exhibit_format.rules import Claim
+from exhibit_format.model.statement import Claim
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.writer import Draft

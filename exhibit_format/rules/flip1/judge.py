@@ -71,13 +71,14 @@ def results_in(run: RunRecord, tests: Sequence[str], expect: str | None, sides: 
     records = {test.id: test for test in run.tests}
     found = {test: results.result_of(records.get(test)) for test in tests}
     skipped = next((part for part in run.collection if part.outcome == "skipped"), None)
-    note = f"{skipped.id} was skipped: {skipped.note}" if skipped else ""  # once: it can be megabytes
+    # Made once, since the skipped part's id can be megabytes long.
+    skipped_result = Result("not-run", why=f"{skipped.id} was skipped", quotation=skipped.note) if skipped else None
     ended_in = _expected_ending(run, expect)
     for test, result in found.items():
         if test == ended_in:
             found[test] = Result("failed", Failure(exception=str(expect)))
-        elif skipped and test not in records:
-            found[test] = Result("not-run", note=note)
+        elif skipped_result and test not in records:
+            found[test] = skipped_result
         elif run.side == BUGGY and result.kind == "failed" and _is_own_import(result.failure, expect, sides):
             found[test] = Result("setup-error", result.failure, "it could not import what it tests")
     return found

@@ -1,4 +1,7 @@
-"""What one run says about itself and about one test (spec §6.4). Every judge starts from these."""
+"""What one run says about itself and about one test (spec §6.4).
+
+`flip/1` and `mission/1` both start from these functions, so they are frozen. Later rules bring their own.
+"""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -8,45 +11,63 @@ from exhibit_format.model.records import Failure, RunRecord, TestRecord
 
 CODE_ENDINGS = (".py", ".pyc", ".so")
 
+# pytest's exit statuses.
 _PASSED, _TESTS_FAILED, _INTERRUPTED, _INTERNAL_ERROR, _USAGE_ERROR, _NOTHING_COLLECTED = range(6)
 
 
 @dataclass(frozen=True)
 class Result:
+    """How one test fared in one run.
+
+    `why` says in the judge's words why the test neither passed nor failed. `quotation` has the test's own words, such
+    as its reason for skipping.
+    """
+
     kind: Literal["passed", "failed", "setup-error", "not-run"]
     failure: Failure | None = None
-    note: str = ""
+    why: str = ""
+    quotation: str = ""
+
+    @property
+    def note(self) -> str:
+        """`why` and `quotation` in one phrase, for people."""
+        return f"{self.why}: {self.quotation}" if self.quotation else self.why
 
     @property
     def signature(self) -> tuple[str | None, ...]:
-        """Two results are the same when these are. Messages hold addresses and times, so they are left out."""
-        failure = self.failure
-        return (self.kind, failure.exception, failure.file, failure.function) if failure else (self.kind,)
+        """A value that is equal for the same result. Messages hold addresses and times, so they are left out."""
+        if not self.failure:
+            return (self.kind,)
+        return self.kind, self.failure.exception, self.failure.file, self.failure.function
 
 
 def result_of(test: TestRecord | None) -> Result:
+    """Return the result that a test's record shows. A test without a record did not run."""
     if not test:
-        return Result("not-run", note="pytest did not run it")
+        return Result("not-run", why="pytest did not run it")
     for name, phase in (("set-up", test.setup), ("teardown", test.teardown)):
         if phase and phase.outcome == "failed":
             return Result("setup-error", phase.raised, f"its {name} failed")
     for phase in test.phases():
         if phase.outcome in ("skipped", "xfailed"):
-            return Result("not-run", note=f"it was {phase.outcome}" + (f": {phase.note}" if phase.note else ""))
-    if not (test.setup and test.call and test.teardown) or any(each.outcome == "unfinished" for each in test.phases()):
-        return Result("not-run", note="it did not run to its end")
-    if failure := test.failed_subtest or test.call.raised:
+            return Result("not-run", why=f"it was {phase.outcome}", quotation=phase.note)
+    is_unfinished = any(phase.outcome == "unfinished" for phase in test.phases())
+    if not (test.setup and test.call and test.teardown) or is_unfinished:
+        return Result("not-run", why="it did not run to its end")
+    failure = test.failed_subtest or test.call.raised
+    if failure:
         return Result("failed", failure)
     if test.call.outcome == "failed":
-        return Result("not-run", note="it was reported as failed, but raised nothing")
+        return Result("not-run", why="it was reported as failed, but raised nothing")
     return Result("passed")
 
 
 def tampering(run: RunRecord, is_test_file: Callable[[str], bool], guarded: Collection[str]) -> str | None:
-    for deed, touched in (("changed", run.changed), ("wrote to", run.restored)):
+    """Return what the run did to code, to tests, to `guarded` paths or to its own report, or None if nothing."""
+    for verb, touched in (("changed", run.changed), ("wrote to", run.restored)):
         for path in touched:
             if path.endswith(CODE_ENDINGS) or is_test_file(path) or path in guarded:
-                return f"{deed} {path}"
+                return f"{verb} {path}"
     for test in run.tests:
         for phase in (test.setup, test.call, test.teardown):
             if phase and phase.raised and phase.outcome == "passed":
@@ -55,7 +76,7 @@ def tampering(run: RunRecord, is_test_file: Callable[[str], bool], guarded: Coll
 
 
 def crash(run: RunRecord) -> str | None:
-    """Why the run did not end as a pytest session should."""
+    """Return how the run ended, or None if it ended as a pytest session should."""
     if run.ending != "exited":
         return "was stopped at a ceiling of the sandbox"
     if run.reported_status is None or _has_phase(run, "unfinished"):
@@ -67,41 +88,52 @@ def crash(run: RunRecord) -> str | None:
 
 
 def setup_trouble(run: RunRecord) -> tuple[str, Failure | None] | None:
+    """Return what kept the session from loading its tests, with the exception if there was one, or None."""
     for part in run.collection:
         if part.outcome == "failed":
             return f"{part.id or 'pytest'} could not be loaded", part.raised
-    return (
-        ("pytest refused its configuration", None) if run.exit_status == _USAGE_ERROR == run.reported_status else None
-    )
+    refused = run.exit_status == run.reported_status == _USAGE_ERROR
+    return ("pytest refused its configuration", None) if refused else None
 
 
 def interrupted_call(run: RunRecord) -> str | None:
-    """The test in whose call phase the session ended, if it did."""
-    last = run.tests[-1] if run.tests else None
-    if last and last.call and last.call.outcome == "unfinished" and run.reported_status is None:
-        return last.id if last.setup and last.setup.outcome == "passed" else None
-    return None
+    """Return the id of the test in whose call phase the session ended, if it did."""
+    if not run.tests or run.reported_status is not None:
+        return None
+    last = run.tests[-1]
+    was_set_up = last.setup and last.setup.outcome == "passed"
+    call_is_unfinished = last.call and last.call.outcome == "unfinished"
+    return last.id if was_set_up and call_is_unfinished else None
 
 
 def matches(failure: Failure, expected: str) -> bool:
-    """`expected` is a class's bare name, or a dotted one from the same top-level package."""
-    package, dot, name = expected.partition(".")[0], "." in expected, expected.rpartition(".")[2]
-    return any(
-        candidate.rpartition(".")[2] == name and (not dot or candidate.partition(".")[0] == package)
-        for candidate in (failure.exception, *failure.bases)
-    )
+    """Return whether the failure's class, or one of its bases, is the expected one.
+
+    `expected` is a class's bare name, or a dotted name that starts with the class's top-level package.
+    """
+    expected_package = expected.partition(".")[0]
+    expected_name = expected.rpartition(".")[2]
+    for candidate in (failure.exception, *failure.bases):
+        same_name = candidate.rpartition(".")[2] == expected_name
+        package_fits = "." not in expected or candidate.partition(".")[0] == expected_package
+        if same_name and package_fits:
+            return True
+    return False
 
 
 def describe(failure: Failure) -> str:
-    said = failure.message.strip().partition("\n")[0][:200]
-    where = ""
+    """Return a failure in one line, for people: its class, the start of its message, and where it arose."""
+    text = failure.exception.removeprefix("builtins.")
+    first_line = failure.message.strip().partition("\n")[0][:200]
+    if first_line:
+        text += f": {first_line}"
     if failure.file:
-        where = f" in {failure.file}"
+        text += f" in {failure.file}"
         if failure.line is not None:
-            where += f":{failure.line}"
+            text += f":{failure.line}"
         if failure.function:
-            where += f" ({failure.function})"
-    return failure.exception.removeprefix("builtins.") + (f": {said}" if said else "") + where
+            text += f" ({failure.function})"
+    return text
 
 
 def _has_phase(run: RunRecord, outcome: str) -> bool:
@@ -114,6 +146,7 @@ def _has_phase(run: RunRecord, outcome: str) -> bool:
 
 
 def _fitting_statuses(run: RunRecord) -> set[int]:
+    """Return the exit statuses that pytest can give for the results in this run."""
     if any(part.outcome == "failed" for part in run.collection):
         return {_TESTS_FAILED, _INTERRUPTED, _INTERNAL_ERROR, _USAGE_ERROR}
     if _has_phase(run, "failed"):

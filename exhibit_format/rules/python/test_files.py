@@ -4,7 +4,7 @@ The rule reads names only. It has to give the same answer to every verifier, for
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -57,6 +57,22 @@ class TestFiles:
         return root
 
 
+@dataclass(frozen=True)
+class TestFileRule:
+    """How one runner's test files are told from the product's files.
+
+    `derive` takes what `derive_test_files` takes. `config_names` are the names that the runner's configuration file can
+    have. `cached_code` returns the paths that no side may hold, because they would run in place of the source.
+    """
+
+    __test__ = False
+
+    runner: str
+    derive: Callable[[Collection[str], Collection[str], str | None, Iterable[str], Iterable[str]], TestFiles]
+    config_names: tuple[str, ...]
+    cached_code: Callable[[Iterable[str]], list[str]]
+
+
 def derive_test_files(
     files: Collection[str],
     modules: Collection[str],
@@ -98,3 +114,12 @@ def _snapshots(files: Collection[str], modules: Collection[str]) -> set[str]:
         if folder.endswith(_SNAPSHOT_FOLDERS) and f"{folder}/{name.partition('.')[0].removeprefix('snap_')}" in kept:
             found.add(path)
     return found | kept
+
+
+def _cached_bytecode(files: Iterable[str]) -> list[str]:
+    """Return the paths in `__pycache__` folders, which Python would run in place of the source that a reader sees."""
+    # The first test spares most paths from being split.
+    return [path for path in files if "__pycache__" in path and "__pycache__" in path.split("/")]
+
+
+PYTEST_TEST_FILES = TestFileRule("pytest", derive_test_files, OWN_CONFIG_NAMES + SHARED_CONFIG_NAMES, _cached_bytecode)

@@ -11,7 +11,6 @@ from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import GITLINK, Tree, tree_id
-from exhibit_format.scratch import scratch_folder
 from verifier.agents.execution.agent import READ_ONLY_FOLDER, Access, Agent, with_brief
 from verifier.agents.execution.agent_output import Transcript, with_absent_submodules, without_caches, without_secrets
 from verifier.agents.execution.programs import Needs, find_needs
@@ -27,6 +26,7 @@ from verifier.sandbox.job import Command, Job, Outcome, run_job
 from verifier.sandbox.job_output import SNAPSHOTS
 from verifier.sandbox.mounts import HOST_PROGRAMS
 from verifier.support.files import FolderWriter
+from verifier.support.scratch import scratch_folder
 
 OUTPUTS_VARIABLE = "EXF_OUTPUTS"
 _START_FAILURES = (126, 127)  # how shells, `env`, the loader and our supervisor say "not executable" and "not found"

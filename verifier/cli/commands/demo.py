@@ -6,13 +6,13 @@ from typing import Annotated
 from typer import Option
 
 from exhibit_format.envelope.keys import PrivateKey
-from exhibit_format.scratch import scratch_folder
 from exhibit_format.trust.policy import Grant, TrustPolicy
 from verifier.cli import screens, terminal
 from verifier.cli.options import Force
 from verifier.cli.packed import present
 from verifier.cli.progress import showing_progress
 from verifier.sandbox.context import Context
+from verifier.support.scratch import scratch_folder
 from verifier.support.wording import size_text
 from verifier.verify.verifying import Checks, verify_exhibit
 

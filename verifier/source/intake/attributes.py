@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.scratch import scratch_folder
 from verifier.source.git import git_output, split_paths
+from verifier.support.scratch import scratch_folder
 from verifier.support.wording import abridged
 
 _MAY_CONVERT = re.compile(rb"eol=crlf|working-tree-encoding=|filter=(?!lfs\b)|\bident\b")

@@ -14,8 +14,8 @@ from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.objects import CHUNK_BYTES, ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, FILE, SYMLINK, Entry, folders_of, write_tree
-from exhibit_format.scratch import scratch_folder
 from verifier.source.git import find_repository, git_output, split_paths
+from verifier.support.scratch import scratch_folder
 
 
 def read_folder(folder: Path, objects: ObjectStore) -> str:

@@ -9,9 +9,9 @@ from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import GITLINK, Entry, write_tree
-from exhibit_format.scratch import scratch_folder
 from verifier.source.git import Repository, find_repository, read_staged, split_paths
 from verifier.source.intake.folders import is_never_packed, read_file, unreadable
+from verifier.support.scratch import scratch_folder
 from verifier.support.wording import some_of
 
 

@@ -12,13 +12,13 @@ from exhibit_format.git.packs import write_pack
 from exhibit_format.git.trees import Tree, folders_of, write_tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Project, TreeRef
-from exhibit_format.scratch import scratch_folder
 from verifier.ecosystems.build_trees import copy_files
 from verifier.ecosystems.python.plan.resolve import CANNOT_BE_HAD, Resolved, Resolver
 from verifier.ecosystems.python.wheels import BuiltState, build_state
 from verifier.sandbox.base import Sandbox
 from verifier.support.cache import Cache
 from verifier.support.progress import Progress
+from verifier.support.scratch import scratch_folder
 
 _NATIVE_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|pyx|rs|f|f90|cu|zig)")
 _NOT_BUILT = re.compile(r"(^|/)(docs?|examples?|samples?|benchmarks?|fuzz\w*|node_modules)/")

@@ -19,7 +19,6 @@ from exhibit_format.git.trees import Tree, read_tree
 from exhibit_format.model.blobs import Blob
 from exhibit_format.model.environment import Project, Wheel
 from exhibit_format.model.fields import WheelName
-from exhibit_format.scratch import scratch_folder
 from exhibit_format.version import __version__
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.index.client import PARALLEL_REQUESTS, IndexClient, IndexFile
@@ -41,6 +40,7 @@ from verifier.sandbox.base import Sandbox, System
 from verifier.source.intake import read_sdist
 from verifier.support.cache import Cache, cache_key
 from verifier.support.progress import Progress
+from verifier.support.scratch import scratch_folder
 from verifier.support.wording import abridged
 
 # What old set-up scripts import without declaring it, by module.

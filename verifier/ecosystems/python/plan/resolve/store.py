@@ -11,10 +11,10 @@ from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.environment import Wheel
 from exhibit_format.model.wheels import wheel_blob
-from exhibit_format.scratch import scratch_folder
 from verifier.ecosystems.python.index.client import IndexClient, IndexFile
 from verifier.ecosystems.python.index.settings import IndexSettings, local_path
 from verifier.support.cache import Cache
+from verifier.support.scratch import scratch_folder
 
 _RECORD = "resolution.json"
 

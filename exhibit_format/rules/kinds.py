@@ -1,0 +1,80 @@
+"""The kinds of run and of environment that this version knows, each in one table (spec §4.4, §4.5)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from exhibit_format.git.trees import Tree
+from exhibit_format.model.environment import Environment, NoEnvironment, PytestRun, References, RunSettings
+from exhibit_format.model.fields import kind_of
+from exhibit_format.rules.python.environment import PythonEnvironmentKind
+from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule
+from exhibit_format.rules.sides import Sides
+
+EnvironmentT = TypeVar("EnvironmentT")
+
+
+@dataclass(frozen=True)
+class RunKind:
+    """What the format knows about one runner: the struct of its settings, and which files are its tests."""
+
+    settings_type: type[Struct]
+    test_file_rule: TestFileRule
+
+
+class EnvironmentKind(Protocol[EnvironmentT]):
+    """What the format knows about one kind of environment."""
+
+    @property
+    def environment_type(self) -> type[EnvironmentT]:
+        """The struct into which an environment of this kind is decoded."""
+
+    @property
+    def runs_tests(self) -> bool:
+        """Whether tests can have run in such an environment."""
+
+    def references(self, environment: EnvironmentT) -> References:
+        """Return the blobs, trees and paths that the environment names."""
+
+    def check_builds(self, environment: EnvironmentT, sides: Sides, builds: Mapping[str, Tree]) -> None:
+        """Raise `Rejected` if a side's build tree holds anything that it may not."""
+
+
+class NoEnvironmentKind:
+    """The kind `none`, which names nothing and in which nothing ran."""
+
+    environment_type = NoEnvironment
+    runs_tests = False
+
+    def references(self, environment: NoEnvironment) -> References:
+        return References()
+
+    def check_builds(self, environment: NoEnvironment, sides: Sides, builds: Mapping[str, Tree]) -> None:
+        """Accept, since this kind names no build trees."""
+
+
+RUN_KINDS: dict[str, RunKind] = {
+    "pytest": RunKind(PytestRun, PYTEST_TEST_FILES),
+}
+
+ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {
+    "cpython": PythonEnvironmentKind(),
+    "none": NoEnvironmentKind(),
+}
+
+
+def run_kind(run: RunSettings) -> RunKind:
+    """Return the table's entry for these run settings."""
+    return RUN_KINDS[kind_of(run)]
+
+
+def environment_kind(environment: Environment) -> EnvironmentKind[Any]:
+    """Return the table's entry for this environment."""
+    return ENVIRONMENT_KINDS[kind_of(environment)]
+
+
+def references_of(environment: Environment) -> References:
+    """Return the blobs, trees and paths that an environment of any kind names."""
+    return environment_kind(environment).references(environment)
