@@ -1,6 +1,7 @@
 """Git objects, each stored under the id computed from its bytes (spec §5.1).
 
-Commits and trees stay in memory. Blobs go to an unnamed temporary file, so memory does not grow with their size.
+Commits and trees stay in memory. Blobs go to an unnamed temporary file, the spool, so memory does not grow with
+their size.
 """
 
 import hashlib
@@ -9,6 +10,7 @@ import re
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
 from exhibit_format.errors import Rejected
@@ -20,12 +22,15 @@ CHUNK_BYTES = 1 << 20
 
 
 class Commit(NamedTuple):
+    """The parts of a commit that exf uses."""
+
     tree: str
     parents: tuple[str, ...]
     message: str
 
 
 def object_id(hash_format: HashFormat, kind: Kind, data: bytes) -> str:
+    """Return the id that git gives an object with this content."""
     digest = hashlib.new(hash_format, b"%s %d\0" % (kind.encode(), len(data)))
     digest.update(data)
     return digest.hexdigest()
@@ -49,13 +54,18 @@ class ObjectStore:
             weakref.finalize(self, self._spool.close)
 
     def add(self, kind: Kind, data: bytes) -> str:
+        """Add an object, and return its id."""
         if kind == "blob":
             return self.add_blob(len(data), [data])
         oid = object_id(self.hash_format, kind, data)
-        (self.commits if kind == "commit" else self.trees)[oid] = data
+        if kind == "commit":
+            self.commits[oid] = data
+        else:
+            self.trees[oid] = data
         return oid
 
     def add_blob(self, size: int, chunks: Iterable[bytes]) -> str:
+        """Add a blob that comes in chunks, and return its id. Raise ValueError if they do not add up to `size`."""
         digest = hashlib.new(self.hash_format, b"blob %d\0" % size)
         start = end = self._spooled
         for chunk in chunks:
@@ -72,34 +82,43 @@ class ObjectStore:
         return oid
 
     def size(self, blob: str) -> int:
-        if blob not in self.blobs:
+        """Return a blob's size in bytes."""
+        place = self.blobs.get(blob)
+        if place is None:
             raise _missing("blob", blob)
-        return self.blobs[blob][1]
+        return place[1]
 
     def chunks(self, blob: str) -> Iterator[bytes]:
+        """Yield a blob's content in pieces of at most `CHUNK_BYTES`."""
         if self._spool is None:
             raise ValueError("this store keeps no blobs")
-        size, start = self.size(blob), self.blobs[blob][0]
+        size = self.size(blob)
+        start, _ = self.blobs[blob]
         for done in range(0, size, CHUNK_BYTES):
             yield os.pread(self._spool.fileno(), min(CHUNK_BYTES, size - done), start + done)
 
     def read(self, blob: str) -> bytes:
+        """Return a blob's whole content."""
         return b"".join(self.chunks(blob))
 
     def tree(self, oid: str) -> bytes:
+        """Return the bytes of a tree object."""
         if oid not in self.trees:
             raise _missing("tree", oid)
         return self.trees[oid]
 
     def commit(self, oid: str) -> Commit:
+        """Return the tree, parents and message of a commit."""
         if oid not in self.commits:
             raise Rejected("commit-mismatch", f"no object in the pack hashes to the commit {oid}")
-        data, digits = self.commits[oid], 2 * self.id_bytes
+        data = self.commits[oid]
+        digits = 2 * self.id_bytes
         head = re.match(rb"tree ([0-9a-f]{%d})\n((?:parent [0-9a-f]{%d}\n)*)" % (digits, digits), data)
         if not head:
             raise Rejected("bad-object", f"the commit {oid} does not start with its tree")
         message = data.partition(b"\n\n")[2].decode(errors="replace")
-        return Commit(head[1].decode(), tuple(head[2].decode().split()[1::2]), message)
+        parents = head[2].decode().split()[1::2]  # every other word is "parent"
+        return Commit(head[1].decode(), tuple(parents), message)
 
 
 # The next two are not methods, because every method of `ObjectStore` is public API.
@@ -111,7 +130,8 @@ def add_small_blobs(objects: ObjectStore, contents: Sequence[bytes]) -> None:
     for data in contents:
         size = len(data)
         oid = new_digest(b"blob %d\0%s" % (size, data)).hexdigest()
-        objects.blobs.setdefault(oid, (objects._spooled, size))
+        place = (objects._spooled, size) if objects._spool else _place_without_offset(size)
+        objects.blobs.setdefault(oid, place)
         objects._spooled += size
 
 
@@ -123,7 +143,14 @@ def read_blob_part(objects: ObjectStore, blob: str, offset: int, max_bytes: int)
     return os.pread(objects._spool.fileno(), length, objects.blobs[blob][0] + offset)
 
 
+@cache
+def _place_without_offset(size: int) -> tuple[int, int]:
+    """Return the place of a small blob that is not kept. All blobs of one size share it, which saves memory."""
+    return 0, size
+
+
 def _write_at(descriptor: int, data: bytes, offset: int) -> None:
+    """Write all of the data at an offset, however little each system call takes."""
     written = os.pwrite(descriptor, data, offset)
     while written < len(data):
         written += os.pwrite(descriptor, data[written:], offset + written)

@@ -16,6 +16,7 @@ _ESCAPE = re.compile(b"\0([89a-f][0-9a-f])")
 
 
 def to_text(raw: bytes) -> str:
+    """Return the text that stands for a path's bytes."""
     try:
         return raw.decode()
     except UnicodeDecodeError:
@@ -23,16 +24,21 @@ def to_text(raw: bytes) -> str:
 
 
 def to_bytes(path: str) -> bytes:
+    """Return the bytes that a path's text stands for."""
     raw = path.encode()
-    return _ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()), raw) if "\0" in path else raw
+    if "\0" not in path:
+        return raw
+    return _ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()), raw)
 
 
 def check_name(name: bytes) -> None:
+    """Raise `Rejected` unless a file or folder may have this name."""
     if name in (b"", b".", b"..") or _SLASH in name or 0 in name or name.lower() == b".git":
         raise Rejected("unsafe-path", f"{to_text(name)!r} cannot be a name in a tree")
 
 
 def check(path: str) -> None:
+    """Raise `Rejected` unless the path is relative, safe, within the limits and in its one spelling."""
     raw = to_bytes(path)
     limits.enforce(len(raw), limits.MAX_PATH_BYTES, "the length of a path")
     names = raw.split(b"/")
@@ -47,27 +53,33 @@ def check(path: str) -> None:
 
 
 def join(*parts: str) -> str:
-    """The empty path is the root."""
+    """Return the parts as one path. An empty part is the root, and adds nothing."""
     return "/".join(part for part in parts if part)
 
 
 def parent(path: str) -> str:
+    """Return the folder that holds the path, which is empty for the root."""
     return path.rpartition("/")[0]
 
 
 def name(path: str) -> str:
+    """Return the last name of the path."""
     return path.rpartition("/")[2]
 
 
 def ancestors(path: str) -> Iterator[str]:
-    """The folders above a path, nearest first, without the root."""
-    while path := parent(path):
-        yield path
+    """Yield the folders above a path, nearest first, without the root."""
+    folder = parent(path)
+    while folder:
+        yield folder
+        folder = parent(folder)
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Return whether the path is the folder or lies below it."""
     return not folder or path == folder or path.startswith(folder + "/")
 
 
 def relative(path: str, folder: str) -> str:
+    """Return a path that lies below the folder, as seen from there."""
     return path[len(folder) + 1 :] if folder else path

@@ -11,18 +11,21 @@ from exhibit_format.model.fields import GitId, Sha256
 
 Relation = Literal["parent", "child", "neither"]
 
-_MOST_STATES = 3
+_MAX_STATES = 3
 
 
 class State(Struct, frozen=True, kw_only=True):
-    """A folder or an sdist has a tree and no commit."""
+    """One version of the code. A folder or an sdist has a tree and no commit."""
 
     tree: GitId
     commit: GitId | None = None
 
 
 class Source(Struct, frozen=True, kw_only=True):
-    """`submodules` serves all states, so that none can be left out of one side to make it fail."""
+    """The states of an exhibit, and the pack that holds them.
+
+    `submodules` serves all states, so that none can be left out of one side to make it fail.
+    """
 
     pack: Sha256
     states: dict[str, State]
@@ -32,7 +35,8 @@ class Source(Struct, frozen=True, kw_only=True):
 
 
 def read_states(objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...]) -> dict[str, Tree]:
-    if len(states) > _MOST_STATES:  # ahead of the claim's own rule, since each state can be 500,000 paths
+    """Return the tree of each state, after checking that its commit has that tree."""
+    if len(states) > _MAX_STATES:  # ahead of the claim's own rule, since each state can be 500,000 paths
         raise Rejected("bad-statement", f"it has {len(states)} states, more than any claim uses")
     # The store computed every id from the bytes, so finding an object proves its id.
     for side, state in states.items():
@@ -42,9 +46,11 @@ def read_states(objects: ObjectStore, states: dict[str, State], submodules: tupl
 
 
 def relation(objects: ObjectStore, first: State, second: State) -> Relation | None:
-    """What the first commit is to the second, if both states are commits."""
+    """Return what the first commit is to the second, or None unless both states are commits."""
     if not first.commit or not second.commit:
         return None
     if first.commit in objects.commit(second.commit).parents:
         return "parent"
-    return "child" if second.commit in objects.commit(first.commit).parents else "neither"
+    if second.commit in objects.commit(first.commit).parents:
+        return "child"
+    return "neither"

@@ -3,11 +3,14 @@
 Every directory in an exhibit passes through `read_tree`, so these are the only path checks there are.
 """
 
+import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from exhibit_format import limits
 from exhibit_format.errors import Rejected
@@ -27,9 +30,13 @@ _MODES = {
     b"040000": FOLDER,
 }
 _ENTRY = {size: re.compile(rb"([0-7]{5,6}) ([^\0]*)\0(.{%d})" % size, re.DOTALL) for size in (20, 32)}
+_MIN_PATHS_TO_SHARE = 3  # fewer take less memory twice over than their place in a dictionary does
 
 
-class Entry(NamedTuple):
+# An exhibit can have a million entries, and such a struct takes half the memory of a tuple.
+class Entry(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """What a tree has under one name: its mode, and the id of its object."""
+
     mode: int
     oid: str
 
@@ -45,6 +52,7 @@ class Tree:
     files: Files
 
     def is_file(self, path: str) -> bool:
+        """Return whether the path is a regular file, and not a link, a submodule or absent."""
         return path in self.files and self.files[path].mode in (FILE, EXECUTABLE)
 
     def read(self, path: str) -> bytes:
@@ -61,59 +69,74 @@ def read_tree(objects: ObjectStore, oid: str, submodules: Collection[str] = ()) 
 
 
 def read_trees(objects: ObjectStore, oids: Mapping[str, str], submodules: Collection[str] = ()) -> dict[str, Tree]:
-    """The same for several trees, such as two states. What they share is checked once, and held in memory once."""
+    """Expand several trees, such as two states. What they share is checked once, and held in memory once."""
     walk = _Walk(objects, submodules)
     return {name: Tree(objects, walk.files(oid)) for name, oid in oids.items()}
 
 
 def write_tree(objects: ObjectStore, files: Files) -> str:
-    return _fold(files, lambda data: objects.add("tree", data))
+    """Add the tree objects of these files to the store, and return the id of the root."""
+    return _build_trees(files, lambda data: objects.add("tree", data))
 
 
 def tree_id(hash_format: HashFormat, files: Files) -> str:
-    return _fold(files, lambda data: object_id(hash_format, "tree", data))
+    """Return the id that a tree of these files has, without storing anything."""
+    return _build_trees(files, lambda data: object_id(hash_format, "tree", data))
 
 
 def entries(objects: ObjectStore, oid: str) -> Iterator[tuple[bytes, Entry]]:
-    """The names directly in one tree."""
-    return ((name, Entry(mode, raw.hex())) for mode, name, raw in _checked_entries(objects, oid))
+    """Yield each name that is directly in one tree, with its entry."""
+    for mode, name, raw_id in _checked_entries(objects, oid):
+        yield name, Entry(mode, raw_id.hex())
 
 
 def _checked_entries(objects: ObjectStore, oid: str) -> Iterator[tuple[int, bytes, bytes]]:
-    data, pattern = objects.tree(oid), _ENTRY[objects.id_bytes]
-    position, previous, seen = 0, b"", set()
+    """Yield the mode, name and binary id of each entry of one tree, and refuse a malformed or unsafe one."""
+    data = objects.tree(oid)
+    pattern = _ENTRY[objects.id_bytes]
+    position = 0
+    previous_key = b""
+    seen_names = set()
     while position < len(data):
         found = pattern.match(data, position)
         if not found or found[1] not in _MODES:
             raise Rejected("bad-object", f"the tree {oid} has a malformed entry")
-        limits.enforce(found.end(2) - found.start(2), limits.MAX_PATH_BYTES, "the length of a name")  # not yet copied
-        digits, name, raw = found.groups()
+        entry_end = found.end()
+        if entry_end - position > limits.MAX_PATH_BYTES:  # a huge name is refused before it is copied
+            limits.enforce(found.end(2) - found.start(2), limits.MAX_PATH_BYTES, "the length of a name")
+        mode_digits, name, raw_id = found.groups()
         paths.check_name(name)
-        order = _sort_key(name, mode := _MODES[digits])
-        if order <= previous or name in seen:
+        mode = _MODES[mode_digits]
+        sort_key = name + b"/" if mode == FOLDER else name
+        if sort_key <= previous_key or name in seen_names:
             raise Rejected("bad-object", f"the tree {oid} has {paths.to_text(name)!r} twice or out of order")
-        seen.add(name)
-        position, previous = found.end(), order
-        yield mode, name, raw
+        seen_names.add(name)
+        previous_key = sort_key
+        position = entry_end
+        yield mode, name, raw_id
 
 
 def changed_paths(before: Files, after: Files) -> frozenset[str]:
-    return frozenset(path for path, _ in before.items() ^ after.items())
+    """Return the paths that were added, removed or given another entry."""
+    changed_or_removed = (path for path, entry in before.items() if after.get(path) != entry)
+    added = itertools.filterfalse(before.__contains__, after)
+    return frozenset(itertools.chain(changed_or_removed, added))
 
 
 def lay_over(below: Files, above: Files) -> dict[str, Entry]:
     """Merge two trees. Where one has a file or link and the other a folder, `above` wins."""
-    folders, covered = folders_of(above), at_or_below(folders_of(below), above.__contains__)
+    replaced_folders = at_or_below(folders_of(below), above.__contains__)
     kept = dict(below)
-    for path in folders:
+    for path in folders_of(above):
         kept.pop(path, None)
-    if covered:
-        kept = {path: entry for path, entry in kept.items() if paths.parent(path) not in covered}
+    if replaced_folders:
+        kept = {path: entry for path, entry in kept.items() if paths.parent(path) not in replaced_folders}
     kept.update(above)
     return kept
 
 
 def folders_of(files: Collection[str]) -> set[str]:
+    """Return every folder that holds one of the paths at any depth, except the root."""
     folders: set[str] = set()
     for folder in {path.rpartition("/")[0] for path in files}:
         while folder and folder not in folders:
@@ -123,7 +146,10 @@ def folders_of(files: Collection[str]) -> set[str]:
 
 
 def at_or_below(folders: Collection[str], is_top: Callable[[str], bool]) -> set[str]:
-    """`folders` holds the ancestors of each of its members, so each is looked at once, however deep it lies."""
+    """Return the folders for which `is_top` holds, and all folders below those.
+
+    `folders` holds the ancestors of each of its members, so each is looked at once, however deep it lies.
+    """
     found: set[str] = set()
     for folder in sorted(folders, key=len):
         if paths.parent(folder) in found or is_top(folder):
@@ -131,9 +157,12 @@ def at_or_below(folders: Collection[str], is_top: Callable[[str], bool]) -> set[
     return found
 
 
-_Extent = tuple[int, int, int]  # paths, their files' bytes, and the bytes of the paths themselves
-_NOTHING: _Extent = (0, 0, 0)
-_PATHS_WORTH_KEEPING = 3  # fewer take less memory twice over than their place in a dictionary does
+class _Extent(NamedTuple):
+    """How much a tree holds, with all that is below it."""
+
+    paths: int = 0
+    file_bytes: int = 0
+    path_bytes: int = 0
 
 
 class _Listing(NamedTuple):
@@ -147,53 +176,71 @@ class _Listing(NamedTuple):
 
 
 class _Walk:
+    """Expands trees of one store into maps of path to entry, and remembers what it has checked."""
+
     def __init__(self, objects: ObjectStore, submodules: Collection[str]) -> None:
         self._objects = objects
         self._submodules = frozenset(submodules)
         self._extents: dict[str, _Extent] = {}
         self._tree_of = cache(lambda commit: objects.commit(commit).tree)  # a huge commit may be mounted often
         self._entries_read = 0
-        self._total = _NOTHING
+        self._total = _Extent()
         self._files: dict[str, Entry] = {}
         self._listings: dict[str, _Listing] = {}
         self._paths: dict[tuple[str, str], list[str]] = {}  # by tree and prefix, for the next state to use too
+        self._blob_ids: dict[str, str] = {}
 
     def files(self, root: str) -> dict[str, Entry]:
-        self._entries_read, self._total, self._files = 0, _NOTHING, {}
+        """Return the files of one tree. The limits count afresh for each."""
+        self._entries_read = 0
+        self._total = _Extent()
+        self._files = {}
         self._mount(root, "", 0)
         return self._files
 
     def _mount(self, root: str, prefix: str, prefix_bytes: int) -> None:
+        """Add the root tree of a state or a submodule at a prefix."""
         # Counting comes first, and visits each distinct tree once: a few trees can spell billions of paths.
-        self._total = _add(self._total, self._measure(root, 1), prefix_bytes)
+        self._total = _add_extents(self._total, self._measure(root, 1), prefix_bytes)
+        self._share_blob_ids()
         self._expand(root, prefix, prefix_bytes)
 
+    def _share_blob_ids(self) -> None:
+        """Let entries use the store's own strings as their ids, once that saves more memory than the table takes."""
+        blobs = self._objects.blobs
+        if not self._blob_ids and 3 * self._entries_read > len(blobs):
+            self._blob_ids = {oid: oid for oid in blobs}
+
     def _measure(self, oid: str, depth: int) -> _Extent:
-        """Keeps no entry, so that a refusal needs little memory."""
-        if oid not in self._extents:
-            count = size = name_bytes = 0
-            nested = _NOTHING
-            if self._objects.tree(oid):
-                limits.enforce(depth, limits.MAX_PATH_DEPTH, "the depth of a path")
-            for mode, name, raw in _checked_entries(self._objects, oid):
-                count, name_bytes, self._entries_read = count + 1, name_bytes + len(name), self._entries_read + 1
-                limits.enforce(self._entries_read, limits.MAX_PATHS, "the number of paths in a tree")
-                if mode == FOLDER:
-                    nested = _add(nested, self._measure(raw.hex(), depth + 1), len(name) + 1)
-                elif mode != GITLINK:
-                    size += self._objects.size(raw.hex())
-            self._extents[oid] = _add(nested, (count, size, name_bytes), 0)
+        """Check a tree and those below it, and return their extent. No entry is kept, so refusing is cheap."""
+        if oid in self._extents:
+            return self._extents[oid]
+        if self._objects.tree(oid):
+            limits.enforce(depth, limits.MAX_PATH_DEPTH, "the depth of a path")
+        count = file_bytes = name_bytes = 0
+        nested = _Extent()
+        for mode, name, raw_id in _checked_entries(self._objects, oid):
+            count += 1
+            name_bytes += len(name)
+            self._entries_read += 1
+            limits.enforce(self._entries_read, limits.MAX_PATHS, "the number of paths in a tree")
+            if mode == FOLDER:
+                nested = _add_extents(nested, self._measure(raw_id.hex(), depth + 1), len(name) + 1)
+            elif mode != GITLINK:
+                file_bytes += self._objects.size(raw_id.hex())
+        self._extents[oid] = _add_extents(nested, _Extent(count, file_bytes, name_bytes), 0)
         return self._extents[oid]
 
     def _expand(self, oid: str, prefix: str, prefix_bytes: int) -> None:
+        """Add the files of a measured tree at a prefix."""
         listing = self._listing(oid, prefix)
         if listing.entries:
             limits.enforce(prefix.count("/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
-        here = self._paths_below(prefix, oid, listing)
+        entry_paths = self._paths_below(prefix, oid, listing)
         if listing.has_only_files and prefix_bytes + listing.longest_name_bytes <= limits.MAX_PATH_BYTES:
-            self._files.update(zip(here, listing.entries, strict=True))
+            self._files.update(zip(entry_paths, listing.entries, strict=True))
             return
-        for path, entry in zip(here, listing.entries, strict=True):
+        for path, entry in zip(entry_paths, listing.entries, strict=True):
             length = prefix_bytes + len(paths.to_bytes(path[len(prefix) :]))
             limits.enforce(length, limits.MAX_PATH_BYTES, "the length of a path")
             if entry.mode == FOLDER:
@@ -205,16 +252,20 @@ class _Walk:
 
     def _listing(self, oid: str, prefix: str) -> _Listing:
         """Return the listing of a tree that `_measure` has checked."""
-        if oid not in self._listings:
-            here, found, longest = [], [], 0
-            for match in _ENTRY[self._objects.id_bytes].finditer(self._objects.tree(oid)):
-                mode, name, raw = match.groups()
-                here.append(prefix + paths.to_text(name))
-                found.append(Entry(_MODES[mode], raw.hex()))
-                if len(name) > longest:
-                    longest = len(name)
-            has_only_files = {entry.mode for entry in found}.isdisjoint((FOLDER, GITLINK))
-            self._listings[oid] = _Listing(prefix, here, found, longest, has_only_files)
+        if oid in self._listings:
+            return self._listings[oid]
+        entry_paths = []
+        found = []
+        longest_name_bytes = 0
+        for match in _ENTRY[self._objects.id_bytes].finditer(self._objects.tree(oid)):
+            mode_digits, name, raw_id = match.groups()
+            entry_id = raw_id.hex()
+            entry_paths.append(prefix + paths.to_text(name))
+            found.append(Entry(_MODES[mode_digits], self._blob_ids.get(entry_id, entry_id)))
+            if len(name) > longest_name_bytes:
+                longest_name_bytes = len(name)
+        has_only_files = {entry.mode for entry in found}.isdisjoint((FOLDER, GITLINK))
+        self._listings[oid] = _Listing(prefix, entry_paths, found, longest_name_bytes, has_only_files)
         return self._listings[oid]
 
     def _paths_below(self, prefix: str, oid: str, listing: _Listing) -> list[str]:
@@ -225,48 +276,52 @@ class _Walk:
             return self._paths[oid, prefix]
         skipped = len(listing.prefix)
         moved = [prefix + path[skipped:] for path in listing.paths]
-        if len(moved) >= _PATHS_WORTH_KEEPING:
+        if len(moved) >= _MIN_PATHS_TO_SHARE:
             self._paths[oid, prefix] = moved
         return moved
 
 
-def _add(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:
-    count, size, path_bytes = total[0] + part[0], total[1] + part[1], total[2] + part[2] + prefix_bytes * part[0]
+def _add_extents(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:
+    """Return `total` with a tree added whose paths lie below a prefix of this length. Refuse a sum past the limits."""
+    count = total.paths + part.paths
+    file_bytes = total.file_bytes + part.file_bytes
+    path_bytes = total.path_bytes + part.path_bytes + prefix_bytes * part.paths
     limits.enforce(count, limits.MAX_PATHS, "the number of paths in a tree")
-    limits.enforce(size, limits.MAX_EXPANDED_BYTES, "the size of a tree")
+    limits.enforce(file_bytes, limits.MAX_EXPANDED_BYTES, "the size of a tree")
     limits.enforce(path_bytes, limits.MAX_PATH_TOTAL_BYTES, "the length of all paths in a tree")
-    return count, size, path_bytes
+    return _Extent(count, file_bytes, path_bytes)
 
 
-def _sort_key(name: bytes, mode: int) -> bytes:
-    return name + b"/" if mode == FOLDER else name
+def _build_trees(files: Files, store: Callable[[bytes], str]) -> str:
+    """Pass the tree object of each folder to `store`, which returns its id, and return the id of the root.
 
+    Sorting whole paths gives git's order in every folder, and brings each folder's files together.
+    """
+    folder = b""  # ends in a slash, unless it is the root
+    open_trees = [bytearray()]  # of the root, and of each folder from there down to `folder`
 
-def _fold(files: Files, store: Callable[[bytes], str]) -> str:
-    """Sorting whole paths gives git's order in every folder, and brings each folder's files together."""
-    folder = b""
-    listings: list[list[bytes]] = [[]]  # of `folder` and those above it
-
-    def leave_for(wanted: bytes) -> None:
+    def close_folders_outside(wanted: bytes) -> None:
         nonlocal folder
         while not wanted.startswith(folder):
             above, slash, name = folder[:-1].rpartition(b"/")
-            folder, oid = above + slash, store(b"".join(listings.pop()))
-            listings[-1].append(b"%o %s\0%s" % (FOLDER, name, bytes.fromhex(oid)))
+            oid = store(bytes(open_trees.pop()))
+            open_trees[-1] += b"%o %s\0%s" % (FOLDER, name, bytes.fromhex(oid))
+            folder = above + slash
 
     # Text sorts as its UTF-8 does, so only a path with escaped bytes calls for a second copy of every path.
     has_escapes = any("\0" in path for path in files)
     encode: Callable[[str], bytes] = paths.to_bytes if has_escapes else str.encode
     folder_text = ""
     for path in sorted(files, key=paths.to_bytes if has_escapes else None):
-        start = path.rfind("/") + 1
-        if path[:start] != folder_text:
-            folder_text = path[:start]
+        name_start = path.rfind("/") + 1
+        if path[:name_start] != folder_text:
+            folder_text = path[:name_start]
             wanted = encode(folder_text)
-            leave_for(wanted)
-            listings += [[] for _ in range(wanted.count(b"/", len(folder)))]
+            close_folders_outside(wanted)
+            new_levels = wanted.count(b"/", len(folder))
+            open_trees += [bytearray() for _ in range(new_levels)]
             folder = wanted
-        mode, oid = files[path]
-        listings[-1].append(b"%o %s\0%s" % (mode, encode(path[start:]), bytes.fromhex(oid)))
-    leave_for(b"")
-    return store(b"".join(listings[0]))
+        entry = files[path]
+        open_trees[-1] += b"%o %s\0%s" % (entry.mode, encode(path[name_start:]), bytes.fromhex(entry.oid))
+    close_folders_outside(b"")
+    return store(bytes(open_trees[0]))

@@ -1,9 +1,11 @@
 """The evidence tree of a flip: where records and logs lie, and which tree each must be about (spec §6.3)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import lru_cache
+from typing import NamedTuple, TypeVar, overload
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from exhibit_format import limits
@@ -14,58 +16,123 @@ from exhibit_format.model.records import RunRecord, TestRecord, Trace
 
 R = TypeVar("R", RunRecord, Trace)
 
+# Decoded, a record can take fifteen times its size. A side with more than this keeps its runs encoded.
+_MAX_DECODED_BYTES_PER_SIDE = 4 * limits.MIB
+
 
 @dataclass(frozen=True)
 class Records:
-    """`also` has one run a side of further tests, which never bear on the verdict."""
+    """The runs and traces of a trial. `also` has one run a side of further tests, which never bear on the verdict."""
 
     runs: Mapping[str, Sequence[RunRecord]] = field(default_factory=dict)
     traces: Sequence[Trace] = ()
     also: Mapping[str, RunRecord] = field(default_factory=dict)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and content of each record's file in the evidence tree."""
         for side, runs in self.runs.items():
-            yield from ((f"runs/{side}/{number}.json", strict_json.encode(run)) for number, run in enumerate(runs, 1))
-        yield from ((f"traces/{trace.side}.json", strict_json.encode(trace)) for trace in self.traces)
-        yield from ((f"also/{side}.json", strict_json.encode(run)) for side, run in self.also.items())
+            for number, run in enumerate(runs, 1):
+                yield f"runs/{side}/{number}.json", strict_json.encode(run)
+        for trace in self.traces:
+            yield f"traces/{trace.side}.json", strict_json.encode(trace)
+        for side, run in self.also.items():
+            yield f"also/{side}.json", strict_json.encode(run)
 
 
 def log_path(side: str, number: int) -> str:
+    """Return where the log of a run lies in the evidence tree."""
     return f"runs/{side}/{number}.log"
 
 
 def read_records(evidence: Tree, tree_ids: Mapping[str, str]) -> Records:
-    total = sum(evidence.size(path) for path in evidence.files if path.endswith(".json"))
-    limits.enforce(total, limits.MAX_RECORD_TOTAL_BYTES, "the size of all records")
+    """Return the records in the evidence, each checked to be about its side. `tree_ids` has the id of each side."""
+    total_bytes = sum(evidence.size(path) for path in evidence.files if path.endswith(".json"))
+    limits.enforce(total_bytes, limits.MAX_RECORD_TOTAL_BYTES, "the size of all records")
+    runs = {side: _read_runs(evidence, side, tree_id) for side, tree_id in tree_ids.items()}
+    traces = _read_one_per_side(evidence, "traces", Trace, tree_ids)
+    also = _read_one_per_side(evidence, "also", RunRecord, tree_ids)
+    return Records(runs, tuple(traces.values()), also)
 
-    def read(path: str, model: type[R], side: str) -> R:
-        if not evidence.is_file(path):
-            raise Rejected("bad-record", f"{path} is missing from the evidence")
-        limits.enforce(evidence.size(path), limits.MAX_RECORD_BYTES, f"the size of {path}")
-        record = strict_json.decode(evidence.read(path), model, "bad-record", path)
-        # Without this, records of other code, or of the other side, could be passed off as this side's.
-        if (record.side, record.tree) != (side, tree_ids[side]):
-            raise Rejected("record-mismatch", f"{path} is not about the {side} side of this exhibit")
-        return record
 
-    def runs(side: str) -> Iterator[RunRecord]:
-        count = sum(path.startswith(f"runs/{side}/") and path.endswith(".json") for path in evidence.files)
-        limits.enforce(count, limits.MAX_RERUNS, "the number of runs on a side")
-        earlier_tests: tuple[TestRecord, ...] = ()
-        for number in range(1, count + 1):
-            run = read(f"runs/{side}/{number}.json", RunRecord, side)
-            if run.hash_seed != number:
-                raise Rejected("record-mismatch", f"run {number} of the {side} side has the hash seed {run.hash_seed}")
-            if run.tests == earlier_tests:  # as in most reruns, which then share one copy
-                run = replace(run, tests=earlier_tests)
-            elif len({test.id for test in run.tests}) != len(run.tests):
-                raise Rejected("bad-record", f"run {number} of the {side} side has a test twice")
-            earlier_tests = run.tests
-            yield run
+def _read_runs(evidence: Tree, side: str, tree_id: str) -> Sequence[RunRecord]:
+    """Return the runs of one side, in order."""
+    run_paths = [path for path in evidence.files if path.startswith(f"runs/{side}/") and path.endswith(".json")]
+    limits.enforce(len(run_paths), limits.MAX_RERUNS, "the number of runs on a side")
+    runs = _checked_runs(evidence, side, tree_id, len(run_paths))
+    if sum(map(evidence.size, run_paths)) > _MAX_DECODED_BYTES_PER_SIDE:
+        return _EncodedRuns(runs)
+    return tuple(runs)
 
-    def by_side(folder: str, model: type[R]) -> dict[str, R]:
-        places = {side: f"{folder}/{side}.json" for side in tree_ids}
-        return {side: read(path, model, side) for side, path in places.items() if path in evidence.files}
 
-    all_runs = {side: tuple(runs(side)) for side in tree_ids}
-    return Records(all_runs, tuple(by_side("traces", Trace).values()), by_side("also", RunRecord))
+def _checked_runs(evidence: Tree, side: str, tree_id: str, count: int) -> Iterator[RunRecord]:
+    """Yield the runs of one side, each with its own number as its hash seed and with no test twice."""
+    earlier_tests: tuple[TestRecord, ...] = ()
+    for number in range(1, count + 1):
+        run = _read_record(evidence, f"runs/{side}/{number}.json", RunRecord, side, tree_id)
+        if run.hash_seed != number:
+            raise Rejected("record-mismatch", f"run {number} of the {side} side has the hash seed {run.hash_seed}")
+        if run.tests == earlier_tests:  # as in most reruns, which then share one copy
+            run = replace(run, tests=earlier_tests)
+        elif len({test.id for test in run.tests}) != len(run.tests):
+            raise Rejected("bad-record", f"run {number} of the {side} side has a test twice")
+        earlier_tests = run.tests
+        yield run
+
+
+def _read_one_per_side(evidence: Tree, folder: str, model: type[R], tree_ids: Mapping[str, str]) -> dict[str, R]:
+    """Return the record `FOLDER/SIDE.json` of each side that has one."""
+    records = {}
+    for side, tree_id in tree_ids.items():
+        path = f"{folder}/{side}.json"
+        if path in evidence.files:
+            records[side] = _read_record(evidence, path, model, side, tree_id)
+    return records
+
+
+def _read_record(evidence: Tree, path: str, model: type[R], side: str, tree_id: str) -> R:
+    """Return the record at a path, which must be about this side and this tree."""
+    if not evidence.is_file(path):
+        raise Rejected("bad-record", f"{path} is missing from the evidence")
+    limits.enforce(evidence.size(path), limits.MAX_RECORD_BYTES, f"the size of {path}")
+    record = strict_json.decode(evidence.read(path), model, "bad-record", path)
+    # Without this, records of other code, or of the other side, could be passed off as this side's.
+    if (record.side, record.tree) != (side, tree_id):
+        raise Rejected("record-mismatch", f"{path} is not about the {side} side of this exhibit")
+    return record
+
+
+class _EncodedRun(NamedTuple):
+    """A run in MessagePack. Its tests are apart from the rest, since reruns usually have the same ones."""
+
+    tests: bytes
+    rest: bytes
+
+
+class _EncodedRuns(Sequence[RunRecord]):
+    """Runs that are too large to hold decoded all at once. Each is decoded when it is asked for."""
+
+    def __init__(self, runs: Iterable[RunRecord]) -> None:
+        self._runs: list[_EncodedRun] = []
+        distinct_tests: dict[bytes, bytes] = {}
+        for run in runs:
+            tests = msgpack.encode(run.tests)
+            rest = msgpack.encode(replace(run, tests=()))
+            self._runs.append(_EncodedRun(distinct_tests.setdefault(tests, tests), rest))
+        self._decode_tests = lru_cache(maxsize=1)(msgpack.Decoder(tuple[TestRecord, ...]).decode)
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    @overload
+    def __getitem__(self, index: int) -> RunRecord: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[RunRecord]: ...
+
+    def __getitem__(self, index: int | slice) -> RunRecord | Sequence[RunRecord]:
+        if isinstance(index, slice):
+            return tuple(map(self._decode, self._runs[index]))
+        return self._decode(self._runs[index])
+
+    def _decode(self, run: _EncodedRun) -> RunRecord:
+        return replace(msgpack.decode(run.rest, type=RunRecord), tests=self._decode_tests(run.tests))

@@ -97,7 +97,7 @@ def test_any_tree_has_the_id_that_git_gives_and_reads_back(repo, hash_format, li
     files = {
         path: Entry(mode, objects.add("blob", path.encode())) for path, mode in listing.items() if path not in folders
     }
-    lines = [b"%o %s\t%s\0" % (mode, oid.encode(), paths.to_bytes(path)) for path, (mode, oid) in files.items()]
+    lines = [b"%o %s\t%s\0" % (each.mode, each.oid.encode(), paths.to_bytes(path)) for path, each in files.items()]
     (repo / "index").unlink(missing_ok=True)
     feed_git(repo, b"".join(lines), "update-index", "-z", "--index-info")
     oid = write_tree(objects, files)

@@ -52,7 +52,8 @@ class _Index:
         self._env = _NO_SETTINGS | {"GIT_DIR": str(folder)}
         self._git("init", "--quiet", "--bare", "--template=", f"--object-format={tree.objects.hash_format}")
         lines = (
-            b"%o %s\t%s\0" % (mode, oid.encode(), paths.to_bytes(path)) for path, (mode, oid) in tree.files.items()
+            b"%o %s\t%s\0" % (entry.mode, entry.oid.encode(), paths.to_bytes(path))
+            for path, entry in tree.files.items()
         )
         self._git("update-index", "-z", "--index-info", stdin=b"".join(lines))
 
