@@ -28,7 +28,7 @@ TIMESTAMP_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def moment(timestamp: str) -> datetime:
-    """Return the time that a timestamp names. Raise ValueError for a day that no calendar has, which the pattern allows."""
+    """Return the time that a timestamp names. Raise ValueError for an impossible day, which the pattern allows."""
     return datetime.fromisoformat(timestamp)
 
 

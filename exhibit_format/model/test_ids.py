@@ -4,6 +4,7 @@ An id is a file, then names that are joined by `::`, then perhaps parameters in 
 this way. A selector is an id, or the start of one, and stands for all the tests below it.
 """
 
+import re
 from dataclasses import dataclass
 
 SEPARATOR = "::"
@@ -61,6 +62,6 @@ def selects(selector: str, test: str) -> bool:
 
 
 def selectors_of(test: str) -> list[str]:
-    """Return every selector that selects this test: its id, and each start of it that ends before a name or a bracket."""
+    """Return every selector of this test: its id, and each start of it that ends before a name or a bracket."""
     starts = [test[: boundary.start()] for boundary in re.finditer(rf"(?={SEPARATOR}|\[)", test)]
     return [test, *starts]

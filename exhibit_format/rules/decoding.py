@@ -42,9 +42,9 @@ def _choose_predicate_type(fields: Mapping[str, Any]) -> type[Predicate]:
     run_kind = _known_name(fields.get("run"), "run", "kind", RUN_KINDS)
     environment_kind = _known_name(fields.get("environment"), "environment", "kind", ENVIRONMENT_KINDS)
     rules = rules_named(claim_kind, _name_in(fields["claim"], "claim", "rules"))
-    return _predicate_type(
-        rules.claim_type, RUN_KINDS[run_kind].settings_type, ENVIRONMENT_KINDS[environment_kind].environment_type
-    )
+    claim_type: type = rules.claim_type
+    environment_type: type = ENVIRONMENT_KINDS[environment_kind].environment_type
+    return _predicate_type(claim_type, RUN_KINDS[run_kind].settings_type, environment_type)
 
 
 @cache

@@ -80,7 +80,7 @@ class Grade:
 
     @property
     def detail(self) -> str:
-        """The grounds for the verdict in one line, for people."""
+        """The reasons for the verdict in one line, for people."""
         if self.reason is None:
             passing = "the check passes" if len(self.checks) == 1 else f"all {len(self.checks)} checks pass"
             return f"{passing}, and no change is forbidden"
@@ -153,7 +153,7 @@ def _tests_result(check: TestsCheck, claim: MissionClaim, tests_judge: TestsJudg
 
 
 def _own_names(claim: MissionClaim, states: Mapping[str, Tree]) -> set[str]:
-    """Return the module names that are the agent's to supply: those in the tree, and those that the mission mentions."""
+    """Return the module names that are the agent's to supply: those in the tree or in the mission's words."""
     checked_paths = [check.path for check in claim.checks if isinstance(check, FileCheck)]
     mission_text = " ".join([claim.text, *(claim.allow or ()), *checked_paths])
     return names_in(states[BEFORE].files) | set(re.findall(r"[A-Za-z0-9_]+", mission_text))
