@@ -18,7 +18,7 @@ _ENDINGS = ("timeout", "crash")
 # A statement and its records have to stay small. Tests that the author named get more room than those that exf chose.
 _MOST_TESTS, _MOST_NAMED_TESTS, _MOST_ID_BYTES = 200, 1000, 64 * 1024
 ONLY_A_WARNING = "failed only for a warning, which --expect can name"
-_ABSENT = Result("not-run", note="pytest did not run it")
+_ABSENT = Result("not-run", why="pytest did not run it")
 
 
 @dataclass(frozen=True)
