@@ -62,15 +62,15 @@ def test_every_way_of_saving_gives_the_same_fixes(read, form):
     ("reader", "cell", "expected"),
     [
         (
-            cells.node_ids,
+            cells.test_ids,
             "a.py::t[x, y; z],b.py::u[1]; c.py d.py::v",
             ("a.py::t[x, y; z]", "b.py::u[1]", "c.py", "d.py::v"),
         ),
-        (cells.node_ids, "a.py::t[[1], [2]] a.py::t[a] b]", ("a.py::t[[1], [2]]", "a.py::t[a] b]")),
-        (cells.node_ids, "a.py::t[1]\r\nmy tests/b.py", ("a.py::t[1]", "my tests/b.py")),
-        (cells.node_ids, '["a.py::t[x, y]"]', ("a.py::t[x, y]",)),
-        (cells.node_ids, "['a.py::t', \"b.py::u[']\"]", ("a.py::t", "b.py::u[']")),
-        (cells.node_ids, "['a.py::t'\n 'b.py::u']", ("a.py::t", "b.py::u")),
+        (cells.test_ids, "a.py::t[[1], [2]] a.py::t[a] b]", ("a.py::t[[1], [2]]", "a.py::t[a] b]")),
+        (cells.test_ids, "a.py::t[1]\r\nmy tests/b.py", ("a.py::t[1]", "my tests/b.py")),
+        (cells.test_ids, '["a.py::t[x, y]"]', ("a.py::t[x, y]",)),
+        (cells.test_ids, "['a.py::t', \"b.py::u[']\"]", ("a.py::t", "b.py::u[']")),
+        (cells.test_ids, "['a.py::t'\n 'b.py::u']", ("a.py::t", "b.py::u")),
         (
             cells.requirements,
             "a[x,y]>=1,<2, b; os_name == 'posix';c d",

@@ -56,7 +56,7 @@ def revision(value: object) -> str:
     return found
 
 
-def interpreter(value: object) -> str:
+def toolchain(value: object) -> str:
     found = word(value)
     if re.fullmatch(r"3[.,]1", found):
         raise ValueError("a spreadsheet may have turned 3.10 into 3.1; format the column as text")
@@ -94,7 +94,7 @@ def names(value: object) -> tuple[str, ...]:
     return _listed(value, lambda line: re.split(r"[,;|]", line))
 
 
-def node_ids(value: object) -> tuple[str, ...]:
+def test_ids(value: object) -> tuple[str, ...]:
     return _listed(value, _split_ids)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
 from datetime import datetime
 from pathlib import Path
@@ -65,34 +65,58 @@ class EnvironmentSource:
 
 
 def moment(text: str, option: str, *, end_of_day: bool) -> datetime:
+    """Return the date or time that was given to an option, or raise UsageError."""
     try:
         return parse_moment(text, end_of_day=end_of_day)
     except ValueError as error:
         raise UsageError("bad-option", f"{option} takes {error}, not {text!r}") from None
 
 
+@dataclass(frozen=True, eq=False)
+class OptionGroup:
+    """Options that a command takes as one parameter. `build` makes that parameter's value from theirs."""
+
+    parameters: Sequence[inspect.Parameter]
+    build: Callable[..., object]
+
+
 def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let a command take a dataclass of options as one parameter, while typer sees each field.
+    """Let a command take a group of options as one parameter, while typer sees each of them.
 
     The files that the arguments name are protected from the command's outputs while it runs.
     """
-    own = inspect.signature(command, eval_str=True).parameters
-    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    spread = [each for name in own for each in members.get(name, {name: own[name]}).values()]
+    groups: dict[str, OptionGroup] = {}
+    spread: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
+        if group := _group_of(parameter.annotation):
+            groups[name] = group
+            spread += group.parameters
+        else:
+            spread.append(parameter)
     placeholders = {each.name: _placeholder(each) for each in spread}
 
     @functools.wraps(command)
     def call(**given: Any) -> None:
         inputs = inputs_among(given, placeholders)
         for name, group in groups.items():
-            given[name] = group(**{member: given.pop(member) for member in members[name]})
+            members = {each.name: given.pop(each.name) for each in group.parameters}
+            given[name] = group.build(**members)
         with outputs.reading(inputs):
             command(**given)
 
     vars(call)["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])
     call.__annotations__ = {each.name: each.annotation for each in spread}
     return call
+
+
+def _group_of(annotation: Any) -> OptionGroup | None:
+    """Return the group that a parameter stands for, if its type is annotated with one or is a dataclass of options."""
+    for note in getattr(annotation, "__metadata__", ()):
+        if isinstance(note, OptionGroup):
+            return note
+    if isinstance(annotation, type) and is_dataclass(annotation):
+        return OptionGroup(list(inspect.signature(annotation).parameters.values()), build=annotation)
+    return None
 
 
 def _placeholder(parameter: inspect.Parameter) -> str:

@@ -2,21 +2,118 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+from verifier.support.declared_options import Kind, Option, Place
+
+_option = partial(Option, panel="Environment (an ordinary project needs none of these)")
 
 
 @dataclass(frozen=True, kw_only=True)
 class EnvironmentOptions:
-    """`projects` and `requirement_files` are paths inside the repository; a `Path` among the latter is on the host."""
+    """The options of `pack` that shape the environment. Each field is the one declaration of its option.
 
-    python: str | None = None
-    image: str | None = None
-    with_: tuple[str, ...] = ()
-    programs: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
-    groups: tuple[str, ...] = ()
-    requirement_files: tuple[str | Path, ...] = ()
-    projects: tuple[str, ...] = ()
-    from_venv: Path | None = None
-    exclude_newer: datetime | None = None
-    no_build: bool = False
+    `projects` and `requirement_files` are paths inside the repository. A `Path` among the latter is on the host.
+    """
+
+    python: Annotated[
+        str | None,
+        _option(
+            "python",
+            Kind.TOOLCHAIN,
+            Place.EVERYWHERE,
+            "The interpreter to pack.",
+            placeholder="VERSION|PATH",
+            mcp_help="The version of an installed Python, such as 3.12.",
+        ),
+    ] = None
+    image: Annotated[
+        str | None,
+        _option(
+            "image",
+            Kind.IMAGE,
+            Place.OPERATOR,
+            "Take the interpreter from a local Docker image, and build there.",
+            placeholder="NAME",
+        ),
+    ] = None
+    with_: Annotated[
+        tuple[str, ...],
+        _option(
+            "with",
+            Kind.REQUIREMENTS,
+            Place.EVERYWHERE,
+            "Install this too.",
+            placeholder="REQUIREMENT",
+            adds_to_setting=True,
+            mcp_help="More packages from the index, such as `pytest<9`.",
+        ),
+    ] = ()
+    programs: Annotated[
+        tuple[str, ...],
+        _option(
+            "program",
+            Kind.PROGRAMS,
+            Place.EVERYWHERE,
+            "Carry this program, such as git or bash, for the tests to start.",
+            placeholder="NAME|PATH",
+            adds_to_setting=True,
+            mcp_help="System programs that the tests start, by name, such as git.",
+        ),
+    ] = ()
+    extras: Annotated[
+        tuple[str, ...],
+        _option("extra", Kind.NAMES, Place.EVERYWHERE, "Extras of the project to install.", placeholder="NAME"),
+    ] = ()
+    groups: Annotated[
+        tuple[str, ...],
+        _option("group", Kind.NAMES, Place.EVERYWHERE, "Dependency groups to install.", placeholder="NAME"),
+    ] = ()
+    requirement_files: Annotated[
+        tuple[str | Path, ...],
+        _option(
+            "requirements",
+            Kind.FILES,
+            Place.OPERATOR | Place.SETTINGS,
+            "Install what this file lists.",
+            placeholder="FILE",
+            short_flag="-r",
+            setting_alias="r",
+        ),
+    ] = ()
+    projects: Annotated[
+        tuple[str, ...],
+        _option(
+            "project",
+            Kind.TREE_PATHS,
+            Place.OPERATOR | Place.SETTINGS,
+            "A folder of the repository to build.",
+            placeholder="PATH",
+        ),
+    ] = ()
+    from_venv: Annotated[
+        Path | None,
+        _option(
+            "from-venv",
+            Kind.HOST_FOLDER,
+            Place.OPERATOR,
+            "Use the versions in this virtual environment.",
+            placeholder="DIR",
+        ),
+    ] = None
+    exclude_newer: Annotated[
+        datetime | None,
+        _option(
+            "exclude-newer",
+            Kind.DATE,
+            Place.OPERATOR | Place.SETTINGS,
+            "Choose versions as of this date, and not the date of the fix.",
+            placeholder="DATE",
+        ),
+    ] = None
+    no_build: Annotated[
+        bool,
+        _option("no-build", Kind.FLAG, Place.EVERYWHERE, "Run the sources as they are, without building the project."),
+    ] = False

@@ -1,31 +1,216 @@
-"""What an author asks `pack` for. Whatever is left out comes from `[tool.exf]`, or has a default."""
+"""What an author asks `pack` for. Whatever is left out comes from `[tool.exf]`, or has a default.
 
+To add an option, add one annotated field here or to `EnvironmentOptions`. Every place that it names then accepts it.
+Never rename a field or change the type of its value: a batch's checkpoints hold a digest of both.
+"""
+
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Annotated, Any
 
+from exhibit_format import limits
 from verifier.ecosystems.options import EnvironmentOptions
+from verifier.support.declared_options import Kind, Option, Place, declared_options
 
-DEFAULT_RERUNS, DEFAULT_TIMEOUT = 5, 120
+DEFAULT_RERUNS = 5
+DEFAULT_TIMEOUT = 120
+DEFAULT_MINIMIZE_SECONDS = 60
+_MAX_SECONDS = 86_400
+
+TESTS_PANEL = "Which tests"
+_code_option = partial(Option, panel="Which code")
+_test_option = partial(Option, panel=TESTS_PANEL)
+
+# These options describe one fix. The other commands find the fix by other means, or give the option another meaning.
+_FOR_ONE_FIX = Place.PACK | Place.MANIFEST | Place.MCP
 
 
 @dataclass(frozen=True, kw_only=True)
-class PackRequest:
-    """A member of `test_files` that starts with `!` is taken out of the test files."""
+class RunOptions:
+    """The options of `pack` that say how tests run. A project can give defaults for them in its settings."""
 
-    repo: str | None = None
-    buggy: str | None = None
-    fixed: str | None = None
-    base: str | None = None
-    worktree: bool = False
-    tests: tuple[str, ...] = ()
-    claim: str | None = None
-    expect: str | None = None
-    reruns: int | None = None
-    timeout: int | None = None
-    env: Mapping[str, str] = field(default_factory=dict)
-    pytest_args: tuple[str, ...] = ()
-    test_files: tuple[str, ...] = ()
-    also: tuple[str, ...] = ()
+    reruns: Annotated[
+        int | None,
+        _test_option(
+            "reruns",
+            Kind.COUNT,
+            Place.EVERYWHERE,
+            f"Runs on each side. By default {DEFAULT_RERUNS}.",
+            placeholder="N",
+            maximum=limits.MAX_RERUNS,
+        ),
+    ] = None
+    timeout: Annotated[
+        int | None,
+        _test_option(
+            "timeout",
+            Kind.COUNT,
+            Place.EVERYWHERE,
+            f"Seconds for each phase of a test. By default {DEFAULT_TIMEOUT}.",
+            placeholder="SECONDS",
+            maximum=_MAX_SECONDS,
+        ),
+    ] = None
+    env: Annotated[
+        Mapping[str, str],
+        _test_option(
+            "env",
+            Kind.VARIABLES,
+            Place.EVERYWHERE,
+            "Variables for the tests, as NAME=VALUE. The values are packed.",
+            placeholder="NAME=VALUE",
+            setting_alias="environment",
+            adds_to_setting=True,
+        ),
+    ] = field(default_factory=dict)
+    pytest_args: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "pytest-arg",
+            Kind.ARGUMENTS,
+            Place.EVERYWHERE,
+            "More arguments for pytest.",
+            placeholder="ARG",
+            setting_alias="pytest-argument",
+            adds_to_setting=True,
+        ),
+    ] = ()
+    test_files: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "test-file",
+            Kind.TEST_FILES,
+            Place.OPERATOR | Place.SETTINGS,
+            "Count this as a test file, or with '!PATH' as product.",
+            placeholder="PATH",
+        ),
+    ] = ()
+    also: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "also",
+            Kind.TESTS,
+            Place.OPERATOR | Place.SETTINGS,
+            "Record which of these tests pass on both sides.",
+            placeholder="PATH",
+        ),
+    ] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackRequest(RunOptions):
+    """Everything that an author can ask of `pack`. Each annotated field is the one declaration of its option."""
+
+    repo: Annotated[
+        str | None,
+        _code_option(
+            "repo",
+            Kind.REPOSITORY,
+            _FOR_ONE_FIX,
+            "The repository, if not the one you are in.",
+            placeholder="PATH|URL",
+            mcp_help="A git repository in the root. By default, the root itself.",
+        ),
+    ] = None
+    buggy: Annotated[
+        str | None,
+        _code_option(
+            "buggy",
+            Kind.STATE,
+            _FOR_ONE_FIX,
+            "The code with the bug: a revision, folder or sdist. By default, the fix's first parent.",
+            placeholder="STATE",
+        ),
+    ] = None
+    fixed: Annotated[
+        str | None,
+        _code_option(
+            "fixed",
+            Kind.STATE,
+            _FOR_ONE_FIX,
+            "The code with the fix. By default HEAD. If you name only the buggy state, only a failure is packed.",
+            placeholder="STATE",
+        ),
+    ] = None
+    base: Annotated[
+        str | None,
+        _code_option(
+            "base",
+            Kind.STATE,
+            _FOR_ONE_FIX,
+            "Pack the whole branch, from where it left this revision.",
+            placeholder="REV",
+        ),
+    ] = None
+    worktree: Annotated[
+        bool,
+        _code_option("worktree", Kind.FLAG, _FOR_ONE_FIX, "The fix is what you have not committed."),
+    ] = False
+    tests: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "test",
+            Kind.TESTS,
+            _FOR_ONE_FIX,
+            "Tests, modules or folders. By default, the tests that flip in the modules that the fix changed.",
+            placeholder="NODE_ID",
+        ),
+    ] = ()
+    claim: Annotated[
+        str | None,
+        Option(
+            "claim",
+            Kind.PROSE,
+            _FOR_ONE_FIX,
+            "What the bug is. By default, the commit's subject.",
+            placeholder="TEXT",
+        ),
+    ] = None
+    expect: Annotated[
+        str | None,
+        _test_option(
+            "expect",
+            Kind.WORD,
+            Place.OPERATOR | Place.MCP,
+            "How the buggy side fails: an exception class, `timeout` or `crash`.",
+            placeholder="EXCEPTION",
+        ),
+    ] = None
+    minimize_seconds: Annotated[
+        int | None,
+        _test_option(
+            "minimize-budget",
+            Kind.COUNT,
+            Place.PACK,
+            f"Seconds to spend on shrinking. By default {DEFAULT_MINIMIZE_SECONDS}.",
+            placeholder="SECONDS",
+            maximum=_MAX_SECONDS,
+        ),
+    ] = None
     environment: EnvironmentOptions = field(default_factory=EnvironmentOptions)
     cites: tuple[str, ...] = ()
-    minimize_seconds: int | None = None
+
+    def option_values(self) -> dict[str, Any]:
+        """Return the value of every field by its name, with the environment's fields in place of `environment`."""
+        values = vars(self) | vars(self.environment)
+        del values["environment"]
+        return values
+
+    def with_options(self, values: Mapping[str, Any]) -> "PackRequest":
+        """Return a copy with these values, which are by the names of its own fields or of the environment's."""
+        of_environment = {name: value for name, value in values.items() if name in vars(self.environment)}
+        own = {name: value for name, value in values.items() if name not in of_environment}
+        environment = dataclasses.replace(self.environment, **of_environment)
+        return dataclasses.replace(self, **own, environment=environment)
+
+
+def options_for(place: Place) -> dict[str, Option]:
+    """Return the options that may be given in a place, by the names of their fields."""
+    of_request = declared_options(PackRequest)
+    of_runs = declared_options(RunOptions)
+    # A dataclass lists inherited fields first, but help reads better if it starts with the code and the tests.
+    of_the_fix = {name: option for name, option in of_request.items() if name not in of_runs}
+    options = of_the_fix | of_runs | declared_options(EnvironmentOptions)
+    return {name: option for name, option in options.items() if option.places & place}

@@ -1,80 +1,76 @@
 """`[tool.exf]` in pyproject.toml: a project's defaults for `exf pack`.
 
-The repository may be a stranger's, so no setting can name a file, an image or a key on the host, or have a program run
-there. `program` takes names alone, which are looked for in the system's folders.
+The settings are the options that are declared with `Place.SETTINGS`. `setting_values` reads their values, and keeps a
+stranger's repository from naming anything on the host.
 """
 
-import dataclasses
 import difflib
-import re
-import shlex
 import tomllib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from exhibit_format import limits
 from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.options import EnvironmentOptions
-from verifier.ecosystems.python.plan.declared.model import name_of, parse
-from verifier.rootfs.program_names import is_program_name
-from verifier.source.config_files import items, locate, read_text, table
-from verifier.support.dates import parse_moment
+from verifier.pack.request import PackRequest, RunOptions, options_for
+from verifier.pack.setting_values import read_value, requirement_name
+from verifier.source.config_files import read_text, table
+from verifier.support.declared_options import Kind, Option, Place
 from verifier.support.wording import paste_hint
 
-_HOST_ONLY = ("from-venv", "image", "key", "sandbox", "output", "repo")
-_LONGEST_TIMEOUT = 86_400
+_OPTIONS = options_for(Place.SETTINGS)
+_FIELD_OF_KEY = {option.name: field for field, option in _OPTIONS.items()}
+
+# Someone who tries one of these as a setting is told to give it on the command line.
+_HOST_KINDS = (Kind.REPOSITORY, Kind.HOST_FOLDER, Kind.IMAGE)
+_HOST_OPTIONS = [option.name for option in options_for(Place.PACK).values() if option.kind in _HOST_KINDS]
+_HOST_FLAGS = ("key", "sandbox", "output", *_HOST_OPTIONS)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """Paths are from the root of the repository, wherever the file is."""
+class Settings(RunOptions, EnvironmentOptions):
+    """A project's settings. Paths are from the root of the repository, wherever the file is.
 
-    python: str | None = None
-    with_: tuple[str, ...] = ()
-    programs: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
-    groups: tuple[str, ...] = ()
-    requirement_files: tuple[str, ...] = ()
-    projects: tuple[str, ...] = ()
-    exclude_newer: datetime | None = None
-    no_build: bool = False
-    env: Mapping[str, str] = field(default_factory=dict)
-    pytest_args: tuple[str, ...] = ()
-    test_files: tuple[str, ...] = ()
-    reruns: int | None = None
-    timeout: int | None = None
-    also: tuple[str, ...] = ()
+    The field of an option that is not a setting always has its default.
+    """
+
+    def complete(self, request: PackRequest) -> PackRequest:
+        """Return the request with these settings filled in. What the request gives replaces a setting or adds to it."""
+        given = request.option_values()
+        values = {field: _combine(option, getattr(self, field), given[field]) for field, option in _OPTIONS.items()}
+        if request.environment.from_venv or request.environment.image:  # either brings its own interpreter
+            values["python"] = request.environment.python
+        return request.with_options(values)
 
     def fill(self, options: EnvironmentOptions) -> EnvironmentOptions:
-        """The command line wins. Its `--with` and `--program` replace only the settings' entries of the same name."""
-        named = {_name(text) for text in options.with_}
-        return dataclasses.replace(
-            options,
-            python=options.python or (None if options.from_venv or options.image else self.python),
-            with_=(*(text for text in self.with_ if _name(text) not in named), *options.with_),
-            programs=(*self.programs, *options.programs),
-            extras=options.extras or self.extras,
-            groups=options.groups or self.groups,
-            requirement_files=options.requirement_files or self.requirement_files,
-            projects=options.projects or self.projects,
-            exclude_newer=options.exclude_newer or self.exclude_newer,
-            no_build=options.no_build or self.no_build,
-        )
+        """Return the environment's options with these settings filled in."""
+        return self.complete(PackRequest(environment=options)).environment
+
+
+def _combine(option: Option, setting: Any, given: Any) -> object:
+    """Return an option's value, from its setting and from what the author gave."""
+    if not option.adds_to_setting:
+        return given or setting
+    if option.kind is Kind.VARIABLES:
+        return {**setting, **given}
+    if option.kind is Kind.REQUIREMENTS:
+        replaced = set(map(requirement_name, given))
+        setting = [text for text in setting if requirement_name(text) not in replaced]
+    return (*setting, *given)
 
 
 def read_settings(tree: Tree, folder: str = "") -> Settings:
+    """Return the settings in a folder's pyproject.toml, or raise UsageError if they are not valid."""
     path = paths.join(folder, "pyproject.toml")
     values: dict[str, Any] = {}
     for key, value in _read_table(tree, path).items():
-        name, convert = _KEYS[_known_key(key, path)]
+        field = _field_named(key, path)
         try:
-            if name in values:
+            if field in values:
                 raise ValueError("given once, but it has two spellings here")
-            values[name] = convert(value, folder)
+            values[field] = read_value(_OPTIONS[field], value, folder)
         except ValueError as error:
             message = f"{key} in [tool.exf] of {path} must be {error}"
             raise UsageError("bad-settings", message, f"it is {value!r:.200}") from None
@@ -82,12 +78,16 @@ def read_settings(tree: Tree, folder: str = "") -> Settings:
 
 
 def convert_setting(key: str, value: object) -> tuple[str, Any]:
-    """A field of `Settings` and its value, for another file that takes these keys. A ValueError says what is wanted."""
-    name, convert = _KEYS[key]
-    return name, convert(value, "")
+    """Return the field of `Settings` and its value, for another file that takes the same keys.
+
+    Raises ValueError, whose text completes "it must be ...".
+    """
+    field = _FIELD_OF_KEY[key]
+    return field, read_value(_OPTIONS[field], value, "")
 
 
 def _read_table(tree: Tree, path: str) -> Mapping[str, object]:
+    """Return the `[tool.exf]` table of a file. A broken file is an error only if it seems to have that table."""
     text = read_text(tree, path) or ""
     try:
         tools = table(tomllib.loads(text), "tool")
@@ -102,117 +102,16 @@ def _read_table(tree: Tree, path: str) -> Mapping[str, object]:
     return found
 
 
-def _known_key(key: str, path: str) -> str:
+def _field_named(key: str, path: str) -> str:
+    """Return the field that a key names, in any case, with dashes or underscores, and in the singular or plural."""
     spelled = key.strip().lower().replace("_", "-").lstrip("-")
-    for known in _KEYS:
-        if spelled.removesuffix("s") in (known.removesuffix("s"), _ALIASES.get(known)):
-            return known
-    if spelled in _HOST_ONLY:
+    for field, option in _OPTIONS.items():
+        if spelled.removesuffix("s") in (option.name.removesuffix("s"), option.setting_alias):
+            return field
+    if spelled in _HOST_FLAGS:
         hint = f"it concerns your machine, not the project: give --{spelled} on the command line"
-    elif close := difflib.get_close_matches(spelled, _KEYS, n=1):
+    elif close := difflib.get_close_matches(spelled, _FIELD_OF_KEY, n=1):
         hint = f"did you mean {close[0]}?"
     else:
-        hint = f"the settings are: {', '.join(_KEYS)}"
+        hint = f"the settings are: {', '.join(_FIELD_OF_KEY)}"
     raise UsageError("bad-settings", f"[tool.exf] in {path} has no setting {key!r}", hint)
-
-
-def _name(text: str) -> str:
-    requirement = parse(text)
-    return name_of(requirement) if requirement else text
-
-
-def _texts(value: object, folder: str = "") -> tuple[str, ...]:
-    if not all(isinstance(item, str) and "\0" not in item for item in items(value)):
-        raise ValueError("a string or a list of strings")
-    return tuple(items(value))
-
-
-def _python(value: object, folder: str) -> str:
-    # TOML reads a bare 3.10 as 3.1, so numbers are not taken.
-    if not isinstance(value, str) or not re.fullmatch(r"3(\.\d+){0,2}", value.strip()):
-        raise ValueError('a version in quotes, such as "3.12"')
-    return value.strip()
-
-
-def _requirements(value: object, folder: str) -> tuple[str, ...]:
-    for requirement in map(parse, _texts(value)):
-        if not requirement or requirement.url or re.search(r"\.(whl|zip|tgz|tar|gz|bz2|xz)$", requirement.name):
-            raise ValueError('requirements by name, such as "pytest<9", and no paths or addresses')
-    return _texts(value)
-
-
-def _programs(value: object, folder: str) -> tuple[str, ...]:
-    if not all(map(is_program_name, _texts(value))):
-        raise ValueError('names of programs, such as ["git", "bash"], and no paths')
-    return _texts(value)
-
-
-def _paths(value: object, folder: str) -> tuple[str, ...]:
-    found = []
-    for text in _texts(value):
-        written, separator, test = text.partition("::")
-        path = locate(folder, written)
-        if path is None:
-            raise ValueError("paths inside the repository")
-        found.append((path or ".") + separator + test)
-    return tuple(found)
-
-
-def _test_files(value: object, folder: str) -> tuple[str, ...]:
-    """A leading `!` takes a path out of the test files."""
-    return tuple("!" * text.startswith("!") + _paths(text.removeprefix("!"), folder)[0] for text in _texts(value))
-
-
-def _moment(value: object, folder: str) -> datetime:
-    return parse_moment(value, end_of_day=True)
-
-
-def _flag(value: object, folder: str) -> bool:
-    if str(value).lower() not in ("true", "false"):
-        raise ValueError("true or false")
-    return str(value).lower() == "true"
-
-
-def _count(most: int) -> Callable[[object, str], int]:
-    def convert(value: object, folder: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,9}", str(value)) or not 1 <= int(str(value)) <= most:
-            raise ValueError(f"a whole number from 1 to {most}")
-        return int(str(value))
-
-    return convert
-
-
-def _variables(value: object, folder: str) -> dict[str, str]:
-    if isinstance(value, dict) and all(type(item) in (str, int) for item in value.values()):
-        value = [f"{name}={item}" for name, item in value.items()]
-    if not all(isinstance(item, str) and re.fullmatch(r"[A-Za-z_]\w*=[^\0]*", item, re.ASCII) for item in items(value)):
-        raise ValueError('a table such as { NAME = "value" }, or a list of "NAME=value"')
-    return dict(item.split("=", 1) for item in items(value))
-
-
-def _arguments(value: object, folder: str) -> tuple[str, ...]:
-    """One string is split as pytest splits `addopts`."""
-    try:
-        return _texts(shlex.split(value) if isinstance(value, str) else value)
-    except ValueError:
-        raise ValueError("a list of arguments, or one string with its quotes closed") from None
-
-
-_KEYS: dict[str, tuple[str, Callable[[object, str], object]]] = {
-    "python": ("python", _python),
-    "with": ("with_", _requirements),
-    "program": ("programs", _programs),
-    "extra": ("extras", _texts),
-    "group": ("groups", _texts),
-    "requirements": ("requirement_files", _paths),
-    "project": ("projects", _paths),
-    "exclude-newer": ("exclude_newer", _moment),
-    "no-build": ("no_build", _flag),
-    "env": ("env", _variables),
-    "pytest-arg": ("pytest_args", _arguments),
-    "test-file": ("test_files", _test_files),
-    "reruns": ("reruns", _count(limits.MAX_RERUNS)),
-    "timeout": ("timeout", _count(_LONGEST_TIMEOUT)),
-    "also": ("also", _paths),
-}
-_ALIASES = {"requirements": "r", "pytest-arg": "pytest-argument", "env": "environment"}

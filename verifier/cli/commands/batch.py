@@ -1,4 +1,3 @@
-import dataclasses
 import os
 import shlex
 from collections.abc import Mapping
@@ -13,12 +12,12 @@ from verifier.agents.execution.agent import Access, parse_agent
 from verifier.cli import terminal
 from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
 from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
-from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.progress import showing_progress
-from verifier.ecosystems.options import EnvironmentOptions
 from verifier.keys.signing import load_signer
-from verifier.pack.request import PackRequest
+from verifier.pack.request import PackRequest, options_for
 from verifier.support import outputs
+from verifier.support.declared_options import Kind, Place
 from verifier.support.files import real_path
 from verifier.support.wording import counted, some_of
 
@@ -54,8 +53,7 @@ def command(
     ] = None,
     attempts: Attempts = DEFAULT_ATTEMPTS,
     reach: AgentOptions,
-    run: RunOptions,
-    environment: EnvironmentChoices,
+    pack_options: SharedPackOptions,
     key: Key = None,
     sandbox: SandboxOption = "auto",
     json: Json = False,
@@ -72,7 +70,7 @@ def command(
     if agent is None and (reach != AgentOptions() or attempts != DEFAULT_ATTEMPTS):
         raise UsageError("bad-option", "there are options for an agent, but no agent", "name one with --agent")
     investigator = None if agent is None else _investigator(agent, reach.access(key, [output]), attempts)
-    defaults = PackRequest(repo=repo and _anchored(repo), **run.request_fields(), environment=_defaults(environment))
+    defaults = _with_absolute_paths(pack_options.request(repo=repo))
     fixes = read_manifest(manifest, defaults)
     if report and report.exists():
         for fix in fixes.fixes:
@@ -133,20 +131,40 @@ def _check_places(output: Path, repos: Path | None, report: Path | None) -> None
         outputs.check_file(report, overwrite=True)
 
 
-def _anchored(name: str) -> str:
-    """A path on the command line starts at the current folder, and one in a row at the manifest's."""
+def _with_absolute_paths(request: PackRequest) -> PackRequest:
+    """Return the request with its paths on the host made absolute.
+
+    A path on the command line starts at the current folder, but rows are packed from the manifest's folder.
+    """
+    values = request.option_values()
+    for name, option in options_for(Place.MANIFEST).items():
+        if values[name]:
+            values[name] = _absolute_value(option.kind, values[name])
+    return request.with_options(values)
+
+
+def _absolute_value(kind: Kind, value: Any) -> object:
+    match kind:
+        case Kind.REPOSITORY:
+            return _absolute_if_it_exists(value)
+        case Kind.TOOLCHAIN:
+            return _absolute_if_a_path(value)
+        case Kind.PROGRAMS:
+            return tuple(map(_absolute_if_a_path, value))
+        case Kind.FILES:
+            return tuple(Path(_absolute_if_it_exists(str(file))) for file in value)
+        case Kind.HOST_FOLDER:
+            return value.absolute()
+    return value
+
+
+def _absolute_if_it_exists(name: str) -> str:
     return os.path.abspath(name) if os.path.exists(name) else name
 
 
-def _defaults(choices: EnvironmentChoices) -> EnvironmentOptions:
-    given = choices.options()
-    return dataclasses.replace(
-        given,
-        python=_anchored(given.python) if given.python and os.sep in given.python else given.python,
-        programs=tuple(_anchored(each) if os.sep in each else each for each in given.programs),
-        from_venv=given.from_venv and given.from_venv.absolute(),
-        requirement_files=tuple(Path(_anchored(str(each))) for each in given.requirement_files),
-    )
+def _absolute_if_a_path(name: str) -> str:
+    """Leave a bare name or a version as it is, even if a file of that name exists."""
+    return _absolute_if_it_exists(name) if os.sep in name else name
 
 
 def _show(fields: Mapping[str, Any]) -> None:

@@ -5,11 +5,10 @@ from typer import Argument, Option
 
 from verifier.cli import terminal
 from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
-from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.packed import keep_if_uncertain, present
 from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
-from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
 
 
@@ -32,8 +31,7 @@ def command(
     hmac_key: Annotated[Path | None, _trust("The shared key of a v1, v2 or v3 archive.")] = None,
     trust_root: Annotated[Path | None, _trust("The trust root for a v4 archive.")] = None,
     trust_anchor: Annotated[Path | None, _trust("The anchor that pins that root.")] = None,
-    run: RunOptions,
-    environment: EnvironmentChoices,
+    pack_options: SharedPackOptions,
     key: Key = None,
     sandbox: SandboxOption = "auto",
     thin: Thin = False,
@@ -48,15 +46,13 @@ def command(
     from verifier.importers.exhibit_a.signatures import Credentials
     from verifier.pack.packing import Output
 
-    options = PackRequest(
-        repo=repo, buggy=buggy, fixed=fixed, **run.request_fields(), environment=environment.options()
-    )
+    request = pack_options.request(repo=repo, buggy=buggy, fixed=fixed)
     bundle = read_bundle(file, Credentials(hmac_key=hmac_key, trust_root=trust_root, trust_anchor=trust_anchor))
     with showing_progress() as progress:
-        context = Context(sandbox, progress, image=environment.image)
+        context = Context(sandbox, progress, image=request.environment.image)
         signer = load_signer(key, progress)
         with ledger.noting_failures(what=str(file.absolute())):
-            imported = import_bundle(bundle, options, Output(path=output, thin=thin, overwrite=force), signer, context)
+            imported = import_bundle(bundle, request, Output(path=output, thin=thin, overwrite=force), signer, context)
         record = keep_if_uncertain(imported.packed, signer, progress)
     if not json:
         terminal.note(f"read {origin_of(bundle)}")

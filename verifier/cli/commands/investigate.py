@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -10,11 +9,10 @@ from verifier.agents.execution.agent import parse_agent
 from verifier.cli import screens, terminal
 from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
 from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
-from verifier.cli.pack_options import EnvironmentChoices, RunOptions
+from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.packed import packed_fields, present
 from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
-from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
 from verifier.support.errors import outcome_fields
 
@@ -31,8 +29,7 @@ def command(
     agent: Annotated[str, Option(metavar="NAME=COMMAND", help=AGENT_HELP)],
     attempts: Attempts = DEFAULT_ATTEMPTS,
     reach: AgentOptions,
-    run: RunOptions,
-    environment: EnvironmentChoices,
+    pack_options: SharedPackOptions,
     key: Key = None,
     sandbox: SandboxOption = "auto",
     thin: Thin = False,
@@ -53,11 +50,11 @@ def command(
     try:
         if not claim.strip():
             raise UsageError("bad-option", "--claim is empty", "say what the bug is; the agent has nothing else")
-        request = PackRequest(repo=repo, buggy=buggy, fixed=fixed, claim=claim, **run.request_fields())
-        request = replace(request, environment=environment.options())
+        request = pack_options.request(repo=repo, buggy=buggy, fixed=fixed, claim=claim)
         investigator = Investigator(parse_agent(agent), reach.access(key, [output] if output else []), attempts)
         with showing_progress() as progress:
-            context, signer = Context(sandbox, progress, image=environment.image), load_signer(key, progress)
+            context = Context(sandbox, progress, image=request.environment.image)
+            signer = load_signer(key, progress)
             written = Output(path=output, thin=thin, overwrite=force)
             result = investigate(request, investigator, written, signer, context, listen)
     except ExhibitError as error:
