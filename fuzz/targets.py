@@ -207,12 +207,12 @@ def events(data: bytes) -> None:
 
 
 def frame_stream(data: bytes) -> None:
-    on_stdout = bytearray().extend if len(data) % 2 else None  # as for a command, which may send links
-    receiver = Receiver({"calc.py": Entry(FILE, "00")}, Ceilings(), lambda: None, None, on_stdout)
+    snapshots = len(data) % 2 == 1  # as for an agent, which may send links
+    receiver = Receiver({"calc.py": Entry(FILE, "00")}, Ceilings(), lambda: None, None, snapshots=snapshots)
     with suppress(Overflow):
         for piece in (data[:7], data[7:]):
             receiver.feed(piece)
-    outcome = receiver.outcome(Exit(0, b""))
+    outcome = receiver.output(Exit(0, b""))
     for found in (outcome.added, outcome.outputs, *outcome.snapshots.values()):
         assert read_tree(found.objects, write_tree(found.objects, found.files)).files == found.files
 

@@ -12,7 +12,15 @@ def run_python(sandbox, system, code, *arguments, stdin=(), stdout=None, seconds
     """Returns how it ended, and its output unless `stdout` took that."""
     output = bytearray()
     with sandbox.open(system) as box:
-        argv = [*box.python, "-I", "-S", "-u", "-c", textwrap.dedent(code), *map(str, arguments)]
+        argv = [
+            *box.program_argv(system.supervisor_python),
+            "-I",
+            "-S",
+            "-u",
+            "-c",
+            textwrap.dedent(code),
+            *map(str, arguments),
+        ]
         return box.run(argv, stdin, stdout or output.extend, seconds), output.decode()
 
 

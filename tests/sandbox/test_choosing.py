@@ -106,10 +106,12 @@ def test_bubblewrap_works_for_an_ordinary_user(system, public_folder, small_ceil
         from verifier.sandbox import base, bubblewrap, choose
         os.setgroups([]), os.setgid(4321), os.setuid(4321)
         ctypes.CDLL(None).prctl(4, 1, 0, 0, 0)  # dumpable again, like any user's process
-        sandbox, system = choose.choose_sandbox("bwrap"), base.System("", pathlib.Path(sys.argv[1]), sys.argv[2])
+        sandbox = choose.choose_sandbox("bwrap")
+        system = base.System("", pathlib.Path(sys.argv[1]), sys.argv[2], None)
         for job in sys.argv[3:]:
             with sandbox.open(system) as box:
-                print(box.run([*box.python, "-c", "import time;" + job], (), print, 120).stopped)
+                python = box.program_argv(system.supervisor_python)
+                print(box.run([*python, "-c", "import time;" + job], (), print, 120).stopped)
     """
     root = shutil.copytree(system.root, public_folder / "root", symlinks=True)
     jobs = [
@@ -117,5 +119,7 @@ def test_bubblewrap_works_for_an_ordinary_user(system, public_folder, small_ceil
         "kept = b'x' * (200 << 20); time.sleep(600)",
         "[open(place + '/big', 'wb').write(b'x' * (9 << 20)) for place in ('/tmp', '/work')]; time.sleep(600)",
     ]
-    done = subprocess.run([sys.executable, "-c", exf, root, system.python, *jobs], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", exf, root, system.supervisor_python, *jobs], capture_output=True, text=True
+    )
     assert done.stdout.split() == ["b'25'", "None", "memory", "disk"], done.stderr

@@ -48,7 +48,7 @@ def test_builds_run_in_the_given_image_and_tests_do_not(base_image, system, api)
     with sandbox.open(build) as box:
         (made,) = [image for image in list_images() if image.id == box.image]
     try:
-        wheels = sorted(path.name for path in system.wheels.iterdir())
+        wheels = sorted(path.name for path in system.dependencies.iterdir())
         assert output_of(sandbox, build, code) == f"0 {wheels} ['-c']"
         assert output_of(sandbox, system, code) == f"127 {wheels} ['-c']"
     finally:

@@ -124,7 +124,7 @@ def test_a_mount_point_may_not_be_a_link(isolating, tmp_path, linked):
         (root / place[1:]).mkdir(parents=True)
     (root / linked).symlink_to((root / linked).rename(tmp_path / "outside"))
     with pytest.raises(Rejected, match="unsafe-path"):
-        run_python(isolating, System(new_token(), root, "python"), "")
+        run_python(isolating, System(new_token(), root, "python", None), "")
 
 
 @pytest.mark.parametrize("target", ["/etc", "../../../../../../etc", "etc/../etc"])

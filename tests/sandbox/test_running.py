@@ -117,11 +117,12 @@ def test_nothing_is_left_when_exf_is_killed(any_sandbox, system, tmp_path, monke
         from verifier.sandbox.base import System
         from verifier.sandbox.choose import choose_sandbox
         name, key, root, python, wheels, *arguments = sys.argv[1:]
-        with choose_sandbox(name).open(System(key, pathlib.Path(root), python, pathlib.Path(wheels))) as box:
-            box.run([*box.python, "-u", "-c", *arguments], iter(input, None), lambda chunk: os.write(1, chunk), 600)
+        with choose_sandbox(name).open(System(key, pathlib.Path(root), python, None, pathlib.Path(wheels))) as box:
+            argv = [*box.program_argv(python), "-u", "-c", *arguments]
+            box.run(argv, iter(input, None), lambda chunk: os.write(1, chunk), 600)
     """
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    described = [any_sandbox.name, system.key, system.root, system.python, system.wheels]
+    described = [any_sandbox.name, system.key, system.root, system.supervisor_python, system.dependencies]
     command = [sys.executable, "-c", exf, *described, WITH_A_DAEMON + "sys.stdin.read()", token := new_token()]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"ready\n"

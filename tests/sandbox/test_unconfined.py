@@ -17,11 +17,11 @@ print(sys.prefix, *{line.split(None, 5)[5].strip() for line in open("/proc/self/
 
 
 def test_a_virtual_environment_and_its_children_use_the_runtime(system, tmp_path):
-    loader, venv = find_loader(system), tmp_path / "café au lait"
+    loader, venv = find_loader(system.root, system.main_program.path), tmp_path / "café au lait"
     if not loader.sets_argv0:
         pytest.skip("the loader of glibc before 2.33 cannot start a virtual environment")
     (venv / "bin").mkdir(parents=True)
-    (venv / "pyvenv.cfg").write_text(f"home = {loader.interpreter.parent}\n")
+    (venv / "pyvenv.cfg").write_text(f"home = {loader.program.parent}\n")
     (venv / "bin/python").write_text(loader.launcher())
     (venv / "bin/python").chmod(0o755)
     parent = "import subprocess, sys; subprocess.run([sys.executable, '-B', '-c', sys.argv[1]], check=True)"
@@ -41,8 +41,8 @@ def test_each_box_has_fresh_places_that_go_with_it(system):
 
 
 def test_with_an_old_loader_the_interpreter_starts_directly(system, monkeypatch):
-    monkeypatch.setattr(unconfined, "find_loader", lambda system: replace(find_loader(system), sets_argv0=False))
+    monkeypatch.setattr(unconfined, "find_loader", lambda *where: replace(find_loader(*where), sets_argv0=False))
     with choose_sandbox("none").open(system) as box:
-        assert box.python_launcher() is None
-        output = subprocess.check_output([system.root / system.python, "-B", "-c", CHILD], env=box.variables)
+        assert box.launcher(system.main_program.path) is None
+        output = subprocess.check_output([system.root / system.main_program.path, "-B", "-c", CHILD], env=box.variables)
     assert all(str(system.root.resolve()) in line for line in os.fsdecode(output).splitlines() if "libpython" in line)

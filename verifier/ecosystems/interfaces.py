@@ -18,7 +18,8 @@ from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these imports
-    from verifier.sandbox.job import Job, Outcome
+    from verifier.sandbox.job import Job
+    from verifier.sandbox.job_output import JobOutput
 
 # The kinds that a statement can hold. Only its own ecosystem reads the fields of an environment.
 Environment = PythonEnvironment
@@ -169,10 +170,10 @@ class Runner(Protocol):
     def job(self, request: RunRequest, *, trace: bool = False) -> "Job":
         """Return the job that runs the tests. With `trace`, the job also notes which code they reach."""
 
-    def record(self, output: "Outcome") -> RunnerReport:
+    def record(self, output: "JobOutput") -> RunnerReport:
         """Return what the tests of a job did."""
 
-    def trace(self, output: "Outcome", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
+    def trace(self, output: "JobOutput", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
         """Return the code that the tests of a traced job reached."""
 
     def shell_job(self, request: RunRequest, command: Sequence[str]) -> "Job":

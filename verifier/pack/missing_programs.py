@@ -48,7 +48,7 @@ def lacking_programs(candidates: CandidateRuns, choice: Choice, proposal: Propos
             name.decode() for path in modules if tree.is_file(path) for name in _LOOKED_UP.findall(tree.read(path))
         ]
     system = candidates.harness.system
-    folders = [system.root / "usr/bin", *([system.wheels / "bin"] if system.wheels else [])]
+    folders = [system.root / "usr/bin", *([system.dependencies / "bin"] if system.dependencies else [])]
     # A project's own command is missing for some other reason.
     own = set(map(paths.name, tree.files))
     return [

@@ -33,10 +33,9 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
         raise UsageError("bad-option", f"this exhibit has no {side} state", f"it has: {', '.join(case.sides.trees)}")
     job = ReplayEnvironment(opened, options, context).harness().shell_job(side, _tests(opened), command)
     return dataclasses.replace(
-        job,
-        env={**job.env, "TERM": os.environ.get("TERM", "dumb"), "PS1": f"exf {side}$ "},
+        job.with_variables({"TERM": os.environ.get("TERM", "dumb"), "PS1": f"exf {side}$ "}),
         seconds=_A_WEEK,
-        terminal=Terminal(_keystrokes(), lambda data: write_all(_STDOUT, data)),
+        streams=Terminal(_keystrokes(), lambda data: write_all(_STDOUT, data)),
     )
 
 

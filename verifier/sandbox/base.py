@@ -8,19 +8,30 @@ from typing import Protocol
 
 from verifier.sandbox.ceilings import Ceilings
 
-USER, USER_ID, HOSTNAME = "user", 1000, "sandbox"
-PYTHON_PREFIX = "/opt/python"
+USER = "user"
+USER_ID = 1000
+HOSTNAME = "sandbox"
+PYTHON_PREFIX = "/opt/python"  # where a runtime has the supervisor's CPython
 PATH = f"{PYTHON_PREFIX}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 @dataclass(frozen=True)
-class System:
-    """What a job sees, read-only. Both folders are cache entries."""
+class Program:
+    """A program of a runtime."""
 
-    key: str  # names the contents of `root` and `wheels`
+    path: str  # relative to the runtime's root
+    version: str
+
+
+@dataclass(frozen=True)
+class System:
+    """The files that a job sees, read-only. Both folders are cache entries."""
+
+    key: str  # names the contents of `root` and `dependencies`
     root: Path  # a runtime. Each of the default `Places`, /proc and /dev is a real, empty folder in it
-    python: str  # the interpreter, relative to `root`
-    wheels: Path | None = None
+    supervisor_python: str  # the CPython that runs the supervisor, relative to `root`
+    main_program: Program  # the interpreter or compiler under test. Only its ecosystem starts it
+    dependencies: Path | None = None
     toolchain: bool = False  # for builds: also offer a compiler and the usual programs, where there are any
     view: "HostView | None" = None  # for agents, with `toolchain`. Only bubblewrap offers it
 
@@ -30,7 +41,7 @@ class Places:
     """Absolute paths, as the job sees them. The last four start empty and are the only ones it can write."""
 
     root: str = "/"
-    wheels: str = "/wheels"
+    dependencies: str = "/wheels"
     work: str = "/work"
     tools: str = "/exf"
     home: str = "/home/user"
@@ -40,52 +51,63 @@ class Places:
     def writable(self) -> tuple[str, ...]:
         return self.work, self.tools, self.home, self.tmp
 
+    @property
+    def outputs(self) -> str:
+        """The folder for files that a job hands back."""
+        return f"{self.tools}/outputs"
+
+    @property
+    def events(self) -> str:
+        """The named pipe of a job that reports events."""
+        return f"{self.tools}/events"
+
 
 @dataclass(frozen=True)
 class HostView:
-    """What more of the host a box gets. `shown` is read-only, by place; the `masked` paths within it look empty."""
+    """The parts of the host that an agent's sandbox also gets."""
 
     places: Places
-    shown: Mapping[str, Path]
-    masked: Sequence[Path]
+    shown: Mapping[str, Path]  # read-only, by place
+    masked: Sequence[Path]  # paths within `shown` that look empty
     network: bool
     links: Mapping[str, Path]  # the targets of symbolic links to make, by place
 
 
 @dataclass(frozen=True)
 class Exit:
+    """How a sandbox's first process ended."""
+
     status: int
     stderr: bytes  # its last few KiB
     stopped: str | None = None  # the ceiling that ended it: "time", "memory", "disk" or "processes"
 
 
-class Box(Protocol):
-    """A fresh sandbox, good for one run."""
+class SandboxInstance(Protocol):
+    """A fresh sandbox, good for one job."""
 
     @property
     def places(self) -> Places: ...
 
     @property
-    def python(self) -> Sequence[str]:
-        """The argv that starts the runtime's interpreter."""
-
-    @property
     def variables(self) -> dict[str, str]:
-        """`PATH`, and whatever else programs need to work in this kind of box."""
+        """`PATH`, and whatever else programs need to work in this kind of sandbox."""
 
-    def python_launcher(self) -> str | None:
-        """A script to stand as a virtual environment's `bin/python`, if a link to the interpreter will not do."""
+    def program_argv(self, program: str) -> Sequence[str]:
+        """Return the argv that starts a program, given by its path relative to the system's root."""
+
+    def launcher(self, program: str) -> str | None:
+        """Return a script that starts such a program under the script's own name, or None if a link will do."""
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
-        """Run `argv`, as process 1 where the box has its own process ids, with only `variables` set.
+        """Run `argv`, as process 1 where the sandbox has its own process ids, with only `variables` set.
 
-        When this returns or raises, and `stdout` may raise, no process of the box is left. `stdin` is read
+        When this returns or raises, and `stdout` may raise, no process of the instance is left. `stdin` is read
         from a thread of its own and may block; what it raises is raised here. `stdout` gets bytes as they arrive.
         """
 
 
 class Sandbox(Protocol):
-    """Any number of threads may open boxes at once."""
+    """One kind of isolation. Any number of threads may open instances of it at once."""
 
     @property
     def name(self) -> str: ...
@@ -97,10 +119,10 @@ class Sandbox(Protocol):
     @property
     def ceilings(self) -> Ceilings: ...
 
-    def open(self, system: System) -> AbstractContextManager[Box]: ...
+    def open(self, system: System) -> AbstractContextManager[SandboxInstance]: ...
 
     def stop(self) -> None:
-        """End every running box and refuse new ones, from any thread: the user has interrupted.
+        """End every running instance and refuse new ones, from any thread: the user has interrupted.
 
         Their `run` raises CannotRun("interrupted").
         """

@@ -68,19 +68,19 @@ class Bubblewrap:
         return f"bubblewrap {'.'.join(map(str, self._version))}"
 
     @contextmanager
-    def open(self, system: System) -> Iterator["BubblewrapBox"]:
+    def open(self, system: System) -> Iterator["BubblewrapInstance"]:
         self._runner.refuse_if_stopped()
         shown = mounts.shown_folders(system, on_other_root=system.toolchain)
         variables = {"PATH": PATH, **(mounts.library_variables(system) if system.toolchain else {})}
         shown |= system.view.shown if system.view else {}
-        yield BubblewrapBox(self, shown, [f"/{system.python}"], variables, system.view)
+        yield BubblewrapInstance(self, shown, variables, system.view)
 
     def stop(self) -> None:
         self._runner.stop()
 
     def run(
         self,
-        box: "BubblewrapBox",
+        box: "BubblewrapInstance",
         argv: Sequence[str],
         stdin: Iterable[bytes],
         stdout: Callable[[bytes], None],
@@ -89,13 +89,13 @@ class Bubblewrap:
         return self._runner.run(self._started(box, argv), stdin, stdout, seconds)
 
     def _probe(self) -> None:
-        box = BubblewrapBox(self, {}, [], {"PATH": PATH})
+        box = BubblewrapInstance(self, {}, {"PATH": PATH})
         outcome = box.run([os.path.realpath("/bin/sh"), "-c", ""], (), lambda _: None, _PROBE_SECONDS)
         if outcome.status != 0:
             lines = outcome.stderr.decode(errors="replace").strip().splitlines()
             raise _cannot_start(lines[0].removeprefix("bwrap: ") if lines else f"exit status {outcome.status}")
 
-    def _options(self, shown: Mapping[str, Path], box: "BubblewrapBox") -> Iterator[str]:
+    def _options(self, shown: Mapping[str, Path], box: "BubblewrapInstance") -> Iterator[str]:
         setuid = os.stat(self._program).st_mode & stat.S_ISUID  # such a bwrap refuses both of the newer options
         yield from _ISOLATION
         if box.view and box.view.network:
@@ -108,7 +108,7 @@ class Bubblewrap:
         yield from mounts.mount_options(shown, self.ceilings.disk_mb << 20 if sized else None, box.view)
 
     @contextmanager
-    def _started(self, box: "BubblewrapBox", argv: Sequence[str]) -> Iterator[PipedProcess]:
+    def _started(self, box: "BubblewrapInstance", argv: Sequence[str]) -> Iterator[PipedProcess]:
         """bwrap names the box's first process on one pipe, and holds it back until we close the other."""
         with ExitStack() as cleanup:
             info, their_info, their_gate, gate = (
@@ -135,10 +135,9 @@ class Bubblewrap:
 
 
 @dataclass(frozen=True)
-class BubblewrapBox:
+class BubblewrapInstance:
     sandbox: Bubblewrap
     shown: Mapping[str, Path]
-    python: Sequence[str]
     variables: dict[str, str]
     view: HostView | None = None
 
@@ -146,7 +145,10 @@ class BubblewrapBox:
     def places(self) -> Places:
         return self.view.places if self.view else Places()
 
-    def python_launcher(self) -> None:
+    def program_argv(self, program: str) -> list[str]:
+        return [f"/{program}"]
+
+    def launcher(self, program: str) -> None:
         return None
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:

@@ -39,20 +39,20 @@ class Docker:
         self.description = f"Docker {engine['ServerVersion']}, {self.platform}"
 
     @contextmanager
-    def open(self, system: System) -> Iterator["DockerBox"]:
+    def open(self, system: System) -> Iterator["DockerInstance"]:
         self._runner.refuse_if_stopped()
         base = self._base if system.toolchain else None
         with self._importing:
             image = provide_image(self._api, system, base["Id"] if base else None)
         variables = {"PATH": _search_path(base), **library_variables(system)} if base else {"PATH": PATH}
-        yield DockerBox(self, image, [f"/{system.python}"], variables)
+        yield DockerInstance(self, image, variables)
 
     def stop(self) -> None:
         self._runner.stop()
 
     def run(
         self,
-        box: "DockerBox",
+        box: "DockerInstance",
         argv: Sequence[str],
         stdin: Iterable[bytes],
         stdout: Callable[[bytes], None],
@@ -75,14 +75,16 @@ class Docker:
 
 
 @dataclass(frozen=True)
-class DockerBox:
+class DockerInstance:
     sandbox: Docker
     image: str
-    python: Sequence[str]
     variables: dict[str, str]
     places = Places()
 
-    def python_launcher(self) -> None:
+    def program_argv(self, program: str) -> list[str]:
+        return [f"/{program}"]
+
+    def launcher(self, program: str) -> None:
         return None
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:

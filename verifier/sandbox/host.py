@@ -22,7 +22,7 @@ def host_platform() -> str:
 
 def check_mount_points(root: Path) -> None:
     """Whoever mounts on a link follows it, and does so with the host's view of the world."""
-    for place in (Places().wheels, *Places().writable, "/proc", "/dev"):
+    for place in (Places().dependencies, *Places().writable, "/proc", "/dev"):
         folder = root / place.lstrip("/")
         if resolve_within(root, place) != folder or not folder.is_dir():
             raise Rejected("unsafe-path", f"{place} is not a plain folder in the runtime")

@@ -1,28 +1,30 @@
-"""Run one guest script on a fresh copy of a tree, in a fresh sandbox. Tests, builds and shells all start here."""
+"""Run one job: a command, on a fresh copy of some trees, in a fresh sandbox.
+
+Tests, builds, shells and agents all start here. Nothing in this module depends on the language of what is run.
+"""
 
 import json
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from enum import Enum
 from functools import cache
 from pathlib import Path
 
 from exhibit_format.git import paths
 from exhibit_format.git.objects import CHUNK_BYTES
-from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Tree
-from verifier.sandbox.base import USER, Box, Sandbox, System
+from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
+from verifier.sandbox.base import USER, Places, Sandbox, SandboxInstance, System
 from verifier.sandbox.guest import frames
-from verifier.sandbox.job_output import SNAPSHOTS, Outcome, Overflow, Receiver
-
-__all__ = ["Command", "Job", "Outcome", "Terminal", "native_path", "run_job"]
+from verifier.sandbox.job_output import SNAPSHOTS, JobOutput, Overflow, Receiver
 
 _GUEST = Path(__file__).with_name("guest")
+_SUPERVISOR_MODULES = ("frames", "gauges", "workspace", "supervisor")  # each imports only those before it
 _SECONDS_TO_REPORT = 120
-_SUPERVISOR_MODULES = ("frames", "gauges", "workspace", "virtualenv", "supervisor")
+_MAX_TERMINAL_SECONDS = 7 * 86_400
 _FILE_KINDS = {FILE: frames.REGULAR, EXECUTABLE: frames.EXECUTABLE, SYMLINK: frames.LINK, GITLINK: frames.FOLDER}
 
-# Reads the supervisor's modules from standard input, since a box has no other way in.
+# Reads the supervisor's modules from standard input, since a sandbox has no other way in.
 _BOOTSTRAP = """\
 import os, sys
 def take(count):
@@ -39,192 +41,205 @@ for name in sys.argv[1:]:
 module.main()
 """
 
-# Leaves its own folder off the import path, and the working directory too, so that no tree can stand in for `_exf`.
-_LAUNCHER = """\
-if __name__ == "__main__":
-    import runpy, sys
-    sys.path[:] = [folder for folder in sys.path if folder != {folder!a}]
-    runpy.run_module({module!a}, run_name="__main__")
-"""
+
+@dataclass(frozen=True)
+class ExtraFile:
+    """A file that a command needs besides the job's trees. For a symbolic link, `content` is the target."""
+
+    path: str  # absolute, in a writable place
+    content: bytes
+    mode: int = FILE
 
 
 @dataclass(frozen=True)
-class Terminal:
-    """Puts a job on a pseudo-terminal. `input` gives INPUT and WINDOW frames, and may block."""
+class Setup:
+    """A step that the supervisor takes after it has written the job's files and before it starts the command.
 
-    input: Iterable[bytes]
-    output: Callable[[bytes], None]
+    `source` is a module of exf's own, never an exhibit's. The supervisor calls its `create(plan)` in its own process,
+    which saves starting another one. So the module runs on the supervisor's CPython, whatever is being tested.
+    """
+
+    source: str
+    plan: Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class Command:
-    """Any program, in place of a guest script. It gets only the job's `env`, and all that it leaves comes back."""
+    """What a job starts. Besides `env`, it gets only the variables that describe the sandbox's user."""
 
     argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    files: Sequence[ExtraFile] = ()
+    setup: Setup | None = None
+
+
+@dataclass(frozen=True)
+class Pipes:
+    """Standard streams that are kept apart, and passed on as they arrive."""
+
     stdin: bytes
     stdout: Callable[[bytes], None]
     stderr: Callable[[bytes], None]
 
 
 @dataclass(frozen=True)
+class Terminal:
+    """Standard streams on a pseudo-terminal. `input` gives INPUT and WINDOW frames, and may block."""
+
+    input: Iterable[bytes]
+    output: Callable[[bytes], None]
+
+
+class Collect(Enum):
+    """Which files come back from a job."""
+
+    NOTHING = "nothing"
+    NEW_FILES = "new files"  # as `JobOutput.added` and `JobOutput.outputs`
+    SNAPSHOTS = "snapshots"  # as `JobOutput.snapshots`
+
+
+@dataclass(frozen=True)
 class Job:
-    """`seconds` starts again at each event. `startup` is a guest module whose `start` runs in every Python."""
+    """One command in one fresh sandbox. Its output always says which files of `trees` were written to."""
 
     system: System
-    tree: Tree
-    script: str
-    request: Mapping[str, object]
-    directory: str = ""
-    env: Mapping[str, str] = field(default_factory=dict)
-    import_paths: Sequence[str] = ()
-    package_folders: Mapping[str, str] = field(default_factory=dict)
+    trees: Sequence[Tree]  # at least one; all are written to the work folder, and they share no path
+    command: Callable[[SandboxInstance], Command]  # a function, since paths are known only once the sandbox is open
+    directory: str = ""  # where the command starts, relative to the work folder
     seconds: int = 600
-    collect: bool = False
-    startup: str | None = None
-    build: Tree | None = None  # written beside `tree`, with which it shares no path
-    terminal: Terminal | None = None
-    command: Command | None = None
+    events: bool = False  # offer a pipe at `Places.events`; each write to it starts `seconds` again
+    streams: Pipes | Terminal | None = None  # by default there is no input, and all output goes to `JobOutput.log`
+    collect: Collect = Collect.NOTHING
+
+    def with_variables(self, variables: Mapping[str, str]) -> "Job":
+        """Return the same job with these variables set too."""
+
+        def command(instance: SandboxInstance) -> Command:
+            original = self.command(instance)
+            return replace(original, env={**original.env, **variables})
+
+        return replace(self, command=command)
 
 
-def run_job(sandbox: Sandbox, job: Job) -> Outcome:
-    over = threading.Event()
-    given = {**job.tree.files, **job.build.files} if job.build else job.tree.files
-    if job.command:
-        receiver = Receiver(given, sandbox.ceilings, over.set, job.command.stderr, job.command.stdout)
-        seconds = job.seconds + _SECONDS_TO_REPORT
-    else:
-        receiver = Receiver(given, sandbox.ceilings, over.set, job.terminal.output if job.terminal else None)
-        seconds = 7 * 86_400 if job.terminal else sandbox.ceilings.seconds
-    with sandbox.open(job.system) as box:
-        argv = [*box.python, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *_SUPERVISOR_MODULES]
+def run_job(sandbox: Sandbox, job: Job) -> JobOutput:
+    """Run the job under the supervisor, and return what came back once its last process has ended."""
+    finished = threading.Event()
+    receiver = _receiver(sandbox, job, finished.set)
+    with sandbox.open(job.system) as instance:
+        python = instance.program_argv(job.system.supervisor_python)
+        argv = [*python, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *_SUPERVISOR_MODULES]
+        stdin = _supervisor_input(instance.places, job, job.command(instance), finished)
         try:
-            return receiver.outcome(box.run(argv, _input(box, job, over), receiver.feed, seconds))
+            ended = instance.run(argv, stdin, receiver.feed, _total_seconds(sandbox, job))
+            return receiver.output(ended)
         except Overflow:
-            return receiver.outcome(None)
+            return receiver.output(None)
         finally:
-            over.set()
+            finished.set()
 
 
 def native_path(path: str) -> str:
-    """A path of a tree, as Python in a box spells it."""
+    """Return a path of a tree as a Python in the sandbox spells it."""
     return paths.to_bytes(path).decode(errors="surrogateescape")
 
 
-def _input(box: Box, job: Job, over: threading.Event) -> Iterator[bytes]:
-    sources = (_guest_files()[name] for name in _SUPERVISOR_MODULES)
-    yield b"".join(b"%08d%s" % (len(source), source) for source in sources)
-    batch = bytearray(frames.frame(frames.PLAN, json.dumps(_plan(box, job)).encode()))
-    for kind, path, chunks in _files(box, job):
-        batch += frames.frame(frames.FILE, kind + paths.to_bytes(path))
-        for chunk in chunks:
-            batch += frames.frame(frames.DATA, chunk)
-            if len(batch) >= CHUNK_BYTES:
-                yield bytes(batch)
-                batch.clear()
+@cache
+def supervisor_sources() -> tuple[bytes, ...]:
+    """Return the source of each of the supervisor's modules, in the order in which they are loaded."""
+    return tuple((_GUEST / f"{name}.py").read_bytes() for name in _SUPERVISOR_MODULES)
+
+
+def _receiver(sandbox: Sandbox, job: Job, on_exit: Callable[[], None]) -> Receiver:
+    given: dict[str, Entry] = {}
+    for tree in job.trees:
+        given.update(tree.files)
+    on_log = on_stdout = None
+    if isinstance(job.streams, Pipes):
+        on_log, on_stdout = job.streams.stderr, job.streams.stdout
+    elif isinstance(job.streams, Terminal):
+        on_log = job.streams.output
+    return Receiver(given, sandbox.ceilings, on_exit, on_log, on_stdout, snapshots=job.collect is Collect.SNAPSHOTS)
+
+
+def _total_seconds(sandbox: Sandbox, job: Job) -> int:
+    """Return how long the whole sandbox may live. The supervisor keeps the job's own clock."""
+    if isinstance(job.streams, Terminal):
+        return _MAX_TERMINAL_SECONDS
+    if job.events:
+        return sandbox.ceilings.seconds
+    return job.seconds + _SECONDS_TO_REPORT
+
+
+def _supervisor_input(places: Places, job: Job, command: Command, finished: threading.Event) -> Iterator[bytes]:
+    """Yield all that the supervisor reads: its own source, the plan, the files, and then what is typed."""
+    yield b"".join(b"%08d%s" % (len(source), source) for source in supervisor_sources())
+    batch = bytearray(frames.frame(frames.PLAN, json.dumps(_plan(places, job, command)).encode()))
+    for frame in _file_frames(places, job, command):
+        batch += frame
+        if len(batch) >= CHUNK_BYTES:
+            yield bytes(batch)
+            batch.clear()
     yield bytes(batch) + frames.frame(frames.START)
-    if job.terminal:
-        yield from job.terminal.input
-    over.wait()  # the supervisor takes the end of its input to mean that exf was killed
+    if isinstance(job.streams, Terminal):
+        yield from job.streams.input
+    finished.wait()  # the supervisor takes the end of its input to mean that exf was killed
 
 
-def _plan(box: Box, job: Job) -> dict[str, object]:
-    places = box.places
-    import_paths = [_absolute(places.work, path) for path in job.import_paths]
-    return {
-        **_locations(box),
-        "python": f"{places.root.rstrip('/')}/{job.system.python}",
-        "launcher": box.python_launcher(),
-        "venv": f"{places.tools}/venv",
-        "guest": f"{places.tools}/guest",
-        "request": f"{places.tools}/request.json",
-        "wheels": places.wheels,
-        "import_paths": [f"{places.tools}/packages", *import_paths] if job.package_folders else import_paths,
-        "startup": job.startup,
-        "argv": [f"{places.tools}/venv/bin/python", f"{places.tools}/job/main.py", f"{places.tools}/request.json"],
-        "env": _variables(box, job),
-        "directory": _absolute(places.work, job.directory),
-        "seconds": job.seconds,
-        "hash_format": job.tree.objects.hash_format,
-        "collect": job.collect,
-        "terminal": job.terminal is not None,
-        "stdin": os.devnull,
-        "command": job.command is not None,
-        **(_command_plan(box, job.command, job.env) if job.command else {}),
-    }
-
-
-def _command_plan(box: Box, command: Command, env: Mapping[str, str]) -> dict[str, object]:
-    places = box.places
-    roots = (places.work, _locations(box)["outputs"], places.home, places.tmp)
+def _plan(places: Places, job: Job, command: Command) -> dict[str, object]:
+    """Return the supervisor's instructions."""
+    snapshots: dict[str, str] = {}
+    new_files: dict[str, str] = {}
+    if job.collect is Collect.SNAPSHOTS:
+        snapshots = dict(zip(SNAPSHOTS, (places.work, places.outputs, places.home, places.tmp), strict=True))
+    elif job.collect is Collect.NEW_FILES:
+        new_files = {"added": places.work, "outputs": places.outputs}
+    has_pipes = isinstance(job.streams, Pipes)
     return {
         "argv": command.argv,
-        "env": {**_account_variables(box), **env},
-        "stdin": f"{places.tools}/stdin",
-        "snapshots": dict(zip(SNAPSHOTS, roots, strict=True)),
+        "env": {**_account_variables(places), **command.env},
+        "setup": asdict(command.setup) if command.setup else None,
+        "work": places.work,
+        "directory": native_path(paths.join(places.work, job.directory)),
+        "seconds": job.seconds,
+        "events": places.events if job.events else None,
+        "terminal": isinstance(job.streams, Terminal),
+        "stdin": _stdin_file(places) if has_pipes else "/dev/null",
+        "separate_stdout": has_pipes,
+        "hash_format": job.trees[0].objects.hash_format,
+        "snapshots": snapshots,
+        "new_files": new_files,
     }
 
 
-def _locations(box: Box) -> dict[str, str]:
-    below_tools = {name: f"{box.places.tools}/{name}" for name in ("outputs", "events", "packages")}
-    return {"work": box.places.work, **below_tools}
+def _account_variables(places: Places) -> dict[str, str]:
+    return {"HOME": places.home, "TMPDIR": places.tmp, "USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", "TZ": "UTC"}
 
 
-def _account_variables(box: Box) -> dict[str, str]:
-    places = box.places
-    return {
-        "HOME": places.home,
-        "TMPDIR": places.tmp,
-        "USER": USER,
-        "LOGNAME": USER,
-        "LANG": "C.UTF-8",
-        "TZ": "UTC",
-    }
+def _stdin_file(places: Places) -> str:
+    return f"{places.tools}/stdin"
 
 
-def _variables(box: Box, job: Job) -> dict[str, str]:
-    places = box.places
-    return {
-        **_account_variables(box),
-        **box.variables,
-        "PATH": f"{places.tools}/venv/bin:{box.variables['PATH']}",
-        "VIRTUAL_ENV": f"{places.tools}/venv",
-        **job.env,
-    }
-
-
-def _files(box: Box, job: Job) -> Iterator[tuple[bytes, str, Iterable[bytes]]]:
-    work, tools = box.places.work, box.places.tools
-    yield frames.FOLDER, f"{tools}/outputs", []
-    if job.command:
-        yield frames.REGULAR, f"{tools}/stdin", _in_chunks(job.command.stdin)
-    else:
-        yield from _script_files(box, job)
-    for tree in filter(None, (job.tree, job.build)):
+def _file_frames(places: Places, job: Job, command: Command) -> Iterator[bytes]:
+    """Yield the frames that make the supervisor write every file of the job."""
+    yield from _frames_of(GITLINK, places.outputs, ())
+    extra_files = list(command.files)
+    if isinstance(job.streams, Pipes):
+        extra_files.append(ExtraFile(_stdin_file(places), job.streams.stdin))
+    for file in extra_files:
+        yield from _frames_of(file.mode, file.path, _in_chunks(file.content))
+    for tree in job.trees:
         for path, entry in tree.files.items():
             chunks = () if entry.mode == GITLINK else tree.objects.chunks(entry.oid)
-            yield _FILE_KINDS[entry.mode], f"{work}/{path}", chunks
+            yield from _frames_of(entry.mode, f"{places.work}/{path}", chunks)
 
 
-def _script_files(box: Box, job: Job) -> Iterator[tuple[bytes, str, Iterable[bytes]]]:
-    work, tools = box.places.work, box.places.tools
-    launcher = _LAUNCHER.format(folder=f"{tools}/job", module=f"_exf.{job.script.removesuffix('.py')}")
-    request = json.dumps({**job.request, **_locations(box)}).encode()
-    yield frames.REGULAR, f"{tools}/job/main.py", [launcher.encode()]
-    yield frames.REGULAR, f"{tools}/request.json", _in_chunks(request)
-    for name, source in _guest_files().items():
-        yield frames.REGULAR, f"{tools}/guest/{name}.py", [source]
-    for name, folder in job.package_folders.items():
-        yield frames.LINK, f"{tools}/packages/{name.replace('.', '/')}", [paths.to_bytes(paths.join(work, folder))]
+def _frames_of(mode: int, path: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the frames for one file. As in a checkout, the mode of a submodule makes an empty folder."""
+    yield frames.frame(frames.FILE, _FILE_KINDS[mode] + paths.to_bytes(path))
+    for chunk in chunks:
+        yield frames.frame(frames.DATA, chunk)
 
 
 def _in_chunks(data: bytes) -> Iterator[bytes]:
-    return (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))
-
-
-def _absolute(work: str, path: str) -> str:
-    return native_path(paths.join(work, path))
-
-
-@cache
-def _guest_files() -> dict[str, bytes]:
-    return {path.stem: path.read_bytes() for path in sorted(_GUEST.glob("*.py"))}
+    for start in range(0, len(data), CHUNK_BYTES):
+        yield data[start : start + CHUNK_BYTES]

@@ -20,7 +20,7 @@ def shown_folders(system: System, *, on_other_root: bool) -> dict[str, Path]:
     if on_other_root:
         parts = {place: resolve_within(system.root, place) for place in (PYTHON_PREFIX, *_RUNTIME_SETTINGS)}
         shown = {place: source for place, source in parts.items() if source.exists()}
-    return shown | ({Places().wheels: system.wheels} if system.wheels else {})
+    return shown | ({Places().dependencies: system.dependencies} if system.dependencies else {})
 
 
 def library_variables(system: System) -> dict[str, str]:
@@ -68,7 +68,7 @@ def _host_programs(hidden: list[str]) -> Iterator[str]:
             yield from ("--ro-bind-try", place, place)
     for folder in hidden:
         yield from ("--tmpfs", folder)
-    yield from ("--dir", Places().wheels)
+    yield from ("--dir", Places().dependencies)
 
 
 def _private_folders_among_programs() -> list[str]:

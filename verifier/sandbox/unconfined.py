@@ -8,8 +8,11 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
+from exhibit_format.scratch import scratch_folder
 from verifier.sandbox.base import Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform, resolve_within
@@ -18,53 +21,52 @@ from verifier.sandbox.mounts import library_variables
 from verifier.sandbox.piped import PIPES, PipedProcess
 from verifier.sandbox.process_driver import Runner
 from verifier.sandbox.usage import exceeded_ceiling
-from verifier.support.scratch import scratch_folder
 
 _KEEPER = Path(__file__).with_name("keeper.py")
 
 
 class Unconfined:
+    """The sandbox that isolates nothing."""
+
     name = "none"
 
     def __init__(self, ceilings: Ceilings) -> None:
         self.ceilings = ceilings
         self.platform = host_platform()
         self._runner = Runner()
-        self._loaders: dict[tuple[Path, str], Loader] = {}
+        self._find_loader = cache(find_loader)
 
     @contextmanager
-    def open(self, system: System) -> Iterator["UnconfinedBox"]:
+    def open(self, system: System) -> Iterator["UnconfinedInstance"]:
         self._runner.refuse_if_stopped()
-        if (key := (system.root, system.python)) not in self._loaders:
-            self._loaders[key] = find_loader(system)
+        loader_of = partial(self._find_loader, system.root)
+        variables = _variables(system, loader_of(system.supervisor_python))
         with scratch_folder() as folder:
             places = _make_places(folder.resolve(), system)
-            yield UnconfinedBox(system, places, self._loaders[key], self._runner, self.ceilings)
+            yield UnconfinedInstance(places, variables, loader_of, self._runner, self.ceilings)
 
     def stop(self) -> None:
         self._runner.stop()
 
 
-class UnconfinedBox:
-    def __init__(self, system: System, places: Places, loader: Loader, runner: Runner, ceilings: Ceilings) -> None:
-        self._loader = loader
-        self._runner = runner
-        self._ceilings = ceilings
-        self.places = places
-        self.python = loader.argv
-        # Nothing makes the cache read-only here, and bytecode written to it would count as damage.
-        self.variables = {"PATH": os.environ.get("PATH", os.defpath), "PYTHONDONTWRITEBYTECODE": "1"}
-        if (zones := resolve_within(system.root, "/usr/share/zoneinfo")).is_dir():
-            self.variables["PYTHONTZPATH"] = str(zones)
-        if not loader.sets_argv0:  # a virtual environment must then use this machine's loader and libraries
-            for name, folder in library_variables(system).items():
-                self.variables[name] = str(resolve_within(system.root, folder))
+@dataclass(frozen=True)
+class UnconfinedInstance:
+    """Fresh folders on this machine, in which the runtime's programs start through its own loader."""
 
-    def python_launcher(self) -> str | None:
-        return self._loader.launcher()
+    places: Places
+    variables: dict[str, str]
+    loader_of: Callable[[str], Loader]
+    runner: Runner
+    ceilings: Ceilings
+
+    def program_argv(self, program: str) -> list[str]:
+        return self.loader_of(program).argv
+
+    def launcher(self, program: str) -> str | None:
+        return self.loader_of(program).launcher()
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
-        return self._runner.run(self._started(argv), stdin, stdout, seconds)
+        return self.runner.run(self._started(argv), stdin, stdout, seconds)
 
     @contextmanager
     def _started(self, argv: Sequence[str]) -> Iterator[PipedProcess]:
@@ -72,14 +74,38 @@ class UnconfinedBox:
         keeper = subprocess.Popen(command, cwd=self.places.tmp, env=self.variables, **PIPES)
 
         def exceeded() -> str | None:
-            return exceeded_ceiling(keeper.pid, self._ceilings) if keeper.poll() is None else None
+            return exceeded_ceiling(keeper.pid, self.ceilings) if keeper.poll() is None else None
 
         with PipedProcess(keeper, keeper.terminate, exceeded).ended_afterwards() as process:
             yield process
 
 
+def _variables(system: System, loader: Loader) -> dict[str, str]:
+    """Return the variables with which a runtime's programs work outside their root."""
+    variables = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        # Nothing makes the cache read-only here, and bytecode written to it would count as damage.
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    zones = resolve_within(system.root, "/usr/share/zoneinfo")
+    if zones.is_dir():
+        variables["PYTHONTZPATH"] = str(zones)
+    if not loader.sets_argv0:  # there is no launcher then, so a linked program uses this machine's loader
+        for name, folder in library_variables(system).items():
+            variables[name] = str(resolve_within(system.root, folder))
+    return variables
+
+
 def _make_places(folder: Path, system: System) -> Places:
-    names = {name: str(folder / name) for name in ("wheels", "work", "tools", "home", "tmp")}
-    for place in names.values():
-        os.mkdir(place)
-    return Places(**names | {"root": str(system.root), "wheels": str(system.wheels or names["wheels"])})
+    def new_folder(name: str) -> str:
+        (folder / name).mkdir()
+        return str(folder / name)
+
+    return Places(
+        root=str(system.root),
+        dependencies=str(system.dependencies or new_folder("dependencies")),
+        work=new_folder("work"),
+        tools=new_folder("tools"),
+        home=new_folder("home"),
+        tmp=new_folder("tmp"),
+    )

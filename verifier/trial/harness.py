@@ -12,7 +12,8 @@ from exhibit_format.rules.flip1.results import CODE_ENDINGS
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, Installation, Runner, RunRequest, RunSettings
 from verifier.sandbox.base import Sandbox, System
-from verifier.sandbox.job import Job, Outcome, run_job
+from verifier.sandbox.job import Job, run_job
+from verifier.sandbox.job_output import JobOutput
 
 _MAX_CHANGED_PATHS = 200
 
@@ -111,7 +112,7 @@ class Harness:
         return tuple(sorted(changed, key=rank)[:_MAX_CHANGED_PATHS])
 
 
-def _ceiling_that_ended(output: Outcome) -> str | None:
+def _ceiling_that_ended(output: JobOutput) -> str | None:
     """Return this machine's limit that ended a job, if one did. The exhibit's own time limit is not one of these."""
     if not output.supervised:
         return output.stopped or "sandbox"
@@ -120,7 +121,7 @@ def _ceiling_that_ended(output: Outcome) -> str | None:
     return output.stopped
 
 
-def _ending(output: Outcome, ceiling: str | None) -> Literal["exited", "timeout", "stopped"]:
+def _ending(output: JobOutput, ceiling: str | None) -> Literal["exited", "timeout", "stopped"]:
     if ceiling:
         return "stopped"
     if output.stopped == "time":

@@ -22,8 +22,8 @@ from verifier.ecosystems.python.install.layers import prepare_system
 from verifier.sandbox.base import PYTHON_PREFIX, HostView, Sandbox, System
 from verifier.sandbox.choose import choose_sandbox
 from verifier.sandbox.context import Context
-from verifier.sandbox.job import Command, Job, Outcome, run_job
-from verifier.sandbox.job_output import SNAPSHOTS
+from verifier.sandbox.job import Collect, Command, Job, Pipes, run_job
+from verifier.sandbox.job_output import SNAPSHOTS, JobOutput
 from verifier.sandbox.mounts import HOST_PROGRAMS
 from verifier.support.files import FolderWriter
 from verifier.support.scratch import scratch_folder
@@ -92,20 +92,17 @@ def run_agent(
         keep.mkdir(mode=0o700, parents=True, exist_ok=True)
         access = dataclasses.replace(access, hidden=(*access.hidden, keep))
     transcript = Transcript(secrets)
-    command = Command(
-        with_brief(tuple(needs.argv), brief), brief.encode(errors="replace"), transcript.stdout, transcript.stderr
-    )
+    command = Command(with_brief(tuple(needs.argv), brief), env={**_variables(needs), **secrets.values})
     with scratch_folder() as staging:
         view = build_view(needs, access, staging)
         job = Job(
             system=_system(_with_tree(view, tree, staging) if read_only else view, sandbox, context),
-            tree=Tree(tree.objects, {}) if read_only else tree,
-            script="",
-            request={},
+            trees=[Tree(tree.objects, {}) if read_only else tree],
+            command=lambda _: command,
             directory=READ_ONLY_FOLDER if read_only else "",
-            env={**_variables(needs), **secrets.values},
             seconds=min(access.seconds, sandbox.ceilings.seconds),
-            command=command,
+            streams=Pipes(brief.encode(errors="replace"), transcript.stdout, transcript.stderr),
+            collect=Collect.SNAPSHOTS,
         )
         started = time.monotonic()
         outcome = run_job(sandbox, job)
@@ -207,7 +204,7 @@ def _host_paths(needs: Needs, access: Access) -> set[bytes]:
     return {bytes(path) for path in (*named, *folders) if path.parts[2:] and not any(map(path.is_relative_to, common))}
 
 
-def _leavings(outcome: Outcome, given: Tree, secrets: Secrets) -> tuple[dict[str, Tree], list[str]]:
+def _leavings(outcome: JobOutput, given: Tree, secrets: Secrets) -> tuple[dict[str, Tree], list[str]]:
     own = ObjectStore()
     left, redacted = {}, list[str]()
     for name in SNAPSHOTS:

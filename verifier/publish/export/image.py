@@ -20,10 +20,10 @@ from exhibit_format.reader import Opened
 from verifier.collection import Collection, Member
 from verifier.ecosystems.python.install.bytecode import is_bytecode
 from verifier.ecosystems.python.install.wheel_layer import install_wheels
+from verifier.ecosystems.python.jobs import guest_sources
 from verifier.publish.export import instances
 from verifier.publish.export.inventory import checked
 from verifier.publish.export.tools import write_tools
-from verifier.sandbox import guest
 from verifier.sandbox.base import PATH
 from verifier.sandbox.job import native_path
 from verifier.source.git_export import write_repository
@@ -116,8 +116,8 @@ def _git_pattern(path: str) -> bytes:
 def _write_grader(opened: Opened, environment: PythonEnvironment, folder: Path) -> None:
     writer = FolderWriter(folder)
     writer.file("in_image.py", [Path(__file__).with_name("in_image.py").read_bytes()])
-    for source in Path(guest.__file__).parent.glob("*.py"):
-        writer.file(f"guest/{source.name}", [source.read_bytes()])
+    for name, source in guest_sources().items():
+        writer.file(f"guest/{name}", [source])
     writer.file(paths.name(_PLAN), [json.dumps(_plan(opened, environment)).encode()])
     base, is_test_file = opened.contents.states[BUGGY], opened.contents.case.sides.is_test_file
     tests = Tree(base.objects, {path: entry for path, entry in base.files.items() if is_test_file(path)})
@@ -133,6 +133,7 @@ def _plan(opened: Opened, environment: PythonEnvironment) -> dict[str, object]:
     import_paths = dict.fromkeys([*environment.import_paths, opened.predicate.run.directory])
     return {
         "python": f"/{environment.runtime.python}",
+        "version": environment.runtime.version,
         "launcher": None,
         "startup": None,
         "venv": "/exf/venv",

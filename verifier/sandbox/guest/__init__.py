@@ -1,1 +1,1 @@
-"""Code that runs inside the sandbox, as the package `_exf`: standard library only, Python 3.8 and later."""
+"""The supervisor, which runs inside the sandbox: standard library only, Python 3.8 and later."""

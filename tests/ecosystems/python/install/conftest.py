@@ -22,7 +22,7 @@ def run_python(sandbox, cache):
             )
         output = bytearray()
         with sandbox.open(system) as box:
-            ended = box.run([*box.python, "-c", code], (), output.extend, 120)
+            ended = box.run([*box.program_argv(system.supervisor_python), "-c", code], (), output.extend, 120)
         assert ended.status == 0, ended.stderr.decode()
         return output.decode().strip()
 

@@ -87,8 +87,10 @@ def test_each_part_of_a_wheel_goes_to_its_folder(prepare, make_wheel, run_python
         "My.Tool-1.0.dist-info/entry_points.txt": "[console_scripts]\ntool = not valid\n",
     }
     system = prepare(make_wheel("my_tool", files, inner="My.Tool"))
-    assert (system.wheels / "data/share/notes").is_file() and (system.wheels / "include/my_tool/tool.h").is_file()
-    assert os.listdir(system.wheels / "bin") == ["go"]
+    assert (system.dependencies / "data/share/notes").is_file() and (
+        system.dependencies / "include/my_tool/tool.h"
+    ).is_file()
+    assert os.listdir(system.dependencies / "bin") == ["go"]
     assert {"tool", "fast", "json", "os"} <= importable_names(system)
     code = "import importlib.metadata as m, os\nprint(all(f.locate().exists() for f in m.files('my-tool')), flush=True)"
     assert run_python(IMPORT + code + "\nos.system('/wheels/bin/go')", system=system) == "True\nwent"
@@ -105,7 +107,7 @@ def test_bytecode_is_made_from_the_source_without_running_it(prepare, make_wheel
         "sourceless.pyc": "shipped",
     }
     system = prepare(make_wheel("sample", files))
-    site = system.wheels / "site-packages"
+    site = system.dependencies / "site-packages"
     assert sorted(path.name.partition(".")[0] for path in site.rglob("*.pyc")) == ["exits", "good"]
     assert (site / cached).read_bytes()[4:8] == b"\1\0\0\0"
     code = (
@@ -125,7 +127,7 @@ def test_wheels_may_share_a_namespace(prepare, make_wheel, run_python, bulk):
 def test_the_bytecode_of_a_file_that_lost_its_place_is_not_used(prepare, make_wheel):
     first = make_wheel("first", {"both.py": "not compilable", "x.py": "(", **LARGE})
     system = prepare(first, make_wheel("second", {"x.py": "", "y.py": ""}))
-    assert sorted(path.name.partition(".")[0] for path in system.wheels.rglob("*.pyc")) == ["both", "y"]
+    assert sorted(path.name.partition(".")[0] for path in system.dependencies.rglob("*.pyc")) == ["both", "y"]
 
 
 def test_environments_share_a_large_wheel_and_the_runtime(prepare, make_wheel):

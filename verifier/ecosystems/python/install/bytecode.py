@@ -45,7 +45,7 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
         share = ordered[number::boxes]
         answers = _Answers(writer, [(_cached(path, tag), _size_cap(sizes[path])) for path in share])
         with sandbox.open(system) as box:
-            argv = [*box.python, *guest_arguments("compile_bytecode.py")]
+            argv = [*box.program_argv(system.main_program.path), *guest_arguments("compile_bytecode.py")]
             ended = box.run(argv, _requests(folder, share), answers.feed, min(_SECONDS, sandbox.ceilings.seconds))
         if ended.status or ended.stopped or answers.awaited:
             last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -29,7 +29,7 @@ class Facts(msgspec.Struct, frozen=True):
 
 def guest_arguments(script: str) -> list[str]:
     """What to give an interpreter so that it runs a guest script, needing no file and heeding no setting."""
-    text = (Path(__file__).parents[3] / "sandbox" / "guest" / script).read_text(encoding="utf-8")
+    text = (Path(__file__).parents[1] / "guest" / script).read_text(encoding="utf-8")
     return ["-I", "-S", "-B", "-W", "ignore", "-c", text]
 
 

@@ -19,13 +19,13 @@ from verifier.ecosystems.python.install.bytecode import SITE_PACKAGES, compile_s
 from verifier.ecosystems.python.install.recipe import recipe
 from verifier.rootfs.merging import merge_folders
 from verifier.rootfs.space import disk_errors, require_space
-from verifier.sandbox.base import Places, Sandbox, System
+from verifier.sandbox.base import Places, Program, Sandbox, System
 from verifier.sandbox.parallel import run_all
 from verifier.support.cache import Cache, cache_key
 from verifier.support.files import FolderWriter
 from verifier.support.progress import Progress
 
-_MOUNT_POINTS = [place.lstrip("/") for place in (Places().wheels, *Places().writable, "/proc", "/dev", "/sys")]
+_MOUNT_POINTS = [place.lstrip("/") for place in (Places().dependencies, *Places().writable, "/proc", "/dev", "/sys")]
 _REAL_FOLDERS = ["etc", "usr"]  # a sandbox may mount something inside them
 _BLOCK_BYTES = 4 * KIB
 _LARGE_WHEEL_BYTES = 1 * MIB  # worth a box of its own, and sharing between environments
@@ -52,9 +52,9 @@ def prepare_system(
 
 def importable_names(system: System) -> frozenset[str]:
     """The top-level modules of the standard library and the wheels, less the built-in ones, which nothing shadows."""
-    stdlibs = _stdlib_folders(system.python)
+    stdlibs = _stdlib_folders(system.main_program.path)
     folders = [(system.root, paths.join(stdlib, below)) for stdlib in stdlibs for below in ("", "lib-dynload")]
-    folders += [(system.wheels, SITE_PACKAGES)] if system.wheels else []
+    folders += [(system.dependencies, SITE_PACKAGES)] if system.dependencies else []
     return frozenset(name for layer, folder in folders for name in _modules_in(layer, folder))
 
 
@@ -73,9 +73,14 @@ class _Layers:
             self.progress.step(f"Unpacking Python {self.runtime.version}")
             sources = _write_root(self.runtime, self._blob(self.runtime.pack), folder)
             # The key is that of the finished root: to the compiler they are alike, and Docker imports only one.
-            self._compile(folder, sources, System(key, folder, self.runtime.python))
+            self._compile(folder, sources, self._system(key, folder))
 
-        return System(key, self.cache.entry("roots", key, make), self.runtime.python)
+        return self._system(key, self.cache.entry("roots", key, make))
+
+    def _system(self, key: str, root: Path) -> System:
+        """Return a system without wheels. The runtime's one interpreter both runs the supervisor and is tested."""
+        python = Program(self.runtime.python, self.runtime.version)
+        return System(key, root, supervisor_python=python.path, main_program=python)
 
     def with_wheels(self, root: System, wheels: Sequence[Wheel]) -> System:
         key = cache_key("set", root.key, _names(wheels))
@@ -86,7 +91,7 @@ class _Layers:
             groups = [*([each] for each in large), [each for each in wheels if each not in large]]
             merge_folders(run_all([partial(self._installed, root, each) for each in groups], self.sandbox), folder)
 
-        return replace(root, key=key, wheels=self.cache.entry("wheel-sets", key, make))
+        return replace(root, key=key, dependencies=self.cache.entry("wheel-sets", key, make))
 
     def _installed(self, root: System, wheels: Sequence[Wheel]) -> Path:
         def make(folder: Path) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from exhibit_format.model.test_ids import file_of
 from verifier.ecosystems.interfaces import RunRequest
+from verifier.ecosystems.python.jobs import GuestScript, script_job
 from verifier.sandbox.job import Job, native_path
 
 
@@ -36,19 +37,17 @@ def _script_input(request: RunRequest, *, trace: bool) -> dict[str, object]:
     }
 
 
-def _job(request: RunRequest, script: str, script_input: Mapping[str, object], startup: str | None) -> Job:
+def _job(request: RunRequest, module: str, script_input: Mapping[str, object], startup: str | None) -> Job:
     settings = request.settings
     environment = request.installation.environment
-    return Job(
-        system=request.installation.system,
-        tree=request.tree,
-        build=request.build,
-        script=script,
+    script = GuestScript(
+        module=module,
         request=script_input,
-        directory=settings.directory,
         env={**settings.env, "PYTHONHASHSEED": str(request.seed)},
         import_paths=list(dict.fromkeys([*environment.import_paths, settings.directory])),
         package_folders=environment.package_folders,
-        seconds=settings.timeout_seconds,
         startup=startup,
     )
+    trees = [request.tree, request.build] if request.build else [request.tree]
+    system = request.installation.system
+    return script_job(system, trees, script, directory=settings.directory, seconds=settings.timeout_seconds)

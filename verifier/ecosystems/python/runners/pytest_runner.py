@@ -19,7 +19,8 @@ from exhibit_format.rules.python.test_files import looks_like_test_module, test_
 from verifier.ecosystems.interfaces import Reached, RunnerReport, RunRequest
 
 if TYPE_CHECKING:
-    from verifier.sandbox.job import Job, Outcome
+    from verifier.sandbox.job import Job
+    from verifier.sandbox.job_output import JobOutput
 
 
 class PytestRunner:
@@ -32,12 +33,12 @@ class PytestRunner:
 
         return pytest_job(request, trace=trace)
 
-    def record(self, output: "Outcome") -> RunnerReport:
+    def record(self, output: "JobOutput") -> RunnerReport:
         from verifier.ecosystems.python.runners.events import read_report
 
         return read_report(output.events)
 
-    def trace(self, output: "Outcome", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
+    def trace(self, output: "JobOutput", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
         from verifier.ecosystems.python.runners.events import read_trace
 
         return read_trace(output.events, request.tree, request.build, is_test_file)

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from typing import Literal
 
@@ -17,14 +16,15 @@ from exhibit_format.model.environment import Project
 from exhibit_format.model.fields import WheelName
 from exhibit_format.model.wheels import wheel_blob
 from verifier.ecosystems.interfaces import BuildError
+from verifier.ecosystems.python.jobs import GuestScript, guest_digest, script_job
 from verifier.ecosystems.python.wheels import backends, failures
 from verifier.sandbox.base import Sandbox, System
-from verifier.sandbox.job import Job, run_job
+from verifier.sandbox.job import Collect, run_job
 from verifier.support.cache import Cache, cache_key
 
 _Hook = Literal["requirements", "wheel"]
 
-_SCRIPT = "build_hook.py"
+_SCRIPT = "build_hook"
 _SECONDS = 1800
 _STAND_IN_VERSION = "0.1.dev0"
 _VARIABLES = {
@@ -82,16 +82,16 @@ class _Call:
         """A cache entry with the hook's output and its log."""
         if self.project.path and self.project.path not in folders_of(self.tree.files):
             raise BuildError("build-bad-config", f"there is no folder {self.project.path!r} to build")
-        job = self._job(self.project)
+        script = self._script(self.project)
         key = cache_key(
             _content_digest(self.tree),
-            [job.directory, job.request, job.env],
+            [self.project.path, script.request, script.env],
             [self.system.key, self.sandbox.name, self.system.toolchain and _host_compilers()],
-            _guest_digest(),
+            guest_digest(),
         )
-        return self.cache.entry("builds", key, lambda folder: self._fill(folder, job))
+        return self.cache.entry("builds", key, lambda folder: self._fill(folder, script))
 
-    def _job(self, project: Project) -> Job:
+    def _script(self, project: Project) -> GuestScript:
         backend = backends.read_backend(self.tree, project)
         request = {
             "hook": self.hook,
@@ -99,28 +99,23 @@ class _Call:
             "backend_path": backend.path,
             "version_files": backends.version_files(self.tree, project),
         }
-        return Job(
-            system=self.system,
-            tree=self.tree,
-            script=_SCRIPT,
-            request=request,
-            directory=project.path,
-            env=_VARIABLES | backends.version_variables(project.version),
-            seconds=min(_SECONDS, self.sandbox.ceilings.seconds),
-            collect=True,
-        )
+        return GuestScript(_SCRIPT, request, env=_VARIABLES | backends.version_variables(project.version))
 
-    def _fill(self, folder: Path, job: Job) -> None:
+    def _fill(self, folder: Path, script: GuestScript) -> None:
         try:
-            self._run(folder, job)
+            self._run(folder, script)
         except CannotRun as error:
             if error.reason != failures.NEEDS_VERSION or self.project.version:
                 raise
             # A repository without tags has no version to give, and nearly any will do for running tests.
-            self._run(folder, self._job(Project(path=self.project.path, version=_STAND_IN_VERSION)))
+            self._run(folder, self._script(Project(path=self.project.path, version=_STAND_IN_VERSION)))
             (folder / "stand-in-version").touch()
 
-    def _run(self, folder: Path, job: Job) -> None:
+    def _run(self, folder: Path, script: GuestScript) -> None:
+        seconds = min(_SECONDS, self.sandbox.ceilings.seconds)
+        job = script_job(
+            self.system, [self.tree], script, directory=self.project.path, seconds=seconds, collect=Collect.NEW_FILES
+        )
         outcome = run_job(self.sandbox, job)
         log = outcome.log
         if outcome.status == 0 and not outcome.stopped:
@@ -167,8 +162,3 @@ def _host_compilers() -> list[tuple[str, int, int]]:
     """So that a build that did without an extension is done again once a compiler is installed."""
     found = {name: os.stat(path) for name in ("cc", "c++") if (path := shutil.which(name, path=os.defpath))}
     return [(name, facts.st_size, int(facts.st_mtime)) for name, facts in found.items()]
-
-
-def _guest_digest() -> list[str]:
-    scripts = [item for item in (resources.files("verifier.sandbox") / "guest").iterdir() if item.name.endswith(".py")]
-    return sorted(hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts)

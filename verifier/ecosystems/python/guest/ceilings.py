@@ -12,9 +12,14 @@ import sys
 from _thread import start_new_thread  # by name, since a test may replace what its module holds
 from collections.abc import Iterable, Iterator
 from os import getpid, sysconf, walk
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from . import gauges, refusals
+from . import refusals
+
+if TYPE_CHECKING:
+    from verifier.sandbox.guest import gauges
+else:
+    from . import gauges  # a job gets a copy of the supervisor's module in this package
 
 
 class _Refusal(NamedTuple):
