@@ -1,94 +1,120 @@
-"""All the runs that a flip needs, and the judge's word on them."""
+"""Make all the runs that a flip needs, and have them judged."""
 
 import difflib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FlipClaim
 from exhibit_format.model.records import Trace
-from exhibit_format.rules.evidence import Records, log_path
+from exhibit_format.model.test_ids import without_parameters
+from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import judge_records
 from exhibit_format.rules.flip1.judge import Judgement
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
-from verifier.trial.harness import Harness, Run
+from verifier.trial.harness import Harness, Run, logs_of, records_of
 
 # No further run can take these back, and each further run could cost a whole timeout.
 _FINAL_REASONS = ("tampered", "timeout", "crashed", "setup-error")
-TRACING_SLOWDOWN = 5
-_NAMED_IDS = 3
+TRACING_SLOWDOWN = 5  # a traced run gets this many times the usual time limit
+_MAX_SUGGESTED_IDS = 3
 
 
 @dataclass(frozen=True)
 class Trial:
+    """The runs of one flip, by side, with their records and the judgement on them."""
+
     runs: Mapping[str, Sequence[Run]]
     records: Records
     judgement: Judgement
 
     @property
     def telling_run(self) -> Run | None:
-        """The run that the judge objected to."""
+        """The run that the judge objected to, if it objected to one."""
         side, number = self.judgement.side, self.judgement.run
-        return self.runs[side][number - 1] if side and number else None
+        if not side or not number:
+            return None
+        return self.runs[side][number - 1]
 
     def logs(self) -> Iterator[tuple[str, bytes]]:
-        for side, runs in self.runs.items():
-            yield from ((log_path(side, number), run.log) for number, run in enumerate(runs, 1))
+        """Yield each run's log, with its path in the evidence."""
+        return logs_of(self.runs)
 
 
 def run_trial(harness: Harness, claim: FlipClaim, progress: Progress, first: Mapping[str, Run] | None = None) -> Trial:
-    """`first` has first runs that were already made with exactly the claim's tests."""
-    sides = list(harness.sides.trees)
-    runs: dict[str, list[Run]] = {side: [first[side]] if first and side in first else [] for side in sides}
-    traces: list[Trace] = []
+    """Run the claim's tests on each side as often as the claim asks, trace them, and judge the records.
 
-    def perform(last_seed: int, traced: Sequence[str] = ()) -> Trial:
-        wanted = [(side, seed) for seed in range(1, last_seed + 1) for side in sides if seed > len(runs[side])]
-        slowdown = {side: 1 if (side, claim.expect) == (BUGGY, EXPECT_TIMEOUT) else TRACING_SLOWDOWN for side in traced}
-        tasks = [partial(_traced, harness, side, claim, slowdown[side]) for side in traced]
-        tasks += [partial(_counted, harness, side, claim, seed, progress) for side, seed in wanted]
-        for done in run_all(tasks, harness.sandbox):
-            if isinstance(done, Trace):
-                traces.append(done)
+    `first` has, by side, first runs that were already made with exactly the claim's tests.
+    """
+    sides = list(harness.sides.trees)
+    runs: dict[str, list[Run]] = {side: [] for side in sides}
+    traces: list[Trace] = []
+    for side in sides:
+        if first and side in first:
+            runs[side].append(first[side])
+
+    def run_once(side: str, seed: int) -> Run:
+        run = harness.run(side, claim.tests, seed)
+        progress.advance()
+        return run
+
+    def run_up_to(last_seed: int, *, traced_sides: Sequence[str] = ()) -> Trial:
+        """Make the runs that are still missing, and the traces, in parallel. Judge all that there is so far."""
+        tasks: list[Callable[[], Run | Trace]] = [partial(_trace, harness, side, claim) for side in traced_sides]
+        for seed in range(1, last_seed + 1):
+            tasks += [partial(run_once, side, seed) for side in sides if seed > len(runs[side])]
+        for result in run_all(tasks, harness.sandbox):
+            if isinstance(result, Trace):
+                traces.append(result)
             else:
-                runs[done.record.side].append(done)
+                runs[result.record.side].append(result)
         return judged(harness, claim, runs, traces)
 
-    progress.step("Running the tests", total=sum(claim.reruns - len(each) for each in runs.values()))
-    trial = perform(1)
-    if trial.judgement.reason in _FINAL_REASONS or (trial.judgement.reason == "not-run" and trial.telling_run):
+    progress.step("Running the tests", total=sum(claim.reruns - len(made) for made in runs.values()))
+    trial = run_up_to(1)
+    if _is_final(trial):
         return trial
-    trial = perform(claim.reruns, traced=sides[-1:])
-    # A fix that only deletes a file leaves nothing to reach on the fixed side.
-    return perform(claim.reruns, traced=sides[:-1]) if trial.judgement.reason == "vacuous" else trial
+    trial = run_up_to(claim.reruns, traced_sides=sides[-1:])
+    if trial.judgement.reason == "vacuous":
+        # A fix that only deletes a file leaves nothing to reach on the fixed side.
+        trial = run_up_to(claim.reruns, traced_sides=sides[:-1])
+    return trial
 
 
 def judged(
     harness: Harness, claim: FlipClaim, runs: Mapping[str, Sequence[Run]], traces: Sequence[Trace] = ()
 ) -> Trial:
-    records = Records({side: tuple(run.record for run in each) for side, each in runs.items()}, tuple(traces))
+    """Return the trial that these runs and traces make."""
+    records = Records(records_of(runs), tuple(traces))
     return Trial(runs, records, judge_records(claim, harness.sides, records, harness.builds))
 
 
 def missing_ids_note(tests: Sequence[str], run: Run) -> str:
-    """Ids that hold a date or a version go stale. Say what pytest has in their place."""
+    """Return a clause that names the ids nearest to the first test that a run did not find, or "" if it found all.
+
+    An id goes stale if it holds a date or a version.
+    """
     missing = [test for test in tests if test not in run.collected]
     if not missing or not run.collected:
         return ""
-    function = missing[0].partition("[")[0]
-    near = [test for test in run.collected if test.partition("[")[0] == function and test not in tests]
-    near = near or difflib.get_close_matches(missing[0], run.collected, n=_NAMED_IDS, cutoff=0.8)
-    return (
-        f"; no test has that id here, but there is {', '.join(near[:_NAMED_IDS])}" if near else "; no test has that id"
-    )
+    function = without_parameters(missing[0])
+    similar = [test for test in run.collected if without_parameters(test) == function and test not in tests]
+    if not similar:
+        similar = difflib.get_close_matches(missing[0], run.collected, n=_MAX_SUGGESTED_IDS, cutoff=0.8)
+    if not similar:
+        return "; no test has that id"
+    return f"; no test has that id here, but there is {', '.join(similar[:_MAX_SUGGESTED_IDS])}"
 
 
-def _counted(harness: Harness, side: str, claim: FlipClaim, seed: int, progress: Progress) -> Run | Trace:
-    run = harness.run(side, claim.tests, seed)
-    progress.advance()
-    return run
+def _is_final(trial: Trial) -> bool:
+    """Return whether the first runs already settle that the claim is not proven."""
+    if trial.judgement.reason == "not-run":
+        # Without a run to object to, the judge only misses the runs that are still to come.
+        return trial.telling_run is not None
+    return trial.judgement.reason in _FINAL_REASONS
 
 
-def _traced(harness: Harness, side: str, claim: FlipClaim, slowdown: int) -> Run | Trace:
-    return harness.trace(side, claim.tests, slowdown=slowdown)
+def _trace(harness: Harness, side: str, claim: FlipClaim) -> Trace:
+    is_meant_to_hang = side == BUGGY and claim.expect == EXPECT_TIMEOUT
+    return harness.trace(side, claim.tests, slowdown=1 if is_meant_to_hang else TRACING_SLOWDOWN)

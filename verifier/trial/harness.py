@@ -2,12 +2,13 @@
 
 import dataclasses
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.records import RunRecord, Trace
+from exhibit_format.rules.evidence import log_path
 from exhibit_format.rules.flip1.results import CODE_ENDINGS
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, Installation, Runner, RunRequest, RunSettings
@@ -110,6 +111,23 @@ class Harness:
             return not is_code, not is_part_of_claim
 
         return tuple(sorted(changed, key=rank)[:_MAX_CHANGED_PATHS])
+
+
+def records_of(runs: Mapping[str, Sequence[Run]]) -> dict[str, tuple[RunRecord, ...]]:
+    """Return the records of some runs, by side."""
+    return {side: tuple(run.record for run in side_runs) for side, side_runs in runs.items()}
+
+
+def logs_of(runs: Mapping[str, Sequence[Run]]) -> Iterator[tuple[str, bytes]]:
+    """Yield the log of each of some runs, with its path in the evidence."""
+    for side, side_runs in runs.items():
+        for number, run in enumerate(side_runs, 1):
+            yield log_path(side, number), run.log
+
+
+def first_ceiling(runs: Iterable[Run]) -> str | None:
+    """Return the first of this machine's limits that ended one of the runs, if any did."""
+    return next((run.ceiling for run in runs if run.ceiling), None)
 
 
 def _ceiling_that_ended(output: JobOutput) -> str | None:

@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -25,7 +25,7 @@ from verifier.support.rewriting import locked, successor
 
 @dataclass(frozen=True)
 class Attached:
-    """Attestations by digest. `evicted` are those that gave up their place in a full exhibit."""
+    """The digests of the attestations that were added to an exhibit, and of those removed to make room."""
 
     id: str
     added: tuple[str, ...]
@@ -33,7 +33,7 @@ class Attached:
 
 
 def read_envelope(path: Path, exhibit_id: str) -> bytes:
-    """From a file that may have passed through a mail program or an editor. Its errors name the file."""
+    """Return the attestation in a file, which may have passed through a mail program or an editor."""
     envelope = decode_text(read_named(path, "the attestation")).strip().encode()
     try:
         read_statement_about(envelope, exhibit_id)
@@ -44,15 +44,21 @@ def read_envelope(path: Path, exhibit_id: str) -> bytes:
 
 
 def refuse_revoked(signer: Signer, policy: TrustPolicy) -> None:
-    if (fingerprint := signer.public_key.fingerprint) in policy.revoked:
+    """Raise UsageError if the policy revokes the key that is about to sign."""
+    fingerprint = signer.public_key.fingerprint
+    if fingerprint in policy.revoked:
         raise UsageError("revoked-key", f"your key {fingerprint} is revoked", "name another with --key")
 
 
 def add_attestations(
     path: Path, envelopes: Sequence[bytes], *, exhibit_id: str | None = None, policy: TrustPolicy | None = None
 ) -> Attached:
-    """`exhibit_id` is what the file must still be. Keys that `policy` knows never lose their place."""
-    open_file(path).close()
+    """Add those of the attestations that the exhibit does not have yet, and return what changed.
+
+    `exhibit_id` is the id that the file must still have. In a full exhibit, attestations are removed to make room,
+    but never those of the author or of a key that `policy` knows.
+    """
+    open_file(path).close()  # reports a missing or unreadable file as any other command would
     check_rewritable(path)
     real = real_path(path)
     with locked(real) as file:
@@ -60,15 +66,15 @@ def add_attestations(
         if exhibit_id not in (None, archive.signed.id):
             raise CannotRun("file-changed", f"{path} is no longer the exhibit that was checked", "try again")
         present = _statements(file, archive)
-        new = _fresh(envelopes, archive.signed.id, present)
-        evicted = _make_room(len(new), present, archive, policy or TrustPolicy())
+        new = _new_envelopes(envelopes, archive.signed.id, present)
+        evicted = _choose_evictions(len(new), present, archive, policy or TrustPolicy())
         if new:
             _rewrite(file, archive, new, evicted)
     return Attached(archive.signed.id, tuple(new), evicted)
 
 
 def _statements(file: BinaryIO, archive: Archive) -> dict[str, Signed | None]:
-    """None for junk: whatever is not a signed statement about this exhibit."""
+    """Return the exhibit's attestations by digest, with None for any that is not a signed statement about it."""
 
     def read(member: container.Member) -> Signed | None:
         try:
@@ -77,11 +83,16 @@ def _statements(file: BinaryIO, archive: Archive) -> dict[str, Signed | None]:
         except ExhibitError:
             return None
 
-    return {digest: read(each) for digest, each in container.below(archive.members, container.ATTESTATIONS).items()}
+    members = container.below(archive.members, container.ATTESTATIONS)
+    return {digest: read(member) for digest, member in members.items()}
 
 
-def _fresh(envelopes: Sequence[bytes], exhibit_id: str, present: Mapping[str, Signed | None]) -> dict[str, bytes]:
-    seen, new = set(present.values()), {}
+def _new_envelopes(
+    envelopes: Sequence[bytes], exhibit_id: str, present: Mapping[str, Signed | None]
+) -> dict[str, bytes]:
+    """Return, by digest, the envelopes whose statements are not present yet, each statement once."""
+    seen = set(present.values())
+    new = {}
     for envelope in envelopes:
         signed = read_statement_about(envelope, exhibit_id)
         if signed not in seen:
@@ -90,30 +101,37 @@ def _fresh(envelopes: Sequence[bytes], exhibit_id: str, present: Mapping[str, Si
     return new
 
 
-def _make_room(
-    places: int, present: Mapping[str, Signed | None], archive: Archive, policy: TrustPolicy
+def _choose_evictions(
+    new_count: int, present: Mapping[str, Signed | None], archive: Archive, policy: TrustPolicy
 ) -> tuple[str, ...]:
-    """Anyone can fill an exhibit, and that must not keep a witness out."""
-    excess = len(present) + places - limits.MAX_ATTESTATIONS
+    """Return the digests of the attestations to remove so that `new_count` more fit.
+
+    Anyone can fill an exhibit with attestations, and that must not keep a witness out.
+    """
+    excess = len(present) + new_count - limits.MAX_ATTESTATIONS
     if excess <= 0:
         return ()
     known = {archive.signed.signer.fingerprint, *(grant.fingerprint for grant in policy.grants)} - policy.revoked
     signers = {digest: signed.signer.fingerprint for digest, signed in present.items() if signed}
-    held = Counter(signers.values())
-    spare = [digest for digest in present if signers.get(digest) not in known]
-    if len(spare) < excess:
+    count_by_signer = Counter(signers.values())
+    removable = [digest for digest in present if signers.get(digest) not in known]
+    if len(removable) < excess:
         message = f"an exhibit holds {limits.MAX_ATTESTATIONS} attestations, and no stranger's is left to make room"
         raise CannotRun("too-many-attestations", message, "keep this one beside the exhibit, with `exf witness -o`")
-    # Junk first, then the keys that hold most. Ties go by lot, so that a stranger cannot choose whom they push out.
-    random.shuffle(spare)
-    spare.sort(key=lambda digest: (digest in signers, -held[signers.get(digest, "")]))
-    return tuple(spare[:excess])
+    # Invalid ones go first, then those of the keys that have most. Ties are broken at random, so that a stranger
+    # cannot choose whom they push out.
+    random.shuffle(removable)
+    removable.sort(key=lambda digest: (digest in signers, -count_by_signer[signers.get(digest, "")]))
+    return tuple(removable[:excess])
 
 
 def _rewrite(file: BinaryIO, archive: Archive, new: Mapping[str, bytes], evicted: Sequence[str]) -> None:
+    """Replace the file with a copy that has the new attestations and lacks the evicted ones."""
     # Attestations come last, so each blob keeps its offset, and a replay that is reading one is not disturbed.
     blobs = {digest: container.chunks(file, member) for digest, member in archive.blobs.items()}
     old = container.below(archive.members, container.ATTESTATIONS)
-    kept = {digest: container.chunks(file, member) for digest, member in old.items() if digest not in evicted}
+    attestations: dict[str, Iterable[bytes]] = {}
+    attestations |= {digest: container.chunks(file, member) for digest, member in old.items() if digest not in evicted}
+    attestations |= {digest: [envelope] for digest, envelope in new.items()}
     with successor(file, archive.path) as output:
-        write_archive(output, archive.envelope, blobs, {**kept, **{digest: [data] for digest, data in new.items()}})
+        write_archive(output, archive.envelope, blobs, attestations)

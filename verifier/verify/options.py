@@ -7,8 +7,8 @@ from pathlib import Path
 
 @dataclass(frozen=True, kw_only=True)
 class ReplayOptions:
-    """`python` asks for an independent replay."""
+    """The verifier's choices for one replay. The defaults repeat what the author did."""
 
-    reruns: int | None = None
-    python: str | None = None
-    blob_folders: Sequence[Path] = ()
+    reruns: int | None = None  # runs on each side, in place of the claim's own number
+    python: str | None = None  # a toolchain on this machine, which makes the replay independent
+    blob_folders: Sequence[Path] = ()  # where to look for the blobs that a thin exhibit leaves out

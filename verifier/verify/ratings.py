@@ -1,4 +1,4 @@
-"""The signed scores that an exhibit carries, each with the standing of its signer."""
+"""The signed scores that an exhibit carries, each with how far its signer is trusted."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,23 +14,36 @@ from verifier.support.wording import counted
 
 @dataclass(frozen=True)
 class Rating:
+    """One signed measure of the tests' strength. `name` is what the verifier's policy calls its signer."""
+
     signed: SignedStrength
     standing: Standing
     name: str | None
 
     @property
     def score_text(self) -> str:
-        said = self.signed.strength
-        killed = f"{said.killed:,} of {counted(said.killed + said.survived, 'judged mutant')} killed"
-        return killed + (f", {said.not_run:,} not run" if said.not_run else "")
+        """The score in words, such as "7 of 9 judged mutants killed"."""
+        strength = self.signed.strength
+        judged = counted(strength.killed + strength.survived, "judged mutant")
+        text = f"{strength.killed:,} of {judged} killed"
+        if strength.not_run:
+            text += f", {strength.not_run:,} not run"
+        return text
 
     def fields(self) -> dict[str, Any]:
-        said: dict[str, Any] = msgspec.to_builtins(self.signed.strength)
-        return said | {"fingerprint": self.signed.signer.fingerprint, "name": self.name, "standing": self.standing}
+        """Return the rating as it appears in JSON output."""
+        strength: dict[str, Any] = msgspec.to_builtins(self.signed.strength)
+        return strength | {"fingerprint": self.signed.signer.fingerprint, "name": self.name, "standing": self.standing}
 
 
 def ratings_of(archive: Archive, policy: TrustPolicy, now: datetime) -> tuple[Rating, ...]:
-    """Trusted signers first, then the author, so that strangers cannot crowd them off the screen."""
-    newest_first = sorted(read_strengths(archive), key=lambda each: each.strength.created, reverse=True)
-    found = [Rating(each, *attester_standing(policy, each.signer, archive.signed.signer, now)) for each in newest_first]
-    return tuple(sorted(found, key=lambda each: (each.standing != "trusted", each.standing != "author")))
+    """Return the exhibit's ratings: those of trusted signers, then the author's, then the rest, each newest first.
+
+    In this order, strangers cannot crowd the others off the screen.
+    """
+    ratings = []
+    for signed in sorted(read_strengths(archive), key=lambda signed: signed.strength.created, reverse=True):
+        standing, name = attester_standing(policy, signed.signer, archive.signed.signer, now)
+        ratings.append(Rating(signed, standing, name))
+    ratings.sort(key=lambda rating: (rating.standing != "trusted", rating.standing != "author"))
+    return tuple(ratings)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from exhibit_format.envelope.archive import Archive, read_archive
 from exhibit_format.errors import ExhibitError, Untrusted
-from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.environment import NoEnvironment
 from exhibit_format.reader import Opened, open_archive
 from exhibit_format.trust.policy import TrustPolicy, Witness, weigh
+from verifier.ecosystems.registry import ecosystem_for
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven
 from verifier.support.wording import some_of
@@ -25,23 +26,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Checks:
-    """`replay` is None to judge the records alone. `belongs` may refuse an intact file, before trust is decided.
-
-    `replayer` does the replay elsewhere than in this process.
-    """
+    """What to check about an exhibit, and whom to trust."""
 
     policy: TrustPolicy
     now: datetime
-    replay: ReplayOptions | None = field(default_factory=ReplayOptions)
+    replay: ReplayOptions | None = field(default_factory=ReplayOptions)  # None judges the records alone
     accept_partial: bool = False
     check_index: bool = False
-    belongs: Callable[[Archive], None] | None = None
-    replayer: "Callable[[Opened, ReplayOptions], Replay] | None" = None
+    belongs: Callable[[Archive], None] | None = None  # may refuse an intact file, before trust is decided
+    replayer: "Callable[[Opened, ReplayOptions], Replay] | None" = None  # replays elsewhere than in this process
 
 
 @dataclass
 class Report:
-    """Filled in as far as verifying got. `error` is None only if all is well."""
+    """What verifying found, filled in as far as it got. `error` is None only if all is well."""
 
     path: Path
     archive: Archive | None = None
@@ -59,6 +57,7 @@ class Report:
 
 
 def verify_exhibit(path: Path, checks: Checks, context: Context) -> Report:
+    """Verify the file, and return the report. An ExhibitError is not raised, but goes into the report."""
     report = Report(path)
     try:
         _verify(report, checks, context)
@@ -68,7 +67,7 @@ def verify_exhibit(path: Path, checks: Checks, context: Context) -> Report:
 
 
 def open_verified(path: Path, policy: TrustPolicy, now: datetime) -> Opened:
-    """For jobs that go on to use the contents. Raises what `verify --no-replay` would report, short of the verdict."""
+    """Open an exhibit in order to use its contents. Raise what `verify --no-replay` would, short of the verdict."""
     return open_archive(read_archive(path), policy, now, keep_files=True)
 
 
@@ -81,52 +80,64 @@ def _verify(report: Report, checks: Checks, context: Context) -> None:
     report.ratings = ratings_of(archive, checks.policy, checks.now)
     case = opened.contents.case
     if case.judgement.verdict != "UNCERTAIN":  # a mission's FAILED is a finding too, which can be replayed
-        _look_further(report, opened, checks, context)
+        _check_admitted_claim(report, opened, checks, context)
     if case.judgement.reason:
         raise NotProven(case.judgement.reason, case.judgement.detail)
     if case.judgement.verdict == "PARTIAL" and not checks.accept_partial:
         raise NotProven("partial", case.judgement.detail, "add --accept partial if a failure without a fix will do")
 
 
-def _look_further(report: Report, opened: Opened, checks: Checks, context: Context) -> None:
-    case = opened.contents.case
-    rebuilt = checks.replay and checks.replay.python
-    report.warnings += remarks_on(
-        case, opened.predicate.run, opened.predicate.environment, {} if rebuilt else opened.contents.builds
-    )
+def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, context: Context) -> None:
+    """Add the remarks on the claim, and then check the index and replay it if those were asked for."""
+    predicate = opened.predicate
+    is_rebuilt = checks.replay is not None and bool(checks.replay.python)
+    authors_builds = {} if is_rebuilt else opened.contents.builds
+    report.warnings += remarks_on(opened.contents.case, predicate.run, predicate.environment, authors_builds)
     report.warnings += remarks_on_witnesses(opened)
     if checks.check_index:
         _check_index(report, opened)
     if checks.replay:
-        from verifier.verify.replay import replay
+        from verifier.verify.replay import replay  # judging the records alone needs no sandbox
 
-        report.replay = (checks.replayer or partial(replay, context=context))(opened, checks.replay)
-        if divergence := report.replay.divergence:
+        replayer = checks.replayer or partial(replay, context=context)
+        report.replay = replayer(opened, checks.replay)
+        divergence = report.replay.divergence
+        if divergence:
             message = f"the replay diverged: {divergence.detail}"
-            hint = f"it was packed on {opened.predicate.created[:10]}; the log of this run is {divergence.log}"
+            hint = f"it was packed on {predicate.created[:10]}; the log of this run is {divergence.log}"
             raise NotProven(divergence.reason, message, hint, {"log": str(divergence.log)})
 
 
 def remarks_on_witnesses(opened: Opened) -> list[str]:
-    machine = opened.predicate.host.machine
-    same = {
-        witness.name or witness.attestation.signer.fingerprint
-        for witness in opened.trust.witnesses
-        if machine and witness.standing != "author" and witness.attestation.testimony.host.machine == machine
-    }
-    return [f"a witness reports the author's own machine: {some_of(sorted(same))}"] if same else []
+    """Return a warning that names the witnesses who report the author's own machine, if any do."""
+    authors_machine = opened.predicate.host.machine
+    if not authors_machine:
+        return []
+    names = set()
+    for witness in opened.trust.witnesses:
+        if witness.standing != "author" and witness.attestation.testimony.host.machine == authors_machine:
+            names.add(witness.name or witness.attestation.signer.fingerprint)
+    if not names:
+        return []
+    return [f"a witness reports the author's own machine: {some_of(sorted(names))}"]
 
 
 def _check_index(report: Report, opened: Opened) -> None:
-    from verifier.ecosystems.python.index.check import check_index
-
+    """Compare the dependencies with this machine's package index, and raise Untrusted if one has other bytes there."""
     environment = opened.predicate.environment
-    wheels = (*environment.wheels, *environment.build_wheels) if isinstance(environment, PythonEnvironment) else ()
-    report.index = {finding.filename: finding.result for finding in check_index(list(dict.fromkeys(wheels)))}
-    results = {"differs", "not-listed", "built"}
-    found = {result: [name for name, its in report.index.items() if its == result] for result in results}
-    if found["differs"]:
-        message = f"your index has other bytes under the same name: {some_of(found['differs'])}"
-        raise Untrusted("index-mismatch", message, "ask the author where that wheel came from")
-    if unchecked := found["not-listed"] + found["built"]:
+    if isinstance(environment, NoEnvironment):
+        report.index = {}
+        return
+    results = ecosystem_for(environment).check_index(environment)
+    report.index = dict(results)
+
+    def files_that_are(wanted: str) -> list[str]:
+        return [filename for filename, result in results.items() if result == wanted]
+
+    differing = files_that_are("differs")
+    if differing:
+        message = f"your index has other bytes under the same name: {some_of(differing)}"
+        raise Untrusted("index-mismatch", message, "ask the author where that package came from")
+    unchecked = files_that_are("not-listed") + files_that_are("built")
+    if unchecked:
         report.warnings.append(f"your index does not list {some_of(unchecked)}, which stays the author's word")

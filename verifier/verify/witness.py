@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from exhibit_format.envelope import in_toto
 from exhibit_format.envelope.archive import Archive, read_archive
 from exhibit_format.envelope.keys import Signer
@@ -19,12 +21,15 @@ from verifier.verify.attach import add_attestations, refuse_revoked
 from verifier.verify.replay import Replay
 from verifier.verify.verifying import Checks, Report, verify_exhibit
 
-_LONGEST_DETAIL = 1000
+_MAX_DETAIL_LENGTH = 1000
 
 
 @dataclass(frozen=True)
 class Witnessed:
-    """`report.error` says what went wrong. A dissent, or a FAILED grade, has an attestation as well."""
+    """What a witness found, what it signed, and the file that this went into.
+
+    `report.error` says what went wrong. A dissent, or a FAILED grade, has an attestation as well as an error.
+    """
 
     report: Report
     attestation: Attestation | None = None
@@ -41,47 +46,64 @@ def witness_exhibit(
     output: Path | None = None,
     overwrite: bool = False,
 ) -> Witnessed:
-    """The attestation goes into the exhibit, or else into `output`. Like `verify_exhibit`, it reports its errors."""
+    """Verify the exhibit and sign what was seen. The attestation goes into `output`, or else into the exhibit.
+
+    A replay that diverges is signed only with `dissent`. An ExhibitError is not raised, but goes into the report.
+    """
     report = Report(path)
     try:
-        _check_witness(read_archive(path), signer, checks.policy)  # refusals come before minutes of replay
+        # These refusals come first, since a replay can take minutes.
+        _check_witness(read_archive(path), signer, checks.policy)
         check_attestation(path, output, overwrite=overwrite)
-        report = verify_exhibit(
-            path, replace(checks, policy=_for_a_witness(checks.policy), accept_partial=True), context
-        )
-        # An error after a replay is a divergence, or else a FAILED grade that was reproduced.
-        seen_for_itself = report.replay is not None and (dissent or not report.replay.divergence)
+        own_checks = replace(checks, policy=_for_a_witness(checks.policy), accept_partial=True)
+        report = verify_exhibit(path, own_checks, context)
         if report.archive:
             _weigh_witnesses(report, report.archive, checks)
-        if not report.opened or (report.error and not seen_for_itself):
+        if not report.opened or not _may_sign(report, dissent=dissent):
             return Witnessed(report)
         _check_witness(report.opened.archive, signer, checks.policy)  # the file may have changed in between
-        attestation = Attestation(signer.public_key, _testimony(report.opened, report.replay, signer, context))
-        envelope = sign_testimony(report.opened.id, attestation.testimony, signer)
+        testimony = _testimony(report.opened, report.replay, signer, context)
+        envelope = sign_testimony(report.opened.id, testimony, signer)
         if output:
             with writing_file(output, overwrite=overwrite) as file:
                 file.write(envelope)
         else:
             _write_into(report, report.opened.id, envelope, checks)
-        report.warnings += _on_own_machine(report.opened, attestation.testimony)
-        return Witnessed(report, attestation, output or path)
+        if _is_authors_machine(report.opened, testimony):
+            report.warnings.append("this is the author's own machine, which whoever verifies will be told")
+        return Witnessed(report, Attestation(signer.public_key, testimony), output or path)
     except ExhibitError as error:
         report.error = error
         return Witnessed(report)
 
 
+def _may_sign(report: Report, *, dissent: bool) -> bool:
+    """Return whether the report has a finding that the witness is willing to sign."""
+    if not report.error:
+        return True
+    if report.replay is None:
+        return False
+    # An error after a replay is a divergence, or else a FAILED grade that was reproduced.
+    return dissent or not report.replay.divergence
+
+
 def _for_a_witness(policy: TrustPolicy) -> TrustPolicy:
-    """A witness is there to see for itself, so what others saw stops it only if it asked about them."""
+    """Return the policy without its trust in other witnesses, unless it asks for some.
+
+    A witness is there to see for itself, so another's dissent should not stop it.
+    """
     if policy.min_witnesses or policy.vouch:
         return policy
     return replace(policy, grants=tuple(grant for grant in policy.grants if grant.role != "witness"))
 
 
 def _weigh_witnesses(report: Report, archive: Archive, checks: Checks) -> None:
+    """List the archive's witnesses in the report, as the user's whole policy sees them."""
     report.witnesses = weigh(checks.policy, archive.signed.signer, list(archive.attestations.values()), checks.now)
 
 
 def _check_witness(archive: Archive, signer: Signer, policy: TrustPolicy) -> None:
+    """Raise UsageError if the key is the author's, or is revoked."""
     fingerprint = signer.public_key.fingerprint
     if signer.public_key == archive.signed.signer:
         hint = "send the exhibit to someone else, who runs `exf witness` with a key of their own"
@@ -90,31 +112,40 @@ def _check_witness(archive: Archive, signer: Signer, policy: TrustPolicy) -> Non
 
 
 def _testimony(opened: Opened, replay: Replay | None, signer: Signer, context: Context) -> Testimony:
-    divergence = replay.divergence if replay else None
-    return Testimony(
+    """Return what the witness saw. Without a replay, that is only that the file is intact."""
+    sandbox = context.sandbox if replay and replay.sandbox else None
+    testimony = Testimony(
         witness=signer.public_key.openssh,
         created=in_toto.timestamp(),  # never `--at`, which is the clock of the policy alone
         producer=PRODUCER,
-        checked=replay.kind if replay else "integrity",
-        outcome=replay.outcome if replay else "intact",
-        host=describe_host(context.sandbox if replay and replay.sandbox else None, opened.predicate.salt),
-        python=replay.python if replay else None,
-        reruns=replay.reruns if replay else None,
-        verdict=replay.verdict if replay else None,
+        checked="integrity",
+        outcome="intact",
+        host=describe_host(sandbox, opened.predicate.salt),
+    )
+    if replay is None:
+        return testimony
+    divergence = replay.divergence
+    return structs.replace(
+        testimony,
+        checked=replay.kind,
+        outcome=replay.outcome,
+        python=replay.python,
+        reruns=replay.reruns,
+        verdict=replay.verdict,
         reason=divergence.reason if divergence else None,
-        detail=divergence.detail[:_LONGEST_DETAIL] if divergence else None,
+        detail=divergence.detail[:_MAX_DETAIL_LENGTH] if divergence else None,
     )
 
 
 def _write_into(report: Report, exhibit_id: str, envelope: bytes, checks: Checks) -> None:
+    """Add the attestation to the exhibit, and bring the report's witnesses up to date."""
     attached = add_attestations(report.path, [envelope], exhibit_id=exhibit_id, policy=checks.policy)
     _weigh_witnesses(report, read_archive(report.path), checks)
     if attached.evicted:
-        report.warnings.append(
-            f"the exhibit was full; {counted(len(attached.evicted), 'untrusted attestation')} made room"
-        )
+        evicted = counted(len(attached.evicted), "untrusted attestation")
+        report.warnings.append(f"the exhibit was full; {evicted} made room")
 
 
-def _on_own_machine(opened: Opened, testimony: Testimony) -> list[str]:
-    same = testimony.host.machine and testimony.host.machine == opened.predicate.host.machine
-    return ["this is the author's own machine, which whoever verifies will be told"] if same else []
+def _is_authors_machine(opened: Opened, testimony: Testimony) -> bool:
+    machine = testimony.host.machine
+    return bool(machine) and machine == opened.predicate.host.machine
