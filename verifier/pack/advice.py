@@ -34,7 +34,7 @@ HINTS = {
 
 
 def explain(trial: Trial, proposal: Proposal, environment_attempt: EnvironmentAttempt) -> tuple[str, str | None]:
-    judgement, run, tests = trial.judgement, trial.telling_run, environment_attempt.choice.tests
+    judgement, run, tests = trial.judgement, trial.objected_run, environment_attempt.choice.tests
     if run and run.ceiling:
         return judgement.detail, ceiling_hint(run.ceiling)
     if judgement.reason == "not-run" and run and (note := missing_ids_note(tests, run)):

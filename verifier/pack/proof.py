@@ -104,7 +104,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     message, advice = explain(trial, proposal, environment_attempt)
     if intake.checkout_differs and trial.judgement.reason in _MAY_COME_FROM_A_CONVERSION:
         advice = f"{advice}; or {_CONVERSION_HINT}" if advice else _CONVERSION_HINT
-    run = trial.telling_run if trial.judgement.reason != "passes-on-buggy" else None  # a pass has nothing to show
+    run = trial.objected_run if trial.judgement.reason != "passes-on-buggy" else None  # a pass has nothing to show
     log = context.cache.save_log(f"pack-{run.record.side}", run.log) if run else None
     return Proof(draft, case, message, advice, warnings, dropped, log, shrunk.minimized, secrets)
 

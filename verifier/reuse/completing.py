@@ -117,7 +117,7 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
         attachments=dict(trial.logs()),
         cites=(retester.opened.id,),
     )
-    run = trial.telling_run
+    run = trial.objected_run
     log = context.cache.save_log(f"retest-{run.record.side}", run.log) if run else None
     warnings = [] if judgement.reason else remarks_on(case, old.run, environment, harness.builds)
     return Proof(draft, case, judgement.detail, None, warnings, {}, log)

@@ -30,7 +30,7 @@ class Trial:
     judgement: Judgement
 
     @property
-    def telling_run(self) -> Run | None:
+    def objected_run(self) -> Run | None:
         """The run that the judge objected to, if it objected to one."""
         side, number = self.judgement.side, self.judgement.run
         if not side or not number:
@@ -111,7 +111,7 @@ def _is_final(trial: Trial) -> bool:
     """Return whether the first runs already settle that the claim is not proven."""
     if trial.judgement.reason == "not-run":
         # Without a run to object to, the judge only misses the runs that are still to come.
-        return trial.telling_run is not None
+        return trial.objected_run is not None
     return trial.judgement.reason in _FINAL_REASONS
 
 

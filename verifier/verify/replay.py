@@ -81,7 +81,7 @@ def _replay_flip(opened: Opened, case: FlipCase, options: ReplayOptions, context
     difference = _flip_difference(case.judgement, trial.judgement)
     if difference:
         reason, detail = difference
-        run = trial.telling_run or trial.runs[BUGGY][0]
+        run = trial.objected_run or trial.runs[BUGGY][0]
         log = context.cache.save_log(f"replay-{run.record.side}", run.log)
         divergence = Divergence(reason, detail + missing_ids_note(claim.tests, run), log)
     return Replay(
