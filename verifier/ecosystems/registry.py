@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.environment import NoEnvironment
+from verifier.ecosystems.capabilities import Capabilities
 from verifier.ecosystems.interfaces import Ecosystem, Environment, EnvironmentSummary, Runner, RunSettings
 
 
@@ -25,9 +26,16 @@ def _pytest() -> Runner:
     return PytestRunner()
 
 
+def _python_capabilities(environment: Environment) -> Capabilities:
+    from verifier.ecosystems.python.capabilities import PythonCapabilities
+
+    return PythonCapabilities(environment)
+
+
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem]] = {"cpython": _python}
 RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest}
+CAPABILITIES: dict[str, Callable[[Environment], Capabilities]] = {"cpython": _python_capabilities}  # optional
 
 
 def kind_of(part: Struct) -> str:
@@ -43,6 +51,13 @@ def ecosystem_for(environment: Environment) -> Ecosystem:
 def runner_for(settings: RunSettings) -> Runner:
     """Return the runner for this kind of run."""
     return RUNNERS[kind_of(settings)]()
+
+
+def capabilities_for(environment: Environment | NoEnvironment) -> Capabilities:
+    """Return the optional capabilities of an environment. One whose ecosystem is not in `CAPABILITIES` has none."""
+    if isinstance(environment, NoEnvironment) or kind_of(environment) not in CAPABILITIES:
+        return Capabilities()
+    return CAPABILITIES[kind_of(environment)](environment)
 
 
 def require_environment(environment: Environment | NoEnvironment) -> Environment:
