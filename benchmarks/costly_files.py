@@ -18,7 +18,7 @@ from conformance.generator.signing import AUTHOR, envelope
 from conformance.generator.zip_bytes import Member
 from exhibit_format import limits
 from exhibit_format.envelope import dsse
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.model.collection import IndexPredicate, sign_index
 
 Recipe = tuple[str, Callable[[], Draft]]

@@ -21,7 +21,7 @@ from benchmarks.costly_files import INSIDE, OVER_TARGET, PAST, PAST_AT_REPLAY, c
 from benchmarks.costly_views import TO_SHOW
 from conformance.generator.draft import Draft, build
 from conformance.generator.signing import AUTHOR
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.limits import MAX_COLLECTION_MEMBERS
 from exhibit_format.model.collection import INDEX
 from verifier.collection import add_to_collection

@@ -3,37 +3,52 @@
 The names below are the public API. Every module of this package is private, and may change in any release.
 """
 
-from exhibit_format.envelope.keys import PrivateKey, PublicKey, Signer
+from exhibit_format.envelope.keys import PublicKey, Signer
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import write_pack
 from exhibit_format.git.source import State
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import PytestRun, PythonEnvironment, Runtime, Wheel
+from exhibit_format.model.environment import Project, PytestRun, PythonEnvironment, Runtime, TreeRef, Wheel
 from exhibit_format.model.flip import FlipClaim
 from exhibit_format.model.host import Host
+from exhibit_format.model.records import Collection as CollectionRecord
+from exhibit_format.model.records import Failure, Phase, RunRecord, TestRecord, Trace
 from exhibit_format.model.wheels import wheel_blob
 from exhibit_format.reader import VerifiedExhibit, open_exhibit
+from exhibit_format.rules.evidence import Records
+from exhibit_format.rules.flip1.judge import Judgement
 from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.version import __version__
-from exhibit_format.writer import Draft, add_files, build_exhibit, side_ids
+from exhibit_format.writer import Draft, add_files, build_exhibit, judge_draft, side_ids
 
 __all__ = [
     "BlobFile",
     "CannotRun",
+    "CollectionRecord",
     "Draft",
     "ExhibitError",
+    "Failure",
     "FlipClaim",
     "Host",
+    "Judgement",
     "ObjectStore",
+    "Phase",
     "PrivateKey",
+    "Project",
     "PublicKey",
     "PytestRun",
     "PythonEnvironment",
+    "Records",
     "Rejected",
+    "RunRecord",
     "Runtime",
     "Signer",
     "State",
+    "TestRecord",
+    "Trace",
+    "TreeRef",
     "TrustPolicy",
     "Untrusted",
     "UsageError",
@@ -42,6 +57,7 @@ __all__ = [
     "__version__",
     "add_files",
     "build_exhibit",
+    "judge_draft",
     "open_exhibit",
     "side_ids",
     "wheel_blob",

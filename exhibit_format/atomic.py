@@ -12,14 +12,16 @@ _OPEN_FILES = "/proc/self/fd"
 
 
 def replacing(path: Path, *, overwrite: bool = True, mode: int = 0o666) -> AbstractContextManager[BinaryIO]:
-    """The file appears under its name only when the block ends well. May raise FileExistsError.
+    """Open a file for writing that appears at `path` only if the block ends well. May raise FileExistsError.
 
     Meanwhile this process can open it again by its `name`. An error in writing has `path` as its `filename`.
     """
-    return (_unnamed if _has_unnamed_files(path.parent) else _hidden)(path, overwrite, mode)
+    if _has_unnamed_files(path.parent):
+        return _unnamed(path, overwrite, mode)
+    return _hidden(path, overwrite, mode)
 
 
-class _Draft(io.FileIO):
+class _PendingFile(io.FileIO):
     """An open file whose write errors, such as a full disk, name the path that it is meant for."""
 
     def __init__(self, descriptor: int, name: str, destination: Path) -> None:
@@ -34,6 +36,7 @@ class _Draft(io.FileIO):
 
 @contextmanager
 def _errors_naming(path: Path) -> Iterator[None]:
+    """Make `path` the `filename` of any OSError."""
     try:
         yield
     except OSError as error:
@@ -41,6 +44,7 @@ def _errors_naming(path: Path) -> Iterator[None]:
 
 
 def _has_unnamed_files(folder: Path) -> bool:
+    """Return whether a file without a name can be made in the folder, and be given one later."""
     if not hasattr(os, "O_TMPFILE") or not os.path.isdir(_OPEN_FILES):
         return False
     try:
@@ -52,9 +56,9 @@ def _has_unnamed_files(folder: Path) -> bool:
 
 @contextmanager
 def _unnamed(path: Path, overwrite: bool, mode: int) -> Iterator[BinaryIO]:
-    """Of a file without a name, not even SIGKILL leaves anything."""
+    """Write to a file that has no name until it is complete, so that not even SIGKILL leaves anything."""
     descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, mode)
-    with io.BufferedRandom(_Draft(descriptor, f"{_OPEN_FILES}/{descriptor}", path)) as file:
+    with io.BufferedRandom(_PendingFile(descriptor, f"{_OPEN_FILES}/{descriptor}", path)) as file:
         yield file
         _flush(file, path)
         try:
@@ -62,9 +66,9 @@ def _unnamed(path: Path, overwrite: bool, mode: int) -> Iterator[BinaryIO]:
         except FileExistsError:
             if not overwrite:
                 raise
-            with _draft_beside(path) as draft:  # Linux cannot link over a name
-                _link(file, draft)
-                draft.replace(path)
+            with _temporary_name_beside(path) as temporary:  # Linux cannot link over a name
+                _link(file, temporary)
+                temporary.replace(path)
 
 
 def _link(file: BinaryIO, path: Path) -> None:
@@ -74,26 +78,28 @@ def _link(file: BinaryIO, path: Path) -> None:
 
 @contextmanager
 def _hidden(path: Path, overwrite: bool, mode: int) -> Iterator[BinaryIO]:
-    with _draft_beside(path) as draft:
+    """Write to a hidden file beside the path, and rename it when it is complete."""
+    with _temporary_name_beside(path) as temporary:
         with _errors_naming(path):
-            descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode)
-        with io.BufferedRandom(_Draft(descriptor, str(draft), path)) as file:
+            descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode)
+        with io.BufferedRandom(_PendingFile(descriptor, str(temporary), path)) as file:
             yield file
             _flush(file, path)
         if overwrite:
-            draft.replace(path)
+            temporary.replace(path)
         else:
-            _name_without_replacing(draft, path)
+            _name_without_replacing(temporary, path)
 
 
 @contextmanager
-def _draft_beside(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".exf-{os.urandom(8).hex()}.part")
+def _temporary_name_beside(path: Path) -> Iterator[Path]:
+    """Provide an unused hidden path in the same folder, and remove what is there afterwards."""
+    temporary = path.with_name(f".exf-{os.urandom(8).hex()}.part")
     try:
-        yield draft
+        yield temporary
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def _flush(file: BinaryIO, path: Path) -> None:
@@ -102,11 +108,12 @@ def _flush(file: BinaryIO, path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def _name_without_replacing(draft: Path, path: Path) -> None:
+def _name_without_replacing(temporary: Path, path: Path) -> None:
+    """Give the file its final name. Raise FileExistsError if that is taken."""
     try:
-        os.link(draft, path)
+        os.link(temporary, path)
     except OSError as error:
         if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.ENOSYS):
             raise
         path.open("xb").close()  # a file system without hard links: reserve the name, then move in
-        draft.replace(path)
+        temporary.replace(path)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 
 class ExhibitError(Exception):
-    """`reason` is a stable code, `message` one line for people, and `hint` their next move."""
+    """The base of exf's errors. `reason` is a stable code, `message` a line for people, and `hint` their next move."""
 
     status: ClassVar[str]
 

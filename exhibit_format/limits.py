@@ -28,5 +28,6 @@ MAX_COLLECTION_INDEXES = 200_000  # one for each member, and as many changes of 
 
 
 def enforce(amount: int, limit: int, what: str) -> None:
+    """Raise `Rejected` if the amount is above the limit. `what` names the amount in the message."""
     if amount > limit:
         raise Rejected("limit-exceeded", f"{what} is {amount:,}, above the limit of {limit:,}")

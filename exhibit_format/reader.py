@@ -35,20 +35,24 @@ class Opened:
 
     @property
     def flip(self) -> FlipCase:
-        """For jobs that make sense only for a bug and its fix."""
-        if not isinstance(case := self.contents.case, FlipCase):
+        """The flip's case. Raises `UsageError` for a mission, for commands that need a bug and its fix."""
+        case = self.contents.case
+        if not isinstance(case, FlipCase):
             message = f"{self.archive.path} grades an agent's mission, and this job needs the exhibit of a bug"
             raise UsageError("not-a-flip", message, "verify, witness, show, unpack and shell work on a mission")
         return case
 
 
 def open_archive(archive: Archive, policy: TrustPolicy, now: datetime | None = None, *, keep_files: bool) -> Opened:
+    """Decide whether an intact archive meets the policy, then read and judge its contents."""
     # Step 7. Ahead of decompression, so that a stranger's bytes never reach zstd.
-    trust = decide(policy, archive.signed.signer, list(archive.attestations.values()), now or datetime.now(UTC))
+    attestations = list(archive.attestations.values())
+    trust = decide(policy, archive.signed.signer, attestations, now or datetime.now(UTC))
     return open_trusted(archive, trust, keep_files=keep_files)
 
 
 def open_trusted(archive: Archive, trust: Trust, *, keep_files: bool) -> Opened:
+    """Read and judge the contents of an archive whose trust has been settled."""
     predicate = read_predicate(archive.statement, archive.header)  # step 8
     members = archive.blobs
     blobs = {
@@ -56,7 +60,8 @@ def open_trusted(archive: Archive, trust: Trust, *, keep_files: bool) -> Opened:
         for blob in predicate.blobs
         if blob.sha256 in members
     }
-    return Opened(archive, trust, predicate, blobs, read_contents(predicate, blobs, keep_files=keep_files))
+    contents = read_contents(predicate, blobs, keep_files=keep_files)  # steps 9 to 15
+    return Opened(archive, trust, predicate, blobs, contents)
 
 
 class VerifiedExhibit:
@@ -71,46 +76,57 @@ class VerifiedExhibit:
 
     @property
     def id(self) -> str:
+        """The SHA-256 of the signed statement, in hex."""
         return self._opened.id
 
     @property
     def author(self) -> PublicKey:
+        """The key that signed the exhibit."""
         return self._opened.archive.signed.signer
 
     @property
     def witnesses(self) -> frozenset[PublicKey]:
         """The trusted keys, other than the author's, that reproduced the claim."""
-        return frozenset(each.attestation.signer for each in self._opened.trust.witnesses if each.counts)
+        return frozenset(witness.attestation.signer for witness in self._opened.trust.witnesses if witness.counts)
 
     @property
     def claim(self) -> str:
+        """The claim in the author's words."""
         return self._opened.predicate.claim.text
 
     @property
     def verdict(self) -> Verdict:
+        """What the rules make of the records."""
         return self._opened.contents.case.judgement.verdict
 
     @property
     def reason(self) -> str | None:
+        """The code that says why the verdict is UNCERTAIN or FAILED, or None."""
         return self._opened.contents.case.judgement.reason
 
     @property
     def tests(self) -> tuple[str, ...]:
+        """The ids of the tests that the claim names."""
         return self._opened.predicate.claim.tests
 
     @property
     def states(self) -> dict[str, State]:
+        """The tree and the commit of each state, by its name."""
         return dict(self._opened.predicate.source.states)
 
     def paths(self, state: str) -> list[str]:
-        """The files and links of one state, as it was committed."""
+        """Return the paths of the files and links of one state, as it was committed."""
         tree = self._opened.contents.states[state]
         return [path for path, entry in tree.files.items() if entry.oid in tree.objects.blobs]
 
     def read(self, state: str, path: str) -> bytes:
+        """Return the bytes of one file of a state."""
         return self._opened.contents.states[state].read(path)
 
 
 def open_exhibit(path: str | os.PathLike[str], *, trust: TrustPolicy, now: datetime | None = None) -> VerifiedExhibit:
-    """Raises `Rejected`, `Untrusted`, `CannotRun` for a kind this version does not know, or `UsageError`."""
+    """Return the exhibit in a file, if it is intact and meets the policy at the time `now`.
+
+    Raises `Rejected`, `Untrusted`, `CannotRun` for a kind this version does not know, or `UsageError`.
+    """
     return VerifiedExhibit(open_archive(read_archive(Path(path)), trust, now, keep_files=True))

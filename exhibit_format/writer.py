@@ -14,6 +14,7 @@ from exhibit_format.contents import essential_blobs, read_builds
 from exhibit_format.envelope import in_toto
 from exhibit_format.envelope.archive import read_archive, write_archive
 from exhibit_format.envelope.keys import Signer
+from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import write_pack
@@ -26,7 +27,6 @@ from exhibit_format.model.provenance import Provenance
 from exhibit_format.model.statement import EXHIBIT_TYPE, Claim, Predicate, required_features, subjects
 from exhibit_format.reader import open_archive
 from exhibit_format.rules.flip1.judge import Judgement
-from exhibit_format.rules.mission1.judge import Grade
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from exhibit_format.trust.policy import TrustPolicy
@@ -120,8 +120,8 @@ def side_ids(draft: Draft) -> dict[str, str]:
     return _sides_of(draft).ids
 
 
-def judge_draft(draft: Draft) -> Judgement | Grade:
-    """Return what the claim's rules make of the draft's evidence, whatever verdict the claim states so far.
+def judge_draft(draft: Draft) -> Judgement:
+    """Return what the rules make of the evidence in a flip's draft, whatever verdict the claim states so far.
 
     Raise `Rejected` if the records are malformed or are about other trees.
     """
@@ -131,7 +131,10 @@ def judge_draft(draft: Draft) -> Judgement | Grade:
     builds = read_builds(draft.environment, sides, blobs, keep_files=False)
     evidence_objects = ObjectStore()
     evidence = read_tree(evidence_objects, add_files(evidence_objects, draft.evidence))
-    return rules.judge(draft.claim, sides, rules.read_records(evidence, sides), builds)
+    judgement = rules.judge(draft.claim, sides, rules.read_records(evidence, sides), builds)
+    if not isinstance(judgement, Judgement):
+        raise UsageError("not-a-flip", "judge_draft judges only the draft of a flip")
+    return judgement
 
 
 def _sides_of(draft: Draft) -> Sides:

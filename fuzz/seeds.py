@@ -22,7 +22,7 @@ from conformance.generator.witnesses import attestation
 from conformance.suite import INDEX, VECTORS, read_archive
 from exhibit_format import ExhibitError
 from exhibit_format.envelope import container, strict_json
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.model import collection
 from verifier.sandbox.guest import frames
 

@@ -15,7 +15,10 @@ from exhibit_format.trust.attestations import Attestation, read_attestation
 
 @dataclass(frozen=True)
 class Archive:
-    """Says nothing of trust, or of what the blobs hold. `attestations` has the readable ones, by digest."""
+    """An exhibit whose container, signature and digests hold. Its trust and its blobs' contents are unchecked.
+
+    `attestations` has the witnesses' attestations that could be read, by digest.
+    """
 
     path: Path
     envelope: bytes
@@ -27,16 +30,18 @@ class Archive:
 
     @property
     def blobs(self) -> dict[str, Member]:
+        """The members that are blobs, by digest."""
         return container.below(self.members, BLOBS)
 
     @property
     def other_attestations(self) -> dict[str, Member]:
-        """Junk, and kinds that a later version may know."""
+        """The attestations that are not a witness's, by digest: junk, or of another kind."""
         every = container.below(self.members, ATTESTATIONS)
         return {digest: member for digest, member in every.items() if digest not in self.attestations}
 
 
 def read_archive(path: Path) -> Archive:
+    """Return the archive in a file. Raise `Rejected` unless it is intact."""
     with open_file(path) as file:
         members = container.read_members(file)  # step 1
         limits.enforce(members[0].size, limits.MAX_ENVELOPE_BYTES, "the size of the envelope")
@@ -53,7 +58,7 @@ def read_archive(path: Path) -> Archive:
 def write_archive(
     file: BinaryIO, envelope: bytes, blobs: Mapping[str, Iterable[bytes]], attestations: Mapping[str, Iterable[bytes]]
 ) -> None:
-    """Both mappings are by SHA-256."""
+    """Write an exhibit's container. Both mappings give the chunks of a member by its SHA-256."""
     limits.enforce(len(blobs), limits.MAX_BLOBS, "the number of blobs")
     limits.enforce(len(attestations), limits.MAX_ATTESTATIONS, "the number of attestations")
     members: list[tuple[str, Iterable[bytes]]] = [(STATEMENT, [envelope])]
@@ -63,18 +68,22 @@ def write_archive(
 
 
 def open_file(path: Path) -> BinaryIO:
+    """Open a regular file for reading, or raise a `UsageError` that says why that cannot be done."""
     try:
         if path.is_file():
             return path.open("rb")
     except OSError as error:
         raise UsageError("unreadable-file", f"{path} cannot be read: {error.strerror}") from None
+    if path.is_dir():
+        raise UsageError("not-a-file", f"{path} is not a regular file")
     if path.exists():
-        hint = None if path.is_dir() else "an exhibit is not read in order, so save a stream to a file first"
+        hint = "an exhibit is not read in order, so save a stream to a file first"
         raise UsageError("not-a-file", f"{path} is not a regular file", hint)
     raise UsageError("missing-file", f"{path} does not exist")
 
 
 def _check_blobs(file: BinaryIO, present: Mapping[str, Member], header: Header) -> None:
+    """Reject a blob that the statement does not pin with this size and digest."""
     sizes = {pin.sha256: pin.size for pin in header.blobs}
     for digest, member in present.items():
         if digest not in sizes:
@@ -87,6 +96,7 @@ def _check_blobs(file: BinaryIO, present: Mapping[str, Member], header: Header) 
 def _read_attestations(
     file: BinaryIO, members: Mapping[str, Member], exhibit_id: str
 ) -> Iterator[tuple[str, Attestation]]:
+    """Yield the digest and the attestation of each member that is a witness's statement about this exhibit."""
     for digest, member in members.items():
         container.check_digest(file, member, digest)
         if member.size <= limits.MAX_ENVELOPE_BYTES:

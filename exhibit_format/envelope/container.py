@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from exhibit_format import limits
-from exhibit_format.ahead import made_ahead
+from exhibit_format.envelope.ahead import made_ahead
 from exhibit_format.errors import Rejected
 from exhibit_format.git.objects import CHUNK_BYTES
 
@@ -22,12 +22,17 @@ STATEMENT, BLOBS, ATTESTATIONS = "statement.dsse.json", "blobs/", "attestations/
 _LATER_NAME = re.compile(rb"blobs/[0-9a-f]{64}|attestations/[0-9a-f]{64}\.json")
 _LOCAL_MAGIC = b"PK\x03\x04"
 _LOCAL_BYTES, _LOCAL_EXTRA_BYTES = 30, 20
-_ZIP64_VERSION, _MADE_BY_UNIX, _UTF8_NAMES, _FIRST_DAY = 45, 0x0300, 0x0800, 0x0021
-_SEE_ZIP64 = 0xFFFFFFFF
+_ZIP64_VERSION = 45
+_MADE_BY_UNIX = 0x0300
+_UTF8_NAMES = 0x0800
+_FIRST_DAY = 0x0021  # 1 January 1980, the earliest date that ZIP has
+_SEE_ZIP64 = 0xFFFFFFFF  # in place of a size or an offset, which is then in the ZIP64 extra field
 _FRESH_COPY = "ask the sender for a fresh copy"
 
 
 class Member(NamedTuple):
+    """One file in the container."""
+
     name: str
     size: int
     crc: int
@@ -35,6 +40,7 @@ class Member(NamedTuple):
 
     @property
     def offset(self) -> int:
+        """Where the member's data begins."""
         return self.header_offset + _LOCAL_BYTES + len(self.name) + _LOCAL_EXTRA_BYTES
 
 
@@ -49,17 +55,18 @@ def write_container(file: BinaryIO, contents: Iterable[tuple[str, Iterable[bytes
             crc = zlib.crc32(chunk, crc)
             file.write(chunk)
         members.append(member._replace(size=file.tell() - member.offset, crc=crc))
-        file.seek(member.header_offset)
+        file.seek(member.header_offset)  # only now are the size and the checksum known
         file.write(_local_header(members[-1]))
         file.seek(0, os.SEEK_END)
     file.write(_directory(members, file.tell()))
 
 
 def read_members(file: BinaryIO) -> list[Member]:
-    """Check every byte that is not a member's data."""
+    """Return the container's members, having checked every byte that is not a member's data."""
     end = file.seek(0, os.SEEK_END)
     file.seek(0)
-    if file.read(4) != _LOCAL_MAGIC or file.read(_LOCAL_BYTES - 4 + len(STATEMENT))[26:] != STATEMENT.encode():
+    start = file.read(_LOCAL_BYTES + len(STATEMENT))
+    if not start.startswith(_LOCAL_MAGIC) or start[_LOCAL_BYTES:] != STATEMENT.encode():
         raise Rejected("not-an-exhibit", "this file is not an exhibit", "`exf pack` makes exhibits, named *.exf")
     members: list[Member] = []
     position = 0
@@ -74,18 +81,25 @@ def read_members(file: BinaryIO) -> list[Member]:
     directory = _directory(members, position)
     file.seek(position)
     if file.read(len(directory) + 1) != directory:
-        raise _bad("it is cut short" if end - position < len(directory) else "its directory does not match its members")
+        is_cut_short = end - position < len(directory)
+        raise _bad("it is cut short" if is_cut_short else "its directory does not match its members")
     limits.enforce(len(below(members, BLOBS)), limits.MAX_BLOBS, "the number of blobs")
     limits.enforce(len(below(members, ATTESTATIONS)), limits.MAX_ATTESTATIONS, "the number of attestations")
     return members
 
 
 def below(members: Sequence[Member], folder: str) -> dict[str, Member]:
-    """The members of one folder, by the digest that names them."""
-    return {member.name[len(folder) :][:64]: member for member in members if member.name.startswith(folder)}
+    """Return the members of one folder, by the digest that names them."""
+    found = {}
+    for member in members:
+        if member.name.startswith(folder):
+            digest = member.name.removeprefix(folder).removesuffix(".json")
+            found[digest] = member
+    return found
 
 
 def chunks(file: BinaryIO, member: Member) -> Iterator[bytes]:
+    """Yield a member's data, and raise `Rejected` at its end if the checksum does not match."""
     crc = 0
     for start in range(0, member.size, CHUNK_BYTES):
         file.seek(member.offset + start)
@@ -97,6 +111,7 @@ def chunks(file: BinaryIO, member: Member) -> Iterator[bytes]:
 
 
 def check_digest(file: BinaryIO, member: Member, sha256: str) -> None:
+    """Reject a member whose data does not have this SHA-256."""
     digest = hashlib.sha256()
     with made_ahead(chunks(file, member), member.size) as checked:
         for chunk in checked:
@@ -106,17 +121,21 @@ def check_digest(file: BinaryIO, member: Member, sha256: str) -> None:
 
 
 def _read_local_header(file: BinaryIO, position: int) -> Member | None:
+    """Return the member whose header is at this position, or None if the members have ended."""
     file.seek(position)
     fixed = file.read(_LOCAL_BYTES)
     if not fixed.startswith(_LOCAL_MAGIC):
         return None
-    name = file.read(int.from_bytes(fixed[26:28], "little"))
+    name_length = int.from_bytes(fixed[26:28], "little")
+    name = file.read(name_length)
     extra = file.read(_LOCAL_EXTRA_BYTES)
     if len(extra) < _LOCAL_EXTRA_BYTES:
         raise _bad("it is cut short")
-    if not (_LATER_NAME.fullmatch(name) if position else name == STATEMENT.encode()):
+    is_allowed = name == STATEMENT.encode() if position == 0 else _LATER_NAME.fullmatch(name)
+    if not is_allowed:
         raise _bad(f"it has a member named {name[:100].decode(errors='replace')!r}")
-    crc, size = int.from_bytes(fixed[14:18], "little"), int.from_bytes(extra[4:12], "little")
+    crc = int.from_bytes(fixed[14:18], "little")
+    size = int.from_bytes(extra[4:12], "little")
     member = Member(name.decode(), size, crc, position)
     if fixed + name + extra != _local_header(member):
         raise _bad(f"the header of {member.name} is not in its one allowed form")
@@ -124,6 +143,8 @@ def _read_local_header(file: BinaryIO, position: int) -> Member | None:
 
 
 def _check_place(member: Member, previous: Member) -> None:
+    """Reject a member that is out of order: the statement, then blobs, then attestations, each by name."""
+
     def place(name: str) -> tuple[bool, bool, str]:
         return name != STATEMENT, name.startswith(ATTESTATIONS), name
 
@@ -132,6 +153,7 @@ def _check_place(member: Member, previous: Member) -> None:
 
 
 def _shared_fields(member: Member, extra_bytes: int) -> bytes:
+    """Return the fields that a member's local header and its central header have in common."""
     fixed = (_ZIP64_VERSION, _UTF8_NAMES, 0, 0, _FIRST_DAY)
     return struct.pack("<5H3I2H", *fixed, member.crc, _SEE_ZIP64, _SEE_ZIP64, len(member.name), extra_bytes)
 
@@ -149,7 +171,9 @@ def _central_header(member: Member) -> bytes:
 
 
 def _directory(members: Sequence[Member], offset: int) -> bytes:
-    headers, count = b"".join(map(_central_header, members)), len(members)
+    """Return all that follows the members: the central directory, which starts at `offset`, and the end records."""
+    headers = b"".join(map(_central_header, members))
+    count = len(members)
     versions = (_MADE_BY_UNIX | _ZIP64_VERSION, _ZIP64_VERSION)
     end64 = b"PK\x06\x06" + struct.pack("<Q2H2I4Q", 44, *versions, 0, 0, count, count, len(headers), offset)
     locator = b"PK\x06\x07" + struct.pack("<IQI", 0, offset + len(headers), 1)

@@ -36,27 +36,34 @@ class Signed:
 
     @property
     def id(self) -> str:
+        """The SHA-256 of the payload, which for an exhibit is its id."""
         return hashlib.sha256(self.payload).hexdigest()
 
 
 def signed_bytes(payload_type: str, payload: bytes) -> bytes:
+    """Return the bytes that a signature covers: DSSE's pre-authentication encoding."""
     kind = payload_type.encode()
     return b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload)
 
 
 def seal(payload: bytes, signer: Signer) -> bytes:
+    """Sign a payload, and return its envelope."""
     limits.enforce(len(payload), limits.MAX_STATEMENT_BYTES, "the size of the statement")
-    signature = Signature(signer.public_key.openssh, _encode(signer.sign(signed_bytes(PAYLOAD_TYPE, payload))))
+    signature_bytes = signer.sign(signed_bytes(PAYLOAD_TYPE, payload))
+    signature = Signature(keyid=signer.public_key.openssh, sig=_encode(signature_bytes))
     return strict_json.encode(Envelope(PAYLOAD_TYPE, _encode(payload), [signature]))
 
 
 def unseal(data: bytes) -> Signed:
+    """Return an envelope's payload and its signer. Raise `Rejected` unless the signature holds."""
     limits.enforce(len(data), limits.MAX_ENVELOPE_BYTES, "the size of the envelope")
     envelope = strict_json.decode(data, Envelope, "bad-envelope", "the envelope")
     [signature] = envelope.signatures
-    signer, payload, sig = _key(signature.keyid), _decode(envelope.payload), _decode(signature.sig)
+    signer = _key(signature.keyid)
+    payload = _decode(envelope.payload)
+    signature_bytes = _decode(signature.sig)
     limits.enforce(len(payload), limits.MAX_STATEMENT_BYTES, "the size of the statement")
-    if not signer.verifies(signed_bytes(envelope.payload_type, payload), sig):
+    if not signer.verifies(signed_bytes(envelope.payload_type, payload), signature_bytes):
         raise Rejected("bad-signature", "the statement is not what its key signed", "ask the sender for a fresh copy")
     if envelope.payload_type != PAYLOAD_TYPE:
         raise Rejected("wrong-type", f"the envelope holds {envelope.payload_type[:80]!r}, not an in-toto statement")
@@ -64,6 +71,7 @@ def unseal(data: bytes) -> Signed:
 
 
 def _key(keyid: str) -> PublicKey:
+    """Return the key that a keyid spells, in the one spelling that is allowed."""
     try:
         key = PublicKey.from_openssh(keyid)
     except UsageError:
@@ -78,6 +86,7 @@ def _encode(data: bytes) -> str:
 
 
 def _decode(text: str) -> bytes:
+    """Return the bytes of base64 text, in the one spelling that is allowed."""
     try:
         data = base64.b64decode(text, validate=True)
     except (binascii.Error, ValueError):

@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 import warnings
+from typing import NamedTuple
 
 from exhibit_format.envelope.keys import ANY_KEY_TYPE, KEY_TYPE, MAKE_A_KEY, PublicKey, type_name
 from exhibit_format.errors import UsageError
@@ -13,10 +14,18 @@ _OPENSSH = b"OPENSSH PRIVATE KEY"
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
 
 
+class _OpensshHeader(NamedTuple):
+    """What an OpenSSH private key file says without its passphrase."""
+
+    encrypted: bool
+    public_key: PublicKey
+
+
 def read_seed(data: bytes, passphrase: bytes | None) -> bytes:
+    """Return the seed of the Ed25519 key in an OpenSSH or PEM file."""
     label, body = _unarmour(data)
     if label == _OPENSSH:
-        encrypted = _openssh_header(body)[0]
+        encrypted = _openssh_header(body).encrypted
     elif label in (b"PRIVATE KEY", b"ENCRYPTED PRIVATE KEY"):
         encrypted = label != b"PRIVATE KEY"
     else:
@@ -29,12 +38,13 @@ def read_seed(data: bytes, passphrase: bytes | None) -> bytes:
 
 
 def public_half(data: bytes) -> PublicKey | None:
-    """Without the passphrase. An OpenSSH file has it in the clear, and a PEM file does not."""
+    """Return a private key file's public key without its passphrase, or None for PEM, which does not show it."""
     label, body = _unarmour(data)
-    return _openssh_header(body)[1] if label == _OPENSSH else None
+    return _openssh_header(body).public_key if label == _OPENSSH else None
 
 
 def write_seed(seed: bytes, passphrase: bytes | None) -> bytes:
+    """Return an OpenSSH key file for the seed, encrypted if there is a passphrase."""
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -44,8 +54,10 @@ def write_seed(seed: bytes, passphrase: bytes | None) -> bytes:
 
 
 def _unarmour(data: bytes) -> tuple[bytes, bytes]:
+    """Return the label of a key file's BEGIN line, and the base64 after it without white space."""
     # Secret stores turn line ends into spaces or into a written \n, so the armour is laid out afresh.
-    if found := _ARMOUR.search(data.replace(b"\\n", b"\n").replace(b"\\r", b"")):
+    found = _ARMOUR.search(data.replace(b"\\n", b"\n").replace(b"\\r", b""))
+    if found:
         return found[1], b"".join(found[2].split())
     if b"PRIVATE KEY" in data:
         raise _damaged()
@@ -57,6 +69,7 @@ def _unarmour(data: bytes) -> tuple[bytes, bytes]:
 
 
 def _load(armoured: bytes, passphrase: bytes | None) -> bytes:
+    """Return the seed of a key file whose lines are in good order."""
     from cryptography.exceptions import InternalError, InvalidTag, UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -77,8 +90,8 @@ def _load(armoured: bytes, passphrase: bytes | None) -> bytes:
     return key.private_bytes_raw()
 
 
-def _openssh_header(body: bytes) -> tuple[bool, PublicKey]:
-    """Whether it is encrypted, and its public half. So nobody types a passphrase for a key of a useless type."""
+def _openssh_header(body: bytes) -> _OpensshHeader:
+    """Read the part that is never encrypted, so that nobody types a passphrase for a key of the wrong type."""
     try:
         rest = base64.b64decode(body, validate=True)
     except binascii.Error:
@@ -86,16 +99,19 @@ def _openssh_header(body: bytes) -> tuple[bool, PublicKey]:
     if not rest.startswith(_OPENSSH_MAGIC):
         raise _damaged()
     cipher, rest = _string(rest[len(_OPENSSH_MAGIC) :])
-    for _ in ("key derivation", "its options"):
-        rest = _string(rest)[1]
-    wire = _string(rest[4:])[0]
+    _key_derivation, rest = _string(rest)
+    _key_derivation_options, rest = _string(rest)
+    wire, _ = _string(rest[4:])  # after the number of keys
     kind = _string(wire)[0].decode(errors="replace")
+    if not ANY_KEY_TYPE.fullmatch(kind):
+        raise _damaged()
     if kind != KEY_TYPE:
-        raise _wrong_type(type_name(kind)) if ANY_KEY_TYPE.fullmatch(kind) else _damaged()
-    return cipher != b"none", PublicKey.from_wire(wire)
+        raise _wrong_type(type_name(kind))
+    return _OpensshHeader(encrypted=cipher != b"none", public_key=PublicKey.from_wire(wire))
 
 
 def _string(data: bytes) -> tuple[bytes, bytes]:
+    """Split off a string that starts with its length, as SSH encodes one. Return it and the rest."""
     end = 4 + int.from_bytes(data[:4])
     if end > len(data):
         raise _damaged()

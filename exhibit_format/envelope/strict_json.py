@@ -15,14 +15,17 @@ _BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 
 
 def encode(value: object) -> bytes:
+    """Return the value as compact JSON, always in the same order."""
     return msgspec.json.encode(value, order="deterministic")
 
 
 def decode(data: bytes, model: type[T], reason: str, what: str) -> T:
+    """Parse strict JSON into a model. An error is `Rejected` with this `reason`, and calls the data `what`."""
     return convert(parse(data, reason, what), model, reason, what)
 
 
 def parse(data: bytes, reason: str, what: str) -> Any:
+    """Return the value of JSON that is UTF-8, has only exact integers and no key twice, and is not too deep."""
     # The standard parser does this step because it lets us see each number as it is written.
     try:
         value = json.loads(
@@ -45,6 +48,7 @@ def parse(data: bytes, reason: str, what: str) -> Any:
 
 
 def convert(value: object, model: type[T], reason: str, what: str) -> T:
+    """Return a parsed value as an instance of the model, or raise `Rejected` with this `reason`."""
     try:
         return msgspec.convert(value, model)
     except msgspec.ValidationError as error:
@@ -72,6 +76,7 @@ def _no_fraction(text: str) -> NoReturn:
 
 
 def _check_depth(punctuation: bytes) -> None:
+    """Raise RecursionError, as the parser itself would, if the brackets are nested too deeply."""
     brackets = punctuation.translate(_BRACES_AS_BRACKETS, b":")
     for _ in range(limits.MAX_JSON_DEPTH):
         brackets = brackets.replace(b"[]", b"")  # takes away the innermost level

@@ -15,7 +15,7 @@ from typing import cast
 import zstandard
 
 from exhibit_format import limits
-from exhibit_format.ahead import made_ahead
+from exhibit_format.envelope.ahead import made_ahead
 from exhibit_format.git.objects import HashFormat, Kind, ObjectStore, add_small_blobs
 from exhibit_format.git.zstd_frame import bad_pack, expand_frame
 from exhibit_format.model.blobs import Blob, BlobFile

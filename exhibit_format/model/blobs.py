@@ -16,7 +16,7 @@ BlobFormat = Literal["sha1", "sha256", "wheel"]
 
 
 class Blob(Struct, frozen=True, kw_only=True):
-    """`format` is a pack's hash format, or `wheel`."""
+    """A blob as the statement pins it. `format` is a pack's hash format, or `wheel`."""
 
     sha256: Sha256
     size: Count
@@ -33,8 +33,12 @@ class BlobFile:
     offset: int = 0
 
     def chunks(self) -> Iterator[bytes]:
-        """The file can change at any time, so every reading is hashed. Use the bytes only once it has ended."""
-        digest, left = hashlib.sha256(), self.blob.size
+        """Yield the blob's bytes, and raise `Rejected` at the end if they are not those that were signed.
+
+        The file can change at any time, so every reading is hashed. Use the bytes only once it has ended.
+        """
+        digest = hashlib.sha256()
+        left = self.blob.size
         with self.path.open("rb") as file:
             file.seek(self.offset)
             while chunk := file.read(min(left, CHUNK_BYTES)):
@@ -45,5 +49,6 @@ class BlobFile:
             raise Rejected("digest-mismatch", f"the blob {self.blob.sha256} in {self.path} is not what was signed")
 
     def check(self) -> None:
+        """Raise `Rejected` unless the bytes on disk are those that were signed."""
         for _ in self.chunks():
             pass

@@ -65,13 +65,21 @@ class MissionClaim(Struct, frozen=True, kw_only=True, tag_field="kind", tag="mis
 
     @property
     def selectors(self) -> list[str]:
-        every = (test for check in self.checks if isinstance(check, TestsCheck) for test in check.tests)
+        """The selectors of all the checks, in order and each once."""
+        every: list[str] = []
+        for check in self.checks:
+            if isinstance(check, TestsCheck):
+                every += check.tests
         return list(dict.fromkeys(every))
 
     @property
     def reads_files(self) -> bool:
+        """Whether any check looks at what a file contains."""
         return any(isinstance(check, FileCheck) and check.contains is not None for check in self.checks)
 
 
 def label_of(check: Check) -> str:
-    return check.path if isinstance(check, FileCheck) else check.function or ", ".join(check.tests)
+    """Return what a check is called, for people."""
+    if isinstance(check, FileCheck):
+        return check.path
+    return check.function or ", ".join(check.tests)

@@ -39,6 +39,7 @@ class TestRecord(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False
     skipped_subtests: Count = 0
 
     def phases(self) -> Iterator[Phase]:
+        """Yield the phases that began, in order."""
         return (phase for phase in (self.setup, self.call, self.teardown) if phase)
 
 

@@ -17,13 +17,13 @@ from exhibit_format.model.blobs import Blob, BlobFile
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 _ENCRYPTED = 0x01
-_ZIP64_ENDING = 56 + 20  # its end record and locator
-_LONGEST_ENDING = _ZIP64_ENDING + 22 + 0xFFFF  # with the plain end record and its comment
+_ZIP64_ENDING_BYTES = 56 + 20  # its end record and locator
+_MAX_ENDING_BYTES = _ZIP64_ENDING_BYTES + 22 + 0xFFFF  # with the plain end record and its comment
 
 
 def wheel_blob(path: Path) -> BlobFile:
     """Describe a wheel on disk, to put it in an exhibit."""
-    with path.open("rb") as file, _translated(path.name):
+    with path.open("rb") as file, _rejecting_bad_zip(path.name):
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         size = file.tell()
         with _open_zip(file) as archive:
@@ -34,7 +34,7 @@ def wheel_blob(path: Path) -> BlobFile:
 @contextmanager
 def open_wheel(source: BlobFile, filename: str) -> Iterator[zipfile.ZipFile]:
     """Open a private copy whose digest, paths and size have been checked."""
-    with tempfile.TemporaryFile() as copy, _translated(filename):
+    with tempfile.TemporaryFile() as copy, _rejecting_bad_zip(filename):
         copy.writelines(source.chunks())
         with _open_zip(copy) as archive:
             if _checked_size(archive) != source.blob.expanded_size:
@@ -44,6 +44,7 @@ def open_wheel(source: BlobFile, filename: str) -> Iterator[zipfile.ZipFile]:
 
 
 def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
+    """Open a wheel whose file is positioned at its end, if its members are few enough and lie within it."""
     # zipfile seeks to whatever offset a header gives, and passes on the error if there is no such place.
     end = file.tell()
     limits.enforce(_announced_members(file, end), limits.MAX_PATHS, "the number of paths in a wheel")
@@ -57,19 +58,24 @@ def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
 
 
 def _announced_members(file: BinaryIO, end: int) -> int:
-    """zipfile reads every header before it can be asked. Only a ZIP64 end record can announce too many."""
-    file.seek(max(0, end - _LONGEST_ENDING))
-    record = file.read().rpartition(b"PK\x05\x06")[0][-_ZIP64_ENDING:]
+    """Return the number of members that a ZIP64 end record announces, or 0 if there is no such record.
+
+    zipfile reads every header before it can be asked. Only a ZIP64 end record can announce too many.
+    """
+    file.seek(max(0, end - _MAX_ENDING_BYTES))
+    before_end_record = file.read().rpartition(b"PK\x05\x06")[0]
+    record = before_end_record[-_ZIP64_ENDING_BYTES:]
     return int.from_bytes(record[32:40], "little") if record.startswith(b"PK\x06\x06") else 0
 
 
 def _holds_a_name_twice(names: list[str]) -> bool:
-    """As a file and as a folder, too. Sorting keeps that cheap for deep names, whose folders are many."""
+    """Return whether a name is there twice, or as both a file and a folder. Sorting keeps that cheap."""
     keys = sorted(name.replace("/", "\0") for name in names)  # puts a folder's contents right after its name
     return any(after == key or after.startswith(key + "\0") for key, after in itertools.pairwise(keys))
 
 
 def _checked_size(archive: zipfile.ZipFile) -> int:
+    """Return the wheel's expanded size, having checked its paths, its compression and the limits."""
     members = archive.infolist()
     limits.enforce(len(members), limits.MAX_PATHS, "the number of paths in a wheel")
     for member in members:
@@ -85,7 +91,8 @@ def _checked_size(archive: zipfile.ZipFile) -> int:
 
 
 @contextmanager
-def _translated(filename: str) -> Iterator[None]:
+def _rejecting_bad_zip(filename: str) -> Iterator[None]:
+    """Turn the errors of reading a ZIP file into `Rejected`."""
     try:
         yield
     except _ZIP_ERRORS as error:

@@ -35,7 +35,7 @@ _Item = TypeVar("_Item")
 
 @dataclass(frozen=True)
 class AllowedSigner:
-    """A line that grants something."""
+    """A line of a trust file that grants a key one role or both."""
 
     name: str
     key: PublicKey
@@ -51,6 +51,7 @@ class AllowedSigner:
 
     @property
     def line(self) -> str:
+        """This signer as a line of a trust file."""
         options = {
             "namespaces": ",".join(NAMESPACES[role] for role in self.roles),
             "valid-after": _spell_time(self.valid_after),
@@ -79,28 +80,35 @@ def decode(data: bytes) -> str:
 
 
 def significant_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the number and the text of each line that is neither empty nor a comment."""
     for number, line in enumerate(text.split("\n"), 1):
-        if (line := line.strip()) and not line.startswith("#"):
-            yield number, line
+        stripped = line.strip()
+        if stripped and not stripped.startswith("#"):
+            yield number, stripped
 
 
 def read_allowed_signers(data: bytes, source: str = "the trust file") -> dict[int, AllowedSigner]:
-    """By line number. Lines for other programs, other types of key and certificate authorities are left out."""
+    """Return a trust file's signers by line number.
+
+    Lines for other programs, other types of key and certificate authorities are left out.
+    """
     return _read_lines(data, source, "bad-trust-file", _signer)
 
 
 def read_revoked(data: bytes, source: str = "the revocation list") -> frozenset[str]:
-    """The fingerprints of the keys listed."""
+    """Return the fingerprints of the keys in a revocation list."""
     if data.startswith(_KRL_MAGIC):
         raise UsageError("bad-revocation-list", f"{source} is a binary KRL", "list the public keys, one on each line")
     return frozenset(_read_lines(data, source, "bad-revocation-list", _revoked).values())
 
 
 def _read_lines(data: bytes, source: str, reason: str, read: Callable[[str], _Item | None]) -> dict[int, _Item]:
+    """Return what `read` finds in each line, by line number. An error names the source and the line."""
     found = {}
     for number, line in significant_lines(decode(data)):
         try:
-            if item := read(line):
+            item = read(line)
+            if item:
                 found[number] = item
         except UsageError as error:
             raise UsageError(reason, f"{source}, line {number}: {error.message}", error.hint) from None
@@ -146,20 +154,25 @@ def _certified_key(encoded: str) -> PublicKey:
     after_type = wire.removeprefix(_CERTIFICATE_PREFIX)
     nonce_size = int.from_bytes(after_type[:4])
     after_nonce = after_type[4 + nonce_size :]
-    key_size, key = int.from_bytes(after_nonce[:4]), after_nonce[4:36]
+    key_size = int.from_bytes(after_nonce[:4])
+    key = after_nonce[4:36]
     if not wire.startswith(_CERTIFICATE_PREFIX) or key_size != 32 or len(key) != 32:
         raise _bad("this certificate is damaged or cut short", "copy its whole line again, or list its public key")
     return PublicKey(key)
 
 
 def _signer(line: str) -> AllowedSigner | None:
+    """Return the signer on a line of the form `NAMES [OPTIONS] KEY`, or None if it grants nothing for exf."""
     principals, rest = _next_word(line)
     if ANY_KEY_TYPE.fullmatch(principals):
         raise _bad("the key has no name before it", f"{_LINE_FORM}; for a plain list of keys, use --signer")
     kind, after = _next_word(rest)
     options = {}
     if not ANY_KEY_TYPE.fullmatch(kind):
-        listed, rest, kind = kind, after, _next_word(after)[0]
+        # The word after the name is then the options, and the key follows those.
+        listed = kind
+        rest = after
+        kind, _ = _next_word(rest)
         if not ANY_KEY_TYPE.fullmatch(kind):
             raise _bad("a public key does not follow the name and the options")
         options = _options(listed)
@@ -171,13 +184,15 @@ def _signer(line: str) -> AllowedSigner | None:
     names = [name for name in principals.replace('"', "").split(",") if name and not name.startswith("!")]
     if kind != KEY_TYPE or "cert-authority" in options or not roles or not names:
         return None
-    first, last = (_time(options, bound) for bound in ("valid-after", "valid-before"))
-    if first and last and last <= first:
+    valid_after = _time(options, "valid-after")
+    valid_before = _time(options, "valid-before")
+    if valid_after and valid_before and valid_before <= valid_after:
         raise _bad("valid-before is not later than valid-after", "swap or correct the two times")
-    return AllowedSigner(",".join(names), PublicKey.from_openssh(rest), roles, first, last)
+    return AllowedSigner(",".join(names), PublicKey.from_openssh(rest), roles, valid_after, valid_before)
 
 
 def _next_word(text: str) -> tuple[str, str]:
+    """Return the first word, in which spaces may be quoted, and the rest of the text."""
     found = _WORD.match(text)
     return (found[0], text[found.end() :].lstrip()) if found else ("", text)
 
@@ -187,6 +202,7 @@ def _after_words(text: str, count: int) -> str:
 
 
 def _options(text: str) -> dict[str, str]:
+    """Return a line's comma-separated options, by their names in lower case."""
     options: dict[str, str] = {}
     while text:
         found = _OPTION.match(text)
@@ -194,11 +210,13 @@ def _options(text: str) -> dict[str, str]:
         if not found or not name or name in options:
             hint = 'write namespaces="...", valid-after="..." or valid-before="...", and quote a name with a space'
             raise _bad("an option is unknown, repeated or not quoted", hint)
-        options[name], text = found[2] or "", text[found.end() :]
+        options[name] = found[2] or ""
+        text = text[found.end() :]
     return options
 
 
 def _roles(patterns: list[str]) -> tuple[Role, ...]:
+    """Return the roles that a line's namespace patterns grant."""
     known = set(NAMESPACES.values())
     if any(each not in known and each.strip().lower() in known for each in patterns):
         raise _bad("a namespace has a space or a capital in it", 'write namespaces="exf-author,exf-witness"')
@@ -206,11 +224,13 @@ def _roles(patterns: list[str]) -> tuple[Role, ...]:
 
 
 def _matches(patterns: list[str], namespace: str) -> bool:
+    """Return whether a pattern matches the namespace and no negated one does, as in OpenSSH."""
     hits = [each for each in patterns if fnmatchcase(namespace, each.removeprefix("!").replace("[", "[[]"))]
     return bool(hits) and not any(each.startswith("!") for each in hits)
 
 
 def _time(options: dict[str, str], name: str) -> datetime | None:
+    """Return the time that an option gives, or None if the line does not have that option."""
     if name not in options:
         return None
     # Without the Z, OpenSSH takes local time, and one file would mean different things in different places.

@@ -44,14 +44,17 @@ class Attestation:
 
 
 def about(exhibit_id: str) -> tuple[in_toto.Subject, ...]:
+    """Return the subjects of an attestation about this exhibit."""
     return (in_toto.Subject("exhibit", {"sha256": exhibit_id}),)
 
 
 def sign_testimony(exhibit_id: str, testimony: Testimony, signer: Signer) -> bytes:
+    """Return the envelope of a witness's attestation."""
     return in_toto.sign_statement(WITNESS_TYPE, about(exhibit_id), testimony, signer)
 
 
 def read_attestation(data: bytes, exhibit_id: str) -> Attestation:
+    """Return the witness's attestation in an envelope. Raise `Rejected` unless it is about this exhibit."""
     signed = dsse.unseal(data)
     statement = in_toto.read_statement(signed, WITNESS_TYPE)
     if statement.subject != about(exhibit_id):
@@ -64,7 +67,7 @@ def read_attestation(data: bytes, exhibit_id: str) -> Attestation:
 
 
 def read_statement_about(data: bytes, exhibit_id: str) -> dsse.Signed:
-    """An attestation of any kind, known or not. One that calls itself a witness's must pass as that."""
+    """Return a signed statement of any kind about this exhibit. One of a witness's type must be valid as that."""
     signed = dsse.unseal(data)
     statement = strict_json.decode(signed.payload, in_toto.Statement[dict[str, Any]], "bad-statement", "the statement")
     if not any(subject.digest.get("sha256") == exhibit_id for subject in statement.subject):

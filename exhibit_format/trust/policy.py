@@ -10,6 +10,7 @@ from exhibit_format.errors import Untrusted
 from exhibit_format.trust.attestations import Attestation
 
 Role = Literal["author", "witness"]
+# What a policy makes of a key. `author` is a witness who is the exhibit's own author, and so never counts.
 Standing = Literal["trusted", "unknown", "expired", "revoked", "author"]
 
 
@@ -24,12 +25,16 @@ class Grant:
     valid_before: datetime | None = None
 
     def holds(self, now: datetime) -> bool:
+        """Return whether this time is within the grant's window."""
         return (self.valid_after or now) <= now <= (self.valid_before or now)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrustPolicy:
-    """`independent` counts only independent replays. `vouch` lets the witnesses stand in for an unknown author."""
+    """Whose signatures the caller accepts, and how many witnesses it asks for.
+
+    `independent` counts only independent replays. `vouch` lets the witnesses stand in for an unknown author.
+    """
 
     grants: tuple[Grant, ...] = ()
     revoked: frozenset[str] = frozenset()
@@ -40,6 +45,7 @@ class TrustPolicy:
 
     @classmethod
     def of(cls, authors: Iterable[PublicKey], witnesses: Iterable[PublicKey] = (), min_witnesses: int = 0) -> Self:
+        """Return a policy that trusts these keys at all times."""
         grants = [Grant(key.fingerprint, "author") for key in authors]
         grants += [Grant(key.fingerprint, "witness") for key in witnesses]
         return cls(grants=tuple(grants), min_witnesses=min_witnesses)
@@ -47,6 +53,8 @@ class TrustPolicy:
 
 @dataclass(frozen=True)
 class Witness:
+    """An attestation as a policy sees it. `counts` says whether it adds to the number of witnesses."""
+
     attestation: Attestation
     standing: Standing
     name: str | None
@@ -63,6 +71,7 @@ class Trust:
 
 
 def decide(policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attestation], now: datetime) -> Trust:
+    """Return why an exhibit by this author, with these attestations, meets the policy, or raise `Untrusted`."""
     standing, name = _standing(policy, author, "author", now)
     witnesses = weigh(policy, author, attestations, now)
     counted = count(witnesses)
@@ -73,41 +82,49 @@ def decide(policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attest
         raise _not_trusted(author, standing, policy, counted)
     for witness in witnesses:
         if witness.standing == "trusted" and witness.attestation.testimony.outcome == "diverged":
-            who, saw = witness.name or witness.attestation.signer.fingerprint, witness.attestation.testimony.detail
+            who = witness.name or witness.attestation.signer.fingerprint
+            saw = witness.attestation.testimony.detail
             raise Untrusted("witness-dissent", f"the trusted witness {who} could not reproduce it: {saw}")
     if counted < policy.min_witnesses:
         how = "by independent replay " if policy.independent else ""
         message = f"it was reproduced {how}by {counted} of the {policy.min_witnesses} trusted witnesses you ask for"
         raise Untrusted("too-few-witnesses", message, "name a witness's key with --witness, or ask one to cosign")
-    return Trust("trusted" if standing == "trusted" else "vouched" if vouched else "any-signer", name, witnesses)
+    if standing == "trusted":
+        return Trust("trusted", name, witnesses)
+    return Trust("vouched" if vouched else "any-signer", name, witnesses)
 
 
 def weigh(
     policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attestation], now: datetime
 ) -> tuple[Witness, ...]:
+    """Return what the policy makes of each attestation."""
     witnesses = []
     for attestation in attestations:
         standing, name = attester_standing(policy, attestation.signer, author, now)
         testimony = attestation.testimony
-        enough = testimony.outcome == "reproduced" and (testimony.checked == "independent" or not policy.independent)
-        witnesses.append(Witness(attestation, standing, name, standing == "trusted" and enough))
+        is_thorough_enough = testimony.checked == "independent" or not policy.independent
+        counts = standing == "trusted" and testimony.outcome == "reproduced" and is_thorough_enough
+        witnesses.append(Witness(attestation, standing, name, counts))
     return tuple(witnesses)
 
 
 def attester_standing(
     policy: TrustPolicy, key: PublicKey, author: PublicKey, now: datetime
 ) -> tuple[Standing, str | None]:
-    """Of whoever signed a later statement about an exhibit, with the name that the caller knows them by."""
+    """Return what the policy makes of a key that signed an attestation, and the caller's name for it."""
     standing, name = _standing(policy, key, "witness", now)
-    return "author" if key == author else standing, name
+    if key == author:
+        return "author", name
+    return standing, name
 
 
 def count(witnesses: Iterable[Witness]) -> int:
-    """Keys are counted, not names or attestations."""
+    """Return the number of witnesses that count. Keys are counted, not names or attestations."""
     return len({witness.attestation.signer for witness in witnesses if witness.counts})
 
 
 def _standing(policy: TrustPolicy, key: PublicKey, role: Role, now: datetime) -> tuple[Standing, str | None]:
+    """Return what the policy makes of a key in one role, and the caller's name for it."""
     fingerprint = key.fingerprint
     grants = [grant for grant in policy.grants if (grant.fingerprint, grant.role) == (fingerprint, role)]
     name = next((grant.name for grant in grants if grant.name), None)
@@ -119,13 +136,14 @@ def _standing(policy: TrustPolicy, key: PublicKey, role: Role, now: datetime) ->
 
 
 def _not_trusted(author: PublicKey, standing: Standing, policy: TrustPolicy, counted: int) -> Untrusted:
-    needed = max(1, policy.min_witnesses)
-    short = (
-        f"; {counted} of the {needed} trusted witnesses needed to vouch for it reproduced it" if policy.vouch else ""
-    )
+    """Return the error for an author whom the policy does not accept."""
+    shortfall = ""
+    if policy.vouch:
+        needed = max(1, policy.min_witnesses)
+        shortfall = f"; {counted} of the {needed} trusted witnesses needed to vouch for it reproduced it"
     if standing == "expired":
-        message = f"it was signed by {author.fingerprint}, which you trust only at other times{short}"
+        message = f"it was signed by {author.fingerprint}, which you trust only at other times{shortfall}"
         return Untrusted("expired-key", message, "see `exf trust list`; --at TIME sets the clock")
     hint = f"if the author confirms that this key is theirs, add --signer {author.fingerprint}"
-    message = f"it was signed by {author.fingerprint}, a key that you do not trust{short}"
+    message = f"it was signed by {author.fingerprint}, a key that you do not trust{shortfall}"
     return Untrusted("unknown-signer", message, hint)

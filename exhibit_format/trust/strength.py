@@ -46,16 +46,19 @@ class Strength(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class SignedStrength:
+    """A strength statement whose signature holds."""
+
     signer: PublicKey
     strength: Strength
 
 
 def sign_strength(exhibit_id: str, strength: Strength, signer: Signer) -> bytes:
+    """Return the envelope of a strength attestation."""
     return in_toto.sign_statement(STRENGTH_TYPE, about(exhibit_id), strength, signer)
 
 
 def read_strength(data: bytes, exhibit_id: str) -> SignedStrength | None:
-    """None for anything else. Anyone can add an attestation, so a bad one is no error."""
+    """Return the strength attestation in an envelope, or None. Anyone can add one, so a bad one is no error."""
     with suppress(ExhibitError):
         signed = dsse.unseal(data)
         statement = in_toto.read_statement(signed, STRENGTH_TYPE)
@@ -66,11 +69,14 @@ def read_strength(data: bytes, exhibit_id: str) -> SignedStrength | None:
 
 
 def read_strengths(archive: Archive) -> Iterator[SignedStrength]:
+    """Yield the archive's valid strength attestations."""
     members = [each for each in archive.other_attestations.values() if each.size <= limits.MAX_ENVELOPE_BYTES]
     if not members:
         return
     # Another exf may have replaced the file since. Each statement is checked by itself, so at worst one is missed.
     with suppress(ExhibitError), open_file(archive.path) as file:
         for member in members:
-            if found := read_strength(b"".join(container.chunks(file, member)), archive.signed.id):
+            envelope = b"".join(container.chunks(file, member))
+            found = read_strength(envelope, archive.signed.id)
+            if found:
                 yield found

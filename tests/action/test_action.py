@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from tests.helpers.cli import BUGGY, FIXED, ROOT
 from tests.helpers.repos import git, make_repo, write_files
 

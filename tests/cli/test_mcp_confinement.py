@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import ExhibitError
 from tests.helpers.cli import BUGGY
 from tests.helpers.exhibits import small_exhibit

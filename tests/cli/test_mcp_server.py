@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from tests.helpers.cli import BUGGY, COMMAND, FIXED
 from tests.helpers.exhibits import FIXED_FILES, small_exhibit
 from tests.helpers.repos import make_repo, write_files

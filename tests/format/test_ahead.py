@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from exhibit_format import ahead
-from exhibit_format.ahead import made_ahead
+from exhibit_format.envelope.ahead import made_ahead
 from exhibit_format.errors import Rejected
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import read_pack, write_pack

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from exhibit_format.envelope import dsse, in_toto
 from exhibit_format.envelope.archive import write_archive
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import read_pack, write_pack
 from exhibit_format.git.source import State, read_states

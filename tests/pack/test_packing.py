@@ -12,7 +12,7 @@ import zstandard
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import UsageError
 from tests.helpers.cli import BUGGY, FIXED, TEST
 from tests.helpers.exhibits import payload_of

@@ -1,6 +1,6 @@
 """The author hears of a secret in the source before anything is signed."""
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from tests.helpers.cli import BUGGY, FIXED
 from tests.helpers.repos import write_files
 from verifier.pack.packing import Output, pack

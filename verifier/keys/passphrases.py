@@ -3,7 +3,7 @@
 import os
 import sys
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import UsageError
 
 _VARIABLE = b"EXF_KEY_PASSPHRASE"

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from exhibit_format.atomic import replacing
 from exhibit_format.envelope.key_files import public_half
-from exhibit_format.envelope.keys import PrivateKey, PublicKey, Signer
+from exhibit_format.envelope.keys import PublicKey, Signer
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import ExhibitError, UsageError
 from exhibit_format.trust.allowed_signers import decode
 from verifier.keys.passphrases import unlock

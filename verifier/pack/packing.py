@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exhibit_format.envelope.key_files import public_half
-from exhibit_format.envelope.keys import PrivateKey, PublicKey, Signer
+from exhibit_format.envelope.keys import PublicKey, Signer
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.writer import build_exhibit

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from exhibit_format.scratch import scratch_folder
 from verifier.sandbox.base import Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform, resolve_within
@@ -21,6 +20,7 @@ from verifier.sandbox.mounts import library_variables
 from verifier.sandbox.piped import PIPES, PipedProcess
 from verifier.sandbox.process_driver import Runner
 from verifier.sandbox.usage import exceeded_ceiling
+from verifier.support.scratch import scratch_folder
 
 _KEEPER = Path(__file__).with_name("keeper.py")
 

@@ -18,7 +18,11 @@ Runs = Mapping[str, Sequence[RunRecord]]
 
 @dataclass(frozen=True)
 class Judgement:
-    """`failures` says how each test failed on the buggy side. `side` and `run` say where an objection arose."""
+    """What the judge makes of a flip's records.
+
+    `detail` is one line for people. `failures` says how each test failed on the buggy side. For an UNCERTAIN verdict,
+    `side`, `run` and `test` say where the objection arose, as far as it has a place, and `cause` is its exception.
+    """
 
     verdict: Verdict
     reason: Reason | None
@@ -28,122 +32,128 @@ class Judgement:
     side: str | None = None
     run: int | None = None
     cause: Failure | None = None
+    test: str | None = None
 
 
 @dataclass(frozen=True)
 class _Objection:
+    """One way in which the records break a rule."""
+
     detail: str
     side: str | None = None
     run: int | None = None
+    test: str | None = None
     cause: Failure | None = None
 
 
 def judge_flip(claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach) -> Judgement:
-    case = _Case(claim, sides, runs, reach)
-    checks: dict[Reason, Callable[[], Iterator[_Objection]]] = {
-        "no-change": case.no_change,
-        "tampered": case.tampered,
-        "timeout": case.timeout,
-        "crashed": case.crashed,
-        "setup-error": case.setup_error,
-        "not-run": case.not_run,
-        "flaky": case.flaky,
-        "passes-on-buggy": case.passes_on_buggy,
-        "wrong-failure": case.wrong_failure,
-        "fails-on-fixed": case.fails_on_fixed,
-        "vacuous": case.vacuous,
+    """Return the verdict on these runs. The first rule that has an objection gives the reason for UNCERTAIN."""
+    judge = _Judge(claim, sides, runs, reach)
+    rules_in_order: dict[Reason, Callable[[], Iterator[_Objection]]] = {
+        "no-change": judge.no_change,
+        "tampered": judge.tampered,
+        "timeout": judge.timeout,
+        "crashed": judge.crashed,
+        "setup-error": judge.setup_error,
+        "not-run": judge.not_run,
+        "flaky": judge.flaky,
+        "passes-on-buggy": judge.passes_on_buggy,
+        "wrong-failure": judge.wrong_failure,
+        "fails-on-fixed": judge.fails_on_fixed,
+        "vacuous": judge.vacuous,
     }
-    for reason, check in checks.items():
-        if found := next(check(), None):
-            detail = f"{found.detail}: {describe(found.cause)}" if found.cause else found.detail
-            shown = reach if reason == "vacuous" else None
-            return Judgement("UNCERTAIN", reason, detail, shown, case.failures(), found.side, found.run, found.cause)
-    count, times = len(claim.tests), f"{claim.reruns} of {claim.reruns} runs"
-    fail, succeed = ("the test fails", "passes") if count == 1 else (f"{count} tests fail", "pass")
+    for reason, objections in rules_in_order.items():
+        objection = next(objections(), None)
+        if objection:
+            return _uncertain(reason, objection, reach, judge.failures())
+
+    count = len(claim.tests)
+    fail = "the test fails" if count == 1 else f"{count} tests fail"
+    succeed = "passes" if count == 1 else "pass"
+    times = f"{claim.reruns} of {claim.reruns} runs"
     if FIXED in sides.trees:
         detail = f"{fail} on the buggy side and {succeed} on the fixed side, in {times}"
-        return Judgement("VERIFIED", None, detail, reach, case.failures())
-    return Judgement("PARTIAL", None, f"{fail} as expected in {times}; there is no fix", reach, case.failures())
+        return Judgement("VERIFIED", None, detail, reach, judge.failures())
+    return Judgement("PARTIAL", None, f"{fail} as expected in {times}; there is no fix", reach, judge.failures())
 
 
 def results_in(run: RunRecord, tests: Sequence[str], expect: str | None, sides: Sides) -> dict[str, Result]:
-    """How each test fared in one run, given what the claim expects of the buggy side."""
+    """Return how each test fared in one run, given what the claim expects of the buggy side."""
     records = {test.id: test for test in run.tests}
-    found = {test: results.result_of(records.get(test)) for test in tests}
-    skipped = next((part for part in run.collection if part.outcome == "skipped"), None)
-    # Made once, since the skipped part's id can be megabytes long.
-    skipped_result = Result("not-run", why=f"{skipped.id} was skipped", quotation=skipped.note) if skipped else None
-    ended_in = _expected_ending(run, expect)
-    for test, result in found.items():
+    ended_in = _test_that_ended_as_expected(run, expect)
+    result_if_skipped = _result_of_skipped_module(run)  # made once, since its text can be megabytes long
+    found = {}
+    for test in tests:
+        result = results.result_of(records.get(test))
         if test == ended_in:
-            found[test] = Result("failed", Failure(exception=str(expect)))
-        elif skipped_result and test not in records:
-            found[test] = skipped_result
-        elif run.side == BUGGY and result.kind == "failed" and _is_own_import(result.failure, expect, sides):
-            found[test] = Result("setup-error", result.failure, "it could not import what it tests")
+            result = Result("failed", Failure(exception=str(expect)))
+        elif result_if_skipped and test not in records:
+            result = result_if_skipped
+        elif run.side == BUGGY and result.kind == "failed" and _is_import_by_test(result.failure, expect, sides):
+            result = Result("setup-error", result.failure, "it could not import what it tests")
+        found[test] = result
     return found
 
 
-def _expected_ending(run: RunRecord, expect: str | None) -> str | None:
-    """The test that hung or crashed, if that is the bug."""
-    expected = run.side == BUGGY and (expect, run.ending) in ((EXPECT_TIMEOUT, "timeout"), (EXPECT_CRASH, "exited"))
-    return results.interrupted_call(run) if expected else None
+class _Judge:
+    """The rules of spec §6.6. Each has a method, named after its reason, that yields its objections."""
 
-
-def _is_own_import(failure: Failure | None, expect: str | None, sides: Sides) -> bool:
-    # Any new name makes an import fail on the old code, whether in the test's body or at the top of its module.
-    if not failure or not failure.file or not results.matches(failure, "builtins.ImportError"):
-        return False
-    asked_for = expect is not None and expect.rpartition(".")[2] in ("ImportError", "ModuleNotFoundError")
-    return sides.is_test_file(failure.file) and not asked_for
-
-
-class _Case:
     def __init__(self, claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach) -> None:
-        self._claim, self._sides, self._reach = claim, sides, reach
+        self._claim = claim
+        self._sides = sides
+        self._reach = reach
+        self._has_fix = FIXED in sides.trees
         self._runs = {side: runs.get(side, ()) for side in (BUGGY, FIXED) if side in sides.trees}
-        self._firsts = {side: self._results(each[0], claim.tests) for side, each in self._runs.items() if each}
+        # The results of each side's first run, with which the later runs have to agree.
+        self._first_results: dict[str, dict[str, Result]] = {BUGGY: {}, FIXED: {}}
+        for side, side_runs in self._runs.items():
+            if side_runs:
+                self._first_results[side] = results_in(side_runs[0], claim.tests, claim.expect, sides)
 
     def failures(self) -> dict[str, Failure]:
-        first = self._first(BUGGY)
+        """Return how each test failed in the first run on the buggy side."""
+        first = self._first_results[BUGGY]
         return {test: result.failure for test, result in first.items() if result.kind == "failed" and result.failure}
 
     def no_change(self) -> Iterator[_Objection]:
-        if FIXED in self._runs and not self._sides.changed:
+        if self._has_fix and not self._sides.changed:
             yield _Objection("the two sides are the same once they have the same test files")
 
     def tampered(self) -> Iterator[_Objection]:
-        guarded = self._sides.changed if FIXED in self._runs else ()
+        guarded = self._sides.changed if self._has_fix else ()
         for side, number, run in self._each_run():
-            if deed := results.tampering(run, self._sides.is_test_file, guarded):
-                yield _Objection(f"a run on the {side} side {deed}", side, number)
+            tampering = results.tampering(run, self._sides.is_test_file, guarded)
+            if tampering:
+                yield _Objection(f"a run on the {side} side {tampering}", side, number)
 
     def timeout(self) -> Iterator[_Objection]:
         for side, number, run in self._each_run():
-            if run.ending == "timeout" and not self._admitted(run):
+            if run.ending == "timeout" and not self._ended_as_claimed(run):
                 yield _Objection(f"a run on the {side} side ran out of time{_during(run)}", side, number)
 
     def crashed(self) -> Iterator[_Objection]:
         for side, number, run in self._each_run():
-            if (how := results.crash(run)) and not self._admitted(run):
-                yield _Objection(f"a run on the {side} side {how}{_during(run)}", side, number)
+            crash = results.crash(run)
+            if crash and not self._ended_as_claimed(run):
+                yield _Objection(f"a run on the {side} side {crash}{_during(run)}", side, number)
 
     def setup_error(self) -> Iterator[_Objection]:
         for side, number, run in self._each_run():
-            if trouble := results.setup_trouble(run):
-                yield _Objection(f"on the {side} side {trouble[0]}", side, number, trouble[1])
+            problem = results.setup_trouble(run)
+            if problem:
+                what, cause = problem
+                yield _Objection(f"on the {side} side {what}", side, number, cause=cause)
         for side, number, test, result in self._each_result(recorded_only=True):
             if result.kind == "setup-error":
-                yield _Objection(
-                    f"{test} did not run on the {side} side, as {result.note}", side, number, result.failure
-                )
+                detail = f"{test} did not run on the {side} side, as {result.note}"
+                yield _Objection(detail, side, number, test, result.failure)
 
     def not_run(self) -> Iterator[_Objection]:
         if not self._claim.tests:
             yield _Objection("no test was run")
         for side, number, test, result in self._each_result():
             if result.kind == "not-run":
-                yield _Objection(f"{test} did not run on the {side} side: {result.note}", side, number)
+                yield _Objection(f"{test} did not run on the {side} side: {result.note}", side, number, test)
         # Through a link, a name could lead to a test that the sides do not share.
         for module in map(file_of, self._claim.tests):
             if not self._sides.trees[BUGGY].is_file(module):
@@ -155,67 +165,119 @@ class _Case:
 
     def flaky(self) -> Iterator[_Objection]:
         for side, number, test, result in self._each_result():
-            if result.signature != (first := self._first(side)[test]).signature:
-                detail = f"on the {side} side {test} {_told(first)} in run 1, but {_told(result)} in run {number}"
-                yield _Objection(detail, side, number)
+            first = self._first_results[side][test]
+            if result.signature != first.signature:
+                difference = f"{_in_words(first)} in run 1, but {_in_words(result)} in run {number}"
+                yield _Objection(f"on the {side} side {test} {difference}", side, number, test)
 
     def passes_on_buggy(self) -> Iterator[_Objection]:
-        for test, result in self._first(BUGGY).items():
+        for test, result in self._first_results[BUGGY].items():
             if result.kind == "passed":
-                yield _Objection(f"{test} passes on the buggy side", BUGGY, 1)
+                yield _Objection(f"{test} passes on the buggy side", BUGGY, 1, test)
 
     def wrong_failure(self) -> Iterator[_Objection]:
         expect = self._claim.expect
-        if expect is None and FIXED not in self._runs:
+        if expect is None and not self._has_fix:
             yield _Objection("with no fixed side, the claim has to say which failure it expects")
-        for test, result in self._first(BUGGY).items():
+        for test, result in self._first_results[BUGGY].items():
             if expect and result.failure and not results.matches(result.failure, expect):
-                yield _Objection(f"{test} fails, but not with {expect}", BUGGY, 1, result.failure)
+                yield _Objection(f"{test} fails, but not with {expect}", BUGGY, 1, test, result.failure)
 
     def fails_on_fixed(self) -> Iterator[_Objection]:
-        for test, result in self._first(FIXED).items():
+        for test, result in self._first_results[FIXED].items():
             if result.kind != "passed":
-                yield _Objection(f"{test} fails on the fixed side", FIXED, 1, result.failure)
+                yield _Objection(f"{test} fails on the fixed side", FIXED, 1, test, result.failure)
 
     def vacuous(self) -> Iterator[_Objection]:
         if self._reach == "none":
-            what = "changed file" if FIXED in self._runs else "file of the product"
+            what = "changed file" if self._has_fix else "file of the product"
             yield _Objection(f"the tests neither ran nor loaded any {what}")
 
     def _skipped_subtests(self) -> Iterator[_Objection]:
-        """A fix must not turn the failing subtest into a skipped one."""
-        named = set(self._claim.tests)
-        skipped = {test.id: test.skipped_subtests for run in self._runs[BUGGY][:1] for test in run.tests}
+        """Object to a fix that may have turned the failing subtest into a skipped one."""
+        claimed = set(self._claim.tests)
+        buggy_runs = self._runs[BUGGY]
+        buggy_tests = buggy_runs[0].tests if buggy_runs else ()
+        skipped_on_buggy = {test.id: test.skipped_subtests for test in buggy_tests}
         for number, run in enumerate(self._runs.get(FIXED, ()), 1):
             for test in run.tests:
-                if test.id in named and test.skipped_subtests > skipped.get(test.id, 0):
-                    yield _Objection(f"{test.id} skips more of its subtests on the fixed side", FIXED, number)
+                if test.id in claimed and test.skipped_subtests > skipped_on_buggy.get(test.id, 0):
+                    yield _Objection(f"{test.id} skips more of its subtests on the fixed side", FIXED, number, test.id)
 
-    def _admitted(self, run: RunRecord) -> bool:
-        return _expected_ending(run, self._claim.expect) in self._claim.tests
-
-    def _first(self, side: str) -> dict[str, Result]:
-        return self._firsts.get(side, {})
+    def _ended_as_claimed(self, run: RunRecord) -> bool:
+        """Return whether the run hung or crashed in a claimed test, and the claim says that this is the bug."""
+        return _test_that_ended_as_expected(run, self._claim.expect) in self._claim.tests
 
     def _each_run(self) -> Iterator[tuple[str, int, RunRecord]]:
-        return ((side, number, run) for side, runs in self._runs.items() for number, run in enumerate(runs, 1))
+        """Yield the side, the number and the record of each run, the buggy side's first."""
+        for side, runs in self._runs.items():
+            for number, run in enumerate(runs, 1):
+                yield side, number, run
 
     def _each_result(self, *, recorded_only: bool = False) -> Iterator[tuple[str, int, str, Result]]:
-        """One run at a time: a small file can name 40,000 tests that none of its 200 runs mentions."""
-        for side, number, run in self._each_run():
-            tests = self._claim.tests
-            if recorded_only:
-                tests = tuple(filter({test.id for test in run.tests}.__contains__, tests))
-            yield from ((side, number, *item) for item in self._results(run, tests).items())
+        """Yield the side, the run's number, the test and its result, for each claimed test in each run.
 
-    def _results(self, run: RunRecord, tests: Sequence[str]) -> dict[str, Result]:
-        return results_in(run, tests, self._claim.expect, self._sides)
+        Results are made one run at a time: a small file can name 40,000 tests that none of its 200 runs mentions.
+        """
+        for side, number, run in self._each_run():
+            tests: Sequence[str] = self._claim.tests
+            if recorded_only:
+                recorded = {test.id for test in run.tests}
+                tests = [test for test in tests if test in recorded]
+            for test, result in results_in(run, tests, self._claim.expect, self._sides).items():
+                yield side, number, test, result
+
+
+def _uncertain(reason: Reason, objection: _Objection, reach: Reach, failures: Mapping[str, Failure]) -> Judgement:
+    """Return the judgement for an objection. It states the reach only if that is the reason."""
+    detail = objection.detail
+    if objection.cause:
+        detail += f": {describe(objection.cause)}"
+    return Judgement(
+        verdict="UNCERTAIN",
+        reason=reason,
+        detail=detail,
+        reach=reach if reason == "vacuous" else None,
+        failures=failures,
+        side=objection.side,
+        run=objection.run,
+        cause=objection.cause,
+        test=objection.test,
+    )
+
+
+def _test_that_ended_as_expected(run: RunRecord, expect: str | None) -> str | None:
+    """Return the test that hung or crashed on the buggy side, if the claim expects just that."""
+    hung = expect == EXPECT_TIMEOUT and run.ending == "timeout"
+    crashed = expect == EXPECT_CRASH and run.ending == "exited"
+    if run.side == BUGGY and (hung or crashed):
+        return results.interrupted_call(run)
+    return None
+
+
+def _result_of_skipped_module(run: RunRecord) -> Result | None:
+    """Return the result of the tests that have no record, if a module skipped itself in this run."""
+    skipped = next((part for part in run.collection if part.outcome == "skipped"), None)
+    return Result("not-run", why=f"{skipped.id} was skipped", quotation=skipped.note) if skipped else None
+
+
+def _is_import_by_test(failure: Failure | None, expect: str | None, sides: Sides) -> bool:
+    """Return whether a test file failed to import something, and the claim did not ask for that.
+
+    Any new name makes an import fail on the old code, whether in the test's body or at the top of its module.
+    """
+    if not failure or not failure.file or not results.matches(failure, "builtins.ImportError"):
+        return False
+    asked_for = expect is not None and expect.rpartition(".")[2] in ("ImportError", "ModuleNotFoundError")
+    return sides.is_test_file(failure.file) and not asked_for
 
 
 def _during(run: RunRecord) -> str:
-    last = run.tests[-1] if run.tests else None
-    return f" in {last.id}" if last and any(phase.outcome == "unfinished" for phase in last.phases()) else ""
+    """Return words that name the test in which the run ended, if it ended in one."""
+    if run.tests and any(phase.outcome == "unfinished" for phase in run.tests[-1].phases()):
+        return f" in {run.tests[-1].id}"
+    return ""
 
 
-def _told(result: Result) -> str:
+def _in_words(result: Result) -> str:
     return f"failed ({describe(result.failure)})" if result.failure else result.kind

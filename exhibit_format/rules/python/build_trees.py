@@ -30,7 +30,10 @@ def check_build_tree(
     *,
     taken_names: Collection[str] = (),
 ) -> None:
-    """`tracked` has the test files laid over. `taken_names` are the standard and wheel modules, known at replay."""
+    """Raise `Rejected` if the environment's import paths or a file of the build tree break a rule.
+
+    `tracked` has the test files laid over. `taken_names` are the standard and wheel modules, known at replay.
+    """
     check_import_paths(environment.import_paths, environment.package_folders, tracked)
     offenders = offending_paths(
         build,
@@ -47,7 +50,10 @@ def check_build_tree(
 
 
 def check_import_paths(import_paths: Sequence[str], package_folders: Mapping[str, str], tracked: Files) -> None:
-    """Each is a plain relative path. A link would put a folder on the import path under a name that no rule checks."""
+    """Reject an import path or a package's folder that is not a plain relative path to a real folder.
+
+    A link would put a folder on the import path under a name that no rule checks.
+    """
     for folder in filter(None, [*import_paths, *package_folders.values()]):
         try:
             paths.check(folder)
@@ -56,7 +62,8 @@ def check_import_paths(import_paths: Sequence[str], package_folders: Mapping[str
         if any(path in tracked for path in (folder, *paths.ancestors(folder))):
             raise Rejected("bad-build-tree", f"the import path {folder!r} leads through a file or a link")
     for name in package_folders:
-        if any(name.rsplit(".", cut)[0] in package_folders for cut in range(1, name.count(".") + 1)):
+        outer_packages = [name.rsplit(".", cut)[0] for cut in range(1, name.count(".") + 1)]
+        if any(outer in package_folders for outer in outer_packages):
             raise Rejected("bad-build-tree", f"the renamed package {name!r} lies inside another")
 
 
@@ -70,33 +77,39 @@ def offending_paths(
     taken_names: Collection[str] = (),
     wheel_names: Collection[str] = (),
 ) -> dict[str, str]:
-    """Each path that breaks a rule, with words that follow its name. Without them, the tree breaks none."""
+    """Return each built path that breaks a rule, with words that follow its name. The other paths break none."""
     if not build:
         return {}
     modules = TrackedModules(tracked, build, import_paths, package_folders, is_test_file)
-    folders, taken = folders_of(tracked) | folders_of(build), frozenset(taken_names)
+    folders = folders_of(tracked) | folders_of(build)
+    taken = frozenset(taken_names)
     distributions = {_normal_name(filename.partition("-")[0]) for filename in wheel_names}
-    faults = {
-        path: _collision(path, tracked, folders)
-        or _forbidden_kind(path, entry)
-        or ("is a test file" if is_test_file(path) else None)
-        or _false_metadata(path, distributions)
-        or modules.shadowing(path, taken)
-        for path, entry in build.items()
-    }
-    return {path: fault for path, fault in faults.items() if fault}
+    faults = {}
+    for path, entry in build.items():
+        fault = (
+            _collision(path, tracked, folders)
+            or _forbidden_kind(path, entry)
+            or _test_file(path, is_test_file)
+            or _false_metadata(path, distributions)
+            or modules.shadowing(path, taken)
+        )
+        if fault:
+            faults[path] = fault
+    return faults
 
 
 def describe_differences(buggy_build: Files, fixed_build: Files) -> list[str]:
-    """Code, data and entry points that differ between the sides. A flip may rest on these, not on the sources."""
-    buggy, fixed = _comparable(buggy_build), _comparable(fixed_build)
-    differing = changed_paths(
-        {key: buggy_build[path] for key, path in buggy.items()}, {key: fixed_build[path] for key, path in fixed.items()}
-    )
-    return sorted((buggy | fixed)[key] for key in differing)
+    """Return the built code, data and entry points that differ by side. A flip may rest on these, not on sources."""
+    buggy_paths = _comparable(buggy_build)
+    fixed_paths = _comparable(fixed_build)
+    buggy_entries = {key: buggy_build[path] for key, path in buggy_paths.items()}
+    fixed_entries = {key: fixed_build[path] for key, path in fixed_paths.items()}
+    path_of = buggy_paths | fixed_paths
+    return sorted(path_of[key] for key in changed_paths(buggy_entries, fixed_entries))
 
 
 def _collision(path: str, tracked: Files, folders: Collection[str]) -> str | None:
+    """Return how a built path collides with a tracked file or a folder, or None."""
     if path in tracked:
         return "replaces a tracked file"
     if path in folders:
@@ -107,6 +120,7 @@ def _collision(path: str, tracked: Files, folders: Collection[str]) -> str | Non
 
 
 def _forbidden_kind(path: str, entry: Entry) -> str | None:
+    """Return why no build may make a file of this kind, or None."""
     *folders, name = path.split("/")
     if entry.mode not in (FILE, EXECUTABLE):
         return "is not a regular file"
@@ -119,10 +133,18 @@ def _forbidden_kind(path: str, entry: Entry) -> str | None:
     return None
 
 
+def _test_file(path: str, is_test_file: Callable[[str], bool]) -> str | None:
+    if is_test_file(path):
+        return "is a test file"
+    return None
+
+
 def _false_metadata(path: str, distributions: Collection[str]) -> str | None:
+    """Return an objection if the path is metadata under the name of one of these distributions, or None."""
     # The first metadata of a name on the path hides the rest, entry points included.
     for name in path.split("/"):
-        if (found := _METADATA_FOLDER.fullmatch(name)) and _normal_name(found[1]) in distributions:
+        found = _METADATA_FOLDER.fullmatch(name)
+        if found and _normal_name(found[1]) in distributions:
             return "shadows the metadata of a wheel"
     return None
 
@@ -132,11 +154,13 @@ def _normal_name(distribution: str) -> str:
 
 
 def _comparable(build: Files) -> dict[str, str]:
-    """Paths by a name that leaves out the version in a metadata folder, since two releases differ in that."""
+    """Return the paths by a key that leaves out a metadata folder's version, since two releases differ in that."""
     keyed: dict[str, str] = {}
     for path in sorted(build):
-        folder, key = paths.parent(path), path
-        if found := _METADATA_FOLDER.fullmatch(paths.name(folder)):
+        key = path
+        folder = paths.parent(path)
+        found = _METADATA_FOLDER.fullmatch(paths.name(folder))
+        if found:
             if paths.name(path) in _DESCRIPTIVE_FILES:
                 continue
             key = paths.join(paths.parent(folder), found[1] + ".dist-info", paths.name(path))

@@ -15,7 +15,7 @@ _Namespace = dict[str, "_Namespace"]  # nested, so that a name costs the same at
 
 
 def module_name(path: str) -> str | None:
-    """The name under which Python would import this file from its folder."""
+    """Return the name under which Python would import this file from its folder, or None if it is no module."""
     found = _MODULE_FILE.fullmatch(paths.name(path))
     return found[1] if found else None
 
@@ -56,7 +56,7 @@ class TrackedModules:
                 _add(self._modules, [paths.name(package)])
 
     def shadowing(self, path: str, taken_names: Collection[str]) -> str | None:
-        """What is wrong with a build product's names, in words that follow its path."""
+        """Return what is wrong with a build product's names, in words that follow its path, or None."""
         if not module_name(path):
             return None
         for root, module in self._names(path):
@@ -69,31 +69,36 @@ class TrackedModules:
         return None
 
     def _count(self, places: Collection[str], roots: Collection[str]) -> int:
-        """A place has a name from each root and alias above it, so nested roots multiply."""
+        """Return how many names the places have. Each has one from every root and alias above it."""
         ways = {"": 1 + len(self._aliases.get("", ()))}
         for folder in sorted(folders_of(places), key=len):
-            ways[folder] = ways[paths.parent(folder)] + (folder in roots) + len(self._aliases.get(folder, ()))
+            ways[folder] = ways[paths.parent(folder)] + len(self._aliases.get(folder, ()))
+            if folder in roots:
+                ways[folder] += 1
         return sum(ways[folder] * count for folder, count in Counter(map(paths.parent, places)).items())
 
     def _name_all(self, code: Iterable[str]) -> _Namespace:
+        """Return every dotted name that the tracked code answers to, as nested namespaces."""
         top: _Namespace = {}
         renamed = {alias: _add(top, alias) for alias in self._package_folders}
+        # For each folder, the namespaces in which its files appear.
         filled_by: dict[str, list[_Namespace]] = {}
         for folder in ("", *sorted(self._code_folders, key=len)):
-            above, name = filled_by.get(paths.parent(folder), ()), paths.name(folder)
-            filled_by[folder] = [
-                *(each.setdefault(name, {}) for each in above),
-                *(renamed[alias] for alias in self._aliases.get(folder, ())),
-                *([top] if folder in self._roots else []),
-            ]
+            name = paths.name(folder)
+            namespaces = [above.setdefault(name, {}) for above in filled_by.get(paths.parent(folder), ())]
+            namespaces += [renamed[alias] for alias in self._aliases.get(folder, ())]
+            if folder in self._roots:
+                namespaces.append(top)
+            filled_by[folder] = namespaces
         for path in code:
-            if (stem := module_name(path) or paths.name(path)) != "__init__":
+            stem = module_name(path) or paths.name(path)
+            if stem != "__init__":
                 for namespace in filled_by[paths.parent(path)]:
                     namespace.setdefault(stem, {})
         return top
 
     def _names(self, path: str) -> Iterator[tuple[str | None, _Module]]:
-        """Each name of a module, with the root it is seen from, or None if that is through a renamed folder."""
+        """Yield each name of a module with the root it is seen from, which is None through a renamed folder."""
         stem = module_name(path) or ""
         module: _Module = () if stem == "__init__" else (stem,)
         for folder in (*paths.ancestors(path), ""):
@@ -104,27 +109,30 @@ class TrackedModules:
             module = (paths.name(folder), *module)
 
     def _base(self, folder: str) -> str:
+        """Return the nearest folder, at or above this one, that is not a package."""
         while folder and folder in self._packages:
             folder = paths.parent(folder)
         return folder
 
     def _is_tracked_package(self, root: str | None, module: _Module) -> bool:
-        """Whether the sources already own this name, or their part of a namespace that they share with wheels."""
+        """Return whether the sources own this name, or their part of a namespace that they share with wheels."""
         if root is None:
             starts = (module[:length] for length in range(1, len(module) + 1))
             return any(self._package_folders.get(start) in self._code_folders for start in starts)
-        return len(module) > 1 and (
-            paths.join(root, module[0]) in self._packages or paths.join(root, *module[:2]) in self._code_folders
-        )
+        if len(module) < 2:
+            return False
+        return paths.join(root, module[0]) in self._packages or paths.join(root, *module[:2]) in self._code_folders
 
 
 def _add(namespace: _Namespace, module: Iterable[str]) -> _Namespace:
+    """Add a dotted name to a namespace, and return the namespace of that name."""
     for name in module:
         namespace = namespace.setdefault(name, {})
     return namespace
 
 
 def _holds(namespace: _Namespace, module: _Module) -> bool:
+    """Return whether a dotted name is in a namespace."""
     for name in module:
         if name not in namespace:
             return False

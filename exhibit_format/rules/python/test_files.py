@@ -23,7 +23,7 @@ _SNAPSHOT_FOLDERS = ("__snapshots__", "snapshots", "cassettes")
 
 @dataclass(frozen=True)
 class TestFiles:
-    """Each member of `places` and `removed` stands for a file, or for all that is below a folder."""
+    """Says whether a path is a test file. Each of `places` and `removed` is a file, or a folder with all below it."""
 
     __test__ = False
 
@@ -31,11 +31,12 @@ class TestFiles:
     removed: frozenset[str]
 
     def __call__(self, path: str) -> bool:
-        """The most specific place decides."""
+        """Return whether the path is a test file. The most specific place decides."""
         if path in self.removed or path in self.places:
             return path not in self.removed
         # Name by name, since a record's path can have millions, and its ancestors together would fill the memory.
-        node, answer = self._nested, False
+        node = self._nested
+        answer = False
         if path.partition("/")[0] not in node:  # as for most paths, which are then not split
             return False
         for name in path.split("/"):
@@ -80,7 +81,10 @@ def derive_test_files(
     added: Iterable[str] = (),
     removed: Iterable[str] = (),
 ) -> TestFiles:
-    """`files` holds the paths of all sides, and `modules` the named test modules, which no option can remove."""
+    """Return which paths are test files under pytest.
+
+    `files` holds the paths of all sides, and `modules` the named test modules, which no option can remove.
+    """
     places = test_folders(files, modules) | _snapshots(files, modules) | {*modules, *added}
     places |= {path for path in files if path == "conftest.py" or path.endswith("/conftest.py")}
     if config and paths.name(config) in OWN_CONFIG_NAMES:
@@ -90,30 +94,47 @@ def derive_test_files(
 
 
 def looks_like_test_module(path: str) -> bool:
+    """Return whether the file has one of the usual names of a test module."""
     return path.endswith(".py") and bool(_TEST_MODULE.fullmatch(paths.name(path)))
 
 
 def test_folders(files: Collection[str], modules: Collection[str] = ()) -> set[str]:
+    """Return the folders that are named for tests and have a test module at or below them."""
     holders = {paths.parent(path) for path in (*modules, *filter(looks_like_test_module, files))}
     candidates = holders | folders_of(holders)
-    product = at_or_below(candidates - {""}, lambda each: paths.name(each) == "src" or f"{each}/__init__.py" in files)
+
+    def starts_product(folder: str) -> bool:
+        return paths.name(folder) == "src" or f"{folder}/__init__.py" in files
+
+    product = at_or_below(candidates - {""}, starts_product)
     return {folder for folder in candidates if _is_test_folder(paths.name(folder), paths.parent(folder) in product)}
 
 
 def _is_test_folder(name: str, in_product: bool) -> bool:
-    return name in ("tests", "test") or (not in_product and bool(_OUTSIDE_PACKAGES.fullmatch(name)))
+    if name in ("tests", "test"):
+        return True
+    # Within the product, a folder such as `testing` is more likely to be code that it ships.
+    return not in_product and bool(_OUTSIDE_PACKAGES.fullmatch(name))
 
 
 def _snapshots(files: Collection[str], modules: Collection[str]) -> set[str]:
-    """Beside `test_x.py`: the folder `test_x`, and `test_x`, `test_x.*` or `snap_test_x.py` in a snapshot folder."""
+    """Return the places where the modules keep their snapshots.
+
+    Beside `test_x.py` these are the folder `test_x`, and `test_x`, `test_x.*` or `snap_test_x.py` in a snapshot folder.
+    """
     stems = {module.removesuffix(".py") for module in modules}
     found = {stem for stem in stems if f"{stem}/__init__.py" not in files}
-    kept = {paths.join(paths.parent(stem), kind, paths.name(stem)) for stem in stems for kind in _SNAPSHOT_FOLDERS}
+    snapshot_stems = set()
+    for stem in stems:
+        for snapshot_folder in _SNAPSHOT_FOLDERS:
+            snapshot_stems.add(paths.join(paths.parent(stem), snapshot_folder, paths.name(stem)))
     for path in files:
         folder, _, name = path.rpartition("/")
-        if folder.endswith(_SNAPSHOT_FOLDERS) and f"{folder}/{name.partition('.')[0].removeprefix('snap_')}" in kept:
-            found.add(path)
-    return found | kept
+        if folder.endswith(_SNAPSHOT_FOLDERS):
+            module_stem = name.partition(".")[0].removeprefix("snap_")
+            if f"{folder}/{module_stem}" in snapshot_stems:
+                found.add(path)
+    return found | snapshot_stems
 
 
 def _cached_bytecode(files: Iterable[str]) -> list[str]:

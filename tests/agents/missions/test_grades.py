@@ -7,7 +7,7 @@ import tarfile
 import pytest
 from msgspec.structs import replace
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import UsageError
 from exhibit_format.rules.evidence import Records
 from exhibit_format.writer import Draft, build_exhibit

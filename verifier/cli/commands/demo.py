@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from exhibit_format.envelope.keys import PrivateKey
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.trust.policy import Grant, TrustPolicy
 from verifier.cli import screens, terminal
 from verifier.cli.options import Force

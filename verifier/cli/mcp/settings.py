@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from exhibit_format.envelope.keys import PrivateKey, Signer
+from exhibit_format.envelope.keys import Signer
+from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import UsageError
 from verifier.cli.mcp.root import Root
 from verifier.keys.public import is_pasted
