@@ -6,8 +6,9 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import Source, State
 from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree, tree_id, write_tree
 from tests.helpers.repos import git
-from verifier.source.diff import diff_trees, git_patch
+from verifier.source.diff import diff_trees
 from verifier.source.git_export import write_repository
+from verifier.source.git_patch import git_patch
 
 
 def make_trees(*states, hash_format="sha1"):

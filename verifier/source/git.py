@@ -49,6 +49,8 @@ _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class CommitSummary(NamedTuple):
+    """What a list of commits shows of one."""
+
     oid: str
     parents: tuple[str, ...]
     date: datetime
@@ -58,6 +60,7 @@ class CommitSummary(NamedTuple):
 def run_git(
     folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, settings: Mapping[str, str] = {}
 ) -> subprocess.CompletedProcess[bytes]:
+    """Run git in a folder with exf's safe settings, and return the finished process, whatever its exit status."""
     variables = _environment(settings) | dict(env)
     try:
         return subprocess.run(["git", "-C", folder, *args], input=stdin, env=variables, capture_output=True)
@@ -66,31 +69,34 @@ def run_git(
 
 
 def no_git() -> CannotRun:
+    """Return the error for a machine without git."""
     return CannotRun("no-git", "git is not installed", "install git 2.31 or later")
 
 
 def git_output(
     folder: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}, settings: Mapping[str, str] = {}
 ) -> bytes:
+    """Run git as `run_git` does, and return what it prints. Raise `CannotRun` if it fails."""
     done = run_git(folder, *args, stdin=stdin, env=env, settings=settings)
     if done.returncode:
-        raise CannotRun("git-failed", f"git {args[0]} failed: {complaint(done.stderr)}")
+        raise CannotRun("git-failed", f"git {args[0]} failed: {git_problem(done.stderr)}")
     return done.stdout
 
 
-def complaint(stderr: bytes) -> str:
-    """The line of git's output that says what went wrong."""
+def git_problem(stderr: bytes) -> str:
+    """Return the line of git's output that says what went wrong."""
     lines = stderr.decode(errors="replace").strip().splitlines() or ["it gave no reason"]
     errors = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
     return errors[0] if errors else lines[-1]
 
 
 def split_paths(output: bytes) -> list[bytes]:
+    """Return the items of git's `-z` output, each of which ends in a NUL."""
     return output.split(b"\0")[:-1]
 
 
 def read_staged(listing: bytes) -> dict[str, Entry]:
-    """From `git ls-files --stage -z`."""
+    """Return the files in the output of `git ls-files --stage -z`."""
     files = {}
     for line in split_paths(listing):
         facts, _, raw = line.partition(b"\t")
@@ -100,13 +106,14 @@ def read_staged(listing: bytes) -> dict[str, Entry]:
 
 
 def commit_date(commit: bytes) -> datetime | None:
+    """Return the committer's date in a commit's bytes, or None if it has no usable one."""
     stamp = re.search(rb"^committer .*> +(\d{1,11}) ", commit.partition(b"\n\n")[0], re.MULTILINE)
     return datetime.fromtimestamp(int(stamp[1]), UTC) if stamp else None
 
 
 @dataclass(frozen=True)
 class Repository:
-    """`root` is the top of the work tree; a bare repository has none."""
+    """A git repository on this machine. `root` is the top of the work tree; a bare repository has none."""
 
     git_folder: Path
     root: Path | None
@@ -117,18 +124,22 @@ class Repository:
         return self.root or self.git_folder
 
     def output(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
-        settings = {
-            f"filter.{name}.{key}": "" for name in self.filters for key in ("clean", "smudge", "process", "required")
-        }
-        return git_output(self.folder, *args, stdin=stdin, env=self._place | dict(env), settings=settings)
+        """Run git in the repository with all its filters switched off, and return what git prints."""
+        settings = {}
+        for name in self.filters:
+            for key in ("clean", "smudge", "process", "required"):
+                settings[f"filter.{name}.{key}"] = ""
+        variables = self._location_variables | dict(env)
+        return git_output(self.folder, *args, stdin=stdin, env=variables, settings=settings)
 
     def ask(self, *args: str) -> str | None:
-        """For questions that may have no answer, and that read no file of the work tree."""
-        done = run_git(self.folder, *args, env=self._place)
+        """Return git's answer, or None if it fails. Use it only for commands that read no file of the work tree."""
+        done = run_git(self.folder, *args, env=self._location_variables)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
     @cached_property
     def filters(self) -> frozenset[str]:
+        """The names of the filters that git is configured with."""
         keys = self.ask("config", "--null", "--name-only", "--get-regexp", r"^filter\..*\.") or ""
         return frozenset(key.removeprefix("filter.").rpartition(".")[0] for key in keys.split("\0") if key)
 
@@ -137,6 +148,7 @@ class Repository:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
 
     def find_commit(self, revision: str) -> str | None:
+        """Return the id of the commit that a revision names, or None."""
         if not revision or revision.startswith("-") or "\0" in revision:
             return None
         # In two steps, since a suffix would become part of a search such as `:/text`.
@@ -146,26 +158,36 @@ class Repository:
         return self.ask("rev-parse", "--verify", "--quiet", f"{oid}^{{commit}}")
 
     def summary(self, commit: str) -> CommitSummary:
-        """From the commit's own bytes, so it names parents that a shallow clone hides."""
+        """Return a commit's summary. It is from the commit's bytes, so it names parents that a shallow clone hides."""
         return _summarise(commit, self.output("cat-file", "commit", commit))
 
     def list_commits(self, *revisions: str, limit: int | None = None, merges: bool = True) -> list[CommitSummary]:
-        """The commits of revisions or ranges such as `v1..main`, newest first."""
-        options = ([] if limit is None else [f"--max-count={limit}"]) + ([] if merges else ["--no-merges"])
+        """Return the commits of revisions or ranges such as `v1..main`, newest first."""
+        options = []
+        if limit is not None:
+            options.append(f"--max-count={limit}")
+        if not merges:
+            options.append("--no-merges")
         listing = self.ask("rev-list", "--topo-order", *options, "--end-of-options", *revisions, "--")
         if listing is None:
             raise UsageError("missing-revision", f"the repository has no revisions {' '.join(revisions)!r}")
         with self._reader() as reader:
-            return [_summarise(oid, b"".join(reader.open("commit", oid)[1])) for oid in listing.split()]
+            summaries = []
+            for oid in listing.split():
+                _, chunks = reader.open("commit", oid)
+                summaries.append(_summarise(oid, b"".join(chunks)))
+            return summaries
 
     def copy_commit(self, commit: str, objects: ObjectStore) -> str:
         """Add a commit with its trees and blobs to the store, and return its tree."""
         with self._reader() as reader:
             reader.copy("commit", commit, objects)
             root = objects.commit(commit).tree
-            waiting, seen = [root], {root}
+            waiting = [root]
+            seen = {root}
             while waiting:
-                reader.copy("tree", tree := waiting.pop(), objects)
+                tree = waiting.pop()
+                reader.copy("tree", tree, objects)
                 for _, entry in entries(objects, tree):
                     if entry.mode == FOLDER and entry.oid not in seen:
                         seen.add(entry.oid)
@@ -175,31 +197,34 @@ class Repository:
         return root
 
     def copy_blobs(self, blobs: list[str], objects: ObjectStore, *, env: Mapping[str, str] = {}) -> None:
+        """Add these blobs of the repository to the store."""
         with self._reader(env) as reader:
             for blob in blobs:
                 reader.copy("blob", blob, objects)
 
     @property
-    def _place(self) -> dict[str, str]:
+    def _location_variables(self) -> dict[str, str]:
+        """The variables that tell git where a repository without a work tree is."""
         return {} if self.root else {"GIT_DIR": str(self.git_folder)}
 
     @contextmanager
-    def _reader(self, env: Mapping[str, str] = {}) -> Iterator["_Reader"]:
-        argv, variables = ["git", "-C", str(self.folder), "cat-file", "--batch"], _environment({}) | self._place
+    def _reader(self, env: Mapping[str, str] = {}) -> Iterator["_ObjectReader"]:
+        argv = ["git", "-C", str(self.folder), "cat-file", "--batch"]
+        variables = _environment({}) | self._location_variables
         pipe = subprocess.PIPE
         with (
             tempfile.TemporaryFile() as errors,
             subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=errors, env=variables | dict(env)) as process,
         ):
             assert process.stdin and process.stdout
-            yield _Reader(process.stdin, process.stdout, errors)
+            yield _ObjectReader(process.stdin, process.stdout, errors)
 
 
 def find_repository(folder: Path) -> Repository | None:
-    """The repository that the folder is in."""
+    """Return the repository that the folder is in, or None."""
     done = run_git(folder, "rev-parse", "--show-object-format", "--is-inside-work-tree", "--absolute-git-dir")
     if done.returncode:
-        problem = complaint(done.stderr)
+        problem = git_problem(done.stderr)
         if problem.startswith(("not a git repository", "invalid gitfile")):
             return None
         hint = "if you trust it: git config --global --add safe.directory PATH" if "ownership" in problem else None
@@ -211,30 +236,35 @@ def find_repository(folder: Path) -> Repository | None:
     return Repository(Path(git_folder), root, "sha256" if hash_format == "sha256" else "sha1")
 
 
-class _Reader:
+class _ObjectReader:
     """One `git cat-file --batch`, asked for one object at a time."""
 
     def __init__(self, requests: IO[bytes], replies: IO[bytes], errors: IO[bytes]) -> None:
-        self._requests, self._replies, self._errors = requests, replies, errors
-        self._total = 0
+        self._requests = requests
+        self._replies = replies
+        self._errors = errors
+        self._total_bytes = 0
 
     def copy(self, kind: Kind, oid: str, objects: ObjectStore) -> None:
+        """Add an object to the store unless it is there, and check that it has its id."""
         if oid in objects.blobs or oid in objects.trees or oid in objects.commits:
             return
         size, chunks = self.open(kind, oid)
-        self._total += size
-        limits.enforce(self._total, limits.MAX_EXPANDED_BYTES, "the size of a tree")
+        self._total_bytes += size
+        limits.enforce(self._total_bytes, limits.MAX_EXPANDED_BYTES, "the size of a tree")
         found = objects.add_blob(size, chunks) if kind == "blob" else objects.add(kind, b"".join(chunks))
         if found != oid:
             raise UsageError("damaged-repository", f"the {kind} {oid} does not have its own hash", "run git fsck")
 
     def open(self, kind: Kind, oid: str) -> tuple[int, Iterator[bytes]]:
+        """Return an object's size and its chunks, which must all be read before the next object is opened."""
         with suppress(BrokenPipeError):  # the empty reply reports it
             os.write(self._requests.fileno(), f"{oid}\n".encode())
         header = self._replies.readline().split()
         if len(header) != 3 or header[1] != kind.encode():
             raise self._missing(kind, oid)
-        return int(header[2]), self._body(kind, oid, int(header[2]))
+        size = int(header[2])
+        return size, self._body(kind, oid, size)
 
     def _body(self, kind: Kind, oid: str, left: int) -> Iterator[bytes]:
         while left:
@@ -243,16 +273,18 @@ class _Reader:
                 raise self._missing(kind, oid)
             left -= len(chunk)
             yield chunk
-        self._replies.read(1)
+        self._replies.read(1)  # the newline that follows every object
 
     def _missing(self, kind: Kind, oid: str) -> UsageError:
         self._errors.seek(0)
-        cause = f" ({complaint(said)})" if (said := self._errors.read()) else ""
+        stderr = self._errors.read()
+        cause = f" ({git_problem(stderr)})" if stderr else ""
         hint = "in a partial clone, checking out both commits once fetches their files; otherwise run git fsck"
         return UsageError("incomplete-repository", f"the repository lacks the {kind} {oid}{cause}", hint)
 
 
 def _summarise(oid: str, data: bytes) -> CommitSummary:
+    """Return the summary of a commit's bytes."""
     head, _, message = data.partition(b"\n\n")
     parents = tuple(parent.decode() for parent in re.findall(rb"^parent ([0-9a-f]+)$", head, re.MULTILINE))
     date = commit_date(data) or datetime.now(UTC)
@@ -261,10 +293,12 @@ def _summarise(oid: str, data: bytes) -> CommitSummary:
         text = message.decode(encoding[1].decode() if encoding else "utf-8", errors="replace")
     except (LookupError, UnicodeError):
         text = message.decode(errors="replace")
-    return CommitSummary(oid, parents, date, text.strip().partition("\n")[0].strip())
+    subject = text.strip().partition("\n")[0].strip()
+    return CommitSummary(oid, parents, date, subject)
 
 
 def _environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment for git: the user's, without what could redirect git, and with these settings."""
     env = {
         name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name.startswith(_INHERITED)
     }

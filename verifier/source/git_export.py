@@ -20,7 +20,7 @@ from verifier.support.files import FolderWriter
 from verifier.support.outputs import make_parents, writing_folder
 
 _BRANCH = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
-# These outrank the tree's own .gitattributes, so that switching branches later gives the exact bytes too.
+# These outrank the tree's reachable .gitattributes, so that switching branches later gives the exact bytes too.
 _NO_CONVERSION = "* -text -filter -ident -working-tree-encoding\n"
 
 
@@ -45,10 +45,12 @@ def write_repository(
         git_output(staging, "update-ref", "--stdin", stdin=updates.encode())
         git_output(staging, "symbolic-ref", "HEAD", f"refs/heads/{checkout}")
         for path in source.submodules:
-            if current := history.gitlink(head, path):
+            current = history.gitlink(head, path)
+            if current:
                 writer.folder(path)
-                commits = filter(None, (history.gitlink(commit, path) for commit in history.branches.values()))
-                _make_submodule(staging / os.fsdecode(paths.to_bytes(path)), history.store, set(commits), current)
+                gitlinks = [history.gitlink(commit, path) for commit in history.branches.values()]
+                place = staging / os.fsdecode(paths.to_bytes(path))
+                _make_submodule(place, history.store, set(filter(None, gitlinks)), current)
     return history.branches
 
 
@@ -64,41 +66,55 @@ class _History:
         self.store = _copy(objects, ObjectStore(objects.hash_format))
         self.branches: dict[str, str] = {}
         parent = None
-        for name, state in sorted(source.states.items(), key=lambda item: (item[0] != BEFORE, item[0])):
-            parent = self.branches[name] = state.commit or self._make_up(name, state.tree, parent)
+        for name in sorted(source.states, key=lambda name: (name != BEFORE, name)):
+            state = source.states[name]
+            self.branches[name] = state.commit or self._create_commit(name, state.tree, parent)
+            parent = self.branches[name]
         for name, files in extra_states.items():
-            base = max((side for side in source.states if name.startswith(side)), key=len, default=None)
-            tree = write_tree(self.store, self._with_gitlinks(files, base) if base else files)
-            self.branches[name] = self._make_up(name, tree, self.branches[base] if base else None)
+            # An extra state follows the state whose name it starts with, if there is one.
+            base = max(filter(name.startswith, source.states), key=len, default=None)
+            if base:
+                tree = write_tree(self.store, self._with_gitlinks(files, base))
+                self.branches[name] = self._create_commit(name, tree, self.branches[base])
+            else:
+                self.branches[name] = self._create_commit(name, write_tree(self.store, files), None)
 
     def gitlink(self, commit: str, path: str) -> str | None:
+        """Return the commit of the submodule at a path of this commit, or None if there is none."""
         others = [other for other in self._submodules if other != path]
         entry = read_tree(self.store, self.store.commit(commit).tree, others).files.get(path)
         return entry.oid if entry and entry.mode == GITLINK else None
 
     def _with_gitlinks(self, files: Files, base: str) -> Files:
-        """Fold up each submodule that is as in the base state. One that differs stays as plain files."""
+        """Return the files with a gitlink for each submodule that is as in the base state. Others stay plain files."""
         folded = dict(files)
         for path, entry in read_tree(self.store, self.store.commit(self.branches[base]).tree).files.items():
             if entry.mode == GITLINK and path in self._submodules:
-                inside = _below(files, path)
-                if inside and inside == _below(self._trees[base].files, path):
-                    folded = {other: kept for other, kept in folded.items() if other not in inside} | {path: entry}
+                inside = _files_within(files, path)
+                if inside and inside == _files_within(self._trees[base].files, path):
+                    folded = {other: kept for other, kept in folded.items() if other not in inside}
+                    folded[path] = entry
         return folded
 
-    def _make_up(self, name: str, tree: str, parent: str | None) -> str:
+    def _create_commit(self, name: str, tree: str, parent: str | None) -> str:
+        """Add a commit for a state that has none, dated as its parent, and return its id."""
         date = commit_date(self.store.commits[parent]) if parent else None
-        person = f"exf <exf@invalid> {int(date.timestamp()) if date else 0} +0000"
-        headers = [f"tree {tree}", *([f"parent {parent}"] if parent else []), f"author {person}", f"committer {person}"]
+        seconds = int(date.timestamp()) if date else 0
+        person = f"exf <exf@invalid> {seconds} +0000"
+        headers = [f"tree {tree}"]
+        if parent:
+            headers.append(f"parent {parent}")
+        headers += [f"author {person}", f"committer {person}"]
         message = f"The {name} state\n\nexf made this commit; it is not part of the project's history.\n"
         return self.store.add("commit", "\n".join([*headers, "", message]).encode())
 
 
-def _below(files: Files, folder: str) -> dict[str, Entry]:
+def _files_within(files: Files, folder: str) -> dict[str, Entry]:
     return {path: entry for path, entry in files.items() if paths.is_within(path, folder)}
 
 
 def _copy(source: ObjectStore, target: ObjectStore) -> ObjectStore:
+    """Add every object of one store to another, and return that."""
     target.commits.update(source.commits)
     target.trees.update(source.trees)
     for blob in source.blobs:
@@ -106,12 +122,16 @@ def _copy(source: ObjectStore, target: ObjectStore) -> ObjectStore:
     return target
 
 
-def _reachable(objects: ObjectStore, commits: Iterable[str]) -> ObjectStore:
-    """The commits with their trees and blobs, but not their parents or submodules."""
+def _reachable_objects(objects: ObjectStore, commits: Iterable[str]) -> ObjectStore:
+    """Return a store of the commits with their trees and blobs, but not their parents or submodules."""
     found = ObjectStore(objects.hash_format)
-    waiting = [objects.commit(found.add("commit", objects.commits[commit])).tree for commit in commits]
+    waiting = []
+    for commit in commits:
+        found.add("commit", objects.commits[commit])
+        waiting.append(objects.commit(commit).tree)
     while waiting:
-        if (tree := waiting.pop()) in found.trees:
+        tree = waiting.pop()
+        if tree in found.trees:
             continue
         found.add("tree", objects.tree(tree))
         for _, entry in entries(objects, tree):
@@ -123,7 +143,9 @@ def _reachable(objects: ObjectStore, commits: Iterable[str]) -> ObjectStore:
 
 
 def _make_repository(root: Path, objects: ObjectStore, commits: Iterable[str], head: str) -> None:
-    git_folder, own = root / ".git", _reachable(objects, commits)
+    """Make a `.git` folder with these commits in a work tree that has the files of `head` already."""
+    git_folder = root / ".git"
+    reachable = _reachable_objects(objects, commits)
     try:
         git_folder.mkdir()  # after the work tree, so that no name which this file system reads as .git gets inside
     except FileExistsError:
@@ -131,16 +153,19 @@ def _make_repository(root: Path, objects: ObjectStore, commits: Iterable[str], h
     git_output(root, "init", "--quiet", "--template=", f"--object-format={objects.hash_format}")
     (git_folder / "info").mkdir(exist_ok=True)
     (git_folder / "info" / "attributes").write_text(_NO_CONVERSION)
-    if shallow := sorted(oid for oid in own.commits if not own.commits.keys() >= set(own.commit(oid).parents)):
+    present = set(reachable.commits)
+    shallow = sorted(oid for oid in present if not present.issuperset(reachable.commit(oid).parents))
+    if shallow:
         (git_folder / "shallow").write_text("".join(f"{oid}\n" for oid in shallow))
     pack = git_folder / "objects" / "pack" / "pack-exhibit.pack"
     with pack.open("xb") as file:
-        file.writelines(pack_bytes(own))
+        file.writelines(pack_bytes(reachable))
     git_output(root, "index-pack", str(pack))
     git_output(root, "read-tree", "--no-recurse-submodules", head)
 
 
 def _make_submodule(root: Path, objects: ObjectStore, commits: set[str], head: str) -> None:
+    """Make a submodule's repository, with a branch for each commit and its HEAD detached at `head`."""
     _make_repository(root, objects, commits, head)
     updates = "".join(f"create refs/heads/exhibit-{commit} {commit}\n" for commit in sorted(commits))
     git_output(root, "update-ref", "--stdin", stdin=updates.encode())

@@ -16,8 +16,8 @@ from exhibit_format.reader import Opened
 from verifier.collection import Member
 from verifier.publish.export.evaluation import eval_script
 from verifier.publish.export.licenses import license_of
-from verifier.source.diff import git_patch
 from verifier.source.git import commit_date
+from verifier.source.git_patch import git_patch
 from verifier.support.wording import some_of
 
 _BYTES_THAT_GIT_INSPECTS = 8000  # it takes a file with a NUL among them for binary

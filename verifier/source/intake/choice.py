@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +15,16 @@ from verifier.support.progress import Progress
 
 @dataclass(frozen=True)
 class Revision:
+    """A state that is a commit."""
+
     repository: Repository
     commit: str
 
 
 @dataclass(frozen=True)
 class Worktree:
+    """A state that is the files of a work tree, with their uncommitted changes."""
+
     repository: Repository
 
 
@@ -29,12 +32,18 @@ Origin = Revision | Worktree | Path  # a path is a folder or an sdist
 
 
 def open_repository(repo: str | None, cache: Cache, progress: Progress, *, wanted: list[str]) -> Repository | None:
-    """The repository that `--repo` names, or else the one around the current folder, if any."""
+    """Return the repository that `--repo` names, or else the one around the current folder, if any.
+
+    `wanted` holds the names that the user gave for the states.
+    """
     only_paths = bool(wanted) and all(map(_as_path, wanted))
     if repo is None:
-        with suppress(UsageError) if only_paths else nullcontext():  # paths can do without one that git refuses
+        try:
             return find_repository(Path()) if shutil.which("git") else None
-        return None
+        except UsageError:
+            if only_paths:  # these need no repository, so one that git refuses does not matter
+                return None
+            raise
     folder = os.path.expanduser(repo)
     if not os.path.isdir(folder):
         if is_url(repo):
@@ -47,6 +56,7 @@ def open_repository(repo: str | None, cache: Cache, progress: Progress, *, wante
 
 
 def check_options(buggy: str | None, fixed: str | None, base: str | None, worktree: bool) -> None:
+    """Raise `UsageError` if two options name the same state."""
     if worktree and fixed is not None:
         raise UsageError("conflicting-options", "--worktree and --fixed both name the fixed state", "give one of them")
     if base is not None and buggy is not None:
@@ -56,13 +66,16 @@ def check_options(buggy: str | None, fixed: str | None, base: str | None, worktr
 def choose_origins(
     repository: Repository | None, buggy: str | None, fixed: str | None, base: str | None, worktree: bool
 ) -> dict[str, Origin]:
+    """Return where each state comes from. By default the fix is HEAD, and the bug is its first parent."""
     if buggy is not None and fixed is None and not worktree:
         return {"buggy": find_origin(repository, buggy)}
     fix: Origin
     if fixed is not None:
         fix = find_origin(repository, fixed)
+    elif worktree:
+        fix = Worktree(_require_repository(repository))
     else:
-        fix = Worktree(_required(repository)) if worktree else _revision(_required(repository), "HEAD")
+        fix = _revision(_require_repository(repository), "HEAD")
     if buggy is not None:
         return {"buggy": find_origin(repository, buggy), "fixed": fix}
     if isinstance(fix, Path):
@@ -75,6 +88,7 @@ def choose_origins(
 
 
 def find_origin(repository: Repository | None, name: str) -> Origin:
+    """Return the revision, folder or sdist that a name stands for."""
     path = _as_path(name)
     commit = repository.find_commit(name) if repository else None
     if repository and commit:
@@ -87,13 +101,14 @@ def find_origin(repository: Repository | None, name: str) -> Origin:
     if name.endswith(SUFFIXES) or name.startswith(("/", "./", "../", "~")):
         raise UsageError("missing-file", f"there is no folder or sdist {name}")
     if not repository:
-        _required_git()
+        _require_git()
         message = f"{name!r} is no folder or sdist, and there is no git repository here to look it up in"
         raise UsageError("not-a-repository", message, "name the repository with --repo")
-    raise _missing(repository, name)
+    raise _missing_revision(repository, name)
 
 
 def _as_path(name: str) -> Path | None:
+    """Return the name as a path if a file or folder is there."""
     place = os.path.expanduser(name)
     return Path(place) if os.path.isdir(place) or os.path.isfile(place) else None
 
@@ -101,11 +116,12 @@ def _as_path(name: str) -> Path | None:
 def _revision(repository: Repository, name: str) -> Revision:
     commit = repository.find_commit(name)
     if not commit:
-        raise _missing(repository, name)
+        raise _missing_revision(repository, name)
     return Revision(repository, commit)
 
 
 def _first_parent(fix: Revision) -> Revision:
+    """Return the commit before the fix, which the repository must hold."""
     parents = fix.repository.summary(fix.commit).parents
     if not parents:
         hint = "name the state before the fix with --buggy, or pack an uncommitted fix with --worktree"
@@ -117,6 +133,7 @@ def _first_parent(fix: Revision) -> Revision:
 
 
 def _merge_base(tip: Revision, base: str, *, may_be_tip: bool) -> Revision:
+    """Return the commit at which `tip` left the branch `base`."""
     repository = tip.repository
     commit = repository.ask("merge-base", _revision(repository, base).commit, tip.commit)
     if not commit:
@@ -128,7 +145,8 @@ def _merge_base(tip: Revision, base: str, *, may_be_tip: bool) -> Revision:
     return Revision(repository, commit)
 
 
-def _missing(repository: Repository, name: str) -> UsageError:
+def _missing_revision(repository: Repository, name: str) -> UsageError:
+    """Return the error for a name that is no commit, with the likeliest remedy."""
     if name == "HEAD":
         return UsageError("missing-revision", "the current branch has no commits yet", "commit the bug, then its fix")
     hint = "see the commits with: git log --oneline --all"
@@ -141,14 +159,14 @@ def _missing(repository: Repository, name: str) -> UsageError:
     return UsageError("missing-revision", f"{name!r} names no commit of the repository", hint)
 
 
-def _required(repository: Repository | None) -> Repository:
+def _require_repository(repository: Repository | None) -> Repository:
     if not repository:
-        _required_git()
+        _require_git()
         raise _no_repository("the current folder")
     return repository
 
 
-def _required_git() -> None:
+def _require_git() -> None:
     if not shutil.which("git"):
         raise no_git()
 

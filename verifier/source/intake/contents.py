@@ -5,7 +5,7 @@ from pathlib import Path
 
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import State, read_states
-from exhibit_format.git.trees import FOLDER, GITLINK, Tree, entries, read_tree
+from exhibit_format.git.trees import FOLDER, GITLINK, Entry, Tree, entries, read_tree
 from verifier.source.intake.worktree import submodule_at
 from verifier.support.wording import some_of
 
@@ -17,10 +17,15 @@ def carry_submodules(objects: ObjectStore, states: Collection[State], root: Path
     """Add the submodules checked out below `root` that have every commit the states name, and return their paths."""
     carried: list[str] = []
     tried: set[str] = set()
-    while root and (untried := _gitlinks(objects, states, carried).keys() - tried):
+    while root:
+        gitlinks = _gitlinks(objects, states, carried)
+        untried = gitlinks.keys() - tried
+        if not untried:
+            break
         path = min(untried)  # so that whatever holds a submodule is settled before it
         tried.add(path)
-        commits, submodule = _gitlinks(objects, states, carried)[path], submodule_at(root, path)
+        commits = gitlinks[path]
+        submodule = submodule_at(root, path)
         if submodule and all(submodule.find_commit(commit) == commit for commit in commits):
             for commit in sorted(commits):
                 submodule.copy_commit(commit, objects)
@@ -29,8 +34,12 @@ def carry_submodules(objects: ObjectStore, states: Collection[State], root: Path
 
 
 def needed_objects(objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...]) -> ObjectStore:
-    """A new store. Its blobs go by path, so that a file's versions are neighbours and compress together."""
-    needed, trees = ObjectStore(objects.hash_format), read_states(objects, states, submodules)
+    """Return a new store with only the objects of these states.
+
+    Its blobs go by path, so that a file's versions are neighbours and compress together.
+    """
+    needed = ObjectStore(objects.hash_format)
+    trees = read_states(objects, states, submodules)
     commits = {state.commit for state in states.values() if state.commit}
     for path in submodules:
         others = [other for other in submodules if other != path]
@@ -39,22 +48,29 @@ def needed_objects(objects: ObjectStore, states: dict[str, State], submodules: t
         needed.add("commit", objects.commits[commit])
     _copy_trees(objects, needed, [state.tree for state in states.values()])
     _copy_trees(objects, needed, [objects.commit(commit).tree for commit in commits])
-    for _, entry in sorted({item for tree in trees.values() for item in tree.files.items()}):
+    versions: set[tuple[str, Entry]] = set()
+    for tree in trees.values():
+        versions.update(tree.files.items())
+    for _, entry in sorted(versions):
         if entry.mode != GITLINK and entry.oid not in needed.blobs:
             needed.add_blob(objects.size(entry.oid), objects.chunks(entry.oid))
     return needed
 
 
 def absent_content(trees: Mapping[str, Tree]) -> list[str]:
-    """Warnings about what the trees name but do not hold."""
-    files = [(tree, path) for tree in trees.values() for path in tree.files]
+    """Return warnings about what the trees name but do not hold."""
+    absent = []
+    pointers = []
+    for tree in trees.values():
+        absent += [path for path, entry in tree.files.items() if entry.mode == GITLINK]
+        pointers += [path for path in tree.files if _is_lfs_pointer(tree, path)]
     warnings = []
-    if absent := [path for tree, path in files if tree.files[path].mode == GITLINK]:
+    if absent:
         warnings.append(
             f"submodules are packed as empty folders, since their commits are not here: {some_of(absent)}; "
             "to carry them, run `git submodule update --init --recursive` at each commit in a local clone"
         )
-    if pointers := [path for tree, path in files if _is_lfs_pointer(tree, path)]:
+    if pointers:
         warnings.append(f"Git LFS files are packed as pointers, without their contents: {some_of(pointers)}")
     return warnings
 
@@ -64,6 +80,7 @@ def _is_lfs_pointer(tree: Tree, path: str) -> bool:
 
 
 def _gitlinks(objects: ObjectStore, states: Iterable[State], expanded: Collection[str]) -> dict[str, set[str]]:
+    """Return the commits that the states name for each submodule, looking inside the `expanded` ones."""
     commits: dict[str, set[str]] = {}
     for state in states:
         for path, entry in read_tree(objects, state.tree, expanded).files.items():
@@ -73,7 +90,9 @@ def _gitlinks(objects: ObjectStore, states: Iterable[State], expanded: Collectio
 
 
 def _copy_trees(source: ObjectStore, target: ObjectStore, waiting: list[str]) -> None:
+    """Copy the trees in `waiting`, and all trees below them, without their blobs."""
     while waiting:
-        if (oid := waiting.pop()) not in target.trees:
+        oid = waiting.pop()
+        if oid not in target.trees:
             target.add("tree", source.tree(oid))
             waiting += [entry.oid for _, entry in entries(source, oid) if entry.mode == FOLDER]

@@ -19,6 +19,7 @@ from verifier.support.scratch import scratch_folder
 
 
 def read_folder(folder: Path, objects: ObjectStore) -> str:
+    """Add a folder's files to the store, and return the id of their tree."""
     folder = folder.resolve()
     found: dict[str, Path] = {}
     size = 0
@@ -37,33 +38,42 @@ def read_folder(folder: Path, objects: ObjectStore) -> str:
 
 
 def read_file(place: Path, objects: ObjectStore) -> Entry:
+    """Add a file or a link to the store, and return its entry."""
     if place.is_symlink():
         return Entry(SYMLINK, objects.add("blob", os.readlink(os.fsencode(place))))
     with open(os.open(place, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        facts = os.fstat(file.fileno())
+        status = os.fstat(file.fileno())
         try:
-            oid = objects.add_blob(facts.st_size, iter(lambda: file.read(CHUNK_BYTES), b""))
+            oid = objects.add_blob(status.st_size, iter(lambda: file.read(CHUNK_BYTES), b""))
         except ValueError:
             raise UsageError("unreadable-file", f"{place} changed while it was read", "try again") from None
-    return Entry(EXECUTABLE if facts.st_mode & stat.S_IXUSR else FILE, oid)
+    mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
+    return Entry(mode, oid)
 
 
 def unreadable(error: OSError) -> UsageError:
+    """Return the error for a file of a state that cannot be read."""
     name = os.fsdecode(error.filename) if error.filename else "a file"
     return UsageError("unreadable-file", f"cannot read {name}: {error.strerror}", "make it readable, or ignore it")
 
 
 def is_never_packed(place: Path) -> bool:
-    """Repositories, caches, environments and exhibits, which belong to no project even when no rule names them."""
+    """Return whether this is a repository, cache, environment or exhibit.
+
+    These belong to no project, even when no ignore rule names them.
+    """
     if place.name.lower() == ".git" or place.name in ("__pycache__", ".hg", ".svn"):
         return True
     if place.is_symlink() or not place.is_dir():
         return place.suffix == ".exf"
-    return any(os.path.isfile(place / mark) for mark in ("pyvenv.cfg", "conda-meta/history"))
+    return any(os.path.isfile(place / marker) for marker in ("pyvenv.cfg", "conda-meta/history"))
 
 
 def _walk(folder: Path, prefix: str, listed: Collection[str] | None) -> Iterator[tuple[str, Path]]:
-    """`listed` holds the files and folders that the rules in force let through; None means there are no rules."""
+    """Yield the path in the tree, and the place on disk, of each file and link that is to be packed.
+
+    `listed` holds the files and folders that the ignore rules let through; None means that there are no rules.
+    """
     limits.enforce(prefix.count("/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
     if listed is None and os.path.lexists(folder / ".gitignore"):
         listed = _listed_by_ignore_files(folder, prefix)
@@ -79,17 +89,22 @@ def _walk(folder: Path, prefix: str, listed: Collection[str] | None) -> Iterator
 
 
 def _listed_by_repository(folder: Path, prefix: str) -> set[str] | None:
-    in_reach = any(os.path.lexists(above / ".git") for above in (folder, *folder.parents))
-    repository = find_repository(folder) if in_reach and shutil.which("git") else None
+    """Return the paths that the repository around a folder does not ignore, or None if it is part of none."""
+    may_be_in_repository = any(os.path.lexists(above / ".git") for above in (folder, *folder.parents))
+    if not may_be_in_repository or not shutil.which("git"):
+        return None
+    repository = find_repository(folder)
     if not repository or not repository.root:
         return None
     # A folder that is ignored as a whole, such as a copy under build/, is no part of the repository around it.
     if folder != repository.root and repository.ask("check-ignore", "--quiet", str(folder)) is not None:
         return None
-    return _with_folders(git_output(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard"), prefix)
+    listing = git_output(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return _with_folders(listing, prefix)
 
 
 def _listed_by_ignore_files(folder: Path, prefix: str) -> set[str]:
+    """Return the paths that the `.gitignore` files of a folder outside any repository let through."""
     with scratch_folder() as scratch:
         git_output(scratch, "init", "--quiet", "--bare", "--template=")
         env = {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(folder)}
@@ -98,5 +113,6 @@ def _listed_by_ignore_files(folder: Path, prefix: str) -> set[str]:
 
 
 def _with_folders(listing: bytes, prefix: str) -> set[str]:
+    """Return the paths that git listed, below the prefix, and the folders that hold them."""
     files = {paths.join(prefix, paths.to_text(raw.removesuffix(b"/"))) for raw in split_paths(listing)}
     return files | folders_of(files)

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from exhibit_format.errors import CannotRun, UsageError
-from verifier.source.git import Repository, complaint, find_repository, git_output, run_git
+from verifier.source.git import Repository, find_repository, git_output, git_problem, run_git
 from verifier.support.cache import Cache, cache_key, locked
 from verifier.support.progress import Progress
 
@@ -23,36 +23,41 @@ _GIVE_UP_WHEN_STALLED = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "60"}
 
 
 def is_url(text: str) -> bool:
+    """Return whether git would take the text for a remote's address."""
     return bool(_URL.match(text) or ("@" in text and _SCP_STYLE.fullmatch(text)))
 
 
 def public_url(remote: str) -> str | None:
-    """The remote as a plain https address, if it looks like one that a stranger could open."""
-    if not _URL.match(remote) and (short := _SCP_STYLE.fullmatch(remote)):
-        if short[2].startswith("/"):
+    """Return the remote as a plain https address, if it looks like one that a stranger could open."""
+    scp_style = _SCP_STYLE.fullmatch(remote)
+    if scp_style and not _URL.match(remote):
+        if scp_style[2].startswith("/"):
             return None
-        remote = f"ssh://{short[1]}/{short[2]}"
+        remote = f"ssh://{scp_style[1]}/{scp_style[2]}"
     try:
         parts = urlsplit(remote)
         port = parts.port
     except ValueError:
         return None
-    host, path = _PUBLIC_HOST.fullmatch(parts.hostname or ""), parts.path.rstrip("/").removesuffix(".git")
-    if not host or host[1] in _PRIVATE_ENDINGS or not _PLAIN_PATH.fullmatch(path) or path.startswith(_HOST_FOLDERS):
+    host = _PUBLIC_HOST.fullmatch(parts.hostname or "")
+    path = parts.path.rstrip("/").removesuffix(".git")
+    if not host or host[1] in _PRIVATE_ENDINGS:
+        return None
+    if not _PLAIN_PATH.fullmatch(path) or path.startswith(_HOST_FOLDERS):
         return None
     is_public = (parts.scheme == "https" and port in (None, 443)) or (parts.scheme == "ssh" and "~" not in path)
     return f"https://{host[0]}{path}" if is_public else None
 
 
 def fetch_repository(url: str, cache: Cache, progress: Progress, *, wanted: Iterable[str] = ()) -> Repository:
-    """A bare clone in the cache, brought up to date. Full ids in `wanted` are fetched even if no branch has them."""
+    """Return an up-to-date bare clone in the cache. Full ids in `wanted` are fetched even if no branch has them."""
     address = _without_secrets(url)
     cache.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     place = cache.folder.absolute() / "clones" / cache_key(address)
     place.parent.mkdir(exist_ok=True)
     progress.step(f"Fetching {address}")
     with locked(place.with_suffix(".lock")):
-        repository = _refreshed(place, url, progress) or _cloned(place, url)
+        repository = _refresh_clone(place, url, progress) or _clone(place, url)
         for revision in wanted:
             if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", revision) and not repository.find_commit(revision):
                 _fetch(place, url, f"{revision}:refs/wanted/{revision}")  # a failure shows as a missing revision
@@ -60,26 +65,35 @@ def fetch_repository(url: str, cache: Cache, progress: Progress, *, wanted: Iter
     return repository
 
 
-def _refreshed(place: Path, url: str, progress: Progress) -> Repository | None:
+def _refresh_clone(place: Path, url: str, progress: Progress) -> Repository | None:
+    """Bring an earlier clone up to date if the remote answers, and return it. Return None if there is none."""
     repository = find_repository(place) if place.is_dir() else None
     if not repository or repository.git_folder != place.resolve():
         return None
     done = _fetch(place, url, *_REFS)
     if done.returncode:
-        progress.note(f"using the copy fetched earlier, which may be out of date: {_problem(done, url)}")
-    elif head := re.match(rb"ref: (refs/heads/\S+)\tHEAD", _online(place, "ls-remote", "--symref", url, "HEAD").stdout):
+        progress.note(
+            f"using the copy fetched earlier, which may be out of date: {_problem_without_secrets(done, url)}"
+        )
+        return repository
+    listing = _run_git_online(place, "ls-remote", "--symref", url, "HEAD").stdout
+    head = re.match(rb"ref: (refs/heads/\S+)\tHEAD", listing)
+    if head:  # the default branch may have changed
         repository.ask("symbolic-ref", "HEAD", head[1].decode(errors="surrogateescape"))
     return repository
 
 
-def _cloned(place: Path, url: str) -> Repository:
+def _clone(place: Path, url: str) -> Repository:
+    """Make a bare clone, whole or not at all, that keeps no credentials."""
     staging = place.with_suffix(".staging")
     for leftover in (place, staging):
         shutil.rmtree(leftover, ignore_errors=True)
     try:
-        done = _online(place.parent, "clone", "--quiet", "--bare", "--template=", "-o", "origin", url, str(staging))
+        done = _run_git_online(
+            place.parent, "clone", "--quiet", "--bare", "--template=", "-o", "origin", url, str(staging)
+        )
         if done.returncode:
-            message = f"cannot fetch {_without_secrets(url)}: {_problem(done, url)}"
+            message = f"cannot fetch {_without_secrets(url)}: {_problem_without_secrets(done, url)}"
             raise CannotRun("clone-failed", message, "check the address, or clone it yourself and give --repo PATH")
         git_output(staging, "config", "--file", "config", "remote.origin.url", _without_secrets(url))
         staging.rename(place)
@@ -91,14 +105,17 @@ def _cloned(place: Path, url: str) -> Repository:
 
 
 def _fetch(place: Path, url: str, *refs: str) -> subprocess.CompletedProcess[bytes]:
-    return _online(place, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", url, *refs)
+    return _run_git_online(
+        place, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", url, *refs
+    )
 
 
-def _online(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
+def _run_git_online(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
     return run_git(folder, *args, env={"GIT_ALLOW_PROTOCOL": "https"}, settings=_GIVE_UP_WHEN_STALLED)
 
 
 def _without_secrets(url: str) -> str:
+    """Return an HTTPS address without its user, password and query. Raise `UsageError` for any other address."""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -106,11 +123,14 @@ def _without_secrets(url: str) -> str:
     if not parts or not url.startswith("https://") or not parts.hostname or not url.isprintable():
         hint = "give an https:// address, or clone it yourself and give --repo PATH"
         raise UsageError("unsupported-url", "--repo fetches only from well-formed HTTPS addresses", hint)
-    return f"https://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    host_and_port = parts.netloc.rpartition("@")[2]
+    return f"https://{host_and_port}{parts.path.rstrip('/')}"
 
 
-def _problem(done: subprocess.CompletedProcess[bytes], url: str) -> str:
-    problem, parts = re.sub(r"(?<=://)[^/\s]*@", "", complaint(done.stderr)), urlsplit(url)
+def _problem_without_secrets(done: subprocess.CompletedProcess[bytes], url: str) -> str:
+    """Return what git says went wrong, without the address's password or query."""
+    problem = re.sub(r"(?<=://)[^/\s]*@", "", git_problem(done.stderr))
+    parts = urlsplit(url)
     for secret in (parts.password, parts.query):
         if secret:
             problem = problem.replace(secret, "***").replace(unquote(secret), "***")

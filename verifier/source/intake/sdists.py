@@ -21,10 +21,12 @@ SUFFIXES = (".tar.gz", ".tgz", ".zip", ".tar", ".tar.bz2", ".tar.xz")
 # Reproducible builds stamp every member with one made-up day: 1970, 1980, or one of these two.
 _FIXED_DAYS = ("2016-01-01", "2020-02-02")
 _EARLIEST = datetime(2000, 1, 2, tzinfo=UTC)
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+_ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 
 
 class Sdist(NamedTuple):
+    """The id of an sdist's tree, and the latest plausible time of its members."""
+
     tree: str
     date: datetime | None
 
@@ -35,25 +37,31 @@ def read_sdist(path: Path, objects: ObjectStore) -> str:
 
 
 def open_sdist(path: Path, objects: ObjectStore) -> Sdist:
+    """Add the archive's files to the store, and return their tree and date."""
     members = _Members(objects)
     try:
         with path.open("rb") as file:
             start = file.read(8)
             file.seek(0)
-            if start.startswith(b"\x1f\x8b"):
+            if start.startswith(b"\x1f\x8b"):  # gzip's header has a time of its own
                 members.times.add(int.from_bytes(start[4:], "little"))
-            (_read_zip if start.startswith(b"PK\x03\x04") else _read_tar)(file, members)
+            if start.startswith(b"PK\x03\x04"):
+                _read_zip(file, members)
+            else:
+                _read_tar(file, members)
         tree = write_tree(objects, members.unwrapped())
-        read_tree(objects, tree)
+        read_tree(objects, tree)  # refuses a tree past the limits
     except Rejected as error:
         raise UsageError(error.reason, f"{path.name} cannot be packed: {error.message}") from None
-    except (*_DAMAGE, RuntimeError) as error:  # zipfile reports encryption and unknown methods as RuntimeError
+    except (*_ARCHIVE_ERRORS, RuntimeError) as error:  # zipfile reports encryption and unknown methods as RuntimeError
         problem = str(error).partition("\n")[0].rstrip(":")
         raise UsageError("bad-sdist", f"{path.name} is not a readable tar or zip archive: {problem}") from None
-    return Sdist(tree, max(_plausible(members.times), default=None))
+    return Sdist(tree, max(_plausible_dates(members.times), default=None))
 
 
 class _Members:
+    """The files and times of an archive, collected while it is read."""
+
     def __init__(self, objects: ObjectStore) -> None:
         self.times: set[float] = set()
         self._objects = objects
@@ -61,28 +69,31 @@ class _Members:
         self._count = self._size = 0
 
     def count(self, size: int, time: float) -> None:
-        self._count, self._size = self._count + 1, self._size + size
+        """Note a member's size and time before it is read, and refuse an archive past the limits."""
+        self._count += 1
+        self._size += size
         limits.enforce(self._count, limits.MAX_PATHS, "the number of its members")
         limits.enforce(self._size, limits.MAX_EXPANDED_BYTES, "the size of its members")
         self.times.add(time)
 
     def add_file(self, name: str, mode: int, size: int, content: IO[bytes]) -> None:
         oid = self._objects.add_blob(size, iter(lambda: content.read(CHUNK_BYTES), b""))
-        kind = SYMLINK if stat.S_ISLNK(mode) else EXECUTABLE if mode & stat.S_IXUSR else FILE
-        self._add(name, Entry(kind, oid))
+        self._add(name, Entry(_git_mode(mode), oid))
 
     def add_link(self, name: str, target: str) -> None:
         self._add(name, Entry(SYMLINK, self._objects.add("blob", target.encode(errors="surrogateescape"))))
 
-    def add_copy(self, name: str, original: str) -> None:
-        if _path(original) not in self._files:
+    def add_hard_link(self, name: str, original: str) -> None:
+        if _member_path(original) not in self._files:
             raise Rejected("unsafe-path", f"{name!r} is a hard link to no file of the archive")
-        self._add(name, self._files[_path(original)])
+        self._add(name, self._files[_member_path(original)])
 
     def unwrapped(self) -> dict[str, Entry]:
+        """Return the files, without the top folder if one holds them all."""
         if not self._files:
             raise Rejected("empty-state", "it holds no files")
-        if both := folders_of(self._files) & self._files.keys():
+        both = folders_of(self._files) & self._files.keys()
+        if both:
             raise Rejected("unsafe-path", f"{min(both)!r} is both a folder and a file or link")
         # tar on macOS puts the top folder's attributes beside it, in a file named ._FOLDER.
         files = {path: entry for path, entry in self._files.items() if "/" in path or not path.startswith("._")}
@@ -92,7 +103,7 @@ class _Members:
         return {path.partition("/")[2]: entry for path, entry in files.items()}
 
     def _add(self, name: str, entry: Entry) -> None:
-        path = _path(name)
+        path = _member_path(name)
         if ".git" in path.lower().split("/"):  # no tree can hold one, and some published sdists do
             return
         paths.check(path)
@@ -100,10 +111,18 @@ class _Members:
             raise Rejected("path-collision", f"it holds two different files named {path!r}")
 
 
-def _path(name: str) -> str:
+def _git_mode(mode: int) -> int:
+    if stat.S_ISLNK(mode):
+        return SYMLINK
+    return EXECUTABLE if mode & stat.S_IXUSR else FILE
+
+
+def _member_path(name: str) -> str:
+    """Return a member's name as a path of a tree."""
     if "\0" in name:
         raise Rejected("unsafe-path", f"{name!r} is not a plain relative path")
-    return "/".join(step for step in paths.to_text(name.encode(errors="surrogateescape")).split("/") if step != ".")
+    path = paths.to_text(name.encode(errors="surrogateescape"))
+    return "/".join(step for step in path.split("/") if step != ".")
 
 
 def _read_tar(file: IO[bytes], members: _Members) -> None:
@@ -113,8 +132,10 @@ def _read_tar(file: IO[bytes], members: _Members) -> None:
             if member.issym():
                 members.add_link(member.name, member.linkname)
             elif member.islnk():
-                members.add_copy(member.name, member.linkname)
-            elif member.isreg() and (content := archive.extractfile(member)):
+                members.add_hard_link(member.name, member.linkname)
+            elif member.isreg():
+                content = archive.extractfile(member)
+                assert content  # a regular file always has one
                 members.add_file(member.name, member.mode & 0o777, member.size, content)
             elif not member.isdir():
                 raise Rejected("unsafe-path", f"{member.name!r} is a device or a pipe")
@@ -140,7 +161,8 @@ def _zip_time(member: zipfile.ZipInfo) -> float:
         return 0
 
 
-def _plausible(times: set[float]) -> Iterator[datetime]:
+def _plausible_dates(times: set[float]) -> Iterator[datetime]:
+    """Yield the times that may be when a file was really written."""
     latest = datetime.now(UTC) + timedelta(days=1)
     for time in times:
         if _EARLIEST.timestamp() <= time <= latest.timestamp():

@@ -34,7 +34,10 @@ from verifier.support.wording import some_of
 
 @dataclass(frozen=True)
 class Intake:
-    """The date, subject, name and release are the fixed state's, or the buggy one's if it is alone."""
+    """The states of a claim with their objects, and what is known about them.
+
+    The date, subject, name and release are the fixed state's, or the buggy one's if it is alone.
+    """
 
     objects: ObjectStore
     states: dict[str, State]
@@ -51,7 +54,9 @@ class Intake:
     checkout_differs: bool = False  # whether `.gitattributes` has a checkout convert some of the files
 
 
-class _Taken(NamedTuple):
+class _StateDetails(NamedTuple):
+    """A state, with the date and subject of its commit or the date of its sdist."""
+
     state: State
     date: datetime | None = None
     subject: str | None = None
@@ -67,6 +72,7 @@ def take_states(
     cache: Cache,
     progress: Progress,
 ) -> Intake:
+    """Read the states that the user named, or the default ones, and return them with what is known about them."""
     check_options(buggy, fixed, base, worktree)
     repository = open_repository(repo, cache, progress, wanted=[name for name in (buggy, fixed, base) if name])
     origins = choose_origins(repository, buggy, fixed, base, worktree)
@@ -74,10 +80,12 @@ def take_states(
         repository = None  # the one that the command happens to be run in says nothing about these states
     progress.step("Reading the source")
     warnings = []
-    if repository and buggy is None and fixed is None and not worktree and (dirty := uncommitted_paths(repository)):
+    packs_head = buggy is None and fixed is None and not worktree
+    dirty = uncommitted_paths(repository) if repository and packs_head else []
+    if dirty:
         warnings.append(f"uncommitted changes are not packed ({some_of(dirty)}); if they are the fix, add --worktree")
     try:
-        intake = _take_all(origins, repository, warnings)
+        intake = _read_all_states(origins, repository, warnings)
     except Rejected as error:  # no exhibit is at fault yet
         raise UsageError(error.reason, f"the source cannot be packed: {error.message}", error.hint) from None
     if worktree and buggy is None and base is None and intake.states[BUGGY].tree == intake.states[FIXED].tree:
@@ -91,26 +99,32 @@ def take_state(name: str, repository: Repository | None, objects: ObjectStore) -
     origin = find_origin(repository, name)
     if isinstance(origin, Revision) and origin.repository.hash_format != objects.hash_format:
         raise UsageError("hash-mismatch", f"{name} is in a repository that does not use {objects.hash_format}")
-    return _take(origin, objects, []).state
+    return _read_state(origin, objects, []).state
 
 
 def with_test_modules(intake: Intake, modules: Files) -> Intake:
-    """The state that gives the tests becomes a tree with no commit, since no commit holds these."""
-    side, objects = FIXED if FIXED in intake.states else BUGGY, intake.objects
+    """Return the intake with these test modules added.
+
+    The state that gives the tests becomes a tree with no commit, since no commit holds them.
+    """
+    side = FIXED if FIXED in intake.states else BUGGY
+    objects = intake.objects
     files = {**read_tree(objects, intake.states[side].tree).files, **modules}
     states = intake.states | {side: State(tree=write_tree(objects, files))}
     return replace(intake, states=states, objects=needed_objects(objects, states, intake.submodules))
 
 
-def _take_all(origins: dict[str, Origin], repository: Repository | None, warnings: list[str]) -> Intake:
+def _read_all_states(origins: dict[str, Origin], repository: Repository | None, warnings: list[str]) -> Intake:
+    """Return the intake of these origins, with `warnings` and its own."""
     objects = ObjectStore(repository.hash_format if repository else "sha1")
-    taken = {side: _take(origin, objects, warnings) for side, origin in origins.items()}
-    states = {side: each.state for side, each in taken.items()}
+    details = {side: _read_state(origin, objects, warnings) for side, origin in origins.items()}
+    states = {side: each.state for side, each in details.items()}
     submodules = carry_submodules(objects, states.values(), repository.root if repository else None)
     trees = read_states(objects, states, submodules)
     newest_first = list(reversed(origins))
     side = newest_first[0]
-    origin, url = origins[side], _public_origin(repository)
+    origin = origins[side]
+    url = _public_origin(repository)
     is_sdist = isinstance(origin, Path) and not origin.is_dir()
     versions = (_version(origins[each], read_release(trees[each])) for each in newest_first)
     # A folder or an sdist has been through any conversion already.
@@ -119,8 +133,8 @@ def _take_all(origins: dict[str, Origin], repository: Repository | None, warning
         objects=needed_objects(objects, states, submodules),
         states=states,
         submodules=submodules,
-        date=taken[side].date or datetime.now(UTC),
-        subject=taken[side].subject,
+        date=details[side].date or datetime.now(UTC),
+        subject=details[side].subject,
         version=next(filter(None, versions), None),
         name=project_name(trees[side], url),
         repository=url,
@@ -132,34 +146,44 @@ def _take_all(origins: dict[str, Origin], repository: Repository | None, warning
     )
 
 
-def _take(origin: Origin, objects: ObjectStore, warnings: list[str]) -> _Taken:
+def _read_state(origin: Origin, objects: ObjectStore, warnings: list[str]) -> _StateDetails:
+    """Add one state's objects to the store, and return the state."""
     if isinstance(origin, Revision):
         summary = origin.repository.summary(origin.commit)
         tree = origin.repository.copy_commit(origin.commit, objects)
-        return _Taken(State(tree=tree, commit=origin.commit), summary.date, summary.subject or None)
+        return _StateDetails(State(tree=tree, commit=origin.commit), summary.date, summary.subject or None)
     if isinstance(origin, Worktree):
-        return _Taken(State(tree=read_worktree(origin.repository, objects, warnings)))
+        return _StateDetails(State(tree=read_worktree(origin.repository, objects, warnings)))
     if origin.is_dir():
-        return _Taken(State(tree=read_folder(origin, objects)))
+        return _StateDetails(State(tree=read_folder(origin, objects)))
     sdist = open_sdist(origin, objects)
-    return _Taken(State(tree=sdist.tree), sdist.date)
+    return _StateDetails(State(tree=sdist.tree), sdist.date)
 
 
 def _version(origin: Origin, release: tuple[str, str] | None) -> str | None:
+    """Return the project's version in a state: from git's tags, or else from its release."""
     described = None
-    if not isinstance(origin, Path):
-        described = described_version(origin.repository, origin.commit if isinstance(origin, Revision) else "HEAD")
-    elif (origin / ".git").exists() and (own := find_repository(origin)):
-        described = described_version(own, "HEAD")
-    return described or (release[1] if release else None)
+    if isinstance(origin, Revision):
+        described = described_version(origin.repository, origin.commit)
+    elif isinstance(origin, Worktree):
+        described = described_version(origin.repository, "HEAD")
+    elif (origin / ".git").exists():
+        repository = find_repository(origin)
+        if repository:
+            described = described_version(repository, "HEAD")
+    if described:
+        return described
+    return release[1] if release else None
 
 
 def _public_origin(repository: Repository | None) -> str | None:
+    """Return the address of the remote `origin`, if a stranger could open it."""
     remote = repository.ask("config", "--get", "remote.origin.url") if repository else None
     return public_url(remote) if remote else None
 
 
 def _root(origin: Origin) -> Path | None:
+    """Return the work tree or folder that a state is in, if it has one."""
     if isinstance(origin, Path):
         return origin.resolve() if origin.is_dir() else None
     return origin.repository.root

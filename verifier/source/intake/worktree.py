@@ -16,14 +16,16 @@ from verifier.support.wording import some_of
 
 
 def uncommitted_paths(repository: Repository) -> list[str]:
+    """Return the paths that are changed or untracked in the work tree."""
     if not repository.root:
         return []
     status = repository.output("status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=dirty")
-    changed = [line[3:] for line in split_paths(status)]
+    changed = [line[3:] for line in split_paths(status)]  # after two letters of status and a space
     return [paths.to_text(raw) for raw in changed + _untracked(repository, repository.root)]
 
 
 def read_worktree(repository: Repository, objects: ObjectStore, warnings: list[str]) -> str:
+    """Add the work tree's files to the store, and return the id of their tree. It may add to `warnings`."""
     root = repository.root
     if not root:
         raise UsageError("no-worktree", "--worktree needs a repository with files checked out, and this one has none")
@@ -32,17 +34,18 @@ def read_worktree(repository: Repository, objects: ObjectStore, warnings: list[s
         if (repository.git_folder / "index").exists():
             # With its time, by which git knows the entries that it must not trust.
             shutil.copy2(repository.git_folder / "index", env["GIT_INDEX_FILE"])
-        updated = _stage(repository, root, env, warnings)
+        updated = _update_index(repository, root, env, warnings)
         files = read_staged(repository.output("ls-files", "-z", "--stage", env=env))
         for path in updated:
             if path in files and files[path].mode != GITLINK:
                 _read_changed(repository, path, files[path], objects, scratch)
     repository.copy_blobs([entry.oid for entry in files.values() if entry.mode != GITLINK], objects)
-    warnings += _dirty_submodules(root, [path for path, entry in files.items() if entry.mode == GITLINK])
+    warnings += _dirty_submodule_warnings(root, [path for path, entry in files.items() if entry.mode == GITLINK])
     return write_tree(objects, files)
 
 
 def submodule_at(root: Path, path: str) -> Repository | None:
+    """Return the repository that is checked out at exactly this path below `root`, with no link on the way."""
     place = _place(root, path)
     if place.resolve() != place or not os.path.lexists(place / ".git"):
         return None
@@ -50,19 +53,23 @@ def submodule_at(root: Path, path: str) -> Repository | None:
     return found if found and found.root == place else None
 
 
-def _stage(repository: Repository, root: Path, env: dict[str, str], warnings: list[str]) -> list[str]:
-    """Bring a copy of the index up to date. `--info-only` has git compute ids without storing objects."""
+def _update_index(repository: Repository, root: Path, env: dict[str, str], warnings: list[str]) -> list[str]:
+    """Bring a copy of the index up to date, and return the paths that were added or changed.
+
+    `--info-only` has git compute ids without storing objects.
+    """
     listing = ("diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=dirty")
     words = split_paths(repository.output(*listing, env=env))
     statuses = list(zip(words[::2], words[1::2], strict=True))
     removed = {raw for status, raw in statuses if status == b"D" or not os.path.lexists(root / os.fsdecode(raw))}
     untracked = _untracked(repository, root)
     nested = {raw for raw in untracked if raw.endswith(b"/")}
-    changed = ({raw for _, raw in statuses} - removed | set(untracked)) - nested
-    filtered = _filtered(repository, changed)
-    repository.output("update-index", "--force-remove", "-z", "--stdin", stdin=_lines(removed), env=env)
+    modified = {raw for _, raw in statuses} - removed
+    changed = (modified | set(untracked)) - nested
+    filtered = _filtered_paths(repository, changed)
+    repository.output("update-index", "--force-remove", "-z", "--stdin", stdin=_nul_terminated(removed), env=env)
     update = ("update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
-    repository.output(*update, stdin=_lines(changed - filtered), env=env)
+    repository.output(*update, stdin=_nul_terminated(changed - filtered), env=env)
     for text, affected in (
         ("untracked files are packed too", set(untracked) - nested - filtered),
         ("untracked repositories are left out", nested),
@@ -74,24 +81,29 @@ def _stage(repository: Repository, root: Path, env: dict[str, str], warnings: li
 
 
 def _untracked(repository: Repository, root: Path) -> list[bytes]:
+    """Return the untracked paths that may be packed. That of a nested repository ends in a slash."""
     listed = split_paths(repository.output("ls-files", "-z", "--others", "--exclude-standard"))
-    verdicts: dict[str, bool] = {"": False}
+    left_out: dict[str, bool] = {"": False}
 
     def is_left_out(path: str) -> bool:
-        if path not in verdicts:
-            verdicts[path] = is_left_out(paths.parent(path)) or is_never_packed(_place(root, path))
-        return verdicts[path]
+        if path not in left_out:
+            left_out[path] = is_left_out(paths.parent(path)) or is_never_packed(_place(root, path))
+        return left_out[path]
 
     return [raw for raw in listed if not is_left_out(paths.to_text(raw))]
 
 
-def _filtered(repository: Repository, changed: set[bytes]) -> set[bytes]:
-    """A filter may encrypt, so the bytes on disk may be ones that the author never meant to publish."""
-    words = split_paths(repository.output("check-attr", "-z", "--stdin", "filter", stdin=_lines(changed)))
+def _filtered_paths(repository: Repository, changed: set[bytes]) -> set[bytes]:
+    """Return those of the paths on which git would run a filter.
+
+    A filter may encrypt, so the bytes on disk may be ones that the author never meant to publish.
+    """
+    words = split_paths(repository.output("check-attr", "-z", "--stdin", "filter", stdin=_nul_terminated(changed)))
     return {raw for raw, name in zip(words[::3], words[2::3], strict=True) if os.fsdecode(name) in repository.filters}
 
 
 def _read_changed(repository: Repository, path: str, entry: Entry, objects: ObjectStore, scratch: Path) -> None:
+    """Add a changed file to the store, with the content that git would store for it."""
     place = _place(repository.folder, path)
     try:
         if read_file(place, objects).oid == entry.oid:
@@ -104,8 +116,12 @@ def _read_changed(repository: Repository, path: str, entry: Entry, objects: Obje
     repository.copy_blobs([converted.decode().strip()], objects, env=env)
 
 
-def _dirty_submodules(root: Path, gitlinks: list[str]) -> list[str]:
-    dirty = [path for path in gitlinks if (found := submodule_at(root, path)) and uncommitted_paths(found)]
+def _dirty_submodule_warnings(root: Path, gitlinks: list[str]) -> list[str]:
+    dirty = []
+    for path in gitlinks:
+        submodule = submodule_at(root, path)
+        if submodule and uncommitted_paths(submodule):
+            dirty.append(path)
     return [f"uncommitted changes inside submodules are left out: {some_of(dirty)}"] if dirty else []
 
 
@@ -113,5 +129,5 @@ def _place(root: Path, path: str) -> Path:
     return root / os.fsdecode(paths.to_bytes(path))
 
 
-def _lines(raw_paths: Iterable[bytes]) -> bytes:
+def _nul_terminated(raw_paths: Iterable[bytes]) -> bytes:
     return b"".join(raw + b"\0" for raw in sorted(raw_paths))
