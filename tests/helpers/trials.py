@@ -68,7 +68,7 @@ def story_of(trial):
 
 class Lab:
     def __init__(self, sandbox, cache, runtime, requirements=("pytest",)):
-        resolver = Resolver(runtime, sandbox, cache, SILENT, exclude_newer=None, date_is_soft=True)
+        resolver = Resolver(runtime, Context(sandbox.name, cache=cache), exclude_newer=None, date_is_soft=True)
         resolved = resolver.resolve(requirements)
         blobs = resolved.blobs | {runtime.runtime.pack: cache.keep_blob(runtime.blob)}
         self._sandbox, self._cache, self.blobs = sandbox, cache, blobs

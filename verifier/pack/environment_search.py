@@ -7,16 +7,16 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from exhibit_format.contents import read_builds
-from exhibit_format.errors import CannotRun
 from exhibit_format.model.environment import PytestRun
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.sides import Sides
+from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.install.interpreters import installed_minors
 from verifier.ecosystems.python.plan.diagnosis import find_trouble, flipping_warning, warnings_decide
 from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
-from verifier.ecosystems.python.plan.planner import Plan, Planner
-from verifier.ecosystems.python.plan.resolve import CANNOT_BE_HAD, release_date
+from verifier.ecosystems.python.plan.planner import Plan, Planner, PlannerRequest
+from verifier.ecosystems.python.plan.resolve import ResolveError, release_date
 from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.pack.candidate_runs import CandidateRuns, Choice
 from verifier.pack.proposal import Proposal
@@ -61,9 +61,7 @@ def find_environment(proposal: Proposal, intake: Intake, context: Context) -> En
         second = dataclasses.replace(proposal, environment=dataclasses.replace(options, python=f"3.{minor}"))
         try:
             tried = _rehearse_with(_planner(second, sides, intake, context), second, sides, context)
-        except CannotRun as error:
-            if not error.reason.startswith(CANNOT_BE_HAD):
-                raise
+        except (ResolveError, BuildError) as error:
             context.progress.note(f"that environment cannot be made: {error.message}")
             continue
         if tried.choice.complete:
@@ -74,19 +72,17 @@ def find_environment(proposal: Proposal, intake: Intake, context: Context) -> En
 
 
 def _planner(proposal: Proposal, sides: Sides, intake: Intake, context: Context) -> Planner:
-    return Planner(
-        sides.trees,
-        list(dict.fromkeys(map(file_of, (*proposal.claim.tests, *proposal.claim.also)))),
-        sides.changed,
-        sides.is_test_file,
-        _date(intake, proposal),
-        intake.version,
-        proposal.environment,
-        context.sandbox,
-        context.cache,
-        context.progress,
+    request = PlannerRequest(
+        trees=sides.trees,
+        test_modules=list(dict.fromkeys(map(file_of, (*proposal.claim.tests, *proposal.claim.also)))),
+        changed=sides.changed,
+        is_test_file=sides.is_test_file,
+        date=_date(intake, proposal),
+        version=intake.version,
+        options=proposal.environment,
         native_toml=proposal.config.native_toml,
     )
+    return Planner(request, context)
 
 
 def _rehearse_with(planner: Planner, proposal: Proposal, sides: Sides, context: Context) -> EnvironmentAttempt:

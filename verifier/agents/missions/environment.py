@@ -16,12 +16,12 @@ from exhibit_format.rules.flip1.results import matches, result_of
 from exhibit_format.rules.mission1.sides import covers
 from exhibit_format.rules.sides import Sides
 from verifier.agents.missions.python_source import CHECKS_FOLDER, tests_written_in
+from verifier.ecosystems.build_trees import pack_builds
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.python.install.layers import importable_names, prepare_system
-from verifier.ecosystems.python.plan.builds import on_paths, write_builds
 from verifier.ecosystems.python.plan.diagnosis import read_trouble
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
-from verifier.ecosystems.python.plan.planner import Plan, Planner
+from verifier.ecosystems.python.plan.planner import Plan, Planner, PlannerRequest
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig
 from verifier.ecosystems.python.wheels import BuiltState, build_state, drop_offenders
 from verifier.pack.environment_search import harness_for
@@ -59,19 +59,17 @@ def find_mission_environment(
     """A test that merely fails is what a mission starts from, so only a named lack widens the environment."""
     files = sides.trees[BEFORE].files
     sources = [path for path in files if path.startswith(f"{CHECKS_FOLDER}/source/")]
-    planner = Planner(
-        sides.trees,
-        list(dict.fromkeys([*map(file_of, claim.selectors), *sources])),
-        [path for path in sides.changed if any(covers(pattern, path) for pattern in claim.allow or ())],
-        sides.is_test_file,
-        intake.date,
-        intake.version,
-        options,
-        context.sandbox,
-        context.cache,
-        context.progress,
+    request = PlannerRequest(
+        trees=sides.trees,
+        test_modules=list(dict.fromkeys([*map(file_of, claim.selectors), *sources])),
+        changed=[path for path in sides.changed if any(covers(pattern, path) for pattern in claim.allow or ())],
+        is_test_file=sides.is_test_file,
+        date=intake.date,
+        version=intake.version,
+        options=options,
         native_toml=native_toml,
     )
+    planner = Planner(request, context)
     plan: Plan | None = planner.first()
     tries = []
     while plan:
@@ -126,13 +124,13 @@ def plan_for(grounds: MissionEnvironment, sides: Sides, context: Context) -> tup
     except CannotRun as error:
         built, failure = _as_built(Tree(start.objects, {})), error
     after = drop_offenders(
-        on_paths(built, environment.import_paths, environment.package_folders),
+        dataclasses.replace(built, import_paths=environment.import_paths, package_folders=environment.package_folders),
         tree,
         sides.is_test_file,
         taken_names=importable_names(tests),
         wheel_names=[wheel.filename for wheel in environment.wheels],
     )
-    builds, pack = write_builds({BEFORE: _as_built(start), AFTER: after}, context.cache)
+    builds, pack = pack_builds({BEFORE: _as_built(start).tree, AFTER: after.tree}, context.cache)
     blobs = {digest: blob for digest, blob in plan.blobs.items() if digest != environment.builds[BEFORE].pack}
     blobs[pack.blob.sha256] = pack
     return dataclasses.replace(plan, environment=replace(environment, builds=builds), blobs=blobs), failure

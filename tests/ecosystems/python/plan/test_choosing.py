@@ -3,15 +3,16 @@
 import pytest
 
 from tests.helpers.declared import rule_for, texts, tree_of
-from verifier.ecosystems.python.plan.catalog import Catalog, Purpose, purpose_of
-from verifier.ecosystems.python.plan.declared.model import Target, in_tree
+from verifier.ecosystems.python.plan.declared.model import in_tree
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
-from verifier.ecosystems.python.plan.needs import read_needs
-from verifier.ecosystems.python.plan.own_modules import OwnModules
-from verifier.ecosystems.python.plan.repository import Repository
-from verifier.ecosystems.python.plan.selection import Selection
+from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
+from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.selection.catalog import Catalog, Purpose, purpose_of
+from verifier.ecosystems.python.plan.selection.needs_of_tests import read_needs
+from verifier.ecosystems.python.plan.selection.selection import Selection
+from verifier.ecosystems.python.plan.target_python import TargetPython
 
-TARGET = Target("3.11.2")
+TARGET = TargetPython("3.11.2")
 TEST = "tests/test_it.py"
 PYPROJECT = """
 [project]
@@ -36,10 +37,10 @@ def repository_of(files):
 
 def selection_for(files):
     repository = repository_of({"pyproject.toml": PYPROJECT, TEST: ""} | files)
-    repository.adopt("", TARGET)
+    repository.include_project("", TARGET)
     catalog = Catalog(repository, [""], [""], TARGET)
     selection = Selection(catalog, [], {}, OwnModules([repository.tree], {}))
-    selection.take_needs(read_needs(repository.tree, [TEST], [""], rule_for(repository.tree)), set())
+    selection.add_needs(read_needs(repository.tree, [TEST], [""], rule_for(repository.tree)), set())
     return selection, catalog
 
 
@@ -86,13 +87,13 @@ def test_the_first_choice_is_what_the_tests_call_for(files, expected):
 )
 def test_what_a_trial_lacked(trouble, expected):
     selection, _ = selection_for({})
-    selection.take_missing(trouble)
+    selection.add_missing(trouble)
     assert chosen(selection) == expected
 
 
 def test_whole_sets_come_without_tools_or_gpu_libraries():
     selection, catalog = selection_for({})
-    selection.take_whole(catalog.sets())
+    selection.add_sets(catalog.sets())
     assert {"unused", "matplotlib"} <= selection.chosen.keys()
     assert not {"mypy", "sphinx", "torch"} & selection.chosen.keys()
 
@@ -119,7 +120,10 @@ def test_fixtures_samples_and_bystanders_own_nothing():
     folders = ["a", "b", "bystander", "a/tests/sample", "examples/demo"]
     files = {f"{folder}/pyproject.toml": project("x") for folder in folders}
     repository = repository_of(files | {"pyproject.toml": "[tool.ruff]", "a/tests/sample/test_x.py": ""})
-    assert repository.owners(["a/tests/sample/test_x.py"], ["b/b.py", "examples/demo/d.py", "README"]) == ["a", "b"]
+    assert repository.projects_around(["a/tests/sample/test_x.py"], ["b/b.py", "examples/demo/d.py", "README"]) == [
+        "a",
+        "b",
+    ]
 
 
 def test_workspace_members_and_path_sources_are_followed():

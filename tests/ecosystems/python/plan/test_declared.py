@@ -5,7 +5,7 @@ from exhibit_format.errors import UsageError
 from tests.helpers.declared import texts, tree_of
 from verifier.ecosystems.python.plan.declared.folder import built_metadata, read_metadata, read_sets
 from verifier.ecosystems.python.plan.declared.locks import find_lock
-from verifier.ecosystems.python.plan.declared.model import Target, folder_of, satisfiable
+from verifier.ecosystems.python.plan.declared.model import folder_of, satisfiable
 from verifier.ecosystems.python.plan.declared.poetry import to_specifier
 from verifier.ecosystems.python.plan.declared.requirement_files import (
     find_requirement_files,
@@ -13,8 +13,9 @@ from verifier.ecosystems.python.plan.declared.requirement_files import (
     read_requirements,
 )
 from verifier.ecosystems.python.plan.declared.venv import read_venv
+from verifier.ecosystems.python.plan.target_python import TargetPython
 
-TARGET = Target("3.11.2")
+TARGET = TargetPython("3.11.2")
 
 
 def sets_of(files):
@@ -194,7 +195,7 @@ def test_a_clause_about_extras_does_not_hide_the_rest_of_a_marker(name, table, k
         for version, python in (("1.15", "< '3.12'"), ("1.17", ">= '3.12'"))
     )
     assert find_lock(tree_of({name: text}), "", TARGET).versions == {"six": "1.15"}
-    assert find_lock(tree_of({name: text}), "", Target("3.12.0")).versions == {"six": "1.17"}
+    assert find_lock(tree_of({name: text}), "", TargetPython("3.12.0")).versions == {"six": "1.17"}
 
 
 def test_a_pipfile_has_categories_and_marker_keys():

@@ -12,8 +12,8 @@ from tests.helpers.declared import rule_for, tree_of
 from tests.helpers.index import LoopbackIndex, use_only
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
-from verifier.ecosystems.python.plan.planner import Planner
-from verifier.support.progress import SILENT
+from verifier.ecosystems.python.plan.planner import Planner, PlannerRequest
+from verifier.sandbox.context import Context
 
 TEST = "tests/test_it.py"
 GIT = "https://example.invalid/fork.git"
@@ -37,7 +37,16 @@ def planner(sandbox, cache, tmp_path, monkeypatch):
         trees = {"buggy": tree_of(files | (buggy or {})), "fixed": tree_of(files)}
         chosen = EnvironmentOptions(python=sys.executable, no_build=True, **options)
         date = datetime(2025, 1, 15, tzinfo=UTC)
-        return Planner(trees, [TEST], [], rule_for(trees["fixed"], [TEST]), date, None, chosen, sandbox, cache, SILENT)
+        request = PlannerRequest(
+            trees=trees,
+            test_modules=[TEST],
+            changed=[],
+            is_test_file=rule_for(trees["fixed"], [TEST]),
+            date=date,
+            version=None,
+            options=chosen,
+        )
+        return Planner(request, Context(sandbox.name, cache=cache))
 
     with LoopbackIndex(tmp_path / "index") as index:
         use_only(monkeypatch, PIP_INDEX_URL=index.url)

@@ -14,8 +14,8 @@ from tests.helpers.declared import rule_for, tree_of
 from tests.helpers.repos import write_files
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
-from verifier.ecosystems.python.plan.planner import Planner
-from verifier.support.progress import SILENT
+from verifier.ecosystems.python.plan.planner import Planner, PlannerRequest
+from verifier.sandbox.context import Context
 
 DATE = datetime(2025, 1, 15, tzinfo=UTC)
 TEST = "tests/test_it.py"
@@ -42,7 +42,16 @@ def planner(sandbox, cache):
         changed = changed_paths(trees["buggy"].files, trees["fixed"].files)
         chosen = EnvironmentOptions(**{"python": sys.executable} | options)
         rule = rule_for(trees["fixed"], [test])
-        return Planner(trees, [test], changed, rule, DATE, None, chosen, sandbox, cache, SILENT)
+        request = PlannerRequest(
+            trees=trees,
+            test_modules=[test],
+            changed=changed,
+            is_test_file=rule,
+            date=DATE,
+            version=None,
+            options=chosen,
+        )
+        return Planner(request, Context(sandbox.name, cache=cache))
 
     return make
 
@@ -53,7 +62,7 @@ def test_a_built_project_gets_both_sides_requirements_as_of_the_date(planner):
     environment = plan.environment
     assert {"idna": "3.10", "six": "1.17.0", "pytest": "8.3.4"}.items() <= versions(plan).items()
     assert environment.import_paths == ("src", "")
-    assert "idna<3 gave way to idna>=3.7" in plan.warnings
+    assert "ignored idna<3, because it conflicts with idna>=3.7" in plan.warnings
     (pack,) = {build.pack for build in environment.builds.values()}
     wheels = (*environment.wheels, *environment.build_wheels)
     assert plan.blobs.keys() == {environment.runtime.pack, pack, *(wheel.sha256 for wheel in wheels)}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers.index import LoopbackIndex, use_only
 from verifier.ecosystems.python.plan.resolve import Resolver
-from verifier.support.progress import SILENT
+from verifier.sandbox.context import Context
 
 
 @pytest.fixture
@@ -24,6 +24,6 @@ def resolver(runtime, sandbox, cache):
     def make(date=None, *, soft=True, cache=cache, libc=runtime.libc, **fields):
         described = dataclasses.replace(runtime, runtime=msgspec.structs.replace(runtime.runtime, **fields), libc=libc)
         moment = date and datetime.fromisoformat(f"{date}T12:00:00Z")
-        return Resolver(described, sandbox, cache, SILENT, exclude_newer=moment, date_is_soft=soft)
+        return Resolver(described, Context(sandbox.name, cache=cache), exclude_newer=moment, date_is_soft=soft)
 
     return make

@@ -19,6 +19,7 @@ from verifier.ecosystems.python.install.layers import prepare_system
 from verifier.ecosystems.python.plan.resolve import Resolver
 from verifier.ecosystems.python.wheels import build_state, drop_offenders, dynamic_build_requirements
 from verifier.ecosystems.python.wheels.hooks import build_project
+from verifier.sandbox.context import Context
 from verifier.support.files import FolderWriter
 from verifier.support.progress import SILENT
 
@@ -44,7 +45,7 @@ needs_compiler = pytest.mark.skipif(
 
 @pytest.fixture(scope="module")
 def system(runtime, sandbox, cache):
-    resolver = Resolver(runtime, sandbox, cache, SILENT, exclude_newer=None, date_is_soft=True)
+    resolver = Resolver(runtime, Context(sandbox.name, cache=cache), exclude_newer=None, date_is_soft=True)
     resolved = resolver.resolve([*BACKENDS, *VERSIONERS])
     blobs = {**resolved.blobs, runtime.runtime.pack: runtime.blob}
     return prepare_system(runtime.runtime, resolved.wheels, blobs, sandbox, cache, SILENT, toolchain=True)

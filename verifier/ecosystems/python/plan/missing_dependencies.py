@@ -10,9 +10,9 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.rules.python.module_names import module_name
-from verifier.ecosystems.python.plan import names
-from verifier.ecosystems.python.plan.origins import Origins
-from verifier.ecosystems.python.plan.own_modules import OwnModules
+from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
+from verifier.ecosystems.python.plan.selection import known_distributions
+from verifier.ecosystems.python.plan.versions.package_origins import Origins
 from verifier.support.wording import abridged
 
 _MOST_NAMES = 5
@@ -44,7 +44,7 @@ def outside_modules(modules: Iterable[str], tree: Tree, environment: PythonEnvir
         top = module.partition(".")[0]
         renamed = any(f"{module}.".startswith(f"{name}.") for name in environment.package_folders)
         if top in sys.stdlib_module_names or renamed:
-            return top in names.PREINSTALLED
+            return top in known_distributions.PREINSTALLED
         return not any(provides(tree, root, module) for root in environment.import_paths)
 
     return tuple(filter(is_outside, modules))
@@ -94,9 +94,9 @@ def advise(
 
 
 def _likely_providers(trouble: MissingDependencies) -> Iterator[str]:
-    yield from map(names.likeliest_distribution, trouble.modules)
+    yield from map(known_distributions.likeliest_distribution, trouble.modules)
     for kind, lacking in (("fixtures", trouble.fixtures), ("marks", trouble.marks), ("settings", trouble.options)):
         for name in lacking:
-            yield from names.plugins_for(kind, name)[:1]
-    if names.NO_ASYNC_PLUGIN in trouble.log + "".join(trouble.skips):
+            yield from known_distributions.plugins_for(kind, name)[:1]
+    if known_distributions.NO_ASYNC_PLUGIN in trouble.log + "".join(trouble.skips):
         yield "pytest-asyncio"

@@ -8,7 +8,7 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.hatch import hatch_sets
 from verifier.ecosystems.python.plan.declared.locks import lock_files
-from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Metadata, Notice, Target, normal, parse
+from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Metadata, Notice, normal, parse
 from verifier.ecosystems.python.plan.declared.poetry import pipfile_groups
 from verifier.ecosystems.python.plan.declared.pyproject import pyproject_groups, pyproject_metadata
 from verifier.ecosystems.python.plan.declared.requirement_files import (
@@ -16,8 +16,9 @@ from verifier.ecosystems.python.plan.declared.requirement_files import (
     find_requirement_files,
     read_requirements,
 )
-from verifier.ecosystems.python.plan.declared.runners import nox_sets, tox_sets
 from verifier.ecosystems.python.plan.declared.setup_files import setup_metadata, setup_sets
+from verifier.ecosystems.python.plan.declared.task_runners import nox_sets, tox_sets
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.source.config_files import read_toml, syntax_error, table
 
 _SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "tox.toml", "hatch.toml", "uv.toml", "Pipfile")
@@ -39,7 +40,7 @@ def read_metadata(tree: Tree, folder: str) -> Metadata | None:
     return modern or legacy
 
 
-def built_metadata(data: bytes, target: Target) -> Metadata:
+def built_metadata(data: bytes, target: TargetPython) -> Metadata:
     """From a wheel's METADATA."""
     headers = BytesHeaderParser().parsebytes(data)
     lines = [" ".join(str(line).split()) for line in headers.get_all("Requires-Dist", [])]
@@ -58,7 +59,7 @@ def built_metadata(data: bytes, target: Target) -> Metadata:
     )
 
 
-def read_sets(tree: Tree, folder: str, target: Target) -> Iterator[DeclaredSet]:
+def read_sets(tree: Tree, folder: str, target: TargetPython) -> Iterator[DeclaredSet]:
     """All but the extras, which are part of the metadata."""
     reader, hatch, pipfile = (
         ListReader(tree, paths.join(folder, name)) for name in ("pyproject.toml", "hatch.toml", "Pipfile")

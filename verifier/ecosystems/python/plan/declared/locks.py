@@ -9,8 +9,9 @@ from packaging.version import Version
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.addresses import address_of
-from verifier.ecosystems.python.plan.declared.model import Notice, Origin, Target, is_marker, is_version, normal
+from verifier.ecosystems.python.plan.declared.model import Notice, Origin, is_marker, is_version, normal
 from verifier.ecosystems.python.plan.declared.poetry import conditions, python_marker
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.source.config_files import Table, line_of, read_json, read_toml, string, strings, table, tables
 
 _NAMED_PYLOCK = re.compile(r"pylock\.([^.]+)\.toml")
@@ -29,7 +30,7 @@ class Lock:
     notices: tuple[Notice, ...] = ()
 
 
-def find_lock(tree: Tree, folder: str, target: Target) -> Lock | None:
+def find_lock(tree: Tree, folder: str, target: TargetPython) -> Lock | None:
     """Return the nearest lock: the members of a workspace share its root's."""
     for place in (folder, *paths.ancestors(folder), ""):
         for path in lock_files(tree, place):
@@ -47,7 +48,7 @@ def lock_files(tree: Tree, folder: str) -> list[str]:
     return list(dict.fromkeys([*found, *sorted(path for path in named if paths.parent(path) == folder)]))
 
 
-def _lock(tree: Tree, file: str, packages: list[Table], target: Target) -> Lock:
+def _lock(tree: Tree, file: str, packages: list[Table], target: TargetPython) -> Lock:
     named = [(normal(name), package) for package in packages if (name := string(package.get("name")))]
     choices: dict[str, list[str]] = {}
     addresses: dict[str, str] = {}
@@ -97,7 +98,7 @@ def _markers(package: Table) -> list[str]:
     return [marker for marker in strings(list(table(listed).values()) or listed) if marker.strip()]
 
 
-def _applies(package: Table, target: Target) -> bool:
+def _applies(package: Table, target: TargetPython) -> bool:
     markers = _markers(package)
     if markers and not any(map(target.admits_some_extra, markers)):
         return False

@@ -115,38 +115,22 @@ class Metadata:
         )
 
 
-@dataclass(frozen=True)
-class Target:
-    """The Python that the tests will run on, which need not be the one that runs exf."""
-
-    version: str
-    machine: str = "x86_64"
-
-    @property
-    def minor(self) -> int:
-        return int(self.version.split(".")[1])
-
-    def admits(self, marker: Marker | None, extra: str = "") -> bool:
-        environment = marker_environment(self.version.removesuffix("+"), self.machine) | {"extra": extra}
-        try:
-            return marker is None or marker.evaluate(environment)
-        except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
-            return True
-
-    def admits_some_extra(self, marker: str) -> bool:
-        """Return whether a marker holds on this Python, with its clauses about extras and groups taken as true."""
-        return self.admits(parse_marker(_without_selectors(marker)))
-
-    def select(self, requirements: Iterable[Requirement], extra: str = "") -> list[Requirement]:
-        """Those that apply here, without their markers."""
-        return [with_marker(each, None) for each in requirements if self.admits(each.marker, extra)]
-
-
 def parse(text: str) -> Requirement | None:
     try:
         return Requirement(text.strip())
     except InvalidRequirement:
         return None
+
+
+def parse_all(texts: Iterable[str]) -> list[Requirement]:
+    """Return the texts that are valid requirements, parsed."""
+    parsed = [parse(text) for text in texts]
+    return [requirement for requirement in parsed if requirement]
+
+
+def names_in(texts: Iterable[str]) -> set[str]:
+    """Return the normalised names of the texts that are valid requirements."""
+    return {name_of(requirement) for requirement in parse_all(texts)}
 
 
 def parse_marker(text: str | None) -> Marker | None:
@@ -159,13 +143,13 @@ def parse_marker(text: str | None) -> Marker | None:
 def is_marker(text: str) -> bool:
     """Return whether a text is a marker that can be evaluated."""
     try:
-        Marker(_without_selectors(text)).evaluate(marker_environment("3.0.0", "x86_64"))
+        Marker(without_extra_clauses(text)).evaluate(marker_environment("3.0.0", "x86_64"))
     except (InvalidMarker, UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
         return False
     return True
 
 
-def _without_selectors(marker: str) -> str:
+def without_extra_clauses(marker: str) -> str:
     """Return the marker with a clause that always holds in place of each one about extras or groups."""
     return _SELECTING_CLAUSE.sub(lambda found: " os_name != '' " if found["clause"] else found[0], marker)
 

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.addresses import address_of
-from verifier.ecosystems.python.plan.declared.model import EVERY_NAME, Origin, Target, normal, parse_marker
+from verifier.ecosystems.python.plan.declared.model import EVERY_NAME, Origin, normal, parse_marker
 from verifier.ecosystems.python.plan.declared.poetry import conditions, entries, pipfile_categories
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.source.config_files import Table, read_toml, string, strings, table, tables
 
 # A workspace member that the tree holds is found by its name. This stands for one that it lacks.
 _ABSENT_MEMBER = "file:workspace"
 
 
-def read_origins(tree: Tree, folder: str, target: Target) -> list[Origin]:
+def read_origins(tree: Tree, folder: str, target: TargetPython) -> list[Origin]:
     """Return the origins that the settings in a folder give on this Python. A lock has its own."""
     file = paths.join(folder, "pyproject.toml")
     tools = table(read_toml(tree, file), "tool")
@@ -29,7 +30,7 @@ def read_origins(tree: Tree, folder: str, target: Target) -> list[Origin]:
     ]
 
 
-def _uv_origins(tree: Tree, file: str, uv: Table, target: Target) -> Iterator[Origin]:
+def _uv_origins(tree: Tree, file: str, uv: Table, target: TargetPython) -> Iterator[Origin]:
     indexes = tables(uv.get("index"))
     for name, sources in table(uv, "sources").items():
         for source in tables(sources):
@@ -42,7 +43,7 @@ def _uv_origins(tree: Tree, file: str, uv: Table, target: Target) -> Iterator[Or
     yield from (Origin(EVERY_NAME, file, index=url) for url in strings(general))
 
 
-def _poetry_origins(tree: Tree, file: str, poetry: Table, target: Target) -> Iterator[Origin]:
+def _poetry_origins(tree: Tree, file: str, poetry: Table, target: TargetPython) -> Iterator[Origin]:
     indexes = tables(poetry.get("source"))
     groups = [table(group, "dependencies") for group in table(poetry, "group").values()]
     for listed in (table(poetry, "dependencies"), table(poetry, "dev-dependencies"), *groups):
@@ -51,7 +52,7 @@ def _poetry_origins(tree: Tree, file: str, poetry: Table, target: Target) -> Ite
     yield from (Origin(EVERY_NAME, file, index=url) for url in strings(general))
 
 
-def _pipfile_origins(tree: Tree, file: str, target: Target) -> Iterator[Origin]:
+def _pipfile_origins(tree: Tree, file: str, target: TargetPython) -> Iterator[Origin]:
     pipfile = read_toml(tree, file)
     indexes = tables(pipfile.get("source"))
     for listed in pipfile_categories(pipfile).values():
@@ -76,7 +77,9 @@ def _hatch_origins(tree: Tree, file: str, hatch: Table) -> Iterator[Origin]:
                 yield dataclasses.replace(origin, is_certain=settings is hatch)
 
 
-def _table_origins(tree: Tree, file: str, listed: Table, indexes: list[Table], target: Target) -> Iterator[Origin]:
+def _table_origins(
+    tree: Tree, file: str, listed: Table, indexes: list[Table], target: TargetPython
+) -> Iterator[Origin]:
     for name, details in entries(listed):
         origin = _origin(tree, file, name, details, _index_url(indexes, details.get("source") or details.get("index")))
         if origin and all(target.admits_some_extra(condition) for condition in conditions(details)):

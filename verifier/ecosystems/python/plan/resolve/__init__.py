@@ -1,9 +1,7 @@
-"""From requirements to wheels in the cache, for the exhibit's runtime and as of a date."""
+"""Turn requirements into wheels in the cache, for the exhibit's runtime and as of a date."""
 
-from verifier.ecosystems.python.plan.resolve.resolver import Resolver, release_date
+from verifier.ecosystems.python.plan.resolve.errors import ResolveError
+from verifier.ecosystems.python.plan.resolve.resolver import UNDECLARED_BUILD_TOOLS, Resolver, release_date
 from verifier.ecosystems.python.plan.resolve.store import Resolved
 
-__all__ = ["CANNOT_BE_HAD", "Resolved", "Resolver", "release_date"]
-
-# How the reasons begin for which other requirements, or another date, may do better.
-CANNOT_BE_HAD = ("build-", "unresolvable", "unsupported-requirement")
+__all__ = ["UNDECLARED_BUILD_TOOLS", "ResolveError", "Resolved", "Resolver", "release_date"]

@@ -7,6 +7,8 @@ from packaging.utils import canonicalize_name
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.python.index.client import UNREACHABLE_HINT
+from verifier.ecosystems.python.plan.declared.model import names_in
+from verifier.ecosystems.python.plan.resolve.errors import ResolveError
 from verifier.support.cache import Cache
 
 _MAX_MESSAGE = 600
@@ -69,7 +71,10 @@ class Failure:
             hint = (
                 f"an index has no upload times for {', '.join(undated)}, which --exclude-newer needs; the log is {log}"
             )
-        return CannotRun("unresolvable", f"the dependencies cannot be resolved: {cause}", hint, details)
+        involved = names_in(cause.replace(",", " ").split())
+        return ResolveError(
+            "unresolvable", f"the dependencies cannot be resolved: {cause}", hint, details, involved=involved
+        )
 
 
 def _names(pattern: str, text: str) -> list[str]:

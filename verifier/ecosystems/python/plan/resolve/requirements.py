@@ -8,11 +8,13 @@ from urllib.parse import parse_qs, urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.errors import UsageError
 from verifier.ecosystems.python.index.client import IndexFile
 from verifier.ecosystems.python.index.settings import as_url, local_path
+from verifier.ecosystems.python.markers import marker_environment
 from verifier.ecosystems.python.plan.declared.model import name_of
-from verifier.ecosystems.python.plan.resolve.target import Target
+from verifier.ecosystems.python.plan.resolve.errors import ResolveError
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.support.credentials import redact
 
 _ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
@@ -31,7 +33,7 @@ def read_request(
     requirements: Iterable[str],
     constraints: Iterable[str],
     leave_out: Iterable[str],
-    target: Target,
+    target: TargetPython,
     overrides: Iterable[str] = (),
 ) -> Request:
     absent = sorted({str(canonicalize_name(name)) for name in leave_out})
@@ -52,7 +54,7 @@ def read_request(
     return Request(kept, sorted(limits), absent, warnings, sorted(overriding))
 
 
-def last_wins(wishes: Iterable[Sequence[str]], target: Target) -> list[str]:
+def last_wins(wishes: Iterable[Sequence[str]], target: TargetPython) -> list[str]:
     """For each package, what the last list that names it asks for."""
     by_name: dict[str, list[str]] = {}
     for wish in wishes:
@@ -77,13 +79,15 @@ def _is_archive(place: str) -> bool:
     return urlsplit(url).scheme in ("https", "http", "file") and IndexFile(url).filename.endswith(_ARCHIVES)
 
 
-def _applying(texts: Iterable[str], target: Target) -> list[Requirement]:
+def _applying(texts: Iterable[str], target: TargetPython) -> list[Requirement]:
     """Those that apply to the target, without their markers."""
     needed = []
     for text in texts:
         requirement = _parse(text.strip())
         try:
-            applies = target.needs(requirement)
+            applies = requirement.marker is None or requirement.marker.evaluate(
+                marker_environment(target.release, target.machine)
+            )
         except (ValueError, KeyError):
             raise _invalid(text) from None
         if applies:
@@ -98,7 +102,7 @@ def direct_file(requirement: Requirement) -> tuple[IndexFile, str]:
     fragment = {key: values[0] for key, values in parse_qs(parts.fragment).items()}
     file = IndexFile(parts._replace(fragment="").geturl(), fragment.get("sha256", "").lower() or None)
     if not _is_archive(file.url):
-        raise CannotRun(
+        raise ResolveError(
             "unsupported-requirement",
             f"{requirement.name} is required from {redact(file.url)}, which is neither a wheel nor a source archive",
             f"add --with {requirement.name}==VERSION, or an archive of that source: --with '{requirement.name} @ URL'",

@@ -32,19 +32,19 @@ from verifier.ecosystems.python.plan.resolve.failures import Failure
 from verifier.ecosystems.python.plan.resolve.requirements import Request, direct_file, last_wins, read_request
 from verifier.ecosystems.python.plan.resolve.search import Search
 from verifier.ecosystems.python.plan.resolve.store import Resolution, Resolved
-from verifier.ecosystems.python.plan.resolve.target import Target
 from verifier.ecosystems.python.plan.resolve.uv_compile import Pick, UvFailed, uv_identity
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.ecosystems.python.wheels import dynamic_build_requirements, static_build_requirements
 from verifier.ecosystems.python.wheels.hooks import build_project
-from verifier.sandbox.base import Sandbox, System
+from verifier.sandbox.base import System
+from verifier.sandbox.context import Context
 from verifier.source.intake import read_sdist
-from verifier.support.cache import Cache, cache_key
-from verifier.support.progress import Progress
+from verifier.support.cache import cache_key
 from verifier.support.scratch import scratch_folder
 from verifier.support.wording import abridged
 
 # What old set-up scripts import without declaring it, by module.
-_USUAL_BUILD_TOOLS = {
+UNDECLARED_BUILD_TOOLS = {
     "Cython": "cython",
     "numpy": "numpy",
     "pip": "pip",
@@ -67,17 +67,20 @@ class Resolver:
     def __init__(
         self,
         runtime: CapturedRuntime,
-        sandbox: Sandbox,
-        cache: Cache,
-        progress: Progress,
+        context: Context,
         *,
         exclude_newer: datetime | None,
         date_is_soft: bool,
     ) -> None:
-        self._runtime, self._sandbox, self._cache, self._progress = runtime, sandbox, cache, progress
+        self._runtime, self._sandbox, self._cache, self._progress = (
+            runtime,
+            context.sandbox,
+            context.cache,
+            context.progress,
+        )
         self._date = exclude_newer and exclude_newer.replace(tzinfo=exclude_newer.tzinfo or UTC).astimezone(UTC)
         self._soft = date_is_soft
-        self._target = Target(runtime.runtime.version, runtime.runtime.platform, runtime.libc)
+        self._target = TargetPython.of_runtime(runtime)
         self._client = IndexClient(read_index_settings())
         self._building: list[str] = []
 
@@ -137,11 +140,13 @@ class Resolver:
     def _resolve(self, request: Request) -> Resolution:
         predates_python = self._soft and self._date is not None and self._date < self._target.supported_since
         try:
-            if predates_python and self._target.tool_floors:
+            if predates_python and self._target.tool_constraints:
                 try:
-                    return self._search(request, self._target.tool_floors)
+                    return self._search(request, self._target.tool_constraints)
                 except UvFailed as error:
-                    if not Failure(error.log).mentioned({name_of(Requirement(x)) for x in self._target.tool_floors}):
+                    if not Failure(error.log).mentioned(
+                        {name_of(Requirement(x)) for x in self._target.tool_constraints}
+                    ):
                         raise
             return self._search(request, ())
         except UvFailed as error:
@@ -212,7 +217,8 @@ class Resolver:
             log = f"; the full log is {error.details['log']}" if "log" in error.details else ""
             hint = f"choose another version with --with {name}==VERSION, give a wheel with --with PATH, or try --python"
             hint = error.hint or hint if error.reason == "index-unreachable" else hint + log
-            raise type(error)(error.reason, message, hint, error.details | {"packages": [name]}) from None
+            kind = type(error) if isinstance(error, CannotRun) else CannotRun
+            raise kind(error.reason, message, hint, error.details | {"packages": [name]}) from None
         finally:
             self._building.pop()
         made = IndexFile(wheel.absolute().as_uri()).release
@@ -234,7 +240,7 @@ class Resolver:
                 self._progress.step(f"Building {name}, which has no wheel")
                 return build_project(tree, project, system, self._sandbox, self._cache).path
             except CannotRun as error:
-                tool = _USUAL_BUILD_TOOLS.get(error.details.get("module", ""))
+                tool = UNDECLARED_BUILD_TOOLS.get(error.details.get("module", ""))
                 if tool is None or tool in extra:
                     raise
                 extra.append(tool)

@@ -20,8 +20,9 @@ from verifier.ecosystems.python.index.client import PARALLEL_REQUESTS, IndexClie
 from verifier.ecosystems.python.index.settings import local_path
 from verifier.ecosystems.python.plan.resolve.cutoffs import Cutoffs
 from verifier.ecosystems.python.plan.resolve.failures import Failure
-from verifier.ecosystems.python.plan.resolve.target import Target
 from verifier.ecosystems.python.plan.resolve.uv_compile import Answer, Pick, Question, UvFailed, compile_wheels
+from verifier.ecosystems.python.plan.resolve.wheel_tags import best_wheel
+from verifier.ecosystems.python.plan.target_python import TargetPython
 
 # A wheel is preferred to a newer sdist, unless it is older by more than this.
 _STALE_WHEEL = timedelta(days=365)
@@ -31,7 +32,7 @@ _MAX_BUILDS_PER_PACKAGE = 4
 class Search:
     def __init__(
         self,
-        target: Target,
+        target: TargetPython,
         client: IndexClient,
         cutoffs: Cutoffs,
         build: Callable[[str, IndexFile], Path],
@@ -99,7 +100,7 @@ class Search:
         files = [file for files in self._client.releases(name).values() for file in files if file.is_wheel]
         later = [file for file in files if not self._cutoffs.allows(name, file.uploaded)]
         compiled = any(file.uploaded and self._is_usable(name, file) and "-any." not in file.filename for file in files)
-        return compiled and self._target.best_wheel(later) is not None
+        return compiled and best_wheel(self._target, later) is not None
 
     def _unbuilt(self, name: str) -> dict[Version, IndexFile]:
         """The sdist of each release that is old enough and has no wheel for the target."""
@@ -107,7 +108,7 @@ class Search:
         for version, files in self._client.releases(name).items():
             usable = [file for file in files if self._is_usable(name, file)]
             sources = [file for file in usable if not file.is_wheel]
-            if sources and self._target.best_wheel(usable) is None:
+            if sources and best_wheel(self._target, usable) is None:
                 sdists[version] = max(sources, key=lambda file: file.uploaded is not None)
         return sdists
 
@@ -161,7 +162,7 @@ class Search:
             for version, files in self._client.releases(name).items()
             if not version.is_prerelease and (fitting := [file for file in files if self._is_usable(name, file)])
         }
-        return bool(usable) and self._target.best_wheel(usable[max(usable)]) is None
+        return bool(usable) and best_wheel(self._target, usable[max(usable)]) is None
 
     def _challenge_stale(self, picks: list[Pick]) -> bool:
         """Offer the newer sdists of each package whose newest wheel is far behind them."""

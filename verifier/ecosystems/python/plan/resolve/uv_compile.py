@@ -19,7 +19,9 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.model.fields import TIMESTAMP_FORMAT
 from verifier.ecosystems.python.index.client import IndexFile
 from verifier.ecosystems.python.index.settings import IndexSettings, as_url, local_path
-from verifier.ecosystems.python.plan.resolve.target import Target
+from verifier.ecosystems.python.plan.resolve.errors import ResolveError
+from verifier.ecosystems.python.plan.resolve.wheel_tags import best_wheel, uv_platform
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.support.credentials import redact
 
 # uv's other variables would change the result without being part of its cache key, or allow builds.
@@ -77,11 +79,11 @@ def uv_identity() -> tuple[int, int]:
 
 
 def compile_wheels(
-    question: Question, target: Target, settings: IndexSettings, scratch: Path, uv_cache: Path
+    question: Question, target: TargetPython, settings: IndexSettings, scratch: Path, uv_cache: Path
 ) -> Answer:
     argv = [_binary(), "pip", "compile", "-", "--format=pylock.toml", "--no-build", "--no-config", "--no-sources"]
     argv += ["--no-header", "--no-progress", "--color=never", "--no-python-downloads", f"--python={sys.executable}"]
-    argv += [f"--python-version={target.python}", f"--python-platform={target.uv_platform}"]
+    argv += [f"--python-version={target.release}", f"--python-platform={uv_platform(target)}"]
     argv += [f"--index-strategy={settings.strategy}", *(["--no-index"] if settings.no_index else [])]
     argv += [f"--exclude-newer={_timestamp(question.date)}"] if question.date else []
     for name, date in question.dates.items():
@@ -154,18 +156,21 @@ def _is_searchable(place: str) -> bool:
     return path is None or os.access(path, os.R_OK)
 
 
-def _pick(package: dict[str, Any], target: Target, scratch: Path) -> Pick:
+def _pick(package: dict[str, Any], target: TargetPython, scratch: Path) -> Pick:
     name = canonicalize_name(package["name"])
     listed = [package["archive"]] if "archive" in package else package.get("wheels", [])
-    best = target.best_wheel(
-        IndexFile(
-            item.get("url") or as_url(item["path"], scratch),
-            item.get("hashes", {}).get("sha256"),
-            item.get("upload-time"),
-        )
-        for item in listed
+    best = best_wheel(
+        target,
+        (
+            IndexFile(
+                item.get("url") or as_url(item["path"], scratch),
+                item.get("hashes", {}).get("sha256"),
+                item.get("upload-time"),
+            )
+            for item in listed
+        ),
     )
     if best is None or best.release is None:
-        message = f"{name} has no wheel for Python {target.python} on {target.platform} with {target.libc}"
-        raise CannotRun("unresolvable", message, "give a wheel of it with --with PATH", {"packages": [name]})
+        message = f"{name} has no wheel for Python {target.release} on {target.platform} with {target.libc}"
+        raise ResolveError("unresolvable", message, "give a wheel of it with --with PATH", {"packages": [name]})
     return Pick(name, best.release[1], best)

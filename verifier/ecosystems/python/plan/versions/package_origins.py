@@ -7,10 +7,10 @@ from fnmatch import fnmatchcase
 
 from packaging.requirements import Requirement
 
-from exhibit_format.errors import CannotRun
 from verifier.ecosystems.python.index.client import IndexFile, public_index
 from verifier.ecosystems.python.index.settings import IndexSettings
 from verifier.ecosystems.python.plan.declared.model import EVERY_NAME, DeclaredSet, Origin, name_of, parse
+from verifier.ecosystems.python.plan.resolve.errors import ResolveError
 from verifier.support.credentials import redact
 from verifier.support.wording import abridged
 
@@ -47,7 +47,7 @@ class Origins:
     def indirect_requirements(self, from_index: Collection[str], tried: Collection[Requirement]) -> list[Requirement]:
         """Return requirements by address for the packages that an index supplied because another one needs them.
 
-        Raises CannotRun for one whose address cannot be fetched, or was tried already.
+        Raises ResolveError for one whose address cannot be fetched, or was tried already.
         """
         found = []
         for name, origin in self._addresses.items():
@@ -131,8 +131,8 @@ def _comparable(index: str) -> str:
     return redact(index).lower().rstrip("/").removesuffix("/simple")
 
 
-def _refusal(origin: Origin) -> CannotRun:
-    return CannotRun(
+def _refusal(origin: Origin) -> ResolveError:
+    return ResolveError(
         "unsupported-requirement",
         f"another package needs {origin.name}, which {origin.file} takes from {origin.place}; exf cannot fetch that",
         f"add a wheel or an archive of that source with --with '{origin.name} @ URL', "

@@ -12,7 +12,7 @@ _MODULE = re.compile(r"(?!(tests?|docs?|examples?)/).*\.(py|so)")
 _SHARED_MODULES = 3
 
 
-def find_rivals(resolved: Resolved) -> dict[str, str]:
+def find_overlaps(resolved: Resolved) -> dict[str, str]:
     """Each distribution that has a rival, with that rival."""
     holders: dict[str, str] = {}
     shared: Counter[tuple[str, str]] = Counter()

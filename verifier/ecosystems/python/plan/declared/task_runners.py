@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Target, in_tree, normal
+from verifier.ecosystems.python.plan.declared.model import DeclaredSet, in_tree, normal
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
 from verifier.ecosystems.python.plan.declared.setup_files import called_name
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.ecosystems.python.syntax import parse_python
 from verifier.source.config_files import Table, items, parse_ini, read_ini, read_text, read_toml, string, strings, table
 
@@ -23,7 +24,7 @@ _KEYS = ("deps", "constraints", "extras", "dependency_groups")
 
 
 def tox_sets(
-    tree: Tree, folder: str, pyproject: Table, groups: Sequence[DeclaredSet], target: Target
+    tree: Tree, folder: str, pyproject: Table, groups: Sequence[DeclaredSet], target: TargetPython
 ) -> Iterator[DeclaredSet]:
     for file, name, listed in _tox_environments(tree, folder, pyproject, target):
         constraints = [line if line.startswith("-") else f"-c {line}" for line in listed["constraints"] if line]
@@ -58,7 +59,7 @@ def _install_lines(call: ast.Call) -> Iterator[str]:
 
 
 def _tox_environments(
-    tree: Tree, folder: str, pyproject: Table, target: Target
+    tree: Tree, folder: str, pyproject: Table, target: TargetPython
 ) -> Iterator[tuple[str, str, dict[str, list[str]]]]:
     """Yield the file, the name and the lists of each environment."""
     own_file = read_toml(tree, paths.join(folder, "tox.toml"))

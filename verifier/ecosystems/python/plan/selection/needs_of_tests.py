@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.setup_files import called_name
+from verifier.ecosystems.python.plan.projects.import_paths import package_root
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config
 from verifier.ecosystems.python.syntax import parse_python
 from verifier.source.config_files import read_text, strings
@@ -47,14 +48,6 @@ def read_needs(
         for path in (module, *(paths.join(folder, "__init__.py") for folder in paths.ancestors(module))):
             reader.enqueue(path)
     return reader.finish()
-
-
-def package_root(tree: Tree, path: str) -> str:
-    """The folder from which a module is imported by its full name."""
-    folder = paths.parent(path)
-    while folder and paths.join(folder, "__init__.py") in tree.files:
-        folder = paths.parent(folder)
-    return folder
 
 
 class _Reader:

@@ -7,8 +7,9 @@ from packaging.requirements import Requirement
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from verifier.ecosystems.python.plan.declared.model import Notice, Origin, Target, is_version, name_of
+from verifier.ecosystems.python.plan.declared.model import Notice, Origin, is_version, name_of
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
+from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.source.config_files import Table, items, read_toml, strings, table
 
 
@@ -23,7 +24,7 @@ class Limits:
     notices: list[Notice] = field(default_factory=list)
 
 
-def read_limits(tree: Tree, folders: Sequence[str], target: Target) -> Limits:
+def read_limits(tree: Tree, folders: Sequence[str], target: TargetPython) -> Limits:
     """Return the limits in these folders, nearest first. Of two overrides for a package, the outer one holds."""
     limits = Limits()
     for folder in folders:
@@ -37,7 +38,7 @@ def read_limits(tree: Tree, folders: Sequence[str], target: Target) -> Limits:
     return limits
 
 
-def _add_uv(limits: Limits, reader: ListReader, uv: Table, target: Target) -> None:
+def _add_uv(limits: Limits, reader: ListReader, uv: Table, target: TargetPython) -> None:
     def listed(key: str) -> tuple[Requirement, ...]:
         if not all(isinstance(entry, str) for entry in items(uv.get(key))):
             reader.note(key, "has a table for one package's dependencies, which exf does not apply")
@@ -52,7 +53,7 @@ def _add_uv(limits: Limits, reader: ListReader, uv: Table, target: Target) -> No
         reader.note("build-constraint-dependencies", "is a setting that exf does not apply")
 
 
-def _add_pdm(limits: Limits, reader: ListReader, resolution: Table, target: Target) -> None:
+def _add_pdm(limits: Limits, reader: ListReader, resolution: Table, target: TargetPython) -> None:
     lines = []
     for name, value in table(resolution, "overrides").items():
         if is_version(value):
@@ -65,7 +66,7 @@ def _add_pdm(limits: Limits, reader: ListReader, resolution: Table, target: Targ
     limits.excluded.update(map(name_of, reader.read_list(strings(resolution.get("excludes")))))
 
 
-def _add_overrides(limits: Limits, file: str, listed: Sequence[Requirement], target: Target) -> None:
+def _add_overrides(limits: Limits, file: str, listed: Sequence[Requirement], target: TargetPython) -> None:
     names = set(map(name_of, listed))
     applying = target.select(listed)
     limits.overrides = [each for each in limits.overrides if name_of(each) not in names]

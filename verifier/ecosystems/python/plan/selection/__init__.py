@@ -1,0 +1,1 @@
+"""Choose which of the declared requirements the tests need."""

@@ -1,0 +1,1 @@
+"""Turn the chosen requirements into one set of wheels, honouring the project's pins and package origins."""
