@@ -10,7 +10,7 @@ import pytest
 from exhibit_format.errors import UsageError
 from tests.cli.calls import contents, parameters_by_command
 from tests.helpers.cli import call
-from verifier.support import outputs
+from verifier.support import outputs, protected_files
 
 TRUSTING = "--trust signers --revoked revoked"
 TRUST_FILES = ["signers", "revoked"]
@@ -126,8 +126,8 @@ def test_an_earlier_output_among_the_code_may_be_replaced(desk):
 
 
 def test_an_input_that_is_found_during_the_work_is_protected(desk):
-    with outputs.reading(outputs.Inputs()):
-        outputs.protect(Path("needs.txt"))
+    with protected_files.reading(protected_files.Inputs()):
+        protected_files.protect(Path("needs.txt"))
         with pytest.raises(UsageError, match="this command reads"):
             outputs.check_file(Path("needs.txt"), overwrite=True)
     outputs.check_file(Path("needs.txt"), overwrite=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from verifier.support.files import real_path
-from verifier.support.outputs import Inputs
+from verifier.support.protected_files import Inputs
 
 # An argument can name a file if its placeholder in --help has one of these words.
 _FILE_WORDS = {"FILE", "FOLDER", "DIR", "PATH", "KEY", "STATE", "MANIFEST", "PLACE"}

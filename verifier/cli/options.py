@@ -14,7 +14,7 @@ from exhibit_format import limits
 from exhibit_format.errors import UsageError
 from verifier.cli.inputs import inputs_among
 from verifier.sandbox.choose import SandboxName
-from verifier.support import outputs
+from verifier.support import protected_files
 from verifier.support.dates import parse_moment
 from verifier.verify.options import ReplayOptions
 
@@ -101,7 +101,7 @@ def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
         for name, group in groups.items():
             members = {each.name: given.pop(each.name) for each in group.parameters}
             given[name] = group.build(**members)
-        with outputs.reading(inputs):
+        with protected_files.reading(inputs):
             command(**given)
 
     vars(call)["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])

@@ -20,23 +20,48 @@ def build_policy(
     independent: bool = False,
     vouch: bool = False,
 ) -> TrustPolicy:
-    """`signers` replace every other author, and `trust_files` the user's own. The user's revocations always apply."""
-    lines = [line for path in trust_files for line in load_signers(path)] if trust_files else load_signers()
-    saved = [grant for line in lines for grant in line.grants]
-    if own := own_public_key():
-        saved.append(Grant(own.fingerprint, "author", "you"))
-    names = {grant.fingerprint: grant.name for grant in reversed(saved)}
+    """Return the trust policy that these options and the user's saved files make.
+
+    `signers` replace every other author, and `trust_files` the user's own. The user's revocations always apply.
+    """
+    saved = _saved_grants(trust_files)
+    names = {grant.fingerprint: grant.name for grant in reversed(saved)}  # a key's first name wins
     grants = [grant for grant in saved if not signers or grant.role != "author"]
-    grants += [*_named(signers, "author", names), *_named(witnesses, "witness", names)]
+    grants += _grants_for(signers, "author", names)
+    grants += _grants_for(witnesses, "witness", names)
+    revoked = load_revoked()
+    for path in revoked_files:
+        revoked |= load_revoked(path)
+    if independent and not min_witnesses:
+        min_witnesses = 1
     return TrustPolicy(
         grants=tuple(grants),
-        revoked=load_revoked().union(*map(load_revoked, revoked_files)),
+        revoked=revoked,
         any_signer=any_signer,
-        min_witnesses=min_witnesses or int(independent),
+        min_witnesses=min_witnesses,
         independent=independent,
         vouch=vouch,
     )
 
 
-def _named(keys: Sequence[str], role: Role, names: dict[str, str | None]) -> list[Grant]:
-    return [Grant(key.fingerprint, role, names.get(key.fingerprint)) for value in keys for key in named_keys(value)]
+def _saved_grants(trust_files: Sequence[Path]) -> list[Grant]:
+    """Return the grants in these trust files, or with none in the user's own, and one for the user's key."""
+    lines = [] if trust_files else load_signers()
+    for path in trust_files:
+        lines += load_signers(path)
+    grants: list[Grant] = []
+    for line in lines:
+        grants += line.grants
+    own_key = own_public_key()
+    if own_key:
+        grants.append(Grant(own_key.fingerprint, "author", "you"))
+    return grants
+
+
+def _grants_for(arguments: Sequence[str], role: Role, names: dict[str, str | None]) -> list[Grant]:
+    """Return a grant of the role for each key that the arguments stand for."""
+    grants = []
+    for argument in arguments:
+        for key in named_keys(argument):
+            grants.append(Grant(key.fingerprint, role, names.get(key.fingerprint)))
+    return grants

@@ -16,7 +16,7 @@ from verifier.support import home
 from verifier.support.files import real_path
 from verifier.support.outputs import check_rewritable
 from verifier.support.presence import is_absent
-from verifier.support.rewriting import locked, successor
+from verifier.support.rewriting import locked, replacing_locked
 
 _NOT_A_PLAIN_NAME = re.compile(r'[",*?\\]|^[!# ]| $')  # each means something to OpenSSH
 
@@ -30,50 +30,54 @@ def revoked_path() -> Path:
 
 
 def load_signers(named: Path | None = None) -> list[AllowedSigner]:
+    """Return the lines of a trust file, by default the user's own."""
     path = named or trust_path()
     data = read_named(path, "the trust file") if named else _read_own(path, "the trust file")
     return list(read_allowed_signers(data, str(path)).values())
 
 
 def load_revoked(named: Path | None = None) -> frozenset[str]:
+    """Return the fingerprints in a revocation list, by default the user's own."""
     path = named or revoked_path()
     data = read_named(path, "the revocation list") if named else _read_own(path, "the revocation list")
     return read_revoked(data, str(path))
 
 
 def add_signers(path: Path, entries: Sequence[AllowedSigner]) -> None:
-    """Each entry replaces the lines for its key and role: lines add up, so an old one would undo a narrower window."""
+    """Add entries to a trust file.
+
+    Each replaces the lines for its key and role: lines add up, so an old one would undo a narrower window.
+    """
     revoked = load_revoked()
     for entry in entries:
         _check_entry(entry, revoked)
     with _editing(path) as text:
         for entry in entries:
-            same = {
-                number: old
-                for number, old in read_allowed_signers(text.data, str(path)).items()
-                if old.key == entry.key and set(old.roles) & set(entry.roles)
-            }
-            if not all(set(entry.grants) <= set(old.grants) for old in same.values()):
-                _check_ours(same, entry, text, path)
-                text.drop(same)
-            elif same:
+            lines = read_allowed_signers(text.data, str(path))
+            same = {number: old for number, old in lines.items() if _has_same_key_and_role(old, entry)}
+            is_granted_already = all(set(entry.grants) <= set(old.grants) for old in same.values())
+            if same and is_granted_already:
                 continue
+            _check_replaceable(same, entry, text, path)
+            text.drop(same)
             text.lines.append(entry.line.encode())
 
 
 def remove_signers(path: Path, fingerprints: Collection[str]) -> list[AllowedSigner]:
+    """Remove every line for these keys from a trust file, and return those lines."""
     with _editing(path) as text:
         lines = read_allowed_signers(text.data, str(path))
-        gone = {number: line for number, line in lines.items() if line.key.fingerprint in fingerprints}
-        text.drop(gone)
-    return list(gone.values())
+        removed = {number: line for number, line in lines.items() if line.key.fingerprint in fingerprints}
+        text.drop(removed)
+    return list(removed.values())
 
 
 def revoke_keys(path: Path, keys: Sequence[NamedKey]) -> None:
+    """Add to a revocation list those of the keys that it lacks."""
     with _editing(path) as text:
         revoked = read_revoked(text.data, str(path))
-        spelled = {each.fingerprint: each.key.openssh if each.key else each.fingerprint for each in keys}
-        text.lines += [line.encode() for fingerprint, line in spelled.items() if fingerprint not in revoked]
+        new_lines = {each.fingerprint: each.key.openssh if each.key else each.fingerprint for each in keys}
+        text.lines += [line.encode() for fingerprint, line in new_lines.items() if fingerprint not in revoked]
 
 
 def _read_own(path: Path, what: str) -> bytes:
@@ -84,7 +88,12 @@ def _read_own(path: Path, what: str) -> bytes:
     return read_named(path, what, hint)
 
 
+def _has_same_key_and_role(one: AllowedSigner, other: AllowedSigner) -> bool:
+    return one.key == other.key and not set(one.roles).isdisjoint(other.roles)
+
+
 def _check_entry(entry: AllowedSigner, revoked: Collection[str]) -> None:
+    """Raise `UsageError` unless the entry has a plain name, a possible window and a key that is not revoked."""
     name = entry.name
     refuse_pasted_secret(name)
     if not name or not name.isprintable() or _NOT_A_PLAIN_NAME.search(name) or ANY_KEY_TYPE.fullmatch(name.split()[0]):
@@ -98,7 +107,7 @@ def _check_entry(entry: AllowedSigner, revoked: Collection[str]) -> None:
 
 
 @dataclass
-class _Text:
+class _EditedFile:
     """A file that is being edited. Its lines are bytes, so that those which stay are written back unchanged."""
 
     lines: list[bytes]
@@ -111,8 +120,8 @@ class _Text:
         self.lines = [line for number, line in enumerate(self.lines, 1) if number not in numbers]
 
 
-def _check_ours(same: dict[int, AllowedSigner], entry: AllowedSigner, text: _Text, path: Path) -> None:
-    """A line written by hand may serve another role, or git."""
+def _check_replaceable(same: dict[int, AllowedSigner], entry: AllowedSigner, text: _EditedFile, path: Path) -> None:
+    """Raise `UsageError` unless exf wrote these lines for the same roles. One written by hand may serve git too."""
     for number, old in same.items():
         if old.roles != entry.roles or decode_text(text.lines[number - 1]) != old.line:
             hint = "edit that line, or delete it with `exf trust remove`"
@@ -120,7 +129,8 @@ def _check_ours(same: dict[int, AllowedSigner], entry: AllowedSigner, text: _Tex
 
 
 @contextmanager
-def _editing(path: Path) -> Iterator[_Text]:
+def _editing(path: Path) -> Iterator[_EditedFile]:
+    """Lock a file, making it if need be, and yield its lines. If the block changes them, they are written back."""
     refuse_pasted_secret(path)
     if path in (trust_path(), revoked_path()):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -131,9 +141,9 @@ def _editing(path: Path) -> Iterator[_Text]:
     if not real.is_file():
         raise UsageError("not-a-file", f"{path} is not a regular file")
     with locked(real) as file:
-        text = _Text(split_lines(file.read()))
+        text = _EditedFile(split_lines(file.read()))
         before = text.data
         yield text
         if text.data != before:
-            with successor(file, real) as new:
+            with replacing_locked(file, real) as new:
                 new.write(text.data)

@@ -20,23 +20,26 @@ from exhibit_format.model.blobs import Blob, BlobFile
 from verifier.support import home
 
 IN_USE = "in-use.lock"
-_LARGEST_READ = 32 << 20  # a few hundredths of a second, and room for a packed interpreter
+_MAX_HASHED_FILE_BYTES = 32 << 20  # a few hundredths of a second, and room for a packed interpreter
 
 
 def cache_key(*inputs: object) -> str:
-    """Inputs are anything that encodes as JSON. A git id is not a safe input: SHA-1 has collisions."""
+    """Return the key for these inputs, which must encode as JSON. A git id is no safe input: SHA-1 has collisions."""
     return hashlib.sha256(strict_json.encode(inputs)).hexdigest()
 
 
 class Cache:
+    """The user's cache folder: entries by kind and key, blobs by digest, and logs."""
+
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or home.cache_folder()
         self._in_use: BinaryIO | None = None
 
     def entry(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
-        """The entry's folder, which nobody may change. `make` fills an empty one, elsewhere, if there is none."""
+        """Return an entry's folder, which nobody may change. If there is none, `make` fills an empty one elsewhere."""
         place = self._subfolder(kind) / key
-        seal, staging = place.with_suffix(".seal"), place.with_suffix(".staging")
+        seal = place.with_suffix(".seal")  # holds the fingerprint that the entry had when it was made
+        staging = place.with_suffix(".staging")
         with locked(place.with_suffix(".lock")):
             if place.is_dir() and seal.is_file() and seal.read_bytes() == _fingerprint(place):
                 seal.touch()  # its time is when the entry was last used
@@ -58,12 +61,13 @@ class Cache:
         return self._subfolder("blobs") / sha256
 
     def find_blob(self, blob: Blob) -> BlobFile | None:
+        """Return the cached copy of a blob, or None if there is no intact one."""
         found = BlobFile(blob, self.blob_path(blob.sha256))
         try:
             found.check()
         except (FileNotFoundError, Rejected):
             return None
-        os.utime(found.path)
+        os.utime(found.path)  # its time is when it was last used
         return found
 
     def keep_missing_blobs(self, sources: Iterable[BlobFile]) -> None:
@@ -73,7 +77,9 @@ class Cache:
                 self.keep_blob(source)
 
     def keep_blob(self, source: BlobFile) -> BlobFile:
-        if found := self.find_blob(source.blob):
+        """Copy a blob into the cache unless it is there, and return the cached copy."""
+        found = self.find_blob(source.blob)
+        if found:
             return found
         path = self.blob_path(source.blob.sha256)
         with replacing(path) as file:
@@ -81,11 +87,13 @@ class Cache:
         return BlobFile(source.blob, path)
 
     def save_log(self, title: str, log: bytes) -> Path:
+        """Write a log for the user to look at, and return its path."""
         path = self._subfolder("logs") / f"{title}-{hashlib.sha256(log).hexdigest()[:12]}.log"
         path.write_bytes(log)
         return path
 
     def _subfolder(self, kind: str) -> Path:
+        """Return the folder of one kind, and mark the cache as in use for as long as this object lives."""
         if not self._in_use:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._in_use = in_use = (self.folder / IN_USE).open("ab")
@@ -97,19 +105,20 @@ class Cache:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """The kernel drops the lock when its holder dies, so none is ever stale."""
+    """Hold a lock on a file, making it if need be. The kernel drops it when its holder dies, so none is stale."""
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
 def _fingerprint(folder: Path) -> bytes:
-    """Changes whenever a file below is added, removed or written.
+    """Return a digest that changes whenever a file below is added, removed or written.
 
     The files at the top are the records and packs that go into exhibits, so they are read too. Reading the thousands
     below would cost more than the entry saves, and their ctime changes with every hard link and every restored backup.
     """
-    digest, waiting = hashlib.sha256(_contents_at_top(folder)), [os.fsencode(folder)]
+    digest = hashlib.sha256(_contents_at_top(folder))
+    waiting = [os.fsencode(folder)]
     start = len(waiting[0])
     while waiting:
         with os.scandir(waiting.pop()) as listing:
@@ -118,17 +127,18 @@ def _fingerprint(folder: Path) -> bytes:
                     waiting.append(item.path)
                     digest.update(item.path[start:] + b"/\0")
                 else:
-                    facts = item.stat(follow_symlinks=False)
+                    status = item.stat(follow_symlinks=False)
                     digest.update(
-                        b"%s\0%d %d %d\0" % (item.path[start:], facts.st_mode, facts.st_size, facts.st_mtime_ns)
+                        b"%s\0%d %d %d\0" % (item.path[start:], status.st_mode, status.st_size, status.st_mtime_ns)
                     )
     return digest.hexdigest().encode()
 
 
 def _contents_at_top(folder: Path) -> bytes:
+    """Return the digests of the files that lie directly in the folder, except the very large ones."""
     digests = []
     for path in sorted(folder.iterdir()):
-        if not path.is_symlink() and path.is_file() and path.stat().st_size <= _LARGEST_READ:
+        if not path.is_symlink() and path.is_file() and path.stat().st_size <= _MAX_HASHED_FILE_BYTES:
             with suppress(PermissionError), path.open("rb") as file:
                 digests.append(hashlib.file_digest(file, "sha256").digest())
     return b"".join(digests)

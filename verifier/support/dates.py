@@ -4,11 +4,15 @@ from datetime import UTC, date, datetime, time
 
 
 def parse_moment(value: object, *, end_of_day: bool) -> datetime:
-    """A time with no zone is in UTC. Raises ValueError, whose text says what is wanted."""
+    """Return the moment that a date, a time or the text of one stands for. A time with no zone is in UTC.
+
+    A date means its first second, or with `end_of_day` its last. Raises ValueError, whose text says what is wanted.
+    """
     try:
         if isinstance(value, str):
             text = value.strip().upper()
-            value = date.fromisoformat(text) if len(text) <= len("2000-01-01") else datetime.fromisoformat(text)
+            has_time = len(text) > len("2000-01-01")
+            value = datetime.fromisoformat(text) if has_time else date.fromisoformat(text)
     except ValueError:
         value = None
     if isinstance(value, datetime):

@@ -48,7 +48,7 @@ def explain_os_error(error: Exception) -> ExhibitError | None:
     if error.errno == errno.ENOENT and not _current_folder_exists() and not os.path.isabs(path or ""):
         return UsageError("cannot-access", "the current folder has been deleted", "change to a folder that exists")
     if path is not None and error.errno not in _EXHAUSTED:
-        hint = "set EXF_HOME to a folder that you can write in" if home.is_on_the_way(path) else None
+        hint = "set EXF_HOME to a folder that you can write in" if home.leads_to_own_folder(path) else None
         return UsageError("cannot-access", f"{path}: {error.strerror}", hint)
     if error.errno:
         return CannotRun("system-error", f"the system refused an operation: {error.strerror}")
@@ -92,7 +92,7 @@ def _current_folder_exists() -> bool:
 
 @contextmanager
 def naming(source: object, kind: type[ExhibitError] = UsageError) -> Iterator[None]:
-    """Errors of this kind go on to say which file, line or member they are about."""
+    """Put the file, line or member `source` in front of the message of an error of this kind from the block."""
     try:
         yield
     except kind as error:
@@ -100,11 +100,20 @@ def naming(source: object, kind: type[ExhibitError] = UsageError) -> Iterator[No
 
 
 def outcome_fields(error: ExhibitError | None, message: str = "") -> dict[str, Any]:
+    """Return the JSON fields that state an outcome: those of the error, or else success with this message."""
     if not error:
         return {"status": "ok", "reason": None, "message": message, "hint": None}
-    fields = {"status": error.status, "reason": error.reason, "message": error.message, "hint": error.hint}
-    return fields | ({"details": error.details} if error.details else {})
+    fields: dict[str, Any] = {
+        "status": error.status,
+        "reason": error.reason,
+        "message": error.message,
+        "hint": error.hint,
+    }
+    if error.details:
+        fields["details"] = error.details
+    return fields
 
 
 def gravest(statuses: list[str]) -> str:
+    """Return the most serious of the statuses, or `ok` if there are none."""
     return min(statuses, key=_GRAVEST_FIRST.index, default="ok")

@@ -18,7 +18,7 @@ def real_path(path: str | Path) -> Path:
 
 
 def remove(path: Path) -> None:
-    """A file, a link itself, or a folder with all that it holds."""
+    """Remove a file, a link itself, or a folder with all that it holds."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -33,6 +33,7 @@ class FolderWriter:
         self._folders = {""}
 
     def folder(self, path: str) -> None:
+        """Make a folder, and those above it, unless they exist."""
         if path not in self._folders:
             with self._creating(path) as place:
                 if os.path.islink(place) or not os.path.isdir(place):
@@ -43,17 +44,20 @@ class FolderWriter:
             self._folders.add(path)
 
     def file(self, path: str, chunks: Iterable[bytes], *, executable: bool = False) -> None:
+        """Write a new file."""
         with self._creating(path) as place, open(place, "xb") as file:
             file.writelines(chunks)
             os.fchmod(file.fileno(), 0o755 if executable else 0o644)
 
     def link(self, path: str, target: bytes) -> None:
+        """Make a new symbolic link."""
         if not target or b"\0" in target:
             raise Rejected("unsafe-path", f"the link {path!r} has no usable target")
         with self._creating(path) as place:
             os.symlink(target, place)
 
     def tree(self, tree: Tree) -> None:
+        """Write every file and link of a tree. An absent submodule becomes an empty folder."""
         for path, entry in tree.files.items():
             if entry.mode == GITLINK:
                 self.folder(path)
@@ -64,6 +68,7 @@ class FolderWriter:
 
     @contextmanager
     def _creating(self, path: str) -> Iterator[bytes]:
+        """Check a path, make its folder and yield its place on disk. Explain a name that is taken or too long."""
         paths.check(path)
         self.folder(paths.parent(path))
         place = os.path.join(self._root, paths.to_bytes(path))
@@ -81,7 +86,7 @@ class FolderWriter:
 def _refuse_other_spelling(path: str, place: bytes) -> None:
     """Raise CannotRun if `place` exists only because the disk takes its name for another.
 
-    Names that differ in case or in Unicode form are sound in a tree, so the reader's disk is at fault.
+    Names that differ in case or in Unicode form are valid in a tree, so the reader's disk is at fault.
     """
     folder, name = os.path.split(place)
     if name not in os.listdir(folder):

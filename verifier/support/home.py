@@ -8,20 +8,22 @@ from exhibit_format.errors import UsageError
 
 
 def config_folder() -> Path:
-    """Keys and trust."""
+    """Return the folder of the user's key and trust files."""
     return _folder("config", "")
 
 
 def cache_folder() -> Path:
+    """Return the folder of the cache."""
     return _folder("cache", "cache")
 
 
 def data_folder() -> Path:
+    """Return the folder of the ledger, of kept mission runs and of what is known about mirrors."""
     return _folder("data", "")
 
 
-def is_on_the_way(path: str) -> bool:
-    """Whether it is one of these folders, or one that has to be made first."""
+def leads_to_own_folder(path: str) -> bool:
+    """Return whether the path is one of exf's own folders, or a folder above one."""
     try:
         return any(folder.is_relative_to(path) for folder in (config_folder(), cache_folder(), data_folder()))
     except UsageError:  # there is no home
@@ -29,7 +31,9 @@ def is_on_the_way(path: str) -> bool:
 
 
 def _folder(kind: Literal["config", "cache", "data"], below_home: str) -> Path:
-    if home := os.environ.get("EXF_HOME"):
+    """Return `below_home` in `EXF_HOME` if that is set, or else the platform's folder of this kind."""
+    home = os.environ.get("EXF_HOME")
+    if home:
         try:
             return Path(home, below_home).expanduser().absolute()
         except RuntimeError:

@@ -13,42 +13,27 @@ Commands check before their work, so that none of it is wasted. The functions th
 import errno
 import fcntl
 import os
-import re
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from exhibit_format.atomic import replacing
-from exhibit_format.envelope import container
-from exhibit_format.errors import CannotRun, ExhibitError, UsageError
+from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.limits import MIB
-from exhibit_format.model import collection
-from verifier.support import home
 from verifier.support.errors import NO_SPACE, free_bytes, no_space
 from verifier.support.files import real_path
+from verifier.support.folder_moves import carry_over, files_below, move_contents, swap
+from verifier.support.protected_files import input_paths, is_same_file, protected_role
 from verifier.support.scratch import is_scratch, scratch_folder
 from verifier.support.wording import some_of
 
-_OWN_FILES = ("key", "key.pub", "allowed_signers", "revoked_keys")
-_BLOB_NAME = re.compile("[0-9a-f]{64}")
-_DELTA_START = b'{"format":"exf-drift-delta/'
-_ZIP_HEADER_BYTES = 30
 _FILE_MANAGERS_NOTES = (".DS_Store", "Thumbs.db", "desktop.ini")
 _NEARLY_FULL_BYTES = 16 * MIB
 _ANOTHER_NAME = "name another place to write"
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """What a command reads: the `paths` that it was given, and the `code_folders` in which it reads every file."""
-
-    paths: tuple[Path, ...] = ()
-    code_folders: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,25 +49,6 @@ class FolderKind:
     own_files: Callable[[Path], Callable[[Path], bool] | None]
     keeps_other_files: bool = False
     may_replace_current_folder: bool = True
-
-
-_inputs: ContextVar[tuple[Inputs, ...]] = ContextVar("inputs", default=())
-
-
-@contextmanager
-def reading(inputs: Inputs) -> Iterator[None]:
-    """Protect these inputs, as well as those that are protected already, from every output written in the block."""
-    token = _inputs.set((*_inputs.get(), inputs))
-    try:
-        yield
-    finally:
-        _inputs.reset(token)
-
-
-def protect(*paths: Path) -> None:
-    """Add files that an input names to those of the current `reading` block."""
-    if current := _inputs.get():
-        _inputs.set((*current, Inputs(paths=paths)))
 
 
 # Files
@@ -105,7 +71,8 @@ def check_file(path: Path, *, overwrite: bool, source: Path | None = None, unwri
     if os.path.lexists(path):
         if not overwrite:
             raise _exists_already(path)
-        if role := _protected_role(path):
+        role = protected_role(path)
+        if role:
             raise UsageError("cannot-write", f"{path} is {role}, so it cannot be replaced", _ANOTHER_NAME)
     _check_parent(path, path.parent, unwritable)
 
@@ -136,7 +103,7 @@ def check_attestation(exhibit: Path, output: Path | None, *, overwrite: bool) ->
     """Raise unless a new attestation can be written to `output`, or without one, into the exhibit."""
     if not output:
         check_rewritable(exhibit, "-o FILE puts the attestation in a file of its own")
-    elif _is_same_file(output, exhibit):
+    elif is_same_file(output, exhibit):
         raise UsageError("bad-option", "-o names the exhibit itself", "leave it off to add the attestation there")
     elif os.path.exists(output) and not os.path.isfile(output):
         raise UsageError("not-a-file", f"{output} is not a regular file", "give -o the name of a file to write")
@@ -149,50 +116,6 @@ def check_new_key(*paths: Path) -> None:
     for path in paths:
         if os.path.lexists(path):
             raise UsageError("output-exists", f"{path} exists already", "name another file with -o")
-
-
-def _protected_role(path: Path) -> str | None:
-    """Return what makes an existing file one that must not be replaced, or None if nothing does."""
-    place = real_path(path.parent) / path.name  # a link is replaced itself, and not what it points to
-    if any(_is_same_file(path, each) for each in _input_paths()):
-        return "a file that this command reads"
-    if _BLOB_NAME.fullmatch(place.name) and any(_is_same_file(place.parent, each) for each in _input_paths()):
-        return "a blob that this command reads"
-    code_folders = [real_path(folder) for inputs in _inputs.get() for folder in inputs.code_folders]
-    if any(map(place.is_relative_to, code_folders)) and not _is_earlier_output(path):
-        return "a part of the code that this command reads"
-    if ".git" in place.parts:
-        return "a part of a git repository"
-    if _is_part_of_collection(place):
-        return "a part of a collection"
-    with suppress(ExhibitError):  # whoever has no home folder has no such files
-        if any(_is_same_file(path, home.config_folder() / name) for name in _OWN_FILES):
-            return "one of your key and trust files"
-        if place.parent == real_path(home.cache_folder() / collection.BLOBS):
-            return "a blob in exf's cache"
-    return None
-
-
-def _input_paths() -> list[Path]:
-    return [path for inputs in _inputs.get() for path in inputs.paths]
-
-
-def _is_part_of_collection(place: Path) -> bool:
-    if place.name in (collection.INDEX, collection.LIST):
-        return os.path.lexists(place.parent / collection.INDEX)
-    if place.parent.name in (collection.MEMBERS, collection.BLOBS, collection.INDEXES):
-        return os.path.lexists(place.parent.parent / collection.INDEX)
-    return False
-
-
-def _is_earlier_output(path: Path) -> bool:
-    """Return whether a file among a project's own is an exhibit, a drift delta, or empty."""
-    if path.suffix == ".exf" or not path.exists():
-        return True
-    with path.open("rb") as file:
-        start = file.read(256)
-    is_exhibit = start[_ZIP_HEADER_BYTES:].startswith(container.STATEMENT.encode())
-    return not start or is_exhibit or start.startswith(_DELTA_START)
 
 
 # Folders
@@ -224,19 +147,19 @@ def writing_folder(path: Path, kind: FolderKind | None = None, *, overwrite: boo
     check_folder(path, kind, overwrite=overwrite)
     real = real_path(path)
     # An empty folder is filled and not replaced: it may be a mount point, or where the user's shell is.
-    fills = _is_empty_folder(real)
-    disk = real if fills else real.parent
+    is_empty = _is_empty_folder(real)
+    disk = real if is_empty else real.parent
     with scratch_folder(disk) as scratch, naming_full_disk(path, disk):
         staging = scratch / "new"
         staging.mkdir()
         yield staging
         check_folder(path, kind, overwrite=overwrite)  # something may have appeared meanwhile
-        if kind and kind.keeps_other_files and not fills:
-            _carry_over(real, staging)
-        if fills:
-            _move_contents(staging, real)
+        if kind and kind.keeps_other_files and not is_empty:
+            carry_over(real, staging)
+        if is_empty:
+            move_contents(staging, real)
         else:
-            _swap(staging, real, aside=scratch / "old")
+            swap(staging, real, aside=scratch / "old")
 
 
 def make_parents(path: Path) -> None:
@@ -269,79 +192,35 @@ def growing_folder(path: Path, lock_name: str) -> Iterator[None]:
             try:
                 yield
             except BaseException:
-                if is_new and list(_files_below(path)) == [Path(lock_name)]:
+                if is_new and list(files_below(path)) == [Path(lock_name)]:
                     shutil.rmtree(path, ignore_errors=True)
                 raise
             return
 
 
 def _check_earlier_folder(path: Path, kind: FolderKind | None, *, overwrite: bool) -> None:
+    """Raise unless the folder is an earlier output of this kind that may be replaced."""
     if not kind:
         raise UsageError("output-exists", f"{path} exists and is not an empty folder", "name a new folder")
     real = real_path(path)
-    if not kind.may_replace_current_folder and _is_same_file(real, Path(os.curdir)):
+    if not kind.may_replace_current_folder and is_same_file(real, Path(os.curdir)):
         raise UsageError("cannot-write", f"{kind.name} cannot replace the current folder", "name a new folder")
     is_own = kind.own_files(real) if real.is_dir() else None
     if not is_own:
         message = f"{path} exists, and is neither an empty folder nor {kind.name} that exf wrote"
         raise UsageError("output-exists", message, "name a new folder")
     if not kind.keeps_other_files:
-        others = [str(file) for file in _files_below(real) if not is_own(file)]
-        if others := [name for name in others if os.path.basename(name) not in _FILE_MANAGERS_NOTES]:
+        others = [str(file) for file in files_below(real) if not is_own(file)]
+        others = [name for name in others if os.path.basename(name) not in _FILE_MANAGERS_NOTES]
+        if others:
             message = f"{path} exists, and holds files that this command did not write: {some_of(others)}"
             raise UsageError("output-exists", message, "move them away, or name a new folder")
     if not overwrite:
         raise _exists_already(path)
     if not kind.keeps_other_files:
-        for each in _input_paths():
+        for each in input_paths():
             if os.path.exists(each) and real_path(each).is_relative_to(real):
                 raise UsageError("cannot-write", f"{path} holds {each}, which this command reads", _ANOTHER_NAME)
-
-
-def _files_below(folder: Path) -> Iterator[Path]:
-    """Yield the relative path of everything that is not a folder. Links are not followed."""
-    for item in folder.iterdir():
-        if item.is_dir() and not item.is_symlink():
-            yield from (item.name / below for below in _files_below(item))
-        else:
-            yield Path(item.name)
-
-
-def _carry_over(old: Path, new: Path) -> None:
-    """Copy into `new` whatever only `old` has."""
-    for item in old.iterdir() if old.is_dir() else ():
-        target = new / item.name
-        if item.is_dir() and not item.is_symlink():
-            if not target.exists():
-                target.mkdir()
-                shutil.copymode(item, target)
-            _carry_over(item, target)
-        elif not os.path.lexists(target):
-            try:
-                os.link(item, target, follow_symlinks=False)
-            except OSError:  # a file system without hard links
-                shutil.copy2(item, target, follow_symlinks=False)
-
-
-def _move_contents(source: Path, target: Path) -> None:
-    moved = []
-    try:
-        for item in sorted(source.iterdir(), reverse=True):  # so that `.git` comes after the files
-            moved.append(item.rename(target / item.name))
-    except BaseException:
-        for item in moved:
-            item.rename(source / item.name)
-        raise
-
-
-def _swap(new: Path, place: Path, *, aside: Path) -> None:
-    try:
-        if place.exists():
-            place.rename(aside)
-        new.rename(place)
-    finally:
-        if aside.exists() and not place.exists():
-            aside.rename(place)
 
 
 @contextmanager
@@ -368,11 +247,11 @@ def _is_occupied(path: Path) -> bool:
 
 
 def _is_empty_folder(path: Path) -> bool:
-    """The draft of a command that was killed does not count."""
+    """Return whether the path is an empty folder. The draft of a command that was killed does not count."""
     return path.is_dir() and all(map(is_scratch, path.iterdir()))
 
 
-# Both
+# For both files and folders
 
 
 def _exists_already(path: Path) -> UsageError:
@@ -380,12 +259,14 @@ def _exists_already(path: Path) -> UsageError:
 
 
 def _check_apart(output: Path, source: Path) -> None:
+    """Raise if the output and its source are the same, or one lies within the other."""
     written, read = real_path(output), real_path(source)
     if written.is_relative_to(read) or read.is_relative_to(written):
         raise UsageError("cannot-write", f"writing {output} would change {source} itself", "name a place outside it")
 
 
 def _check_parent(path: Path, parent: Path, reason: str, hint: str | None = None) -> None:
+    """Raise, with this reason code, unless `parent` is a folder in which the output can be made."""
     if not os.path.lexists(parent):
         message = f"{path} cannot be written, since there is no folder {parent}"
         raise UsageError(reason, message, hint or "make it first, or name another place")
@@ -408,10 +289,3 @@ def _status(path: Path) -> os.stat_result | None:
         if error.errno == errno.ENAMETOOLONG:
             raise
         return None
-
-
-def _is_same_file(one: Path, other: Path) -> bool:
-    try:
-        return os.path.samefile(one, other)
-    except OSError:
-        return False

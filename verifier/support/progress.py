@@ -1,15 +1,17 @@
-"""How a job tells whoever is watching what it is doing. This base class tells nobody."""
+"""How long work tells the user what it is doing."""
 
 
 class Progress:
+    """Receives reports of progress. This base class shows none of them."""
+
     def step(self, text: str, total: int | None = None) -> None:
-        """A long step begins, and the one before it is over."""
+        """Report that a long step of `total` parts begins, and that the one before it is over."""
 
     def advance(self) -> None:
-        """One of the step's `total` parts is done. Any thread may call this."""
+        """Report that one of the step's parts is done. Any thread may call this."""
 
     def note(self, text: str) -> None:
-        """Something that the user should still see afterwards."""
+        """Report something that the user should still see afterwards."""
 
 
 SILENT = Progress()

@@ -14,7 +14,7 @@ from exhibit_format.errors import CannotRun
 
 @contextmanager
 def locked(real: Path) -> Iterator[BinaryIO]:
-    """The file, open for reading, once nobody else has it locked. `real` is not a symlink."""
+    """Yield the file, open for reading, once nobody else has it locked. `real` is not a symlink."""
     while True:
         # NFS locks only what is open for writing.
         with real.open("r+b" if os.access(real, os.W_OK) else "rb") as file:
@@ -29,12 +29,12 @@ def locked(real: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def successor(old: BinaryIO, real: Path) -> Iterator[BinaryIO]:
-    """The file that takes the place of a locked one, with its mode and, if allowed, its owner."""
+def replacing_locked(old: BinaryIO, real: Path) -> Iterator[BinaryIO]:
+    """Yield the file that takes the place of a locked one, with its mode and, if allowed, its owner."""
     status = os.fstat(old.fileno())
     with replacing(real, mode=0o600) as new:
         yield new
-        for owner in (-1, status.st_uid):
+        for owner in (-1, status.st_uid):  # the group alone first, which needs fewer rights
             with suppress(OSError):
                 os.fchown(new.fileno(), owner, status.st_gid)
         with suppress(PermissionError):  # a file system without modes
@@ -44,4 +44,5 @@ def successor(old: BinaryIO, real: Path) -> Iterator[BinaryIO]:
 
 
 def _still_named(file: BinaryIO, real: Path) -> bool:
+    """Return whether the path still leads to this open file."""
     return os.path.samestat(os.fstat(file.fileno()), real.stat())

@@ -7,8 +7,10 @@ HOW_TO_GET_ALL = "`exf unpack` writes out all source and logs"
 
 
 def abridged(names: Sequence[str], most: int = 8) -> str:
+    """Return the first `most` names, and how many more there are."""
+    shown = ", ".join(names[:most])
     rest = len(names) - most
-    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+    return f"{shown} and {rest} more" if rest > 0 else shown
 
 
 def uncompared_text(paths: Sequence[str]) -> str:
@@ -17,22 +19,28 @@ def uncompared_text(paths: Sequence[str]) -> str:
 
 
 def some_of(names: Iterable[str]) -> str:
+    """Return the first three distinct names in sorted order, and how many more there are."""
     return abridged(sorted(set(names)), 3)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    """Return the count with its noun, as in "1 file" or "1,200 files"."""
+    if count != 1:
+        noun = plural or f"{noun}s"
+    return f"{count:,} {noun}"
 
 
 def size_text(size: int) -> str:
-    unit, name = next(
-        each for each in ((10**9, "GB"), (10**6, "MB"), (10**3, "kB")) if size >= each[0] or each[0] == 1000
-    )
-    return f"{size / unit:.1f} {name}"
+    """Return a number of bytes in GB, MB or kB."""
+    if size >= 10**9:
+        return f"{size / 10**9:.1f} GB"
+    if size >= 10**6:
+        return f"{size / 10**6:.1f} MB"
+    return f"{size / 10**3:.1f} kB"
 
 
 def paste_hint(text: str) -> str | None:
-    """For a file that does not parse, and may look right all the same."""
+    """Return a hint about the first character from a web page, for a file that looks right but does not parse."""
     for number, line in enumerate(text.split("\n"), 1):
         for character in line:
             if character in _PASTED:
@@ -41,15 +49,19 @@ def paste_hint(text: str) -> str | None:
 
 
 def access_text(network: bool, variables: Iterable[str]) -> str:
+    """Return the phrase for what an agent was given: the network, and variables by name."""
+    text = "with the network" if network else "with no network"
     names = ", ".join(variables)
-    return ("with the network" if network else "with no network") + (f" and the variables {names}" if names else "")
+    if names:
+        text += f" and the variables {names}"
+    return text
 
 
 def standing_text(standing: str) -> str:
-    """Of a witness, or whoever else signed something about an exhibit."""
+    """Return the words for how far the signer of an attestation is trusted."""
     return {"author": "the author", "unknown": "not trusted"}.get(standing, standing)
 
 
 def kinship_text(relation: str) -> str:
-    """What the buggy commit is to the fixed one."""
+    """Return the words for what the buggy commit is to the fixed one."""
     return {"parent": "the parent of the fix", "child": "a child of the fix"}.get(relation, "not the fix's parent")

@@ -20,7 +20,7 @@ from exhibit_format.trust.policy import TrustPolicy
 from verifier.keys.sources import read_named
 from verifier.support.files import real_path
 from verifier.support.outputs import check_rewritable
-from verifier.support.rewriting import locked, successor
+from verifier.support.rewriting import locked, replacing_locked
 
 
 @dataclass(frozen=True)
@@ -133,5 +133,5 @@ def _rewrite(file: BinaryIO, archive: Archive, new: Mapping[str, bytes], evicted
     attestations: dict[str, Iterable[bytes]] = {}
     attestations |= {digest: container.chunks(file, member) for digest, member in old.items() if digest not in evicted}
     attestations |= {digest: [envelope] for digest, envelope in new.items()}
-    with successor(file, archive.path) as output:
+    with replacing_locked(file, archive.path) as output:
         write_archive(output, archive.envelope, blobs, attestations)

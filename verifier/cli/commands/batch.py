@@ -16,7 +16,7 @@ from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest, options_for
-from verifier.support import outputs
+from verifier.support import outputs, protected_files
 from verifier.support.declared_options import Kind, Place
 from verifier.support.files import real_path
 from verifier.support.wording import counted, some_of
@@ -74,7 +74,7 @@ def command(
     fixes = read_manifest(manifest, defaults)
     if report and report.exists():
         for fix in fixes.fixes:
-            outputs.protect(*(fixes.folder / file for file in fix.request.environment.requirement_files))
+            protected_files.protect(*(fixes.folder / file for file in fix.request.environment.requirement_files))
         outputs.check_file(report, overwrite=True)
     pace = Pace(
         jobs=jobs,

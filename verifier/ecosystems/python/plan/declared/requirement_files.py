@@ -25,7 +25,7 @@ from verifier.ecosystems.python.plan.declared.model import (
 )
 from verifier.ecosystems.python.project_files import PROJECT_FILES
 from verifier.source.config_files import decode, line_of, locate, read_text
-from verifier.support import outputs
+from verifier.support import protected_files
 
 _MAX_INCLUDES = 200
 _COMMENT = re.compile(r"(^|\s)#.*")
@@ -88,7 +88,7 @@ def read_host_requirements(tree: Tree, file: Path) -> DeclaredSet:
     """Return what a file of the author's own, outside the tree, declares. Its `-e .` still means the tree's project."""
 
     def read(path: str) -> str:
-        outputs.protect(Path("/", path))
+        protected_files.protect(Path("/", path))
         try:
             return decode(Path("/", path).read_bytes())
         except OSError as error:
