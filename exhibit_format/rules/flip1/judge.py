@@ -79,7 +79,8 @@ def judge_flip(claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach) -> Judg
 
 def results_in(run: RunRecord, tests: Sequence[str], expect: str | None, sides: Sides) -> dict[str, Result]:
     """Return how each test fared in one run, given what the claim expects of the buggy side."""
-    records = {test.id: test for test in run.tests}
+    wanted = set(tests)  # a run can record hundreds of thousands of others
+    records = {test.id: test for test in run.tests if test.id in wanted}
     ended_in = _test_that_ended_as_expected(run, expect)
     result_if_skipped = _result_of_skipped_module(run)  # made once, since its text can be megabytes long
     found = {}
@@ -219,10 +220,11 @@ class _Judge:
 
         Results are made one run at a time: a small file can name 40,000 tests that none of its 200 runs mentions.
         """
+        claimed = set(self._claim.tests)
         for side, number, run in self._each_run():
             tests: Sequence[str] = self._claim.tests
             if recorded_only:
-                recorded = {test.id for test in run.tests}
+                recorded = {test.id for test in run.tests if test.id in claimed}
                 tests = [test for test in tests if test in recorded]
             for test, result in results_in(run, tests, self._claim.expect, self._sides).items():
                 yield side, number, test, result
