@@ -145,7 +145,7 @@ def test_the_exhibits_build_serves_until_a_packaging_file_changes(report, cache)
     retester = Retester(opened(report / "repo.exf"), ReplayOptions(), Context("bwrap", cache=cache))
     own = retester.opened.contents.builds[BUGGY_SIDE]
     code = stored(retester.opened, FIX | {"pyproject.toml": PROJECT})
-    assert retester.fit(code, reuse_build=True).harness.builds[BUGGY_SIDE] is own
+    assert retester.prepare(code, reuse_build=True).harness.builds[BUGGY_SIDE] is own
     broken = code | stored(retester.opened, {"pyproject.toml": PROJECT.replace('"shop"', '"misspelt"')})
     outcome = retester.attempt(broken, reuse_build=True)
     assert (outcome.kind, outcome.reason, outcome.error.status) == ("inconclusive", "build-failed", "cannot-run")

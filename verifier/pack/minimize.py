@@ -20,12 +20,11 @@ from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim
 from exhibit_format.model.records import Failure
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records
-from exhibit_format.rules.flip1.case import flip_sides, judge_records
 from exhibit_format.rules.flip1.judge import Judgement, results_in
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.python.analysis import minimize_cuts
-from verifier.ecosystems.python.analysis.editable_source import Source, read_source
-from verifier.ecosystems.python.analysis.minimize_cuts import Cut, Name
+from verifier.ecosystems.capabilities import Cut, ShrinkableModule
+from verifier.ecosystems.registry import capabilities_for
 from verifier.sandbox.parallel import run_all
 from verifier.source.intake import Intake, with_test_modules
 from verifier.support.progress import Progress
@@ -33,13 +32,18 @@ from verifier.support.wording import some_of
 from verifier.trial.flip_runs import TRACING_SLOWDOWN, Trial, run_trial
 from verifier.trial.harness import Harness
 
-_SLOWDOWN, _SLACK_SECONDS = 4, 3
-_REACH = (None, "none", "loaded", "called")
+# A run of a shrunken module gets this many times the time of the slowest original run, and some seconds more.
+_SLOWDOWN = 4
+_SLACK_SECONDS = 3
+_REACHES_WEAKEST_FIRST = (None, "none", "loaded", "called")
 
 
 @dataclass(frozen=True)
 class Minimized:
-    """`original` is the fixed state that was asked for. `finished` is false if the budget ran out first."""
+    """What shrinking did.
+
+    `original` is the fixed state that was asked for. `finished` is false if the budget ran out first.
+    """
 
     original: State
     modules: tuple[str, ...]
@@ -60,147 +64,194 @@ class Shrinking:
 
 
 def minimize(given: Shrinking, claim: FlipClaim, seconds: int, progress: Progress) -> Shrinking:
-    """`given` holds a VERIFIED trial of the claim."""
-    sources, warnings = _stand_alone_modules(given, claim)
-    search = _Search(given, claim, time.monotonic() + seconds)
-    for module, source in sources.items():
-        progress.step(f"Shrinking {module}")
-        search.shrink(module, source)
+    """Return the source and trial with the test modules shrunk. `given` holds a VERIFIED trial of the claim."""
+    modules, warnings = _shrinkable_modules(given, claim)
+    search = _Search(given, claim, deadline=time.monotonic() + seconds)
+    for path, module in modules.items():
+        progress.step(f"Shrinking {path}")
+        search.shrink(path, module)
     if not search.shrunk:
-        why = "nothing could be deleted" if search.finished else "the budget ran out before anything could be deleted"
-        return dataclasses.replace(given, warnings=[*warnings, f"not minimized: {why}"] if sources else warnings)
+        if not search.finished:
+            warnings.append("not minimized: the budget ran out before anything could be deleted")
+        elif modules:
+            warnings.append("not minimized: nothing could be deleted")
+        return dataclasses.replace(given, warnings=warnings)
+
     intake = with_test_modules(given.intake, search.shrunk)
     states = read_states(intake.objects, intake.states, intake.submodules)
-    harness = dataclasses.replace(given.harness, sides=flip_sides(claim, given.harness.settings, states))
+    sides = rules_for(claim).sides(claim, given.harness.settings, states)
+    harness = dataclasses.replace(given.harness, sides=sides)
     trial = run_trial(harness, claim, progress)
-    if not search.is_same_flip(trial.judgement, harness.sides):
+    if not search.is_same_flip(trial.judgement, sides):
         why = trial.judgement.detail if trial.judgement.reason else "it no longer flips in the same way"
         warnings.append(f"not minimized: the original is packed, since the shrunken test failed its full trial: {why}")
         return dataclasses.replace(given, warnings=warnings)
     if not search.finished:
         warnings.append("the budget ran out, so the test may shrink further; --minimize-budget raises it")
-    before, after = (
-        sum(len(each.sides.trees[FIXED].read(module).splitlines()) for module in search.shrunk)
-        for each in (given.harness, harness)
+    paths = tuple(search.shrunk)
+    minimized = Minimized(
+        original=given.intake.states[FIXED],
+        modules=paths,
+        lines_before=_count_lines(given.harness.sides, paths),
+        lines_after=_count_lines(sides, paths),
+        finished=search.finished,
     )
-    minimized = Minimized(given.intake.states[FIXED], tuple(search.shrunk), before, after, search.finished)
     return Shrinking(intake, harness, trial, warnings, minimized)
 
 
-def _stand_alone_modules(given: Shrinking, claim: FlipClaim) -> tuple[dict[str, Source], list[str]]:
+def _shrinkable_modules(given: Shrinking, claim: FlipClaim) -> tuple[dict[str, ShrinkableModule], list[str]]:
+    """Return the claim's test modules that may be shrunk, by path, and warnings that say why the others may not."""
     intake = given.intake
+    minimizer = capabilities_for(given.harness.installation.environment).minimizer()
     states = read_states(intake.objects, intake.states, intake.submodules)
-    sources, skipped = {}, defaultdict(list)
-    for module in dict.fromkeys(map(file_of, claim.tests)):
-        if module in states[BUGGY].files:
-            skipped["only a test module that the fix adds is shrunk"].append(module)
-        elif any(is_within(module, folder) for folder in intake.submodules):
-            skipped["a submodule's commit cannot be changed"].append(module)
-        elif any(is_within(module, file_of(selector)) for selector in claim.also):
-            skipped["--also asks for the other tests in it"].append(module)
-        elif not (source := read_source(states[FIXED].read(module)) if module.endswith(".py") else None):
-            skipped["exf's own Python cannot parse it"].append(module)
+    modules = {}
+    skipped = defaultdict(list)  # by reason
+    for path in dict.fromkeys(map(file_of, claim.tests)):
+        if path in states[BUGGY].files:
+            skipped["only a test module that the fix adds is shrunk"].append(path)
+        elif any(is_within(path, folder) for folder in intake.submodules):
+            skipped["a submodule's commit cannot be changed"].append(path)
+        elif any(is_within(path, file_of(selector)) for selector in claim.also):
+            skipped["--also asks for the other tests in it"].append(path)
         else:
-            sources[module] = source
-    return sources, [f"not minimized: {some_of(modules)}; {why}" for why, modules in skipped.items()]
+            module = minimizer.read(path, states[FIXED].read(path))
+            if module:
+                modules[path] = module
+            else:
+                skipped["exf cannot parse it"].append(path)
+    return modules, [f"not minimized: {some_of(paths)}; {why}" for why, paths in skipped.items()]
 
 
 class _Search:
+    """Deletes statements from test modules, and keeps each deletion after which the tests flip as before.
+
+    `shrunk` has the smallest version so far of each module that lost something.
+    """
+
     def __init__(self, given: Shrinking, claim: FlipClaim, deadline: float) -> None:
         self.shrunk: dict[str, Entry] = {}
         self.finished = True
-        self._given, self._claim, self._deadline = given, replace(claim, reruns=1), deadline
+        self._original = given.trial
+        self._original_harness = given.harness
+        self._claim = replace(claim, reruns=1)
+        self._deadline = deadline
         self._refused: set[bytes] = set()
-        # A deletion can make a loop endless. A bug that is a hang has to be given its full time, though.
-        settings, runs = given.harness.settings, [run for side in given.trial.records.runs.values() for run in side]
-        short = math.ceil(_SLOWDOWN * max(run.milliseconds for run in runs) / 1000) + _SLACK_SECONDS
-        seconds = settings.timeout_seconds if claim.expect == EXPECT_TIMEOUT else min(short, settings.timeout_seconds)
-        self._settings = replace(settings, timeout_seconds=seconds)
+        self._settings = replace(given.harness.settings, timeout_seconds=_seconds_per_run(given, claim))
 
-    def shrink(self, module: str, source: Source) -> None:
-        cuts, gone = minimize_cuts.find_cuts(source, self._stops(module, source)), set[int]()
+    def shrink(self, path: str, module: ShrinkableModule) -> None:
+        """Delete from one module until nothing more can go, or the time is up."""
+        cuts = module.cuts(self._marked_failures(path, module))
+        deleted: set[int] = set()
 
         def delete(group: Sequence[Cut]) -> None:
-            """All of them, or else each half. Later ones go first, since they use the earlier ones."""
-            group = [cut for cut in group if cut.lines[-1] not in gone or cut.lines[0] not in gone]
+            """Delete all of these, or else try each half. Later ones go first, since they use the earlier ones."""
+            group = [cut for cut in group if cut.lines[-1] not in deleted or cut.lines[0] not in deleted]
             if not group or not self.finished:
                 return
-            lines = {number for cut in group for number in cut.lines}
-            if all(cut.allowed for cut in group) and self._accepts(module, source, gone | lines):
-                gone.update(lines)
+            lines = deleted.union(*(cut.lines for cut in group))
+            if all(cut.allowed for cut in group) and self._try_deleting(path, module, lines):
+                deleted.update(lines)
             elif len(group) == 1:
                 delete_among(group[0].parts)
             else:
-                delete(group[len(group) // 2 :])
-                delete(group[: len(group) // 2])
+                middle = len(group) // 2
+                delete(group[middle:])
+                delete(group[:middle])
 
         def delete_among(siblings: Sequence[Cut]) -> None:
             delete([cut for cut in siblings if cut.allowed])
             delete([cut for cut in siblings if not cut.allowed])
 
-        size = -1
-        while size < len(gone):
-            size = len(gone)
+        # One deletion can leave unused what an earlier pass had to keep.
+        while True:
+            deleted_before = len(deleted)
             delete_among(cuts)
+            if len(deleted) == deleted_before:
+                return
 
     def is_same_flip(self, judgement: Judgement, sides: Sides) -> bool:
-        reach = self._given.trial.judgement.reach
-        return self._fails_alike(judgement, sides) and _REACH.index(judgement.reach) >= _REACH.index(reach)
+        """Return whether the tests fail as the originals did, and reach the change at least as directly."""
+        rank = _REACHES_WEAKEST_FIRST.index
+        return self._fails_alike(judgement, sides) and rank(judgement.reach) >= rank(self._original.judgement.reach)
 
     def _fails_alike(self, judgement: Judgement, sides: Sides) -> bool:
-        original = _failures(self._given.trial.judgement, self._given.harness.sides)
-        return not judgement.reason and _failures(judgement, sides) == original
+        original = _failure_marks(self._original.judgement, self._original_harness.sides)
+        return not judgement.reason and _failure_marks(judgement, sides) == original
 
-    def _stops(self, module: str, source: Source) -> dict[Name, list[int | None]]:
-        tests = [test for test in self._claim.tests if file_of(test) == module]
-        marked = minimize_cuts.with_marks(source, set(map(minimize_cuts.function_name, tests)))
-        harness, stops = self._harness(module, marked), defaultdict(list)
-        for test, result in results_in(harness.run(BUGGY, tests).record, tests, None, harness.sides).items():
-            line = minimize_cuts.marked_line(result.failure.message) if result.failure else None
-            stops[minimize_cuts.function_name(test)].append(line)
-        return dict(stops)
+    def _marked_failures(self, path: str, module: ShrinkableModule) -> dict[str, Failure | None]:
+        """Run the marked copy of a module on the buggy side, and return how each of its tests failed."""
+        tests = [test for test in self._claim.tests if file_of(test) == path]
+        harness = self._harness_with(path, module.with_marks(tests))
+        results = results_in(harness.run(BUGGY, tests).record, tests, None, harness.sides)
+        return {test: result.failure for test, result in results.items()}
 
-    def _accepts(self, module: str, source: Source, gone: set[int]) -> bool:
+    def _try_deleting(self, path: str, module: ShrinkableModule, lines: set[int]) -> bool:
+        """Keep the module without these lines if it flips as before, and return whether it did."""
         self.finished = time.monotonic() < self._deadline
-        if not self.finished or (content := minimize_cuts.without(source, gone)) in self._refused:
+        if not self.finished:
             return False
-        parsed = read_source(content)
-        if parsed and not minimize_cuts.orphans(source.tree, parsed.tree):
-            harness = self._harness(module, content)
+        content = module.without(lines)
+        if content in self._refused:
+            return False
+        if module.is_worth_running(content):
+            harness = self._harness_with(path, content)
             if self._flips(harness):
-                self.shrunk[module] = harness.sides.trees[FIXED].files[module]
+                self.shrunk[path] = harness.sides.trees[FIXED].files[path]
                 return True
         self._refused.add(content)
         return False
 
     def _flips(self, harness: Harness) -> bool:
-        tests, traces = self._claim.tests, self._given.trial.records.traces
+        """Run each side once, and return whether that gives the original flip."""
+        tests = self._claim.tests
+        rules = rules_for(self._claim)
         done = run_all([partial(harness.run, side, tests) for side in harness.sides.trees], harness.sandbox)
         runs = {run.record.side: (run.record,) for run in done}
-        # Tracing is slow, so the original's traces stand in until all else holds.
-        judgement = judge_records(self._claim, harness.sides, Records(runs, traces), harness.builds)
+        # Tracing is slow, so the original's traces are used until all else holds.
+        traces = self._original.records.traces
+        judgement = rules.judge(self._claim, harness.sides, Records(runs, traces), harness.builds)
         if not self._fails_alike(judgement, harness.sides):
             return False
         traces = tuple(harness.trace(trace.side, tests, slowdown=TRACING_SLOWDOWN) for trace in traces)
-        judgement = judge_records(self._claim, harness.sides, Records(runs, traces), harness.builds)
+        judgement = rules.judge(self._claim, harness.sides, Records(runs, traces), harness.builds)
         return self.is_same_flip(judgement, harness.sides)
 
-    def _harness(self, module: str, content: bytes) -> Harness:
-        harness = self._given.harness
-        fixed = harness.sides.trees[FIXED]
-        modules = self.shrunk | {module: Entry(fixed.files[module].mode, fixed.objects.add("blob", content))}
-        trees = {side: Tree(tree.objects, {**tree.files, **modules}) for side, tree in harness.sides.trees.items()}
-        return dataclasses.replace(
-            harness, settings=self._settings, sides=dataclasses.replace(harness.sides, trees=trees)
-        )
+    def _harness_with(self, path: str, content: bytes) -> Harness:
+        """Return a harness whose sides have this content for one module, and the shrunken versions of the others."""
+        sides = self._original_harness.sides
+        fixed = sides.trees[FIXED]
+        modules = self.shrunk | {path: Entry(fixed.files[path].mode, fixed.objects.add("blob", content))}
+        trees = {side: Tree(tree.objects, {**tree.files, **modules}) for side, tree in sides.trees.items()}
+        sides = dataclasses.replace(sides, trees=trees)
+        return dataclasses.replace(self._original_harness, settings=self._settings, sides=sides)
 
 
-def _failures(judgement: Judgement, sides: Sides) -> Mapping[str, tuple[object, ...]]:
-    """Each failure's signature, and the text of its line: two assertions of one test have the same signature."""
+def _seconds_per_run(given: Shrinking, claim: FlipClaim) -> int:
+    """Return the time limit for a run of a shrunken module, which is short because a deletion can cause a hang."""
+    full = given.harness.settings.timeout_seconds
+    if claim.expect == EXPECT_TIMEOUT:  # a bug that is a hang has to be given its full time
+        return full
+    slowest_milliseconds = 0
+    for runs in given.trial.records.runs.values():
+        for run in runs:
+            slowest_milliseconds = max(slowest_milliseconds, run.milliseconds)
+    return min(full, math.ceil(_SLOWDOWN * slowest_milliseconds / 1000) + _SLACK_SECONDS)
 
-    def place(failure: Failure) -> list[bytes]:
-        tree = sides.trees[BUGGY]
-        known = failure.file and failure.line and tree.is_file(failure.file)
-        return tree.read(failure.file or "").splitlines()[(failure.line or 1) - 1 :][:1] if known else []
 
-    return {test: (each.exception, each.file, each.function, place(each)) for test, each in judgement.failures.items()}
+def _failure_marks(judgement: Judgement, sides: Sides) -> Mapping[str, tuple[object, ...]]:
+    """Return each failure's signature with the text of its line, which tells two assertions of one test apart."""
+    return {
+        test: (failure.exception, failure.file, failure.function, _failing_line(failure, sides.trees[BUGGY]))
+        for test, failure in judgement.failures.items()
+    }
+
+
+def _failing_line(failure: Failure, tree: Tree) -> bytes | None:
+    if not failure.file or not failure.line or not tree.is_file(failure.file):
+        return None
+    lines = tree.read(failure.file).splitlines()
+    return lines[failure.line - 1] if 0 < failure.line <= len(lines) else None
+
+
+def _count_lines(sides: Sides, paths: Sequence[str]) -> int:
+    return sum(len(sides.trees[FIXED].read(path).splitlines()) for path in paths)

@@ -9,7 +9,7 @@ from typing import Literal
 from exhibit_format.errors import CannotRun, ExhibitError, UsageError
 from exhibit_format.model.flip import BUGGY
 from verifier.reuse.code import read_commit
-from verifier.reuse.outcomes import Kind, Outcome
+from verifier.reuse.results import RetestKind, RetestResult
 from verifier.reuse.retester import Retester
 from verifier.reuse.suspects import Suspects
 from verifier.source.git import CommitSummary, Repository, find_repository
@@ -22,7 +22,7 @@ _UNSHALLOW = "this clone is shallow; fetch the rest with: git fetch --unshallow"
 @dataclass(frozen=True)
 class Step:
     commit: CommitSummary
-    outcome: Outcome
+    outcome: RetestResult
 
     @property
     def mark(self) -> Literal["good", "bad", "skipped"]:
@@ -100,13 +100,15 @@ class _Search:
             self._demand(parent, "passes", reruns, "unconfirmed", text)
         result.culprit = first_bad
 
-    def _demand(self, commit: str, kind: Kind, reruns: int, reason: str, text: str, hint: str | None = None) -> None:
+    def _demand(
+        self, commit: str, kind: RetestKind, reruns: int, reason: str, text: str, hint: str | None = None
+    ) -> None:
         done = (step for step in self.result.steps if step.commit.oid == commit and step.outcome.runs >= reruns)
         outcome = (next(done, None) or self._try(commit, reruns)).outcome
         if outcome.kind != kind:
             message = f"{text}: at {commit[:12]} {outcome.message}"
-            if trouble := outcome.trouble:
-                raise CannotRun(trouble.reason, message, trouble.hint, trouble.details)
+            if cannot_run := outcome.cannot_run:
+                raise CannotRun(cannot_run.reason, message, cannot_run.hint, cannot_run.details)
             log = {"log": str(self.retester.context.cache.save_log("bisect", outcome.log))} if outcome.log else {}
             raise NotProven(reason, message, hint, log)
 
@@ -118,7 +120,7 @@ class _Search:
         except UsageError as error:
             if error.reason in ("incomplete-repository", "damaged-repository"):
                 raise
-            outcome = Outcome("inconclusive", error.message, error.reason)
+            outcome = RetestResult("inconclusive", error.message, error.reason)
         else:
             outcome = self.retester.attempt(code.files, reruns)
         self.result.steps.append(Step(self.repository.summary(commit), outcome))

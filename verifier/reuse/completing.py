@@ -23,8 +23,8 @@ from verifier.ecosystems.build_trees import copy_files
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
 from verifier.reuse.code import Code
-from verifier.reuse.outcomes import Outcome
 from verifier.reuse.overlay import lay_tests_over
+from verifier.reuse.results import RetestResult
 from verifier.reuse.retester import Retester
 from verifier.source.intake import needed_objects
 from verifier.source.secret_files import secret_warnings, warn_of_secrets
@@ -50,7 +50,7 @@ def check_completable(retester: Retester, output: Output) -> None:
     check_file(output.path, overwrite=output.overwrite)
 
 
-def complete(retester: Retester, code: Code, passed: Outcome, output: Output, signer: Signer) -> Packed:
+def complete(retester: Retester, code: Code, passed: RetestResult, output: Output, signer: Signer) -> Packed:
     """`passed` is the outcome of the old exhibit's own test files on the code."""
     if passed.new_plugins:
         message = f"a new exhibit would load the pytest plugins that the fix adds: {some_of(passed.new_plugins)}"
@@ -96,7 +96,7 @@ def _holds_the_same_test(opened: Opened, code: Files, laid: Files) -> bool:
 def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], scratch: Path) -> Proof:
     old, context = retester.opened.predicate, retester.context
     claim = replace(retester.case.claim, reruns=retester.reruns)
-    harness = retester.stage.rebuilt_harness(
+    harness = retester.replay_environment.rebuilt_harness(
         flip_sides(claim, old.run, read_states(objects, states, old.source.submodules))
     )
     trial = run_trial(harness, claim, context.progress)

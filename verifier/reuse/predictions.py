@@ -14,8 +14,8 @@ from exhibit_format.text import decode_text
 from verifier.collection import Collection, Member
 from verifier.pack.proof import run_further_tests
 from verifier.reuse.code import buggy_code, patched
-from verifier.reuse.outcomes import Outcome
-from verifier.reuse.retest import controlled
+from verifier.reuse.results import RetestResult
+from verifier.reuse.retest import confirm_pass
 from verifier.reuse.retester import PreparedCode, Retester
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven, gravest
@@ -38,7 +38,7 @@ class Grade:
 
     prediction: Prediction
     member: Member | None = None
-    outcome: Outcome | None = None
+    outcome: RetestResult | None = None
     kept: Sequence[str] = ()
     broken: Sequence[str] = ()
     error: ExhibitError | None = None
@@ -102,8 +102,8 @@ def _grade(graded: Grade, collection: Collection, options: ReplayOptions, contex
         code = patched(opened, buggy_code(opened), graded.prediction.patch)
     except UsageError as error:
         raise NotProven(error.reason, error.message) from None
-    prepared = retester.fit(code.files)
-    graded.outcome = prepared if isinstance(prepared, Outcome) else controlled(retester, retester.run(prepared))
+    prepared = retester.prepare(code.files)
+    graded.outcome = prepared if isinstance(prepared, RetestResult) else confirm_pass(retester, retester.run(prepared))
     if graded.outcome.error:
         raise graded.outcome.error
     assert isinstance(prepared, PreparedCode)

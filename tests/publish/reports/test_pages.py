@@ -7,6 +7,7 @@ from tests.helpers.chromium import chromium, open_page  # noqa: F401
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, cosign, key
 from tests.publish.reports.specimens import MARKUP, OUTCOMES, investigated, marked_up, mixed_collection, with_logs
 from verifier.ecosystems.python.analysis.definitions import Definitions
+from verifier.publish.reports.kinds.flip_page import lines_before_failure
 
 VISIBLE_MARKUP = MARKUP.replace("\u202e\x1b", "\\u202e\\x1b")
 
@@ -118,7 +119,8 @@ def test_full_shows_what_the_usual_page_shortens(show, make):
 )
 def test_a_test_is_found_in_its_module(name, last_line, expected):
     lines = ["class A:", "  @mark", "  def test_x(self):", "    pass", "def test_x(): '\\d'", last_line]
-    assert Definitions().find(lines, f"test_a.py::{name}", None) == expected
+    span = Definitions().find(lines, f"test_a.py::{name}")
+    assert (span or lines_before_failure(len(lines), None)) == expected
 
 
 def test_a_hunk_that_begins_in_a_docstring_keeps_its_colours(show, make):

@@ -4,8 +4,8 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import FILE, Entry, Tree
 from exhibit_format.model.records import Trace
 from verifier.ecosystems.python.analysis.drift.comparison import compare, find_roots
-from verifier.ecosystems.python.analysis.drift.delta import apply_delta, make_delta
 from verifier.ecosystems.python.analysis.drift.project import Layout, Project
+from verifier.reuse.drift_delta import apply_delta, make_delta
 
 TEST = "tests/test_it.py"
 SHOP = {

@@ -7,7 +7,8 @@ import pytest
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import FILE, Entry, Tree
 from exhibit_format.rules.sides import derive_sides
-from verifier.reuse.strength.mutants import Sieve, find_candidates
+from verifier.ecosystems.python.analysis.mutator import PythonMutator
+from verifier.reuse.strength.mutants import MutantFilter, find_candidates
 
 FILLER = "".join(f"line{number} = {number}\n" for number in range(10))
 
@@ -20,7 +21,8 @@ def mutants_of(buggy, fixed, loaded=()):
         return Tree(objects, {path: Entry(FILE, objects.add("blob", data)) for path, data in contents.items()})
 
     sides = derive_sides({"buggy": tree(buggy), "fixed": tree(fixed)}, "fixed", ["tests/test_it.py"], None)
-    return list(filter(Sieve(sides.trees["fixed"]).admits, find_candidates(sides, loaded).mutants))
+    mutants = find_candidates(sides, loaded, PythonMutator()).mutants
+    return list(filter(MutantFilter(sides.trees["fixed"], PythonMutator()).admits, mutants))
 
 
 def edits_of(source):

@@ -5,14 +5,15 @@ import msgspec
 from typer import Option
 
 from exhibit_format.errors import UsageError
+from exhibit_format.model.test_ids import TestId
 from exhibit_format.reader import Opened
 from verifier.cli import screens, terminal
 from verifier.cli.options import ExhibitFile, Force, Json
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import CodeTrustOptions
-from verifier.ecosystems.python.analysis.drift.delta import MAX_DEPTH, digest_of, read_delta
-from verifier.ecosystems.python.analysis.drift.project import Key
-from verifier.reuse.drift import DEFAULT_DEPTH, Drift, Side, drift_fields, find_drift, rebuild_graph
+from verifier.ecosystems.drift import Key
+from verifier.reuse.drift import DEFAULT_DEPTH, Drift, drift_fields, find_drift, rebuild_graph
+from verifier.reuse.drift_delta import MAX_DEPTH, Side, digest_of, read_delta
 from verifier.sandbox.context import Context
 from verifier.support.errors import outcome_fields
 from verifier.support.outputs import check_file, writing_file
@@ -89,25 +90,25 @@ def _rebuild(opened: Opened, path: Path, *, json: bool) -> None:
 
 
 def _show(drift: Drift) -> None:
-    comparison, style = drift.comparison, terminal.DOUBTFUL if drift.error else terminal.GOOD
+    differences, style = drift.differences, terminal.DOUBTFUL if drift.error else terminal.GOOD
     terminal.say(terminal.paint(drift.outcome.upper(), style), "  ", terminal.paint(drift.message, terminal.STRONG))
     at = f"commit {drift.at.commit}" if drift.at.commit else f"tree {drift.at.tree}"
     terminal.row("compared", f"the exhibit's {drift.side} state with {at}")
-    for each in comparison.changed[:_MOST_SHOWN]:
+    for each in differences.changed[:_MOST_SHOWN]:
         terminal.row(each.change, Key(each.path, each.symbol), f" ({each.kind}{', ran' if each.ran else ''})")
         terminal.rows("", [each.detail] if each.detail else [])
         if each.via[1:]:
-            steps = (step.rpartition("::")[2] for step in each.via)
+            steps = (TestId.parse(step).name or step for step in each.via)
             terminal.row("", terminal.paint(f"via {' > '.join(steps)}", terminal.FAINT))
-    if (more := len(comparison.changed) - _MOST_SHOWN) > 0:
+    if (more := len(differences.changed) - _MOST_SHOWN) > 0:
         terminal.row("", f"and {more} more, which --json lists")
-    doubts = [each for each in comparison.unknown if each.suspects]
+    doubts = [each for each in differences.unknown if each.suspects]
     lines = (f"{Key(each.path, each.symbol)}: {each.why}; see {some_of(each.suspects)}" for each in doubts)
     terminal.rows("unknown", lines, most=3)
-    if quiet := len(comparison.unknown) - len(doubts):
+    if quiet := len(differences.unknown) - len(doubts):
         text = f"{counted(quiet, 'reference')} could not be followed, but no further change lies where they could lead"
         terminal.row("" if doubts else "unknown", text)
-    if beyond := len(comparison.old.beyond):
+    if beyond := differences.beyond_depth:
         terminal.row("beyond", f"{counted(beyond, 'more declaration')} at depth {drift.depth + 1}, not compared")
     screens.show_warnings(drift.warnings)
 

@@ -21,7 +21,7 @@ from verifier.verify.verifying import open_verified
 if TYPE_CHECKING:
     from exhibit_format.reader import Opened
     from verifier.reuse.code import Code
-    from verifier.reuse.outcomes import Outcome
+    from verifier.reuse.results import RetestResult
 
 _CODE, _PACK = "Which code", "A new exhibit"
 
@@ -131,7 +131,7 @@ def command(
         terminal.finish(error.status)
 
 
-def _fields(opened: "Opened", code: "Code", outcome: "Outcome") -> dict[str, Any]:
+def _fields(opened: "Opened", code: "Code", outcome: "RetestResult") -> dict[str, Any]:
     results = {
         test: {"result": result.kind, "failure": msgspec.to_builtins(result.failure)}
         for test, result in outcome.results.items()
@@ -148,7 +148,7 @@ def _fields(opened: "Opened", code: "Code", outcome: "Outcome") -> dict[str, Any
     }
 
 
-def _show(opened: "Opened", code: "Code", outcome: "Outcome", log: Path | None) -> None:
+def _show(opened: "Opened", code: "Code", outcome: "RetestResult", log: Path | None) -> None:
     claim = opened.contents.case.claim
     screens.headline(terminal.shouted(outcome.kind), claim.text)
     terminal.row("exhibit", f"{opened.id[:16]}, {screens.signer_line(opened)}")

@@ -116,9 +116,11 @@ def _show(result: "Measured") -> None:
     screens.headline("STRENGTH", result.claim or "")
     terminal.rows("test" if len(result.tests) == 1 else "tests", result.tests, most=3)
     terminal.row("score", result.message, _unfinished(result))
-    survivors = sorted((each.mutant for each in score.those("survived")), key=lambda each: (each.path, each.line))
+    survivors = sorted(
+        (each.mutant for each in score.with_outcome("survived")), key=lambda each: (each.path, each.line)
+    )
     terminal.rows("survived", map(_one_line_diff, survivors), most=len(survivors))
-    unjudged = score.those("not-judged")
+    unjudged = score.with_outcome("not-judged")
     terminal.rows("unjudged", (f"{each.mutant.path}:{each.mutant.line}  {each.detail}" for each in unjudged), most=3)
     terminal.rows("prose", [f"not mutated: {some_of(score.prose)}"] if score.prose else [])
     screens.show_warnings(score.warnings)

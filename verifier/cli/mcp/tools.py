@@ -13,8 +13,8 @@ from exhibit_format.envelope.archive import read_archive
 from exhibit_format.errors import Untrusted
 from verifier.cli.mcp.pack_arguments import Text, Texts, checked_options, pack_fields
 from verifier.cli.mcp.root import Root
-from verifier.ecosystems.python.analysis.drift.delta import MAX_DEPTH
 from verifier.keys.public import is_pasted, named_keys
+from verifier.reuse.drift_delta import MAX_DEPTH
 
 _STATE = "A git revision, or a folder or sdist in the root"
 

@@ -126,16 +126,18 @@ def _attest(opened: Opened, score: Score, signer: Signer, order: Order) -> Path:
 
 def _survivors(score: Score) -> tuple[Survivor, ...]:
     found, room = [], _SURVIVOR_PATH_BYTES
-    for mutant in (finding.mutant for finding in score.those("survived")[:_MOST_SURVIVORS]):
+    for mutant in (finding.mutant for finding in score.with_outcome("survived")[:_MOST_SURVIVORS]):
         if (room := room - len(mutant.path)) >= 0:
             found.append(Survivor(path=mutant.path, line=mutant.line, operator=mutant.operator))
     return tuple(found)
 
 
 def _counts(score: Score) -> dict[str, int]:
-    return {fate.replace("-", "_"): score.count(fate) for fate in ("killed", "survived", "not-judged", "not-run")}
+    return {
+        outcome.replace("-", "_"): score.count(outcome) for outcome in ("killed", "survived", "not-judged", "not-run")
+    }
 
 
 def _finding_fields(finding: Finding) -> dict[str, Any]:
     said = {name: getattr(finding.mutant, name) for name in ("path", "line", "operator", "before", "after")}
-    return said | {"outcome": finding.fate, "detail": finding.detail or None}
+    return said | {"outcome": finding.outcome, "detail": finding.detail or None}

@@ -1,39 +1,37 @@
 """The mutants of a fix: each is the fixed side with one file changed, in a fixed order that spreads over the hunks."""
 
-import hashlib
 import io
 import itertools
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from typing import NamedTuple
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.python.analysis.editable_source import Edit, Source, python_meaning, read_source
-from verifier.ecosystems.python.analysis.mutation_operators import mutations
+from verifier.ecosystems.capabilities import Fingerprint, Mutator
 from verifier.source.diff import FileDiff, Hunk, diff_trees
 
 REVERT = "revert"
 
 _PROSE = re.compile(
-    r"(docs?|news|changes|changelog(\.d)?|\.github)/.*|.*\.(md|rst|adoc|pyi)"
+    r"(docs?|news|changes|changelog(\.d)?|\.github)/.*|.*\.(md|rst|adoc)"
     r"|(.*/)?(changes|changelog|news|history|authors|contributors|readme|licen[sc]e|thanks)(\.txt)?",
     re.IGNORECASE | re.DOTALL,
 )
-_C_LIKE = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".rs")
-_HASH_COMMENTED = (".py", ".pyx", ".pxd", ".pxi", ".toml", ".cfg", ".ini", ".yaml", ".yml", ".sh")
-# Strings are matched so that they are kept. No branch can fail once begun, so the time stays linear.
-_C_COMMENT = re.compile(rb"""("(?:\\.|[^"\\\n])*+"?|'\\?.')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
-_LONGEST_SHOWN = 200
+_MAX_SHOWN_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
 class Mutant:
-    """`line` counts in the fixed file. Without `content`, the whole file is as on the buggy side, or absent."""
+    """One wrong version of a file of the fix.
+
+    `line` counts in the fixed file. `content` returns the mutated file. Without it, the whole file is as on the buggy
+    side, or absent.
+    """
 
     operator: str
     path: str
@@ -45,113 +43,125 @@ class Mutant:
 
 @dataclass(frozen=True)
 class Candidates:
-    """`prose` files get no mutants. `unparsed` ones get only reverts."""
+    """The mutants of a fix. Its `prose` files get none, and its `unparsed` ones get only reverts."""
 
     mutants: Sequence[Mutant]
     prose: Sequence[str]
     unparsed: Sequence[str]
 
 
-def find_candidates(sides: Sides, loaded: Collection[str]) -> Candidates:
-    """`loaded` are the files that the tests were seen to meet, which count as code whatever their names."""
-    buggy, fixed = sides.trees[BUGGY], sides.trees[FIXED]
-    prose = sorted(path for path in sides.changed if _PROSE.fullmatch(path) and path not in loaded)
-    groups: list[Iterable[Mutant]] = []
+def find_candidates(sides: Sides, loaded: Collection[str], mutator: Mutator) -> Candidates:
+    """Return the mutants of a fix. The files that the tests `loaded` count as code, whatever their names."""
+    buggy = sides.trees[BUGGY]
+    fixed = sides.trees[FIXED]
+    not_loaded = sorted(sides.changed.difference(loaded))
+    prose = [path for path in not_loaded if _PROSE.fullmatch(path) or mutator.never_runs(path)]
+    groups: list[list[Mutant]] = []
     unparsed = []
     for diff in diff_trees(buggy, fixed, sides.changed.difference(prose)):
         is_text = bool(diff.hunks) and fixed.is_file(diff.path)
-        source = read_source(fixed.read(diff.path)) if is_text and diff.path.endswith(".py") else None
-        if is_text and diff.path.endswith(".py") and not source:
+        by_line = _edits_by_line(diff, fixed, mutator) if is_text else {}
+        if by_line is None:
             unparsed.append(diff.path)
-        by_line = _by_line(diff, source) if source else {}
+            by_line = {}
         if is_text and buggy.is_file(diff.path):
-            groups += [[_revert_hunk(diff.path, fixed, hunk), *_within(hunk, by_line)] for hunk in diff.hunks]
+            for hunk in diff.hunks:
+                groups.append([_revert_hunk(diff.path, fixed, hunk), *_edits_within(hunk, by_line)])
         else:
-            groups.append([_revert_file(diff), *(each for hunk in diff.hunks for each in _within(hunk, by_line))])
-    return Candidates(list(_in_turns(groups)), prose, unparsed)
+            group = [_revert_file(diff)]
+            for hunk in diff.hunks:
+                group += _edits_within(hunk, by_line)
+            groups.append(group)
+    return Candidates(list(_interleave(groups)), prose, unparsed)
 
 
-class Sieve:
-    """Lets through the mutants that compile and are new. That takes a parse each, so it is done within the budget."""
+class _FileVersions(NamedTuple):
+    fingerprint: Fingerprint
+    seen: set[bytes | None]
 
-    def __init__(self, fixed: Tree) -> None:
+
+class MutantFilter:
+    """Admits the mutants that are valid and new. That takes a parse each, so it is done within the budget."""
+
+    def __init__(self, fixed: Tree, mutator: Mutator) -> None:
         self._fixed = fixed
-        self._seen: dict[str, tuple[Callable[[bytes], bytes | None], set[bytes | None]]] = {}
+        self._mutator = mutator
+        self._versions: dict[str, _FileVersions] = {}  # by path
 
     def admits(self, mutant: Mutant) -> bool:
+        """Return whether the mutant is valid, and behaves neither like the fix nor like an earlier mutant."""
         if not mutant.content:
             return True
-        if mutant.path not in self._seen:
+        if mutant.path not in self._versions:
             original = self._fixed.read(mutant.path)
-            parsed = python_meaning(original) if mutant.path.endswith(".py") else None
-            chosen = python_meaning if parsed else partial(_text_meaning, mutant.path)
-            self._seen[mutant.path] = chosen, {None, parsed or chosen(original)}
-        meaning_of, seen = self._seen[mutant.path]
-        is_new = (meaning := meaning_of(mutant.content())) not in seen
-        seen.add(meaning)
-        return is_new
+            fingerprint = self._mutator.fingerprint_for(mutant.path, original)
+            self._versions[mutant.path] = _FileVersions(fingerprint, {fingerprint(original)})
+        versions = self._versions[mutant.path]
+        digest = versions.fingerprint(mutant.content())
+        if digest is None or digest in versions.seen:
+            return False
+        versions.seen.add(digest)
+        return True
 
 
-def _text_meaning(path: str, data: bytes) -> bytes:
-    if path.endswith(_C_LIKE):
-        lines = _C_COMMENT.sub(lambda found: found[1] or b"", data).splitlines()
-        data = b"\n".join(filter(None, map(bytes.strip, lines)))
-    elif path.endswith(_HASH_COMMENTED):
-        data = b"\n".join(line for line in data.splitlines() if line.strip()[:1] not in (b"", b"#"))
-    return hashlib.sha256(data).digest()
+def _edits_by_line(diff: FileDiff, fixed: Tree, mutator: Mutator) -> dict[int, list[Mutant]] | None:
+    """Return each edit under the first line that both it and the fix touch, or None if the file cannot be parsed."""
+    added: set[int] = set()
+    for hunk in diff.hunks:
+        added.update(line.new_number for line in hunk.lines if line.sign == "+" and line.new_number)
+    edits = mutator.edits(fixed, diff.path, added)
+    if edits is None:
+        return None
+    by_line = defaultdict(list)
+    for edit in edits:
+        mutant = Mutant(
+            edit.operator, diff.path, edit.lines.start, _one_line(edit.before), _one_line(edit.after), edit.content
+        )
+        by_line[min(added.intersection(edit.lines))].append(mutant)
+    return by_line
 
 
-def _by_line(diff: FileDiff, source: Source) -> dict[int, list[Mutant]]:
-    """Each mutant under the first line that both it and the fix touch."""
-    added = {line.new_number for hunk in diff.hunks for line in hunk.lines if line.sign == "+"}
-    found, seen = defaultdict(list), set()
-    for operator, edit in mutations(source):
-        first, last = source.line_at(edit.start), source.line_at(edit.end - 1)
-        touched = next((number for number in range(first, last + 1) if number in added), None)
-        if touched and edit not in seen and source.text[edit.start : edit.end] != edit.new:
-            seen.add(edit)
-            before, after = _shown_edit(source, edit, first, last)
-            found[touched].append(Mutant(operator, diff.path, first, before, after, partial(source.edited, edit)))
-    return found
-
-
-def _shown_edit(source: Source, edit: Edit, first: int, last: int) -> tuple[str, str]:
-    text, room = source.text, _LONGEST_SHOWN // 2
-    head = text[max(source.line_starts[first - 1], edit.start - room) : edit.start]
-    tail = text[edit.end : min(source.line_starts[last], edit.end + room)]
-    return _one_line(head + text[edit.start : edit.end] + tail), _one_line(head + edit.new + tail)
-
-
-def _within(hunk: Hunk, by_line: dict[int, list[Mutant]]) -> Iterator[Mutant]:
-    return _in_turns(by_line.get(line.new_number or 0, ()) for line in hunk.lines)
+def _edits_within(hunk: Hunk, by_line: dict[int, list[Mutant]]) -> Iterator[Mutant]:
+    return _interleave(by_line.get(line.new_number or 0, ()) for line in hunk.lines)
 
 
 def _revert_hunk(path: str, fixed: Tree, hunk: Hunk) -> Mutant:
-    start = hunk.new_start - bool(hunk.new_count)
+    """Return the mutant that has one hunk as it was on the buggy side."""
+    # A hunk with no new lines gives the number of the line before it.
+    start = hunk.new_start - 1 if hunk.new_count else hunk.new_start
 
     def content() -> bytes:
         lines = io.BytesIO(fixed.read(path)).readlines()
         lines[start : start + hunk.new_count] = [line.content for line in hunk.lines if line.sign != "+"]
         return b"".join(lines)
 
-    lead = sum(1 for _ in itertools.takewhile(lambda line: line.sign == " ", hunk.lines))
-    before, after = (_one_line(b" ".join(line.content for line in hunk.lines if line.sign == sign)) for sign in "+-")
-    return Mutant(REVERT, path, start + lead + 1, before, after, content)
+    leading_context = list(itertools.takewhile(lambda line: line.sign == " ", hunk.lines))
+    added = b" ".join(line.content for line in hunk.lines if line.sign == "+")
+    removed = b" ".join(line.content for line in hunk.lines if line.sign == "-")
+    return Mutant(REVERT, path, start + len(leading_context) + 1, _one_line(added), _one_line(removed), content)
 
 
 def _revert_file(diff: FileDiff) -> Mutant:
+    """Return the mutant that has a whole file as it was on the buggy side."""
     name = paths.name(diff.path)
-    before, after = (f"({name}, {age})" for age in ("as fixed", "as it was"))
-    return Mutant(REVERT, diff.path, 1, before if diff.new_mode else "", after if diff.old_mode else "")
+    before = f"({name}, as fixed)" if diff.new_mode else ""
+    after = f"({name}, as it was)" if diff.old_mode else ""
+    return Mutant(REVERT, diff.path, 1, before, after)
 
 
-def _in_turns(groups: Iterable[Iterable[Mutant]]) -> Iterator[Mutant]:
-    waiting = [iter(group) for group in groups]
-    while turn := [(mutant, group) for group in waiting if (mutant := next(group, None))]:
-        yield from (mutant for mutant, _ in turn)
-        waiting = [group for _, group in turn]
+def _interleave(groups: Iterable[Iterable[Mutant]]) -> Iterator[Mutant]:
+    """Yield the first mutant of each group, then the second of each, and so on."""
+    waiting = deque(iter(group) for group in groups)
+    while waiting:
+        group = waiting.popleft()
+        mutant = next(group, None)
+        if mutant:
+            yield mutant
+            waiting.append(group)
 
 
 def _one_line(text: bytes) -> str:
     line = " ".join(text.decode(errors="replace").split())
-    return line if len(line) <= _LONGEST_SHOWN else line[:_LONGEST_SHOWN] + " ..."
+    if len(line) <= _MAX_SHOWN_CHARACTERS:
+        return line
+    return line[:_MAX_SHOWN_CHARACTERS] + " ..."

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,13 +17,13 @@ from exhibit_format.git.trees import Entry, Files, lay_over
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import Failure
 from exhibit_format.reader import Opened
-from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.judge import results_in
-from exhibit_format.rules.flip1.results import describe, interrupted_call, matches
+from exhibit_format.rules.flip1.results import describe, interrupted_call
 from exhibit_format.rules.sides import Sides
-from verifier.reuse.outcomes import Outcome, outcome_of
+from verifier.ecosystems.capabilities import Mutator
+from verifier.reuse.results import RetestResult, judge_retest
 from verifier.reuse.retester import PreparedCode, Retester
-from verifier.reuse.strength.mutants import Candidates, Mutant, Sieve, find_candidates
+from verifier.reuse.strength.mutants import Candidates, Mutant, MutantFilter, find_candidates
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import available_cores, run_all
 from verifier.support.errors import NotProven
@@ -31,163 +32,194 @@ from verifier.support.wording import counted, some_of
 from verifier.trial.harness import Run
 from verifier.verify.options import ReplayOptions
 
-Fate = Literal["killed", "survived", "not-judged", "not-run"]
+MutantOutcome = Literal["killed", "survived", "not-judged", "not-run"]
 
-# A mutant that is merely slow, or that shares its core with others, must not pass for one that hangs.
-_SLOWDOWN, _SLACK_SECONDS = 4, 3
+# A mutant gets this many times the time of the fix's own run, and some seconds more. One that is merely slow, or that
+# shares its core with others, must not pass for one that hangs.
+_SLOWDOWN = 4
+_SLACK_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Finding:
+    """What the tests made of one mutant."""
+
     mutant: Mutant
-    fate: Fate
+    outcome: MutantOutcome
     detail: str = ""
 
 
 @dataclass(frozen=True)
 class Score:
+    """The findings for all the mutants of a fix. Its `prose` files were not mutated."""
+
     findings: Sequence[Finding]
     prose: Sequence[str]
     warnings: Sequence[str]
     budget_seconds: int
     independent: bool
 
-    def those(self, fate: Fate) -> list[Finding]:
-        return [finding for finding in self.findings if finding.fate == fate]
+    def with_outcome(self, outcome: MutantOutcome) -> list[Finding]:
+        return [finding for finding in self.findings if finding.outcome == outcome]
 
-    def count(self, fate: Fate) -> int:
-        return len(self.those(fate))
+    def count(self, outcome: MutantOutcome) -> int:
+        return len(self.with_outcome(outcome))
 
     @property
     def share_killed(self) -> float | None:
+        """The share of the judged mutants that were killed, or None if none was judged."""
         judged = self.count("killed") + self.count("survived")
         return self.count("killed") / judged if judged else None
 
 
 def score_exhibit(opened: Opened, options: ReplayOptions, context: Context, budget_seconds: int) -> Score:
-    """The budget starts once the fix itself has passed. A run that has begun is finished."""
+    """Run the tests on the mutants of an exhibit's fix.
+
+    The budget starts once the fix itself has passed. A run that has begun is finished.
+    """
     retester = Retester(opened, options, context)
-    if FIXED not in retester.case.sides.trees:
+    if not retester.has_fix:
         raise UsageError("no-fix", "this exhibit is PARTIAL: it has no fix to mutate", "`exf retest --pack` adds one")
-    trials = _Trials(retester)
-    met = {path for trace in retester.case.records.traces for path in (*trace.loaded, *trace.called)}
-    candidates = find_candidates(retester.case.sides, met)
-    findings = trials.perform(candidates.mutants, budget_seconds)
-    # A mutant's content holds on to the whole exhibit, and the scores of a collection are all kept.
-    findings = [dataclasses.replace(each, mutant=dataclasses.replace(each.mutant, content=None)) for each in findings]
+    mutator = retester.capabilities.mutator()
+    tester = _MutantTester(retester, mutator)
+    loaded: set[str] = set()
+    for trace in opened.flip.records.traces:
+        loaded.update(trace.loaded, trace.called)
+    candidates = find_candidates(retester.sides, loaded, mutator)
+    findings = [_without_content(finding) for finding in tester.test_all(candidates.mutants, budget_seconds)]
     return Score(findings, candidates.prose, _warnings(candidates, findings), budget_seconds, bool(options.python))
 
 
-class _Trials:
-    def __init__(self, retester: Retester) -> None:
-        self._rig, self._progress = retester, retester.context.progress
-        self._states = retester.opened.contents.states
-        self._sieve = Sieve(retester.case.sides.trees[FIXED])
-        self._lock = threading.Lock()  # only one thread may add objects or build
-        self._baseline, self._seconds = self._pass_unmutated()
+class _MutantTester:
+    """Runs the tests on mutants, several at a time. Making one checks that they pass on the fix itself."""
 
-    def perform(self, mutants: Sequence[Mutant], budget_seconds: int) -> list[Finding]:
-        waiting, findings = iter(enumerate(mutants)), dict[int, Finding]()
+    def __init__(self, retester: Retester, mutator: Mutator) -> None:
+        self._retester = retester
+        self._mutator = mutator
+        self._case = retester.case
+        self._context = retester.context
+        self._fixed = retester.states[FIXED]
+        self._buggy = retester.states[BUGGY]
+        self._filter = MutantFilter(retester.sides.trees[FIXED], mutator)
+        self._lock = threading.Lock()  # only one thread may add objects or build
+        self._unmutated, self._seconds = self._run_unmutated()
+
+    def test_all(self, mutants: Sequence[Mutant], budget_seconds: int) -> list[Finding]:
+        """Return a finding for each mutant that the filter admits, and then for each that there was no time for."""
+        waiting = deque(enumerate(mutants))
+        findings: dict[int, Finding] = {}
         deadline = time.monotonic() + budget_seconds
         failed = threading.Event()
+        progress = self._context.progress
 
         def work() -> None:
             try:
                 while time.monotonic() < deadline and not failed.is_set():
                     with self._lock:
-                        number, mutant = next(waiting, (0, None))
-                        if not mutant:
+                        if not waiting:
                             return
-                        admitted = self._sieve.admits(mutant)
+                        number, mutant = waiting.popleft()
+                        admitted = self._filter.admits(mutant)
                     if admitted:
-                        findings[number] = Finding(mutant, *self._try(mutant))
-                    self._progress.advance()
+                        findings[number] = self._test(mutant)
+                    progress.advance()
             except BaseException:
                 failed.set()
                 raise
 
-        context = self._rig.context
-        self._progress.step("Running the tests on mutants", total=len(mutants))
-        context.progress = SILENT  # or each build would replace that step
+        progress.step("Running the tests on mutants", total=len(mutants))
+        self._context.progress = SILENT  # or each build would replace that step
         try:
-            run_all([work] * available_cores(), context.sandbox)
+            run_all([work] * available_cores(), self._context.sandbox)
         finally:
-            context.progress = self._progress
-        return [*(findings[number] for number in sorted(findings)), *(Finding(each, "not-run") for _, each in waiting)]
+            self._context.progress = progress
+        tested = [findings[number] for number in sorted(findings)]
+        return tested + [Finding(mutant, "not-run") for _, mutant in waiting]
 
-    def _pass_unmutated(self) -> tuple[PreparedCode, int]:
-        retester = self._rig
-        prepared = retester.fit(self._states[FIXED].files, reuse_build=True)
+    def _run_unmutated(self) -> tuple[PreparedCode, int]:
+        """Check that the tests pass on the fix. Return it as prepared, and the seconds that a mutant's run may take."""
+        prepared = self._retester.prepare(self._fixed.files, reuse_build=True)
         started = time.monotonic()
-        outcome = retester.run(prepared, 1) if isinstance(prepared, PreparedCode) else prepared
-        if outcome.kind != "passes" or not isinstance(prepared, PreparedCode):
-            log = str(retester.context.cache.save_log("strength", outcome.log))
-            message = f"the tests do not pass on the fix itself here, so mutants would show nothing: {outcome.message}"
-            raise outcome.trouble or NotProven("fix-does-not-pass", message, f"the log is {log}", {"log": log})
+        result = self._retester.run(prepared, 1) if isinstance(prepared, PreparedCode) else prepared
+        if result.kind != "passes" or not isinstance(prepared, PreparedCode):
+            log = str(self._context.cache.save_log("strength", result.log))
+            message = f"the tests do not pass on the fix itself here, so mutants would show nothing: {result.message}"
+            raise result.cannot_run or NotProven("fix-does-not-pass", message, f"the log is {log}", {"log": log})
         seconds = math.ceil(_SLOWDOWN * (time.monotonic() - started)) + _SLACK_SECONDS
-        return prepared, min(seconds, retester.opened.predicate.run.timeout_seconds)
+        return prepared, min(seconds, self._retester.settings.timeout_seconds)
 
-    def _try(self, mutant: Mutant) -> tuple[Fate, str]:
+    def _test(self, mutant: Mutant) -> Finding:
         with self._lock:
-            prepared = self._rig.fit(self._files(mutant), reuse_build=True)
-            if isinstance(prepared, Outcome):
-                return "not-judged", prepared.message
-            if _products(prepared) != _products(self._baseline) and (fresh := self._fresh_build).kind != "passes":
-                return "not-judged", f"built afresh here, the fix itself does not pass: {fresh.message}"
+            prepared = self._retester.prepare(self._files_with(mutant), reuse_build=True)
+            if isinstance(prepared, RetestResult):
+                return Finding(mutant, "not-judged", prepared.message)
+            has_new_build = _built_files(prepared) != _built_files(self._unmutated)
+            if has_new_build and self._fix_built_afresh.kind != "passes":
+                detail = f"built afresh here, the fix itself does not pass: {self._fix_built_afresh.message}"
+                return Finding(mutant, "not-judged", detail)
         settings = replace(prepared.harness.settings, timeout_seconds=self._seconds)
         harness = dataclasses.replace(prepared.harness, settings=settings)
-        return _fate(self._rig.case, harness.sides, harness.run(BUGGY, self._rig.case.claim.tests))
+        return self._judge(mutant, harness.sides, harness.run(BUGGY, self._case.claim.tests))
 
     @cached_property
-    def _fresh_build(self) -> Outcome:
-        """Otherwise a compiler that this machine lacks could kill every mutant that has to be built."""
-        return self._rig.attempt(self._states[FIXED].files, 1)
+    def _fix_built_afresh(self) -> RetestResult:
+        """How the fix does when it is built here. Without this check, a missing compiler would kill mutants."""
+        return self._retester.attempt(self._fixed.files, 1)
 
-    def _files(self, mutant: Mutant) -> Files:
-        fixed, path = self._states[FIXED], mutant.path
+    def _files_with(self, mutant: Mutant) -> Files:
+        """Return the files of the fixed state, with the mutant in place of its file."""
+        files = dict(self._fixed.files)
         if mutant.content:
-            return {**fixed.files, path: Entry(fixed.files[path].mode, fixed.objects.add("blob", mutant.content()))}
-        old = self._states[BUGGY].files.get(path)
-        return lay_over(
-            {each: entry for each, entry in fixed.files.items() if each != path}, {path: old} if old else {}
-        )
+            files[mutant.path] = Entry(files[mutant.path].mode, self._fixed.objects.add("blob", mutant.content()))
+            return files
+        files.pop(mutant.path, None)
+        if mutant.path in self._buggy.files:
+            return lay_over(files, {mutant.path: self._buggy.files[mutant.path]})
+        return files
+
+    def _judge(self, mutant: Mutant, sides: Sides, run: Run) -> Finding:
+        """Return what a run says of a mutant. Only what happens while a test's own body runs can kill it."""
+        if run.ceiling:
+            return Finding(mutant, "not-judged", f"the run was stopped at this machine's ceiling on {run.ceiling}")
+        retest = judge_retest(self._case, sides, [run])
+        if retest.kind == "passes":
+            return Finding(mutant, "survived")
+        if retest.reason == "tampered":
+            return Finding(mutant, "not-judged", retest.message)
+        results = results_in(run.record, self._case.claim.tests, None, sides).values()
+        failures = [result.failure for result in results if result.kind == "failed" and result.failure]
+        for failure in failures:
+            if not self._only_breaks_import(failure):
+                return Finding(mutant, "killed", describe(failure))
+        interrupted = interrupted_call(run.record)
+        if interrupted:
+            how = "ran out of time" if run.record.ending == "timeout" else "crashed"
+            return Finding(mutant, "killed", f"{interrupted} {how}")
+        if failures:
+            return Finding(mutant, "not-judged", f"it breaks an import: {describe(failures[0])}")
+        return Finding(mutant, "not-judged", retest.message)
+
+    def _only_breaks_import(self, failure: Failure) -> bool:
+        """Return whether an import in a test's body failed, although failing to import was not the bug."""
+        signed_failures = self._case.judgement.failures.values()
+        bug_was_import = any(map(self._mutator.is_import_failure, signed_failures))
+        return self._mutator.is_import_failure(failure) and not bug_was_import
 
 
-def _products(prepared: PreparedCode) -> list[Files]:
+def _built_files(prepared: PreparedCode) -> list[Files]:
     return [build.files for build in prepared.harness.builds.values()]
 
 
-def _fate(case: FlipCase, sides: Sides, run: Run) -> tuple[Fate, str]:
-    """Only what happens while a test's own body runs is to the test's credit."""
-    if run.ceiling:
-        return "not-judged", f"the run was stopped at this machine's ceiling on {run.ceiling}"
-    outcome = outcome_of(case, sides, [run])
-    if outcome.kind == "passes":
-        return "survived", ""
-    if outcome.reason == "tampered":
-        return "not-judged", outcome.message
-    results = results_in(run.record, case.claim.tests, None, sides).values()
-    failures = [result.failure for result in results if result.kind == "failed" and result.failure]
-    if noticed := [failure for failure in failures if not _breaks_import(failure, case)]:
-        return "killed", describe(noticed[0])
-    if test := interrupted_call(run.record):
-        return "killed", f"{test} {'ran out of time' if run.record.ending == 'timeout' else 'crashed'}"
-    return "not-judged", f"it breaks an import: {describe(failures[0])}" if failures else outcome.message
-
-
-def _breaks_import(failure: Failure, case: FlipCase) -> bool:
-    """As an import in a test's body may. That counts only if failing to import was the bug."""
-
-    def while_importing(each: Failure) -> bool:
-        return each.function == "<module>" or matches(each, "builtins.ImportError")
-
-    return while_importing(failure) and not any(map(while_importing, case.judgement.failures.values()))
+def _without_content(finding: Finding) -> Finding:
+    """Drop the mutant's content, which holds on to the whole exhibit. The scores of a collection are all kept."""
+    return dataclasses.replace(finding, mutant=dataclasses.replace(finding.mutant, content=None))
 
 
 def _warnings(candidates: Candidates, findings: Sequence[Finding]) -> list[str]:
-    found = []
+    warnings = []
     if candidates.unparsed:
-        found.append(f"exf's own Python cannot parse {some_of(candidates.unparsed)}, so it only reverts hunks there")
-    if left := sum(finding.fate == "not-run" for finding in findings):
-        found.append(f"the budget ran out with {counted(left, 'mutant')} to go; --budget raises it")
-    return found
+        warnings.append(f"exf cannot parse {some_of(candidates.unparsed)}, so it only reverts hunks there")
+    not_run = [finding for finding in findings if finding.outcome == "not-run"]
+    if not_run:
+        warnings.append(f"the budget ran out with {counted(len(not_run), 'mutant')} to go; --budget raises it")
+    return warnings

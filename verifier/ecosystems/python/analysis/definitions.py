@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Sequence
 
+from exhibit_format.model.test_ids import TestId
 from verifier.ecosystems.python.syntax import parse_python
 
 _MAX_PARSED_CHARACTERS = 150_000  # in all: a syntax tree can take 700 bytes for each
-_WINDOW_LINES = 30
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _Span = tuple[int, int]  # the first and the last line
 _Spans = dict[tuple[str, ...], _Span]  # by the names that lead to a definition
@@ -19,15 +19,12 @@ class Definitions:
         self._characters_left = _MAX_PARSED_CHARACTERS
         self._spans: dict[str, _Spans] = {}  # by module
 
-    def find(self, lines: Sequence[str], test: str, failing_line: int | None) -> _Span:
-        """Return the first and last line of a test, or if it is not found, of those that lead up to its failure."""
-        path, _, name = test.partition("::")
-        if path not in self._spans:
-            self._spans[path] = self._parse(lines)
-        if span := self._spans[path].get(tuple(name.partition("[")[0].split("::"))):
-            return span
-        last = min(len(lines), max(_WINDOW_LINES, (failing_line or 0) + 3))
-        return max(1, last - _WINDOW_LINES + 1), last
+    def find(self, lines: Sequence[str], test: str) -> _Span | None:
+        """Return the first and last line of a test, or None if it is not found."""
+        test_id = TestId.parse(test)
+        if test_id.file not in self._spans:
+            self._spans[test_id.file] = self._parse(lines)
+        return self._spans[test_id.file].get(tuple(test_id.names))
 
     def _parse(self, lines: Sequence[str]) -> _Spans:
         source = "\n".join(lines).replace("\r", " ")

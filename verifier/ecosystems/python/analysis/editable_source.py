@@ -15,6 +15,8 @@ _UNREADABLE = (SyntaxError, ValueError, LookupError, RecursionError, MemoryError
 
 
 class Edit(NamedTuple):
+    """New bytes for a span of a source's text."""
+
     start: int
     end: int
     new: bytes
@@ -22,7 +24,10 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """`text` is in UTF-8 whatever the file's `encoding`, since that is what the tree's columns count."""
+    """A parsed Python file.
+
+    `text` is in UTF-8 whatever the file's `encoding`, since that is what the tree's columns count.
+    """
 
     text: bytes
     encoding: str
@@ -30,23 +35,28 @@ class Source:
     line_starts: tuple[int, ...]
 
     def start(self, node: Located) -> int:
+        """Return the offset in `text` at which a node starts."""
         return self.line_starts[node.lineno - 1] + node.col_offset
 
     def end(self, node: Located) -> int:
+        """Return the offset in `text` just past a node."""
         return self.line_starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
 
     def line_at(self, offset: int) -> int:
+        """Return the number of the line that holds an offset."""
         return bisect(self.line_starts, offset)
 
     def edited(self, edit: Edit) -> bytes:
+        """Return the file with this edit made."""
         return self.encoded(self.text[: edit.start] + edit.new + self.text[edit.end :])
 
     def encoded(self, text: bytes) -> bytes:
+        """Return UTF-8 text in the file's own encoding."""
         return text.decode().encode(self.encoding)
 
 
 def read_source(data: bytes) -> Source | None:
-    """None if it does not compile. It may be written for a newer Python than the one that runs exf."""
+    """Parse a file, or return None if it does not compile, as when it is written for a newer Python than exf's."""
     try:
         encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
         text = data.decode(encoding).encode()
@@ -60,16 +70,21 @@ def read_source(data: bytes) -> Source | None:
 
 
 def is_bare_constant(node: ast.AST) -> bool:
-    """A docstring, or any other statement that is a literal and nothing more."""
+    """Return whether a node is a docstring, or any other statement that is a literal and nothing more."""
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def python_meaning(data: bytes) -> bytes | None:
-    """Equal for sources that differ only in layout, comments, docstrings and the annotations of functions."""
-    if not (source := read_source(data)):
+def python_fingerprint(data: bytes) -> bytes | None:
+    """Return a digest of what a source does, or None if it does not compile.
+
+    It is equal for sources that differ only in layout, comments, docstrings and the annotations of functions.
+    """
+    source = read_source(data)
+    if source is None:
         return None
     for node in ast.walk(source.tree):
-        if isinstance(body := getattr(node, "body", None), list):
+        body = getattr(node, "body", None)
+        if isinstance(body, list):
             body[:] = [each for each in body if not is_bare_constant(each) and not isinstance(each, ast.Pass)]
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             node.returns = None

@@ -8,10 +8,10 @@ from typing import Any
 from exhibit_format.git.source import State, relation
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import Failure, RunRecord
-from exhibit_format.model.test_ids import file_of
+from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.judge import results_in
-from verifier.ecosystems.python.analysis.definitions import Definitions
+from verifier.ecosystems.registry import capabilities_for
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.kinds.changes import changes_of, log_listing
 from verifier.publish.reports.kinds.scores import scores_of
@@ -22,6 +22,8 @@ from verifier.support.wording import kinship_text
 _GRID_ROWS, _FAILURES, _TEST_LISTINGS = 20, 3, 5
 _GRID_ROWS_IN_FULL, _TEST_LISTINGS_IN_FULL = 200, 200
 _TEST_ROOM = 100_000
+_WINDOW_LINES = 30
+_LINES_AFTER_FAILURE = 3
 
 
 @dataclass(frozen=True)
@@ -109,17 +111,32 @@ def _survey(case: FlipCase, runs: Sequence[RunRecord], wanted: str) -> _Survey:
 
 
 def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printer) -> Iterator[Listing]:
+    """Yield the source of each test, with the line marked at which it failed."""
     case = inspection.opened.flip
-    sources, definitions = Sources(inspection, case.sides.trees[BUGGY]), Definitions()
+    sources = Sources(inspection, case.sides.trees[BUGGY])
+    finder = capabilities_for(inspection.opened.predicate.environment).definition_finder()
     for test in tests:
-        path, failure = file_of(test), case.judgement.failures.get(test)
-        mark = failure.line if failure and failure.file == path else None
-        if lines := sources.lines(path):
-            yield printer.source(path, lines, *definitions.find(lines, test, mark), mark)
+        path = file_of(test)
+        lines = sources.lines(path)
+        if not lines:
+            continue
+        failure = case.judgement.failures.get(test)
+        failing_line = failure.line if failure and failure.file == path else None
+        span = finder.find(lines, test) if finder else None
+        first, last = span or lines_before_failure(len(lines), failing_line)
+        yield printer.source(path, lines, first, last, failing_line)
+
+
+def lines_before_failure(line_count: int, failing_line: int | None) -> tuple[int, int]:
+    """Return the first and last line to show of a file in which a test's definition was not found."""
+    last = min(line_count, max(_WINDOW_LINES, (failing_line or 0) + _LINES_AFTER_FAILURE))
+    return max(1, last - _WINDOW_LINES + 1), last
 
 
 def _one_per_function(tests: Sequence[str]) -> list[str]:
-    firsts: dict[tuple[str, str], str] = {}
+    """Return the first of each group of tests that differ only in their parameters."""
+    firsts: dict[tuple[str, ...], str] = {}
     for test in tests:
-        firsts.setdefault((file_of(test), test.partition("::")[2].partition("[")[0]), test)
+        test_id = TestId.parse(test)
+        firsts.setdefault((test_id.file, *test_id.names), test)
     return list(firsts.values())

@@ -1,82 +1,112 @@
 """Compare what some tests depend on in two states of a project."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from exhibit_format.model.records import Trace
-from exhibit_format.rules.python.test_files import TestFiles
-from verifier.ecosystems.python.analysis.drift.declarations import AS_SCRIPT, ON_IMPORT, Kind
-from verifier.ecosystems.python.analysis.drift.graph import BlindSpot, Graph, Node, Roots, Surveyor
-from verifier.ecosystems.python.analysis.drift.project import Key, Project
-from verifier.ecosystems.python.analysis.drift.roots import find_test, key_of_test, traced
-from verifier.ecosystems.python.analysis.drift.unknowns import Suspects, Unknown
+from verifier.ecosystems.drift import Change, ChangeKind, Key, Node, Unknown
+from verifier.ecosystems.python.analysis.drift.declarations import AS_SCRIPT, ON_IMPORT
+from verifier.ecosystems.python.analysis.drift.graph import BlindSpot, Graph, GraphBuilder, Roots
+from verifier.ecosystems.python.analysis.drift.project import Project
+from verifier.ecosystems.python.analysis.drift.roots import find_test, key_of_test, traced_declarations
+from verifier.ecosystems.python.analysis.drift.unknowns import UnsettledChanges
 from verifier.support.wording import some_of
-
-How = Literal["modified", "removed", "added", "rebound"]
 
 _ANNOTATIONS = "only its annotations differ"
 
 
-class Change(Struct, frozen=True):
-    """`rebound` is a declaration that reads the same, but one of whose names now stands for something else."""
-
-    path: str
-    symbol: str
-    kind: Kind
-    change: How
-    via: tuple[str, ...]
-    ran: bool
-    detail: str | None = None
-
-
 @dataclass(frozen=True)
 class Comparison:
+    """The graphs of two states, and how they differ."""
+
     old: Graph
     new: Graph
     changed: list[Change]
     unknown: list[Unknown]
 
 
+class _Difference(NamedTuple):
+    node: Node
+    kind: ChangeKind
+    detail: str | None = None
+
+
 def find_roots(project: Project, tests: Sequence[str], trace: Trace | None, *, qualified: bool) -> Roots:
-    named = dict.fromkeys(key if find_test(project, key) else Key(key.path) for key in map(key_of_test, tests))
-    called, loaded = (trace.called, trace.loaded) if trace else ({}, ())
-    ran = {key for path, names in called.items() for key in traced(project, path, names, qualified=qualified)}
-    passive = {Key(path, ON_IMPORT if _is_source(project, path) else "") for path in loaded}
-    surveyor = Surveyor(project, Roots(()))
-    for path in loaded:
-        script = surveyor.node(Key(path, AS_SCRIPT)) if path.endswith(".py") else None
+    """Return where the graph starts: at the tests, and at what the trace saw them run and load.
+
+    `qualified` says that the trace names each function together with its classes.
+    """
+    test_keys = []
+    for key in map(key_of_test, tests):
+        # A test that is no function, such as a doctest, stands for its whole file.
+        test_keys.append(key if find_test(project, key) else Key(key.path))
+    named = tuple(dict.fromkeys(test_keys))
+    if trace is None:
+        return Roots(named)
+
+    ran: set[Key] = set()
+    for path, names in trace.called.items():
+        ran |= traced_declarations(project, path, names, qualified=qualified)
+    loaded = {Key(path, ON_IMPORT if _is_source(project, path) else "") for path in trace.loaded}
+
+    # A trace does not show whether a `__main__` block ran. It probably did if something that it uses did.
+    builder = GraphBuilder(project, Roots(()))
+    for path in trace.loaded:
+        script = builder.node(Key(path, AS_SCRIPT)) if path.endswith(".py") else None
         if script and (path.endswith("__main__.py") or ran.intersection(script.uses)):
             ran.add(script.key)
-    return Roots(tuple(named), tuple(sorted(ran)), tuple(sorted(passive)))
+    return Roots(named, tuple(sorted(ran)), tuple(sorted(loaded)))
 
 
-def compare(old: Project, new: Project, roots: Roots, depth: int, is_test: TestFiles) -> Comparison:
-    then, now = Surveyor(old, roots), Surveyor(new, roots)
-    before, after = then.graph(depth), now.graph(depth)
-    routes = after.routes(roots) | {key: route for key, route in before.routes(roots).items() if key in before.nodes}
+def compare(old: Project, new: Project, roots: Roots, depth: int, is_test: Callable[[str], bool]) -> Comparison:
+    """Return the graphs of both states, what changed in them, and what could not be followed."""
+    old_builder = GraphBuilder(old, roots)
+    new_builder = GraphBuilder(new, roots)
+    before = old_builder.graph(depth)
+    after = new_builder.graph(depth)
     keys = before.nodes.keys() | after.nodes.keys()
-    spots = before.blind_spots | after.blind_spots
-    used = {key.path for key in (*keys, *roots.loaded) if key.path.endswith(".py")}
-    unread = {path: problem for path in used if (problem := old.module(path).problem or new.module(path).problem)}
-    spots |= {BlindSpot(Key(path), problem, "python") for path, problem in unread.items()}
-    # Only a build makes a file that a test loads and the source lacks.
-    built = (key for key in roots.loaded if key.path not in old.tree.files and ".dist-info/" not in key.path)
-    spots |= {BlindSpot(Key(key.path), "the build makes it", "build") for key in built}
-    changed, ran = [], {*roots.tests, *roots.ran}
+    old_routes = {key: route for key, route in before.routes(roots).items() if key in before.nodes}
+    routes = after.routes(roots) | old_routes
+    unreadable = _unreadable_files(old, new, [*keys, *roots.loaded])
+
+    ran = {*roots.tests, *roots.ran}
+    changed = []
     for key in sorted(keys):
-        for node, how, detail in _differences(then.node(key), now.node(key)) if key.path not in unread else ():
-            if how != "rebound" or not any(each.path in unread for each in node.uses):
-                detail = _ANNOTATIONS if how == "modified" and _only_annotations(old, new, key) else detail
-                changed.append(Change(key.path, key.symbol, node.kind, how, routes[key], key in ran, detail))
-    changed.sort(key=lambda each: (each.detail == _ANNOTATIONS, not each.ran, len(each.via)))
-    suspects = Suspects(old, new, roots, keys, then.classes(before.nodes), is_test)
-    return Comparison(before, after, changed, suspects.unknowns(spots, routes))
+        if key.path in unreadable:
+            continue
+        for node, kind, detail in _differences(old_builder.node(key), new_builder.node(key)):
+            if kind == "rebound" and any(used.path in unreadable for used in node.uses):
+                continue  # what a name stands for in a file that cannot be read is unknown
+            if kind == "modified" and _only_annotations_differ(old, new, key):
+                detail = _ANNOTATIONS
+            changed.append(Change(key.path, key.symbol, node.kind, kind, routes[key], key in ran, detail))
+    # First comes what ran and is nearest to a test. Changes to annotations alone come last.
+    changed.sort(key=lambda change: (change.detail == _ANNOTATIONS, not change.ran, len(change.via)))
+
+    blind_spots = before.blind_spots | after.blind_spots | _built_files(old, roots)
+    blind_spots |= {BlindSpot(Key(path), problem, "python") for path, problem in unreadable.items()}
+    unsettled = UnsettledChanges(old, new, roots, keys, old_builder.classes(before.nodes), is_test)
+    return Comparison(before, after, changed, unsettled.unknowns(blind_spots, routes))
 
 
-def _only_annotations(old: Project, new: Project, key: Key) -> bool:
+def _unreadable_files(old: Project, new: Project, keys: Collection[Key]) -> dict[str, str]:
+    """Return the Python files of these keys that cannot be read in one of the states, each with the reason."""
+    problems = {}
+    for path in {key.path for key in keys if key.path.endswith(".py")}:
+        problem = old.module(path).problem or new.module(path).problem
+        if problem:
+            problems[path] = problem
+    return problems
+
+
+def _built_files(project: Project, roots: Roots) -> set[BlindSpot]:
+    """Return a blind spot for each file that a test loads and the source lacks, since only a build makes those."""
+    missing = [key.path for key in roots.loaded if key.path not in project.tree.files]
+    return {BlindSpot(Key(path), "the build makes it", "build") for path in missing if ".dist-info/" not in path}
+
+
+def _only_annotations_differ(old: Project, new: Project, key: Key) -> bool:
     before, after = old.declaration(key), new.declaration(key)
     return bool(before and after and before.same_but_for_annotations(after))
 
@@ -85,15 +115,19 @@ def _is_source(project: Project, path: str) -> bool:
     return path.endswith(".py") and not project.module(path).problem
 
 
-def _differences(old: Node | None, new: Node | None) -> Iterator[tuple[Node, How, str | None]]:
+def _differences(old: Node | None, new: Node | None) -> Iterator[_Difference]:
+    """Yield how one declaration differs between two states. One that changes its kind is removed and added."""
     if not old or not new or old.kind != new.kind:
         if old:
-            yield old, "removed", None
+            yield _Difference(old, "removed")
         if new:
-            yield new, "added", None
+            yield _Difference(new, "added")
     elif old.digest != new.digest:
-        yield new, "modified", None
+        yield _Difference(new, "modified")
     elif old.binds != new.binds:
         name = min(name for name, _ in old.binds.items() ^ new.binds.items())
-        was, now = set(old.binds.get(name, ())), set(new.binds.get(name, ()))
-        yield new, "rebound", f"{name}: {some_of(was - now) or 'nothing'} gave way to {some_of(now - was) or 'nothing'}"
+        old_targets = set(old.binds.get(name, ()))
+        new_targets = set(new.binds.get(name, ()))
+        lost = some_of(old_targets - new_targets) or "nothing"
+        gained = some_of(new_targets - old_targets) or "nothing"
+        yield _Difference(new, "rebound", f"{name}: {lost} gave way to {gained}")

@@ -8,20 +8,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import decode_source
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Kind = Literal["function", "method", "class", "constant", "module", "file"]
+from verifier.ecosystems.drift import DeclarationKind
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 # Statements that declare nothing are gathered under these names.
 ON_IMPORT, AS_SCRIPT = "<module>", "<main>"
 
-_LARGEST_SOURCE = 4 << 20  # a syntax tree takes some hundred times the room of its text
-_MERE_SPELLING = ("kind", "type_comment", "simple", "ctx")
+_MAX_SOURCE_BYTES = 4 << 20  # a syntax tree takes some hundred times the room of its text
+_SPELLING_FIELDS = ("kind", "type_comment", "simple", "ctx")
 
 
 class Import(NamedTuple):
-    """`name` is None when the module itself is bound."""
+    """What one import binds a name to. `name` is None when the module itself is bound."""
 
     level: int
     module: str
@@ -30,10 +31,14 @@ class Import(NamedTuple):
 
 @dataclass
 class Declaration:
-    """`parts` is all that gives the name its value, conditions included. A class's leave out its members."""
+    """A function, class or constant, from all the statements that give its name a value.
+
+    `parts` are what its digest covers, conditions included. Those of a class leave out its members. `statements` are
+    what an excerpt shows.
+    """
 
     symbol: str
-    kind: Kind
+    kind: DeclarationKind
     parts: list[ast.AST] = field(default_factory=list)
     statements: list[ast.stmt] = field(default_factory=list)
 
@@ -49,14 +54,19 @@ class Declaration:
     def digest(self) -> str:
         return hashlib.sha256(" ".join(_tokens(self.parts)).encode()).hexdigest()
 
+    def nodes(self) -> Iterator[ast.AST]:
+        """Yield every node of every part."""
+        for part in self.parts:
+            yield from ast.walk(part)
+
     def same_but_for_annotations(self, other: "Declaration") -> bool:
-        ignored = (*_MERE_SPELLING, "annotation", "returns")
+        ignored = (*_SPELLING_FIELDS, "annotation", "returns")
         return list(_tokens(self.parts, ignored)) == list(_tokens(other.parts, ignored))
 
 
 @dataclass
 class Module:
-    """`problem` says why the file could not be read, and then it declares nothing."""
+    """What one file declares and imports. `problem` says why it could not be read, and then it declares nothing."""
 
     lines: list[str] = field(default_factory=list)
     declared: dict[str, Declaration] = field(default_factory=dict)
@@ -64,9 +74,11 @@ class Module:
     problem: str | None = None
 
     def members(self, owner: str) -> list[Declaration]:
+        """Return the declarations directly within a class, or for an empty `owner`, those at the top level."""
         return [each for each in self.declared.values() if each.owner == owner]
 
     def source(self, symbol: str) -> str:
+        """Return the lines that declare a symbol."""
         numbers: set[int] = set()
         for node in self.declared[symbol].statements:
             first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
@@ -75,7 +87,8 @@ class Module:
 
 
 def read_module(data: bytes) -> Module:
-    if len(data) > _LARGEST_SOURCE:
+    """Parse a file, and return its declarations."""
+    if len(data) > _MAX_SOURCE_BYTES:
         return Module(problem="it is too large to parse")
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -88,6 +101,7 @@ def read_module(data: bytes) -> Module:
 
 
 def bound_by(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Import]]:
+    """Yield each name that an import statement binds, with what it binds it to."""
     for alias in node.names:
         if isinstance(node, ast.ImportFrom):
             yield alias.asname or alias.name, Import(node.level, node.module or "", alias.name)
@@ -97,11 +111,16 @@ def bound_by(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Import]]:
 
 
 class _Reader:
+    """Fills a `Module` from the statements of its file."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
 
     def read(self, body: Sequence[ast.stmt], owner: str, guards: tuple[ast.AST, ...], outer: ast.stmt | None) -> None:
-        """`guards` are the conditions that lead here, and `outer` is the statement that holds them all."""
+        """Add the declarations of a block that belongs to the class `owner`, or to the module.
+
+        `guards` are the conditions that lead here, and `outer` is the statement that holds them all.
+        """
         for node in body:
             if _does_nothing(node):
                 continue
@@ -116,8 +135,8 @@ class _Reader:
                 self.read(node.orelse, owner, guards, outer or node)
             elif isinstance(node, ast.If) and owner and re.fullmatch(r"(\w+\.)?TYPE_CHECKING", ast.unparse(node.test)):
                 self.read(node.orelse, owner, guards, outer)  # members that only a type checker sees
-            elif branches := list(_branches(node)):
-                for conditions, block in branches:
+            elif isinstance(node, ast.If | ast.Try | ast.TryStar):
+                for conditions, block in _branches(node):
                     self.read(block, owner, (*guards, *conditions), outer or node)
             else:
                 self._statement(node, owner, [*guards, node], outer or node)
@@ -125,6 +144,7 @@ class _Reader:
     def _import(
         self, node: ast.Import | ast.ImportFrom, owner: str, guards: Sequence[ast.AST], shown: ast.stmt
     ) -> None:
+        """Note an import. One in a class, or under a condition, is a declaration too."""
         for name, source in bound_by(node):
             if owner:
                 self._add(owner, name, "constant", [*guards, node, ast.Name(name, ast.Load())], shown)
@@ -144,16 +164,22 @@ class _Reader:
             added.parts.append(ast.Constant(" ".join(fields)))
 
     def _statement(self, node: ast.stmt, owner: str, parts: list[ast.AST], shown: ast.stmt) -> None:
-        names = set(_assigned(node))
-        altered = set(_altered(node))
-        own = {name for name in altered if _within(owner, name) in self._module.declared}
+        """Add a statement to each name that it assigns or alters. What remains belongs to its class or module."""
+        names = set(_assigned_names(node))
+        altered = set(_altered_names(node))
+        own = {name for name in altered if _symbol_of(owner, name) in self._module.declared}
         for name in sorted(names | own):
             self._add(owner, name, "constant", parts, shown)
-        if altered - own or not names | own:
+        alters_something_else = bool(altered - own)
+        declares_nothing = not names and not own
+        if alters_something_else or declares_nothing:
             self._add("", owner or ON_IMPORT, "module", parts, shown)
 
-    def _add(self, owner: str, name: str, kind: Kind, parts: Sequence[ast.AST], shown: ast.stmt) -> Declaration:
-        symbol = _within(owner, name)
+    def _add(
+        self, owner: str, name: str, kind: DeclarationKind, parts: Sequence[ast.AST], shown: ast.stmt
+    ) -> Declaration:
+        """Add parts to a declaration, which is made if it is new, and return it."""
+        symbol = _symbol_of(owner, name)
         declaration = self._module.declared.setdefault(symbol, Declaration(symbol, kind))
         if kind not in ("constant", "module"):
             declaration.kind = kind
@@ -162,7 +188,7 @@ class _Reader:
         return declaration
 
 
-def _within(owner: str, name: str) -> str:
+def _symbol_of(owner: str, name: str) -> str:
     return f"{owner}.{name}" if owner else name
 
 
@@ -171,6 +197,7 @@ def _does_nothing(node: object) -> bool:
 
 
 def _branches(node: ast.stmt) -> Iterator[tuple[list[ast.AST], list[ast.stmt]]]:
+    """Yield each block of an `if` or a `try`, with the conditions under which it runs."""
     if isinstance(node, ast.If):
         yield [node.test], node.body
         yield [ast.UnaryOp(ast.Not(), node.test)], node.orelse
@@ -180,7 +207,8 @@ def _branches(node: ast.stmt) -> Iterator[tuple[list[ast.AST], list[ast.stmt]]]:
             yield [ast.ExceptHandler(handler.type, handler.name, [])], handler.body
 
 
-def _assigned(node: ast.AST) -> Iterator[str]:
+def _assigned_names(node: ast.AST) -> Iterator[str]:
+    """Yield the names that a statement binds or deletes in its own scope."""
     if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
         yield node.id
     elif isinstance(node, Function | ast.ClassDef):
@@ -189,11 +217,11 @@ def _assigned(node: ast.AST) -> Iterator[str]:
         yield from (name for name, _ in bound_by(node))
     elif not isinstance(node, ast.Lambda | ast.comprehension):
         for child in ast.iter_child_nodes(node):
-            yield from _assigned(child)
+            yield from _assigned_names(child)
 
 
-def _altered(node: ast.AST) -> Iterator[str]:
-    """The names whose objects a statement may change, as `TABLE[key] = 1` and `TABLE.update()` do."""
+def _altered_names(node: ast.AST) -> Iterator[str]:
+    """Yield the names whose objects a statement may change, as `TABLE[key] = 1` and `TABLE.update()` do."""
     place: ast.expr | None = None
     if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
         place = node
@@ -205,18 +233,21 @@ def _altered(node: ast.AST) -> Iterator[str]:
         yield place.id
     elif not isinstance(node, Function | ast.ClassDef):
         for child in ast.iter_child_nodes(node):
-            yield from _altered(child)
+            yield from _altered_names(child)
 
 
-def _tokens(parts: Sequence[ast.AST], ignored: Sequence[str] = _MERE_SPELLING) -> Iterator[str]:
-    """Unlike `ast.dump`, this leaves out empty fields, which each Python has more of, and needs no recursion."""
+def _tokens(parts: Sequence[ast.AST], ignored: Sequence[str] = _SPELLING_FIELDS) -> Iterator[str]:
+    """Yield the tokens that a digest is made of.
+
+    Unlike `ast.dump`, this leaves out empty fields, which each Python has more of, and needs no recursion.
+    """
     waiting: list[object] = [list(parts)]
     while waiting:
         item = waiting.pop()
         if isinstance(item, ast.Constant):
             yield hex(item.value) if type(item.value) is int else ascii(item.value)
         elif isinstance(item, ast.AST):
-            values = {name: _meant(value) for name, value in ast.iter_fields(item) if name not in ignored}
+            values = {name: _without_no_ops(value) for name, value in ast.iter_fields(item) if name not in ignored}
             kept = {name: value for name, value in values.items() if value is not None and value != []}
             yield f"{type(item).__name__}({','.join(kept)})"
             waiting += kept.values()
@@ -227,5 +258,5 @@ def _tokens(parts: Sequence[ast.AST], ignored: Sequence[str] = _MERE_SPELLING) -
             yield ascii(item)
 
 
-def _meant(value: object) -> object:
+def _without_no_ops(value: object) -> object:
     return [each for each in value if not _does_nothing(each)] if isinstance(value, list) else value

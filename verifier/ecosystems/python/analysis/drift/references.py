@@ -11,7 +11,7 @@ _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _BY_NAME = ("getattr", "hasattr", "setattr", "object")  # the last as in mock's `patch.object`
 _RUN_TEXT = ("eval", "exec", "__import__", "import_module")
 
-Scope = Mapping[str, tuple[Import, ...]]
+Scope = Mapping[str, tuple[Import, ...]]  # the local names, each with the imports that bind it
 
 
 class Reference(NamedTuple):
@@ -24,7 +24,10 @@ class Reference(NamedTuple):
 
 @dataclass
 class Uses:
-    """`attributes` are read from objects whose class the text does not tell. `dynamic` names calls like `eval`."""
+    """What a declaration uses.
+
+    `attributes` are read from objects whose class the text does not tell. `dynamic` names calls like `eval`.
+    """
 
     references: set[Reference] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
@@ -32,7 +35,9 @@ class Uses:
 
 
 def uses_of(declaration: Declaration) -> Uses:
-    uses, receiver = Uses(), _receiver(declaration)
+    """Return the names that a declaration uses."""
+    uses = Uses()
+    receiver = _receiver(declaration)
     imported = {} if declaration.kind in ("function", "method") else _scope_of(declaration.parts)
     outermost = {name: sources for name, sources in imported.items() if sources}
     waiting: list[tuple[ast.AST, Scope]] = [(part, outermost) for part in declaration.parts]
@@ -44,7 +49,8 @@ def uses_of(declaration: Declaration) -> Uses:
             continue
         if isinstance(node, ast.Global):
             uses.references.update(Reference((name,)) for name in node.names)
-        if words := dotted(node):
+        words = dotted(node)
+        if words:
             _note_name(words, scope, receiver, uses)
             continue
         if isinstance(node, ast.Attribute):
@@ -54,6 +60,7 @@ def uses_of(declaration: Declaration) -> Uses:
 
 
 def dotted(node: ast.AST) -> tuple[str, ...] | None:
+    """Return the words of a name such as `a.b.c`, or None if the node is something else."""
     words: list[str] = []
     while isinstance(node, ast.Attribute):
         words.append(node.attr)
@@ -62,40 +69,50 @@ def dotted(node: ast.AST) -> tuple[str, ...] | None:
 
 
 def parameters(node: Function | ast.Lambda) -> list[ast.arg]:
+    """Return all the parameters of a function, in order."""
     given = node.args
     return [each for each in (*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg) if each]
 
 
 def _receiver(declaration: Declaration) -> str | None:
-    for node in declaration.parts if declaration.kind == "method" else ():
+    """Return the name that a method has for `self` or `cls`."""
+    if declaration.kind != "method":
+        return None
+    for node in declaration.parts:
         if isinstance(node, Function) and ("staticmethod",) not in map(dotted, node.decorator_list):
             return next((each.arg for each in parameters(node)), None)
     return None
 
 
 def _note_name(words: tuple[str, ...], scope: Scope, receiver: str | None, uses: Uses) -> None:
-    if words[0] not in scope or scope[words[0]]:
-        uses.references.add(Reference(words, scope.get(words[0], ())))
-        return
-    on_self = words[0] == receiver and len(words) > 1
-    uses.attributes.update(words[2 if on_self else 1 :])
-    if on_self:
+    """Add a dotted name to the uses, unless it is a local variable, of which only the attributes count."""
+    first = words[0]
+    is_local_variable = first in scope and not scope[first]
+    if not is_local_variable:
+        uses.references.add(Reference(words, scope.get(first, ())))
+    elif first == receiver and len(words) > 1:
         uses.references.add(Reference(words[:2], on_self=True))
+        uses.attributes.update(words[2:])
+    else:
+        uses.attributes.update(words[1:])
 
 
 def _note_call(node: ast.Call, uses: Uses) -> ast.AST:
-    """Returns what to read in the call's place: `getattr(a, "b")` is `a.b`."""
+    """Note a call that cannot be followed, and return what to read in its place: `getattr(a, "b")` is `a.b`."""
     words = dotted(node.func) or ("",)
     if words[-1] in _BY_NAME and len(node.args) > 1:
         holder, name, *rest = node.args
         if isinstance(name, ast.Constant) and isinstance(name.value, str):
             return ast.Call(node.func, [ast.Attribute(holder, name.value, ast.Load()), *rest], node.keywords)
-    if words in (("getattr",), ("globals",)) or (words[-1] in _RUN_TEXT and words[:-1] in ((), ("importlib",))):
+    looks_up_any_name = words in (("getattr",), ("globals",))
+    runs_text = words[-1] in _RUN_TEXT and words[:-1] in ((), ("importlib",))
+    if looks_up_any_name or runs_text:
         uses.dynamic.add(words[-1])
     return node
 
 
 def _children(node: ast.AST, scope: Scope) -> Iterator[tuple[ast.AST, Scope]]:
+    """Yield the children of a node that run, each with the scope that it runs in."""
     if isinstance(node, Function | ast.Lambda):
         outside = [*node.args.defaults, *node.args.kw_defaults]
         # An annotation does nothing, unless a decorator reads it.
@@ -116,7 +133,7 @@ def _children(node: ast.AST, scope: Scope) -> Iterator[tuple[ast.AST, Scope]]:
 
 
 def _scope_of(body: Iterable[ast.AST]) -> dict[str, tuple[Import, ...]]:
-    """The names that a block binds, each with the imports that bind it."""
+    """Return the names that a block binds, each with the imports that bind it."""
     scope: dict[str, tuple[Import, ...]] = {}
     shared: set[str] = set()
     waiting = list(body)

@@ -1,7 +1,6 @@
 """The difference between two graphs as a file, from which the new one is rebuilt exactly out of the old."""
 
 import hashlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,21 +8,24 @@ import msgspec
 from msgspec import Meta, Struct
 
 from exhibit_format.errors import Rejected, UsageError
-from verifier.ecosystems.python.analysis.drift.graph import Node
-from verifier.ecosystems.python.analysis.drift.project import Key
+from verifier.ecosystems.drift import Key, Node, Nodes
 
 MAX_DEPTH = 100
-_LARGEST_DELTA = 256 << 20
+_MAX_DELTA_BYTES = 256 << 20
 
-Nodes = Mapping[Key, Node]
+Side = Literal["buggy", "fixed"]
 
 
 class Delta(Struct, frozen=True, kw_only=True):
-    """`old` and `new` are the digests of the two graphs. `put` has the nodes that are new or differ."""
+    """What turns one graph into another.
+
+    `old` and `new` are the digests of the two. `drop` has the nodes that are gone, and `put` those that are new or
+    differ.
+    """
 
     format: Literal["exf-drift-delta/1"]
     exhibit: str
-    side: Literal["buggy", "fixed"]
+    side: Side
     depth: Annotated[int, Meta(ge=0, le=MAX_DEPTH)]
     old: str
     new: str
@@ -32,10 +34,12 @@ class Delta(Struct, frozen=True, kw_only=True):
 
 
 def digest_of(nodes: Nodes) -> str:
+    """Return the digest of a graph."""
     return hashlib.sha256(msgspec.json.encode([nodes[key] for key in sorted(nodes)], order="sorted")).hexdigest()
 
 
-def make_delta(old: Nodes, new: Nodes, *, exhibit: str, side: Literal["buggy", "fixed"], depth: int) -> Delta:
+def make_delta(old: Nodes, new: Nodes, *, exhibit: str, side: Side, depth: int) -> Delta:
+    """Return the delta from one graph to another."""
     return Delta(
         format="exf-drift-delta/1",
         exhibit=exhibit,
@@ -49,6 +53,7 @@ def make_delta(old: Nodes, new: Nodes, *, exhibit: str, side: Literal["buggy", "
 
 
 def apply_delta(old: Nodes, delta: Delta) -> dict[Key, Node]:
+    """Return the new graph. Raise Rejected unless both graphs have the digests that the delta names."""
     if digest_of(old) != delta.old:
         hint = "use the versions of exf and Python that saved it, or save it again"
         raise Rejected("delta-mismatch", "the delta starts from another graph than this exhibit gives", hint)
@@ -60,8 +65,9 @@ def apply_delta(old: Nodes, delta: Delta) -> dict[Key, Node]:
 
 
 def read_delta(path: Path) -> Delta:
+    """Read a delta that `--save-delta` wrote."""
     with path.open("rb") as file:
-        data = file.read(_LARGEST_DELTA)
+        data = file.read(_MAX_DELTA_BYTES)
     try:
         return msgspec.json.decode(data, type=Delta)
     except (ValueError, RecursionError) as error:
