@@ -2,17 +2,22 @@
 
 An ecosystem installs and builds for one language. A runner starts tests and reports on them. An exhibit names each by
 a `kind`, which `registry` looks up. Nothing here plans an environment: that is the author's half of an ecosystem.
+
+Only its own ecosystem reads the fields of an environment. Run settings of every kind have `directory`, `config`,
+`args`, `env` and `timeout_seconds`, which only their own runner interprets.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Files, Tree
 from exhibit_format.model import records
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import PytestRun, PythonEnvironment, TreeRef
+from exhibit_format.model.environment import Environment as Environment
+from exhibit_format.model.environment import RunSettings as RunSettings
+from exhibit_format.model.environment import TreeRef
 from exhibit_format.rules.sides import Sides
 from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
@@ -21,10 +26,7 @@ if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these
     from verifier.sandbox.job import Job
     from verifier.sandbox.job_output import JobOutput
 
-# The kinds that a statement can hold. Only its own ecosystem reads the fields of an environment.
-Environment = PythonEnvironment
-# Every kind has `directory`, `config`, `args`, `env` and `timeout_seconds`. Only its own runner interprets them.
-RunSettings = PytestRun
+EnvironmentT = TypeVar("EnvironmentT")
 
 # Returns at least the blobs that have the given SHA-256 digests, by digest.
 FindBlobs = Callable[[Collection[str]], Mapping[str, BlobFile]]
@@ -69,27 +71,27 @@ class EnvironmentSummary:
         return names
 
 
-class Ecosystem(Protocol):
+class Ecosystem(Protocol[EnvironmentT]):
     """The half of one language's support that a verifier needs. Only `check_index` uses the network."""
 
-    def describe(self, environment: Environment) -> EnvironmentSummary:
+    def describe(self, environment: EnvironmentT) -> EnvironmentSummary:
         """Return what the environment holds, without installing it."""
 
     def install(
-        self, environment: Environment, find_blobs: FindBlobs, context: Context, *, own_toolchain: str | None = None
+        self, environment: EnvironmentT, find_blobs: FindBlobs, context: Context, *, own_toolchain: str | None = None
     ) -> "Installation":
         """Lay the environment out in the cache, ready for a sandbox.
 
         `own_toolchain` is a version or a path of a toolchain on this machine, which then replaces the exhibit's.
         """
 
-    def with_builds(self, environment: Environment, builds: Mapping[str, TreeRef]) -> Environment:
+    def with_builds(self, environment: EnvironmentT, builds: Mapping[str, TreeRef]) -> EnvironmentT:
         """Return the environment with these build trees, by side, in place of its own."""
 
     def build_differences(self, buggy_build: Files, fixed_build: Files) -> list[str]:
         """Return the paths at which two build trees differ in a way that could change the result of a test."""
 
-    def check_index(self, environment: Environment) -> dict[str, IndexResult]:
+    def check_index(self, environment: EnvironmentT) -> dict[str, IndexResult]:
         """Compare each dependency with this machine's package index, and return the results by file name."""
 
 

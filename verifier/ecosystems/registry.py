@@ -5,16 +5,16 @@ for the languages that it meets.
 """
 
 from collections.abc import Callable
-
-from msgspec import Struct
+from typing import Any
 
 from exhibit_format.errors import CannotRun
-from exhibit_format.model.environment import NoEnvironment
+from exhibit_format.model.environment import NoEnvironment, PythonEnvironment
+from exhibit_format.model.fields import kind_of
 from verifier.ecosystems.capabilities import Capabilities
 from verifier.ecosystems.interfaces import Ecosystem, Environment, EnvironmentSummary, Runner, RunSettings
 
 
-def _python() -> Ecosystem:
+def _python() -> Ecosystem[Any]:
     from verifier.ecosystems.python.ecosystem import PythonEcosystem
 
     return PythonEcosystem()
@@ -26,25 +26,22 @@ def _pytest() -> Runner:
     return PytestRunner()
 
 
-def _python_capabilities(environment: Environment) -> Capabilities:
+def _python_capabilities(environment: PythonEnvironment) -> Capabilities:
     from verifier.ecosystems.python.capabilities import PythonCapabilities
 
     return PythonCapabilities(environment)
 
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
-ECOSYSTEMS: dict[str, Callable[[], Ecosystem]] = {"cpython": _python}
+ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python}
 RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest}
-CAPABILITIES: dict[str, Callable[[Environment], Capabilities]] = {"cpython": _python_capabilities}  # optional
+CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {"cpython": _python_capabilities}  # optional
 
 
-def kind_of(part: Struct) -> str:
-    """Return the `kind` that an environment or a run has in a statement."""
-    return str(part.__struct_config__.tag)
-
-
-def ecosystem_for(environment: Environment) -> Ecosystem:
-    """Return the ecosystem that installs this kind of environment."""
+def ecosystem_for(environment: Environment) -> Ecosystem[Any]:
+    """Return the ecosystem that installs this kind of environment. Raise CannotRun for an exhibit that has none."""
+    if isinstance(environment, NoEnvironment):
+        raise CannotRun("no-environment", "this exhibit was settled without a run, and has no environment")
     return ECOSYSTEMS[kind_of(environment)]()
 
 
@@ -53,21 +50,14 @@ def runner_for(settings: RunSettings) -> Runner:
     return RUNNERS[kind_of(settings)]()
 
 
-def capabilities_for(environment: Environment | NoEnvironment) -> Capabilities:
+def capabilities_for(environment: Environment) -> Capabilities:
     """Return the optional capabilities of an environment. One whose ecosystem is not in `CAPABILITIES` has none."""
     if isinstance(environment, NoEnvironment) or kind_of(environment) not in CAPABILITIES:
         return Capabilities()
     return CAPABILITIES[kind_of(environment)](environment)
 
 
-def require_environment(environment: Environment | NoEnvironment) -> Environment:
-    """Return an exhibit's environment, or raise CannotRun if it has none."""
-    if isinstance(environment, NoEnvironment):
-        raise CannotRun("no-environment", "this exhibit was settled without a run, and has no environment")
-    return environment
-
-
-def describe_environment(environment: Environment | NoEnvironment) -> EnvironmentSummary | None:
+def describe_environment(environment: Environment) -> EnvironmentSummary | None:
     """Return the summary of an exhibit's environment, or None if it has none."""
     if isinstance(environment, NoEnvironment):
         return None

@@ -18,7 +18,7 @@ from verifier.support.wording import some_of
 def remarks_on(
     case: FlipCase | MissionCase,
     settings: RunSettings,
-    environment: Environment | NoEnvironment,
+    environment: Environment,
     builds: Mapping[str, Tree],
 ) -> list[str]:
     """Return the warnings about a case. `builds` are the author's build trees, if the runs rely on them."""
@@ -76,7 +76,7 @@ def _on_settings(settings: RunSettings, runner: Runner) -> Iterator[str]:
         yield f"the tests run with {some_of(variables)}"
 
 
-def _on_builds(environment: Environment | NoEnvironment, builds: Mapping[str, Tree]) -> Iterator[str]:
+def _on_builds(environment: Environment, builds: Mapping[str, Tree]) -> Iterator[str]:
     if FIXED not in builds or isinstance(environment, NoEnvironment):
         return
     differing = ecosystem_for(environment).build_differences(builds[BUGGY].files, builds[FIXED].files)

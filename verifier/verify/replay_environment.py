@@ -7,7 +7,7 @@ from exhibit_format.model.blobs import BlobFile
 from exhibit_format.reader import Opened
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import EnvironmentSummary, Installation
-from verifier.ecosystems.registry import ecosystem_for, require_environment, runner_for
+from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.sandbox.context import Context
 from verifier.trial.harness import Harness
 from verifier.verify.blobs import gather_blobs
@@ -22,7 +22,7 @@ class ReplayEnvironment:
         self._options = options
         self._context = context
         self._found_blobs: dict[str, BlobFile] = {}
-        packed = require_environment(opened.predicate.environment)
+        packed = opened.predicate.environment
         self._ecosystem = ecosystem_for(packed)
         self.installation = self._ecosystem.install(packed, self._find_blobs, context, own_toolchain=options.python)
         self._keep_found_blobs()

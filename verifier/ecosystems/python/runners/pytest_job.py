@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.model.test_ids import file_of
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.ecosystems.python.jobs import GuestScript, script_job
@@ -19,9 +20,15 @@ def shell_job(request: RunRequest, command: Sequence[str]) -> Job:
     return _job(request, "shell", {**_script_input(request, trace=False), "command": list(command)}, None)
 
 
+def _environment_of(request: RunRequest) -> PythonEnvironment:
+    environment = request.installation.environment
+    assert isinstance(environment, PythonEnvironment), "pytest runs only in a Python environment"
+    return environment
+
+
 def _script_input(request: RunRequest, *, trace: bool) -> dict[str, object]:
     """Return the fields from which the guest script builds pytest's command line."""
-    package_folders = request.installation.environment.package_folders
+    package_folders = _environment_of(request).package_folders
     test_files = dict.fromkeys(map(file_of, request.tests))
     return {
         "config": request.config and native_path(request.config),
@@ -39,7 +46,7 @@ def _script_input(request: RunRequest, *, trace: bool) -> dict[str, object]:
 
 def _job(request: RunRequest, module: str, script_input: Mapping[str, object], startup: str | None) -> Job:
     settings = request.settings
-    environment = request.installation.environment
+    environment = _environment_of(request)
     script = GuestScript(
         module=module,
         request=script_input,

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from exhibit_format.git.paths import is_within
 from exhibit_format.git.trees import Files
-from exhibit_format.model.environment import PytestRun
+from exhibit_format.model.environment import RunSettings
 from exhibit_format.model.records import Failure
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.python.test_files import looks_like_test_module, test_folders
@@ -48,12 +48,12 @@ class PytestRunner:
 
         return shell_job(request, command)
 
-    def shell_command(self, settings: PytestRun, tests: Sequence[str]) -> str:
+    def shell_command(self, settings: RunSettings, tests: Sequence[str]) -> str:
         if settings.directory:
             tests = [test.removeprefix(f"{settings.directory}/") for test in tests]
         return shlex.join(["pytest", *tests])
 
-    def continuing_after_load_errors(self, settings: PytestRun) -> PytestRun:
+    def continuing_after_load_errors(self, settings: RunSettings) -> RunSettings:
         return replace(settings, args=(*settings.args, "--continue-on-collection-errors"))
 
     def remarks_on_failures(self, failures: Collection[Failure], is_test_file: Callable[[str], bool]) -> list[str]:
