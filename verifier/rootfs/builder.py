@@ -4,64 +4,93 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from exhibit_format.errors import CannotRun
 from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, FILE, SYMLINK, Entry
-from verifier.ecosystems.python.install.facts import Facts
-from verifier.ecosystems.python.install.relocation import Relocation
 from verifier.rootfs.elf import Binary, read_binary
 from verifier.rootfs.filesystem import FileSystem
-from verifier.sandbox.base import PYTHON_PREFIX
+from verifier.rootfs.relocation import Relocation
 
 _ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 _Rewrite = Callable[[bytes], bytes]
 
 
-class RootBuilder:
-    """Places are absolute paths in the new root. The first thing put in a place stays there."""
+class NotDynamicallyLinked(Exception):
+    """The toolchain's executable is not a dynamically linked Linux program."""
 
-    def __init__(self, source: FileSystem, facts: Facts, relocation: Relocation) -> None:
+
+@dataclass(frozen=True)
+class Toolchain:
+    """The installation that a root is built around, such as an interpreter, as it lies in the source."""
+
+    executable: str
+    relocation: Relocation
+    libc: str  # such as "glibc-2.36"
+    multiarch: str  # such as "x86_64-linux-gnu", or empty
+    own_libraries: tuple[str, ...]  # how the names of its own libraries start, wherever they are installed
+
+
+class RootBuilder:
+    """Collects the files of a new root from a source file system.
+
+    A place is an absolute path in the new root, and the first thing put in a place stays there. A `real` path is one
+    in the source, without links. A closure maps the name of each library that a binary loads to its real path.
+    """
+
+    def __init__(self, source: FileSystem, toolchain: Toolchain) -> None:
         self.source = source
+        self.toolchain = toolchain
         self.objects = ObjectStore("sha256")
         self.files: dict[str, Entry] = {}
         self.libraries: dict[str, str] = {}  # by name, the place of each
-        self._relocation = relocation
+        self._relocation = toolchain.relocation
         self._binaries: dict[str, Binary | None] = {}
-        python = self._binary(facts.executable)
-        if python is None or python.loader is None:
-            message = f"{facts.executable} is not a dynamically linked Linux program"
-            raise CannotRun("bad-python", message, "name another interpreter with --python")
-        self._machine, self._loader = python.machine, python.loader
-        self._python_folders = _search_path(python, facts.executable)
-        if relocation.moved(own_libraries := f"{facts.prefix}/lib"):  # some builds leave this to LD_LIBRARY_PATH
-            self._python_folders.append(own_libraries)
-        self._system_folders = [*_configured_folders(source), *_default_folders(facts.multiarch)]
-        # The loader searches the C library's own folder unasked, so the new root needs no ld.so.cache.
-        glibc = self._find_library("libc.so.6", self._python_folders) if facts.libc.startswith("glibc") else None
-        self._library_folder = relocation.named_in_binary(posixpath.dirname(glibc)) if glibc else "/lib"
+
+        executable = self._binary(toolchain.executable)
+        if executable is None or executable.loader is None:
+            raise NotDynamicallyLinked
+        self._machine = executable.machine
+        self._loader = executable.loader
+        self._toolchain_folders = _search_path(executable, toolchain.executable)
+        own_folder = f"{self._relocation.prefix}/lib"
+        if self._relocation.moved(own_folder):  # some builds leave this to LD_LIBRARY_PATH
+            self._toolchain_folders.append(own_folder)
+        self._system_folders = [*_configured_folders(source), *_default_folders(toolchain.multiarch)]
+        self._library_folder = self._choose_library_folder()
+
+    def _choose_library_folder(self) -> str:
+        """Return the C library's own folder. The loader searches it unasked, so the new root needs no ld.so.cache."""
+        if self.toolchain.libc.startswith("glibc"):
+            glibc = self._find_library("libc.so.6", self._toolchain_folders)
+            if glibc:
+                return self._relocation.named_in_binary(posixpath.dirname(glibc))
+        return "/lib"
 
     def add_bytes(self, place: str, data: bytes, mode: int = FILE) -> None:
         if not self.has(place):
             self.files[_tree_path(place)] = Entry(mode, self.objects.add("blob", data))
 
     def add_link(self, place: str, target: str) -> None:
-        """Links are relative, so that they hold wherever the root is unpacked."""
+        """Add a link. It is relative, so that it holds wherever the root is unpacked."""
         self.add_bytes(place, os.fsencode(posixpath.relpath(target, posixpath.dirname(place))), SYMLINK)
 
     def has(self, place: str) -> bool:
         return _tree_path(place) in self.files
 
     def has_libraries_of(self, real: str) -> bool:
+        """Return whether the root already has every library that a binary loads."""
         closure: dict[str, str] = {}
-        return self._gather(real, [], closure) and all(posixpath.basename(name) in self.libraries for name in closure)
+        return self._fill_closure(real, [], closure) and all(
+            posixpath.basename(name) in self.libraries for name in closure
+        )
 
-    def add_program(self, place: str, real: str, *, of_python: bool = False, rewrite: _Rewrite = bytes) -> bool:
+    def add_program(self, place: str, real: str, *, of_toolchain: bool = False, rewrite: _Rewrite = bytes) -> bool:
         """Add a program or module and all that it loads. If any of that is missing it is left out, as it cannot run."""
         closure: dict[str, str] = {}
-        if not self._gather(real, self._python_folders if of_python else [], closure):
+        if not self._fill_closure(real, self._toolchain_folders if of_toolchain else [], closure):
             return False
         self._add_binary(place, real, rewrite)
         for name, library in closure.items():
@@ -71,7 +100,8 @@ class RootBuilder:
     def add_library(self, name: str) -> None:
         """Add a library that nothing here loads, if there is one."""
         closure: dict[str, str] = {}
-        if (real := self._find_library(name, self._python_folders)) and self._gather(real, [], closure):
+        real = self._find_library(name, self._toolchain_folders)
+        if real and self._fill_closure(real, [], closure):
             for needed, library in {name: real, **closure}.items():
                 self._add_library(needed, library)
 
@@ -80,7 +110,8 @@ class RootBuilder:
         for name, place in self.libraries.items():
             self.add_link(posixpath.join(self._library_folder, name), place)
 
-    def _gather(self, real: str, inherited: Sequence[str], closure: dict[str, str]) -> bool:
+    def _fill_closure(self, real: str, inherited: Sequence[str], closure: dict[str, str]) -> bool:
+        """Add all that a binary loads to `closure`, and return whether every library was found."""
         binary = self._binary(real)
         if binary is None or binary.machine != self._machine:
             return False
@@ -92,21 +123,24 @@ class RootBuilder:
                 if library is None:
                     return False
                 closure[name] = library
-                if not self._gather(library, folders, closure):
+                if not self._fill_closure(library, folders, closure):
                     return False
         return True
 
     def _find_library(self, name: str, folders: Sequence[str]) -> str | None:
+        """Return the real path of the library that the loader would choose."""
         if name == posixpath.basename(self._loader):
             name = self._loader
         for folder in (*folders, *self._system_folders):
             real = self.source.find_file(posixpath.join(folder, name))
-            if real and (binary := self._binary(real)) and binary.machine == self._machine:
+            binary = self._binary(real) if real else None
+            if binary and binary.machine == self._machine:
                 return real
         return None
 
     def _add_library(self, name: str, real: str, rewrite: _Rewrite = bytes) -> None:
-        place = self._library_place(os.fsdecode(rewrite(os.fsencode(name) + b"\0")[:-1]), real)
+        rewritten_name = rewrite(os.fsencode(name) + b"\0")[:-1]  # with its terminator, as it stands in a binary
+        place = self._library_place(os.fsdecode(rewritten_name), real)
         self._add_binary(place, real, rewrite)
         self.libraries.setdefault(posixpath.basename(name), place)
 
@@ -115,13 +149,16 @@ class RootBuilder:
             return self._relocation.named_in_binary(name)
         if real == self.source.find_file(self._loader):
             return self._relocation.named_in_binary(self._loader)
-        # Python's own libraries stay under its prefix, which is all of the runtime that a build sees.
-        if self._relocation.moved(real) or name.startswith("libpython"):
-            return f"{PYTHON_PREFIX}/lib/{name}"
+        # The toolchain's own libraries stay under its prefix, which is all of the runtime that a build sees.
+        if self._relocation.moved(real) or name.startswith(self.toolchain.own_libraries):
+            return f"{self._relocation.new_prefix}/lib/{name}"
         return f"{self._library_folder}/{name}"
 
     def _add_binary(self, place: str, real: str, rewrite: _Rewrite) -> None:
-        if not self.has(place) and (binary := self._binary(real)):
+        if self.has(place):
+            return
+        binary = self._binary(real)
+        if binary:
             self.add_bytes(place, self._relocation.binary(rewrite(binary.stripped)), EXECUTABLE)
 
     def _binary(self, real: str) -> Binary | None:
@@ -135,11 +172,13 @@ def _tree_path(place: str) -> str:
 
 
 def _expand(path: str, real: str) -> str:
+    """Replace $ORIGIN with the folder of the binary at `real`."""
     return posixpath.normpath(_ORIGIN.sub(lambda _: posixpath.dirname(real), path))
 
 
 def _search_path(binary: Binary, real: str) -> list[str]:
-    return [folder for entry in binary.search_path if (folder := _expand(entry, real)).startswith("/")]
+    folders = [_expand(entry, real) for entry in binary.search_path]
+    return [folder for folder in folders if folder.startswith("/")]
 
 
 def _default_folders(multiarch: str) -> list[str]:
@@ -147,8 +186,11 @@ def _default_folders(multiarch: str) -> list[str]:
 
 
 def _configured_folders(source: FileSystem, path: str = "/etc/ld.so.conf", depth: int = 4) -> Iterator[str]:
+    """Yield the library folders that ld.so.conf names, following its includes to a limited depth."""
     real = source.find_file(path) if depth else None
-    for line in os.fsdecode(source.read(real)).splitlines() if real else []:
+    if not real:
+        return
+    for line in os.fsdecode(source.read(real)).splitlines():
         match line.partition("#")[0].split():
             case ["include", pattern]:
                 folder, wanted = posixpath.split(posixpath.join(posixpath.dirname(path), pattern))

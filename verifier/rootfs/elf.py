@@ -12,6 +12,8 @@ from elftools.elf.elffile import ELFFile
 
 @dataclass(frozen=True)
 class Binary:
+    """An ELF program or shared library."""
+
     stripped: bytes
     machine: tuple[str, int]  # only binaries that agree on this can load each other
     loader: str | None
@@ -20,7 +22,7 @@ class Binary:
 
 
 def read_binary(data: bytes) -> Binary | None:
-    """None for anything that is not ELF."""
+    """Return what these bytes load, or None if they are not ELF."""
     if not data.startswith(b"\x7fELF"):
         return None
     try:
@@ -31,23 +33,36 @@ def read_binary(data: bytes) -> Binary | None:
 
 def _read(elf: Any, data: bytes) -> Binary:
     segments = list(elf.iter_segments())
-    loader = next((each.get_interp_name() for each in segments if each["p_type"] == "PT_INTERP"), None)
-    tags = [tag for each in segments if each["p_type"] == "PT_DYNAMIC" for tag in each.iter_tags()]
-    lists = [getattr(tag, name) for name in ("runpath", "rpath") for tag in tags if hasattr(tag, name)]
+    loaders = [segment.get_interp_name() for segment in segments if segment["p_type"] == "PT_INTERP"]
+    tags = []
+    for segment in segments:
+        if segment["p_type"] == "PT_DYNAMIC":
+            tags.extend(segment.iter_tags())
+    search_path = []
+    for kind in ("runpath", "rpath"):
+        for tag in tags:
+            if hasattr(tag, kind):
+                search_path.extend(getattr(tag, kind).split(":"))
+    loaded = [(segment["p_offset"], segment["p_offset"] + segment["p_filesz"]) for segment in segments]
     return Binary(
-        stripped=_strip(elf, data, [(each["p_offset"], each["p_offset"] + each["p_filesz"]) for each in segments]),
+        stripped=_strip(elf, data, loaded),
         machine=(elf["e_machine"], elf.elfclass),
-        loader=loader,
+        loader=loaders[0] if loaders else None,
         needed=tuple(tag.needed for tag in tags if hasattr(tag, "needed")),
-        search_path=tuple(folder for folders in lists for folder in folders.split(":")),
+        search_path=tuple(search_path),
     )
 
 
 def _strip(elf: Any, data: bytes, loaded: list[tuple[int, int]]) -> bytes:
-    """Keep what is loaded where it is, and the section table, which a linker reads. Other sections become null."""
+    """Return the binary with only the byte ranges in `loaded`, and the section table, which a linker reads.
+
+    What is loaded stays where it is. The entries of other sections become null.
+    """
     if not loaded or not elf["e_shnum"] or max(end for _, end in loaded) > len(data):
         return data
-    loaded = [*loaded, (0, elf["e_ehsize"]), (elf["e_phoff"], elf["e_phoff"] + elf["e_phnum"] * elf["e_phentsize"])]
+    file_header = (0, elf["e_ehsize"])
+    segment_table = (elf["e_phoff"], elf["e_phoff"] + elf["e_phnum"] * elf["e_phentsize"])
+    loaded = [*loaded, file_header, segment_table]
     kept = bytearray(max(end for _, end in loaded))
     for start, end in loaded:
         kept[start:end] = data[start:end]
@@ -59,7 +74,8 @@ def _strip(elf: Any, data: bytes, loaded: list[tuple[int, int]]) -> bytes:
         if number == elf["e_shstrndx"]:
             names = data[section.sh_offset : section.sh_offset + section.sh_size]
             section.sh_offset = len(kept)
-            kept += names + bytes(-(len(kept) + len(names)) % 8)
+            kept += names
+            kept += bytes(-len(kept) % 8)  # the table that follows is aligned
             raw = elf.structs.Elf_Shdr.build(section)
         elif not section.sh_flags & SH_FLAGS.SHF_ALLOC:
             raw = bytes(len(raw))

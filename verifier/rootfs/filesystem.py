@@ -11,11 +11,11 @@ _MAX_LINKS = 40  # as in Linux
 
 
 class FileSystem(ABC):
-    """The four abstract methods take paths with no link above their last name."""
+    """A file system that can be read. The four abstract methods take paths with no link above their last name."""
 
     @abstractmethod
     def mode(self, path: str) -> int:
-        """As `lstat` gives it, or 0 if nothing is there."""
+        """Return the mode as `lstat` gives it, or 0 if nothing is there."""
 
     @abstractmethod
     def link_target(self, path: str) -> str: ...
@@ -27,8 +27,10 @@ class FileSystem(ABC):
     def read(self, path: str) -> bytes: ...
 
     def resolve(self, path: str) -> str | None:
-        """The path without links, if it exists. No link leads out: `/` is this file system's own root."""
-        done, waiting, links = "/", path.split("/")[::-1], 0
+        """Return the path without links, if it exists. No link leads out: `/` is this file system's own root."""
+        done = "/"
+        waiting = path.split("/")[::-1]  # the next name is last
+        links = 0
         while waiting:
             step = posixpath.normpath(posixpath.join(done, waiting.pop()))
             mode = self.mode(step)
@@ -36,24 +38,31 @@ class FileSystem(ABC):
                 return None
             if stat.S_ISLNK(mode):
                 target = self.link_target(step)
-                done, links = "/" if target.startswith("/") else done, links + 1
+                links += 1
+                if target.startswith("/"):
+                    done = "/"
                 waiting += target.split("/")[::-1]
             else:
                 done = step
         return done
 
     def find_file(self, *candidates: str) -> str | None:
-        """The real path of the first that is a file."""
-        return next((real for real in map(self.resolve, candidates) if real and stat.S_ISREG(self.mode(real))), None)
+        """Return the real path of the first candidate that is a file."""
+        for candidate in candidates:
+            real = self.resolve(candidate)
+            if real and stat.S_ISREG(self.mode(real)):
+                return real
+        return None
 
     def listing(self, folder: str) -> list[str]:
+        """Return the sorted names in a folder, or none if there is no such folder."""
         real = self.resolve(folder)
         return sorted(self.names(real)) if real and stat.S_ISDIR(self.mode(real)) else []
 
     def walk(
         self, folder: str, skip: Callable[[str], bool], below: str = "", follow: Callable[[str], bool] | None = None
     ) -> Iterator[tuple[str, str]]:
-        """Each file's relative and real path, in a fixed order.
+        """Yield each file's relative and real path, in a fixed order.
 
         Links to files count. One to a folder does if `follow` takes its real path, but not those within that folder.
         """
@@ -64,10 +73,14 @@ class FileSystem(ABC):
                 continue
             if stat.S_ISDIR(self.mode(path)):
                 yield from self.walk(path, skip, f"{below}{name}/", follow)
-            elif real := (path if stat.S_ISREG(self.mode(path)) else self.find_file(path)):
-                yield below + name, real
-            elif follow and (real := self.resolve(path)) and follow(real):
-                yield from self.walk(real, skip, f"{below}{name}/")
+                continue
+            file = path if stat.S_ISREG(self.mode(path)) else self.find_file(path)
+            if file:
+                yield below + name, file
+            elif follow:
+                target = self.resolve(path)
+                if target and follow(target):
+                    yield from self.walk(target, skip, f"{below}{name}/")
 
 
 class HostFiles(FileSystem):
@@ -99,7 +112,7 @@ class HostFiles(FileSystem):
 
 
 def stamp(consulted: Mapping[str, bool]) -> str:
-    """Changes when any of these files appears, goes or is written, or a listed folder gains or loses a name."""
+    """Return a digest that changes when one of these files appears, goes or is written, or a listing changes."""
     digest = hashlib.sha256()
     for path, listed in consulted.items():
         try:

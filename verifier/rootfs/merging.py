@@ -1,4 +1,4 @@
-"""One folder made of several cache entries by hard links, so that a large wheel takes its space once."""
+"""One folder made of several cache entries by hard links, so that a large dependency takes its space once."""
 
 import os
 import shutil
@@ -9,25 +9,38 @@ from exhibit_format.errors import Rejected
 
 
 def merge_folders(parts: Iterable[Path], folder: Path) -> None:
-    """The parts hold only files and folders. Of two files with one path, the first stays."""
+    """Link every file of `parts` into `folder`.
+
+    The parts hold only files and folders. Of two files with one path, the first stays.
+    """
     for part in parts:
         _merge(str(part), str(folder))
 
 
 def _merge(source: str, target: str, shadowed: frozenset[str] = frozenset()) -> None:
-    """`shadowed` are the files that lost in the folder above. Their bytecode must not stand in for the winners'."""
+    """Merge one folder. `shadowed` are the files of the folder above whose path an earlier part had taken.
+
+    Their cached bytecode is left out, since it would stand in for that of the files that stayed.
+    """
     items = list(os.scandir(source))
-    files = [item.name for item in items if not item.is_dir() and item.name.rsplit(".", 2)[0] + ".py" not in shadowed]
-    lost = frozenset(name for name in files if not _link(f"{source}/{name}", f"{target}/{name}"))
+    already_taken = set()
+    for item in items:
+        compiled_from = item.name.rsplit(".", 2)[0] + ".py"
+        if item.is_dir() or compiled_from in shadowed:
+            continue
+        if not _link(item.path, f"{target}/{item.name}"):
+            already_taken.add(item.name)
     for name in (item.name for item in items if item.is_dir()):
-        if os.path.isfile(place := f"{target}/{name}"):
+        place = f"{target}/{name}"
+        if os.path.isfile(place):
             raise _collision(name)
         os.makedirs(place, exist_ok=True)
         os.chmod(place, 0o755)
-        _merge(f"{source}/{name}", place, lost if name == "__pycache__" else frozenset())
+        _merge(f"{source}/{name}", place, frozenset(already_taken) if name == "__pycache__" else frozenset())
 
 
 def _link(source: str, target: str) -> bool:
+    """Link a file unless `target` exists, and return whether that was done."""
     if os.path.isdir(target):
         raise _collision(os.path.basename(target))
     if os.path.lexists(target):

@@ -24,7 +24,7 @@ def name_of(request: str) -> str:
 
 
 def settle(requests: Iterable[str]) -> tuple[str, ...]:
-    """Names and whole paths, in the one order that makes a cache key. Of two with one name, the later counts."""
+    """Return the requests as names and whole paths, sorted for a cache key. Of two with one name, the later counts."""
     by_name = {}
     for request in requests:
         if not is_program_name(name_of(request)) or "\0" in request:
@@ -37,9 +37,12 @@ def settle(requests: Iterable[str]) -> tuple[str, ...]:
 
 
 def find_program(source: FileSystem, request: str) -> str | None:
-    """Its real path."""
+    """Return the real path of a requested program. A bare name finds only one that every user may run."""
     if "/" in request:
         real = source.find_file(request)
         return real if real and source.mode(real) & stat.S_IXUSR else None
-    found = (source.find_file(f"{folder}/{request}") for folder in _SYSTEM_FOLDERS)
-    return next((real for real in found if real and source.mode(real) & _FOR_EVERYONE == _FOR_EVERYONE), None)
+    for folder in _SYSTEM_FOLDERS:
+        real = source.find_file(f"{folder}/{request}")
+        if real and source.mode(real) & _FOR_EVERYONE == _FOR_EVERYONE:
+            return real
+    return None

@@ -15,13 +15,16 @@ _SPARE_BYTES = 16 * MIB
 
 
 def require_space(folder: Path, size: int) -> None:
-    needed, free = size + _SPARE_BYTES, shutil.disk_usage(folder).free
+    """Raise CannotRun unless the disk of `folder` has room for `size` more bytes."""
+    needed = size + _SPARE_BYTES
+    free = shutil.disk_usage(folder).free
     if free < needed:
         raise _no_space(f"the environment needs {needed // MIB:,} MB in {folder.parent}; {free // MIB:,} MB are free")
 
 
 @contextmanager
 def disk_errors(cache: Cache) -> Iterator[None]:
+    """Turn a full disk, or a path that is too long for it, into CannotRun."""
     try:
         yield
     except OSError as error:

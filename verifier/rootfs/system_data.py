@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from verifier.ecosystems.python.install.facts import Facts
-from verifier.ecosystems.python.install.relocation import ZONEINFO
 from verifier.rootfs.builder import RootBuilder
-from verifier.sandbox.base import HOSTNAME, PYTHON_PREFIX, USER, USER_ID, Places
+from verifier.sandbox.base import HOSTNAME, USER, USER_ID, Places
+
+ZONEINFO = "/usr/share/zoneinfo"
 
 # Public tables that a distribution ships. Nothing that describes the author's own machine is copied from /etc.
 _COPIED_TABLES = ("mime.types", "services", "protocols")
@@ -22,10 +22,10 @@ _SERVICES = {
 _PROTOCOLS = {"ip": 0, "icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "ipv6": 41, "ipv6-icmp": 58, "sctp": 132}
 
 
-def add_system_data(root: RootBuilder, facts: Facts) -> None:
+def add_system_data(root: RootBuilder) -> None:
     """Add time zones, the C.UTF-8 locale, terminal descriptions and the files of /etc."""
-    _add_zones_and_locale(root, facts)
-    _add_terminals(root, facts)
+    _add_zones_and_locale(root)
+    _add_terminals(root)
     for name in _COPIED_TABLES:
         real = root.source.find_file(f"/etc/{name}", f"/usr/etc/{name}")
         if real:
@@ -34,28 +34,34 @@ def add_system_data(root: RootBuilder, facts: Facts) -> None:
         root.add_bytes(f"/etc/{name}", "".join(line + "\n" for line in lines).encode())
 
 
-def _add_zones_and_locale(root: RootBuilder, facts: Facts) -> None:
+def _add_zones_and_locale(root: RootBuilder) -> None:
     def copy(place: str, folder: str, skip: Callable[[str], bool] = lambda _: False) -> None:
         for path, real in root.source.walk(folder, skip):
             root.add_bytes(f"{place}/{path}", root.source.read(real))
 
-    for folder in (ZONEINFO, f"{facts.prefix}/share/zoneinfo"):
+    for folder in (ZONEINFO, f"{root.toolchain.relocation.prefix}/share/zoneinfo"):
         # `localtime` would give away the author's zone; the two folders repeat all the others.
         copy(ZONEINFO, folder, lambda path: path in ("localtime", "posix", "right"))
     for name in ("C.utf8", "C.UTF-8"):
         copy("/usr/lib/locale/C.utf8", f"/usr/lib/locale/{name}")
 
 
-def _add_terminals(root: RootBuilder, facts: Facts) -> None:
-    """curses needs these, and without them some builds of readline complain on every import."""
-    # Each build of curses files them either by their first letter or by its code.
-    for entry in (f"terminfo/{folder}/{name}" for name in _TERMINALS for folder in (name[0], f"{ord(name[0]):x}")):
-        if real := root.source.find_file(f"{facts.prefix}/share/{entry}", f"/usr/share/{entry}", f"/lib/{entry}"):
-            for prefix in ("/usr", PYTHON_PREFIX):  # an installation's own curses looks only under its prefix
+def _add_terminals(root: RootBuilder) -> None:
+    """Add terminal descriptions. curses needs them, and without them some builds of readline always complain."""
+    relocation = root.toolchain.relocation
+    for name in _TERMINALS:
+        # Each build of curses files them either by their first letter or by its code.
+        for folder in (name[0], f"{ord(name[0]):x}"):
+            entry = f"terminfo/{folder}/{name}"
+            real = root.source.find_file(f"{relocation.prefix}/share/{entry}", f"/usr/share/{entry}", f"/lib/{entry}")
+            if not real:
+                continue
+            for prefix in ("/usr", relocation.new_prefix):  # an installation's own curses looks only under its prefix
                 root.add_bytes(f"{prefix}/share/{entry}", root.source.read(real))
 
 
 def _etc_files() -> dict[str, list[str]]:
+    """Return the lines of each file of /etc that exf writes itself."""
     return {
         "passwd": [
             "root:x:0:0:root:/root:/bin/sh",

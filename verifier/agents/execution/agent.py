@@ -1,4 +1,4 @@
-"""An agent is a name and a command line. What it may reach is said apart from that."""
+"""An agent is a name and a command line. An `Access` says what it may reach."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ from exhibit_format.errors import UsageError
 
 DEFAULT_SECONDS = 1800
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_LONGEST_WORD = 128 * 1024 - 1  # what Linux passes as one argument
+_MAX_ARGUMENT_BYTES = 128 * 1024 - 1  # what Linux passes as one argument
 
 WORK_FOLDER = "/agent/work"  # where an agent starts, as it sees it
 READ_ONLY_FOLDER = "project"  # below that, where one starts that may not change the tree
@@ -48,17 +48,17 @@ PRESETS = {
 
 @dataclass(frozen=True)
 class Access:
-    """`variables` are names. `paths` are shown read-only; `hidden` ones never are, wherever they lie."""
+    """What an agent may reach, and for how long."""
 
     network: bool = False
-    variables: tuple[str, ...] = ()
-    paths: tuple[Path, ...] = ()
+    variables: tuple[str, ...] = ()  # the names of those to pass on
+    paths: tuple[Path, ...] = ()  # shown read-only
     seconds: int = DEFAULT_SECONDS
-    hidden: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()  # never shown, wherever they lie
 
 
 def parse_agent(text: str) -> Agent:
-    """`NAME=COMMAND`, or the name of a preset."""
+    """Return the agent for `NAME=COMMAND`, or for the name of a preset."""
     if text in PRESETS:
         return PRESETS[text]
     name, _, command = text.partition("=")
@@ -75,8 +75,8 @@ def parse_agent(text: str) -> Agent:
 
 
 def with_brief(argv: tuple[str, ...], brief: str) -> list[str]:
-    """The words are split already, so no brief can add one."""
+    """Return `argv` with the brief in place of `{brief}`. The words are split already, so no brief can add one."""
     words = [word.replace("{brief}", brief) for word in argv]
-    if any("\0" in word or len(word.encode(errors="replace")) > _LONGEST_WORD for word in words):
+    if any("\0" in word or len(word.encode(errors="replace")) > _MAX_ARGUMENT_BYTES for word in words):
         raise UsageError("bad-agent", "the brief does not fit into an argument", "read it from standard input instead")
     return words

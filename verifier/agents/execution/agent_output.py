@@ -16,30 +16,36 @@ _ADDING = threading.Lock()  # agents that run at once share the store of the tre
 
 
 class Transcript:
-    """Both streams as they arrive, and standard output alone. Secrets go before any cut can split one."""
+    """An agent's log, which has both streams as they arrive, and its standard output alone.
+
+    Secrets are removed first, so that shortening the log cannot split one.
+    """
 
     def __init__(self, secrets: Secrets) -> None:
-        self._filters = Filter(secrets), Filter(secrets)
+        self._stdout_filter = Filter(secrets)
+        self._stderr_filter = Filter(secrets)
         self._secrets = secrets
-        self._log, self._stdout = Log(), Log()
+        self._log = Log()
+        self._stdout = Log()
 
     def stdout(self, data: bytes) -> None:
-        self._add_stdout(self._filters[0].feed(data))
+        self._add_stdout(self._stdout_filter.feed(data))
 
     def stderr(self, data: bytes) -> None:
-        self._log.add(self._filters[1].feed(data))
+        self._log.add(self._stderr_filter.feed(data))
 
     def finish(self, host_paths: Iterable[bytes]) -> tuple[bytes, bytes]:
-        """The log and the standard output."""
-        rest = [each.feed(b"", last=True) for each in self._filters]
-        log = self._secrets.remove(self._log.kept() + b"".join(rest))
+        """Return the log, without `host_paths`, and the standard output."""
+        rest_of_stdout = self._stdout_filter.feed(b"", last=True)
+        rest_of_stderr = self._stderr_filter.feed(b"", last=True)
+        log = self._secrets.remove(self._log.kept() + rest_of_stdout + rest_of_stderr)
         for path in sorted(host_paths, key=len, reverse=True):
             log = log.replace(path, b"[host]")
-        return log, self._stdout.kept() + rest[0]
+        return log, self._stdout.kept() + rest_of_stdout
 
     @property
     def held_secret(self) -> bool:
-        return any(each.found for each in self._filters)
+        return self._stdout_filter.found or self._stderr_filter.found
 
     def _add_stdout(self, data: bytes) -> None:
         self._log.add(data)
@@ -47,14 +53,17 @@ class Transcript:
 
 
 def without_secrets(tree: Tree, objects: ObjectStore, secrets: Secrets) -> tuple[Tree, list[str]]:
-    """The tree in `objects`, and the paths whose name or contents held a secret."""
+    """Return a copy of the tree in `objects`, and the paths whose name or contents held a secret."""
     kept: dict[str, Entry] = {}
     renamed: dict[str, Entry] = {}
     redacted = []
     for path, entry in sorted(tree.files.items()):
         clean = paths.to_text(secrets.remove(paths.to_bytes(path)))
         oid, found = _copy_blob(tree.objects, entry.oid, objects, secrets)
-        (kept if clean == path else renamed)[clean] = Entry(entry.mode, oid)
+        if clean == path:
+            kept[path] = Entry(entry.mode, oid)
+        else:
+            renamed[clean] = Entry(entry.mode, oid)
         if found or clean != path:
             redacted.append(clean)
     folders = folders_of(renamed)  # two names can become one
@@ -63,17 +72,23 @@ def without_secrets(tree: Tree, objects: ObjectStore, secrets: Secrets) -> tuple
 
 
 def without_caches(after: Tree, before: Tree) -> Tree:
-    kept = (path for path in after.files if path in before.files or _CACHES.isdisjoint(paths.parent(path).split("/")))
-    return Tree(after.objects, {path: after.files[path] for path in kept})
+    """Return `after` without the files that tools added to their cache folders."""
+    kept = {}
+    for path, entry in after.files.items():
+        in_a_cache = not _CACHES.isdisjoint(paths.parent(path).split("/"))
+        if path in before.files or not in_a_cache:
+            kept[path] = entry
+    return Tree(after.objects, kept)
 
 
 def with_absent_submodules(after: Tree, before: Tree) -> Tree:
-    """They were given as empty folders, and those do not come back."""
+    """Return `after` with the submodules of `before`. They were given as empty folders, which do not come back."""
     absent = {path: entry for path, entry in before.files.items() if entry.mode == GITLINK}
     return Tree(after.objects, lay_over(absent, after.files))
 
 
 def _copy_blob(source: ObjectStore, oid: str, target: ObjectStore, secrets: Secrets) -> tuple[str, bool]:
+    """Copy a blob without secrets. Return its new id, and whether it held one."""
     stream = Filter(secrets)
     with tempfile.SpooledTemporaryFile(CHUNK_BYTES) as file:
         for chunk in source.chunks(oid):

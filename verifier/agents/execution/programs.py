@@ -36,19 +36,24 @@ class Needs:
 
 
 def find_needs(agent: Agent) -> Needs:
+    """Return what the agent's command needs of the host. Raises UsageError if its program is not is_a_file."""
     needs = Needs(list(agent.argv))
-    argv, first = needs.argv, _after_env(agent.argv)
-    name = os.path.basename(argv[first])
-    argv[first] = str(_add_program(needs, argv[first], agent))
-    index = _script_index(argv, first) if _INTERPRETER.fullmatch(name) else None
-    if index and os.path.isfile(path := os.path.expanduser(argv[index])):  # otherwise it may be in the agent's tree
-        needs.scripts.append(Path(os.path.realpath(path)))
-        argv[index] = str(needs.scripts[-1])
+    argv = needs.argv
+    program_index = _program_index(agent.argv)
+    name = os.path.basename(argv[program_index])
+    argv[program_index] = str(_add_program(needs, argv[program_index], agent))
+    script_index = _script_index(argv, program_index) if _INTERPRETER.fullmatch(name) else None
+    if script_index:
+        path = os.path.expanduser(argv[script_index])
+        if os.path.isfile(path):  # otherwise it may be in the agent's tree
+            script = os.path.realpath(path)
+            needs.scripts.append(Path(script))
+            argv[script_index] = script
     return needs
 
 
 def anchored(agent: Agent) -> Agent:
-    """The same agent, for a process with another current folder."""
+    """Return the same agent with absolute paths, for a process with another current folder."""
     needs = find_needs(agent)
     words = zip(agent.argv, needs.argv, strict=True)
     argv = tuple(new if "/" in old or Path(new) in needs.scripts else old for old, new in words)
@@ -56,6 +61,7 @@ def anchored(agent: Agent) -> Agent:
 
 
 def _script_index(argv: list[str], interpreter: int) -> int | None:
+    """Return which word names the interpreter's script, or None if it runs no file."""
     for index in range(interpreter + 1, len(argv)):
         if _INLINE_CODE.fullmatch(argv[index]):
             return None
@@ -64,17 +70,21 @@ def _script_index(argv: list[str], interpreter: int) -> int | None:
     return None
 
 
-def _after_env(argv: tuple[str, ...]) -> int:
-    if os.path.basename(argv[0]) != "env":
-        return 0
-    return next((index for index, word in enumerate(argv) if index and "=" not in word and word[:1] != "-"), 0)
+def _program_index(argv: tuple[str, ...]) -> int:
+    """Return which word names the program, looking past `env` with its options and variables."""
+    if os.path.basename(argv[0]) == "env":
+        for index, word in enumerate(argv[1:], start=1):
+            if "=" not in word and not word.startswith("-"):
+                return index
+    return 0
 
 
 def _add_program(needs: Needs, word: str, agent: Agent, *, follow: bool = True) -> Path:
+    """Add a program to `needs`, and with `follow` also its interpreter. Return the path to start it by."""
     found = shutil.which(os.path.expanduser(word))
     if not found:
-        there = "/" in word and os.path.isfile(word)
-        hint = "make it executable, or put `sh` or `python3` before it" if there else "install it, or give its path"
+        is_a_file = "/" in word and os.path.isfile(word)
+        hint = "make it executable, or put `sh` or `python3` before it" if is_a_file else "install it, or give its path"
         raise UsageError("no-agent", f"the agent {agent.name} needs {word!r}, which is not a program here", hint)
     program = Path(os.path.abspath(found))
     if _PYTHON.fullmatch(program.name):
@@ -85,7 +95,8 @@ def _add_program(needs: Needs, word: str, agent: Agent, *, follow: bool = True) 
     else:
         program = real
         needs.scripts.append(real)
-    if follow and (interpreter := _interpreter_of(real)):
+    interpreter = _interpreter_of(real) if follow else None
+    if interpreter:
         _add_program(needs, interpreter, agent, follow=False)
     return program
 
@@ -121,27 +132,32 @@ def _links_on_the_way(path: Path) -> list[Path]:
 
 
 def _add_python(needs: Needs, program: Path) -> Path:
-    """A shim or a virtual environment is of no use without the installation behind it."""
+    """Add a Python to `needs` with the installation behind it, which a shim or a virtual environment cannot lack."""
     try:
         answer = subprocess.run([program, "-I", "-c", _WHERE_PYTHON_IS], capture_output=True, timeout=_ANSWER_SECONDS)
         executable, *prefixes = map(Path, os.fsdecode(answer.stdout).splitlines())
     except (OSError, ValueError, subprocess.TimeoutExpired):
         raise UsageError("no-agent", f"{program} does not start", "name another Python in the command") from None
-    needs.installed += [*prefixes, *(link.parent for link in _links(executable))]
+    needs.installed += [*prefixes, *(link.parent for link in _link_chain(executable))]
     needs.search_path.append(executable.parent)
     return executable
 
 
-def _links(path: Path) -> list[Path]:
-    """Each step from a link to its file."""
-    return [path, *_links(Path(os.path.normpath(path.parent / path.readlink())))] if path.is_symlink() else [path]
+def _link_chain(path: Path) -> list[Path]:
+    """Return each step from a link to its file."""
+    chain = [path]
+    while path.is_symlink():
+        path = Path(os.path.normpath(path.parent / path.readlink()))
+        chain.append(path)
+    return chain
 
 
 def _interpreter_of(script: Path) -> str | None:
+    """Return the program that a script's `#!` line names."""
     try:
         with script.open("rb") as file:
             line = file.readline(512)
     except OSError:
         return None
     words = tuple(os.fsdecode(line[2:]).split()) if line.startswith(b"#!") else ()
-    return words[_after_env(words)] if words else None
+    return words[_program_index(words)] if words else None

@@ -14,7 +14,7 @@ from verifier.ecosystems.python.install.capture import capture_runtime, write_ca
 from verifier.ecosystems.python.install.facts import inspect
 from verifier.ecosystems.python.install.interpreters import choose_interpreter
 from verifier.ecosystems.python.install.layers import prepare_system
-from verifier.ecosystems.python.install.relocation import Relocation
+from verifier.ecosystems.python.install.relocation import PythonRelocation
 from verifier.rootfs.elf import read_binary
 from verifier.rootfs.filesystem import HostFiles
 from verifier.sandbox.base import HOSTNAME, USER
@@ -125,7 +125,7 @@ def test_capturing_again_gives_the_same_bytes(runtime, tmp_path):
 
 def test_a_binary_keeps_its_length_and_the_strings_that_share_the_prefix_end(facts):
     prefix = "/home/alice/.pyenv/versions/3.11.7"
-    relocation = Relocation(msgspec.structs.replace(facts, prefix=prefix, built_prefix=prefix))
+    relocation = PythonRelocation(msgspec.structs.replace(facts, prefix=prefix, built_prefix=prefix))
     before = f"\0{prefix}\0{prefix}/lib\0-I/home/alice/src\0/proc/1/root/etc\0".encode()
     after = relocation.binary(before)
     _, whole, library, _, other, _ = after.split(b"\0")
@@ -134,7 +134,7 @@ def test_a_binary_keeps_its_length_and_the_strings_that_share_the_prefix_end(fac
 
 
 def test_only_pythons_own_part_of_a_shared_prefix_moves(facts):
-    relocation = Relocation(msgspec.structs.replace(facts, prefix="/usr", built_prefix="/usr"))
+    relocation = PythonRelocation(msgspec.structs.replace(facts, prefix="/usr", built_prefix="/usr"))
     settings = b"'prefix': '/usr', 'I': '/usr/include/python3.11', 'X': '/usr/bin/install', 'TZPATH': '/a:'\n '/b',"
     assert relocation.settings(settings) == (
         b"'prefix': '/opt/python', 'I': '/opt/python/include/python3.11', 'X': '/usr/bin/install', "

@@ -10,10 +10,9 @@ from exhibit_format.git.packs import read_pack
 from exhibit_format.git.trees import EXECUTABLE, SYMLINK, Tree, read_tree
 from tests.helpers.repos import write_files
 from verifier.ecosystems.python.install.capture import capture_runtime
+from verifier.ecosystems.python.install.contents import new_root
 from verifier.ecosystems.python.install.facts import inspect
 from verifier.ecosystems.python.install.interpreters import choose_interpreter
-from verifier.ecosystems.python.install.relocation import Relocation
-from verifier.rootfs.builder import RootBuilder
 from verifier.rootfs.filesystem import HostFiles
 from verifier.rootfs.program_names import settle
 from verifier.rootfs.programs import add_programs
@@ -28,8 +27,8 @@ def facts():
 @pytest.fixture
 def carry(facts):
     def carry(*requests):
-        root = RootBuilder(HostFiles(), facts, Relocation(facts))
-        add_programs(root, settle(map(str, requests)), facts.multiarch)
+        root = new_root(HostFiles(), facts)
+        add_programs(root, settle(map(str, requests)))
         return Tree(root.objects, root.files)
 
     return carry

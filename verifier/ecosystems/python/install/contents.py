@@ -9,8 +9,8 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, write_tree
 from verifier.ecosystems.python.install.facts import Facts
-from verifier.ecosystems.python.install.relocation import Relocation
-from verifier.rootfs.builder import RootBuilder
+from verifier.ecosystems.python.install.relocation import PythonRelocation
+from verifier.rootfs.builder import NotDynamicallyLinked, RootBuilder, Toolchain
 from verifier.rootfs.filesystem import FileSystem
 from verifier.rootfs.programs import add_programs
 from verifier.rootfs.system_data import add_system_data
@@ -41,24 +41,34 @@ _LIBRARY_TAGS = {"x86_64": "libc6,x86-64", "ppc64": "libc6,64bit", "s390x": "lib
 
 def assemble(source: FileSystem, facts: Facts, programs: Sequence[str] = ()) -> tuple[ObjectStore, str, str]:
     """The objects, the id of their tree and the interpreter's path in it."""
-    relocation = Relocation(facts)
-    root = RootBuilder(source, facts, relocation)
+    relocation = PythonRelocation(facts)
+    root = new_root(source, facts)
     python = _add_interpreter(root, facts)
     _add_standard_library(root, facts, relocation)
     _add_headers(root, facts, relocation)
     for name in _LIBRARIES.split():
         root.add_library(name)
     _add_system_programs(root)
-    add_programs(root, programs, facts.multiarch)
+    add_programs(root, programs)
     root.link_libraries()
     _add_ldconfig(root, facts)
-    add_system_data(root, facts)
+    add_system_data(root)
     return root.objects, write_tree(root.objects, root.files), python.lstrip("/")
+
+
+def new_root(source: FileSystem, facts: Facts) -> RootBuilder:
+    """Return an empty root for the interpreter that `facts` describes."""
+    toolchain = Toolchain(facts.executable, PythonRelocation(facts), facts.libc, facts.multiarch, ("libpython",))
+    try:
+        return RootBuilder(source, toolchain)
+    except NotDynamicallyLinked:
+        message = f"{facts.executable} is not a dynamically linked Linux program"
+        raise CannotRun("bad-python", message, "name another interpreter with --python") from None
 
 
 def _add_interpreter(root: RootBuilder, facts: Facts) -> str:
     python = f"{PYTHON_PREFIX}/bin/{posixpath.basename(facts.stdlib)}"
-    if not root.add_program(python, facts.executable, of_python=True):
+    if not root.add_program(python, facts.executable, of_toolchain=True):
         message = f"{facts.executable} loads a library that is in none of the usual places"
         raise CannotRun("bad-python", message, "use a Python that starts without LD_LIBRARY_PATH")
     for alias in ("python", "python3"):
@@ -66,11 +76,11 @@ def _add_interpreter(root: RootBuilder, facts: Facts) -> str:
     return python
 
 
-def _add_standard_library(root: RootBuilder, facts: Facts, relocation: Relocation) -> None:
+def _add_standard_library(root: RootBuilder, facts: Facts, relocation: PythonRelocation) -> None:
     stdlib = f"{PYTHON_PREFIX}/{facts.stdlib}"
     for path, real in root.source.walk(f"{facts.prefix}/{facts.stdlib}", lambda path: bool(_LEFT_OUT.fullmatch(path))):
         if path.endswith(".so"):
-            root.add_program(f"{stdlib}/{path}", real, of_python=True)
+            root.add_program(f"{stdlib}/{path}", real, of_toolchain=True)
         else:
             rewrite = relocation.settings if _SETTINGS.fullmatch(path) else relocation.script
             root.add_bytes(f"{stdlib}/{path}", rewrite(root.source.read(real)))
@@ -78,7 +88,7 @@ def _add_standard_library(root: RootBuilder, facts: Facts, relocation: Relocatio
     root.add_bytes(f"{stdlib}/lib-dynload/.keep", b"")
 
 
-def _add_headers(root: RootBuilder, facts: Facts, relocation: Relocation) -> None:
+def _add_headers(root: RootBuilder, facts: Facts, relocation: PythonRelocation) -> None:
     # Debian's pyconfig.h only points to the one for the architecture, so that one goes in first.
     by_architecture = f"include/{facts.multiarch}/{posixpath.basename(facts.include)}"
     for folder in (by_architecture, facts.include):
