@@ -272,7 +272,7 @@ def test_a_wheel_with_an_unsafe_path_fails_the_build(build):
 
 
 def test_a_build_that_hangs_is_stopped(build, monkeypatch):
-    monkeypatch.setattr("verifier.ecosystems.python.wheels.hooks._SECONDS", 1)
+    monkeypatch.setattr("verifier.ecosystems.python.wheels.hooks._MAX_SECONDS", 1)
     with pytest.raises(CannotRun) as failure:
         build(in_tree_backend("import time; time.sleep(600)"))
     assert failure.value.reason == "build-timeout"

@@ -1,4 +1,4 @@
-"""Bytecode that the verifier makes itself, since shipped bytecode need not match the source beside it.
+"""Compile bytecode on the verifier's machine, since shipped bytecode need not match the source beside it.
 
 Only the runtime's own interpreter can compile for it, so that happens in the sandbox. Sources go in as data and are
 never run. The answers carry no names: each is stored beside the source that was sent in its turn.
@@ -6,9 +6,11 @@ never run. The answers carry no names: each is stored beside the source that was
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git import paths
@@ -21,51 +23,59 @@ from verifier.support.files import FolderWriter
 SITE_PACKAGES = "site-packages"
 
 _MAX_SOURCE_BYTES = 4 * MIB  # a larger module is compiled when it is imported
-_SOURCE_BYTES_PER_BOX = 512 * KIB  # less is not worth starting another box
+_SOURCE_BYTES_PER_WORKER = 512 * KIB  # less is not worth starting another sandbox
 _MAX_WORKERS = 6
-_SECONDS = 900
-_HEADER_BYTES = 8
+_MAX_SECONDS = 900
+_HEADER_BYTES = 8  # each source and each answer starts with its length
 
 
 def is_bytecode(path: str) -> bool:
-    """Letter case is ignored, as the file system may ignore it."""
+    """Return whether a path is bytecode or lies in `__pycache__`. Case is ignored, as a file system may do."""
     return bool(re.search(r"(^|/)__pycache__(/|$)|\.py[co]$", path, re.IGNORECASE))
 
 
 def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, system: System, sandbox: Sandbox) -> None:
-    """`sources` are regular files below `folder`, with no link above them. `system` supplies the interpreter."""
-    sizes = {path: size for path in sources if (size := os.lstat(_place(folder, path)).st_size) <= _MAX_SOURCE_BYTES}
-    ordered, writer = sorted(sizes, key=lambda path: (-sizes[path], path)), FolderWriter(folder)
+    """Write bytecode beside each source, compiled by the interpreter of `system`.
+
+    `sources` are regular files below `folder`, with no link above them.
+    """
+    all_sizes = {path: os.lstat(_place(folder, path)).st_size for path in sources}
+    sizes = {path: size for path, size in all_sizes.items() if size <= _MAX_SOURCE_BYTES}
+    if not sizes:
+        return
+    largest_first = sorted(sizes, key=lambda path: (-sizes[path], path))
     tag = "cpython-" + minor_version.replace(".", "")
-    for path in ordered:  # ahead of the threads, which would race to make them
+    writer = FolderWriter(folder)
+    for path in largest_first:  # ahead of the threads, which would race to make them
         writer.folder(paths.join(paths.parent(path), "__pycache__"))
-    boxes = min(available_cores(), _MAX_WORKERS, 1 + sum(sizes.values()) // _SOURCE_BYTES_PER_BOX)
+    workers = min(available_cores(), _MAX_WORKERS, 1 + sum(sizes.values()) // _SOURCE_BYTES_PER_WORKER)
 
-    def compile_share(number: int) -> None:
-        share = ordered[number::boxes]
-        answers = _Answers(writer, [(_cached(path, tag), _size_cap(sizes[path])) for path in share])
-        with sandbox.open(system) as box:
-            argv = [*box.program_argv(system.main_program.path), *guest_arguments("compile_bytecode.py")]
-            ended = box.run(argv, _requests(folder, share), answers.feed, min(_SECONDS, sandbox.ceilings.seconds))
-        if ended.status or ended.stopped or answers.awaited:
-            last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise _broken(
-                f"it reached the {ended.stopped} ceiling" if ended.stopped else last_words or "it ended early"
-            )
+    def compile_share(worker: int) -> None:
+        share = largest_first[worker::workers]
+        expected = [_Expected(_bytecode_path(path, tag), _max_bytecode_bytes(sizes[path])) for path in share]
+        _run_compiler(_requests(folder, share), _Answers(writer, expected), system, sandbox)
 
-    run_all([partial(compile_share, share) for share in range(boxes if ordered else 0)], sandbox)
+    run_all([partial(compile_share, worker) for worker in range(workers)], sandbox)
 
 
 def read_source(folder: Path, path: str) -> bytes:
+    """Return a module's source, cut off at the size above which it is not compiled ahead."""
     with open(_place(folder, path), "rb") as file:
         return file.read(_MAX_SOURCE_BYTES)
+
+
+class _Expected(NamedTuple):
+    """Where one answer is to be stored, and how long it may be."""
+
+    path: str
+    max_bytes: int
 
 
 class _Answers:
     """Writes each answer as it completes. One that was not asked for, or is too long, ends the run."""
 
-    def __init__(self, writer: FolderWriter, awaited: Sequence[tuple[str, int]]) -> None:
-        self.awaited = list(reversed(awaited))
+    def __init__(self, writer: FolderWriter, expected: Sequence[_Expected]) -> None:
+        self.expected = deque(expected)
         self._writer = writer
         self._buffer = bytearray()
 
@@ -73,14 +83,27 @@ class _Answers:
         self._buffer += data
         while len(self._buffer) >= _HEADER_BYTES:
             size = int.from_bytes(self._buffer[:_HEADER_BYTES], "big")
-            if not self.awaited or size > self.awaited[-1][1]:
-                raise _broken("it answered with something other than bytecode")
-            if len(self._buffer) < _HEADER_BYTES + size:
+            if not self.expected or size > self.expected[0].max_bytes:
+                raise _runtime_failed("it answered with something other than bytecode")
+            end = _HEADER_BYTES + size
+            if len(self._buffer) < end:
                 return
-            path, _ = self.awaited.pop()
-            if size:
-                self._writer.file(path, [bytes(self._buffer[_HEADER_BYTES : _HEADER_BYTES + size])])
-            del self._buffer[: _HEADER_BYTES + size]
+            path = self.expected.popleft().path
+            if size:  # an empty answer means that the source could not be compiled
+                self._writer.file(path, [bytes(self._buffer[_HEADER_BYTES:end])])
+            del self._buffer[:end]
+
+
+def _run_compiler(requests: Iterator[bytes], answers: _Answers, system: System, sandbox: Sandbox) -> None:
+    """Run the guest script that compiles, and raise CannotRun unless it answers every request."""
+    with sandbox.open(system) as instance:
+        argv = [*instance.program_argv(system.main_program.path), *guest_arguments("compile_bytecode.py")]
+        ended = instance.run(argv, requests, answers.feed, min(_MAX_SECONDS, sandbox.ceilings.seconds))
+    if ended.stopped:
+        raise _runtime_failed(f"it reached the {ended.stopped} ceiling")
+    if ended.status or answers.expected:
+        last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise _runtime_failed(last_line or "it ended early")
 
 
 def _requests(folder: Path, sources: Sequence[str]) -> Iterator[bytes]:
@@ -89,12 +112,12 @@ def _requests(folder: Path, sources: Sequence[str]) -> Iterator[bytes]:
         yield len(source).to_bytes(_HEADER_BYTES, "big") + source
 
 
-def _size_cap(source_bytes: int) -> int:
-    """The guest script leaves out bytecode that is longer than this."""
+def _max_bytecode_bytes(source_bytes: int) -> int:
+    """Return the size above which the guest script leaves a module's bytecode out."""
     return 4 * KIB + 8 * source_bytes
 
 
-def _cached(source: str, tag: str) -> str:
+def _bytecode_path(source: str, tag: str) -> str:
     return paths.join(paths.parent(source), "__pycache__", f"{paths.name(source).removesuffix('.py')}.{tag}.pyc")
 
 
@@ -102,5 +125,5 @@ def _place(folder: Path, path: str) -> bytes:
     return os.path.join(os.fsencode(folder), paths.to_bytes(path))
 
 
-def _broken(problem: str) -> CannotRun:
+def _runtime_failed(problem: str) -> CannotRun:
     return CannotRun("runtime-failed", f"the runtime's Python does not work here: {problem}", "run `exf doctor`")

@@ -1,4 +1,4 @@
-"""An interpreter as a root file system that needs nothing from the machine it runs on."""
+"""Capture an interpreter as a runtime: a root file system that needs nothing from the machine it runs on."""
 
 import json
 import os
@@ -26,6 +26,8 @@ _PACK, _DESCRIPTION, _INPUTS = "runtime.pack.zst", "runtime.json", "inputs.json"
 
 @dataclass(frozen=True)
 class CapturedRuntime:
+    """A runtime as a statement describes it, and the blob in the cache that holds its files."""
+
     runtime: Runtime
     blob: BlobFile
     libc: str  # such as "glibc-2.36" or "musl-1.2"
@@ -34,7 +36,10 @@ class CapturedRuntime:
 def capture_runtime(
     interpreter: Interpreter, cache: Cache, progress: Progress, programs: Sequence[str] = ()
 ) -> CapturedRuntime:
-    """Each of `programs` is a name or a path."""
+    """Return the runtime of an interpreter on this machine, with `programs`, each a name or a path, added to it.
+
+    It is captured again only when one of the files that it was made from has changed.
+    """
     programs = settle(programs)
 
     def make(folder: Path) -> None:
@@ -53,13 +58,15 @@ def capture_runtime(
     while True:
         with disk_errors(cache):
             folder = cache.entry("runtimes", key, make)
-        consulted, then = json.loads((folder / _INPUTS).read_text())
-        if (now := stamp(consulted)) == then:
+        consulted, stamp_at_capture = json.loads((folder / _INPUTS).read_text())
+        current_stamp = stamp(consulted)
+        if current_stamp == stamp_at_capture:
             return read_capture(folder)
-        key = cache_key(key, now)
+        key = cache_key(key, current_stamp)
 
 
 def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequence[str] = ()) -> None:
+    """Write the pack and the description of a runtime into `folder`, from the files of `source`."""
     if not facts.platform.startswith("linux-"):
         message = f"exhibits run on Linux, and this Python is for {facts.platform}"
         raise CannotRun("wrong-platform", message, "take the runtime from a local Docker image with --image NAME")
@@ -79,5 +86,6 @@ def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequ
 
 
 def read_capture(folder: Path) -> CapturedRuntime:
+    """Return the runtime that `write_capture` left in `folder`."""
     runtime, blob, libc = msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=tuple[Runtime, Blob, str])
     return CapturedRuntime(runtime, BlobFile(blob, folder / _PACK), libc)

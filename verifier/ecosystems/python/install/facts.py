@@ -13,7 +13,10 @@ ANSWER_SECONDS = 60
 
 
 class Facts(msgspec.Struct, frozen=True):
-    """`stdlib` and `include` are relative to `prefix`. `built_prefix` is where the build expected to be installed."""
+    """An interpreter's version, platform and folders.
+
+    `stdlib` and `include` are relative to `prefix`. `built_prefix` is where the build expected to be installed.
+    """
 
     implementation: str
     version: PythonVersion
@@ -28,12 +31,13 @@ class Facts(msgspec.Struct, frozen=True):
 
 
 def guest_arguments(script: str) -> list[str]:
-    """What to give an interpreter so that it runs a guest script, needing no file and heeding no setting."""
+    """Return the arguments with which an interpreter runs a guest script, using no file and no user's setting."""
     text = (Path(__file__).parents[1] / "guest" / script).read_text(encoding="utf-8")
     return ["-I", "-S", "-B", "-W", "ignore", "-c", text]
 
 
 def inspect(program: Path) -> Facts:
+    """Run an interpreter of this machine, and return what it says. Raise CannotRun if exf cannot use it."""
     argv = [str(program), *guest_arguments("inspect_python.py")]
     try:
         answer = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=ANSWER_SECONDS).stdout
@@ -43,6 +47,7 @@ def inspect(program: Path) -> Facts:
 
 
 def parse_facts(answer: bytes, program: str) -> Facts:
+    """Return the facts in the output of `inspect_python.py`. `program` names the interpreter in errors."""
     hint = f"name a CPython 3.{OLDEST_MINOR} or later with --python"
     try:
         facts = msgspec.json.decode(answer, type=Facts)

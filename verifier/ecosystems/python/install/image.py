@@ -1,4 +1,4 @@
-"""A runtime taken from a local Docker image. Only the engine runs the image's programs, so any host will do."""
+"""Capture a runtime from a local Docker image. Only the engine runs the image's programs, so any host will do."""
 
 import posixpath
 import re
@@ -34,7 +34,10 @@ _CONTAINER_SECONDS = 3600
 def capture_image(
     name: str, python: str | None, cache: Cache, progress: Progress, programs: Sequence[str] = ()
 ) -> CapturedRuntime:
-    """`python` is a version, a command or a path in the image. The default is the `python3` on its PATH."""
+    """Return the runtime of a Python in the image `name`.
+
+    `python` is a version, a command or a path in the image. The default is the `python3` on its PATH.
+    """
     programs = settle(programs)
     with connect() as api, disk_errors(cache):
         image = _describe(api, name)
@@ -64,8 +67,14 @@ class ArchiveFiles(FileSystem):
         member = self._member(path)
         if member is None:
             return stat.S_IFDIR if path in self._folders else 0
-        kinds = {stat.S_IFDIR: member.isdir(), stat.S_IFLNK: member.issym(), stat.S_IFREG: member.isreg()}
-        return next((kind | stat.S_IMODE(member.mode) for kind, matches in kinds.items() if matches), 0)
+        permissions = stat.S_IMODE(member.mode)
+        if member.isdir():
+            return stat.S_IFDIR | permissions
+        if member.issym():
+            return stat.S_IFLNK | permissions
+        if member.isreg():
+            return stat.S_IFREG | permissions
+        return 0
 
     def link_target(self, path: str) -> str:
         member = self._member(path)
@@ -80,8 +89,11 @@ class ArchiveFiles(FileSystem):
         return file.read() if file else b""
 
     def _member(self, path: str) -> tarfile.TarInfo | None:
+        """Return the member at a path, or for a hard link the member that it shares its content with."""
         member = self._members.get(path)
-        return self._members.get(_absolute(member.linkname)) if member and member.islnk() else member
+        if member and member.islnk():
+            return self._members.get(_absolute(member.linkname))
+        return member
 
 
 def _absolute(name: str) -> str:
@@ -90,14 +102,16 @@ def _absolute(name: str) -> str:
 
 def _describe(api: "APIClient", name: str) -> dict[str, Any]:
     with engine_errors("describe the image"):
-        if image := inspect_image(api, name):
-            return image
+        image = inspect_image(api, name)
+    if image:
+        return image
     hint = "exf pulls nothing: fetch it first with `docker pull`"
     raise UsageError("no-such-image", f"the Docker engine has no image named {name!r}", hint)
 
 
 @contextmanager
 def _exported(api: "APIClient", image: str, folder: Path) -> Iterator[ArchiveFiles]:
+    """Give the image's files, from a temporary tar file in `folder`."""
     with tempfile.TemporaryFile(dir=folder) as file:
         with engine_errors("export the image"), _container(api, image, ["never-started"]) as container:
             file.writelines(api.export(container))
@@ -107,6 +121,7 @@ def _exported(api: "APIClient", image: str, folder: Path) -> Iterator[ArchiveFil
 
 
 def _find_python(api: "APIClient", image: dict[str, Any], source: FileSystem, request: str | None, name: str) -> Facts:
+    """Return the facts of the first interpreter in the image that meets the request."""
     version = requested_version(request or "")
     seen = []
     for program in _candidates(image, source, request, version):
@@ -120,17 +135,35 @@ def _find_python(api: "APIClient", image: dict[str, Any], source: FileSystem, re
 
 
 def _candidates(image: dict[str, Any], source: FileSystem, request: str | None, version: str | None) -> list[str]:
-    variables = dict(item.partition("=")[::2] for item in (image.get("Config") or {}).get("Env") or ())
-    folders = [folder for folder in f"{variables.get('PATH', '')}:{PATH}".split(":") if folder.startswith("/")]
-    command = "python" + re.sub(r"^(\d+\.\d+).*", r"\1", version) if version else request or "python3"
-    programs: dict[str, str] = {}
-    for program in (posixpath.join(folder, command) for folder in folders):
-        if real := source.find_file(program, f"{program}/bin/python3"):
+    """Return the paths of the programs in the image that the request could mean, in the order of its PATH."""
+    if version:
+        major_and_minor = re.sub(r"^(\d+\.\d+).*", r"\1", version)
+        command = f"python{major_and_minor}"
+    else:
+        command = request or "python3"
+    programs: dict[str, str] = {}  # by real path, so that each is tried once
+    for folder in _path_folders(image):
+        program = posixpath.join(folder, command)
+        # The request may also name the folder of an installation.
+        real = source.find_file(program, f"{program}/bin/python3")
+        if real:
             programs.setdefault(real, program if source.find_file(program) else real)
     return list(programs.values())
 
 
+def _path_folders(image: dict[str, Any]) -> list[str]:
+    """Return the absolute folders on the image's PATH, and then the usual ones."""
+    config = image.get("Config") or {}
+    own_path = ""
+    for variable in config.get("Env") or ():
+        name, _, value = variable.partition("=")
+        if name == "PATH":
+            own_path = value
+    return [folder for folder in f"{own_path}:{PATH}".split(":") if folder.startswith("/")]
+
+
 def _ask(api: "APIClient", image: str, program: str) -> bytes:
+    """Run a program of the image on `inspect_python.py`, and return its output."""
     argv = [program, *guest_arguments("inspect_python.py")]
     with engine_errors(f"run {program}"), _container(api, image, argv) as container:
         api.start(container)
@@ -140,7 +173,10 @@ def _ask(api: "APIClient", image: str, program: str) -> bytes:
 
 @contextmanager
 def _container(api: "APIClient", image: str, argv: list[str]) -> Iterator[str]:
-    """It runs as the image's own user, who alone may be able to reach the interpreter."""
+    """Give the id of a new, confined container, and remove it afterwards.
+
+    It runs as the image's own user, who alone may be able to reach the interpreter.
+    """
     config = {
         "Image": image,
         "Entrypoint": argv,

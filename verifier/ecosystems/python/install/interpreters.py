@@ -23,7 +23,7 @@ _CONDA_FOLDERS = ("miniconda3", "miniconda", "anaconda3", "miniforge3", "mambafo
 
 @dataclass(frozen=True)
 class Interpreter:
-    """`path` is the real program: no link, no shim and no virtual environment's copy."""
+    """An installed CPython. `path` is the real program: no link, no shim and no virtual environment's copy."""
 
     path: Path
     version: str
@@ -35,7 +35,7 @@ class Interpreter:
 
 
 def list_interpreters() -> list[Interpreter]:
-    """Newest first."""
+    """Return the CPythons on this machine that exf can use, newest first."""
     found: dict[Path, Interpreter | None] = {}
     for origin, folder in _program_folders():
         for program in _programs_in(folder):
@@ -47,42 +47,52 @@ def list_interpreters() -> list[Interpreter]:
 def choose_interpreter(
     request: str | None, *, pinned: str | None = None, requires: str | None = None, date: datetime | None = None
 ) -> Interpreter:
-    """`request` is `--python`, `pinned` the text of `.python-version`, and `date` the fix's."""
+    """Return the interpreter that the user asked for, or else the one that best suits the project.
+
+    `request` is `--python`, `pinned` the text of `.python-version`, `requires` the project's requires-python, and
+    `date` the date of the fix.
+    """
     if request:
         return _requested(request)
     installed = list_interpreters()
     allowed = _allowed(installed, requires)
     if not allowed:
-        raise _missing(
-            f"that meets requires-python {requires}" if requires else f"3.{OLDEST_MINOR} or later", installed
-        )
-    return _pinned(allowed, pinned or "") or _of_its_time(allowed, date)
+        wanted = f"that meets requires-python {requires}" if requires else f"3.{OLDEST_MINOR} or later"
+        raise _missing(wanted, installed)
+    return _pinned(allowed, pinned or "") or _released_before(allowed, date)
 
 
 def installed_minors(requires: str | None) -> list[int]:
+    """Return the minor versions that are installed and meet requires-python, oldest first."""
     return sorted({each.release.minor for each in _allowed(list_interpreters(), requires)})
 
 
 def requested_version(request: str) -> str | None:
-    """None if the request names a program, as `python3` does."""
+    """Return the version that a request names, or None if it names a program, as `python3` does."""
     found = _VERSION_REQUEST.fullmatch(request)
     return found[1] if found and request != "python3" else None
 
 
 def is_release_of(full_version: str, version: str) -> bool:
+    """Return whether `version` is the start of `full_version`: 3.1 is that of 3.1.4, but not of 3.12."""
     return bool(re.match(re.escape(version) + "(?![0-9])", full_version))
 
 
 def _requested(request: str) -> Interpreter:
-    if version := requested_version(request):
+    """Return the interpreter that `--python` names, by a version, a command, a path or an installation's folder."""
+    version = requested_version(request)
+    if version:
         installed = list_interpreters()
-        if matching := _matching(installed, version):
+        matching = _matching(installed, version)
+        if matching:
             return _preferred(matching)
         if Version(version) < Version(f"3.{OLDEST_MINOR}") and version != "3":
             raise _missing(f"{version} that exf can use: the oldest is 3.{OLDEST_MINOR}", installed)
         raise _missing(version, installed, version)
-    path = Path(os.path.expanduser(request))
-    program = shutil.which(path.absolute() / "bin/python3" if os.path.isdir(path) else os.path.expanduser(request))
+    command = os.path.expanduser(request)
+    if os.path.isdir(command):
+        command = str(Path(command).absolute() / "bin/python3")
+    program = shutil.which(command)
     if program is None:
         raise _missing(f"at {request}", list_interpreters())
     facts = inspect(Path(program).absolute())
@@ -90,6 +100,7 @@ def _requested(request: str) -> Interpreter:
 
 
 def _allowed(installed: list[Interpreter], requires: str | None) -> list[Interpreter]:
+    """Return the interpreters that meet requires-python."""
     try:
         wanted = SpecifierSet(requires or "")
     except InvalidSpecifier:
@@ -98,24 +109,34 @@ def _allowed(installed: list[Interpreter], requires: str | None) -> list[Interpr
 
 
 def _pinned(allowed: list[Interpreter], text: str) -> Interpreter | None:
-    """The first version listed that is installed, or failing that another patch release of one."""
+    """Return the first version in `.python-version` that is installed, or else another patch release of one."""
     words = re.sub(r"#.*", "", text).split()
-    versions = [found[1] for word in words if (found := _VERSION_REQUEST.match(word))]
-    for version in versions + [".".join(version.split(".")[:2]) for version in versions]:
-        if matching := _matching(allowed, version):
+    versions = [found[1] for found in map(_VERSION_REQUEST.match, words) if found]
+    minor_versions = [".".join(version.split(".")[:2]) for version in versions]
+    for version in versions + minor_versions:
+        matching = _matching(allowed, version)
+        if matching:
             return _preferred(matching)
     return None
 
 
-def _of_its_time(allowed: list[Interpreter], date: datetime | None) -> Interpreter:
-    """The wheels of the fix's day were not built for Pythons that came after it."""
+def _released_before(allowed: list[Interpreter], date: datetime | None) -> Interpreter:
+    """Return the preferred interpreter among those that existed at `date`, or else among the oldest.
+
+    The wheels of the fix's day were not built for Pythons that came after it.
+    """
+    if date is None:
+        return _preferred(allowed)
     # Since 3.8 in 2019, each minor version has come out in October of the next year (PEP 602).
-    timely = [each for each in allowed if date is None or (2011 + each.release.minor, 10) < (date.year, date.month)]
-    return _preferred(timely or [each for each in allowed if each.release.minor == allowed[-1].release.minor])
+    existing = [each for each in allowed if (2011 + each.release.minor, 10) < (date.year, date.month)]
+    if existing:
+        return _preferred(existing)
+    oldest_minor = allowed[-1].release.minor
+    return _preferred([each for each in allowed if each.release.minor == oldest_minor])
 
 
 def _preferred(candidates: list[Interpreter]) -> Interpreter:
-    """The one that exf runs on is known to work. Otherwise the newest final release."""
+    """Return the interpreter that exf runs on, which is known to work, or else the newest final release."""
     own = _own_program()
     return max(candidates, key=lambda each: (each.path == own, not each.release.is_prerelease, each.release))
 
@@ -138,6 +159,7 @@ def _own_program() -> Path:
 
 
 def _program_folders() -> Iterator[tuple[str, Path]]:
+    """Yield each folder in which to look for interpreters, after the name of what installed it."""
     home = Path(os.path.expanduser("~"))
     data = _folder_named_by("XDG_DATA_HOME", home / ".local/share")
     managed = {
@@ -154,11 +176,18 @@ def _program_folders() -> Iterator[tuple[str, Path]]:
 
 
 def _conda_prefixes(home: Path, data: Path) -> list[Path]:
-    roots = [place / name for place in (home, Path("/opt")) for name in _CONDA_FOLDERS] + [data / "mamba"]
-    roots += [Path(value) for name in ("CONDA_PREFIX", "MAMBA_ROOT_PREFIX") if (value := os.environ.get(name))]
+    """Return the usual folders of conda and its like, and the environments in them."""
+    roots = [home / name for name in _CONDA_FOLDERS]
+    roots += [Path("/opt", name) for name in _CONDA_FOLDERS]
+    roots.append(data / "mamba")
+    roots += [Path(os.environ.get(name, "")) for name in ("CONDA_PREFIX", "MAMBA_ROOT_PREFIX")]
     with suppress(OSError):
         roots += [Path(os.fsdecode(line)) for line in (home / ".conda/environments.txt").read_bytes().splitlines()]
-    return [prefix for root in roots if root.is_absolute() for prefix in (root, *_children(root / "envs"))]
+    prefixes = []
+    for root in roots:
+        if root.is_absolute():
+            prefixes += [root, *_children(root / "envs")]
+    return prefixes
 
 
 def _tool_cache_prefixes() -> list[Path]:
@@ -166,7 +195,10 @@ def _tool_cache_prefixes() -> list[Path]:
     tool_cache = Path(os.environ.get("RUNNER_TOOL_CACHE", ""))
     if not tool_cache.is_absolute():
         return []
-    return [prefix for version in _children(tool_cache / "Python") for prefix in _children(version)]
+    prefixes = []
+    for version in _children(tool_cache / "Python"):
+        prefixes += _children(version)
+    return prefixes
 
 
 def _folder_named_by(variable: str, default: Path) -> Path:
@@ -182,18 +214,21 @@ def _children(folder: Path, start: str = "") -> list[Path]:
 
 def _programs_in(folder: Path) -> Iterator[Path]:
     for path in _children(folder, "python3."):
-        if (name := _PROGRAM.fullmatch(path.name)) and int(name[1]) >= OLDEST_MINOR and os.access(path, os.X_OK):
+        name = _PROGRAM.fullmatch(path.name)
+        if name and int(name[1]) >= OLDEST_MINOR and os.access(path, os.X_OK):
             yield Path(os.path.realpath(path))
 
 
 def _describe(program: Path, origin: str) -> Interpreter | None:
-    """Shims, copies in virtual environments and other implementations have no such standard library beside them."""
+    """Return the interpreter at a path, or None if the program is not a CPython in its own installation."""
+    # Shims, copies in virtual environments and other implementations have no such standard library beside them.
     prefix = program.parent.parent
     if not any(os.path.isfile(prefix / lib / program.name / "os.py") for lib in ("lib", "lib64")):
         return None
     with suppress(OSError):  # the header saves starting the program
         header = (prefix / "include" / program.name / "patchlevel.h").read_bytes()
-        if version := re.search(rb'#define PY_VERSION\s+"(3\.\d+\.\d+(?:(?:a|b|rc)\d+)?\+?)"', header):
+        version = re.search(rb'#define PY_VERSION\s+"(3\.\d+\.\d+(?:(?:a|b|rc)\d+)?\+?)"', header)
+        if version:
             return Interpreter(program, version[1].decode(), origin)
     try:
         return Interpreter(program, inspect(program).version, origin)

@@ -28,7 +28,7 @@ from verifier.support.progress import Progress
 _MOUNT_POINTS = [place.lstrip("/") for place in (Places().dependencies, *Places().writable, "/proc", "/dev", "/sys")]
 _REAL_FOLDERS = ["etc", "usr"]  # a sandbox may mount something inside them
 _BLOCK_BYTES = 4 * KIB
-_LARGE_WHEEL_BYTES = 1 * MIB  # worth a box of its own, and sharing between environments
+_LARGE_WHEEL_BYTES = 1 * MIB  # worth a sandbox of its own, and sharing between environments
 
 
 def prepare_system(
@@ -41,7 +41,10 @@ def prepare_system(
     *,
     toolchain: bool = False,
 ) -> System:
-    """`blobs` are by SHA-256. Only those that the cache has not laid out already are read."""
+    """Return the system that has the runtime with the wheels installed, laying out whatever the cache lacks.
+
+    `blobs` are by SHA-256. Only those that the cache has not laid out already are read.
+    """
     if runtime.platform != sandbox.platform:
         message = f"the runtime is for {runtime.platform}, and this sandbox runs {sandbox.platform}"
         raise CannotRun("wrong-platform", message, f"use a {runtime.platform} machine, or check it with --no-replay")
@@ -51,15 +54,20 @@ def prepare_system(
 
 
 def importable_names(system: System) -> frozenset[str]:
-    """The top-level modules of the standard library and the wheels, less the built-in ones, which nothing shadows."""
-    stdlibs = _stdlib_folders(system.main_program.path)
-    folders = [(system.root, paths.join(stdlib, below)) for stdlib in stdlibs for below in ("", "lib-dynload")]
-    folders += [(system.dependencies, SITE_PACKAGES)] if system.dependencies else []
-    return frozenset(name for layer, folder in folders for name in _modules_in(layer, folder))
+    """Return the top-level modules of the standard library and the wheels. Built-in ones cannot be shadowed."""
+    names: set[str] = set()
+    for stdlib in _stdlib_folders(system.main_program.path):
+        names.update(_modules_in(system.root, stdlib))
+        names.update(_modules_in(system.root, paths.join(stdlib, "lib-dynload")))
+    if system.dependencies:
+        names.update(_modules_in(system.dependencies, SITE_PACKAGES))
+    return frozenset(names)
 
 
 @dataclass(frozen=True)
 class _Layers:
+    """Makes the cache entries for one runtime."""
+
     runtime: Runtime
     blobs: Mapping[str, BlobFile]
     sandbox: Sandbox
@@ -67,6 +75,7 @@ class _Layers:
     progress: Progress
 
     def root(self) -> System:
+        """Return the system that has the runtime alone."""
         key = cache_key(recipe(), self.runtime)
 
         def make(folder: Path) -> None:
@@ -83,26 +92,30 @@ class _Layers:
         return System(key, root, supervisor_python=python.path, main_program=python)
 
     def with_wheels(self, root: System, wheels: Sequence[Wheel]) -> System:
+        """Return `root` with the wheels. Each large wheel is installed by itself, and then all are merged."""
         key = cache_key("set", root.key, _names(wheels))
 
         def make(folder: Path) -> None:
             self.progress.step(f"Installing {len(wheels)} wheel{'' if len(wheels) == 1 else 's'}")
-            large = [each for each in wheels if self._blob(each.sha256).blob.expanded_size >= _LARGE_WHEEL_BYTES]
-            groups = [*([each] for each in large), [each for each in wheels if each not in large]]
-            merge_folders(run_all([partial(self._installed, root, each) for each in groups], self.sandbox), folder)
+            large = [wheel for wheel in wheels if self._blob(wheel.sha256).blob.expanded_size >= _LARGE_WHEEL_BYTES]
+            groups = [[wheel] for wheel in large]
+            groups.append([wheel for wheel in wheels if wheel not in large])
+            installed = run_all([partial(self._installed, root, group) for group in groups], self.sandbox)
+            merge_folders(installed, folder)
 
         return replace(root, key=key, dependencies=self.cache.entry("wheel-sets", key, make))
 
     def _installed(self, root: System, wheels: Sequence[Wheel]) -> Path:
+        """Return the cache entry in which just these wheels are installed and compiled."""
+
         def make(folder: Path) -> None:
             from verifier.ecosystems.python.install.wheel_layer import install_wheels  # a warm cache needs no installer
 
             files = [(wheel.filename, self._blob(wheel.sha256)) for wheel in wheels]
             require_space(folder, _with_bytecode(sum(file.blob.expanded_size for _, file in files)))
             written = install_wheels(files, folder)
-            self._compile(
-                folder, likely_imports.wheel_modules(written, SITE_PACKAGES, partial(read_source, folder)), root
-            )
+            sources = likely_imports.wheel_modules(written, SITE_PACKAGES, partial(read_source, folder))
+            self._compile(folder, sources, root)
 
         return self.cache.entry("installed-wheels", cache_key(root.key, _names(wheels)), make)
 
@@ -120,11 +133,12 @@ def _names(wheels: Sequence[Wheel]) -> list[tuple[str, str]]:
 
 
 def _with_bytecode(size: int) -> int:
+    """Return an estimate of the room that files of this size take once they are compiled."""
     return size + size // 2
 
 
 def _write_root(runtime: Runtime, pack: BlobFile, folder: Path) -> list[str]:
-    """Returns the sources to compile."""
+    """Unpack the runtime into `folder`, without any bytecode that it ships, and return the sources to compile."""
     require_space(folder, pack.blob.expanded_size)
     whole = read_tree(read_pack(pack), runtime.tree)
     tree = Tree(whole.objects, {path: entry for path, entry in whole.files.items() if not is_bytecode(path)})
@@ -135,14 +149,20 @@ def _write_root(runtime: Runtime, pack: BlobFile, folder: Path) -> list[str]:
         writer.folder(path)
     writer.tree(tree)
     files = [path for path in tree.files if tree.is_file(path)]
-    return [path for lib in _stdlib_folders(runtime.python) for path in likely_imports.standard_modules(files, lib)]
+    sources = []
+    for stdlib in _stdlib_folders(runtime.python):
+        sources += likely_imports.standard_modules(files, stdlib)
+    return sources
 
 
 def _check_root(tree: Tree, python: str) -> None:
+    """Raise Rejected if the runtime lacks its interpreter, or has files where the sandbox mounts something."""
     if python not in tree.files or tree.files[python].mode != EXECUTABLE:
         raise Rejected("bad-runtime", f"the runtime has no program at {python!r}")
     # Mounting on a link would follow it, out of the runtime.
-    folders = {*_MOUNT_POINTS, *_REAL_FOLDERS, *(above for path in _MOUNT_POINTS for above in paths.ancestors(path))}
+    folders = {*_MOUNT_POINTS, *_REAL_FOLDERS}
+    for mount_point in _MOUNT_POINTS:
+        folders.update(paths.ancestors(mount_point))
     inside = tuple(f"{path}/" for path in _MOUNT_POINTS)
     for path in tree.files:
         if path in folders or path.startswith(inside):
@@ -150,15 +170,17 @@ def _check_root(tree: Tree, python: str) -> None:
 
 
 def _stdlib_folders(python: str) -> list[str]:
-    """The interpreter is `bin/python3.X` under its prefix, and its library has the same name."""
+    """Return where the standard library may be: for `PREFIX/bin/python3.X`, in `lib` or `lib64` under that name."""
     return [paths.join(paths.parent(paths.parent(python)), lib, paths.name(python)) for lib in ("lib", "lib64")]
 
 
 def _modules_in(layer: Path, folder: str) -> Iterator[str]:
+    """Yield the names of the modules and packages in a folder of a layer, unless a link leads to that folder."""
     place = layer.resolve() / os.fsdecode(paths.to_bytes(folder))
     if os.path.realpath(place) != str(place) or not place.is_dir():
         return
     for item in list(os.scandir(place)):
         pattern = r"(\w+)" if item.is_dir(follow_symlinks=False) else r"(\w+)(?:\.py|(?:\.[^.]+)?\.so)"
-        if (found := re.fullmatch(pattern, item.name)) and item.name != "__pycache__":
+        found = re.fullmatch(pattern, item.name)
+        if found and item.name != "__pycache__":
             yield found[1]

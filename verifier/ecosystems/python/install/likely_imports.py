@@ -26,33 +26,43 @@ _STANDARD = """
 _TESTS = re.compile(r"/tests/|/test_[^/]*$")
 _IMPORT = re.compile(rb"\n[ \t]*(?:import ([\w.]+)|from (\.*)([\w.]*) import ([\w, ]*))")
 _FOR_REPORTS = ("pygments/lexers/python.py", "pygments/lexers/diff.py")  # pytest imports these from another wheel
-_CROWD = 100  # a folder of more modules than this is a catalogue, of which a program loads few
+_MAX_MODULES_IN_FOLDER = 100  # of a folder with more, such as one with a module for each language, few are loaded
 
 
 def standard_modules(files: Iterable[str], stdlib: str) -> list[str]:
+    """Return the files of the standard library in the folder `stdlib` that most runs import."""
     wanted = re.compile(f"{re.escape(stdlib)}/({'|'.join(_STANDARD.split())})\\.py")
     return [path for path in files if wanted.fullmatch(path)]
 
 
 def wheel_modules(files: Collection[str], site_packages: str, read: Callable[[str], bytes]) -> list[str]:
-    """All but tests, and of a catalogue only what the rest imports by name."""
+    """Return the installed modules that are worth compiling.
+
+    Those are all but tests, except in a very large folder, where they are only those that the rest import by name.
+    """
     sources = {path for path in files if path.startswith(f"{site_packages}/") and path.endswith(".py")}
     sources -= {path for path in sources if _TESTS.search(path)}
-    neighbours = Counter(map(paths.parent, sources))
-    spare = {path for path in sources if neighbours[paths.parent(path)] > _CROWD and paths.name(path) != "__init__.py"}
-    spare -= {f"{site_packages}/{path}" for path in _FOR_REPORTS}
-    waiting = list(sources - spare)
-    while waiting and spare:
-        path = waiting.pop()
-        named = spare.intersection(_imported_files(path, read(path), site_packages))
-        spare -= named
-        waiting += named
-    return sorted(sources - spare)
+    modules_by_folder = Counter(map(paths.parent, sources))
+    unlikely = set()
+    for path in sources:
+        if modules_by_folder[paths.parent(path)] > _MAX_MODULES_IN_FOLDER and paths.name(path) != "__init__.py":
+            unlikely.add(path)
+    unlikely -= {f"{site_packages}/{path}" for path in _FOR_REPORTS}
+    unread = list(sources - unlikely)
+    while unread and unlikely:
+        path = unread.pop()
+        imported = unlikely.intersection(_imported_files(path, read(path), site_packages))
+        unlikely -= imported
+        unread += imported
+    return sorted(sources - unlikely)
 
 
 def _imported_files(path: str, source: bytes, site_packages: str) -> Iterator[str]:
-    for plain, dots, module, names in _IMPORT.findall(b"\n" + source):
+    """Yield each file that a module's import statements could mean, whether or not it exists."""
+    for plain_module, dots, from_module, names in _IMPORT.findall(b"\n" + source):
         start = path.rsplit("/", len(dots))[0] if dots else site_packages
-        stem = paths.join(start, *(plain or module).decode().split("."))
+        module = (plain_module or from_module).decode()
+        stem = paths.join(start, *module.split("."))
         yield f"{stem}.py"
-        yield from (f"{stem}/{name}.py" for name in names.decode().replace(",", " ").split())
+        for name in names.decode().replace(",", " ").split():
+            yield f"{stem}/{name}.py"

@@ -1,4 +1,4 @@
-"""Installing a stranger's wheels into one folder, without running any of them."""
+"""Install a stranger's wheels into one folder, without running any of them."""
 
 import csv
 import hashlib
@@ -27,12 +27,16 @@ from verifier.ecosystems.python.install.bytecode import SITE_PACKAGES, is_byteco
 from verifier.support.files import FolderWriter
 
 _FOLDERS = {"purelib": SITE_PACKAGES, "platlib": SITE_PACKAGES, "scripts": "bin", "data": "data", "headers": "include"}
-_FLAWS = (InstallerError, KeyError, ValueError)
+_MALFORMED_WHEEL_ERRORS = (InstallerError, KeyError, ValueError)
 
 
 def install_wheels(wheels: Iterable[tuple[str, BlobFile]], folder: Path) -> set[str]:
-    """Returns the paths written. Of two files with one path, such as a namespace's `__init__.py`, the first stays."""
-    writer, written = FolderWriter(folder), set[str]()
+    """Install wheels, each given by its file name and its blob, and return the paths written.
+
+    Of two files with one path, such as a namespace's `__init__.py`, the first stays.
+    """
+    writer = FolderWriter(folder)
+    written: set[str] = set()
     for name in _FOLDERS.values():
         writer.folder(name)
     for filename, blob in wheels:
@@ -40,14 +44,17 @@ def install_wheels(wheels: Iterable[tuple[str, BlobFile]], folder: Path) -> set[
             try:
                 source = _Source(archive)
                 install(source, _Destination(writer, written, source.distribution), {"INSTALLER": b"exf\n"})
-            except _FLAWS as error:
+            except _MALFORMED_WHEEL_ERRORS as error:
                 problem = error.args[-1] if error.args else error
                 raise Rejected("bad-wheel", f"{filename} cannot be installed: {problem}") from None
     return written
 
 
 class _Source(WheelFile):
-    """The archive's own listing counts. RECORD is often stale, and the whole wheel's hash is already checked."""
+    """A wheel whose files are those in the archive's own listing.
+
+    RECORD is often stale, and the whole wheel's hash is already checked.
+    """
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         super().__init__(archive)
@@ -55,7 +62,8 @@ class _Source(WheelFile):
 
     @cached_property
     def dist_info_dir(self) -> str:
-        if folder := self._own_folder(".dist-info"):
+        folder = self._own_folder(".dist-info")
+        if folder:
             return folder
         raise ValueError("it has no .dist-info folder of its own")
 
@@ -64,12 +72,16 @@ class _Source(WheelFile):
         return self._own_folder(".data") or super().data_dir
 
     def _own_folder(self, suffix: str) -> str | None:
-        """Older tools spell the project's name one way in the file's name and another way inside."""
+        """Return the top-level folder that is named for the project and has this suffix, if there is one.
+
+        Older tools spell the project's name one way in the file's name and another way inside.
+        """
         folders = sorted({name.partition("/")[0] for name in self._archive.namelist()})
         start = f"{canonicalize_name(self.distribution)}-"
-        return next(
-            (name for name in folders if name.endswith(suffix) and canonicalize_name(name).startswith(start)), None
-        )
+        for name in folders:
+            if name.endswith(suffix) and canonicalize_name(name).startswith(start):
+                return name
+        return None
 
     @property
     def dist_info_filenames(self) -> list[str]:
@@ -82,18 +94,23 @@ class _Source(WheelFile):
                 continue
             if name.partition("/")[0] == self.data_dir and name.count("/") < 2:
                 raise ValueError(f"{name!r} is in no folder of the data directory")
+            mode = member.external_attr >> 16
             with self._archive.open(member) as stream:
-                yield (name, "", ""), cast(BinaryIO, stream), bool(member.external_attr >> 16 & stat.S_IXUSR)
+                yield (name, "", ""), cast(BinaryIO, stream), bool(mode & stat.S_IXUSR)
 
 
 class _Destination(WheelDestination):
+    """Writes one wheel's files into the shared folder, and adds their paths to `written`."""
+
     def __init__(self, writer: FolderWriter, written: set[str], distribution: str) -> None:
         self._writer = writer
         self._written = written
         self._folders = _FOLDERS | {"headers": f"include/{distribution}"}
 
     def write_file(self, scheme: str, path: object, stream: BinaryIO, is_executable: bool) -> RecordEntry:
-        place, digest, size = f"{self._folders[scheme]}/{path}", hashlib.sha256(), 0
+        place = f"{self._folders[scheme]}/{path}"
+        digest = hashlib.sha256()
+        size = 0
 
         def chunks() -> Iterator[bytes]:
             nonlocal size
@@ -113,6 +130,7 @@ class _Destination(WheelDestination):
     def finalize_installation(
         self, scheme: str, record_file_path: str, records: Iterable[tuple[str, RecordEntry]]
     ) -> None:
+        """Write the wheel's RECORD, with paths relative to site-packages."""
         text = io.StringIO()
         rows = csv.writer(text, lineterminator="\n")
         for _, record in records:
@@ -126,5 +144,5 @@ class _Destination(WheelDestination):
 
 
 def _with_interpreter(first_line: bytes) -> bytes:
-    """A wheel leaves it to the installer to say where Python is. In a job, it is first on the PATH."""
+    """Return a script's first line, with a wheel's `#!python` pointed at the Python that is first on a job's PATH."""
     return b"#!/usr/bin/env python\n" if first_line.startswith(b"#!python") else first_line

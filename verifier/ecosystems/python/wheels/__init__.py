@@ -1,4 +1,4 @@
-"""Building projects in the sandbox, offline. Packing and independent replay both do it through here."""
+"""Build projects in the sandbox, offline. Packing and independent replay both do it through here."""
 
 from verifier.ecosystems.python.wheels.backends import static_build_requirements
 from verifier.ecosystems.python.wheels.hooks import dynamic_build_requirements

@@ -29,29 +29,35 @@ _PKG_INFO_READERS = (b"versioningit", b"setuptools-git-versioning", b"setuptools
 
 @dataclass(frozen=True)
 class Backend:
+    """A project's `[build-system]` table: its `build-backend`, `backend-path` and `requires`."""
+
     name: str
     path: list[str]
     requirements: list[str]
 
 
 def static_build_requirements(tree: Tree, project: Project) -> list[str]:
+    """Return what has to be installed before the back end can be imported."""
     return read_backend(tree, project).requirements
 
 
 def read_backend(tree: Tree, project: Project) -> Backend:
+    """Return the project's back end, which by default is setuptools. Raise BuildError if its table is malformed."""
     try:
         return _backend(_pyproject(tree, project))
     except (ValueError, RecursionError) as error:
-        path, hint = paths.join(project.path, "pyproject.toml"), "correct the file, or pack with --no-build"
+        path = paths.join(project.path, "pyproject.toml")
+        hint = "correct the file, or pack with --no-build"
         raise BuildError("build-bad-config", f"{path} does not say how to build: {error}", hint) from None
 
 
 def version_variables(version: str | None) -> dict[str, str]:
+    """Return the environment variables that give the version to the back ends that read one."""
     return dict.fromkeys(_VERSION_VARIABLES, version) if version else {}
 
 
 def version_files(tree: Tree, project: Project) -> dict[str, str]:
-    """Files to put in the project's folder where it lacks them, as its sdist would have them."""
+    """Return, by path, the files that give the version as an sdist would. Each is written only where it is absent."""
     files = (paths.join(project.path, name) for name in ("pyproject.toml", "setup.py", "setup.cfg"))
     settings = b"".join(tree.read(path) for path in files if tree.is_file(path))
     if not project.version or not any(reader in settings for reader in _PKG_INFO_READERS):
@@ -63,14 +69,19 @@ def version_files(tree: Tree, project: Project) -> dict[str, str]:
 
 
 def _versioningit_file(pyproject: dict[str, Any], version: str) -> dict[str, str]:
-    """It writes its version file only when git answers."""
+    """Return versioningit's version file, if the project has one. That tool writes it only when git answers."""
     step = _table(pyproject, "tool", "versioningit", "write") or _table(pyproject, "tool", "hatch", "version", "write")
     file = step.get("file")
     if not isinstance(file, str) or _leads_out(file):
         return {}
-    text = str(step.get("template", '__version__ = "{version}"' if file.endswith(".py") else "{version}"))
+    default_template = '__version__ = "{version}"' if file.endswith(".py") else "{version}"
+    template = str(step.get("template", default_template))
     parts = tuple(int(part) if part.isdecimal() else part for part in version.split("."))
-    return {file: re.sub(r"\{(\w+)\}", lambda field: str(parts) if "tuple" in field[1] else version, text) + "\n"}
+
+    def value_of(placeholder: re.Match[str]) -> str:
+        return str(parts) if "tuple" in placeholder[1] else version
+
+    return {file: re.sub(r"\{(\w+)\}", value_of, template) + "\n"}
 
 
 def _pyproject(tree: Tree, project: Project) -> dict[str, Any]:
@@ -79,12 +90,15 @@ def _pyproject(tree: Tree, project: Project) -> dict[str, Any]:
 
 
 def _table(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """Return the table under these nested keys, or an empty one."""
     for key in keys:
-        table = inner if isinstance(inner := table.get(key), dict) else {}
+        inner = table.get(key)
+        table = inner if isinstance(inner, dict) else {}
     return table
 
 
 def _leads_out(path: str) -> bool:
+    """Return whether a path is absolute or leaves the project's folder."""
     return posixpath.normpath(path).split("/")[0] in ("", "..")
 
 
@@ -92,7 +106,8 @@ def _backend(pyproject: dict[str, Any]) -> Backend:
     table = pyproject.get("build-system", {})
     if not isinstance(table, dict):
         raise ValueError("build-system is not a table")
-    requirements, folders = _strings(table, "requires"), _strings(table, "backend-path")
+    requirements = _strings(table, "requires")
+    folders = _strings(table, "backend-path")
     name = table.get("build-backend")
     if name is None:
         return Backend(_LEGACY_BACKEND, [], [*requirements, _LEGACY_REQUIREMENT])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import stat
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,8 @@ _NEEDLESS_METADATA = ("RECORD", "direct_url.json", "licenses/", "license_files/"
 
 @dataclass
 class WheelContents:
+    """The files of a wheel that a build tree can use, with their content by path."""
+
     metadata_folder: str
     metadata: dict[str, bytes] = field(default_factory=dict)  # relative to that folder
     library: dict[str, bytes] = field(default_factory=dict)  # relative to site-packages
@@ -24,6 +27,7 @@ class WheelContents:
 
 
 def read_contents(wheel: Path) -> WheelContents:
+    """Read a wheel that a build made. Raise BuildError if it is malformed."""
     try:
         with open_wheel(wheel_blob(wheel), wheel.name) as archive:
             contents = WheelContents(_metadata_folder(archive))
@@ -45,6 +49,7 @@ def _metadata_folder(archive: zipfile.ZipFile) -> str:
 
 
 def _sort_member(contents: WheelContents, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """Add a member to the part of `contents` in which it belongs. Headers and other data are left out."""
     path = member.filename
     top, _, rest = path.partition("/")
     if top == contents.metadata_folder:
@@ -58,12 +63,13 @@ def _sort_member(contents: WheelContents, archive: zipfile.ZipFile, member: zipf
         if scheme not in ("purelib", "platlib") or not path:
             return
     contents.library[path] = archive.read(member)
-    if member.external_attr >> 16 & 0o100:
+    mode = member.external_attr >> 16
+    if mode & stat.S_IXUSR:
         contents.executables.add(path)
 
 
 def _record(contents: WheelContents) -> bytes:
-    """Names without hashes, so that both sides agree. pytest reads it to rewrite the asserts of a plugin."""
+    """Return a RECORD without hashes, so that both sides agree. pytest reads it to rewrite a plugin's asserts."""
     names = [*contents.library, *(f"{contents.metadata_folder}/{name}" for name in contents.metadata)]
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows((name, "", "") for name in sorted(names))

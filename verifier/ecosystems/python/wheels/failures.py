@@ -9,7 +9,9 @@ from verifier.sandbox.ceilings import ceiling_hint
 
 NEEDS_VERSION = "build-needs-version"
 
-_SHOWN_LINES, _LINE_LENGTH, _READ_LINES = 6, 240, 2000
+_MAX_SHOWN_LINES = 6
+_MAX_LINE_LENGTH = 240
+_MAX_READ_LINES = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(r"\berror\b|Error\b|Exception\b", re.IGNORECASE)
 _COMPILER = r"(?:[\w./+-]*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran|cargo|rustc|cc1plus|cc1)"
@@ -22,6 +24,8 @@ _IN_DOCKER = "Docker sees nothing that is installed here: use --sandbox bwrap, o
 
 
 class _Cause(NamedTuple):
+    """A known cause of failure: its reason code, a pattern for the log, what the build needs, and what to do."""
+
     reason: str
     pattern: str
     needs: str
@@ -76,30 +80,43 @@ _CAUSES = (
 
 
 def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Path, sandbox: str) -> BuildError:
-    lines = _lines(log)
+    """Return the error for a failed build of `subject`. `stopped` is the ceiling that ended it, if one did."""
+    lines = _last_lines(log)
     errors = [line for line in lines if _ERROR.search(line) and not line.startswith(("File ", "raise "))]
-    details: dict[str, object] = {"log": str(saved_log), "lines": errors[-_SHOWN_LINES:] or lines[-_SHOWN_LINES:]}
+    shown = (errors or lines)[-_MAX_SHOWN_LINES:]
+    details: dict[str, object] = {"log": str(saved_log), "lines": shown}
     where = f"the full log is {saved_log}"
     if stopped:
-        reason = "build-timeout" if stopped == "time" else "build-over-limit"
-        hint = where if stopped == "time" else f"{ceiling_hint(stopped)}; {where}"  # a build has its own time limit
-        return BuildError(reason, f"building {subject} was stopped at the limit on {stopped}", hint, details)
+        message = f"building {subject} was stopped at the limit on {stopped}"
+        if stopped == "time":  # a build has its own time limit, which the hint for that ceiling would not raise
+            return BuildError("build-timeout", message, where, details)
+        return BuildError("build-over-limit", message, f"{ceiling_hint(stopped)}; {where}", details)
     for cause in _CAUSES:
-        pattern = re.compile(cause.pattern)
-        if found := next(filter(None, map(pattern.search, reversed(lines))), None):
+        found = _last_match(cause.pattern, lines)
+        if found:
             message = f"building {subject} needs {cause.needs}: {found.string}"
             remedy = _IN_DOCKER if sandbox == "docker" and cause.reason in _NEEDS_TOOLS else cause.remedy
             return BuildError(cause.reason, message, f"{remedy}; {where}", details | found.groupdict())
-    # A compiler's first complaint is the cause. A traceback ends with it.
-    telling = compiler_trouble(log) or (errors or lines or ["it printed nothing"])[-1]
-    return BuildError("build-failed", f"building {subject} failed: {telling}", where, details)
+    # A compiler gives the cause in its first error, and a traceback in its last line.
+    last_line = shown[-1] if shown else "it printed nothing"
+    return BuildError("build-failed", f"building {subject} failed: {compiler_error(log) or last_line}", where, details)
 
 
-def compiler_trouble(log: bytes) -> str | None:
-    """The first line that shows a compiler failing. A build may survive that by leaving out an extension."""
-    return next((line for line in _lines(log) if _COMPILER_FAILED.search(line)), None)
+def compiler_error(log: bytes) -> str | None:
+    """Return the first line that shows a compiler failing. A build may survive that by leaving out an extension."""
+    return next(filter(_COMPILER_FAILED.search, _last_lines(log)), None)
 
 
-def _lines(log: bytes) -> list[str]:
-    last = log.decode(errors="replace").splitlines()[-_READ_LINES:]
-    return [text for line in last if (text := _COLOUR.sub("", line).strip()[:_LINE_LENGTH])]
+def _last_match(pattern: str, lines: list[str]) -> re.Match[str] | None:
+    for line in reversed(lines):
+        found = re.search(pattern, line)
+        if found:
+            return found
+    return None
+
+
+def _last_lines(log: bytes) -> list[str]:
+    """Return the last lines of a log that are not blank, shortened and without colour codes."""
+    lines = log.decode(errors="replace").splitlines()[-_MAX_READ_LINES:]
+    plain = [_COLOUR.sub("", line).strip()[:_MAX_LINE_LENGTH] for line in lines]
+    return [line for line in plain if line]

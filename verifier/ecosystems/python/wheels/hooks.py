@@ -1,4 +1,4 @@
-"""Running a back end's hooks in the sandbox, once for any given inputs."""
+"""Run a back end's hooks in the sandbox, once for any given inputs."""
 
 import hashlib
 import os
@@ -25,7 +25,7 @@ from verifier.support.cache import Cache, cache_key
 _Hook = Literal["requirements", "wheel"]
 
 _SCRIPT = "build_hook"
-_SECONDS = 1800
+_MAX_SECONDS = 1800
 _STAND_IN_VERSION = "0.1.dev0"
 _VARIABLES = {
     "SOURCE_DATE_EPOCH": "315532800",  # 1980, the first day that a ZIP file can express
@@ -43,6 +43,8 @@ _VARIABLES = {
 
 @dataclass(frozen=True)
 class BuiltWheel:
+    """A wheel in the cache, and what its author should know about how it was built."""
+
     path: Path
     warnings: tuple[str, ...]
 
@@ -50,23 +52,28 @@ class BuiltWheel:
 def dynamic_build_requirements(
     tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache
 ) -> list[str]:
-    """What the back end asks for once its static requirements, which `system` holds, are there."""
-    folder = _Call("requirements", tree, project, system, sandbox, cache).result()
+    """Return what the back end asks for once its static requirements, which `system` holds, are there."""
+    folder = _HookCall("requirements", tree, project, system, sandbox, cache).result()
     return msgspec.json.decode((folder / "requirements.json").read_bytes(), type=list[str])
 
 
 def build_project(tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache) -> BuiltWheel:
-    call = _Call("wheel", tree, project, system, sandbox, cache)
-    folder, warnings = call.result(), []
+    """Build the project's wheel, or find it in the cache. Raise BuildError if the build fails."""
+    call = _HookCall("wheel", tree, project, system, sandbox, cache)
+    folder = call.result()
+    warnings = []
     if (folder / "stand-in-version").exists():
         warnings.append(f"no version is known for {call.subject}, so it was built as {_STAND_IN_VERSION}")
-    if trouble := failures.compiler_trouble((folder / "log").read_bytes()):
-        warnings.append(f"{call.subject} may have been built without an extension module: {trouble}")
+    compiler_error = failures.compiler_error((folder / "log").read_bytes())
+    if compiler_error:
+        warnings.append(f"{call.subject} may have been built without an extension module: {compiler_error}")
     return BuiltWheel(next(folder.glob("*.whl")), tuple(warnings))
 
 
 @dataclass(frozen=True)
-class _Call:
+class _HookCall:
+    """One hook of one project's back end, with all that its result depends on."""
+
     hook: _Hook
     tree: Tree
     project: Project
@@ -79,7 +86,7 @@ class _Call:
         return f"the project in {self.project.path!r}" if self.project.path else "the project"
 
     def result(self) -> Path:
-        """A cache entry with the hook's output and its log."""
+        """Return a cache entry with the hook's output and its log."""
         if self.project.path and self.project.path not in folders_of(self.tree.files):
             raise BuildError("build-bad-config", f"there is no folder {self.project.path!r} to build")
         script = self._script(self.project)
@@ -102,6 +109,7 @@ class _Call:
         return GuestScript(_SCRIPT, request, env=_VARIABLES | backends.version_variables(project.version))
 
     def _fill(self, folder: Path, script: GuestScript) -> None:
+        """Make the cache entry. If the build needs a version and the project has none, try again with a stand-in."""
         try:
             self._run(folder, script)
         except CannotRun as error:
@@ -112,15 +120,17 @@ class _Call:
             (folder / "stand-in-version").touch()
 
     def _run(self, folder: Path, script: GuestScript) -> None:
-        seconds = min(_SECONDS, self.sandbox.ceilings.seconds)
+        """Run the hook, and keep its output and its log in `folder`."""
+        seconds = min(_MAX_SECONDS, self.sandbox.ceilings.seconds)
         job = script_job(
             self.system, [self.tree], script, directory=self.project.path, seconds=seconds, collect=Collect.NEW_FILES
         )
         outcome = run_job(self.sandbox, job)
         log = outcome.log
         if outcome.status == 0 and not outcome.stopped:
+            keep = _keep_wheel if self.hook == "wheel" else _keep_requirements
             try:
-                (_keep_wheel if self.hook == "wheel" else _keep_requirements)(outcome.outputs, folder)
+                keep(outcome.outputs, folder)
             except (ValueError, msgspec.DecodeError, Rejected) as error:
                 log += f"\nerror: the back end's result is unusable: {error}\n".encode(errors="replace")
             else:
@@ -149,6 +159,7 @@ def _keep_requirements(outputs: Tree, folder: Path) -> None:
 
 
 def _content_digest(tree: Tree) -> str:
+    """Return a SHA-256 of the tree's paths, modes and contents. Its own ids may be SHA-1, which can collide."""
     digest = hashlib.sha256()
     for path, entry in sorted(tree.files.items()):
         digest.update(b"%s\0%o %d\0" % (paths.to_bytes(path), entry.mode, tree.size(path)))
@@ -159,6 +170,14 @@ def _content_digest(tree: Tree) -> str:
 
 
 def _host_compilers() -> list[tuple[str, int, int]]:
-    """So that a build that did without an extension is done again once a compiler is installed."""
-    found = {name: os.stat(path) for name in ("cc", "c++") if (path := shutil.which(name, path=os.defpath))}
-    return [(name, facts.st_size, int(facts.st_mtime)) for name, facts in found.items()]
+    """Return the name, size and time of each compiler on this machine.
+
+    They are part of the cache key, so that a build that did without an extension is done again once one is installed.
+    """
+    compilers = []
+    for name in ("cc", "c++"):
+        path = shutil.which(name, path=os.defpath)
+        if path:
+            status = os.stat(path)
+            compilers.append((name, status.st_size, int(status.st_mtime)))
+    return compilers

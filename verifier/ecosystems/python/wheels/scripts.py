@@ -15,13 +15,18 @@ runpy.run_path(os.path.normpath(os.path.join(here, {original!a})), run_name="__m
 
 
 def runnable_script(place: str, script: bytes, sources: Sources) -> bytes:
-    """A Python script that is tracked is run from where it is, so that a change to it is seen to be reached."""
+    """Return the content that a wheel's script gets at the path `place` in a build tree.
+
+    A Python script that is tracked is run from where it is, so that a change to it is seen to be reached.
+    """
     first_line, _, body = script.partition(b"\n")
     if not (first_line.startswith(b"#!") and b"python" in first_line):
         return script
     for path in sources.named(paths.name(place)):
-        # Back ends rewrite the first line.
-        if sources.tree.is_file(path) and sources.tree.read(path).partition(b"\n")[2].splitlines() == body.splitlines():
+        if not sources.tree.is_file(path):
+            continue
+        tracked_body = sources.tree.read(path).partition(b"\n")[2]  # back ends rewrite the first line
+        if tracked_body.splitlines() == body.splitlines():
             original = posixpath.relpath(f"/{path}", f"/{paths.parent(place)}")
             return _SHEBANG + _LAUNCHER.format(original=os.fsdecode(paths.to_bytes(original))).encode()
     return _SHEBANG + body

@@ -25,13 +25,15 @@ from verifier.support.cache import Cache
 from verifier.support.wording import some_of
 
 # No test misses these: bytecode, generated C, old-style namespace hooks, and the shared half of mypyc's modules,
-# whose other halves give way to the tracked sources.
+# whose other halves are left out so that the tracked sources are imported.
 _NEEDLESS = re.compile(r"(?:\.py[co]|\.c|\.cpp|-nspkg\.pth|__mypyc\.[^/]*so)$")
 _VERSION_LINE = re.compile(rb"version|commit|revision|release", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class BuiltState:
+    """One state's build tree, with the folders from which its projects are imported."""
+
     tree: Tree
     import_paths: tuple[str, ...]
     package_folders: dict[str, str]
@@ -48,13 +50,13 @@ def build_state(
     *,
     is_test_file: Callable[[str], bool],
 ) -> BuiltState:
-    """`system` holds the build requirements of all the projects."""
-    draft = _Draft(tree)
+    """Build the projects in a tree, and return its build tree. `system` holds the build requirements of them all."""
+    maker = _BuildTreeMaker(tree)
     for project in projects:
         wheel = build_project(tree, project, system, sandbox, cache)
-        draft.warnings += wheel.warnings
-        draft.add_project(project.path, read_contents(wheel.path))
-    return drop_offenders(draft.finish(), tree, is_test_file)
+        maker.warnings += wheel.warnings
+        maker.add_project(project.path, read_contents(wheel.path))
+    return drop_offenders(maker.finish(), tree, is_test_file)
 
 
 def drop_offenders(
@@ -65,7 +67,7 @@ def drop_offenders(
     taken_names: Collection[str] = (),
     wheel_names: Collection[str] = (),
 ) -> BuiltState:
-    """Leave out, with a warning, what a verifier would refuse. Call it again once the tests' wheels are known."""
+    """Return the build without the files that a verifier would refuse, and with a warning about those."""
     offenders = offending_paths(
         built.tree.files,
         tracked.files,
@@ -105,7 +107,9 @@ def finish_builds(
     return finished
 
 
-class _Draft:
+class _BuildTreeMaker:
+    """Gathers the wheels of a state's projects into one build tree."""
+
     def __init__(self, tracked: Tree) -> None:
         self.warnings: list[str] = []
         self._tracked = tracked
@@ -119,6 +123,7 @@ class _Draft:
         self._copies: list[str] = []
 
     def add_project(self, project: str, contents: WheelContents) -> None:
+        """Add a wheel's metadata and scripts, and those of its other files that are not tracked."""
         layout = find_layout(contents.library, self._sources, project)
         self._import_paths += layout.import_paths
         self._package_folders = layout.package_folders | self._package_folders
@@ -146,6 +151,7 @@ class _Draft:
         return BuiltState(tree, import_paths, self._package_folders, self._metadata, tuple(warnings))
 
     def _add_product(self, path: str, data: bytes, mode: int) -> None:
+        """Add a file of the wheel's library, unless the tests are to use a tracked file in its place."""
         if self._tracked.is_file(path):
             if _differs_beyond_version(path, self._tracked.read(path), data):
                 self._rewritten.append(path)
@@ -162,6 +168,7 @@ class _Draft:
 
 
 def _differs_beyond_version(path: str, tracked: bytes, built: bytes) -> bool:
+    """Return whether a build changed a tracked file in more than its lines about the version."""
     if tracked == built or "version" in paths.name(path).lower():
         return False
     differing = set(tracked.splitlines()) ^ set(built.splitlines())
@@ -169,12 +176,15 @@ def _differs_beyond_version(path: str, tracked: bytes, built: bytes) -> bool:
 
 
 def _left_out(offenders: Mapping[str, str]) -> list[str]:
-    """One warning for each kind of fault: a compiled project has an offender for every module."""
-    kinds: dict[str, list[str]] = defaultdict(list)
+    """Return one warning for each kind of fault, since a compiled project has an offender for every module."""
+    paths_by_kind: dict[str, list[str]] = defaultdict(list)
     for path, fault in sorted(offenders.items()):
-        kinds[fault.partition("'")[0]].append(path)
-    return [
-        f"left out the build product {first!r}, which {offenders[first]}"
-        + (f", and {len(more)} more like it" if more else "")
-        for first, *more in kinds.values()
-    ]
+        kind = fault.partition("'")[0]  # the words before the name that a fault quotes
+        paths_by_kind[kind].append(path)
+    warnings = []
+    for first, *others in paths_by_kind.values():
+        warning = f"left out the build product {first!r}, which {offenders[first]}"
+        if others:
+            warning += f", and {len(others)} more like it"
+        warnings.append(warning)
+    return warnings

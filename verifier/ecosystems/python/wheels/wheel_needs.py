@@ -10,28 +10,32 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from exhibit_format.errors import CannotRun
+from exhibit_format.limits import KIB
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Runtime, Wheel
 from exhibit_format.model.wheels import open_wheel
 from verifier.ecosystems.python.markers import marker_environment
 
-_HEADER_BYTES = 1 << 18
+_MAX_HEADER_BYTES = 256 * KIB
 
 
 def check_needs(wheels: Sequence[Wheel], blobs: Mapping[str, BlobFile], runtime: Runtime, packed: Runtime) -> None:
-    """A run that fails for want of what the wheels declare would say nothing about the claim."""
+    """Raise CannotRun if, on `runtime`, a wheel needs something that it did not need on `packed`, and that is absent.
+
+    A run that fails for want of what the wheels declare would say nothing about the claim.
+    """
     carried = {canonicalize_name(wheel.filename.partition("-")[0]) for wheel in wheels}
     for wheel in wheels:
         headers = _metadata(wheel, blobs[wheel.sha256])
         pythons = str(headers.get("Requires-Python", ""))
-        lacks = [f"Python {pythons}"] if _admits(pythons, packed) and not _admits(pythons, runtime) else []
-        lacks += [
-            f"{name}, which the exhibit does not carry"
-            for name in _new_requirements(headers, runtime, packed)
-            if name not in carried
-        ]
-        if lacks:
-            message = f"{wheel.filename} cannot be used with Python {runtime.version}: it needs {lacks[0]}"
+        unmet = []
+        if _admits(pythons, packed) and not _admits(pythons, runtime):
+            unmet.append(f"Python {pythons}")
+        for name in _new_requirements(headers, runtime, packed):
+            if name not in carried:
+                unmet.append(f"{name}, which the exhibit does not carry")
+        if unmet:
+            message = f"{wheel.filename} cannot be used with Python {runtime.version}: it needs {unmet[0]}"
             raise CannotRun("wrong-python", message, f"use --python {packed.minor_version}")
 
 
@@ -40,11 +44,12 @@ def _metadata(wheel: Wheel, blob: BlobFile) -> Message:
         for name in archive.namelist():
             if name.endswith(".dist-info/METADATA") and name.count("/") == 1:
                 with archive.open(name) as file:
-                    return BytesHeaderParser().parsebytes(file.read(_HEADER_BYTES))
+                    return BytesHeaderParser().parsebytes(file.read(_MAX_HEADER_BYTES))
     return Message()
 
 
 def _admits(pythons: str, runtime: Runtime) -> bool:
+    """Return whether a Requires-Python value allows the runtime."""
     try:
         return SpecifierSet(pythons).contains(_version(runtime), prereleases=True)
     except InvalidSpecifier:
@@ -52,12 +57,15 @@ def _admits(pythons: str, runtime: Runtime) -> bool:
 
 
 def _new_requirements(headers: Message, runtime: Runtime, packed: Runtime) -> Iterator[str]:
+    """Yield the packages that a wheel requires on `runtime`, but not on `packed`."""
     machine = runtime.platform.partition("-")[2]
-    here, there = (marker_environment(_version(each), machine) | {"extra": ""} for each in (runtime, packed))
+    here = marker_environment(_version(runtime), machine) | {"extra": ""}
+    there = marker_environment(_version(packed), machine) | {"extra": ""}
     for line in headers.get_all("Requires-Dist", []):
         with suppress(ValueError, KeyError, RecursionError):  # a line that cannot be read demands nothing
             requirement = Requirement(" ".join(str(line).split()))
-            if (marker := requirement.marker) and marker.evaluate(here) and not marker.evaluate(there):
+            marker = requirement.marker
+            if marker and marker.evaluate(here) and not marker.evaluate(there):
                 yield canonicalize_name(requirement.name)
 
 
