@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from exhibit_format.envelope.archive import Archive
 from exhibit_format.envelope.keys import Signer
@@ -17,15 +17,25 @@ from verifier.verify.witness import Witnessed, witness_exhibit
 
 
 def verify_member(collection: Collection, member: Member, checks: Checks, context: Context) -> Report:
-    return _absent(member) or verify_exhibit(member.path, _as_member(collection, member, checks), context)
+    """Verify one member, and that the collection holds the right file and all its blobs."""
+    return _report_if_absent(member) or verify_exhibit(member.path, _as_member(collection, member, checks), context)
 
 
 def witness_member(
     collection: Collection, member: Member, checks: Checks, signer: Signer, context: Context, *, dissent: bool
 ) -> Witnessed:
-    if absent := _absent(member):
+    """Verify one member as `verify_member` does, and cosign it."""
+    absent = _report_if_absent(member)
+    if absent:
         return Witnessed(absent)
     return witness_exhibit(member.path, _as_member(collection, member, checks), signer, context, dissent=dissent)
+
+
+class _Failure(NamedTuple):
+    """A member that did not pass."""
+
+    reason: str
+    label: str
 
 
 @dataclass
@@ -36,32 +46,40 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     replayed: int = 0
-    _first: dict[str, tuple[str, str]] = field(default_factory=dict)
+    _first_by_status: dict[str, _Failure] = field(default_factory=dict)
 
     def add(self, member: Member, report: Report) -> None:
+        """Count one member's report."""
         self.statuses[report.status] += 1
-        self.replayed += report.replay is not None
+        if report.replay is not None:
+            self.replayed += 1
         if report.error:
             self.reasons[report.error.reason] += 1
-            self._first.setdefault(report.status, (report.error.reason, member.label))
+            self._first_by_status.setdefault(report.status, _Failure(report.error.reason, member.label))
 
     @property
     def status(self) -> str:
+        """The gravest status of any member."""
         return gravest(list(self.statuses))
 
     @property
     def message(self) -> str:
+        """The result in one line, for people."""
         total = self.statuses.total()
         how = f"{self.replayed:,} replayed here" if self.replayed else "none replayed"
         summary = f"{self.statuses['ok']:,} of {counted(total, 'member')} passed, {how}"
         if self.status == "ok":
             return summary
-        return f"{summary}; {self.statuses[self.status]:,} {self.status}, the first being {self._first[self.status][1]}"
+        first = self._first_by_status[self.status]
+        return f"{summary}; {self.statuses[self.status]:,} {self.status}, the first being {first.label}"
 
     def warnings(self) -> list[str]:
-        collection, found = self.collection, []
-        if unlisted := collection.unlisted():
-            found.append(f"not in the index, and so not checked: {some_of(f'members/{name}' for name in unlisted)}")
+        """Return what is worth knowing about the collection besides its members' results."""
+        collection = self.collection
+        found = []
+        unlisted = [f"members/{name}" for name in collection.unlisted()]
+        if unlisted:
+            found.append(f"not in the index, and so not checked: {some_of(unlisted)}")
         if not collection.members:
             found.append("it has no members")
         if collection.records_only:
@@ -69,8 +87,9 @@ class Tally:
         return found
 
     def fields(self) -> dict[str, Any]:
+        """Return the result as the fields of a JSON object."""
         collection = self.collection
-        reason = None if self.status == "ok" else self._first[self.status][0]
+        reason = None if self.status == "ok" else self._first_by_status[self.status].reason
         return collection_fields(collection.folder, None) | {
             "status": self.status,
             "reason": reason,
@@ -89,10 +108,11 @@ class Tally:
 
 
 def collection_fields(folder: Path, error: ExhibitError | None) -> dict[str, Any]:
+    """Return the JSON fields that a result has even if the collection could not be opened."""
     return outcome_fields(error) | {"collection": str(folder)}
 
 
-def _absent(member: Member) -> Report | None:
+def _report_if_absent(member: Member) -> Report | None:
     try:
         check_present(member)
     except ExhibitError as error:
@@ -101,6 +121,8 @@ def _absent(member: Member) -> Report | None:
 
 
 def _as_member(collection: Collection, member: Member, checks: Checks) -> Checks:
+    """Return the checks, with one more: that the file is this member and its blobs are in the collection."""
+
     def belongs(archive: Archive) -> None:
         check_id(member, archive)
         collection.check_blobs(archive)

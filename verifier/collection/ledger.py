@@ -1,7 +1,7 @@
-"""The silence ledger: what could not be proven, kept in private so that a yield has an honest denominator.
+"""The ledger: a private list of what could not be proven, so that successes can be counted against all attempts.
 
-It is a collection of the UNCERTAIN packs, with a file of notes beside its index. Keeping it is never worth a pack's
-result, so the functions that write to it raise nothing.
+It is a collection of the UNCERTAIN packs, with a file of notes beside its index. A pack must not fail because of
+the ledger, so the functions that add to it raise nothing.
 """
 
 import os
@@ -30,14 +30,14 @@ from verifier.support.files import remove
 from verifier.support.presence import is_absent
 
 _NOTES = "notes.jsonl"
-_LONGEST_TEXT = 2000
+_MAX_TEXT_LENGTH = 2000
 # These reasons say nothing of the fix, so they get no entry.
 _ABOUT_THE_CALL = frozenset({"bad-option", "output-exists", "cannot-write", "agent-not-started"})
 _USER_INFO = re.compile(r"(?<=://)\S*@")  # a password may hold a slash
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
-    """`id` is that of the signed record, which a failure before the judge does not have."""
+    """One attempt that proved nothing. `id` is that of its signed record, which a failure before the judge lacks."""
 
     created: str
     kind: Literal["uncertain", "failure"]
@@ -48,6 +48,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def record(self) -> Path | None:
+        """The path of the signed record, if there is one."""
         return ledger_folder() / "members" / f"{self.id}.exf" if self.id else None
 
 
@@ -56,7 +57,7 @@ def ledger_folder() -> Path:
 
 
 def keep_silence(draft: Draft, signer: Signer, message: str) -> Path | None:
-    """Returns the path of the signed record, or None if it could not be kept."""
+    """Sign an UNCERTAIN draft into the ledger. Return the record's path, or None if it could not be kept."""
     member = None
     with suppress(Exception), _writing() as folder:
         with suppress(Exception):  # it still counts, even without its record
@@ -68,13 +69,14 @@ def keep_silence(draft: Draft, signer: Signer, message: str) -> Path | None:
 
 
 def note_failure(error: ExhibitError, *, what: str) -> None:
-    """For a pack that never reached the judge. `what` names the fix."""
+    """Add an entry for a pack that never reached the judge. `what` names the fix."""
     with suppress(Exception), _writing() as folder:
         _note(folder, "failure", error.reason, what, error.message, None)
 
 
 @contextmanager
 def noting_failures(*, what: str) -> Iterator[None]:
+    """Add an entry for an error in the block, unless it is about the call and not the fix, and raise it again."""
     try:
         yield
     except ExhibitError as error:
@@ -84,15 +86,17 @@ def noting_failures(*, what: str) -> Iterator[None]:
 
 
 def read_ledger() -> tuple[list[Entry], list[str]]:
-    """The entries, oldest first, and warnings about what could not be read."""
-    folder, entries, torn = ledger_folder(), [], 0
+    """Return the entries, oldest first, and warnings about what could not be read."""
+    folder = ledger_folder()
+    entries = []
+    unreadable = 0
     notes = b"" if is_absent(folder / _NOTES) else (folder / _NOTES).read_bytes()
-    for line in notes.splitlines():
+    for line in filter(None, notes.splitlines()):
         try:
-            entries += [msgspec.json.decode(line, type=Entry)] if line else []
+            entries.append(msgspec.json.decode(line, type=Entry))
         except (msgspec.DecodeError, UnicodeDecodeError):
-            torn += 1
-    warnings = [f"{torn} of its notes cannot be read"] if torn else []
+            unreadable += 1
+    warnings = [f"{unreadable} of its notes cannot be read"] if unreadable else []
     try:
         noted = {entry.id for entry in entries}
         members = members_of(folder, listed_entries(folder, current_index(folder))) if is_collection(folder) else ()
@@ -103,6 +107,7 @@ def read_ledger() -> tuple[list[Entry], list[str]]:
 
 
 def clear_ledger() -> None:
+    """Remove every entry and record."""
     if not is_absent(ledger_folder()):
         with _writing() as folder:
             for path in list(folder.iterdir()):
@@ -111,6 +116,7 @@ def clear_ledger() -> None:
 
 @contextmanager
 def _writing() -> Iterator[Path]:
+    """Lock the ledger and provide its folder, which only the user can read."""
     folder = ledger_folder()
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -122,27 +128,35 @@ def _writing() -> Iterator[Path]:
 def _note(
     folder: Path, kind: Literal["uncertain", "failure"], reason: str, what: str, message: str, record: str | None
 ) -> None:
+    """Append an entry to the file of notes."""
     entry = Entry(
         created=in_toto.timestamp(), kind=kind, reason=reason, what=_clean(what), message=_clean(message), id=record
     )
     with (folder / _NOTES).open("a+b") as file:
-        torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
-        file.write((b"\n" if torn else b"") + msgspec.json.encode(entry) + b"\n")
+        line = msgspec.json.encode(entry) + b"\n"
+        size = file.tell()
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":  # the last writer was killed within its line
+            line = b"\n" + line
+        file.write(line)
 
 
 def _clean(text: str) -> str:
+    """Return the text without secrets, and short enough for a note."""
     if holds_private_key(text):
         return "(left out, since it held a private key)"
-    return redact(_USER_INFO.sub("", text))[:_LONGEST_TEXT].encode(errors="backslashreplace").decode()
+    shortened = redact(_USER_INFO.sub("", text))[:_MAX_TEXT_LENGTH]
+    return shortened.encode(errors="backslashreplace").decode()  # JSON cannot hold a lone surrogate
 
 
 def _what(project: str | None, claim: str) -> str:
+    """Return what an entry is about: the project and the claim's first line."""
     return ": ".join(filter(None, [project, claim.strip().partition("\n")[0]]))
 
 
 def _from_record(member: Member) -> Entry:
-    """For a pack that was killed between its record and its note."""
+    """Return the entry for a pack that was killed between writing its record and its note."""
     archive = read_archive(member.path)
-    said = read_predicate(archive.statement, archive.header)
-    what, reason = _what(said.source.name, said.claim.text), said.claim.reason or "uncertain"
-    return Entry(created=said.created, kind="uncertain", reason=reason, what=what, message="", id=member.id)
+    predicate = read_predicate(archive.statement, archive.header)
+    what = _what(predicate.source.name, predicate.claim.text)
+    reason = predicate.claim.reason or "uncertain"
+    return Entry(created=predicate.created, kind="uncertain", reason=reason, what=what, message="", id=member.id)

@@ -9,11 +9,11 @@ from exhibit_format.envelope.archive import read_archive
 from exhibit_format.trust.policy import TrustPolicy
 from verifier.collection.reading import check_id, check_present, open_collection
 
-_LONGEST = 200
+_MAX_NAME_LENGTH = 200
 
 
 def named_after_files(paths: Iterable[Path], policy: TrustPolicy, now: datetime) -> list[tuple[Path, str | None]]:
-    """A folder stands for the members of its collection, which keep their names."""
+    """Return each exhibit's path and name. A folder stands for its collection's members, which keep their names."""
     exhibits: list[tuple[Path, str | None]] = []
     for path in paths:
         if not path.is_dir():
@@ -27,5 +27,8 @@ def named_after_files(paths: Iterable[Path], policy: TrustPolicy, now: datetime)
 
 
 def _name_of(path: Path) -> str | None:
-    name = re.sub(r"[^A-Za-z0-9._+-]+", "-", path.name.removesuffix(".exf")).strip(".+-")[:_LONGEST]
-    return None if not name or re.fullmatch("[0-9a-f]{64}", name) else name  # an id makes a poor name
+    """Return a member's name that is made from the file's name, or None if that gives no useful one."""
+    name = re.sub(r"[^A-Za-z0-9._+-]+", "-", path.name.removesuffix(".exf")).strip(".+-")[:_MAX_NAME_LENGTH]
+    if not name or re.fullmatch("[0-9a-f]{64}", name):  # an id makes a poor name
+        return None
+    return name

@@ -17,24 +17,27 @@ from exhibit_format.model.collection import Entry, Index
 from exhibit_format.reader import Opened, open_archive
 from exhibit_format.trust.policy import Trust, TrustPolicy
 
-_SHORTEST_PREFIX = 4
+_MIN_ID_PREFIX = 4
 _FRESH_COPY = "ask the curator for a fresh copy"
 
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """One exhibit of a collection, as the list names it. Its file may be absent."""
+
     id: str
     name: str | None
     path: Path
 
     @property
     def label(self) -> str:
+        """What the member is called in messages."""
         return self.name or self.id[:12]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Collection:
-    """Its index, list and history are intact, and its curator is trusted. No member has been looked at."""
+    """A collection whose index, list and history are intact, and whose curator is trusted. No member has been read."""
 
     folder: Path
     index_id: str
@@ -46,23 +49,24 @@ class Collection:
     members: Sequence[Member]
     policy: TrustPolicy
     now: datetime
-    _sound_blobs: dict[tuple[str, int], bool] = field(default_factory=dict, repr=False, compare=False)
+    _blob_is_intact: dict[tuple[str, int], bool] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def blob_folder(self) -> Path:
         return self.folder / layout.BLOBS
 
     def opened(self, member: Member, *, keep_files: bool = True) -> Opened:
-        """Raises what `verify --no-replay` would report of the member's own file, short of the verdict."""
+        """Open one member. Raises what `verify --no-replay` would report of its file, short of the verdict."""
         check_present(member)
         archive = read_archive(member.path)
         check_id(member, archive)
         return open_archive(archive, self.policy, self.now, keep_files=keep_files)
 
     def find(self, name_or_id_prefix: str) -> Member:
+        """Return the member with this name, or else the only one whose id starts this way."""
         wanted = name_or_id_prefix
         found = [member for member in self.members if member.name == wanted]
-        if not found and len(wanted) >= _SHORTEST_PREFIX:
+        if not found and len(wanted) >= _MIN_ID_PREFIX:
             found = [member for member in self.members if member.id.startswith(wanted)]
         if len(found) > 1:
             raise UsageError("ambiguous-member", f"{len(found)} ids start with {wanted}", "give more of the id")
@@ -72,32 +76,37 @@ class Collection:
         return found[0]
 
     def check_blobs(self, archive: Archive) -> None:
-        """Every blob that the member leaves out is in the collection. Each is hashed once, however many pin it."""
+        """Reject a member unless the collection has each blob that it leaves out. Each is hashed only once."""
+        if self.records_only:
+            return
         carried = archive.blobs
-        for pin in () if self.records_only else archive.header.blobs:
+        for pin in archive.header.blobs:
             if pin.sha256 in carried:
                 continue
-            path, key = self.blob_folder / pin.sha256, (pin.sha256, pin.size)
+            path = self.blob_folder / pin.sha256
+            key = (pin.sha256, pin.size)
             if not path.is_file():
                 raise Rejected("missing-member", f"the collection lacks {layout.BLOBS}/{pin.sha256}", _FRESH_COPY)
-            if key not in self._sound_blobs:
-                self._sound_blobs[key] = holds_blob(path, *key)
-            if not self._sound_blobs[key]:
+            if key not in self._blob_is_intact:
+                self._blob_is_intact[key] = holds_blob(path, *key)
+            if not self._blob_is_intact[key]:
                 raise Rejected("digest-mismatch", f"{layout.BLOBS}/{pin.sha256} is not what was signed", _FRESH_COPY)
 
     def unlisted(self) -> list[str]:
-        """Files among the members that are not members. Hidden ones are drafts, or a file manager's."""
-        folder, listed = self.folder / layout.MEMBERS, {member.path.name for member in self.members}
+        """Return the files among the members that are not listed. Hidden ones are temporary, or a file manager's."""
+        folder = self.folder / layout.MEMBERS
+        listed = {member.path.name for member in self.members}
         names = os.listdir(folder) if folder.is_dir() else []
         return sorted(name for name in names if name not in listed and not name.startswith("."))
 
 
 def is_collection(path: Path) -> bool:
+    """Return whether the folder has an index, intact or not."""
     return os.path.lexists(path / layout.INDEX)
 
 
 def open_collection(folder: Path, policy: TrustPolicy, now: datetime, *, since: str | None = None) -> Collection:
-    """`since` is the id of an index that the history has to include."""
+    """Return the collection in a folder. `since` is the id of an index that its history has to include."""
     index = current_index(folder)
     trust = layout.trust_curator(index, policy, now)
     entries = listed_entries(folder, index)
@@ -117,7 +126,7 @@ def open_collection(folder: Path, policy: TrustPolicy, now: datetime, *, since: 
 
 
 def own_members(folder: Path, signer: Signer) -> Sequence[Member]:
-    """For resuming: those of a collection that `signer` curates, or none if there is no collection yet."""
+    """Return the members of a collection that `signer` curates, or none if there is no collection yet."""
     if not is_collection(folder):
         return ()
     index = current_index(folder)
@@ -126,7 +135,7 @@ def own_members(folder: Path, signer: Signer) -> Sequence[Member]:
 
 
 def index_id_of(id_or_file: str) -> str:
-    """An index as a user names it: by its id, or by a copy of it or of its collection."""
+    """Return the id of an index that a user names by its id, or by a copy of it or of its collection."""
     if re.fullmatch("[0-9a-fA-F]{64}", id_or_file):
         return id_or_file.lower()
     path = Path(id_or_file)
@@ -134,12 +143,15 @@ def index_id_of(id_or_file: str) -> str:
         hint = f"give all 64 digits that `exf verify` printed, or a copy of {layout.INDEX}"
         raise UsageError("bad-option", f"{id_or_file!r} is neither the id of an index nor a file", hint)
     try:
-        return (current_index(path) if path.is_dir() else layout.read_index(_envelope(path))).id
+        if path.is_dir():
+            return current_index(path).id
+        return layout.read_index(_envelope(path)).id
     except Rejected as error:
         raise UsageError("bad-option", f"{path} is not the index of a collection: {error.message}") from None
 
 
 def current_index(folder: Path) -> Index:
+    """Return the folder's newest index, with its signature checked but not its curator."""
     if not os.path.lexists(folder):
         raise UsageError("missing-file", f"{folder} does not exist")
     if not is_collection(folder):
@@ -150,6 +162,7 @@ def current_index(folder: Path) -> Index:
 
 
 def listed_entries(folder: Path, index: Index) -> list[Entry]:
+    """Return the entries of the folder's list that the index pins."""
     if not (folder / layout.LIST).is_file():
         raise Rejected("list-mismatch", f"the collection lacks {layout.LIST}", _FRESH_COPY)
     with open_file(folder / layout.LIST) as file:
@@ -157,20 +170,24 @@ def listed_entries(folder: Path, index: Index) -> list[Entry]:
 
 
 def members_of(folder: Path, entries: Iterable[Entry]) -> list[Member]:
+    """Return the entries as members, with the paths of their files."""
     below = folder / layout.MEMBERS
     return [Member(entry.id, entry.name, below / f"{entry.id}.exf") for entry in entries]
 
 
 def check_present(member: Member) -> None:
+    """Reject a member whose file is absent."""
     if not member.path.is_file():
         raise Rejected("missing-member", f"the collection lacks its member {member.label}", _FRESH_COPY)
 
 
 def check_id(member: Member, archive: Archive) -> None:
+    """Reject a member whose file holds another exhibit."""
     layout.check_member(Entry(member.id, member.name), archive.signed.id)
 
 
 def holds_blob(path: Path, sha256: str, size: int) -> bool:
+    """Return whether the path is a file with this digest and size."""
     if not path.is_file() or path.stat().st_size != size:
         return False
     with path.open("rb") as file:
@@ -185,5 +202,6 @@ def _earlier_envelope(folder: Path, index_id: str) -> bytes:
 
 
 def _envelope(path: Path) -> bytes:
+    """Return an envelope's bytes, or just enough of a larger file for it to be refused."""
     with open_file(path) as file:
         return file.read(limits.MAX_ENVELOPE_BYTES + 1)

@@ -1,4 +1,4 @@
-"""An `.eef` archive, checked: its signature if there is a key, its hashes, and that its parts tell one story."""
+"""An `.eef` archive, checked: its signature if there is a key, its hashes, and that its parts agree."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ Entries = Mapping[str, bytes]
 
 @dataclass(frozen=True)
 class Bundle:
-    """`sources` has the files of each side. A Case on its own has none, and no signature."""
+    """A Case with what came with it. `sources` has each side's files. A Case on its own has none, and no signature."""
 
     case: Case
     format: str = "case"
@@ -77,9 +77,10 @@ class _Environment(Struct, rename="camel"):
 
 
 def read_bundle(path: Path, credentials: Credentials) -> Bundle:
-    """Reads a Case or an archive, told apart by their first bytes."""
+    """Read and check a Case or an archive, which are told apart by their first bytes."""
     with path.open("rb") as file:
-        if (head := file.read(2)) == b"PK":
+        head = file.read(2)
+        if head == b"PK":
             return _read_archive(read_entries(path), credentials)
         data = head + file.read(MAX_ENTRY_BYTES)
     limits.enforce(len(data), MAX_ENTRY_BYTES, "the size of the Case")
@@ -90,8 +91,10 @@ def read_bundle(path: Path, credentials: Credentials) -> Bundle:
 
 
 def _read_archive(entries: Entries, credentials: Credentials) -> Bundle:
+    """Check the signature, then the hashes, then that the parts agree and that there are no others."""
     manifest = decode(_entry(entries, _MANIFEST), _Manifest, "bad-manifest", "the manifest")
-    if not (version := _VERSIONS.get(manifest.format)):
+    version = _VERSIONS.get(manifest.format)
+    if not version:
         raise CannotRun("unsupported-version", f"exf reads eef/v1 to eef/v4, and this is {manifest.format[:40]!r}")
     signed = open_attestation(_entry(entries, _ATTESTATION), version, credentials)
     statement = strict_json.convert(signed, _Statement, "bad-statement", "the statement")
@@ -100,24 +103,32 @@ def _read_archive(entries: Entries, credentials: Credentials) -> Bundle:
         raise CannotRun("unsupported-kind", "this archive is about a refactoring, and exf imports only bugs")
     case = read_case(_entry(entries, "case.json"))
     _check_statement(statement, manifest, case, version)
-    known = {_MANIFEST, _ATTESTATION, "case.json"} | _check_logs(entries, case) | _check_replay(entries, case, version)
+    known = {_MANIFEST, _ATTESTATION, "case.json"}
+    known |= _check_logs(entries, case)
+    known |= _check_replay(entries, case, version)
     known |= _check_receipts(entries, manifest, version)
-    if stray := [name for name in entries if name not in known and not name.startswith(tuple(_FOLDERS.values()))]:
-        raise Rejected("extra-member", f"{stray[0]!r} has no place in a v{version} archive")
+    source_folders = tuple(_FOLDERS.values())
+    for name in entries:
+        if name not in known and not name.startswith(source_folders):
+            raise Rejected("extra-member", f"{name!r} has no place in a v{version} archive")
     return Bundle(case, manifest.format, "verified" if credentials.given else "not-checked", _sources(entries, case))
 
 
 def _check_hashes(entries: Entries, manifest: _Manifest, statement: _Statement) -> None:
+    """Reject an archive unless the statement pins the manifest, and the manifest pins every other entry."""
     if statement.subject != [{"name": _MANIFEST, "digest": {"sha256": _sha256(entries[_MANIFEST])}}]:
         raise Rejected("digest-mismatch", "the manifest is not the one that the attestation names")
-    if unlisted := entries.keys() - manifest.entries.keys() - {_MANIFEST, _ATTESTATION}:
+    unlisted = entries.keys() - manifest.entries.keys() - {_MANIFEST, _ATTESTATION}
+    if unlisted:
         raise Rejected("extra-member", f"the manifest does not list {min(unlisted)!r}")
     for name, listed in manifest.entries.items():
-        if len(data := _entry(entries, name)) != listed.size or _sha256(data) != listed.sha256:
+        data = _entry(entries, name)
+        if len(data) != listed.size or _sha256(data) != listed.sha256:
             raise Rejected("digest-mismatch", f"{name!r} is not the file that the manifest lists")
 
 
 def _check_statement(statement: _Statement, manifest: _Manifest, case: Case, version: int) -> None:
+    """Reject a statement or a manifest that does not agree with the Case."""
     claim_type = _BUG if version > 1 else None
     expected = {
         "case_id": case.id,
@@ -138,25 +149,34 @@ def _check_statement(statement: _Statement, manifest: _Manifest, case: Case, ver
 
 
 def _check_logs(entries: Entries, case: Case) -> set[str]:
-    """Against the Case alone. After minimisation they are logs of another test than the one that is archived."""
+    """Compare the logs with the Case's copies of them, and return their names.
+
+    They are compared with nothing else: after minimisation they are logs of another test than the archived one.
+    """
     texts = {
-        f"logs/{name}_log.txt": getattr(case.evidence, f"{name}_log") for name in ("fail", "pass", "control", "bisect")
+        "logs/fail_log.txt": case.evidence.fail_log,
+        "logs/pass_log.txt": case.evidence.pass_log,
+        "logs/control_log.txt": case.evidence.control_log,
+        "logs/bisect_log.txt": case.evidence.bisect_log,
+        "logs/existing_suite_log.txt": case.existing_suite_log,
     }
-    texts["logs/existing_suite_log.txt"] = case.existing_suite_log
     for name, text in texts.items():
         _agree(_entry(entries, name) == (text or "").encode(), name)
     return set(texts)
 
 
 def _check_replay(entries: Entries, case: Case, version: int) -> set[str]:
+    """Compare the files that say how to replay with the Case, and return their names."""
     replay = decode(_entry(entries, "reproduce.json"), _Reproduce, "bad-case", "reproduce.json")
-    argv, evidence = pytest_argv(case.run_command or "", case.test.path), case.evidence
+    argv = pytest_argv(case.run_command or "", case.test.path)
+    evidence = case.evidence
     stated = (replay.command_argv, replay.expected_signature, replay.reruns, verdict_name(replay.verdict))
     _agree(stated == (argv, evidence.fail_signature, evidence.reruns, verdict_name(case.verdict)), "reproduce.json")
     # The Dockerfile is never built, so only what it says about the claim is compared.
     dockerfile = _entry(entries, "Dockerfile")
     if version < 4:
-        _agree(dockerfile.endswith(f"\nCMD {json.dumps(argv, separators=(',', ':'))}\n".encode()), "the Dockerfile")
+        command = json.dumps(argv, separators=(",", ":"))
+        _agree(dockerfile.endswith(f"\nCMD {command}\n".encode()), "the Dockerfile")
         return {"reproduce.json", "Dockerfile"}
     image = decode(_entry(entries, _ENVIRONMENT), _Environment, "bad-case", _ENVIRONMENT).image
     _agree(f"{image.reference}@{image.digest}".encode() in dockerfile, "the Dockerfile", _ENVIRONMENT)
@@ -164,6 +184,8 @@ def _check_replay(entries: Entries, case: Case, version: int) -> set[str]:
 
 
 def _check_receipts(entries: Entries, manifest: _Manifest, version: int) -> set[str]:
+    """Compare the receipts, if there should be any, with the manifest, and return the name of their file."""
+    # Receipts came with v3, which requires them. In v4 they are optional.
     if version < 3 or (version > 3 and manifest.receipt_root_sha256 is None):
         return set()
     digest = (manifest.receipt_root_sha256 or "").removeprefix("sha256:")
@@ -172,6 +194,7 @@ def _check_receipts(entries: Entries, manifest: _Manifest, version: int) -> set[
 
 
 def _sources(entries: Entries, case: Case) -> dict[str, Entries]:
+    """Return the files of each side that the archive has. Each side must hold the Case's test."""
     sources: dict[str, Entries] = {}
     for side, folder in _FOLDERS.items():
         files = {name.removeprefix(folder): data for name, data in entries.items() if name.startswith(folder)}
@@ -182,6 +205,7 @@ def _sources(entries: Entries, case: Case) -> dict[str, Entries]:
 
 
 def _agree(holds: bool, what: str, other: str = "the Case") -> None:
+    """Reject the archive as inconsistent unless the condition holds."""
     if not holds:
         raise Rejected("inconsistent", f"{what} does not agree with {other}")
 

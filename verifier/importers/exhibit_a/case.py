@@ -12,11 +12,13 @@ from msgspec import Meta, Struct, field
 from exhibit_format.envelope import strict_json
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git import paths
+from exhibit_format.model.test_ids import is_whole_file
 
 T = TypeVar("T")
 
-_LONGEST_PATH, _MOST_PARTS = 1024, 64
-_FLAGS = {"-x", "-q", "--tb=short", "--disable-warnings"}
+_MAX_PATH_LENGTH = 1024
+_MAX_PATH_PARTS = 64
+_HARMLESS_FLAGS = {"-x", "-q", "--tb=short", "--disable-warnings"}
 _OLD_VERDICTS = {"PROVEN": "VERIFIED", "REPRODUCED": "PARTIAL", "INSUFFICIENT_EVIDENCE": "UNCERTAIN"}
 
 # Anything else could be taken for a path, an option or a branch that has moved since.
@@ -24,12 +26,14 @@ CommitName = Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{4,64}\Z")]
 
 
 class CaseTest(Struct, frozen=True):
+    """A test file: its path and its text."""
+
     path: str
     code: str
 
 
 class Evidence(Struct, frozen=True):
-    """Only ever compared with the rest of an archive: no log or count of theirs bears on a verdict."""
+    """A Case's logs and counts. They are only compared with the rest of an archive, and never bear on a verdict."""
 
     fail_log: str | None = None
     pass_log: str | None = None
@@ -40,7 +44,7 @@ class Evidence(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True, kw_only=True):
-    """In these two fields `base` is the buggy side. In an archive's folders it is the fixed one."""
+    """A claim of Exhibit A's. In the names of its commits `base` is buggy; in an archive's folders it is fixed."""
 
     id: Annotated[str, Meta(pattern=r"\A[\w.-]{1,64}\Z")]
     buggy_commit: CommitName | None = field(name="base_commit", default=None)
@@ -57,6 +61,7 @@ class Case(Struct, frozen=True, kw_only=True):
 
     @property
     def test(self) -> CaseTest:
+        """The Case's test. Raises `UsageError` if it has none."""
         if not self.test_file:
             hint = "Exhibit A keeps no test when it finds no proof; write one, and use exf pack"
             raise UsageError("missing-test", f"the Case {self.id} has no test to run", hint)
@@ -64,18 +69,21 @@ class Case(Struct, frozen=True, kw_only=True):
 
     @property
     def was_minimized(self) -> bool:
+        """Whether Exhibit A cut the test down from another."""
         return self.original_test_file not in (None, self.test_file)
 
     @property
     def exception(self) -> str | None:
+        """The name of the exception with which the test is said to fail, if the Case gives one."""
         found = re.match(r"([A-Za-z_]\w*(?:\.\w+)*)(?::|\Z)", self.evidence.fail_signature or "")
         return found[1] if found else None
 
 
 def read_case(data: bytes) -> Case:
+    """Return the Case in some JSON, if it has one Python test file and a command that only runs that."""
     case = decode(data, Case, "bad-case", "the Case")
     check_path(case.test.path)
-    if not case.test.path.endswith(".py") or "::" in case.test.path:
+    if not case.test.path.endswith(".py") or not is_whole_file(case.test.path):
         raise Rejected("bad-case", f"the Case's test {case.test.path!r} is not a Python file")
     if case.run_command is not None:
         pytest_argv(case.run_command, case.test.path)
@@ -83,11 +91,15 @@ def read_case(data: bytes) -> Case:
 
 
 def verdict_name(spelling: str | None) -> str | None:
+    """Return today's name for a verdict, which older Cases spell differently."""
     return _OLD_VERDICTS.get(spelling or "", spelling)
 
 
 def pytest_argv(command: str, test_path: str) -> list[str]:
-    """The command is never run. One that does more than run the test makes a claim that exf would not be checking."""
+    """Return the words of a command that runs pytest on the one test file, or raise `Rejected`.
+
+    The command is never run. One that does more than run the test makes a claim that exf would not be checking.
+    """
     try:
         argv = shlex.split(command)
     except ValueError:
@@ -95,17 +107,22 @@ def pytest_argv(command: str, test_path: str) -> list[str]:
     program = posixpath.basename(argv[0]) if argv else ""
     if re.fullmatch(r"python[\d.]*(\.exe)?", program) and argv[1:3] == ["-m", "pytest"]:
         arguments = argv[3:]
+    elif program in ("pytest", "py.test", "pytest.exe"):
+        arguments = argv[1:]
     else:
-        arguments = argv[1:] if program in ("pytest", "py.test", "pytest.exe") else []
-    if re.search(r"[;&|<>`$]", command) or [each for each in arguments if each not in _FLAGS] != [test_path]:
+        arguments = []
+    uses_the_shell = re.search(r"[;&|<>`$]", command)
+    targets = [argument for argument in arguments if argument not in _HARMLESS_FLAGS]
+    if uses_the_shell or targets != [test_path]:
         raise Rejected("bad-command", f"the Case's command is not pytest on its one test file: {command[:200]!r}")
     return argv
 
 
 def check_path(path: str) -> None:
+    """Reject a path that Exhibit A's rules or exf's do not allow."""
     if (
-        len(path) > _LONGEST_PATH
-        or path.count("/") >= _MOST_PARTS
+        len(path) > _MAX_PATH_LENGTH
+        or path.count("/") >= _MAX_PATH_PARTS
         or re.search(r"[\\\x00-\x1f\x7f]", path)
         or not unicodedata.is_normalized("NFC", path)
     ):
@@ -114,12 +131,12 @@ def check_path(path: str) -> None:
 
 
 def canonical(value: object) -> bytes:
-    """As Exhibit A spells JSON for signing."""
+    """Return the value as Exhibit A spells JSON for signing."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 def decode(data: bytes, model: type[T], reason: str, what: str) -> T:
-    """Unlike an exhibit's JSON, theirs may hold fractions."""
+    """Parse Exhibit A's JSON into a model. Unlike an exhibit's JSON, it may hold fractions."""
     try:
         value = json.loads(data.decode(), object_pairs_hook=_without_duplicates)
         canonical(value)  # refuses the lone surrogates that a \u escape can spell
@@ -129,6 +146,7 @@ def decode(data: bytes, model: type[T], reason: str, what: str) -> T:
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(members := dict(pairs)) != len(pairs):
+    members = dict(pairs)
+    if len(members) != len(pairs):
         raise ValueError("an object has the same key twice")
     return members

@@ -9,13 +9,16 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git.trees import folders_of
 from verifier.importers.exhibit_a.case import check_path
 
-MAX_ENTRIES, MAX_ENTRY_BYTES, MAX_TOTAL_BYTES = 10_000, 64 << 20, 512 << 20
-_HEADER_BYTES = 96 << 20  # room for the longest names, twice over
+MAX_ENTRIES = 10_000
+MAX_ENTRY_BYTES = 64 * limits.MIB
+MAX_TOTAL_BYTES = 512 * limits.MIB
+_MAX_HEADER_BYTES = 96 * limits.MIB  # room for the longest names, twice over
 _ENCRYPTED = 0x1
 
 
 def read_entries(path: Path) -> dict[str, bytes]:
-    limits.enforce(path.stat().st_size, MAX_TOTAL_BYTES + _HEADER_BYTES, "the size of the archive")
+    """Return the bytes of each entry of the archive, by its name."""
+    limits.enforce(path.stat().st_size, MAX_TOTAL_BYTES + _MAX_HEADER_BYTES, "the size of the archive")
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
@@ -30,6 +33,7 @@ def read_entries(path: Path) -> dict[str, bytes]:
 
 
 def _check_member(member: zipfile.ZipInfo) -> None:
+    """Reject an entry unless it is an uncompressed regular file, with a safe name and within the limit."""
     check_path(member.orig_filename)  # `filename` is cut at the first NUL
     is_stored = member.compress_type == zipfile.ZIP_STORED and member.compress_size == member.file_size
     is_regular = stat.S_IFMT(member.external_attr >> 16) in (0, stat.S_IFREG)
@@ -39,6 +43,7 @@ def _check_member(member: zipfile.ZipInfo) -> None:
 
 
 def _check_collisions(names: list[str]) -> None:
+    """Reject names that would be the same file or folder on a file system that ignores case."""
     taken = folders_of([name.casefold() for name in names])
     for name in names:
         if name.casefold() in taken:

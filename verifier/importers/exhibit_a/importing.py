@@ -1,4 +1,4 @@
-"""From a checked Case to an exhibit, by the path that `pack` takes. Its test is carried over, and nothing it found."""
+"""From a checked Case to an exhibit, by the path that `pack` takes. Only its test is carried over, and is run anew."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
 from verifier.support.outputs import check_file
 
-_LONGEST_CLAIM = 12_000  # leaves room for the lines on where it came from
+_MAX_CLAIM_LENGTH = 12_000  # leaves room for the lines on where it came from
 _SIGNATURES = {
     "verified": "whose signature was checked",
     "not-checked": "whose signature was not checked",
@@ -26,11 +26,15 @@ _SIGNATURES = {
 
 @dataclass(frozen=True)
 class Imported:
+    """What was read, and the exhibit that was made from it."""
+
     bundle: Bundle
     packed: Packed
 
     def fields(self) -> dict[str, Any]:
-        bundle, case = self.bundle, self.bundle.case
+        """Return what the bundle says of itself, as the fields of a JSON object."""
+        bundle = self.bundle
+        case = bundle.case
         return {
             "format": bundle.format,
             "case_id": case.id,
@@ -42,21 +46,27 @@ class Imported:
 
 
 def origin_of(bundle: Bundle) -> str:
+    """Return words that say where an imported claim came from."""
     return f"Exhibit A's Case {bundle.case.id} ({bundle.format}), {_SIGNATURES[bundle.signature]}"
 
 
 def import_bundle(bundle: Bundle, options: PackRequest, output: Output, signer: Signer, context: Context) -> Imported:
-    """`options` says how to run the test and in what, and may name the repository or the states."""
+    """Run the bundle's test on its states, and write the exhibit.
+
+    `options` says how to run the test and in what, and may name the repository or the states.
+    """
     case = bundle.case
     path = output.path or Path(f"case-{case.id}.exf")
     check_file(path, overwrite=output.overwrite)
     intake, notes = take_case_states(bundle, options, context)
     refuse_own_key(intake.objects, signer.public_key)
-    text = (case.claim_text or "").replace("\0", "").strip()[:_LONGEST_CLAIM] or f"{case.test.path} shows the bug"
+    case_text = (case.claim_text or "").replace("\0", "").strip()
+    text = case_text[:_MAX_CLAIM_LENGTH] or f"{case.test.path} shows the bug"
+    origin = "; ".join([origin_of(bundle), *notes])
     request = dataclasses.replace(
         options,
         tests=(case.test.path,),
-        claim=f"{text}\n\nImported from {'; '.join([origin_of(bundle), *notes])}.",
+        claim=f"{text}\n\nImported from {origin}.",
         # With no fix to tell by, a claim has to say how the test fails.
         expect=options.expect or (None if FIXED in intake.states else case.exception),
     )
@@ -66,10 +76,12 @@ def import_bundle(bundle: Bundle, options: PackRequest, output: Output, signer: 
 
 
 def _remarks(bundle: Bundle, verdict: str) -> list[str]:
+    """Return warnings about an unchecked signature, and about a verdict that differs from the Case's."""
     remarks = []
     if bundle.signature == "not-checked":
         option = "--trust-root and --trust-anchor" if bundle.format == "eef/v4" else "--hmac-key"
         remarks.append(f"the archive's signature was not checked, so anyone could have made it; add {option}")
-    if (claimed := verdict_name(bundle.case.verdict)) and claimed != verdict:
+    claimed = verdict_name(bundle.case.verdict)
+    if claimed and claimed != verdict:
         remarks.append(f"the Case says {claimed[:40]}, but running its test gives {verdict}")
     return remarks

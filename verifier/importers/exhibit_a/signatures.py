@@ -23,12 +23,15 @@ Statement = dict[str, Any]
 PREDICATE_TYPES = "https://exhibit-a.dev/eef/v"
 PROFILE = "eef-ed25519-v1"
 _PURPOSE = "eef"
-_SHORTEST_KEY, _LARGEST_FILE = 32, 1 << 20
-_KEY_ID_PREFIX = bytes.fromhex("302a300506032b6570032100")
+_MIN_HMAC_KEY_BYTES = 32
+_MAX_FILE_BYTES = limits.MIB
+_KEY_ID_PREFIX = bytes.fromhex("302a300506032b6570032100")  # of an Ed25519 public key in DER
 
 
 @dataclass(frozen=True, kw_only=True)
 class Credentials:
+    """The files with which the user asks for an archive's signature to be checked."""
+
     hmac_key: Path | None = None
     trust_root: Path | None = None
     trust_anchor: Path | None = None
@@ -103,19 +106,31 @@ class _Anchor(Struct, rename="camel"):
 
 
 def open_attestation(data: bytes, version: int, credentials: Credentials) -> Statement:
-    """Given any key, the signature has to hold under it, so no archive can pick a scheme that goes unchecked."""
-    limits.enforce(len(data), _LARGEST_FILE, "the size of the attestation")
-    needed, key = ("--trust-root", credentials.trust_root) if version >= 4 else ("--hmac-key", credentials.hmac_key)
-    if credentials.given and not key:
-        raise Untrusted("wrong-scheme", f"this is a v{version} archive, whose signature only {needed} can check")
-    return _open_envelope(data, credentials) if version >= 4 else _open_mac(data, key)
+    """Return the statement in an archive's attestation, with its signature checked if there are credentials.
+
+    Given any key, the signature has to hold under it, so no archive can pick a scheme that goes unchecked.
+    """
+    limits.enforce(len(data), _MAX_FILE_BYTES, "the size of the attestation")
+    if version >= 4:
+        if credentials.given and not credentials.trust_root:
+            raise _wrong_scheme(version, "--trust-root")
+        return _open_envelope(data, credentials)
+    if credentials.given and not credentials.hmac_key:
+        raise _wrong_scheme(version, "--hmac-key")
+    return _open_mac(data, credentials.hmac_key)
+
+
+def _wrong_scheme(version: int, option: str) -> Untrusted:
+    return Untrusted("wrong-scheme", f"this is a v{version} archive, whose signature only {option} can check")
 
 
 def _open_mac(data: bytes, key_file: Path | None) -> Statement:
+    """Return the statement of an archive up to v3, with its HMAC checked if there is a key."""
     attestation = decode(data, _MacAttestation, "bad-envelope", "the attestation")
     if key_file:
-        if len(key := _read(key_file)) < _SHORTEST_KEY:
-            raise UsageError("bad-key", f"{key_file} has fewer than the {_SHORTEST_KEY} bytes of an HMAC key")
+        key = _read(key_file)
+        if len(key) < _MIN_HMAC_KEY_BYTES:
+            raise UsageError("bad-key", f"{key_file} has fewer than the {_MIN_HMAC_KEY_BYTES} bytes of an HMAC key")
         expected = hmac.new(key, canonical(attestation.statement), "sha256").hexdigest()
         if not hmac.compare_digest(expected, attestation.signature.value):
             hint = "the key is the file's exact bytes, a last newline included"
@@ -124,15 +139,20 @@ def _open_mac(data: bytes, key_file: Path | None) -> Statement:
 
 
 def _open_envelope(data: bytes, credentials: Credentials) -> Statement:
+    """Return the statement of a v4 archive, with its signers and publisher checked if there is a trust root."""
     envelope = decode(data, _Envelope, "bad-envelope", "the attestation")
     if envelope.payload_type != PAYLOAD_TYPE:
         raise Rejected("wrong-type", "the attestation does not hold an in-toto statement")
-    payload, signatures = _from_base64(envelope.payload), [_from_base64(each.sig) for each in envelope.signatures]
+    payload = _from_base64(envelope.payload)
+    signatures = [_from_base64(signature.sig) for signature in envelope.signatures]
     policy = None
     if credentials.trust_root and credentials.trust_anchor:
         policy, keys = _policy(credentials.trust_root, credentials.trust_anchor)
         message = signed_bytes(PAYLOAD_TYPE, payload)
-        count = sum(any(key.verifies(message, each) for each in signatures) for key in keys)
+        count = 0
+        for key in keys:
+            if any(key.verifies(message, signature) for signature in signatures):
+                count += 1
         if count < policy.threshold:
             raise Untrusted(
                 "too-few-signers", f"{count} of the trust root's keys signed, and it asks for {policy.threshold}"
@@ -147,9 +167,10 @@ def _open_envelope(data: bytes, credentials: Credentials) -> Statement:
 
 
 def _policy(root_file: Path, anchor_file: Path) -> tuple[_Policy, set[PublicKey]]:
-    """The anchor's policy, with the distinct keys that may sign under it."""
+    """Return the trust root's policy that the anchor names, and the distinct keys that may sign under it."""
     data = _read(root_file)
-    root, anchor = _trust_file(data, _Root, root_file), _trust_file(_read(anchor_file), _Anchor, anchor_file)
+    root = _trust_file(data, _Root, root_file)
+    anchor = _trust_file(_read(anchor_file), _Anchor, anchor_file)
     is_pinned = anchor.pinned_root_sha256.removeprefix("sha256:") == hashlib.sha256(data).hexdigest()
     if not is_pinned or root.root_id != anchor.root_id or root.root_version < anchor.minimum_root_version:
         raise Untrusted("bad-trust-root", f"{root_file} is not the trust root that {anchor_file} pins")
@@ -163,8 +184,10 @@ def _policy(root_file: Path, anchor_file: Path) -> tuple[_Policy, set[PublicKey]
         raw = key.public_key.value
         if len(raw) != 32 or key.key_id != f"sha256:{hashlib.sha256(_KEY_ID_PREFIX + raw).hexdigest()}":
             raise UsageError("bad-trust-file", f"in {root_file}, {key.key_id[:80]} is not the id of its key")
-    allowed = set(named[0].authorized_key_ids) - {key.key_id for key in root.keys if key.status == "revoked"}
-    return named[0], {PublicKey(key.public_key.value) for key in root.keys if key.key_id in allowed}
+    [policy] = named
+    revoked = {key.key_id for key in root.keys if key.status == "revoked"}
+    allowed = set(policy.authorized_key_ids) - revoked
+    return policy, {PublicKey(key.public_key.value) for key in root.keys if key.key_id in allowed}
 
 
 def _trust_file(data: bytes, model: type[T], path: Path) -> T:
@@ -176,8 +199,8 @@ def _trust_file(data: bytes, model: type[T], path: Path) -> T:
 
 def _read(path: Path) -> bytes:
     with path.open("rb") as file:
-        data = file.read(_LARGEST_FILE + 1)
-    if len(data) > _LARGEST_FILE:
+        data = file.read(_MAX_FILE_BYTES + 1)
+    if len(data) > _MAX_FILE_BYTES:
         raise UsageError("bad-key", f"{path} is too large to be a key or a trust file")
     return data
 
