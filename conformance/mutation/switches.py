@@ -19,7 +19,7 @@ from types import CodeType, ModuleType
 
 MUTATED = re.compile(r"exhibit_format(\..+)?|verifier\.verify\.verifying")
 _FAULT_OR_NONE = re.compile(r"(str|tuple\[str, .*\]) \| None")
-_CHECKING_CALL = re.compile(r"(.*\.)?(enforce|moment|finish|_known|_?check\w*)")
+_CHECKING_CALL = re.compile(r"(.*\.)?(enforce|moment|finish|_known_name|_?check\w*)")
 
 
 @dataclass(frozen=True)

@@ -93,31 +93,3 @@ class Signer(Protocol):
     def public_key(self) -> PublicKey: ...
 
     def sign(self, message: bytes) -> bytes: ...
-
-
-class PrivateKey:
-    def __init__(self, seed: bytes) -> None:
-        public, self._secret = bindings.crypto_sign_seed_keypair(seed)
-        self.public_key = PublicKey(public)
-
-    @classmethod
-    def generate(cls) -> Self:
-        return cls(bindings.randombytes(32))
-
-    @classmethod
-    def from_file_bytes(cls, data: bytes, passphrase: bytes | None = None) -> Self:
-        """Read an OpenSSH or PEM key. The reason `passphrase-needed` asks for another try."""
-        from exhibit_format.envelope.key_files import read_seed
-
-        return cls(read_seed(data, passphrase))
-
-    def to_file_bytes(self, passphrase: bytes | None = None) -> bytes:
-        from exhibit_format.envelope.key_files import write_seed
-
-        return write_seed(self._secret[:32], passphrase)
-
-    def sign(self, message: bytes) -> bytes:
-        return bindings.crypto_sign(message, self._secret)[:SIGNATURE_BYTES]
-
-    def __repr__(self) -> str:
-        return f"<PrivateKey {self.public_key.fingerprint}>"

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,14 +10,24 @@ from pathlib import Path
 import pytest
 
 import exhibit_format
-from exhibit_format import TrustPolicy, UsageError, build_exhibit, open_exhibit
-from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST, members_of, small_draft, small_exhibit
+from exhibit_format import TrustPolicy, UsageError, build_exhibit, judge_draft, open_exhibit
+from tests.helpers.exhibits import (
+    BUGGY_FILES,
+    FIXED_FILES,
+    TEST,
+    failing,
+    members_of,
+    run_of,
+    small_draft,
+    small_exhibit,
+)
 from tests.helpers.format import opened, refused
 
 PUBLIC_NAMES = """
-    BlobFile CannotRun Draft ExhibitError FlipClaim Host ObjectStore PrivateKey PublicKey PytestRun PythonEnvironment
-    Rejected Runtime Signer State TrustPolicy Untrusted UsageError VerifiedExhibit Wheel __version__ add_files
-    build_exhibit open_exhibit side_ids wheel_blob write_pack
+    BlobFile CannotRun CollectionRecord Draft ExhibitError Failure FlipClaim Host Judgement ObjectStore Phase
+    PrivateKey Project PublicKey PytestRun PythonEnvironment Records Rejected RunRecord Runtime Signer State
+    TestRecord Trace TreeRef TrustPolicy Untrusted UsageError VerifiedExhibit Wheel __version__ add_files
+    build_exhibit judge_draft open_exhibit side_ids wheel_blob write_pack
 """
 
 
@@ -33,6 +44,22 @@ def test_what_is_built_opens(tmp_path, author, hash_format):
     assert (exhibit.claim, exhibit.verdict, exhibit.reason) == ("add subtracts", "VERIFIED", None)
     for state, files in (("buggy", BUGGY_FILES), ("fixed", FIXED_FILES)):
         assert {name: exhibit.read(state, name) for name in exhibit.paths(state)} == files
+
+
+def test_the_manual_builds_a_verified_exhibit_by_public_names(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "library.md").read_text(encoding="utf-8")
+    program = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1]
+    assert set(re.findall(r"\bxf\.(\w+)", program)) <= set(exhibit_format.__all__)
+    monkeypatch.chdir(tmp_path)
+    exec(program, {})
+    assert opened(tmp_path / "calc.exf").verdict == "VERIFIED"
+
+
+def test_a_draft_is_judged_by_its_evidence_and_not_by_its_claim(tmp_path):
+    draft = small_draft(tmp_path, runs={"fixed": [run_of(failing())]}, verdict="VERIFIED", reason=None)
+    judgement = judge_draft(draft)
+    assert (judgement.verdict, judgement.reason) == ("UNCERTAIN", "fails-on-fixed")
+    assert (judgement.side, judgement.run, judgement.test) == ("fixed", 1, TEST)
 
 
 def test_a_claim_with_no_fix_is_partial(tmp_path, author):

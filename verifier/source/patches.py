@@ -12,8 +12,8 @@ from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import pack_bytes
 from exhibit_format.git.trees import GITLINK, Entry, Files, Tree, changed_paths
-from exhibit_format.scratch import scratch_folder
 from verifier.source.git import Repository, git_output, git_problem, read_staged, run_git, split_paths
+from verifier.support.scratch import scratch_folder
 
 _NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 _ACCEPT_EVERY_NAME = {"core.protectNTFS": "false", "core.ignoreCase": "false", "core.attributesFile": os.devnull}
