@@ -1,4 +1,4 @@
-"""Lists and downloads files from the user's indexes and find-links."""
+"""List and download files from the user's indexes and find-links."""
 
 import hashlib
 import os
@@ -35,6 +35,8 @@ _NOT_LISTED = (403, 404, 410)  # an index kept in an object store answers 403 fo
 
 @dataclass(frozen=True)
 class IndexFile:
+    """A file that an index lists, with what the index says about it."""
+
     url: str
     sha256: str | None = None
     uploaded: datetime | None = None
@@ -64,13 +66,18 @@ Releases = dict[Version, list[IndexFile]]
 
 
 class IndexClient:
+    """Reads the places that the settings name. It fetches each page only once."""
+
     def __init__(self, settings: IndexSettings) -> None:
         self.settings = settings
         self._pages: dict[str, list[IndexFile]] = {}
 
     def releases(self, name: str) -> Releases:
+        """Return a project's wheels and sdists, by version."""
         name = canonicalize_name(name)
-        files = [file for place in self.settings.find_links for file in self._links(place)]
+        files = []
+        for place in self.settings.find_links:
+            files += self._links(place)
         for index in self._indexes():
             listed = self._page(f"{index.rstrip('/')}/{name}/")
             files += listed
@@ -83,10 +90,12 @@ class IndexClient:
         return releases
 
     def release_date(self, name: str, version: Version) -> datetime | None:
+        """Return when the first file of a release was uploaded, if the index says."""
         files = self.releases(name).get(Version(version.public), [])
         return min((file.uploaded for file in files if file.uploaded), default=None)
 
     def download(self, file: IndexFile, target: BinaryIO) -> None:
+        """Write the file to `target`. Raise CannotRun if it does not have the hash that is listed for it."""
         digest = hashlib.sha256()
         for chunk in self.chunks(file.url):
             digest.update(chunk)
@@ -99,8 +108,10 @@ class IndexClient:
             )
 
     def chunks(self, url: str) -> Iterator[bytes]:
+        """Yield the bytes at an address, which may be that of a local file."""
         with _reaching(url):
-            if path := local_path(url):
+            path = local_path(url)
+            if path:
                 with path.open("rb") as file:
                     yield from iter(lambda: file.read(CHUNK_BYTES), b"")
             else:
@@ -115,6 +126,7 @@ class IndexClient:
         return (*self.settings.extra_indexes, self.settings.index or public_index())
 
     def _links(self, place: str) -> list[IndexFile]:
+        """Return the files of one find-links entry, which is a folder, a single file or a page."""
         path = local_path(place)
         if path and os.path.isdir(path):
             with _reaching(place):
@@ -128,10 +140,12 @@ class IndexClient:
         return self._pages[url]
 
     def _read_page(self, url: str) -> tuple[str, bytes, str]:
-        """Its final address, its bytes and their type."""
-        if path := local_path(url):
+        """Return a page's final address, its bytes and their type. A page that does not exist is empty."""
+        path = local_path(url)
+        if path:
             page = path / "index.html" if path.is_dir() else path
-            return page.as_uri(), page.read_bytes() if page.is_file() else b"", "text/html"
+            content = page.read_bytes() if page.is_file() else b""
+            return page.as_uri(), content, "text/html"
         with self._get(url, {"Accept": _ACCEPT}) as response:
             if response.status_code in _NOT_LISTED:
                 return url, b"", "text/html"
@@ -141,12 +155,14 @@ class IndexClient:
     def _get(self, url: str, headers: dict[str, str]) -> "requests.Response":
         parts = urlsplit(url)
         insecure = {host.rpartition("://")[2] for host in self.settings.insecure_hosts}
-        checked = not insecure & {parts.hostname, f"{parts.hostname}:{parts.port}"}
+        verify: bool | str = self.settings.certificates or True
+        if insecure & {parts.hostname, f"{parts.hostname}:{parts.port}"}:
+            verify = False
         return self._session.get(
             url,
             headers=headers,
             auth=self._credentials(url),
-            verify=checked and (self.settings.certificates or True),
+            verify=verify,
             cert=self.settings.client_certificate,
             proxies=dict.fromkeys(("http", "https"), self.settings.proxy) if self.settings.proxy else None,
             timeout=_TIMEOUT_SECONDS,
@@ -154,14 +170,17 @@ class IndexClient:
         )
 
     def _credentials(self, url: str) -> tuple[str, str] | None:
-        """Those of the nearest configured place on the same server. With none, requests looks in netrc."""
+        """Return the user and password of the nearest configured place on the same server.
+
+        If there are none, requests looks in netrc.
+        """
         wanted = urlsplit(url)
-        known = [
-            parts
-            for parts in map(urlsplit, (url, *self.settings.places))
-            if (parts.username or parts.password)
-            and (parts.scheme, parts.hostname, parts.port) == (wanted.scheme, wanted.hostname, wanted.port)
-        ]
+        known = []
+        for parts in map(urlsplit, (url, *self.settings.places)):
+            if not parts.username and not parts.password:
+                continue
+            if (parts.scheme, parts.hostname, parts.port) == (wanted.scheme, wanted.hostname, wanted.port):
+                known.append(parts)
         if not known:
             return None
         nearest = max(known, key=lambda parts: _shared_depth(parts.path, wanted.path))
@@ -182,6 +201,7 @@ class IndexClient:
 
 
 def _shared_depth(first: str, second: str) -> int:
+    """Return a number that grows with how many leading folders two URL paths share."""
     return len(posixpath.commonpath([f"/{first}", f"/{second}"]).rstrip("/").split("/"))
 
 
@@ -194,19 +214,25 @@ def public_index() -> str:
 
 
 def _parse_page(url: str, content: bytes, content_type: str) -> list[IndexFile]:
+    """Return the files on a page of the simple repository API, in HTML or in JSON."""
     from unearth import Link
     from unearth.collector import IndexPage, parse_html_page, parse_json_response
 
     parse = parse_json_response if content_type.lower().startswith(_JSON) else parse_html_page
     files = []
     for link in parse(IndexPage(Link(url), content, None, content_type)):
-        sha256 = (link.hashes or {}).get("sha256") or (link.hash if link.hash_name == "sha256" else None)
+        sha256 = (link.hashes or {}).get("sha256")
+        if not sha256 and link.hash_name == "sha256":
+            sha256 = link.hash
+        uploaded = link.upload_time
+        if uploaded and not uploaded.tzinfo:
+            uploaded = uploaded.replace(tzinfo=UTC)
         file = IndexFile(
-            link.url_without_fragment,
-            sha256.lower() if sha256 else None,
-            link.upload_time and link.upload_time.replace(tzinfo=link.upload_time.tzinfo or UTC),
-            link.requires_python,
-            link.yank_reason is not None,
+            url=link.url_without_fragment,
+            sha256=sha256.lower() if sha256 else None,
+            uploaded=uploaded,
+            requires_python=link.requires_python,
+            yanked=link.yank_reason is not None,
         )
         if local_path(url) or not link.is_file:  # a server has no say over files on this machine
             files.append(file)
@@ -215,6 +241,7 @@ def _parse_page(url: str, content: bytes, content_type: str) -> list[IndexFile]:
 
 @contextmanager
 def _reaching(url: str) -> Iterator[None]:
+    """Turn any failure to read or parse an address into a CannotRun that shows no credentials."""
     from urllib3.exceptions import HTTPError
 
     try:
@@ -222,6 +249,8 @@ def _reaching(url: str) -> Iterator[None]:
     except (OSError, HTTPError, ValueError, TypeError, AttributeError) as error:
         # The libraries' own messages quote the address, credentials included.
         response = getattr(error, "response", None)
-        cause = getattr(error, "strerror", None) or type(error).__name__
-        cause = cause if response is None else f"HTTP status {response.status_code}"
+        if response is None:
+            cause = getattr(error, "strerror", None) or type(error).__name__
+        else:
+            cause = f"HTTP status {response.status_code}"
         raise CannotRun("index-unreachable", f"could not read {redact(url)}: {cause}", UNREACHABLE_HINT) from None

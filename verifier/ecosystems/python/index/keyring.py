@@ -15,12 +15,14 @@ def with_keyring_password(url: str) -> str:
         return url
     host = parts.netloc.rpartition("@")[2]
     for service in (parts._replace(netloc=host).geturl(), host):
-        if password := _ask(service, unquote(parts.username)):
+        password = _ask(service, unquote(parts.username))
+        if password:
             return parts._replace(netloc=f"{parts.username}:{quote(password, safe='')}@{host}").geturl()
     return url
 
 
 def _ask(service: str, user: str) -> bytes | None:
+    """Return the password that the keyring has for a user of a service, or None."""
     argv = ["keyring", "get", service, user]
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS)

@@ -27,7 +27,10 @@ _TRUE = frozenset({"1", "true", "yes", "on", "y", "t"})
 
 @dataclass(frozen=True, repr=False)
 class IndexSettings:
-    """Every place is a URL. An `index` of None leaves the choice to the tool that asks."""
+    """Where to look for packages, and how to connect. It has no `repr`, since an address may hold a password.
+
+    Every place is a URL. An `index` of None leaves the choice to the tool that asks.
+    """
 
     index: str | None = None
     extra_indexes: tuple[str, ...] = ()
@@ -42,11 +45,17 @@ class IndexSettings:
 
     @property
     def places(self) -> tuple[str, ...]:
-        return (*([self.index] if self.index else []), *self.extra_indexes, *self.find_links)
+        """Every address that the settings name."""
+        others = (*self.extra_indexes, *self.find_links)
+        return (self.index, *others) if self.index else others
 
 
 def read_index_settings() -> IndexSettings:
-    """Setting by setting: uv's variables, uv.toml, pip's variables, pip.conf. Find-links add up."""
+    """Return the user's settings.
+
+    Each comes from the first of these that has it: uv's variables, uv.toml, pip's variables, pip.conf. Find-links and
+    insecure hosts add up.
+    """
     uv, pip = _uv_settings(), _pip_settings()
     settings = IndexSettings(
         index=uv.index or pip.index,
@@ -72,12 +81,13 @@ def read_index_settings() -> IndexSettings:
 
 
 def local_path(url: str) -> Path | None:
+    """Return the path in a `file:` URL, or None for any other address."""
     parts = urlsplit(url)
     return Path(unquote(parts.path)) if parts.scheme == "file" else None
 
 
 def as_url(place: str, base: Path = Path()) -> str:
-    """A relative path starts at `base`."""
+    """Return a place, which is a URL or a path, as a URL. A relative path starts at `base`."""
     if not re.match(r"(?i)[a-z+]+://|file:", place):
         return (base / os.path.expanduser(place)).absolute().as_uri()
     try:
@@ -92,7 +102,9 @@ def as_url(place: str, base: Path = Path()) -> str:
 
 
 def _urls(places: Iterable[str], base: Path = Path()) -> tuple[str, ...]:
-    return tuple(as_url(bare, base) for place in places if (bare := place.strip().strip("\"'")))
+    """Return the places that are not blank as URLs, without any quotes around them."""
+    unquoted = [place.strip().strip("\"'") for place in places]
+    return tuple(as_url(place, base) for place in unquoted if place)
 
 
 def _pip_settings() -> IndexSettings:
@@ -118,7 +130,10 @@ def _proxy_url(proxy: str) -> str | None:
 
 
 def _pip_values() -> dict[str, str]:
-    """As `pip install` sees them: a later file wins within a section, and [install] wins over [global]."""
+    """Return pip's options as `pip install` sees them.
+
+    A later file wins within a section, [install] wins over [global], and a variable wins over both.
+    """
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
     for path in _pip_files():
         parser = configparser.RawConfigParser(inline_comment_prefixes=("#", ";"))
@@ -139,6 +154,7 @@ def _pip_name(key: str) -> str:
 
 
 def _pip_files() -> Iterator[Path]:
+    """Yield pip's configuration files in the order in which it reads them. They need not exist."""
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return
@@ -158,27 +174,42 @@ def _pip_files() -> Iterator[Path]:
 
 
 def _uv_settings() -> IndexSettings:
-    layers = [(_uv_variables(), Path()), *(layer for path in _uv_files() for layer in _uv_tables(path))]
+    """Return uv's settings. Its lists of places add up, and of any other setting the first value counts."""
+    layers = [(_uv_variables(), Path())]  # each table, with the folder at which its relative paths start
+    for path in _uv_files():
+        layers += _uv_tables(path)
     defaults: list[str] = []
     extras: list[str] = []
     links: list[str] = []
+    first: dict[str, Any] = {}
     for table, base in layers:
         for index in table.get("index", ()):
-            if index.get("default") or not index.get("explicit"):
-                kind = links if index.get("format") == "flat" else defaults if index.get("default") else extras
-                kind.append(_with_credentials(as_url(index["url"], base), index.get("name", "")))
+            if index.get("explicit") and not index.get("default"):
+                continue  # it serves only the packages that a project assigns to it
+            url = _with_credentials(as_url(index["url"], base), index.get("name", ""))
+            if index.get("format") == "flat":
+                links.append(url)
+            elif index.get("default"):
+                defaults.append(url)
+            else:
+                extras.append(url)
         defaults += _urls([table.get("index-url", "")], base)
         extras += _urls(table.get("extra-index-url", ()), base)
         links += _urls(table.get("find-links", ()), base)
-    first = {key: value for table, _ in reversed(layers) for key, value in table.items() if value not in ("", [])}
+        for key, value in table.items():
+            if value not in ("", []):
+                first.setdefault(key, value)
+    certificates = os.environ.get("SSL_CERT_FILE") or None
     wants_system = first.get("system-certs") or first.get("native-tls")
+    if wants_system and not certificates:
+        certificates = _system_certificates()
     return IndexSettings(
         index=next(iter(defaults), None),
         extra_indexes=tuple(dict.fromkeys(extras)),
         find_links=tuple(links),
         no_index=bool(first.get("no-index")),
         strategy=first.get("index-strategy", ""),
-        certificates=os.environ.get("SSL_CERT_FILE") or (_system_certificates() if wants_system else None),
+        certificates=certificates,
         client_certificate=os.environ.get("SSL_CLIENT_CERT") or None,
         insecure_hosts=tuple(first.get("allow-insecure-host", ())),
         keyring_provider=first.get("keyring-provider", ""),
@@ -186,7 +217,7 @@ def _uv_settings() -> IndexSettings:
 
 
 def _uv_variables() -> dict[str, Any]:
-    """In the shape of a uv.toml."""
+    """Return uv's environment variables in the shape of a uv.toml. A setting that is not made is empty or absent."""
 
     def variable(name: str) -> str:
         return os.environ.get(f"UV_{name}", "")
@@ -194,31 +225,41 @@ def _uv_variables() -> dict[str, Any]:
     def indexes(name: str, **marks: bool) -> Iterator[dict[str, Any]]:
         for word in variable(name).split():
             named = re.fullmatch(r"([\w.-]+)=(.+)", word)
-            yield {"name": named[1] if named else "", "url": named[2] if named else word, **marks}
+            if named:
+                yield {"name": named[1], "url": named[2], **marks}
+            else:
+                yield {"name": "", "url": word, **marks}
 
-    return {
+    table: dict[str, Any] = {
         "index": [*indexes("DEFAULT_INDEX", default=True), *indexes("INDEX")],
         "index-url": variable("INDEX_URL"),
         "extra-index-url": variable("EXTRA_INDEX_URL").split(),
         "find-links": variable("FIND_LINKS").split(","),
-        "no-index": variable("NO_INDEX").lower() in _TRUE or "",
-        "system-certs": bool({variable("SYSTEM_CERTS").lower(), variable("NATIVE_TLS").lower()} & _TRUE) or "",
         "index-strategy": variable("INDEX_STRATEGY"),
         "keyring-provider": variable("KEYRING_PROVIDER"),
         "allow-insecure-host": variable("INSECURE_HOST").split(),
     }
+    if variable("NO_INDEX").lower() in _TRUE:
+        table["no-index"] = True
+    if variable("SYSTEM_CERTS").lower() in _TRUE or variable("NATIVE_TLS").lower() in _TRUE:
+        table["system-certs"] = True
+    return table
 
 
 def _uv_files() -> list[Path]:
-    if chosen := os.environ.get("UV_CONFIG_FILE"):
+    """Return the files that uv would read: the user's, and then the first of the system's that exists."""
+    chosen = os.environ.get("UV_CONFIG_FILE")
+    if chosen:
         return [Path(chosen)]
     if os.environ.get("UV_NO_CONFIG", "").lower() in _TRUE:
         return []
     system = [folder / "uv/uv.toml" for folder in (*_system_folders(), Path("/etc"))]
-    return [*filter(os.path.isfile, [_user_folder() / "uv/uv.toml"]), *[*filter(os.path.isfile, system)][:1]]
+    existing_system = [path for path in system if os.path.isfile(path)]
+    return [path for path in (_user_folder() / "uv/uv.toml", *existing_system[:1]) if os.path.isfile(path)]
 
 
 def _uv_tables(path: Path) -> list[tuple[dict[str, Any], Path]]:
+    """Return the `[pip]` table of a uv.toml and then its top level, each with the file's folder."""
     try:
         table = tomllib.loads(decode_text(path.read_bytes()))
         tables = [table.get("pip", {}), table]
@@ -230,6 +271,7 @@ def _uv_tables(path: Path) -> list[tuple[dict[str, Any], Path]]:
 
 
 def _check_shape(table: dict[str, Any]) -> None:
+    """Raise TypeError unless each setting that exf reads is a string, or a list of strings, as uv demands."""
     lists = [table.get(key, []) for key in ("extra-index-url", "find-links", "allow-insecure-host")]
     lists.append([table.get("index-url", ""), table.get("index-strategy", ""), table.get("keyring-provider", "")])
     lists += [[index["url"], index.get("name", "")] for index in table.get("index", [])]
@@ -238,8 +280,10 @@ def _check_shape(table: dict[str, Any]) -> None:
 
 
 def _with_credentials(url: str, name: str) -> str:
+    """Return the address of a named index with the user and password that uv's variables give for it, if any."""
     prefix = "UV_INDEX_" + re.sub(r"[^A-Z0-9]", "_", name.upper())
-    user, password = (quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
+    user = quote(os.environ.get(f"{prefix}_USERNAME", ""), safe="")
+    password = quote(os.environ.get(f"{prefix}_PASSWORD", ""), safe="")
     if not name or not (user or password):
         return url
     return _CREDENTIALS.sub("", url).replace("://", f"://{user}:{password}@", 1)
