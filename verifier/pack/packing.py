@@ -10,12 +10,13 @@ from exhibit_format.envelope.keys import PublicKey, Signer
 from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.objects import ObjectStore
-from exhibit_format.writer import build_exhibit
+from exhibit_format.writer import write_exhibit
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.support.outputs import check_file, placing_file
+from verifier.support.scratch import scratch_folder
 
 _KEY_FILE_BYTES = range(100, 2000)
 
@@ -55,7 +56,10 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, contex
         context.cache.keep_missing_blobs(proof.draft.blobs)
     try:
         with placing_file(path, overwrite=output.overwrite):
-            exhibit_id = build_exhibit(proof.draft, path, signer=signer, thin=output.thin, overwrite=output.overwrite)
+            with scratch_folder() as scratch:
+                exhibit_id = write_exhibit(
+                    proof.draft, path, scratch, signer=signer, thin=output.thin, overwrite=output.overwrite
+                )
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
     return Packed(proof, signer.public_key.fingerprint, path, exhibit_id)

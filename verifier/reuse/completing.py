@@ -17,8 +17,9 @@ from exhibit_format.model.environment import PythonEnvironment, TreeRef
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
-from exhibit_format.rules.flip1.case import FlipCase, flip_sides
+from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.python.test_files import looks_like_test_module
+from exhibit_format.rules.registry import rules_for
 from verifier.ecosystems.build_trees import copy_files
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
@@ -97,7 +98,7 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
     old, context = retester.opened.predicate, retester.context
     claim = replace(retester.case.claim, reruns=retester.reruns)
     harness = retester.replay_environment.rebuilt_harness(
-        flip_sides(claim, old.run, read_states(objects, states, old.source.submodules))
+        rules_for(claim).sides(claim, old.run, read_states(objects, states, old.source.submodules))
     )
     trial = run_trial(harness, claim, context.progress)
     refuse_ceilings(trial)

@@ -9,8 +9,8 @@ from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FlipClaim
 from exhibit_format.model.records import Trace
 from exhibit_format.model.test_ids import without_parameters
 from exhibit_format.rules.evidence import Records
-from exhibit_format.rules.flip1.case import judge_records
 from exhibit_format.rules.flip1.judge import Judgement
+from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run, logs_of, records_of
@@ -87,7 +87,7 @@ def judged(
 ) -> Trial:
     """Return the trial that these runs and traces make."""
     records = Records(records_of(runs), tuple(traces))
-    return Trial(runs, records, judge_records(claim, harness.sides, records, harness.builds))
+    return Trial(runs, records, rules_for(claim).judge(claim, harness.sides, records, harness.builds))
 
 
 def missing_ids_note(tests: Sequence[str], run: Run) -> str:

@@ -13,7 +13,8 @@ from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.judge import Judgement
 from exhibit_format.rules.flip1.results import Result, describe
-from exhibit_format.rules.mission1.judge import Grade, MissionCase, judge_mission
+from exhibit_format.rules.mission1.judge import Grade, MissionCase
+from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.ceilings import ceiling_hint
 from verifier.sandbox.context import Context
 from verifier.trial.flip_runs import Trial, missing_ids_note, run_trial
@@ -111,7 +112,7 @@ def _replay_mission(opened: Opened, case: MissionCase, options: ReplayOptions, c
     claim = replace(case.claim, reruns=options.reruns or case.claim.reruns)
     runs = run_checks(environment.harness(), claim, context.progress)
     refuse_ceiling(runs.ceiling)
-    grade = judge_mission(claim, opened.contents.states, case.sides, runs.records)
+    grade = rules_for(claim).judge(claim, case.sides, runs.records, {})
     divergence = None
     difference = _grade_difference(case.judgement, grade)
     if difference:
