@@ -16,7 +16,7 @@ from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.capabilities import PatchGuard
 from verifier.ecosystems.interfaces import BuildError
-from verifier.ecosystems.registry import capabilities_for, require_environment
+from verifier.ecosystems.registry import capabilities_for
 from verifier.reuse.overlay import lay_tests_over
 from verifier.reuse.results import RetestResult, could_not_run, judge_retest
 from verifier.sandbox.context import Context
@@ -65,7 +65,7 @@ class Retester:
         self.source = opened.predicate.source
         self.settings = opened.predicate.run
         self.reruns = options.reruns or self.claim.reruns
-        self.capabilities = capabilities_for(require_environment(opened.predicate.environment))
+        self.capabilities = capabilities_for(opened.predicate.environment)
         self._builds = opened.contents.builds
 
     @property

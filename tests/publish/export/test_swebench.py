@@ -11,9 +11,10 @@ from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST, passing, run_
 from tests.helpers.exports import collect, export_row, rows_of, trusting
 from tests.helpers.missions import opened
 from tests.helpers.repos import git
+from verifier.ecosystems.python.swebench.builds import builds_differ
+from verifier.ecosystems.python.swebench.export import passing_outcomes
+from verifier.ecosystems.python.swebench.in_image import statuses
 from verifier.publish.export.image import _write_testbed
-from verifier.publish.export.in_image import statuses
-from verifier.publish.export.instances import builds_differ
 from verifier.publish.export.licenses import license_of
 
 MIT = b"""Permission is hereby granted, free of charge, to any person obtaining a copy ...
@@ -147,5 +148,5 @@ def test_only_a_whole_pass_is_reported_as_one():
         *phases("subtest", "passed", "passed", "passed"),
         {"event": "subtest", "id": "subtest", "raised": {"exception": "builtins.AssertionError"}},
     ]
-    found = statuses(["passed", "xfailed", "skipped", "crashed", "subtest", "absent"], events)
+    found = statuses(["passed", "xfailed", "skipped", "crashed", "subtest", "absent"], events, passing_outcomes())
     assert list(found.values()) == ["PASSED", "FAILED", "SKIPPED", "FAILED", "FAILED", "ERROR"]

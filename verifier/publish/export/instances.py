@@ -4,17 +4,16 @@ import codecs
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from exhibit_format.envelope import in_toto
-from exhibit_format.git import paths
-from exhibit_format.git.trees import Files, Tree, changed_paths
-from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.reader import Opened
 from verifier.collection import Member
-from verifier.publish.export.evaluation import eval_script
+from verifier.ecosystems.capabilities import ImageExport
+from verifier.ecosystems.registry import capabilities_for
 from verifier.publish.export.licenses import license_of
 from verifier.source.git import commit_date
 from verifier.source.git_patch import git_patch
@@ -33,30 +32,35 @@ SKIP_REASONS = {
 _STAND_IN_COMMIT = (
     "tree {tree}\nauthor exf <exf@invalid> 0 +0000\ncommitter exf <exf@invalid> 0 +0000\n\nThe base state\n"
 )
-_VERSION_FILE = re.compile(r"(\w*_)?(version|about)(_\w*)?(\.pyi?|\.txt)?", re.IGNORECASE)
-_NEVER_COMPILED = re.compile(r"(?!(setup|build|hatch_build)\.py$|CMakeLists\.txt$).*\.(pyi?|md|rst|txt)|[A-Z]+")
 
 
 def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
+    """Return the key in `SKIP_REASONS` that says why an exhibit is no instance, or None if it is one."""
     if not isinstance(opened.predicate.claim, FlipClaim):
         return "not-a-flip"
-    if opened.contents.case.judgement.verdict != "VERIFIED":
+    if opened.flip.judgement.verdict != "VERIFIED":
         return "not-verified"
-    builds, changed = opened.contents.builds, opened.contents.case.sides.changed
-    if builds and builds_differ(builds[BUGGY].files, builds[FIXED].files, changed):
+    if image_export(opened).needs_build():
         return "needs-build"
     if after is None:
         return None
-    fixed = fix_date(opened)
-    return "no-date" if fixed is None else "too-early" if fixed <= after else None
+    date = fix_date(opened)
+    if date is None:
+        return "no-date"
+    return "too-early" if date <= after else None
 
 
 def instance_of(member: Member, opened: Opened) -> dict[str, str]:
-    predicate, contents = opened.predicate, opened.contents
-    case, buggy, fixed = opened.flip, contents.states[BUGGY], contents.states[FIXED]
+    """Return the dataset's row for an exhibit that has no reason to be skipped."""
+    case = opened.flip
+    export = image_export(opened)
+    buggy = opened.contents.states[BUGGY]
+    fixed = opened.contents.states[FIXED]
     changed = changed_paths(buggy.files, fixed.files)
     tests = set(filter(case.sides.is_test_file, changed))
-    base, date, further = base_commit(opened), fix_date(opened), case.further_tests()[0]
+    base = base_commit(opened)
+    date = fix_date(opened)
+    further = case.further_tests()[0]
     return {
         "repo": _repository(opened),
         "instance_id": instance_id(member),
@@ -65,13 +69,13 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
         "test_patch": git_patch(buggy, fixed, tests, utf8=True).decode(),
         "problem_statement": case.claim.text,
         "hints_text": "",
-        "created_at": in_toto.timestamp(date) if date else predicate.created,
-        "version": next((each.version for each in python_environment(opened).projects if each.version), ""),
+        "created_at": in_toto.timestamp(date) if date else opened.predicate.created,
+        "version": export.project_version(),
         "FAIL_TO_PASS": json.dumps(case.claim.tests),
         "PASS_TO_PASS": json.dumps(further),
         "environment_setup_commit": base,
         "image": image_name(opened),
-        "eval_script": eval_script(opened, python_environment(opened), [case.claim.tests, further]),
+        "eval_script": export.eval_script([case.claim.tests, further]),
         "log_parser": "parse_log_pytest_v2",
         "eval_type": "pass_and_fail",
         "date_source": "commit" if date else "packed",
@@ -81,28 +85,37 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
 
 
 def instance_id(member: Member) -> str:
-    """`Collection.find` takes it. The harness names a container after it, and Docker allows no `+` there."""
+    """Return a name for a member that `Collection.find` takes.
+
+    The harness names a container after it, and Docker allows no `+` there.
+    """
     return member.id[:12] if "+" in member.label else member.label
 
 
 def image_name(opened: Opened) -> str:
-    """The harness pulls an image that it lacks. No one can register this host, so no stranger can supply one."""
+    """Return the name that the dataset gives to an instance's image.
+
+    The harness pulls an image that it lacks. No one can register this host, so no stranger can supply one.
+    """
     return f"exf.invalid/swebench:{opened.id}"
 
 
-def python_environment(opened: Opened) -> PythonEnvironment:
-    environment = opened.predicate.environment
-    assert isinstance(environment, PythonEnvironment), "no exhibit opens as VERIFIED without one"
-    return environment
+def image_export(opened: Opened) -> ImageExport:
+    """Return the parts of the export that the exhibit's ecosystem supplies. Raise CannotRun if it has none."""
+    return capabilities_for(opened.predicate.environment).image_export(opened)
 
 
 def base_commit(opened: Opened) -> str:
-    """A folder or an sdist gets a commit that depends on its tree alone, which is added to the exhibit's objects."""
+    """Return the commit of the buggy state.
+
+    A folder or an sdist gets a commit that depends on its tree alone, which is added to the exhibit's objects.
+    """
     state = opened.predicate.source.states[BUGGY]
     return state.commit or opened.contents.objects.add("commit", _STAND_IN_COMMIT.format(tree=state.tree).encode())
 
 
 def fix_date(opened: Opened) -> datetime | None:
+    """Return when the fix was committed, if it is a commit with a real date."""
     commit = opened.predicate.source.states[FIXED].commit
     date = commit_date(opened.contents.objects.commits[commit]) if commit else None
     return date if date and date.timestamp() else None  # a made-up commit has the time 0
@@ -139,7 +152,7 @@ def encoding_warnings(opened: Opened) -> list[str]:
 
 
 def parser_warnings(tests: Sequence[str]) -> list[str]:
-    """The ids stay exact, so one that the harness's parser alters can never be graded as passing."""
+    """Return warnings about the ids that the harness's log parser alters, which can never be graded as passing."""
     parsed = {test: _as_parsed(test) for test in tests}
     counts = Counter(parsed.values())
     merged = [test for test in tests if counts[parsed[test]] > 1]
@@ -149,33 +162,13 @@ def parser_warnings(tests: Sequence[str]) -> list[str]:
 
 
 def _as_parsed(test: str) -> str:
-    """What `parse_log_pytest_v2` of swebench 5.0 makes of the line `PASSED <test>`."""
+    """Return the id that `parse_log_pytest_v2` of swebench 5.0 reads from the line `PASSED <test>`."""
     line = re.split(r"[\r\n]", test.replace(">>>>>", ""))[0]
     return " ".join(re.sub(r"[\x01-\x1f]", "", re.sub(r"\[(\d+)m", "", line)).split())
 
 
 def _repository(opened: Opened) -> str:
+    """Return `owner/name` from the repository's address, or else the project's name."""
     source = opened.predicate.source
     parts = re.split("[/:]", (source.repository or "").rstrip("/").removesuffix(".git"))
     return "/".join(parts[-2:]) if len(parts) > 2 else source.name or ""
-
-
-def builds_differ(buggy: Files, fixed: Files, changed: Iterable[str]) -> bool:
-    """Whether the buggy state's build products may be unfit for the fixed code. `changed` are the fix's paths."""
-    differing = changed_paths(_products(buggy), _products(fixed))
-    # A compiler's output can differ from build to build, so it counts only if the fix touches a possible input.
-    if all(_NEVER_COMPILED.fullmatch(paths.name(path)) for path in changed):
-        return any(not path.endswith(".so") for path in differing)
-    return bool(differing)
-
-
-def _products(files: Files) -> Files:
-    """Without what differs between any two commits: the version, and the metadata that repeats it."""
-    kept = {}
-    for path, entry in files.items():
-        if metadata := re.fullmatch(r"(.*?[^/-]+)(?:-[^/]*)?\.(?:dist|egg)-info/(.*)", path):
-            if metadata[2] == "entry_points.txt" or metadata[2].startswith("scripts/"):
-                kept[f"{metadata[1]}.dist-info/{metadata[2]}"] = entry
-        elif not _VERSION_FILE.fullmatch(paths.name(path)):
-            kept[path] = entry
-    return kept

@@ -9,8 +9,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.version import PRODUCER
+from verifier.ecosystems.registry import describe_environment
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports import overview
 from verifier.publish.reports.kinds import kind_name, kind_of
@@ -20,9 +20,8 @@ from verifier.support.wording import access_text, counted, standing_text
 
 
 def case_file(inspection: Inspection, *, full: bool = False, index: str | None = None) -> str:
-    """For a member of a collection, `index` is the link back to it."""
+    """Return the page of one exhibit. For a member of a collection, `index` is the link back to it."""
     opened = inspection.opened
-    environment = opened.predicate.environment
     return render(
         "case.html",
         title=overview.title_of(inspection),
@@ -31,7 +30,7 @@ def case_file(inspection: Inspection, *, full: bool = False, index: str | None =
         judgement=opened.contents.case.judgement,
         standing=overview.standing_of(inspection),
         witnesses=overview.witnesses_of(inspection),
-        python=environment if isinstance(environment, PythonEnvironment) else None,
+        environment=describe_environment(opened.predicate.environment),
         notes=list(dict.fromkeys(inspection.warnings)),
         public=inspection.public,
         thin=overview.is_thin(inspection),
@@ -44,11 +43,13 @@ def case_file(inspection: Inspection, *, full: bool = False, index: str | None =
 
 
 def render(template: str, **values: Any) -> str:
+    """Return a template filled with these values."""
     return _templates().get_template(template).render(values)
 
 
 @cache
 def _templates() -> Environment:
+    """Return the templates, which escape every value and allow only their own style sheet."""
     templates = Environment(
         loader=PackageLoader("verifier.publish.reports"),
         autoescape=True,
@@ -68,9 +69,10 @@ def _templates() -> Environment:
 
 
 def _said(text: object, most: int = 300) -> Markup:
-    """A stranger's words, kept from reordering those around them."""
+    """Return a stranger's words as HTML that cannot reorder the words around it."""
     return Markup("<bdi>{}</bdi>").format(marked(clipped(str(text), most)))
 
 
 def _never_unseen(value: object) -> object:
+    """Return a template's value with its invisible characters spelled out."""
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value

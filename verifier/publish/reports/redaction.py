@@ -7,13 +7,14 @@ from msgspec import structs
 from exhibit_format.model.records import Failure, Phase, RunRecord, TestRecord
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.rules.flip1.judge import judge_flip
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.rules.mission1.test_checks import Fault
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.trust.policy import Witness
 
 
 def without_quotations(opened: Opened) -> Opened:
+    """Return the exhibit without the words that can quote its source. Each helper does that for one type."""
     trust = replace(opened.trust, witnesses=tuple(map(_witness, opened.trust.witnesses)))
     case = opened.contents.case
     case = _flip(case) if isinstance(case, FlipCase) else _mission(case)
@@ -29,7 +30,7 @@ def _flip(case: FlipCase) -> FlipCase:
     runs = {side: tuple(map(_run, each)) for side, each in case.records.runs.items()}
     also = {side: _run(run) for side, run in case.records.also.items()}
     # The judge's explanation repeats messages, so it is asked to word it again from records that have none.
-    reworded = judge_flip(case.claim, case.sides, runs, case.judgement.reach or "none")
+    reworded = rules_for(case.claim).judge_runs(case.claim, case.sides, runs, case.judgement.reach or "none")
     judgement = replace(case.judgement, detail=reworded.detail, failures=reworded.failures, cause=reworded.cause)
     return replace(case, records=replace(case.records, runs=runs, also=also), judgement=judgement)
 
@@ -41,7 +42,7 @@ def _mission(case: MissionCase) -> MissionCase:
 
 
 def _fault(fault: Fault) -> Fault:
-    return replace(fault, what=fault.what.partition(": ")[0], cause=_failure(fault.cause))  # quotations follow a colon
+    return replace(fault, quotation="", cause=_failure(fault.cause))
 
 
 def _run(run: RunRecord) -> RunRecord:

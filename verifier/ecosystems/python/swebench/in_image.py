@@ -17,13 +17,16 @@ import tempfile
 import zlib
 from typing import Any
 
-_TOOLS, _WORK, _HOME, _USER_ID = "/exf", "/testbed", "/home/user", 1000
+_TOOLS = "/exf"
+_WORK = "/testbed"
+_HOME = "/home/user"
+_USER_ID = 1000
 _RESULTS = f"{_TOOLS}/results.json"
-_PHASES = ("setup", "call", "teardown")
 _MARKER = b">>>>>"  # begins each line by which the harness divides a log
 
 
 def setup() -> None:
+    """Make the folders and the virtual environment, while the image is being built."""
     with open(f"{_TOOLS}/plan.json") as file:
         plan = json.load(file)
     for folder in ("/tmp", "/root", _HOME, f"{_TOOLS}/packages"):
@@ -37,23 +40,29 @@ def setup() -> None:
 
 
 def run() -> None:
+    """Run the tests that the request on standard input names, and save their statuses."""
     _remove(_RESULTS)
     request = json.loads(zlib.decompress(base64.b64decode(sys.stdin.read())))
     if request["format"] != 1:
         sys.exit("this image was made by an older exf than the dataset; make it again")
     os.chdir(_WORK)
-    _lay_tests(request)
+    _restore_test_files(request)
     for top in (_WORK, _HOME):
         for folder, subfolders, names in os.walk(top):
             subfolders[:] = [name for name in subfolders if name != ".git"]
             for name in (".", *names):
                 os.lchown(os.path.join(folder, name), _USER_ID, _USER_ID)
-    results = {test: status for each in request["sessions"] for test, status in _session(request, each).items()}
+    with open(f"{_TOOLS}/passing.json") as file:
+        passing = json.load(file)
+    results = {}
+    for session in request["sessions"]:
+        results.update(statuses(session["select"], _run_session(request, session), passing))
     with open(_RESULTS, "w") as file:
         json.dump(results, file)
 
 
 def report() -> None:
+    """Print the saved statuses as the harness's log parser reads them, and exit with 1 if a test failed."""
     with open(_RESULTS) as file:
         results = json.load(file)
     for test, status in results.items():
@@ -63,6 +72,7 @@ def report() -> None:
 
 
 def pytest() -> None:
+    """Become the ordinary user, and run pytest with exf's probe."""
     os.setgroups([])
     os.setgid(_USER_ID)
     os.setuid(_USER_ID)  # as when it was packed: root would pass every check of permissions
@@ -71,7 +81,8 @@ def pytest() -> None:
     runpy.run_module("_exf.run_pytest", run_name="__main__")
 
 
-def _lay_tests(request: dict[str, Any]) -> None:
+def _restore_test_files(request: dict[str, Any]) -> None:
+    """Make the test files those of the exhibit's sides, by the lists that the host derived from them."""
     for folder, _, names in os.walk("."):
         path = os.path.normpath(os.path.join(folder, "conftest.py"))
         if "conftest.py" in names and path not in request["conftests"]:
@@ -98,7 +109,8 @@ def _remove(path: str) -> None:
         os.unlink(path)
 
 
-def _session(request: dict[str, Any], session: dict[str, Any]) -> dict[str, str]:
+def _run_session(request: dict[str, Any], session: dict[str, Any]) -> list[dict[str, Any]]:
+    """Run pytest once, print its log so that no line of it reads as a result, and return the probe's events."""
     scratch = tempfile.mkdtemp(dir=_TOOLS)
     places = {"work": _WORK, "outputs": scratch, "events": f"{scratch}/events", "packages": f"{_TOOLS}/packages"}
     with open(f"{scratch}/request.json", "w") as file:
@@ -120,23 +132,23 @@ def _session(request: dict[str, Any], session: dict[str, Any]) -> dict[str, str]
         log.seek(0)
         sys.stdout.buffer.writelines(b"| %s |\n" % line.rstrip().replace(_MARKER, b"") for line in log)
     with open(places["events"], "rb") as events:
-        return statuses(session["select"], [json.loads(line) for line in events if line.endswith(b"\n")])
+        return [json.loads(line) for line in events if line.endswith(b"\n")]
 
 
-def statuses(tests: list[str], events: list[dict[str, Any]]) -> dict[str, str]:
-    """As for exf's judge, a test passes only if all its phases and subtests do. An expected failure is no pass."""
+def statuses(tests: list[str], events: list[dict[str, Any]], passing: list[dict[str, str]]) -> dict[str, str]:
+    """Return the harness's status for each test. `passing` has the phase outcomes that exf's judge calls a pass."""
     outcomes: dict[str, dict[str, str]] = {test: {} for test in tests}
     for event in events:
         phases = outcomes.get(event.get("id", ""), {})
         if event["event"] == "phase":
             phases[event["phase"]] = "failed" if event.get("raised") else event["outcome"]
         elif event["event"] == "subtest" and event.get("raised"):
-            phases["subtest"] = "failed"
-    return {test: _status(phases) for test, phases in outcomes.items()}
+            phases["subtest"] = "failed"  # no passing combination has this key
+    return {test: _status(phases, passing) for test, phases in outcomes.items()}
 
 
-def _status(phases: dict[str, str]) -> str:
-    if phases == dict.fromkeys(_PHASES, "passed"):
+def _status(phases: dict[str, str], passing: list[dict[str, str]]) -> str:
+    if phases in passing:
         return "PASSED"
     if set(phases.values()) == {"passed", "skipped"}:
         return "SKIPPED"

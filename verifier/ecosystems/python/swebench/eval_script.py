@@ -27,8 +27,9 @@ _ANY_NAME = "any-file"
 
 
 def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequence[Sequence[str]]) -> str:
-    """Each of `sessions` is one run of pytest, as when the exhibit was packed."""
-    run, sides = opened.predicate.run, opened.contents.case.sides
+    """Return the script that grades a patch. Each of `sessions` is one run of pytest, as when it was packed."""
+    run = opened.predicate.run
+    sides = opened.flip.sides
     request = {
         "format": 1,
         **_test_files(opened),
@@ -39,24 +40,29 @@ def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequen
             "args": run.args,
             "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
         },
-        "sessions": [
-            {"select": tests, "files": [native_path(module) for module in dict.fromkeys(map(file_of, tests))]}
-            for tests in sessions
-            if tests
-        ],
+        "sessions": [_session(tests) for tests in sessions if tests],
     }
-    return _SCRIPT.format(request=base64.encodebytes(zlib.compress(json.dumps(request).encode())).decode())
+    compressed = zlib.compress(json.dumps(request).encode())
+    return _SCRIPT.format(request=base64.encodebytes(compressed).decode())
+
+
+def _session(tests: Sequence[str]) -> dict[str, object]:
+    modules = dict.fromkeys(map(file_of, tests))
+    return {"select": tests, "files": [native_path(module) for module in modules]}
 
 
 def _test_files(opened: Opened) -> dict[str, object]:
-    """What turns the base state's test files into the fixed state's, whatever a candidate patch did to them."""
-    sides, base = opened.contents.case.sides, opened.contents.states[BUGGY]
-    side, is_test_file = sides.trees[BUGGY], sides.is_test_file
-    everything = {path for tree in (base, *sides.trees.values()) for path in tree.files}
+    """Return what turns the base state's test files into the buggy side's, whatever a patch did to them."""
+    sides = opened.flip.sides
+    base = opened.contents.states[BUGGY]
+    side = sides.trees[BUGGY]
+    is_test_file = sides.is_test_file
+    everything = set(base.files).union(*(tree.files for tree in sides.trees.values()))
     product = [path for path in everything if not is_test_file(path)]
-    mixed = {folder for path in product for folder in paths.ancestors(path)}
+    mixed = set().union(*map(paths.ancestors, product))  # the folders that hold some of the product
 
     def outermost(path: str) -> str:
+        """Return the outermost folder above a test file that holds nothing but tests, or else the file."""
         whole = [each for each in paths.ancestors(path) if each not in mixed and is_test_file(f"{each}/{_ANY_NAME}")]
         return whole[-1] if whole else path
 
