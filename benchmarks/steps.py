@@ -3,7 +3,7 @@
 A profiler would slow the Python steps several times over and leave the hashing as it is, so this only reads a clock.
 """
 
-import importlib
+import pkgutil
 import sys
 import time
 from collections import Counter
@@ -15,8 +15,8 @@ _STEPS = {
     "container, signature and digests": "verifier.verify.verifying:read_archive",
     "packs": "exhibit_format.contents:read_pack",
     "trees": "exhibit_format.contents:read_states",
-    "test files": "exhibit_format.contents:sides_of",
-    "ids of both sides, and the judge": "exhibit_format.contents:check_flip",
+    "test files": "exhibit_format.rules.flip1.case:flip_sides",
+    "ids of both sides, and the judge": "exhibit_format.rules.flip1.case:Flip1.check",
 }
 
 
@@ -36,9 +36,10 @@ def main(exhibit: str) -> None:
         return call
 
     for step, place in _STEPS.items():
-        module_name, name = place.split(":")
-        module = importlib.import_module(module_name)
-        setattr(module, name, timed(step, getattr(module, name)))
+        module_name, _, dotted_name = place.partition(":")
+        class_name, _, name = dotted_name.rpartition(".")
+        owner = pkgutil.resolve_name(f"{module_name}:{class_name}")
+        setattr(owner, name, timed(step, getattr(owner, name)))
     sys.argv = ["exf", "verify", exhibit, "--no-replay", "--any-signer"]
     with suppress(SystemExit), redirect_stdout(sys.stderr):
         start()

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from exhibit_format import ahead
+from exhibit_format.envelope import ahead
 from exhibit_format.envelope.ahead import made_ahead
 from exhibit_format.errors import Rejected
 from exhibit_format.git.objects import ObjectStore
@@ -34,7 +34,7 @@ def test_leaving_early_ends_the_thread():
 
 
 def test_a_pack_read_on_two_threads_is_still_hashed_to_its_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(ahead, "_WORTH_A_THREAD_BYTES", 0)
+    monkeypatch.setattr(ahead, "_MIN_BYTES_FOR_A_THREAD", 0)
     objects = ObjectStore()
     oid = objects.add("blob", data := os.urandom(3_000_000))
     pack = write_pack(objects, tmp_path / "pack")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from msgspec import structs
-from tests.format.helpers import opened, refused
 
 import verifier
 from exhibit_format import CannotRun, FlipClaim, build_exhibit, judge_draft
@@ -16,6 +15,7 @@ from exhibit_format.model.statement import FEATURES
 from exhibit_format.rules.flip1.case import Flip1
 from exhibit_format.rules.registry import RULES, rules_for
 from tests.helpers.exhibits import resign, small_draft, small_exhibit
+from tests.helpers.format import opened, refused
 
 
 class StrictClaim(FlipClaim, frozen=True, kw_only=True, tag="flip"):
