@@ -7,6 +7,9 @@ from exhibit_format.git.trees import FILE, SYMLINK, Entry, Tree
 from verifier.agents.investigation.answers import labelled_intent, proposed_test
 from verifier.agents.investigation.briefing import Refusal, task, with_feedback
 from verifier.agents.investigation.placing import choose_path
+from verifier.ecosystems.python.plan.author import PythonPlanner
+
+WRITING = PythonPlanner().test_writing
 
 TEST = "def test_it():\n    assert False\n"
 OTHER = "def test_other():\n    pass\n"
@@ -31,11 +34,11 @@ def tree_of(files, mode=FILE):
     ],
 )
 def test_the_proposed_test(outputs, stdout, found):
-    assert proposed_test(tree_of(outputs), stdout.encode()) == (found and found.encode())
+    assert proposed_test(tree_of(outputs), stdout.encode(), WRITING) == (found and found.encode())
 
 
 def test_a_link_is_no_proposal():
-    assert proposed_test(tree_of({"test.py": "/etc/passwd"}, SYMLINK), b"") is None
+    assert proposed_test(tree_of({"test.py": "/etc/passwd"}, SYMLINK), b"", WRITING) is None
 
 
 def test_the_intent_is_one_of_three_words():
@@ -45,9 +48,9 @@ def test_the_intent_is_one_of_three_words():
 def test_a_brief_stays_fit_for_an_argument_and_is_no_proposal_itself():
     states = {"buggy": tree_of({"a.py": OTHER}), "fixed": tree_of({"a.py": TEST, "lock": "line\n" * 100_000})}
     refusals = [Refusal("flaky", "why " * 9999, TEST.encode() * 999, b"\0\xff" * 99_999)] * 99
-    brief = with_feedback(task("é" * 16_000, None, "test_x.py", states), refusals)
+    brief = with_feedback(task("é" * 16_000, None, "test_x.py", states, WRITING), refusals)
     assert "+    assert False" in brief and "\0" not in brief and len(brief.encode()) < 128 * 1024
-    assert proposed_test(tree_of({}), brief.encode()) is None
+    assert proposed_test(tree_of({}), brief.encode(), WRITING) is None
 
 
 @pytest.mark.parametrize(
@@ -63,4 +66,4 @@ def test_a_brief_stays_fit_for_an_argument_and_is_no_proposal_itself():
 )
 def test_the_place_of_the_test(others, changed, path):
     states = {side: tree_of(dict.fromkeys(others, "") | {changed: side}) for side in ("buggy", "fixed")}
-    assert choose_path(states) == path
+    assert choose_path(states, PythonPlanner()) == path

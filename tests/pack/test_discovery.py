@@ -103,4 +103,5 @@ def test_a_name_in_unittests_spelling_is_answered_with_its_node_id(proposed):
     ],
 )
 def test_djangos_settings_are_those_of_the_nearest_runner(proposed, runners, module):
-    assert settings_module(proposed(runners, {"web/app/tests.py": TEST})) == module
+    proposal = proposed(runners, {"web/app/tests.py": TEST})
+    assert settings_module(proposal.states["fixed"], proposal.claim.tests[0]) == module

@@ -5,7 +5,7 @@ import pytest
 from tests.helpers.cli import BUGGY, FIXED
 from tests.helpers.docker import needs_docker
 from tests.pack.test_projects import statement_of
-from verifier.pack.missing_programs import programs_in_failures, programs_in_skips
+from verifier.ecosystems.python.plan.hints.programs import programs_in_failures, programs_in_skips
 
 TEST = '''
 import shutil, subprocess, pytest

@@ -4,7 +4,7 @@ import pytest
 
 from tests.helpers.cli import BUGGY, FIXED, TEST
 from tests.helpers.trials import MODULE, states
-from verifier.pack.missing_system_data import hint_for
+from verifier.ecosystems.python.plan.hints.system_data import hint_for
 
 MISSED = {
     "import locale; locale.setlocale(locale.LC_ALL, 'de_DE.UTF-8')": "C.UTF-8",

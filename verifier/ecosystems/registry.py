@@ -4,14 +4,18 @@ This is the only module that imports an ecosystem. Each is imported when it is f
 for the languages that it meets.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any
 
 from exhibit_format.errors import CannotRun
+from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import NoEnvironment, PythonEnvironment
 from exhibit_format.model.fields import kind_of
 from verifier.ecosystems.capabilities import Capabilities
 from verifier.ecosystems.interfaces import Ecosystem, Environment, EnvironmentSummary, Runner, RunSettings
+
+if TYPE_CHECKING:  # verifying imports nothing of the author's half
+    from verifier.ecosystems.planning import Planner
 
 
 def _python() -> Ecosystem[Any]:
@@ -32,10 +36,19 @@ def _python_capabilities(environment: PythonEnvironment) -> Capabilities:
     return PythonCapabilities(environment)
 
 
+def _python_planner() -> "Planner":
+    from verifier.ecosystems.python.plan.author import PythonPlanner
+
+    return PythonPlanner()
+
+
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python}
 RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest}
 CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {"cpython": _python_capabilities}  # optional
+
+# In the order in which they are asked whether a project is theirs.
+PLANNERS: list[Callable[[], "Planner"]] = [_python_planner]
 
 
 def ecosystem_for(environment: Environment) -> Ecosystem[Any]:
@@ -48,6 +61,15 @@ def ecosystem_for(environment: Environment) -> Ecosystem[Any]:
 def runner_for(settings: RunSettings) -> Runner:
     """Return the runner for this kind of run."""
     return RUNNERS[kind_of(settings)]()
+
+
+def planner_for(tree: Tree, changed: Collection[str] = ()) -> "Planner":
+    """Return the planner that detects this project. If none does, the first is left to say what it lacks."""
+    for make_planner in PLANNERS:
+        planner = make_planner()
+        if planner.detect(tree, changed):
+            return planner
+    return PLANNERS[0]()
 
 
 def capabilities_for(environment: Environment) -> Capabilities:

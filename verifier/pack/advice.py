@@ -1,23 +1,28 @@
-"""What to tell an author whose claim the judge refused: the cause, and what to try next."""
+"""Tell an author whose claim the judge refused what the cause is, and what to try next."""
 
-import re
-
-from exhibit_format.git import paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import Failure
 from exhibit_format.model.test_ids import file_of
-from verifier.pack.environment_search import EnvironmentAttempt
-from verifier.pack.missing_programs import is_installed, lacking_programs
-from verifier.pack.missing_system_data import missing_system_data_hint
+from verifier.ecosystems.planning import MissingName, Symptoms
+from verifier.pack.candidate_search import EnvironmentAttempt
+from verifier.pack.choice import likely_meant
 from verifier.pack.proposal import Proposal
+from verifier.rootfs.program_names import is_installed
 from verifier.sandbox.ceilings import ceiling_hint
 from verifier.support.wording import some_of
 from verifier.trial.flip_runs import Trial, missing_ids_note
 
-_NEW_NAME = re.compile(r"cannot import name '(\w+)'|No module named '([\w.]+)'|has no attribute '(\w+)'")
-_MOST_PROGRAMS = 4
-_NO_FLIP = ("passes-on-buggy", "not-run", "fails-on-fixed")
+_MAX_PROGRAMS = 4
 
+# Groups of the judge's reasons.
+_NO_FLIP = ("passes-on-buggy", "not-run", "fails-on-fixed")
+_MAY_COME_FROM_THE_SYSTEM = (*_NO_FLIP, "setup-error", "wrong-failure")
+_MAY_COME_FROM_A_DEPENDENCY = ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
+_MAY_COME_FROM_A_CONVERSION = ("setup-error", "passes-on-buggy", "wrong-failure", "fails-on-fixed")
+
+_CONVERSION_HINT = "a test may need a file as .gitattributes converts it in a checkout, which the note names"
+
+# By reason, for when nothing more specific is known.
 HINTS = {
     "no-change": "the fix has to change product code; --test-file '!PATH' says that a file among the tests is product",
     "tampered": "have the test work on a copy, such as one in tmp_path",
@@ -33,79 +38,116 @@ HINTS = {
 }
 
 
-def explain(trial: Trial, proposal: Proposal, environment_attempt: EnvironmentAttempt) -> tuple[str, str | None]:
-    judgement, run, tests = trial.judgement, trial.objected_run, environment_attempt.choice.tests
+def explain(
+    trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt, *, checkout_differs: bool
+) -> tuple[str, str | None]:
+    """Return a message and a hint for a trial's verdict. `checkout_differs` is as in `Intake`."""
+    message, hint = _message_and_hint(trial, proposal, attempt)
+    if checkout_differs and trial.judgement.reason in _MAY_COME_FROM_A_CONVERSION:
+        hint = f"{hint}; or {_CONVERSION_HINT}" if hint else _CONVERSION_HINT
+    return message, hint
+
+
+def _message_and_hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> tuple[str, str | None]:
+    judgement = trial.judgement
+    run = trial.objected_run
     if run and run.ceiling:
         return judgement.detail, ceiling_hint(run.ceiling)
-    if judgement.reason == "not-run" and run and (note := missing_ids_note(tests, run)):
-        return judgement.detail + note, environment_attempt.advice or "name a test, or just its module, with --test"
-    tried = environment_attempt.candidates.tests
-    if judgement.reason in _NO_FLIP and not environment_attempt.choice.flips and len(tried) > len(tests):
-        message = f"none of the {len(tried):,} tests in {some_of(map(file_of, tried))} flips; {judgement.detail}"
-        return message, _hint(trial, proposal, environment_attempt)
-    return judgement.detail, _hint(trial, proposal, environment_attempt)
+    if run and judgement.reason == "not-run":
+        note = missing_ids_note(attempt.choice.tests, run)
+        if note:
+            hint = attempt.conclusion.dependency_advice or "name a test, or just its module, with --test"
+            return judgement.detail + note, hint
+
+    message = judgement.detail
+    tried = attempt.candidates.tests
+    if judgement.reason in _NO_FLIP and not attempt.choice.flips and len(tried) > len(attempt.choice.tests):
+        message = f"none of the {len(tried):,} tests in {some_of(map(file_of, tried))} flips; {message}"
+    return message, _hint(trial, proposal, attempt)
 
 
-def _hint(trial: Trial, proposal: Proposal, environment_attempt: EnvironmentAttempt) -> str | None:
-    judgement = trial.judgement
-    if judgement.reason in ("timeout", "crashed") and judgement.side == FIXED:
+def _hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> str | None:
+    """Return the most specific hint that applies."""
+    reason = trial.judgement.reason
+    conclusion = attempt.conclusion
+    if reason in ("timeout", "crashed") and trial.judgement.side == FIXED:
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
-    if judgement.reason == "passes-on-buggy" and environment_attempt.warning:
+    if reason == "passes-on-buggy" and conclusion.flipping_warning:
         return (
-            f"without the fix there is only a warning; if that is the bug, add --expect {environment_attempt.warning}"
+            f"without the fix there is only a warning; if that is the bug, add --expect {conclusion.flipping_warning}"
         )
-    if judgement.reason in (*_NO_FLIP, "setup-error", "wrong-failure"):
-        if names := lacking_programs(environment_attempt.candidates, environment_attempt.choice, proposal):
-            return _on_programs(names[:_MOST_PROGRAMS])
-        if environment_attempt.python_advice:
-            return environment_attempt.python_advice
-        system_hint = missing_system_data_hint(environment_attempt.candidates, environment_attempt.choice, proposal)
-        if system_hint and judgement.reason != "passes-on-buggy":
-            return "; ".join(filter(None, [system_hint, environment_attempt.advice]))
-    is_explained = environment_attempt.advice and not _lacks_an_added_module(judgement.cause, proposal)
-    if judgement.reason == "setup-error" and not is_explained and _only_on_buggy(environment_attempt):
-        return _on_new_name(judgement.cause, proposal) or "the test has to get as far as its own body on the buggy side"
-    could_be_environment = judgement.reason in ("setup-error", "not-run", "fails-on-fixed", "wrong-failure")
-    return (environment_attempt.advice if could_be_environment else None) or HINTS.get(judgement.reason or "")
+
+    hint = None
+    if reason in _MAY_COME_FROM_THE_SYSTEM:
+        hint = _hint_on_system(reason, proposal, attempt)
+    if not hint and reason == "setup-error" and _fixed_side_reaches_tests(attempt):
+        hint = _hint_on_buggy_setup(trial.judgement.cause, proposal, attempt)
+    if not hint and reason in _MAY_COME_FROM_A_DEPENDENCY:
+        hint = conclusion.dependency_advice
+    return hint or HINTS.get(reason or "")
 
 
-def _on_programs(names: list[str]) -> str:
+def _hint_on_system(reason: str | None, proposal: Proposal, attempt: EnvironmentAttempt) -> str | None:
+    """Return a hint if the tests seem to miss a program, another toolchain, or some of the system's data."""
+    hints = proposal.planner.hints
+    symptoms = _symptoms(proposal, attempt)
+    programs = hints.missing_programs(symptoms)
+    if programs:
+        return _hint_on_programs(programs[:_MAX_PROGRAMS])
+    if attempt.conclusion.toolchain_advice:
+        return attempt.conclusion.toolchain_advice
+    if reason == "passes-on-buggy":
+        return None
+    hint = hints.missing_system_data(symptoms)
+    if hint and attempt.conclusion.dependency_advice:
+        return f"{hint}; {attempt.conclusion.dependency_advice}"
+    return hint
+
+
+def _symptoms(proposal: Proposal, attempt: EnvironmentAttempt) -> Symptoms:
+    candidates = attempt.candidates
+    side = candidates.last_side
+    tests = likely_meant(candidates, attempt.choice, proposal.is_new)
+    return Symptoms(
+        tree=candidates.harness.sides.trees[side],
+        system=candidates.harness.system,
+        modules=list(dict.fromkeys(map(file_of, tests))),
+        failures=[failure.message for failure in candidates.failures(side, tests)],
+        load_errors=candidates.load_errors_on(side),
+        skips=candidates.skips(tests),
+        logs=candidates.logs(side),
+    )
+
+
+def _hint_on_programs(names: list[str]) -> str:
     options = " ".join(f"--program {name}" for name in names)
     absent = [name for name in names if not is_installed(name)]
     install = f"install {some_of(absent)} and " if absent else ""
     return f"the tests look for {some_of(names)}, which an exhibit carries only if asked: {install}add {options}"
 
 
-def _only_on_buggy(environment_attempt: EnvironmentAttempt) -> bool:
-    """Whether the fixed side gets to every chosen test, so that the environment is not to blame."""
-    candidates = environment_attempt.candidates
-    return FIXED in candidates.results and not any(
-        (FIXED, file_of(test)) in candidates.load_failures or candidates.result(FIXED, test).kind == "setup-error"
-        for test in environment_attempt.choice.tests
-    )
+def _fixed_side_reaches_tests(attempt: EnvironmentAttempt) -> bool:
+    """Return whether the fixed side gets to every chosen test, so that the environment is not to blame."""
+    candidates = attempt.candidates
+    if FIXED not in candidates.results:
+        return False
+    for test in attempt.choice.tests:
+        if (FIXED, file_of(test)) in candidates.load_errors or candidates.result(FIXED, test).kind == "setup-error":
+            return False
+    return True
 
 
-def _lacks_an_added_module(cause: Failure | None, proposal: Proposal) -> bool:
-    """Return whether the failure is the import of a module that only the fixed side has."""
-    found = _NEW_NAME.search(cause.message) if cause and FIXED in proposal.states else None
-    return bool(found and found[2] and _added_module(found[2], proposal))
-
-
-def _on_new_name(cause: Failure | None, proposal: Proposal) -> str | None:
-    if not cause or not (found := _NEW_NAME.search(cause.message)):
+def _hint_on_buggy_setup(cause: Failure | None, proposal: Proposal, attempt: EnvironmentAttempt) -> str | None:
+    """Return a hint for a test that only the buggy side cannot set up, or None if a dependency explains that."""
+    missing: MissingName | None = None
+    if cause:
+        added_paths = proposal.states[FIXED].files.keys() - proposal.states[BUGGY].files.keys()
+        missing = proposal.planner.hints.missing_name(cause, added_paths)
+    if attempt.conclusion.dependency_advice and not (missing and missing.added_path):
         return None
-    name = "".join(filter(None, found.groups()))
-    hint = f"the buggy side has no {name}, so any test that imports it fails there; use what both sides have"
-    if found[2] and (place := _added_module(name, proposal)):
-        return f"{hint}, or add --test-file {place} if that only serves the tests"
-    return f"{hint}, or import {name} only inside the tests that need it"
-
-
-def _added_module(name: str, proposal: Proposal) -> str | None:
-    """The file or package that the fix adds for a top-level name. A part of an existing package is product code."""
-    for path in sorted(proposal.states[FIXED].files.keys() - proposal.states[BUGGY].files.keys()):
-        if paths.name(path) == f"{name}.py":
-            return path
-        if f"/{path}".endswith(f"/{name}/__init__.py"):
-            return paths.parent(path)
-    return None
+    if not missing:
+        return "the test has to get as far as its own body on the buggy side"
+    hint = f"the buggy side has no {missing.name}, so any test that imports it fails there; use what both sides have"
+    if missing.added_path:
+        return f"{hint}, or add --test-file {missing.added_path} if that only serves the tests"
+    return f"{hint}, or import {missing.name} only inside the tests that need it"

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from exhibit_format.errors import UsageError
 from exhibit_format.model.environment import MAX_PROGRAMS
 from exhibit_format.model.fields import PROGRAM_NAME
-from verifier.rootfs.filesystem import FileSystem
+from verifier.rootfs.filesystem import FileSystem, HostFiles
 
 _SYSTEM_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
 _FOR_EVERYONE = stat.S_IROTH | stat.S_IXOTH
@@ -46,3 +46,8 @@ def find_program(source: FileSystem, request: str) -> str | None:
         if real and source.mode(real) & _FOR_EVERYONE == _FOR_EVERYONE:
             return real
     return None
+
+
+def is_installed(name: str) -> bool:
+    """Return whether this machine has a program that could be packed under this name."""
+    return bool(find_program(HostFiles(), name))

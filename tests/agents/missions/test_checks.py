@@ -8,14 +8,16 @@ from pathlib import Path
 import pytest
 
 from exhibit_format.errors import UsageError
+from exhibit_format.model.environment import PytestRun
 from tests.helpers.agents import scripted
 from tests.helpers.cli import ROOT
+from tests.helpers.declared import tree_of
 from tests.helpers.missions import BRIEF, FIX, START, opened, writing
 from tests.helpers.repos import write_files
 from verifier.agents.missions.layout import lay_out
-from verifier.agents.missions.mission_file import NamedFunction, read_mission
-from verifier.agents.missions.python_source import calling_test
-from verifier.agents.missions.python_source import tests_written_in as written_in
+from verifier.agents.missions.mission_file import read_mission
+from verifier.ecosystems.python.runners.pytest_discovery import PytestDiscovery
+from verifier.ecosystems.python.runners.pytest_writing import PytestWriting
 from verifier.sandbox.context import Context
 
 HEAD = f'brief = "{BRIEF}"\nstart = "repo"\nreruns = 1\n'
@@ -131,13 +133,14 @@ class Shop(unittest.TestCase):
 class Helper:
     def test_e(self): ...
 """
-    assert written_in("m", source) == ["m::test_a", "m::TestB::test_c", "m::Shop::test_d"]
+    written = PytestDiscovery().tests_written_in("m", tree_of({"m": source.decode()}), PytestRun(timeout_seconds=1))
+    assert written == ["m::test_a", "m::TestB::test_c", "m::Shop::test_d"]
 
 
 @pytest.mark.parametrize("source", [b"def f(:", b"def g(tree): ...", b"def f(): ...", b"async def f(tree): ..."])
 def test_a_function_that_cannot_be_called_is_refused_before_any_agent_runs(source):
     with pytest.raises(UsageError, match=r"checks\.py"):
-        calling_test(NamedFunction("checks.py", "f"), source)
+        PytestWriting().calling_test("checks.py", "f", source)
 
 
 def test_the_example(exf):

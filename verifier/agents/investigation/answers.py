@@ -1,58 +1,76 @@
-"""Finding the proposed test in what an agent wrote or printed. Nothing else that it says counts."""
+"""Find the proposed test in what an agent wrote or printed. Nothing else that it says counts."""
 
-import ast
 import re
 import textwrap
-import warnings
+from collections.abc import Collection
 from typing import get_args
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.limits import MIB
 from exhibit_format.model.provenance import Intent
+from verifier.ecosystems.planning import TestWriting
 
-TEST_FILE, INTENT_FILE = "test.py", "intent"
-_LARGEST_TEST = MIB
-_DEFINES_A_TEST = re.compile(rb"^[ \t]*(?:async )?def test", re.MULTILINE)
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*(\S*)")
-_PYTHON = ("", "py", "python", "python3")
+INTENT_FILE = "intent"
+_MAX_TEST_BYTES = MIB
+_MAX_INTENT_BYTES = 100
+_FENCE = re.compile(r"\s*(?P<marks>`{3,}|~{3,})\s*(?P<label>\S*)")
 
 
-def proposed_test(outputs: Tree, stdout: bytes) -> bytes | None:
-    modules = [path for path in outputs.files if path.endswith(".py") and outputs.is_file(path)]
-    for path in [TEST_FILE] if TEST_FILE in modules else modules if len(modules) == 1 else ():
-        if 0 < outputs.size(path) <= _LARGEST_TEST:
-            return outputs.read(path)
-    blocks = _fenced_blocks(stdout.decode(errors="replace"))
-    # A test's own strings may hold a fence.
-    candidates = [stdout] if _is_python(stdout) else [*reversed(blocks), stdout]
-    return next((each for each in candidates if len(each) <= _LARGEST_TEST and _DEFINES_A_TEST.search(each)), None)
+def answer_file(writing: TestWriting) -> str:
+    """Return the name of the file that an agent is asked to write its test to."""
+    return f"test{writing.suffix}"
+
+
+def proposed_test(outputs: Tree, stdout: bytes, writing: TestWriting) -> bytes | None:
+    """Return the test among an agent's output files, or else the last one that it printed."""
+    path = _test_among(outputs, writing)
+    if path and 0 < outputs.size(path) <= _MAX_TEST_BYTES:
+        return outputs.read(path)
+
+    # A test's own strings may hold a fence, so output that is source as a whole is not searched for one.
+    candidates = [stdout]
+    if len(stdout) > _MAX_TEST_BYTES or not writing.is_source(stdout):
+        candidates += _fenced_blocks(stdout.decode(errors="replace"), writing.fence_labels)
+    for candidate in reversed(candidates):
+        if len(candidate) <= _MAX_TEST_BYTES and writing.defines_a_test(candidate):
+            return candidate
+    return None
 
 
 def labelled_intent(outputs: Tree) -> Intent | None:
-    if not outputs.is_file(INTENT_FILE) or outputs.size(INTENT_FILE) > 100:
+    """Return the agent's word on whether the authors meant the behaviour, if it gave one of those on offer."""
+    if not outputs.is_file(INTENT_FILE) or outputs.size(INTENT_FILE) > _MAX_INTENT_BYTES:
         return None
     word = outputs.read(INTENT_FILE).decode(errors="replace").strip().lower()
-    return next((each for each in get_args(Intent) if each == word), None)
+    intents: tuple[Intent, ...] = get_args(Intent)
+    for intent in intents:
+        if intent == word:
+            return intent
+    return None
 
 
-def _fenced_blocks(text: str) -> list[bytes]:
-    blocks, lines, opening = [], list[str](), None
+def _test_among(outputs: Tree, writing: TestWriting) -> str | None:
+    """Return the path of the file that was asked for, or else of the only source file."""
+    sources = [path for path in outputs.files if path.endswith(writing.suffix) and outputs.is_file(path)]
+    if answer_file(writing) in sources:
+        return answer_file(writing)
+    return sources[0] if len(sources) == 1 else None
+
+
+def _fenced_blocks(text: str, labels: Collection[str]) -> list[bytes]:
+    """Return the Markdown code blocks that have one of these labels, or none."""
+    blocks = []
+    lines: list[str] = []
+    opening = None
     for line in text.split("\n"):
         fence = _FENCE.match(line)
         if not opening:
-            opening, lines = fence, []
-        elif fence and not fence[2] and fence[1].startswith(opening[1]):
-            if opening[2].lower() in _PYTHON:
+            opening = fence
+            lines = []
+        elif fence and not fence["label"] and fence["marks"].startswith(opening["marks"]):
+            if opening["label"].lower() in ("", *labels):
                 blocks.append(textwrap.dedent("\n".join(lines) + "\n").encode())
             opening = None
         else:
             lines.append(line)
     return blocks
-
-
-def _is_python(data: bytes) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return len(data) <= _LARGEST_TEST and bool(ast.parse(data))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False

@@ -1,4 +1,4 @@
-"""What the agent is told. Each run starts afresh, so every brief is whole."""
+"""Write what the agent is told. Each run of it starts afresh, so every brief is complete."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.flip import BUGGY, FIXED
 from verifier.agents.execution import OUTPUTS_VARIABLE
-from verifier.agents.investigation.answers import INTENT_FILE, TEST_FILE
+from verifier.agents.investigation.answers import INTENT_FILE, answer_file
+from verifier.ecosystems.planning import TestWriting
 from verifier.source.diff import diff_trees
 
 # Together with the claim, these keep a brief short enough to be one argument.
-_DIFF_BYTES, _TEST_BYTES, _LOG_BYTES, _MESSAGE_BYTES = 32_000, 8_000, 8_000, 1_000
-_REFUSALS_SHOWN = 5
+_MAX_DIFF_BYTES = 32_000
+_MAX_TEST_BYTES = 8_000
+_MAX_LOG_BYTES = 8_000
+_MAX_MESSAGE_BYTES = 1_000
+_MAX_REFUSALS = 5
 
 _TASK = """\
-Write one pytest test that shows this bug:
+Write one {runner} test that shows this bug:
 
 {claim}
 
@@ -24,7 +28,7 @@ The test has to run the project's code; reading its source does not count. It ha
 give the same result every time, use no network and change none of the project's files.
 
 Write the test module to ${outputs}/{test_file}. It will be run as {path}.
-If you cannot write files, print it in one fenced Python block.
+If you cannot write files, print it in one fenced {language} block.
 If the claim is false, propose nothing.
 
 You may also write one word to ${outputs}/{intent_file}, to say whether the authors seem to
@@ -36,44 +40,63 @@ _FAIL = "Your test has to fail on that code, in the body of the test."
 
 @dataclass(frozen=True)
 class Refusal:
+    """Why one attempt showed nothing. There is no test if the agent proposed none."""
+
     reason: str
     message: str
     test: bytes | None = None
     log: bytes = b""
 
 
-def task(claim: str, expect: str | None, path: str, states: Mapping[str, Tree]) -> str:
-    goal = (_FLIP if FIXED in states else _FAIL) + (f"\nThe failure has to be: {expect}." if expect else "")
-    files = {"outputs": OUTPUTS_VARIABLE, "test_file": TEST_FILE, "intent_file": INTENT_FILE}
-    text = _TASK.format(claim=claim, goal=goal, path=path, **files)
+def task(claim: str, expect: str | None, path: str, states: Mapping[str, Tree], writing: TestWriting) -> str:
+    """Return the first brief: the claim, the rules for a test, and the fix if there is one."""
+    goal = _FLIP if FIXED in states else _FAIL
+    if expect:
+        goal += f"\nThe failure has to be: {expect}."
+    text = _TASK.format(
+        runner=writing.runner_name,
+        language=writing.language,
+        claim=claim,
+        goal=goal,
+        path=path,
+        outputs=OUTPUTS_VARIABLE,
+        test_file=answer_file(writing),
+        intent_file=INTENT_FILE,
+    )
     if FIXED not in states:
         return text
     # The shortest first, so that a generated file does not crowd out the code.
-    diffs = sorted((each.text for each in diff_trees(states[BUGGY], states[FIXED])), key=len)
-    return text + _quoted("The fix", _start("".join(diffs).encode(), _DIFF_BYTES))
+    diffs = sorted((diff.text for diff in diff_trees(states[BUGGY], states[FIXED])), key=len)
+    return text + _quoted("The fix", _shortened("".join(diffs).encode(), _MAX_DIFF_BYTES))
 
 
 def with_feedback(text: str, refusals: Sequence[Refusal]) -> str:
+    """Return a brief with the reasons for the latest refusals, and the last test and its log."""
     if not refusals:
         return text
-    lines = [
-        f"Attempt {number} was refused ({each.reason}): {_start(each.message.encode(errors='replace'), _MESSAGE_BYTES)}"
-        for number, each in enumerate(refusals, 1)
-    ]
+    lines = []
+    for number, refusal in enumerate(refusals, 1):
+        message = _shortened(refusal.message.encode(errors="replace"), _MAX_MESSAGE_BYTES)
+        lines.append(f"Attempt {number} was refused ({refusal.reason}): {message}\n")
+    text += "\n" + "".join(lines[-_MAX_REFUSALS:])
     last = refusals[-1]
-    text += "\n" + "\n".join(lines[-_REFUSALS_SHOWN:]) + "\n"
-    text += _quoted("Your last test", _start(last.test, _TEST_BYTES)) if last.test else ""
-    return text + (_quoted("The end of its log", _text(last.log[-_LOG_BYTES:])) if last.log else "")
+    if last.test:
+        text += _quoted("Your last test", _shortened(last.test, _MAX_TEST_BYTES))
+    if last.log:
+        text += _quoted("The end of its log", _as_argument(last.log[-_MAX_LOG_BYTES:]))
+    return text
 
 
 def _quoted(title: str, text: str) -> str:
-    """Not in a fence, so that an agent which repeats its brief proposes nothing by that."""
+    """Return text behind bars. In a fence, it would count as a proposal from an agent that repeats its brief."""
     return f"\n{title}:\n\n" + "".join(f"| {line}\n" for line in text.splitlines())
 
 
-def _start(data: bytes, size: int) -> str:
-    return _text(data[:size]) + ("\n[the rest is left out]" if len(data) > size else "")
+def _shortened(data: bytes, size: int) -> str:
+    text = _as_argument(data[:size])
+    return f"{text}\n[the rest is left out]" if len(data) > size else text
 
 
-def _text(data: bytes) -> str:
+def _as_argument(data: bytes) -> str:
+    """Return bytes as text that a command's argument can hold."""
     return data.decode(errors="replace").replace("\0", "\\0")

@@ -1,7 +1,7 @@
 """Ask the agent, have its test judged as `pack` would judge it, and ask again. No key is needed here."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,18 +13,21 @@ from verifier.agents.investigation.answers import labelled_intent, proposed_test
 from verifier.agents.investigation.briefing import Refusal, task, with_feedback
 from verifier.agents.investigation.placing import choose_path, with_test
 from verifier.pack.proof import Proof, prove
-from verifier.pack.proposal import propose
+from verifier.pack.proposal import planner_for_states, propose
 from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.support.errors import NotProven
 from verifier.support.wording import counted
 
+# Is told the name and the fields of each event, as it happens.
 Listener = Callable[[str, Mapping[str, object]], None]
 
 
 @dataclass(frozen=True)
 class Investigator:
+    """An agent, what it may reach, and how often it is asked."""
+
     agent: Agent
     access: Access
     attempts: int
@@ -32,19 +35,20 @@ class Investigator:
 
 @dataclass(frozen=True)
 class Finding:
-    """`proof` is that of the last test that was judged, if any was. `agent_log` is of the last run."""
+    """What came of all the attempts."""
 
-    proof: Proof | None
+    proof: Proof | None  # of the last test that was judged, if any was
     provenance: Provenance
     refusals: tuple[Refusal, ...]
-    agent_log: Path
+    agent_log: Path  # of the last attempt
 
     @property
     def silence(self) -> NotProven | None:
-        """Why there is nothing to say about the bug, unless there is something."""
+        """The error that says why nothing was shown, or None if a test was admitted."""
         if self.proof and not self.proof.case.judgement.reason:
             return None
-        last = next((each for each in reversed(self.refusals) if each.test), self.refusals[-1])
+        with_a_test = [refusal for refusal in self.refusals if refusal.test]
+        last = (with_a_test or self.refusals)[-1]
         tries = counted(len(self.refusals), "attempt")
         message = f"{self.provenance.agent} showed nothing in {tries}; {last.message}"
         hint = f"that settles the claim neither way; what the agent last printed is in {self.agent_log}"
@@ -58,74 +62,97 @@ def inquire(
     context: Context,
     listen: Listener = lambda event, fields: None,
 ) -> Finding:
-    agent, access = investigator.agent, investigator.access
+    """Ask the agent for a test until the judge admits one, or the attempts are used up."""
+    agent = investigator.agent
     states = read_states(intake.objects, intake.states, intake.submodules)
-    path = choose_path(states, intake.submodules)
+    planner = planner_for_states(states)
+    path = choose_path(states, planner, intake.submodules)
     request = dataclasses.replace(request, tests=(path,))
-    brief = task(_checked_claim(request, with_test(intake, path, b"")), request.expect, path, states)
+    claim = _checked_claim(request, with_test(intake, path, b""))
+    first_brief = task(claim, request.expect, path, states, planner.test_writing)
     listen("started", {"agent": agent.name, "attempts": investigator.attempts, "path": path})
-    proof, intent, refusals = None, None, list[Refusal]()
+
+    proof = None
+    intent = None
+    refusals: list[Refusal] = []
     for number in range(1, investigator.attempts + 1):
         listen("attempt", {"attempt": number})
         context.progress.step(f"Asking {agent.name} for a test, attempt {number} of {investigator.attempts}")
-        run = run_agent(agent, with_feedback(brief, refusals), states[BUGGY], access, context, read_only=True)
-        test = proposed_test(run.outputs, run.stdout)
-        listen("answered", {"attempt": number, "proposed": bool(test), **_ending(run)})
+        brief = with_feedback(first_brief, refusals)
+        run = run_agent(agent, brief, states[BUGGY], investigator.access, context, read_only=True)
+        test = proposed_test(run.outputs, run.stdout, planner.test_writing)
+        listen("answered", {"attempt": number, "proposed": bool(test), **_how_it_ended(run)})
+
         if test:
-            proof, intent = prove(request, with_test(intake, path, test), context), labelled_intent(run.outputs)
-        refusal = _refusal(proof, test) if proof and test else _no_test(run)
-        verdict = proof.case.judgement.verdict if proof and test else "UNCERTAIN"
-        said = {"reason": refusal and refusal.reason, "message": refusal and refusal.message}
-        listen("judged", {"attempt": number, "verdict": verdict, **said})
+            proof = prove(request, with_test(intake, path, test), context)
+            intent = labelled_intent(run.outputs)
+            verdict = proof.case.judgement.verdict
+            refusal = _refusal_of(proof, test)
+        else:
+            verdict = "UNCERTAIN"
+            refusal = _refusal_for_no_test(run)
         if not refusal:
+            listen("judged", {"attempt": number, "verdict": verdict, "reason": None, "message": None})
             break
+        listen("judged", {"attempt": number, "verdict": verdict, "reason": refusal.reason, "message": refusal.message})
         refusals.append(refusal)
         context.progress.note(f"attempt {number} was refused ({refusal.reason}): {refusal.message}")
-    provenance = _provenance(investigator, refusals, number, intent)
-    log = context.cache.save_log("agent", run.log)
-    return Finding(proof and _credited(proof, provenance, intake), provenance, tuple(refusals), log)
+
+    provenance = _provenance(investigator, refusals, intent, was_admitted=refusal is None)
+    if proof:
+        proof = _with_provenance(proof, provenance, intake)
+    return Finding(proof, provenance, tuple(refusals), context.cache.save_log("agent", run.log))
 
 
 def _checked_claim(request: PackRequest, intake: Intake) -> str:
-    """Whatever would sink every test is raised before any agent is paid for."""
+    """Return the claim's text. Whatever would have every test refused is raised now, before an agent is paid for."""
     proposal = propose(request, intake)
     if not proposal.sides().changed:
         raise NotProven("no-change", "the states hold no product code that a test could tell apart")
     return proposal.claim.text
 
 
-def _ending(run: AgentRun) -> dict[str, object]:
+def _how_it_ended(run: AgentRun) -> dict[str, object]:
     return {"exit_status": run.status, "stopped": run.stopped, "seconds": round(run.seconds, 1)}
 
 
-def _refusal(proof: Proof, test: bytes) -> Refusal | None:
+def _refusal_of(proof: Proof, test: bytes) -> Refusal | None:
+    """Return why the judge refused a test, with the log that it objected to or else the first, or None."""
     reason = proof.case.judgement.reason
     if not reason:
         return None
+    if proof.log:
+        return Refusal(reason, proof.message, test, proof.log.read_bytes())
     logs = [log for path, log in sorted(proof.draft.evidence.items()) if path.endswith(".log")]
-    return Refusal(reason, proof.message, test, proof.log.read_bytes() if proof.log else next(iter(logs), b""))
+    return Refusal(reason, proof.message, test, logs[0] if logs else b"")
 
 
-def _no_test(run: AgentRun) -> Refusal:
+def _refusal_for_no_test(run: AgentRun) -> Refusal:
     if run.stopped:
         return Refusal("agent-stopped", f"the agent was stopped ({run.stopped}) before it proposed a test")
     return Refusal("no-test", f"the agent proposed no test, and ended with status {run.status}")
 
 
-def _provenance(investigator: Investigator, refusals: list[Refusal], runs: int, intent: Intent | None) -> Provenance:
-    admitted = [Attempt()] if runs > len(refusals) else []
+def _provenance(
+    investigator: Investigator, refusals: Sequence[Refusal], intent: Intent | None, *, was_admitted: bool
+) -> Provenance:
+    attempts = [Attempt(reason=refusal.reason) for refusal in refusals]
+    if was_admitted:
+        attempts.append(Attempt())
     return Provenance(
         agent=investigator.agent.name,
-        attempts=(*(Attempt(reason=each.reason) for each in refusals), *admitted),
+        attempts=tuple(attempts),
         network=investigator.access.network,
         variables=investigator.access.variables,
-        model_labelled_intent=intent if admitted else None,
+        model_labelled_intent=intent if was_admitted else None,
     )
 
 
-def _credited(proof: Proof, provenance: Provenance, intake: Intake) -> Proof:
+def _with_provenance(proof: Proof, provenance: Provenance, intake: Intake) -> Proof:
+    """Return the proof with the agent's part recorded, and a warning if its test took a state off its commit."""
     side = FIXED if FIXED in intake.states else BUGGY
-    commit = intake.states[side].commit
-    notes = [f"the {side} state is {commit[:12]} plus the agent's test, so it names no commit"] if commit else []
+    warnings = list(proof.warnings)
+    if commit := intake.states[side].commit:
+        warnings.append(f"the {side} state is {commit[:12]} plus the agent's test, so it names no commit")
     draft = dataclasses.replace(proof.draft, provenance=provenance)
-    return dataclasses.replace(proof, draft=draft, warnings=[*proof.warnings, *notes])
+    return dataclasses.replace(proof, draft=draft, warnings=warnings)

@@ -1,6 +1,5 @@
-"""Where a proposed test goes. The agent has no say, so its file can replace nothing and configure nothing."""
+"""Choose where a proposed test goes. The agent has no say, so its file can replace nothing and configure nothing."""
 
-import itertools
 import posixpath
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -8,45 +7,68 @@ from collections.abc import Collection, Mapping
 from exhibit_format.git import paths
 from exhibit_format.git.trees import FILE, Entry, Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
-from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
-from verifier.ecosystems.python.runners.pytest_config import working_directory
+from exhibit_format.rules.python.test_files import derive_test_files, test_folders
+from verifier.ecosystems.planning import Planner
 from verifier.source.intake import Intake, with_test_modules
 
-_STEM = "test_investigation"
 _NOT_THE_PROJECT = frozenset({"doc", "docs", "examples", "benchmarks", "vendor", "third_party", "node_modules"})
 
 
-def choose_path(states: Mapping[str, Tree], submodules: Collection[str] = ()) -> str:
-    """Among the project's own tests, whose fixtures it may use. Its name is new, so it shadows no module."""
-    every = {path for tree in states.values() for path in tree.files}
-    is_test_file, last = derive_test_files(every, ()), states.get(FIXED, states[BUGGY])
-    changed = [path for path in changed_paths(states[BUGGY].files, last.files) if not is_test_file(path)]
-    code = sorted([path for path in changed if path.endswith(".py")] or changed)
-    own = [path for path in last.files if not any(paths.is_within(path, each) for each in submodules)]
-    project = working_directory(Tree(last.objects, {path: last.files[path] for path in own}), code)
-    folder = _test_folder([path for path in own if paths.is_within(path, project)], code, project)
-    taken = {name.partition(".")[0].lower() for path in every for name in path.split("/")}
-    stems = itertools.chain([_STEM], (f"{_STEM}_{number}" for number in itertools.count(2)))
-    return paths.join(folder, next(stem for stem in stems if stem not in taken) + ".py")
+def choose_path(states: Mapping[str, Tree], planner: Planner, submodules: Collection[str] = ()) -> str:
+    """Return a path among the project's own tests, whose fixtures the new test may use."""
+    all_paths: set[str] = set()
+    for tree in states.values():
+        all_paths.update(tree.files)
+    last = states.get(FIXED, states[BUGGY])
+    is_test_file = derive_test_files(all_paths, ())
+    changed = sorted(path for path in changed_paths(states[BUGGY].files, last.files) if not is_test_file(path))
+    code = [path for path in changed if path.endswith(planner.test_writing.suffix)] or changed
+
+    own_files = {}
+    for path, entry in last.files.items():
+        if not any(paths.is_within(path, submodule) for submodule in submodules):
+            own_files[path] = entry
+    project = planner.discovery.working_directory(Tree(last.objects, own_files), code)
+    project_files = [path for path in own_files if paths.is_within(path, project)]
+    folder = _test_folder(project_files, code, project, planner)
+    stem = _unused_stem(f"{planner.test_writing.module_stem}investigation", all_paths)
+    return paths.join(folder, stem + planner.test_writing.suffix)
 
 
 def with_test(intake: Intake, path: str, test: bytes) -> Intake:
+    """Return the intake with a test module added to its last state."""
     return with_test_modules(intake, {path: Entry(FILE, intake.objects.add("blob", test))})
 
 
-def _test_folder(files: Collection[str], code: Collection[str], project: str) -> str:
-    """Only one that has test modules already: a first one would turn the files around it into test files."""
+def _unused_stem(wanted: str, all_paths: Collection[str]) -> str:
+    """Return a name that no file or folder has, so that the new module shadows none."""
+    taken: set[str] = set()
+    for path in all_paths:
+        taken.update(name.partition(".")[0].lower() for name in path.split("/"))
+    stem = wanted
+    number = 1
+    while stem in taken:
+        number += 1
+        stem = f"{wanted}_{number}"
+    return stem
+
+
+def _test_folder(files: Collection[str], code: Collection[str], project: str, planner: Planner) -> str:
+    """Return the folder of tests that is nearest to the changed code, or else the project's own folder.
+
+    It must have test modules already: a first one would turn the files around it into test files.
+    """
     folders = test_folders(files)
-    holders = Counter(
-        paths.parent(path)
-        for path in files
-        if looks_like_test_module(path)
-        and not folders.isdisjoint(paths.ancestors(path))
-        and _NOT_THE_PROJECT.isdisjoint(paths.relative(path, project).split("/"))
-    )
+    module_counts: Counter[str] = Counter()
+    for path in filter(planner.discovery.has_test_name, files):
+        is_in_test_folder = not folders.isdisjoint(paths.ancestors(path))
+        is_of_the_project = _NOT_THE_PROJECT.isdisjoint(paths.relative(path, project).split("/"))
+        if is_in_test_folder and is_of_the_project:
+            module_counts[paths.parent(path)] += 1
 
     def rank(folder: str) -> tuple[int, int, int, str]:
-        shared = max((len(posixpath.commonpath([folder, path])) for path in code), default=0)
-        return -shared, folder.count("/"), -holders[folder], folder
+        shared_with_code = max((len(posixpath.commonpath([folder, path])) for path in code), default=0)
+        depth = folder.count("/")
+        return -shared_with_code, depth, -module_counts[folder], folder
 
-    return min(holders, key=rank, default=project)
+    return min(module_counts, key=rank, default=project)

@@ -1,13 +1,12 @@
-"""Name what the tests missed of an ordinary Linux system, other than a program. This only ever shapes a hint."""
+"""Name what the tests missed of an ordinary Linux system, other than a program."""
 
 import os
 import re
 from pathlib import Path
 
-from verifier.pack.candidate_runs import CandidateRuns, Choice
-from verifier.pack.proposal import Proposal
+from verifier.ecosystems.planning import Symptoms
 
-_LOG_BYTES = 200_000
+_MAX_LOG_BYTES = 200_000
 
 # By a pattern that the failure, the reason for a skip or the log matches.
 _HINTS = {
@@ -46,21 +45,16 @@ _MIME_HINT = (
 _SYSTEM_FILE = re.compile(r"No such file or directory: b?'(/(?:etc|sys|usr/share|usr/lib|var/lib)/[^'\0]+)'")
 
 
-def missing_system_data_hint(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> str | None:
-    """Return a hint for the tests that the author most likely meant, on the side where they should work."""
-    side = candidates.sound_side
-    tests = candidates.likely_meant(choice, proposal.is_new)
-    messages = [text for (its_side, _), text in candidates.load_failures.items() if its_side == side]
-    for test in tests:
-        failure = candidates.result(side, test).failure
-        if failure:
-            messages.append(failure.message)
-    logs = []
-    if messages:
-        logs = [run.log[-_LOG_BYTES:].decode(errors="replace") for run in candidates.runs[side]]
-    root = candidates.harness.system.root
+def missing_system_data(symptoms: Symptoms) -> str | None:
+    """Return a hint if the tests missed something that an exhibit does not carry."""
+    root = symptoms.system.root
+    messages = [*symptoms.load_errors, *symptoms.failures]
     # A log also has what other tests said, so the chosen tests' own words come first.
-    return hint_for("\n".join([*messages, *candidates.skips(tests)]), root) or hint_for("\n".join(logs), root)
+    hint = hint_for("\n".join([*messages, *symptoms.skips]), root)
+    if hint or not messages:
+        return hint
+    logs = [log[-_MAX_LOG_BYTES:].decode(errors="replace") for log in symptoms.logs]
+    return hint_for("\n".join(logs), root)
 
 
 def hint_for(text: str, root: Path) -> str | None:

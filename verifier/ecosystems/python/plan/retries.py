@@ -1,0 +1,193 @@
+"""The order in which plans are tried for a Python project.
+
+Each step is a generator that yields plans, is sent their feedback, and returns its best attempt. Each calls the next:
+
+- `plans` retries with the configuration that an older pytest reads, and with Django set up.
+- `_try_pythons` retries with another Python.
+- `_try_dependencies` retries with more dependencies, and with newer ones.
+- `_try_warnings` retries with warnings that stay warnings.
+"""
+
+import dataclasses
+from collections.abc import Generator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from msgspec.structs import replace
+
+from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.rules.flip1.results import matches
+from exhibit_format.rules.sides import Sides
+from verifier.ecosystems.interfaces import BuildError
+from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Plans
+from verifier.ecosystems.python.install.interpreters import installed_minors
+from verifier.ecosystems.python.plan import planner as dependencies
+from verifier.ecosystems.python.plan.django_settings import set_up_for_django
+from verifier.ecosystems.python.plan.missing_dependencies import find_missing
+from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
+from verifier.ecosystems.python.plan.request import PlannerRequest
+from verifier.ecosystems.python.plan.resolve import ResolveError, release_date
+from verifier.ecosystems.python.runners.pytest_config import config_for_older_pytest, read_config
+from verifier.sandbox.context import Context
+
+_WARNING_CLASS = "Warning"
+_WARNINGS_STAY_WARNINGS = ("-W", "default")
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """A plan that was tried: its environment, what its runs showed, and what to conclude if it is the best."""
+
+    environment: PythonEnvironment
+    feedback: Feedback
+    conclusion: Conclusion
+
+    @property
+    def is_complete(self) -> bool:
+        return self.feedback.rank.is_complete
+
+    def concluding(self, **fields: Any) -> "_Attempt":
+        """Return the attempt with these fields of its conclusion replaced."""
+        return dataclasses.replace(self, conclusion=dataclasses.replace(self.conclusion, **fields))
+
+
+_Search = Generator[Plan, Feedback, _Attempt]
+
+
+def plans(request: PlanRequest, context: Context) -> Plans:
+    """Yield every plan that is worth trying. The search starts again when the run settings turn out to be wrong."""
+    native_toml = True
+    attempt = yield from _try_pythons(request, context, native_toml)
+
+    older_config = config_for_older_pytest(request.tree, request.named_modules, attempt.environment.wheels)
+    if older_config:
+        context.progress.note(f"pytest is older than 9 here, so its settings are those in {older_config}")
+        request = dataclasses.replace(request, run=replace(request.run, config=older_config))
+        native_toml = False
+        attempt = yield from _try_pythons(request, context, native_toml)
+
+    django_request = set_up_for_django(request, attempt.feedback, attempt.environment.wheels)
+    if django_request:
+        context.progress.note("the tests need Django set up; trying pytest-django with the project's settings")
+        attempt = yield from _try_pythons(django_request, context, native_toml)
+    return attempt.conclusion
+
+
+def _try_pythons(request: PlanRequest, context: Context, native_toml: bool) -> _Search:
+    """Try the project's usual Python, and then others if a skip or the fix's subject names a version."""
+    sides = request.sides_for(request.run)
+    planner = _dependency_planner(request, sides, context, native_toml)
+    first = yield from _try_dependencies(planner, request, sides, context)
+    current = int(first.environment.runtime.version.split(".")[1])
+    wanted = wanted_minors(first.feedback, request.summary, current)
+    if not wanted:
+        return first
+
+    options = request.options
+    others = [] if options.image else worth_trying(wanted, installed_minors(planner.required_python), current)
+    author_chose_python = options.python or options.from_venv
+    if not others or author_chose_python:
+        how = f"try --python 3.{others[0]}, which is installed" if others else f"install 3.{wanted[0]} for --python"
+        return first.concluding(toolchain_advice=f"the tests may need another Python than 3.{current}: {how}")
+
+    for minor in others:
+        context.progress.note(f"no test flips under Python 3.{current}; trying 3.{minor}")
+        other_request = dataclasses.replace(request, options=dataclasses.replace(options, python=f"3.{minor}"))
+        try:
+            planner = _dependency_planner(other_request, sides, context, native_toml)
+            attempt = yield from _try_dependencies(planner, other_request, sides, context)
+        except (ResolveError, BuildError) as error:
+            context.progress.note(f"that environment cannot be made: {error.message}")
+            continue
+        if attempt.is_complete:
+            return attempt.concluding(warnings=(f"no test flips under Python 3.{current}, so 3.{minor} is packed",))
+    return first
+
+
+def _try_dependencies(planner: dependencies.Planner, request: PlanRequest, sides: Sides, context: Context) -> _Search:
+    """Widen the environment while the tests miss something, and try the newest releases if they show no bug."""
+    attempts = []
+    missing = None
+    planned: dependencies.Plan | None = planner.first()
+    while planned:
+        attempt = yield from _try_warnings(planned, request, sides, context)
+        attempts.append(attempt)
+        missing = find_missing(attempt.feedback)
+        planned = planner.widen(missing) if missing else None
+    advice = planner.advice(missing) if missing else None
+
+    # Of equally good environments the first is the smallest. When nothing ran in any, the last one got furthest.
+    best = max(attempts, key=lambda each: each.feedback.rank)
+    nothing_ran = best.feedback.rank.tests_run == 0
+    settled = best.is_complete and not missing
+    if nothing_ran or settled:
+        best = attempts[-1]
+
+    newest = planner.newest() if best.feedback.intended_test_passes else None
+    if newest:
+        context.progress.note("the test passes without the fix; trying the newest releases of the dependencies")
+        attempt = yield from _try_warnings(newest, request, sides, context)
+        if attempt.is_complete:
+            return attempt
+    return best.concluding(dependency_advice=advice)
+
+
+def _try_warnings(planned: dependencies.Plan, request: PlanRequest, sides: Sides, context: Context) -> _Search:
+    """Try one environment with the project's warning filters, and again without if a warning decides the outcome.
+
+    A project's tests may rely on warnings being errors, which is why its filters are tried first.
+    """
+    makes_warnings_errors = read_config(request.tree, request.run.config).makes_warnings_errors
+    expects_a_warning = (request.expect or "").endswith(_WARNING_CLASS)
+    may_relax = makes_warnings_errors and not expects_a_warning
+    strict = Plan(
+        environment=planned.environment,
+        blobs=planned.blobs,
+        run=request.run,
+        sides=sides,
+        warnings=planned.warnings,
+        warning_class=_WARNING_CLASS if may_relax else None,
+    )
+    feedback = yield strict
+    if not may_relax or feedback.rank.is_complete or not _failed_on_a_warning(feedback):
+        return _Attempt(planned.environment, feedback, Conclusion(strict))
+
+    context.progress.note("the project makes warnings errors; here they stay warnings, unless --expect names one")
+    relaxed_run = replace(request.run, args=(*request.run.args, *_WARNINGS_STAY_WARNINGS))
+    relaxed = dataclasses.replace(strict, run=relaxed_run, warning_class=None)
+    relaxed_feedback = yield relaxed
+    warning = feedback.flipping_warning
+    class_name = warning.exception.rpartition(".")[2] if warning else None
+    return _Attempt(planned.environment, relaxed_feedback, Conclusion(relaxed, flipping_warning=class_name))
+
+
+def _failed_on_a_warning(feedback: Feedback) -> bool:
+    """Return whether a warning failed a test, or kept a module from being collected."""
+    if any(matches(failure, _WARNING_CLASS) for failure in (*feedback.failures, *feedback.collection_failures)):
+        return True
+    return any("warning" in failure.message.lower() for failure in feedback.collection_failures)
+
+
+def _dependency_planner(
+    request: PlanRequest, sides: Sides, context: Context, native_toml: bool
+) -> dependencies.Planner:
+    """Return a planner of environments. `native_toml` says whether pytest's configuration is read as pytest 9 does."""
+    planner_request = PlannerRequest(
+        trees=sides.trees,
+        test_modules=request.modules,
+        changed=frozenset(filter(request.is_under_test, sides.changed)),
+        is_test_file=sides.is_test_file,
+        date=_date(request),
+        version=request.version,
+        options=request.options,
+        native_toml=native_toml,
+    )
+    return dependencies.Planner(planner_request, context)
+
+
+def _date(request: PlanRequest) -> datetime:
+    """Return the day of the fix. A reproducible sdist carries a made-up one, but the index knows the real one."""
+    if request.release and not request.options.exclude_newer:
+        return release_date(*request.release) or request.date
+    return request.date

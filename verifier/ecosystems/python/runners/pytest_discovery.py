@@ -1,0 +1,197 @@
+"""Find pytest's tests, and propose how to run them, by reading files alone."""
+
+import ast
+import difflib
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from exhibit_format.model.environment import PytestRun
+from exhibit_format.model.test_ids import TestId
+from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module
+from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
+from verifier.ecosystems.python.syntax import parse_python
+
+_MAX_RELATED_MODULES = 8
+_DEFINES_TESTS = re.compile(rb"^\s*(?:(?:async )?def test|class Test|class \w+\(.*Test)", re.MULTILINE)
+_UNSPECIFIC_WORDS = frozenset({"", "tests", "test", "__init__", "conftest"})
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+class PytestDiscovery:
+    """Implements `planning.Discovery`."""
+
+    def has_test_name(self, path: str) -> bool:
+        return looks_like_test_module(path)
+
+    def test_modules(self, tree: Tree, among: Collection[str]) -> list[str]:
+        modules = _TestModules(tree)
+        return [path for path in among if path in modules]
+
+    def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
+        """Return the test modules that mention changed test data, or else those that are named for changed code."""
+        modules = self.test_modules(tree, tree.files)
+        is_test_file = derive_test_files(tree.files, ())
+        test_data = [path for path in changed if is_test_file(path)]
+        related = _mentioning(test_data, modules, tree) or _named_for(changed, modules)
+        return related[:_MAX_RELATED_MODULES]
+
+    def suggest(self, text: str, tree: Tree) -> str | None:
+        modules = [path for path in tree.files if path.endswith(".py")]
+        from_unittest = _from_unittest_name(text, modules)
+        if from_unittest:
+            return from_unittest
+        close = difflib.get_close_matches(text, modules, n=1, cutoff=0.8)
+        return close[0] if close else None
+
+    def is_new(self, test: str, before: Tree, after: Tree) -> bool:
+        test_id = TestId.parse(test)
+        return _code_of(test_id, before) != _code_of(test_id, after)
+
+    def tests_written_in(self, module: str, tree: Tree, run: PytestRun) -> list[str]:
+        """Return the tests that pytest's default rules find, or none if the project or the module changes those."""
+        options = read_config(tree, run.config).options
+        if "python_functions" in options or "python_classes" in options:
+            return []
+        source = tree.read(module)
+        if b"__test__" in source:
+            return []
+        return [str(TestId.of(module, *names)) for names in _default_tests(parse_python(source).body)]
+
+    def working_directory(self, tree: Tree, modules: Sequence[str]) -> str:
+        return working_directory(tree, modules)
+
+    def config_file(self, tree: Tree, modules: Sequence[str]) -> str | None:
+        return find_config(tree, modules).path
+
+    def run_settings(
+        self, *, directory: str, config: str | None, args: Sequence[str], env: Mapping[str, str], timeout_seconds: int
+    ) -> PytestRun:
+        return PytestRun(
+            directory=directory, config=config, args=tuple(args), env=dict(env), timeout_seconds=timeout_seconds
+        )
+
+
+class _TestModules:
+    """The paths of a tree that are test modules."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._is_test_file = derive_test_files(tree.files, ())
+        self._configs_by_folder: dict[str, list[PytestConfig]] = {}
+
+    def __contains__(self, path: str) -> bool:
+        if not path.endswith(".py") or not self._tree.is_file(path) or paths.name(path) == "conftest.py":
+            return False
+        return any(self._is_test_module(path, config) for config in self._configs_for(path))
+
+    def _configs_for(self, path: str) -> list[PytestConfig]:
+        """Return each configuration that may apply. Which pytest will run is not known yet."""
+        folder = paths.parent(path)
+        if folder not in self._configs_by_folder:
+            configs = [find_config(self._tree, [path])]
+            older = find_config(self._tree, [path], native_toml=False)
+            if older.path:
+                configs.append(older)
+            self._configs_by_folder[folder] = configs
+        return self._configs_by_folder[folder]
+
+    def _is_test_module(self, path: str, config: PytestConfig) -> bool:
+        has_usual_name = looks_like_test_module(path)
+        is_collected = config.collects(path) or (has_usual_name and "python_files" not in config.options)
+        if not is_collected:
+            return False
+        if has_usual_name and self._is_test_file(path):
+            return True
+        # Outside a test folder the name is not enough: naming product code would hide the fix on both sides.
+        return "python_functions" in config.options or bool(_DEFINES_TESTS.search(self._tree.read(path)))
+
+
+def _mentioning(test_data: Sequence[str], modules: Sequence[str], tree: Tree) -> list[str]:
+    """Return the modules that mention one of these files: by its name, or else its stem, or else its folder."""
+    for word_for in (paths.name, _stem, _folder_name):
+        words = set(map(word_for, test_data)) - _UNSPECIFIC_WORDS
+        if not words:
+            continue
+        alternatives = b"|".join(re.escape(paths.to_bytes(word)) for word in words)
+        pattern = re.compile(rb"\b(?:%s)\b" % alternatives)
+        found = [module for module in modules if pattern.search(tree.read(module))]
+        if found:
+            return found
+    return []
+
+
+def _named_for(changed: Sequence[str], modules: Sequence[str]) -> list[str]:
+    """Return the modules that are named for a changed file, as test_shop.py is for shop.py."""
+    names = set()
+    for path in changed:
+        stem = _stem(path).strip("_")
+        names |= {f"test_{stem}.py", f"{stem}_test.py"}
+    return [module for module in modules if paths.name(module) in names]
+
+
+def _stem(path: str) -> str:
+    return paths.name(path).partition(".")[0]
+
+
+def _folder_name(path: str) -> str:
+    return paths.name(paths.parent(path))
+
+
+def _from_unittest_name(dotted: str, modules: Sequence[str]) -> str | None:
+    """Return the selector for a name in unittest's spelling, `module.Class.test`."""
+    parts = dotted.split(".")
+    for length in range(len(parts), 0, -1):
+        file = "/".join(parts[:length]) + ".py"
+        names = parts[length:]
+        if names == ["py"]:  # a file's name, and not a test called py
+            continue
+        for module in modules:
+            if f"/{module}".endswith(f"/{file}"):
+                return str(TestId.of(module, *names))
+    return None
+
+
+def _code_of(test: TestId, tree: Tree) -> str | None:
+    """Return the code of a test's function in a form that ignores layout, or None if the tree lacks it."""
+    if not tree.is_file(test.file):
+        return None
+    return _functions_in(tree.read(test.file)).get(tuple(test.names))
+
+
+@lru_cache(maxsize=8)
+def _functions_in(source: bytes) -> dict[tuple[str, ...], str]:
+    """Return the code of each function, by the names of its classes and its own."""
+
+    def functions(body: Sequence[ast.stmt], *classes: str) -> Iterator[tuple[tuple[str, ...], str]]:
+        for node in body:
+            if isinstance(node, ast.ClassDef):
+                yield from functions(node.body, *classes, node.name)
+            elif isinstance(node, _Function):
+                yield (*classes, node.name), ast.dump(node)
+
+    try:
+        return dict(functions(parse_python(source).body))
+    except (ValueError, RecursionError):  # what parses may still be too deep, or hold too long a number, to dump
+        return {}
+
+
+def _default_tests(body: Sequence[ast.stmt], *classes: str) -> Iterator[tuple[str, ...]]:
+    """Yield the nested names of each test that pytest's default rules find. Of two with one name, the last counts."""
+    definitions = {node.name: node for node in body if isinstance(node, _Function | ast.ClassDef)}
+    for name, node in definitions.items():
+        if isinstance(node, ast.ClassDef):
+            if _is_test_class(node):
+                yield from _default_tests(node.body, *classes, name)
+        elif name.startswith("test") and not any("fixture" in ast.unparse(each) for each in node.decorator_list):
+            yield (*classes, name)
+
+
+def _is_test_class(node: ast.ClassDef) -> bool:
+    if any(ast.unparse(base).endswith("TestCase") for base in node.bases):
+        return True
+    has_init = any(isinstance(each, _Function) and each.name == "__init__" for each in node.body)
+    return node.name.startswith("Test") and not has_init

@@ -1,0 +1,111 @@
+"""Find an environment in which some of a proposal's candidate tests flip."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.records import Failure
+from exhibit_format.model.test_ids import file_of
+from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Rank
+from verifier.pack.candidate_runs import CandidateRuns
+from verifier.pack.choice import Choice, choose_tests, likely_meant
+from verifier.pack.environment_search import find_environment
+from verifier.pack.proposal import Proposal, last_state
+from verifier.sandbox.context import Context
+from verifier.source.intake import Intake
+from verifier.trial.harness import Harness
+
+
+@dataclass(frozen=True)
+class EnvironmentAttempt:
+    """The environment that did best, how the candidates ran in it, and which of them go into the claim."""
+
+    conclusion: Conclusion
+    candidates: CandidateRuns
+    choice: Choice
+
+
+def try_candidates(proposal: Proposal, intake: Intake, context: Context) -> EnvironmentAttempt:
+    """Run the candidate tests in one environment after another, and return the best attempt."""
+
+    def run_tests(plan: Plan, harness: Harness) -> tuple[tuple[CandidateRuns, Choice], Feedback]:
+        candidates = CandidateRuns(harness, proposal.claim.tests, proposal.claim.expect, plan.warning_class)
+        candidates.perform(context.progress)
+        choice = choose_tests(candidates, proposal.is_new)
+        return (candidates, choice), _feedback(candidates, choice, proposal)
+
+    plans = proposal.planner.plans(_plan_request(proposal, intake), context)
+    conclusion, (candidates, choice) = find_environment(plans, run_tests, context)
+    return EnvironmentAttempt(conclusion, candidates, choice)
+
+
+def _plan_request(proposal: Proposal, intake: Intake) -> PlanRequest:
+    claim = proposal.claim
+    return PlanRequest(
+        tree=last_state(proposal.states),
+        run=proposal.run,
+        sides_for=proposal.sides,
+        named_modules=list(map(file_of, claim.tests)),
+        modules=list(dict.fromkeys(map(file_of, (*claim.tests, *claim.also)))),
+        summary=claim.text.partition("\n")[0],
+        expect=claim.expect,
+        options=proposal.environment,
+        date=intake.date,
+        release=None if intake.date_is_certain else intake.release,
+        version=intake.version,
+    )
+
+
+def _feedback(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> Feedback:
+    """Return what the candidates' runs tell the planner."""
+    # With nothing that flips, any test might be the one that was meant.
+    relevant = list(choice.tests) if choice.flips else list(dict.fromkeys([*choice.tests, *candidates.tests]))
+    likely = likely_meant(candidates, choice, proposal.is_new)
+    misbehave = _tests_misbehave(candidates, choice, relevant)
+    return Feedback(
+        rank=Rank(choice.complete, choice.flips, candidates.count_finished()),
+        failures=_failures_on_any_side(candidates, relevant),
+        skips=candidates.skips(relevant),
+        suspect_logs=candidates.logs(candidates.last_side) if misbehave else [],
+        all_logs=[run.log for run in candidates.all_runs],
+        load_errors=list(candidates.load_errors.values()),
+        collection_failures=_collection_failures(candidates),
+        tests_misbehave=misbehave,
+        intended_test_passes=not choice.flips and _passes_on_buggy(candidates, _intended_tests(choice, proposal)),
+        likely_test_passes=_passes_on_buggy(candidates, likely),
+        likely_skips=candidates.skips(likely),
+        flipping_warning=candidates.flipping_warning(),
+    )
+
+
+def _tests_misbehave(candidates: CandidateRuns, choice: Choice, tests: Sequence[str]) -> bool:
+    """Return whether the last side does not show what it should: passes if it is the fixed one, or else the bug."""
+    side = candidates.last_side
+    if candidates.load_errors_on(side) or (side == BUGGY and not choice.complete):
+        return True
+    wanted = "passed" if side == FIXED else "failed"
+    return any(candidates.result(side, test).kind != wanted for test in tests)
+
+
+def _intended_tests(choice: Choice, proposal: Proposal) -> list[str]:
+    """Return the chosen tests that the author named or the fix brought, as opposed to older ones in a module."""
+    whole_modules = proposal.claim.tests
+    return [test for test in choice.tests if file_of(test) not in whole_modules or proposal.is_new(test)]
+
+
+def _passes_on_buggy(candidates: CandidateRuns, tests: Sequence[str]) -> bool:
+    return any(candidates.result(BUGGY, test).kind == "passed" for test in tests)
+
+
+def _failures_on_any_side(candidates: CandidateRuns, tests: Sequence[str]) -> list[Failure]:
+    failures = []
+    for side in candidates.results:
+        failures += candidates.failures(side, tests)
+    return failures
+
+
+def _collection_failures(candidates: CandidateRuns) -> list[Failure]:
+    failures = []
+    for run in candidates.all_runs:
+        failures += [part.raised for part in run.record.collection if part.raised]
+    return failures

@@ -1,0 +1,118 @@
+"""Choose the tests that go into the claim, from how the candidates ran."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from exhibit_format.model.flip import BUGGY
+from exhibit_format.model.test_ids import file_of, is_whole_file, selects
+from verifier.pack.candidate_runs import CandidateRuns
+
+# A statement and its records have to stay small. Tests that the author named get more room than those that exf chose.
+_MAX_TESTS = 200
+_MAX_NAMED_TESTS = 1000
+_MAX_ID_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The tests that go into the claim."""
+
+    tests: tuple[str, ...]
+    dropped: Mapping[str, str]  # why each other test was left out
+    flips: int  # how many of `tests` flip
+    named: frozenset[str]  # those that the author named, which have to flip even if there is no room for them
+
+    @property
+    def complete(self) -> bool:
+        """Whether every chosen test flips."""
+        return self.flips == len(self.tests)
+
+    @property
+    def warnings(self) -> list[str]:
+        left_out = self.named.difference(self.tests)
+        if not left_out or not self.complete:
+            return []
+        return [
+            f"{len(left_out):,} of the named tests flipped in one run, but are not in the claim: it has room for "
+            f"{_MAX_NAMED_TESTS:,} named tests and {_MAX_ID_BYTES // 1024} KiB of ids"
+        ]
+
+
+def choose_tests(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> Choice:
+    """Choose the tests that the author named, and those that flip in a module that was given whole."""
+    why_no_flip = {test: candidates.why_no_flip(test) for test in candidates.tests}
+    flipping = [test for test, why in why_no_flip.items() if why is None]
+    named = []
+    for selector in candidates.selectors:
+        if not is_whole_file(selector):
+            named += _tests_named_by(selector, candidates, why_no_flip)
+    whole_modules = set(filter(is_whole_file, candidates.selectors))
+    wanted = named + [test for test in flipping if file_of(test) in whole_modules]
+    if candidates.expects_an_ending and not named:
+        wanted = wanted[:1]  # the first such test ends the run
+
+    tests = _within_limits(list(dict.fromkeys(wanted)), set(named), set(flipping))
+    if not tests:
+        tests = [_test_to_explain(candidates, is_new)]
+    chosen = set(tests)
+    dropped = {test: why or "no room in the exhibit" for test, why in why_no_flip.items() if test not in chosen}
+    return Choice(tuple(tests), dropped, len(chosen.intersection(flipping)), frozenset(named))
+
+
+def likely_meant(candidates: CandidateRuns, choice: Choice, is_new: Callable[[str], bool]) -> list[str]:
+    """Return the tests that the author most likely meant. If none flips, the new ones count too, or else all."""
+    if choice.flips:
+        return list(choice.tests)
+    new_tests = list(filter(is_new, candidates.tests))
+    return list(dict.fromkeys([*choice.tests, *(new_tests or candidates.tests)]))
+
+
+def _tests_named_by(selector: str, candidates: CandidateRuns, why_no_flip: Mapping[str, str | None]) -> list[str]:
+    """Return the tests that a selector stands for in the claim.
+
+    If some of a function's parameters flip, those that pass on every side, or run on none, are left out.
+    """
+    matched = [test for test in why_no_flip if selects(selector, test)]
+    if selector in why_no_flip or not matched:
+        return [selector]
+    if all(why_no_flip[test] for test in matched):
+        return matched
+    return [test for test in matched if not _can_be_left_out(test, candidates)]
+
+
+def _can_be_left_out(test: str, candidates: CandidateRuns) -> bool:
+    # A parameter that hangs or crashes has no result either, but it keeps those behind it from running.
+    ended_a_run = any((side, test) in candidates.endings for side in candidates.results)
+    return not ended_a_run and candidates.kinds_of(test) in ({"passed"}, {"not-run"})
+
+
+def _test_to_explain(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> str:
+    """Return the test that the judge is shown when nothing flips, so that it can say why."""
+    modules_with_tests = set(map(file_of, candidates.tests))
+    for _, module in candidates.load_errors:
+        if module not in modules_with_tests:
+            return module
+
+    def rank(test: str) -> tuple[bool, bool, bool, bool]:
+        kinds = candidates.kinds_of(test)
+        ended_the_buggy_run = (BUGGY, test) in candidates.endings
+        differs_between_sides = len(kinds) > 1
+        return ended_the_buggy_run, is_new(test), differs_between_sides, kinds != {"passed"}
+
+    return max(candidates.tests, key=rank, default=candidates.selectors[0])
+
+
+def _within_limits(tests: list[str], named: set[str], flipping: set[str]) -> list[str]:
+    """Return as many of the tests as a claim has room for, in their order.
+
+    Named tests that do not flip get their room first, so that the judge sees them wherever they stand.
+    """
+    kept: set[str] = set()
+    size = 0
+    for test in sorted(tests, key=lambda each: (each in flipping, each not in named)):
+        size += len(test.encode())
+        max_tests = _MAX_NAMED_TESTS if test in named else _MAX_TESTS
+        if len(kept) >= max_tests or size > _MAX_ID_BYTES:
+            break
+        kept.add(test)
+    return [test for test in tests if test in kept]
