@@ -1,23 +1,25 @@
-"""An exhibit's test files and pytest configuration, laid over code that it has never seen."""
+"""An exhibit's test files and runner configuration, laid over code that it has never seen.
+
+This module decides which files are tests. Laying them over the code is left to the format, as for the exhibit's sides.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from exhibit_format.git import paths
-from exhibit_format.git.trees import Entry, Files, Tree, folders_of, lay_over
+from exhibit_format.git.trees import Files, Tree, folders_of
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
-from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.rules.python.test_files import TestFiles, derive_test_files, looks_like_test_module
-from exhibit_format.rules.sides import Sides
+from exhibit_format.rules.kinds import run_kind
+from exhibit_format.rules.python.test_files import TestFileRule, TestFiles
+from exhibit_format.rules.sides import Sides, with_test_files
 
 
 @dataclass(frozen=True)
 class Overlay:
-    """The one side is called buggy, since only there can a hang or a crash be the failure that was signed.
+    """Other code as a side, and those of its own test files that were set aside and that no state of the exhibit has.
 
-    `set_aside` are the code's own test files that no state of the exhibit has.
+    The one side is called buggy, since only there can a hang or a crash be the failure that was signed.
     """
 
     sides: Sides
@@ -25,43 +27,38 @@ class Overlay:
 
 
 def lay_tests_over(opened: Opened, code: Files) -> Overlay:
-    """The blobs of `code` are in the exhibit's store."""
-    contents = opened.contents
-    giver = list(contents.case.sides.trees.values())[-1]
-    own = _own_test_files(opened)
-    is_test_file = _with_test_files_of(code, own, opened)
-    given = {path: entry for path, entry in giver.files.items() if own(path)}
-    config = opened.predicate.run.config
-    if config and not own(config) and code.get(config) != giver.files[config]:
-        original, config = config, paths.join(paths.parent(config), f".exf.{paths.name(config)}")
-        given[config] = giver.files[original]
-    # Python would run cached bytecode in place of the source.
-    sources = {path: entry for path, entry in code.items() if "/__pycache__/" not in f"/{path}/"}
-    product = {path: entry for path, entry in sources.items() if not is_test_file(path)}
-    new = _new_entries(opened, code)
-    set_aside = tuple(sorted(path for path in new if is_test_file(path) and new[path] != given.get(path)))
-    return Overlay(Sides({BUGGY: Tree(contents.objects, lay_over(product, given))}, is_test_file, config), set_aside)
+    """Return the code with the exhibit's test files in place of its own. Its blobs are in the exhibit's store."""
+    settings = opened.predicate.run
+    rule = run_kind(settings).test_file_rule
+    is_test_file = _test_files_with_those_of(code, opened, rule)
+    *_, test_source = opened.flip.sides.trees.values()
+    state = Tree(opened.contents.objects, code)
+    sides = with_test_files({BUGGY: state}, test_source, is_test_file, settings.config, rule)
+
+    known = [sides.trees[BUGGY], *opened.contents.states.values()]
+    set_aside = []
+    for path in filter(is_test_file, code):
+        if all(tree.files.get(path) != code[path] for tree in known):
+            set_aside.append(path)
+    return Overlay(sides, tuple(sorted(set_aside)))
 
 
-def _new_entries(opened: Opened, code: Files) -> dict[str, Entry]:
-    """What no state of the exhibit has, by path and content."""
-    states = opened.contents.states.values()
-    return {path: entry for path, entry in code.items() if all(each.files.get(path) != entry for each in states)}
+def _test_files_with_those_of(code: Collection[str], opened: Opened, rule: TestFileRule) -> TestFiles:
+    """Return the exhibit's test files and the code's. The code cannot turn the exhibit's product into a test file."""
+    own = _exhibits_test_files(opened, rule)
+    product: set[str] = set()
+    for state in opened.contents.states.values():
+        product.update(path for path in state.files if not own(path))
+    modules = set(map(file_of, opened.flip.claim.tests))
+    of_the_code = rule.derive(code, modules, None, (), own.removed)
+    return TestFiles(own.places | (of_the_code.places - product - folders_of(product)), own.removed)
 
 
-def _own_test_files(opened: Opened) -> TestFiles:
-    """The exhibit's, and the modules of its further tests, which may lie beside the product."""
-    case = opened.contents.case
-    assert isinstance(case, FlipCase)
+def _exhibits_test_files(opened: Opened, rule: TestFileRule) -> TestFiles:
+    """Return the exhibit's test files, with the modules of its further tests, which may lie beside the product."""
+    case = opened.flip
+    further = set(filter(rule.is_named_as_test, map(file_of, case.further_tests()[0])))
+    if FIXED in case.sides.trees:
+        further -= case.sides.changed  # what the fix changes is product, whatever its name
     own = case.sides.is_test_file
-    further = {module for module in map(file_of, case.further_tests()[0]) if looks_like_test_module(module)}
-    of_the_fix = case.sides.changed if FIXED in case.sides.trees else ()
-    return TestFiles(own.places | further.difference(of_the_fix), own.removed)
-
-
-def _with_test_files_of(code: Collection[str], own: TestFiles, opened: Opened) -> TestFiles:
-    """The code can bring test files of its own, but cannot turn the exhibit's product into one."""
-    case = opened.contents.case
-    product = {path for state in opened.contents.states.values() for path in state.files if not own(path)}
-    found = derive_test_files(code, set(map(file_of, case.claim.tests)), removed=own.removed)
-    return TestFiles(own.places | (found.places - product - folders_of(product)), own.removed)
+    return TestFiles(own.places | further, own.removed)

@@ -64,12 +64,12 @@ def judge_retest(case: FlipCase, sides: Sides, runs: Sequence[Run]) -> RetestRes
     records = [run.record for run in runs]
     judgement = rules_for(claim).judge_runs(claim, sides, {BUGGY: records}, "called")
     if judgement.reason not in _REASONS_FOR_VALID_RUNS:
-        return _inconclusive(judgement, BUGGY, claim.tests, runs)
+        return _inconclusive(judgement, claim.tests, runs)
     results = results_in(records[0], claim.tests, claim.expect, sides)
     if all(result.kind == "passed" for result in results.values()):
         judgement = _judge_as_fix(case, sides, records)
         if judgement.reason:
-            return _inconclusive(judgement, FIXED, claim.tests, runs)
+            return _inconclusive(judgement, claim.tests, runs)
     kind, message = _compare_with_signed(case, results)
     return RetestResult(
         kind, f"{message}, in {counted(len(runs), 'run')}", results=results, runs=len(runs), log=runs[0].log
@@ -84,14 +84,13 @@ def _judge_as_fix(case: FlipCase, sides: Sides, records: Sequence[RunRecord]) ->
     return rules_for(claim).judge_runs(claim, pair, {BUGGY: failing, FIXED: records}, "called")
 
 
-def _inconclusive(judgement: Judgement, side: str, tests: Sequence[str], runs: Sequence[Run]) -> RetestResult:
+def _inconclusive(judgement: Judgement, tests: Sequence[str], runs: Sequence[Run]) -> RetestResult:
     """Return the result for runs that the judge objects to."""
     run = runs[(judgement.run or 1) - 1]
     if judgement.reason == "no-change":
         message = "the tests pass, but this is the very code on which they were signed as failing"
     else:
-        message = judgement.detail.removeprefix(f"on the {side} side ").replace(f" on the {side} side", "")
-        message += missing_ids_note(tests, run)
+        message = judgement.detail_without_side + missing_ids_note(tests, run)
     return RetestResult("inconclusive", message, judgement.reason, runs=len(runs), log=run.log)
 
 

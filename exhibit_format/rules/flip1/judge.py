@@ -22,6 +22,7 @@ class Judgement:
 
     `detail` is one line for people. `failures` says how each test failed on the buggy side. For an UNCERTAIN verdict,
     `side`, `run` and `test` say where the objection arose, as far as it has a place, and `cause` is its exception.
+    `detail_without_side` words the objection for a reader who ran the tests on one state only.
     """
 
     verdict: Verdict
@@ -33,13 +34,22 @@ class Judgement:
     run: int | None = None
     cause: Failure | None = None
     test: str | None = None
+    detail_without_side: str = ""
+
+
+@dataclass(frozen=True)
+class _OnSide:
+    """A sentence that names the side of its objection between these two parts."""
+
+    before: str
+    after: str = ""
 
 
 @dataclass(frozen=True)
 class _Objection:
     """One way in which the records break a rule."""
 
-    detail: str
+    detail: str | _OnSide
     side: str | None = None
     run: int | None = None
     test: str | None = None
@@ -125,28 +135,28 @@ class _Judge:
         for side, number, run in self._each_run():
             tampering = results.tampering(run, self._sides.is_test_file, guarded)
             if tampering:
-                yield _Objection(f"a run on the {side} side {tampering}", side, number)
+                yield _Objection(_OnSide("a run", f" {tampering}"), side, number)
 
     def timeout(self) -> Iterator[_Objection]:
         for side, number, run in self._each_run():
             if run.ending == "timeout" and not self._ended_as_claimed(run):
-                yield _Objection(f"a run on the {side} side ran out of time{_during(run)}", side, number)
+                yield _Objection(_OnSide("a run", f" ran out of time{_during(run)}"), side, number)
 
     def crashed(self) -> Iterator[_Objection]:
         for side, number, run in self._each_run():
             crash = results.crash(run)
             if crash and not self._ended_as_claimed(run):
-                yield _Objection(f"a run on the {side} side {crash}{_during(run)}", side, number)
+                yield _Objection(_OnSide("a run", f" {crash}{_during(run)}"), side, number)
 
     def setup_error(self) -> Iterator[_Objection]:
         for side, number, run in self._each_run():
             problem = results.setup_trouble(run)
             if problem:
                 what, cause = problem
-                yield _Objection(f"on the {side} side {what}", side, number, cause=cause)
+                yield _Objection(_OnSide("", what), side, number, cause=cause)
         for side, number, test, result in self._each_result(recorded_only=True):
             if result.kind == "setup-error":
-                detail = f"{test} did not run on the {side} side, as {result.note}"
+                detail = _OnSide(f"{test} did not run", f", as {result.note}")
                 yield _Objection(detail, side, number, test, result.failure)
 
     def not_run(self) -> Iterator[_Objection]:
@@ -154,7 +164,7 @@ class _Judge:
             yield _Objection("no test was run")
         for side, number, test, result in self._each_result():
             if result.kind == "not-run":
-                yield _Objection(f"{test} did not run on the {side} side: {result.note}", side, number, test)
+                yield _Objection(_OnSide(f"{test} did not run", f": {result.note}"), side, number, test)
         # Through a link, a name could lead to a test that the sides do not share.
         for module in map(file_of, self._claim.tests):
             if not self._sides.trees[BUGGY].is_file(module):
@@ -169,12 +179,12 @@ class _Judge:
             first = self._first_results[side][test]
             if result.signature != first.signature:
                 difference = f"{_in_words(first)} in run 1, but {_in_words(result)} in run {number}"
-                yield _Objection(f"on the {side} side {test} {difference}", side, number, test)
+                yield _Objection(_OnSide("", f"{test} {difference}"), side, number, test)
 
     def passes_on_buggy(self) -> Iterator[_Objection]:
         for test, result in self._first_results[BUGGY].items():
             if result.kind == "passed":
-                yield _Objection(f"{test} passes on the buggy side", BUGGY, 1, test)
+                yield _Objection(_OnSide(f"{test} passes"), BUGGY, 1, test)
 
     def wrong_failure(self) -> Iterator[_Objection]:
         expect = self._claim.expect
@@ -187,7 +197,7 @@ class _Judge:
     def fails_on_fixed(self) -> Iterator[_Objection]:
         for test, result in self._first_results[FIXED].items():
             if result.kind != "passed":
-                yield _Objection(f"{test} fails on the fixed side", FIXED, 1, test, result.failure)
+                yield _Objection(_OnSide(f"{test} fails"), FIXED, 1, test, result.failure)
 
     def vacuous(self) -> Iterator[_Objection]:
         if self._reach == "none":
@@ -203,7 +213,7 @@ class _Judge:
         for number, run in enumerate(self._runs.get(FIXED, ()), 1):
             for test in run.tests:
                 if test.id in claimed and test.skipped_subtests > skipped_on_buggy.get(test.id, 0):
-                    yield _Objection(f"{test.id} skips more of its subtests on the fixed side", FIXED, number, test.id)
+                    yield _Objection(_OnSide(f"{test.id} skips more of its subtests"), FIXED, number, test.id)
 
     def _ended_as_claimed(self, run: RunRecord) -> bool:
         """Return whether the run hung or crashed in a claimed test, and the claim says that this is the bug."""
@@ -232,20 +242,31 @@ class _Judge:
 
 def _uncertain(reason: Reason, objection: _Objection, reach: Reach, failures: Mapping[str, Failure]) -> Judgement:
     """Return the judgement for an objection. It states the reach only if that is the reason."""
-    detail = objection.detail
-    if objection.cause:
-        detail += f": {describe(objection.cause)}"
+    detail, detail_without_side = _wordings(objection)
+    cause = f": {describe(objection.cause)}" if objection.cause else ""
     return Judgement(
         verdict="UNCERTAIN",
         reason=reason,
-        detail=detail,
+        detail=detail + cause,
         reach=reach if reason == "vacuous" else None,
         failures=failures,
         side=objection.side,
         run=objection.run,
         cause=objection.cause,
         test=objection.test,
+        detail_without_side=detail_without_side + cause,
     )
+
+
+def _wordings(objection: _Objection) -> tuple[str, str]:
+    """Return an objection's sentence with the name of its side, and without."""
+    detail = objection.detail
+    if isinstance(detail, str):
+        return detail, detail
+    place = f"on the {objection.side} side"
+    if detail.before:
+        return f"{detail.before} {place}{detail.after}", detail.before + detail.after
+    return f"{place} {detail.after}", detail.after
 
 
 def _test_that_ended_as_expected(run: RunRecord, expect: str | None) -> str | None:

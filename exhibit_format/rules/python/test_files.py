@@ -64,6 +64,7 @@ class TestFileRule:
 
     `derive` takes what `derive_test_files` takes. `config_names` are the names that the runner's configuration file can
     have. `cached_code` returns the paths that no side may hold, because they would run in place of the source.
+    `is_named_as_test` says whether a file's name alone marks it as one that holds tests.
     """
 
     __test__ = False
@@ -72,6 +73,7 @@ class TestFileRule:
     derive: Callable[[Collection[str], Collection[str], str | None, Iterable[str], Iterable[str]], TestFiles]
     config_names: tuple[str, ...]
     cached_code: Callable[[Iterable[str]], list[str]]
+    is_named_as_test: Callable[[str], bool] = lambda path: False
 
 
 def derive_test_files(
@@ -143,4 +145,10 @@ def _cached_bytecode(files: Iterable[str]) -> list[str]:
     return [path for path in files if "__pycache__" in path and "__pycache__" in path.split("/")]
 
 
-PYTEST_TEST_FILES = TestFileRule("pytest", derive_test_files, OWN_CONFIG_NAMES + SHARED_CONFIG_NAMES, _cached_bytecode)
+PYTEST_TEST_FILES = TestFileRule(
+    "pytest",
+    derive_test_files,
+    OWN_CONFIG_NAMES + SHARED_CONFIG_NAMES,
+    _cached_bytecode,
+    is_named_as_test=looks_like_test_module,
+)

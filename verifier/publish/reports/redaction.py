@@ -31,7 +31,13 @@ def _flip(case: FlipCase) -> FlipCase:
     also = {side: _run(run) for side, run in case.records.also.items()}
     # The judge's explanation repeats messages, so it is asked to word it again from records that have none.
     reworded = rules_for(case.claim).judge_runs(case.claim, case.sides, runs, case.judgement.reach or "none")
-    judgement = replace(case.judgement, detail=reworded.detail, failures=reworded.failures, cause=reworded.cause)
+    judgement = replace(
+        case.judgement,
+        detail=reworded.detail,
+        detail_without_side=reworded.detail_without_side,
+        failures=reworded.failures,
+        cause=reworded.cause,
+    )
     return replace(case, records=replace(case.records, runs=runs, also=also), judgement=judgement)
 
 
