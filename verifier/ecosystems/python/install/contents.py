@@ -16,6 +16,7 @@ from verifier.rootfs.programs import add_programs
 from verifier.rootfs.system_data import add_system_data
 from verifier.sandbox.base import PYTHON_PREFIX
 
+# Paths in the standard library's folder that a runtime does without.
 _LEFT_OUT = re.compile(
     r"""(.*/)?(__pycache__|tests?|\.git|[^/]*\.(py[co]|a|o|exe|orig))
     | (site|dist)-packages | (site|user)customize(\.py)? | EXTERNALLY-MANAGED
@@ -25,6 +26,7 @@ _LEFT_OUT = re.compile(
     """,
     re.VERBOSE,
 )
+# The files that record how and where Python was built.
 _SETTINGS = re.compile(r"_sysconfig[^/]*|build-details\.json|config-[^/]*/Makefile")
 _PROGRAMS = """
     sh basename cat chmod coreutils cp cut date dirname echo env false grep head id kill ln ls mkdir mktemp mv printf
@@ -40,7 +42,7 @@ _LIBRARY_TAGS = {"x86_64": "libc6,x86-64", "ppc64": "libc6,64bit", "s390x": "lib
 
 
 def assemble(source: FileSystem, facts: Facts, programs: Sequence[str] = ()) -> tuple[ObjectStore, str, str]:
-    """The objects, the id of their tree and the interpreter's path in it."""
+    """Gather a runtime's files, and return their objects, the id of their tree and the interpreter's path in it."""
     relocation = PythonRelocation(facts)
     root = new_root(source, facts)
     python = _add_interpreter(root, facts)
@@ -67,6 +69,7 @@ def new_root(source: FileSystem, facts: Facts) -> RootBuilder:
 
 
 def _add_interpreter(root: RootBuilder, facts: Facts) -> str:
+    """Add the interpreter and its usual aliases, and return its absolute path in the runtime."""
     python = f"{PYTHON_PREFIX}/bin/{posixpath.basename(facts.stdlib)}"
     if not root.add_program(python, facts.executable, of_toolchain=True):
         message = f"{facts.executable} loads a library that is in none of the usual places"
@@ -97,26 +100,33 @@ def _add_headers(root: RootBuilder, facts: Facts, relocation: PythonRelocation) 
 
 
 def _is_not_pythons_header(path: str) -> bool:
-    """Installed packages put theirs in folders of their own."""
+    """Return whether a path in the include folder is an installed package's, which has a folder of its own."""
     return not path.endswith(".h") and path.partition("/")[0] not in ("cpython", "internal")
 
 
 def _add_system_programs(root: RootBuilder) -> None:
+    """Add the shell and those of the core utilities that the source has, in both /bin and /usr/bin."""
     places: dict[bytes, str] = {}  # by content: one program can serve under many names, as BusyBox does
     for name in _PROGRAMS.split():
-        if real := root.source.find_file(f"/usr/bin/{name}", f"/bin/{name}"):
-            content = root.source.read(real)
-            place = places.setdefault(content, f"/bin/{name}")
-            if re.match(rb"#! ?(/usr)?/bin/(sh|coreutils)\b", content):
-                root.add_bytes(place, content, EXECUTABLE)
-            elif not root.add_program(place, real):
-                continue
-            root.add_link(f"/bin/{name}", place)
-            root.add_link(f"/usr/bin/{name}", place)
+        real = root.source.find_file(f"/usr/bin/{name}", f"/bin/{name}")
+        if not real:
+            continue
+        content = root.source.read(real)
+        place = places.setdefault(content, f"/bin/{name}")
+        is_script = re.match(rb"#! ?(/usr)?/bin/(sh|coreutils)\b", content)
+        if is_script:
+            root.add_bytes(place, content, EXECUTABLE)
+        elif not root.add_program(place, real):
+            continue
+        root.add_link(f"/bin/{name}", place)
+        root.add_link(f"/usr/bin/{name}", place)
 
 
 def _add_ldconfig(root: RootBuilder, facts: Facts) -> None:
-    """`ctypes.util.find_library` reads `ldconfig -p`. The real program would add a megabyte to print the same list."""
+    """Add a script that lists the libraries as `ldconfig -p` does, for `ctypes.util.find_library`.
+
+    The real program would add a megabyte to print the same list.
+    """
     tag = _LIBRARY_TAGS.get(facts.platform.partition("-")[2], "libc6")
     lines = [shlex.quote(f"\t{name} ({tag}) => {place}") for name, place in sorted(root.libraries.items())]
     script = " \\\n".join(["#!/bin/sh\nprintf '%s\\n'", *lines]) + "\n"
