@@ -18,6 +18,10 @@ from verifier.ecosystems.interfaces import Ecosystem, Environment, EnvironmentSu
 if TYPE_CHECKING:  # verifying imports nothing of the author's half
     from verifier.ecosystems.planning import Planner
 
+if TYPE_CHECKING:
+    from verifier.sandbox.base import Sandbox, System
+    from verifier.sandbox.context import Context
+
 
 def _python() -> Ecosystem[Any]:
     from verifier.ecosystems.python.ecosystem import PythonEcosystem
@@ -55,6 +59,13 @@ PLANNERS: list[Callable[[], "Planner"]] = [_python_planner]
 def ecosystem_for(environment: Environment) -> Ecosystem[Any]:
     """Return the ecosystem that installs this kind of environment. Raise CannotRun for an exhibit that has none."""
     return ECOSYSTEMS[kind_of(require_environment(environment))]()
+
+
+def supervisor_system(sandbox: "Sandbox", context: "Context") -> "System":
+    """Return a system for jobs that need no ecosystem. It holds only a CPython for the supervisor."""
+    from verifier.ecosystems.python.install.own_system import own_system
+
+    return own_system(sandbox, context)
 
 
 def require_environment(environment: Environment) -> Environment:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +15,8 @@ from verifier.agents.execution.agent_output import Transcript, with_absent_submo
 from verifier.agents.execution.programs import Needs, find_needs
 from verifier.agents.execution.redaction import NOT_SECRET_HINT, Secrets
 from verifier.agents.execution.view import PLACES, build_view
-from verifier.ecosystems.python.install.capture import capture_runtime
-from verifier.ecosystems.python.install.interpreters import choose_interpreter
-from verifier.ecosystems.python.install.layers import prepare_system
-from verifier.sandbox.base import PYTHON_PREFIX, HostView, Sandbox, System
+from verifier.ecosystems.registry import supervisor_system
+from verifier.sandbox.base import PYTHON_PREFIX, HostView, Sandbox
 from verifier.sandbox.choose import choose_sandbox
 from verifier.sandbox.context import Context
 from verifier.sandbox.job import Collect, Command, Job, Pipes, run_job
@@ -30,13 +27,16 @@ from verifier.support.scratch import scratch_folder
 
 OUTPUTS_VARIABLE = "EXF_OUTPUTS"
 _START_FAILURES = (126, 127)  # how shells, `env`, the loader and our supervisor say "not executable" and "not found"
-_LONGEST_QUOTE = 300
+_MAX_QUOTE_LENGTH = 300
 _PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin", f"{PYTHON_PREFIX}/bin")
 
 
 @dataclass(frozen=True)
 class AgentRun:
-    """No part holds the value of a passed variable. Every tree but `tree` is in a SHA-256 store of its own."""
+    """What an agent left behind.
+
+    No part holds the value of a passed variable. Every tree but `tree` is in a SHA-256 store of its own.
+    """
 
     tree: Tree
     outputs: Tree
@@ -86,17 +86,21 @@ def run_agent(
 
     With `keep`, the agent's home and /tmp are written to `keep/home` and `keep/tmp`, which must not exist.
     """
-    secrets, needs, sandbox = Secrets.named(access.variables), find_needs(agent), _sandbox(context)
+    secrets = Secrets.named(access.variables)
+    needs = find_needs(agent)
+    sandbox = _sandbox(context)
     _refuse_known_secrets(secrets, agent, brief, tree)
     if keep:
         keep.mkdir(mode=0o700, parents=True, exist_ok=True)
         access = dataclasses.replace(access, hidden=(*access.hidden, keep))
     transcript = Transcript(secrets)
     command = Command(with_brief(tuple(needs.argv), brief), env={**_variables(needs), **secrets.values})
-    with scratch_folder() as staging:
-        view = build_view(needs, access, staging)
+    with scratch_folder() as scratch:
+        view = build_view(needs, access, scratch)
+        if read_only:
+            view = _with_tree(view, tree, scratch)
         job = Job(
-            system=_system(_with_tree(view, tree, staging) if read_only else view, sandbox, context),
+            system=dataclasses.replace(supervisor_system(sandbox, context), toolchain=True, view=view),
             trees=[Tree(tree.objects, {}) if read_only else tree],
             command=lambda _: command,
             directory=READ_ONLY_FOLDER if read_only else "",
@@ -105,27 +109,32 @@ def run_agent(
             collect=Collect.SNAPSHOTS,
         )
         started = time.monotonic()
-        outcome = run_job(sandbox, job)
+        output = run_job(sandbox, job)
     seconds = time.monotonic() - started
     log, stdout = transcript.finish(_host_paths(needs, access))
-    left, redacted = _leavings(outcome, tree, secrets)
-    if outcome.status in _START_FAILURES and not stdout and _left_nothing(left, tree, read_only=read_only):
-        raise _not_started(agent, outcome.status, log)
+    left, redacted = _redacted_snapshots(output, tree, secrets)
+    if output.status in _START_FAILURES and not stdout and _left_nothing(left, tree, read_only=read_only):
+        raise _not_started(agent, output.status, log)
     if keep:
         _write(left["home"], keep / "home")
         _write(left["tmp"], keep / "tmp")
+    if transcript.held_secret:
+        redacted.insert(0, "log")
+    stopped = output.stopped
+    if not stopped and not output.supervised:
+        stopped = "crashed"
     return AgentRun(
-        tree=left["work"] if outcome.supervised and not read_only else tree,
+        tree=left["work"] if output.supervised and not read_only else tree,
         outputs=left["outputs"],
         home=left["home"],
         tmp=left["tmp"],
-        status=outcome.status,
-        stopped=outcome.stopped or (None if outcome.supervised else "crashed"),
-        collected=outcome.supervised,
+        status=output.status,
+        stopped=stopped,
+        collected=output.supervised,
         log=log,
         stdout=stdout,
         seconds=seconds,
-        redacted=(*(["log"] if transcript.held_secret else []), *redacted),
+        redacted=tuple(redacted),
     )
 
 
@@ -139,13 +148,13 @@ def _not_started(agent: Agent, status: int, log: bytes) -> CannotRun:
     message = f"the agent {agent.name} did not start (status {status})"
     last_line = log.decode(errors="replace").strip().rpartition("\n")[2]
     if last_line:
-        message += f": {last_line[:_LONGEST_QUOTE]}"
+        message += f": {last_line[:_MAX_QUOTE_LENGTH]}"
     hint = "an agent sees little of this machine; show it the programs and libraries that it needs with --agent-path"
     return CannotRun("agent-not-started", message, hint)
 
 
 def _sandbox(context: Context) -> Sandbox:
-    """Only bubblewrap can show the host's programs, so --sandbox and --image are for the tests alone."""
+    """Return bubblewrap. Only it can show the host's programs, so --sandbox and --image are for the tests alone."""
     try:
         if context.sandbox_name in ("auto", "bwrap") and not context.image and context.sandbox.name == "bwrap":
             return context.sandbox
@@ -158,17 +167,10 @@ def _sandbox(context: Context) -> Sandbox:
         raise CannotRun("no-sandbox", message, error.hint) from None
 
 
-def _system(view: HostView, sandbox: Sandbox, context: Context) -> System:
-    """The supervisor runs on a copy of exf's own interpreter."""
-    captured = capture_runtime(choose_interpreter(sys.executable), context.cache, context.progress)
-    blobs = {captured.blob.blob.sha256: captured.blob}
-    system = prepare_system(captured.runtime, (), blobs, sandbox, context.cache, context.progress)
-    return dataclasses.replace(system, toolchain=True, view=view)
-
-
-def _with_tree(view: HostView, tree: Tree, staging: Path) -> HostView:
-    _write(tree, staging / "tree")
-    return dataclasses.replace(view, shown={**view.shown, f"{PLACES.work}/{READ_ONLY_FOLDER}": staging / "tree"})
+def _with_tree(view: HostView, tree: Tree, scratch: Path) -> HostView:
+    """Return the view with a read-only copy of the tree added."""
+    _write(tree, scratch / "tree")
+    return dataclasses.replace(view, shown={**view.shown, f"{PLACES.work}/{READ_ONLY_FOLDER}": scratch / "tree"})
 
 
 def _write(tree: Tree, folder: Path) -> None:
@@ -183,14 +185,19 @@ def _variables(needs: Needs) -> dict[str, str]:
 
 
 def _refuse_known_secrets(secrets: Secrets, agent: Agent, brief: str, tree: Tree) -> None:
-    """What the agent is given gets packed as it is, and a command line is open to every user of the machine."""
+    """Raise UsageError if the value of a passed variable is in what the agent is given.
+
+    That gets packed as it is, and a command line is open to every user of the machine.
+    """
 
     def refuse(where: str) -> None:
         raise UsageError("secret-in-input", f"the value of a passed variable is in {where}", NOT_SECRET_HINT)
 
     if any(secrets.are_in([text.encode(errors="replace")]) for text in (brief, agent.name, *agent.argv)):
         refuse("the brief or the agent's command")
-    for path, entry in tree.files.items() if secrets.values else ():
+    if not secrets.values:
+        return
+    for path, entry in tree.files.items():
         if secrets.are_in([paths.to_bytes(path)]):
             refuse("the name of a file")
         if entry.mode != GITLINK and secrets.are_in(tree.objects.chunks(entry.oid)):
@@ -198,17 +205,27 @@ def _refuse_known_secrets(secrets: Secrets, agent: Agent, brief: str, tree: Tree
 
 
 def _host_paths(needs: Needs, access: Access) -> set[bytes]:
-    named = [Path(word) for word in needs.argv if os.path.isabs(word) and os.path.exists(word)]
-    folders = (*needs.installed, *(script.parent for script in needs.scripts), *map(Path.absolute, access.paths))
+    """Return the paths of this machine that may say whose it is, to be taken out of the log."""
+    candidates = [Path(word) for word in needs.argv if os.path.isabs(word) and os.path.exists(word)]
+    candidates += needs.installed
+    candidates += [script.parent for script in needs.scripts]
+    candidates += [path.absolute() for path in access.paths]
     common = (*HOST_PROGRAMS, "/dev", "/proc", "/etc")
-    return {bytes(path) for path in (*named, *folders) if path.parts[2:] and not any(map(path.is_relative_to, common))}
+    found = set()
+    for path in candidates:
+        is_top_level = len(path.parts) <= 2
+        if not is_top_level and not any(map(path.is_relative_to, common)):
+            found.add(bytes(path))
+    return found
 
 
-def _leavings(outcome: JobOutput, given: Tree, secrets: Secrets) -> tuple[dict[str, Tree], list[str]]:
+def _redacted_snapshots(output: JobOutput, given: Tree, secrets: Secrets) -> tuple[dict[str, Tree], list[str]]:
+    """Return each of the agent's folders without secrets, and the paths that held one."""
     own = ObjectStore()
-    left, redacted = {}, list[str]()
+    left: dict[str, Tree] = {}
+    redacted: list[str] = []
     for name in SNAPSHOTS:
-        raw = outcome.snapshots[name] if outcome.supervised else Tree(own, {})
+        raw = output.snapshots[name] if output.supervised else Tree(own, {})
         if name == "work":
             tree, found = without_secrets(without_caches(raw, given), given.objects, secrets)
             left[name] = with_absent_submodules(tree, given)
