@@ -23,7 +23,7 @@ _KEY_FILE_BYTES = range(100, 2000)
 
 @dataclass(frozen=True, kw_only=True)
 class Output:
-    """With no `path`, the exhibit is named after its project and its commit."""
+    """Where and how to write an exhibit. With no `path`, the exhibit is named after its project and its commit."""
 
     path: Path | None = None
     thin: bool = False
@@ -32,7 +32,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Packed:
-    """`path` and `id` are None when the verdict is UNCERTAIN."""
+    """A proof, and the file that was written for it. `path` and `id` are None when the verdict is UNCERTAIN."""
 
     proof: Proof
     signer: str
@@ -41,6 +41,7 @@ class Packed:
 
 
 def pack(request: PackRequest, output: Output, signer: Signer, context: Context) -> Packed:
+    """Prove a request and write its exhibit. What can be refused without running tests is refused first."""
     intake = read_request(request, context)
     path = output.path or default_path(intake)
     check_file(path, overwrite=output.overwrite)
@@ -49,38 +50,47 @@ def pack(request: PackRequest, output: Output, signer: Signer, context: Context)
 
 
 def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, context: Context) -> Packed:
+    """Sign a proof's draft and write it to `path`, unless its verdict is UNCERTAIN."""
     if proof.case.judgement.verdict == "UNCERTAIN":
         return Packed(proof, signer.public_key.fingerprint)
     context.progress.step("Writing the exhibit")
     if output.thin:
         context.cache.keep_missing_blobs(proof.draft.blobs)
     try:
-        with placing_file(path, overwrite=output.overwrite):
-            with scratch_folder() as scratch:
-                exhibit_id = write_exhibit(
-                    proof.draft, path, scratch, signer=signer, thin=output.thin, overwrite=output.overwrite
-                )
+        with placing_file(path, overwrite=output.overwrite), scratch_folder() as scratch:
+            exhibit_id = write_exhibit(
+                proof.draft, path, scratch, signer=signer, thin=output.thin, overwrite=output.overwrite
+            )
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
     return Packed(proof, signer.public_key.fingerprint, path, exhibit_id)
 
 
 def default_path(intake: Intake) -> Path:
+    """Return a file name made of the project's name and the id of its last state."""
     state = list(intake.states.values())[-1]
     name = re.sub(r"[^A-Za-z0-9_]+", "-", intake.name or "").strip("-") or "fix"
     return Path(f"{name}-{(state.commit or state.tree)[:7]}.exf")
 
 
 def refuse_own_key(objects: ObjectStore, key: PublicKey, among: Collection[str] | None = None) -> None:
-    """Behind a passphrase too, which whoever gets the exhibit could guess at leisure."""
+    """Raise UsageError if a file in the store, or one with an id in `among`, is the private half of this key.
+
+    A key behind a passphrase counts too, since whoever gets the exhibit has all the time to guess it.
+    """
     for oid, (_, size) in objects.blobs.items():
-        if among is not None and oid not in among:
+        if size not in _KEY_FILE_BYTES or (among is not None and oid not in among):
             continue
-        if size in _KEY_FILE_BYTES and b" PRIVATE KEY-----" in (data := objects.read(oid)) and b" RSA " not in data:
-            try:
-                found = public_half(data) or PrivateKey.from_file_bytes(data).public_key
-            except UsageError:
-                continue
-            if found == key:
-                hint = "move the key out of the project, or have git ignore it"
-                raise UsageError("key-in-source", "your private key is among the files that would be packed", hint)
+        if _public_key_of(objects.read(oid)) == key:
+            hint = "move the key out of the project, or have git ignore it"
+            raise UsageError("key-in-source", "your private key is among the files that would be packed", hint)
+
+
+def _public_key_of(data: bytes) -> PublicKey | None:
+    """Return the public half of a private key file, or None if this is no key that exf could sign with."""
+    if b" PRIVATE KEY-----" not in data or b" RSA " in data:
+        return None
+    try:
+        return public_half(data) or PrivateKey.from_file_bytes(data).public_key
+    except UsageError:
+        return None

@@ -1,4 +1,4 @@
-"""An investigation ends in exactly one of two places: an exhibit, or the ledger."""
+"""Run an investigation, and write its result: an exhibit if it showed the bug, and otherwise a note in the ledger."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from verifier.support.outputs import check_file
 
 @dataclass(frozen=True)
 class Investigated:
-    """`record` is the ledger's signed record of the last test that was refused."""
+    """The result of an investigation. `record` is the ledger's signed record of the last test that was refused."""
 
     finding: Finding
     packed: Packed | None = None
@@ -26,18 +26,20 @@ class Investigated:
 def investigate(
     request: PackRequest, investigator: Investigator, output: Output, signer: Signer, context: Context, listen: Listener
 ) -> Investigated:
+    """Ask an agent for a test that shows a claim, and sign what came of it."""
     check_agent(investigator.agent, investigator.access, context)
-    what = (request.claim or "").strip().partition("\n")[0]
-    with ledger.noting_failures(what=what):
+    summary = (request.claim or "").strip().partition("\n")[0]
+    with ledger.noting_failures(what=summary):
         intake = read_request(request, context)
         path = output.path or default_path(intake)
         check_file(path, overwrite=output.overwrite)
         refuse_own_key(intake.objects, signer.public_key)
         finding = inquire(request, intake, investigator, context, listen)
-    if silence := finding.silence:
-        if finding.proof:
-            return Investigated(finding, record=ledger.keep_silence(finding.proof.draft, signer, silence.message))
-        ledger.note_failure(silence, what=what)
+    silence = finding.silence
+    if silence and finding.proof:
+        return Investigated(finding, record=ledger.keep_silence(finding.proof.draft, signer, silence.message))
+    if silence:
+        ledger.note_failure(silence, what=summary)
         return Investigated(finding)
     assert finding.proof
     return Investigated(finding, write_proof(finding.proof, path, output, signer, context))

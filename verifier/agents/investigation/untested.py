@@ -1,4 +1,4 @@
-"""Proving a fix, with an agent's help only if the fix brings no test."""
+"""Prove a fix, with an agent's help only if the fix brings no test."""
 
 from exhibit_format.errors import UsageError
 from exhibit_format.git.source import read_states
@@ -12,6 +12,7 @@ from verifier.source.intake import Intake
 
 
 def prove_or_inquire(request: PackRequest, intake: Intake, investigator: Investigator, context: Context) -> Proof:
+    """Return the proof by the fix's own tests, or else by the last test that the agent proposed."""
     try:
         proof = prove(request, intake, context)
         if request.tests or proof.case.judgement.reason in (None, "no-change") or _brings_its_test(proof, intake):
@@ -27,7 +28,7 @@ def prove_or_inquire(request: PackRequest, intake: Intake, investigator: Investi
 
 
 def _brings_its_test(proof: Proof, intake: Intake) -> bool:
-    """As opposed to an older test that exf tried because of its name."""
+    """Return whether the fix changed a module of the claim. If not, exf tried an older one because of its name."""
     states = read_states(intake.objects, intake.states, intake.submodules)
     modules = map(file_of, proof.case.claim.tests)
     return any(states[BUGGY].files.get(module) != states[FIXED].files.get(module) for module in modules)

@@ -26,8 +26,8 @@ from verifier.support.outputs import check_growing_folder
 
 
 @dataclass(frozen=True)
-class Result:
-    """`kept` has the agent's home and /tmp."""
+class AgentResult:
+    """One agent's grade and its exhibit in the collection. The folder `kept` has its home and /tmp."""
 
     graded: Graded
     member: Member
@@ -36,7 +36,10 @@ class Result:
 
 
 class MissionRun:
-    """Making one raises whatever can be known to go wrong, so that no agent's work is wasted."""
+    """A mission that is ready for its agents.
+
+    Making one raises whatever can be known to go wrong, so that no agent's work is wasted.
+    """
 
     def __init__(
         self,
@@ -47,7 +50,10 @@ class MissionRun:
         signer: Signer,
         context: Context,
     ) -> None:
-        self._mission, self._folder, self._signer, self._shop = mission, folder, signer, context
+        self._mission = mission
+        self._folder = folder
+        self._signer = signer
+        self._context = context
         _check_collection(folder, [agent.name for agent in agents], signer)
         for agent in agents:
             check_agent(agent, access, context)
@@ -58,35 +64,41 @@ class MissionRun:
         self._access = dataclasses.replace(access, hidden=(*access.hidden, folder.absolute(), *self._layout.private))
         self._grader = Grader(mission, self._layout, context)
 
-    def run(self, agent: Agent, *, pack_home: bool) -> Result:
-        (kept_runs := home.data_folder() / "missions").mkdir(mode=0o700, parents=True, exist_ok=True)
+    def run(self, agent: Agent, *, pack_home: bool) -> AgentResult:
+        """Let one agent work, grade its tree, and add the exhibit to the collection."""
+        kept_runs = home.data_folder() / "missions"
+        kept_runs.mkdir(mode=0o700, parents=True, exist_ok=True)
         kept = Path(tempfile.mkdtemp(prefix=f"{agent.name}-", dir=kept_runs))
-        self._shop.progress.step(f"{agent.name} is at work")
+        self._context.progress.step(f"{agent.name} is at work")
         start = self._layout.trees[BEFORE]
         try:
-            work = run_agent(agent, self._mission.brief, start, self._access, self._shop, keep=kept)
+            work = run_agent(agent, self._mission.brief, start, self._access, self._context, keep=kept)
         except ExhibitError:
             shutil.rmtree(kept)  # there is no result that would lead anyone to it
             raise
         graded = self._grader.grade(agent.name, self._access, work, pack_home=pack_home)
         draft = graded.draft
         states = read_states(draft.objects, dict(draft.states), tuple(draft.submodules))
-        secrets = warn_of_secrets(states, self._shop.progress, told=self._secrets)
-        self._shop.progress.step("Writing the exhibit")
+        secrets = warn_of_secrets(states, self._context.progress, told=self._secrets)
+        self._context.progress.step("Writing the exhibit")
         try:
-            return Result(graded, add_draft(self._folder, draft, agent.name, self._signer), kept, secrets)
+            member = add_draft(self._folder, draft, agent.name, self._signer)
         except Rejected as error:  # there is no exhibit yet to be at fault
             raise UsageError(error.reason, f"the work of {agent.name} cannot be packed: {error.message}") from None
+        return AgentResult(graded, member, kept, secrets)
 
 
 def _check_collection(folder: Path, names: Sequence[str], signer: Signer) -> None:
+    """Raise UsageError unless the folder can take a result under each of these names."""
     for name, count in Counter(names).items():
         check_name(name)
         if count > 1:
             raise UsageError("name-taken", f"two agents have the name {name}", "give each its own")
     if is_collection(folder):
         add_to_collection(folder, [], signer)  # adds nothing, but refuses another curator's collection
-        if taken := {entry.name for entry in listed_entries(folder, current_index(folder))}.intersection(names):
-            message = f"{folder} already has a result named {min(filter(None, taken))}"
+        listed = {entry.name for entry in listed_entries(folder, current_index(folder))}
+        taken = sorted(name for name in names if name in listed)
+        if taken:
+            message = f"{folder} already has a result named {taken[0]}"
             raise UsageError("name-taken", message, "rename the agent, or name another folder with -o")
     check_growing_folder(folder)

@@ -16,7 +16,7 @@ from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven, gravest, outcome_fields
 
 if TYPE_CHECKING:
-    from verifier.agents.missions.running import Result
+    from verifier.agents.missions.running import AgentResult
 
 
 def command(
@@ -73,7 +73,7 @@ def _refused(name: str, error: ExhibitError, *, json: bool) -> str:
     return error.status
 
 
-def _present(result: "Result", signer: str, *, json: bool) -> str:
+def _present(result: "AgentResult", signer: str, *, json: bool) -> str:
     from verifier.source.secret_files import secret_warnings
 
     case, member = result.graded.case, result.member
