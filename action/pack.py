@@ -25,15 +25,15 @@ _THROWAWAY = (
 )
 
 
-class Broken(Exception):
-    """The set-up is at fault."""
+class SetupError(Exception):
+    """The workflow or the checkout is not set up as the action needs."""
 
 
 def main() -> int:
     try:
         with tempfile.TemporaryDirectory() as private:
             pack_pull_request(Path(private))
-    except (Broken, ExhibitError) as error:
+    except (SetupError, ExhibitError) as error:
         annotate("error", str(error))
         return 1
     return 0
@@ -52,6 +52,7 @@ def warn_of_secrets(paths: list[str]) -> None:
 
 
 def pack_pull_request(private: Path) -> None:
+    """Pack the fix, and write the step's outputs and summary. `private` is a folder for a throwaway key."""
     options = pack_options()
     key = os.environ.pop("EXF_KEY", "")
     throwaway = not key.strip()
@@ -62,29 +63,31 @@ def pack_pull_request(private: Path) -> None:
     if result["status"] == "not-proven" or result["reason"] in _NOTHING_TO_PROVE:
         set_outputs({"verdict": "UNCERTAIN", "reason": result["reason"]})
         return
-    check(result)
+    require_ok(result)
     warn_of_secrets(result["secrets"])
-    shown = exf("show", result["file"], "--markdown", *([] if throwaway else [f"--signer={result['signer']}"]))
+    trust = [] if throwaway else [f"--signer={result['signer']}"]
+    shown = exf("show", result["file"], "--markdown", *trust)
     if shown.returncode:
-        raise Broken("exf could not summarise the exhibit; see the log")
+        raise SetupError("exf could not summarise the exhibit; see the log")
     append("GITHUB_STEP_SUMMARY", (_THROWAWAY if throwaway else "") + shown.stdout)
     outputs = {name: result[name] for name in ("verdict", "file", "id", "signer")}
     set_outputs(outputs | {"throwaway-key": json.dumps(throwaway)})
 
 
 def pack_options() -> list[str]:
-    """Ours come last, so that they win."""
+    """Return the options of `exf pack`. The action's own come last, so that they override the input `arguments`."""
     if os.environ.get("GITHUB_EVENT_NAME") == "pull_request_target":
-        raise Broken("pull_request_target would sign a stranger's code with your key; use pull_request")
-    if (sandbox := given("SANDBOX") or "auto") not in ("auto", "bwrap", "docker"):
-        raise Broken("the input `sandbox` takes auto, bwrap or docker")
+        raise SetupError("pull_request_target would sign a stranger's code with your key; use pull_request")
+    sandbox = action_input("SANDBOX") or "auto"
+    if sandbox not in ("auto", "bwrap", "docker"):
+        raise SetupError("the input `sandbox` takes auto, bwrap or docker")
     try:
-        more = shlex.split(given("ARGUMENTS"))
+        more = shlex.split(action_input("ARGUMENTS"))
     except ValueError as error:
-        raise Broken(f"the input `arguments` cannot be split: {error}") from None
-    claim = [f"--claim={given('CLAIM')}"] if given("CLAIM") else []
-    folder = given("PATH") or os.curdir
-    head = given("HEAD") or "HEAD"
+        raise SetupError(f"the input `arguments` cannot be split: {error}") from None
+    claim = [f"--claim={action_input('CLAIM')}"] if action_input("CLAIM") else []
+    folder = action_input("PATH") or os.curdir
+    head = action_input("HEAD") or "HEAD"
     base = choose_base(Path(folder), head)
     return [*claim, *more, f"--repo={folder}", f"--base={base}", f"--fixed={head}", f"--sandbox={sandbox}"]
 
@@ -95,26 +98,26 @@ def choose_base(folder: Path, head: str) -> str:
     The event's `base.sha` can stay where the base branch was when the pull request was opened. Measured from there,
     a branch that has since caught up would be credited with other people's fixes.
     """
-    named = given("BASE")
+    named = action_input("BASE")
     request = read_pull_request()
     target = request.get("base", {})
     branch = target.get("ref") or os.environ.get("GITHUB_BASE_REF")
     if not branch:
         if not named:
-            raise Broken("there is no base revision; run on pull_request, or set the input `base`")
+            raise SetupError("there is no base revision; run on pull_request, or set the input `base`")
         return named
 
     repository = find_repository(folder) if folder.is_dir() else None
     if not repository:
-        raise Broken(f"there is no git repository at {folder}; {_FETCH_HISTORY}, and name it in the input `path`")
+        raise SetupError(f"there is no git repository at {folder}; {_FETCH_HISTORY}, and name it in the input `path`")
     head_commit = repository.find_commit(head)
     if not head_commit:
-        raise Broken(f"the checkout lacks the commit {head}; {_FETCH_HISTORY}")
+        raise SetupError(f"the checkout lacks the commit {head}; {_FETCH_HISTORY}")
     tip = merged_base_tip(repository, request, head_commit) or fetched_base_tip(repository, request, branch)
 
     if not named or named == target.get("sha"):
         if not tip:
-            raise Broken(f"the checkout lacks the base branch {branch}; {_FETCH_HISTORY}, and not from a fork")
+            raise SetupError(f"the checkout lacks the base branch {branch}; {_FETCH_HISTORY}, and not from a fork")
         return tip
 
     named_commit = repository.find_commit(named)
@@ -165,18 +168,20 @@ def is_from_a_fork(request: dict[str, Any]) -> bool:
     return source.get("id") != target.get("id")
 
 
-def given(name: str) -> str:
+def action_input(name: str) -> str:
     return os.environ.get(f"EXF_ACTION_{name}", "").strip()
 
 
 def throwaway_key(private: Path) -> str:
+    """Make a key for a run that gets no secrets, and return its path."""
     if not secrets_are_withheld():  # a fresh key in the place of a forgotten secret would go unnoticed
-        raise Broken("the input `key` is empty; make a key with `exf keygen -o KEY`, and pass it in from a secret")
-    check(exf_json("keygen", f"--output={private / 'key'}"))
+        raise SetupError("the input `key` is empty; make a key with `exf keygen -o KEY`, and pass it in from a secret")
+    require_ok(exf_json("keygen", f"--output={private / 'key'}"))
     return str(private / "key")
 
 
 def secrets_are_withheld() -> bool:
+    """Return whether GitHub keeps secrets from this run, as it does for forks and for Dependabot."""
     request = read_pull_request()
     if not request:
         return False
@@ -184,7 +189,7 @@ def secrets_are_withheld() -> bool:
 
 
 def exf(*arguments: str, key: str | None = None) -> subprocess.CompletedProcess[str]:
-    """What exf logs can quote the pull request, so the runner is told to find no commands in it."""
+    """Run exf. Its log can quote the pull request, so the runner is told to look for no commands in it."""
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)
     try:
@@ -205,17 +210,18 @@ def exf_json(command: str, *arguments: str, key: str | None = None) -> dict[str,
     try:
         return dict(json.loads(done.stdout))
     except ValueError:
-        raise Broken(f"exf {command} ended with status {done.returncode} and no result; see the log") from None
+        raise SetupError(f"exf {command} ended with status {done.returncode} and no result; see the log") from None
 
 
-def check(result: dict[str, Any]) -> None:
+def require_ok(result: dict[str, Any]) -> None:
+    """Raise SetupError unless a command succeeded."""
     if result["status"] != "ok":
         hint = _HINTS.get(result["reason"], result["hint"])
-        raise Broken(f"{result['reason']}: {result['message']}" + (f"\nhint: {hint}" if hint else ""))
+        raise SetupError(f"{result['reason']}: {result['message']}" + (f"\nhint: {hint}" if hint else ""))
 
 
 def set_outputs(values: dict[str, str]) -> None:
-    """None of them holds the pull request's text."""
+    """Set the step's outputs. They need no escaping, since none holds the pull request's text."""
     append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in values.items()))
 
 

@@ -67,7 +67,7 @@ def run(shop, tmp_path, monkeypatch):
 
     def run(folder):
         run.attempted.clear()
-        return packing.run_batch(manifest, folder, shop.key, BatchOptions(), packing.Pace(jobs=1), SILENT)
+        return packing.run_batch(manifest, folder, shop.key, BatchOptions(), packing.Schedule(jobs=1), SILENT)
 
     def answer(call, *_, **__):
         run.attempted.append(call.args[0].name)

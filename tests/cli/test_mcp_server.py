@@ -20,7 +20,7 @@ from verifier.cli.main import run
 from verifier.cli.mcp.replies import MAX_REPLY_BYTES
 from verifier.cli.mcp.root import Root
 from verifier.cli.mcp.server import build_server
-from verifier.cli.mcp.settings import Settings, variables_for
+from verifier.cli.mcp.settings import ServerSettings, variables_for
 from verifier.keys.signing import generate_key, own_public_key
 
 pytestmark = pytest.mark.anyio
@@ -45,7 +45,7 @@ def over_stdio(exf, root, *options, **variables):
 
 def in_process(root, seconds=300):
     variables = variables_for(Root(root), TRUSTED)
-    return Client(build_server(Settings(root=Root(root), seconds=seconds, variables=variables)))
+    return Client(build_server(ServerSettings(root=Root(root), seconds=seconds, variables=variables)))
 
 
 async def call(client, tool, **arguments):

@@ -67,7 +67,7 @@ def test_each_refusal_names_the_option_and_both_kinds_of_replay_have_the_program
         done = exf("verify", repo.with_suffix(".exf"), "--signer", exf.public_key, "--json", *options)
         assert done.data["replay"] == "reproduced"
     screen = exf("verify", repo.with_suffix(".exf"), "--signer", exf.public_key).stdout
-    assert "bash, git, the wheels and the builds are the author's word" in screen
+    assert "bash, git, the dependencies and the builds are the author's word" in screen
 
 
 @needs_docker

@@ -1,4 +1,4 @@
-"""One fix, from its row to an unsigned exhibit. All of this runs in a child process, which has no private key."""
+"""Turn one fix into an unsigned exhibit. All of this runs in a child process, which has no private key."""
 
 import dataclasses
 import os
@@ -15,6 +15,7 @@ from exhibit_format.git.source import read_states
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.host import Host
 from exhibit_format.model.statement import Claim
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.writer import Draft
 from verifier.agents.investigation.inquiry import Investigator
 from verifier.agents.investigation.untested import prove_or_inquire
@@ -23,12 +24,13 @@ from verifier.batch.swebench import patched
 from verifier.pack.discovery import tree_path
 from verifier.pack.packing import refuse_own_key
 from verifier.pack.proof import Proof, prove, read_request
-from verifier.pack.request import PackRequest
+from verifier.pack.request import PackRequest, options_for
 from verifier.sandbox.choose import SandboxName
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.source.intake.remotes import is_url
 from verifier.source.secret_files import Secret
+from verifier.support.declared_options import Kind, Place
 from verifier.support.progress import Progress
 from verifier.support.scratch import scratch_folder
 
@@ -37,7 +39,10 @@ _OWNER_AND_NAME = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 
 @dataclass(frozen=True, kw_only=True)
 class BatchOptions:
-    """What holds for every fix of a batch. `author` is there to keep the private half out of the sources."""
+    """The options that hold for every fix of a batch.
+
+    `author` is the signer's public key. A fix is refused if its sources hold the private half.
+    """
 
     sandbox: SandboxName = "auto"
     probe: bool = False
@@ -58,7 +63,7 @@ class Sources:
 
 @dataclass(frozen=True)
 class Attempt:
-    """A proof in a form that can leave its process. `parts` are the draft's, less its objects and blobs."""
+    """A proof in a form that can leave its process. `parts` are the draft's fields, without objects and blobs."""
 
     parts: dict[str, Any]
     source: BlobFile
@@ -82,35 +87,39 @@ class Attempt:
         return Draft(objects=read_pack(self.source), blobs=self.blobs, **self.parts)
 
 
-def prove_fix(request: PackRequest, intake: Intake, terms: BatchOptions, context: Context) -> Proof:
-    """The one place where a row becomes a proof, here or on a cluster."""
-    if terms.investigator:
-        return prove_or_inquire(request, intake, terms.investigator, context)
-    return prove(dataclasses.replace(request, reruns=1) if terms.probe else request, intake, context)
+def prove_fix(request: PackRequest, intake: Intake, options: BatchOptions, context: Context) -> Proof:
+    """Return the proof of one row. Local processes and a cluster's workers both come through here."""
+    if options.investigator:
+        return prove_or_inquire(request, intake, options.investigator, context)
+    if options.probe:
+        request = dataclasses.replace(request, reruns=1)
+    return prove(request, intake, context)
 
 
-def attempt_fix(fix: Fix, terms: BatchOptions, pack: Path) -> Attempt:
-    """`pack` is where to write the source."""
-    context = _workshop(fix.request, terms)
-    proof = prove_fix(*_read_fix(fix, terms, context), terms, context)
+def attempt_fix(fix: Fix, options: BatchOptions, pack: Path) -> Attempt:
+    """Read and prove a fix on this machine. Its source is written to the file `pack`."""
+    context = _context_for(fix.request, options)
+    request, intake = _read_fix(fix, options, context)
+    proof = prove_fix(request, intake, options, context)
     return _attempt(proof, write_pack(proof.draft.objects, pack))
 
 
-def gather_sources(fix: Fix, terms: BatchOptions, pack: Path) -> Sources:
-    """The half of `attempt_fix` that needs the coordinator's disk."""
+def gather_sources(fix: Fix, options: BatchOptions, pack: Path) -> Sources:
+    """Read a fix for a worker. This is the half of `attempt_fix` that needs the coordinator's disk."""
     if fix.request.environment.from_venv:
         hint = "give the output of `pip freeze` as requirements instead"
         raise UsageError("bad-option", "a virtual environment cannot travel to a cluster's workers", hint)
-    request, intake = _read_fix(fix, terms, _workshop(fix.request, terms))
+    request, intake = _read_fix(fix, options, _context_for(fix.request, options))
     named = [Path(each) for each in request.environment.requirement_files]
     files = {each: each.read_bytes() for each in named if each.is_file()}
     fields = _fields(intake, but={"objects"}) | {"root": None}
-    return Sources(_from_the_root(request, intake), fields, write_pack(intake.objects, pack), files)
+    return Sources(_with_paths_from_root(request, intake), fields, write_pack(intake.objects, pack), files)
 
 
-def attempt_sources(sources: Sources, terms: BatchOptions) -> Attempt:
-    """The other half, on a worker. The source's pack has arrived in its cache, and the blobs leave from there."""
-    context, environment = _workshop(sources.request, terms), sources.request.environment
+def attempt_sources(sources: Sources, options: BatchOptions) -> Attempt:
+    """Prove a fix on a worker. The source's pack is in the worker's cache, and the blobs are left there."""
+    context = _context_for(sources.request, options)
+    environment = sources.request.environment
     pack = BlobFile(sources.pack.blob, context.cache.blob_path(sources.pack.blob.sha256))
     with scratch_folder() as scratch:
         arrived = {path: scratch / f"{number}-{path.name}" for number, path in enumerate(sources.requirement_files)}
@@ -119,11 +128,12 @@ def attempt_sources(sources: Sources, terms: BatchOptions) -> Attempt:
         files = tuple(arrived.get(Path(each), str(each)) for each in environment.requirement_files)
         environment = dataclasses.replace(environment, requirement_files=files)
         request = dataclasses.replace(sources.request, environment=environment)
-        return _attempt(prove_fix(request, Intake(objects=read_pack(pack), **sources.intake), terms, context), pack)
+        intake = Intake(objects=read_pack(pack), **sources.intake)
+        return _attempt(prove_fix(request, intake, options, context), pack)
 
 
-class _Logged(Progress):
-    """Into the child's output, which becomes the fix's log."""
+class _LoggedProgress(Progress):
+    """Writes progress to the child's standard error, which becomes the fix's log."""
 
     def step(self, text: str, total: int | None = None) -> None:
         self.note(text)
@@ -132,31 +142,35 @@ class _Logged(Progress):
         os.write(2, f"{text}\n".encode(errors="backslashreplace"))
 
 
-def _workshop(request: PackRequest, terms: BatchOptions) -> Context:
-    return Context(terms.sandbox, _Logged(), image=request.environment.image)
+def _context_for(request: PackRequest, options: BatchOptions) -> Context:
+    return Context(options.sandbox, _LoggedProgress(), image=request.environment.image)
 
 
-def _read_fix(fix: Fix, terms: BatchOptions, context: Context) -> tuple[PackRequest, Intake]:
+def _read_fix(fix: Fix, options: BatchOptions, context: Context) -> tuple[PackRequest, Intake]:
+    """Return the request and the states of a fix, with its patches applied."""
     request = fix.request
-    states = {side: _as_on_this_system(name) for side in ("buggy", "fixed") if (name := getattr(request, side))}
-    request = dataclasses.replace(request, repo=_repository(fix, terms.clones), **states)  # type: ignore[arg-type]
+    request = dataclasses.replace(
+        request,
+        repo=_repository(fix, options.clones),
+        buggy=request.buggy and _with_forward_slashes(request.buggy),
+        fixed=request.fixed and _with_forward_slashes(request.fixed),
+    )
     intake = read_request(request, context)
     if fix.patches:
         request, intake = patched(request, intake, fix.patches)
-    if terms.author:
-        refuse_own_key(intake.objects, terms.author)
+    if options.author:
+        refuse_own_key(intake.objects, options.author)
     return request, intake
 
 
 def _repository(fix: Fix, clones: Path | None) -> str | None:
-    repo = fix.request.repo and _as_on_this_system(fix.request.repo)
+    """Return the path or address of a row's repository. Only a row with patches is looked for on GitHub."""
+    repo = fix.request.repo and _with_forward_slashes(fix.request.repo)
     if not repo or is_url(repo):
         return repo
-    if clones:
-        names = (repo, repo.replace("/", "__"), repo.rpartition("/")[2]) if _OWNER_AND_NAME.fullmatch(repo) else (repo,)
-        for place in (clones / f"{name}{suffix}" for name in names for suffix in ("", ".git")):
-            if place.is_dir():
-                return str(place)
+    clone = _find_clone(repo, clones) if clones else None
+    if clone:
+        return str(clone)
     if not fix.patches or os.path.isdir(repo) or not _OWNER_AND_NAME.fullmatch(repo):
         return repo
     if clones:
@@ -165,28 +179,46 @@ def _repository(fix: Fix, clones: Path | None) -> str | None:
     return f"https://github.com/{repo}"
 
 
-def _as_on_this_system(name: str) -> str:
-    """A path that was typed on Windows."""
+def _find_clone(repo: str, clones: Path) -> Path | None:
+    """Return the clone of `owner/name` that is called `owner/name`, `owner__name` or `name`, perhaps with `.git`."""
+    names = [repo]
+    if _OWNER_AND_NAME.fullmatch(repo):
+        names += [repo.replace("/", "__"), repo.rpartition("/")[2]]
+    for name in names:
+        for place in (clones / name, clones / f"{name}.git"):
+            if place.is_dir():
+                return place
+    return None
+
+
+def _with_forward_slashes(name: str) -> str:
+    """Return a path that was typed on Windows with forward slashes, if only that spelling exists."""
     slashed = name.replace("\\", "/")
     return slashed if not os.path.exists(name) and os.path.exists(slashed) else name
 
 
-def _from_the_root(request: PackRequest, intake: Intake) -> PackRequest:
-    """A path from the manifest's folder would mean nothing to a worker."""
+def _with_paths_from_root(request: PackRequest, intake: Intake) -> PackRequest:
+    """Return the request with its tests named from the repository's root. A worker lacks the manifest's folder."""
     trees = list(read_states(intake.objects, intake.states, intake.submodules).values())
 
-    def respelled(text: str) -> str:
+    def from_root(text: str) -> str:
         mark = "!" if text.startswith("!") else ""
-        file, separator, rest = text.removeprefix(mark).partition("::")
+        selector = text.removeprefix(mark)
+        file = file_of(selector)
+        within_file = selector.removeprefix(file)
         with suppress(UsageError):  # the worker says what is wrong with it
             file = tree_path(file, trees, intake.root, "test") or "."
-        return mark + file + separator + rest
+        return mark + file + within_file
 
-    tests, also, files = (tuple(map(respelled, each)) for each in (request.tests, request.also, request.test_files))
-    return dataclasses.replace(request, repo=None, tests=tests, also=also, test_files=files)
+    values = request.option_values()
+    for name, option in options_for(Place.MANIFEST).items():
+        if option.kind in (Kind.TESTS, Kind.TEST_FILES):
+            values[name] = tuple(map(from_root, values[name]))
+    return request.with_options(values | {"repo": None})
 
 
 def _attempt(proof: Proof, source: BlobFile) -> Attempt:
+    """Return the proof as an `Attempt`, and add its log to the fix's log."""
     if proof.log:
         os.write(2, b"\n" + proof.log.read_bytes())
     parts = _fields(proof.draft, but={"objects", "blobs"})

@@ -1,4 +1,7 @@
-"""What a batch remembers, in a private folder inside its collection. It holds paths and logs, and is never exported."""
+"""What a batch remembers between runs.
+
+It is kept in a private folder inside the collection. That folder holds paths and logs, and is never exported.
+"""
 
 import fcntl
 import shutil
@@ -18,7 +21,10 @@ PRIVATE_FOLDER = ".batch"
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):
-    """`verdict` is None if the fix never reached the judge. Until `filed`, the collection or ledger may lack it."""
+    """The checkpoint of one fix.
+
+    `verdict` is None if the fix never reached the judge. Until `filed`, the collection or the ledger may lack the fix.
+    """
 
     name: str
     digest: str
@@ -39,10 +45,13 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_member(self) -> bool:
+        """Whether the result belongs in the collection, and not in the ledger."""
         return self.verdict in ("VERIFIED", "PARTIAL")
 
 
 class Checkpoints:
+    """The folder with a batch's results, logs, plan and report. Opening it empties its scratch folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.scratch = folder / "scratch"
@@ -53,6 +62,7 @@ class Checkpoints:
             part.mkdir(parents=True, exist_ok=True)
 
     def load(self, fix: Fix) -> Result | None:
+        """Return the result that was saved under the fix's name, or None if there is none that can be read."""
         try:
             result = msgspec.json.decode((self.folder / "results" / f"{fix.name}.json").read_bytes(), type=Result)
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
@@ -68,7 +78,7 @@ class Checkpoints:
         return self.folder / "logs" / f"{name}.log"
 
     def plan(self) -> dict[str, str]:
-        """The digest of each fix that the batch was begun with."""
+        """Return the digest of each fix that the batch was begun with, by name."""
         try:
             return msgspec.json.decode(self._plan.read_bytes(), type=dict[str, str])
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
@@ -80,8 +90,11 @@ class Checkpoints:
 
 
 @contextmanager
-def holding(folder: Path, *, probe: bool) -> Iterator[Checkpoints]:
-    """A probe has checkpoints of its own, so that the real batch can follow it into the same folder."""
+def open_checkpoints(folder: Path, *, probe: bool) -> Iterator[Checkpoints]:
+    """Lock a collection against other batches, and yield its checkpoints.
+
+    A probe has checkpoints of its own, so that the real batch can follow it into the same folder.
+    """
     check_growing_folder(folder)
     private = folder.absolute() / PRIVATE_FOLDER
     private.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -96,15 +109,16 @@ def holding(folder: Path, *, probe: bool) -> Iterator[Checkpoints]:
 
 
 def refuse_changes(plan: Mapping[str, str], fixes: Sequence[Fix], folder: Path) -> None:
-    now = {fix.name: fix.digest for fix in fixes}
-    if not plan or plan == now:
+    """Raise UsageError if the batch was begun with other fixes than these."""
+    current = {fix.name: fix.digest for fix in fixes}
+    if not plan or plan == current:
         return
     changes = {
-        "changed": [name for name in now.keys() & plan.keys() if now[name] != plan[name]],
-        "new": list(now.keys() - plan.keys()),
-        "gone": list(plan.keys() - now.keys()),
+        "changed": [name for name in current.keys() & plan.keys() if current[name] != plan[name]],
+        "new": list(current.keys() - plan.keys()),
+        "gone": list(plan.keys() - current.keys()),
     }
     listed = "; ".join(f"{kind}: {some_of(names)}" for kind, names in changes.items() if names)
     message = f"the batch in {folder} was begun with another manifest or other options ({listed})"
-    hint = "add --update to keep what still holds and pack the rest, or name another folder with -o"
+    hint = "add --update to keep the results that still apply and pack the rest, or name another folder with -o"
     raise UsageError("batch-changed", message, hint)

@@ -26,78 +26,94 @@ from verifier.support.wording import some_of
 
 
 class Filer:
-    """With no signer, as in a probe, only checkpoints are kept."""
+    """Files results in the collection or the ledger. With no signer, as in a probe, it keeps only checkpoints."""
 
     def __init__(self, folder: Path, checkpoints: Checkpoints, signer: Signer | None) -> None:
         self._folder, self._checkpoints, self._signer = folder, checkpoints, signer
 
     def recover(self, fixes: Sequence[Fix]) -> dict[str, Result]:
-        """The results of earlier runs that still hold."""
-        members, results = self._members(), {}
+        """Return the results of earlier runs that still apply, by name, and finish filing any that was cut short."""
+        members = self._members()
+        results = {}
         for fix in fixes:
             result = self._checkpoints.load(fix)
-            if self._signer and result and result.is_member and not result.filed and fix.name not in members:
+            if not result:
+                continue
+            if self._signer and result.is_member and not result.filed and fix.name not in members:
                 self._remove_unlisted(result, set(members.values()))
-            if result and result.digest == fix.digest and (result := self._confirmed(result, members.get(fix.name))):
-                results[fix.name] = result
-        if taken := [fix.name for fix in fixes if fix.name in members and fix.name not in results]:
-            message = f"{self._folder} already has a member that was packed otherwise: {some_of(taken)}"
+            if result.digest != fix.digest:
+                continue
+            if confirmed := self._confirmed(result, members.get(fix.name)):
+                results[fix.name] = confirmed
+        taken = [fix.name for fix in fixes if fix.name in members and fix.name not in results]
+        if taken:
+            message = f"{self._folder} already has a member that was packed with other options: {some_of(taken)}"
             hint = "a collection only grows: put the row and the options back, give it a new id, or use another folder"
             raise UsageError("name-taken", message, hint)
         return results
 
     def file(self, fix: Fix, ended: Ended[Attempt], seconds: float) -> Result:
+        """Save an attempt's log and checkpoint, and put it in the collection or the ledger."""
         self._checkpoints.log(fix.name).write_bytes(ended.output + _explanation(ended.error))
         blank = Result(name=fix.name, digest=fix.digest, finished=in_toto.timestamp(), seconds=round(seconds, 1))
         result = _judged(blank, ended.value) if ended.value else _failed(blank, ended.error)
         if not self._signer:
-            return self._filed(result)
+            return self._mark_filed(result)
         self._checkpoints.save(result)
         if not ended.value:
-            return self._noted(result)
+            return self._note_failure(result)
         if not result.is_member:
             record = ledger.keep_silence(ended.value.draft(), self._signer, result.message)
-            return self._filed(result, record.stem if record else None)
+            return self._mark_filed(result, record.stem if record else None)
         try:
             # This opens what it signs: the states, the records and the verdict are checked as a verifier would.
-            return self._filed(result, add_draft(self._folder, ended.value.draft(), fix.name, self._signer).id)
+            member = add_draft(self._folder, ended.value.draft(), fix.name, self._signer)
+            return self._mark_filed(result, member.id)
         except Rejected as error:
             self._members()  # raises if it is the collection that is at fault
-            return self._noted(self._checkpoints.save(_failed(blank, error)))
+            return self._note_failure(self._checkpoints.save(_failed(blank, error)))
 
     def _members(self) -> dict[str | None, str]:
+        """Return the ids of the collection's members, by name."""
+        if not self._signer:
+            return {}
         try:
-            return {each.name: each.id for each in own_members(self._folder, self._signer)} if self._signer else {}
+            return {each.name: each.id for each in own_members(self._folder, self._signer)}
         except Untrusted:
             message = f"the collection in {self._folder} was signed with another key"
             raise UsageError("batch-changed", message, "give that key with --key, or name another folder") from None
 
     def _confirmed(self, result: Result, member: str | None) -> Result | None:
+        """Return the result, marked as filed, if the collection or the ledger agrees with it.
+
+        `member` is the id of the collection's member of that name. None means that the fix has to be packed again.
+        """
         if not self._signer:
             return result
         if result.is_member or member:
             if not (member and result.is_member and result.id in (None, member)):
                 return None
-            return result if result.filed else self._filed(result, member)
+            return result if result.filed else self._mark_filed(result, member)
         if result.filed:
             return result
         for entry in reversed(ledger.read_ledger()[0]):
             if _is_about(entry, result):
-                return self._filed(result, entry.id)
-        return None if result.verdict else self._noted(result)
+                return self._mark_filed(result, entry.id)
+        return None if result.verdict else self._note_failure(result)
 
     def _remove_unlisted(self, result: Result, listed: set[str]) -> None:
-        """The file of a member that was written, but never reached the index."""
+        """Delete the file of a member that was written, but never reached the index."""
         for path in (self._folder / MEMBERS).glob("*.exf"):
             if path.stem not in listed and _has_salt(path, result.salt):
                 path.unlink()
 
-    def _noted(self, result: Result) -> Result:
+    def _note_failure(self, result: Result) -> Result:
+        """Note in the ledger that a fix failed before the judge."""
         if result.reason != "agent-not-started":  # that says nothing of the fix
             ledger.note_failure(CannotRun(result.reason or "", result.message), what=result.name)
-        return self._filed(result)
+        return self._mark_filed(result)
 
-    def _filed(self, result: Result, exhibit_id: str | None = None) -> Result:
+    def _mark_filed(self, result: Result, exhibit_id: str | None = None) -> Result:
         return self._checkpoints.save(replace(result, id=exhibit_id, filed=True))
 
 
@@ -124,22 +140,25 @@ def _failed(blank: Result, error: ExhibitError | None) -> Result:
 
 
 def _explanation(error: ExhibitError | None) -> bytes:
+    """Return what an error adds to the fix's log."""
     lines = [str(error), *error.details.get("lines", ())] if error else []
     return "".join(f"{_clean(line)}\n" for line in lines).encode()
 
 
 def _clean(text: str) -> str:
+    """Return text without credentials, and with what is not valid text escaped."""
     return redact(text).encode(errors="backslashreplace").decode()
 
 
 def _is_about(entry: ledger.Entry, result: Result) -> bool:
+    """Return whether an entry of the ledger was written for this result."""
     if not entry.record:
         return (entry.what, entry.reason) == (result.name, result.reason) and entry.created >= result.finished
     return entry.reason == result.reason and _has_salt(entry.record, result.salt)
 
 
 def _has_salt(exhibit: Path, salt: str | None) -> bool:
-    """Each attempt has its own, so it tells the attempt's exhibit before anyone knows the id."""
+    """Return whether an exhibit has this salt. Each attempt has its own, which is known before the id is."""
     with suppress(ExhibitError):
         archive = read_archive(exhibit)
         return bool(salt) and read_predicate(archive.statement, archive.header).salt == salt

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import ExhibitError
-from exhibit_format.model.environment import PythonEnvironment
 from verifier.batch.attempt import Attempt, BatchOptions, Sources, attempt_fix, attempt_sources, gather_sources
-from verifier.batch.checkpoints import Checkpoints, Result, holding, refuse_changes
+from verifier.batch.checkpoints import Checkpoints, Result, open_checkpoints, refuse_changes
 from verifier.batch.cluster import Cluster, Worker, connected
 from verifier.batch.filing import Filer
 from verifier.batch.manifest import Fix, Manifest
 from verifier.batch.pool import local_jobs, run_each
 from verifier.batch.report import BatchReport, write_report
+from verifier.ecosystems.registry import describe_environment
 from verifier.sandbox.parallel import available_cores
 from verifier.sandbox.processes import Ended, call_limited
 from verifier.source.secret_files import secret_warnings
@@ -26,12 +26,12 @@ from verifier.support.cache import Cache
 from verifier.support.progress import Progress
 from verifier.support.wording import counted
 
-# These are about the machine. They would fail every fix alike, so they stop the batch and count against none.
-_ABOUT_THE_MACHINE = frozenset({"no-sandbox", "no-space", "no-git"})
+# Errors with these reasons would fail every fix alike, so they stop the batch and count against none.
+_MACHINE_FAULTS = frozenset({"no-sandbox", "no-sschedule", "no-git"})
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pace:
+class Schedule:
     """How a batch is run, as opposed to what it asks for. Any of this may differ when it is resumed."""
 
     jobs: int | None = None
@@ -43,22 +43,29 @@ class Pace:
 
 
 def run_batch(
-    manifest: Manifest, folder: Path, signer: Signer | None, terms: BatchOptions, pace: Pace, progress: Progress
+    manifest: Manifest,
+    folder: Path,
+    signer: Signer | None,
+    options: BatchOptions,
+    schedule: Schedule,
+    progress: Progress,
 ) -> BatchReport:
-    """A probe takes no signer."""
-    with holding(folder, probe=terms.probe) as checkpoints:
-        if not pace.update and not terms.probe:
+    """Pack the fixes that have no result yet into the collection in `folder`. A probe takes no signer."""
+    with open_checkpoints(folder, probe=options.probe) as checkpoints:
+        if not schedule.update and not options.probe:
             refuse_changes(checkpoints.plan(), manifest.fixes, folder)
         filer = Filer(folder, checkpoints, signer)
         results = filer.recover(manifest.fixes)
         checkpoints.save_plan(manifest.fixes)
-        results = {name: each for name, each in results.items() if each.verdict or not pace.retry}
-        report = BatchReport([fix.name for fix in manifest.fixes], results, checkpoints, terms.probe, manifest.notes)
+        if schedule.retry:
+            results = {name: each for name, each in results.items() if each.verdict}
+        report = BatchReport([fix.name for fix in manifest.fixes], results, checkpoints, options.probe, manifest.notes)
+        waiting = [fix for fix in manifest.fixes if fix.name not in results]
         try:
-            if waiting := [fix for fix in manifest.fixes if fix.name not in results]:
-                with connected(pace.scheduler) as cluster:
-                    workers = _Workers(manifest.folder, checkpoints, terms, pace, cluster)
-                    _work_through(waiting, workers, filer, report, progress)
+            if waiting:
+                with connected(schedule.scheduler) as cluster:
+                    workers = _Workers(manifest.folder, checkpoints, options, schedule, cluster)
+                    _pack_all(waiting, workers, filer, report, progress)
         except ExhibitError as error:
             if not results:
                 raise
@@ -69,80 +76,101 @@ def run_batch(
 
 
 class _Workers:
+    """Attempts fixes in child processes, or on a cluster if there is one."""
+
     def __init__(
-        self, home: Path, checkpoints: Checkpoints, terms: BatchOptions, pace: Pace, cluster: Cluster | None
+        self,
+        manifest_folder: Path,
+        checkpoints: Checkpoints,
+        options: BatchOptions,
+        schedule: Schedule,
+        cluster: Cluster | None,
     ) -> None:
-        self.pace = pace
-        self._home, self._scratch, self._terms, self._cluster = home, checkpoints.scratch, terms, cluster
+        self.schedule = schedule
+        self._manifest_folder = manifest_folder
+        self._scratch = checkpoints.scratch
+        self._options = options
+        self._cluster = cluster
         self._reading = threading.Semaphore(available_cores())
         self._cache = Cache()
         self._cache.blob_path("")  # marks it as in use, so that no prune comes between a worker and the signing
 
     def width(self) -> int:
+        """Return how many fixes may be attempted at once."""
         if self._cluster:
-            return self._cluster.width(self.pace.jobs)
-        return local_jobs(self.pace.jobs, self._terms.sandbox)
+            return self._cluster.width(self.schedule.jobs)
+        return local_jobs(self.schedule.jobs, self._options.sandbox)
 
     def source_path(self, fix: Fix) -> Path:
         return self._scratch / fix.name
 
     def attempt(self, fix: Fix, stop: Callable[[], bool]) -> tuple[Ended[Attempt], float]:
+        """Return how the attempt at a fix ended, and how many seconds it took."""
         began = time.monotonic()
         if self._cluster:
             ended = self._on_cluster(fix, self._cluster, stop)
         else:
-            call = partial(attempt_fix, fix, self._terms, self.source_path(fix))
-            ended = call_limited(call, self.pace.seconds_each, cwd=self._home, stop=stop)
-        if ended.error and ended.error.reason in _ABOUT_THE_MACHINE and not fix.request.environment.image:
+            call = partial(attempt_fix, fix, self._options, self.source_path(fix))
+            ended = call_limited(call, self.schedule.seconds_each, cwd=self._manifest_folder, stop=stop)
+        if ended.error and ended.error.reason in _MACHINE_FAULTS and not fix.request.environment.image:
             raise ended.error
         return ended, time.monotonic() - began
 
     def _on_cluster(self, fix: Fix, cluster: Cluster, stop: Callable[[], bool]) -> Ended[Attempt]:
-        seconds = self.pace.seconds_each
+        """Read a fix here, and prove it on a worker in the time that is left."""
+        seconds = self.schedule.seconds_each
         with self._reading:
-            began, call = time.monotonic(), partial(gather_sources, fix, self._terms, self.source_path(fix))
-            read = call_limited(call, seconds, cwd=self._home, stop=stop)
+            began = time.monotonic()
+            call = partial(gather_sources, fix, self._options, self.source_path(fix))
+            read = call_limited(call, seconds, cwd=self._manifest_folder, stop=stop)
         if not read.value:
             return Ended(None, read.error, read.output)
         left = seconds and max(1, round(seconds - (time.monotonic() - began)))
-        ended = cluster.on_a_worker(partial(self._prove_there, read.value, left), stop)
+        ended = cluster.on_a_worker(partial(self._prove_on_worker, read.value, left), stop)
         return dataclasses.replace(ended, output=read.output + ended.output)
 
-    def _prove_there(self, sources: Sources, seconds: float | None, worker: Worker) -> Ended[Attempt]:
+    def _prove_on_worker(self, sources: Sources, seconds: float | None, worker: Worker) -> Ended[Attempt]:
+        """Send the sources to a worker, and bring back its attempt with the blobs that signing needs."""
         worker.send([sources.pack])
-        ended = worker.call(partial(attempt_sources, sources, self._terms), seconds)
-        if not (attempt := ended.value) or self._terms.probe:
+        ended = worker.call(partial(attempt_sources, sources, self._options), seconds)
+        attempt = ended.value
+        if not attempt or self._options.probe:
             return ended
-        environment = attempt.parts["environment"]
-        builds = (
-            {each.pack for each in environment.builds.values()} if isinstance(environment, PythonEnvironment) else ()
-        )
-        # The ledger keeps no interpreter and no wheels, so an UNCERTAIN pack leaves those where they are.
+        # The ledger keeps no toolchain and no dependencies, so those of an UNCERTAIN pack stay on the worker.
+        summary = describe_environment(attempt.parts["environment"])
+        not_needed = summary.blob_names if summary and attempt.claim.reason else {}
         blobs = tuple(
-            worker.fetch(each, self._cache) if not attempt.claim.reason or each.blob.sha256 in builds else each
-            for each in attempt.blobs
+            each if each.blob.sha256 in not_needed else worker.fetch(each, self._cache) for each in attempt.blobs
         )
-        # What was asked about is not the worker's to say. Its records have to fit our own states.
+        # The states come from us and not from the worker, so its records have to fit the code that we asked about.
         ours = {name: sources.intake[name] for name in ("states", "submodules", "name", "repository")}
         attempt = dataclasses.replace(attempt, parts=attempt.parts | ours, source=sources.pack, blobs=blobs)
         return dataclasses.replace(ended, value=attempt)
 
 
-def _work_through(fixes: list[Fix], workers: _Workers, filer: Filer, report: BatchReport, progress: Progress) -> None:
+def _pack_all(fixes: list[Fix], workers: _Workers, filer: Filer, report: BatchReport, progress: Progress) -> None:
+    """Attempt each fix, and file its result as soon as it ends."""
     if report.results:
         progress.note(f"resuming: {len(report.results):,} of {counted(len(report.names), 'fix', 'fixes')} done before")
     progress.step(f"{'Probing' if report.probe else 'Packing'} {counted(len(fixes), 'fix', 'fixes')}", len(fixes))
-    with closing(run_each(fixes, workers.attempt, workers.width, workers.pace.seconds_in_all)) as attempts:
+    with closing(run_each(fixes, workers.attempt, workers.width, workers.schedule.seconds_in_all)) as attempts:
         for fix, (ended, seconds) in attempts:
             if ended.value:  # a worker's own notes reach only the fix's log
                 for warning in secret_warnings(ended.value.secrets):
                     progress.note(f"{fix.name}: {warning}")
-            result = report.results[fix.name] = filer.file(fix, ended, seconds)
+            result = filer.file(fix, ended, seconds)
+            report.results[fix.name] = result
             workers.source_path(fix).unlink(missing_ok=True)
-            progress.note(f"[{len(report.results)}/{len(report.names)}] {fix.name}: {_in_brief(result, report.probe)}")
+            progress.note(f"[{len(report.results)}/{len(report.names)}] {fix.name}: {_summary(result, report.probe)}")
             progress.advance()
 
 
-def _in_brief(result: Result, probe: bool) -> str:
-    word = "failed before the judge" if not result.verdict else "reached the judge" if probe else result.verdict
+def _summary(result: Result, probe: bool) -> str:
+    """Return a result as one line of progress."""
+    if not result.verdict:
+        word = "failed before the judge"
+    elif probe:
+        word = "reached the judge"
+    else:
+        word = result.verdict
     return f"{word} ({result.reason}): {result.message}" if result.reason else word

@@ -18,6 +18,7 @@ PIECE_BYTES = 4 << 20  # so that no process holds a whole blob in memory
 
 
 def serve(producer: str, call: bytes) -> bytes:
+    """Run a pickled call, and return the pickled pair of its value and its error."""
     try:
         if producer != PRODUCER:
             raise CannotRun("worker-unfit", f"it has {PRODUCER}", f"install {producer} on every worker")
@@ -26,13 +27,14 @@ def serve(producer: str, call: bytes) -> bytes:
         return pickle.dumps((None, as_exhibit_error(error)))
 
 
-def lacking(blobs: Sequence[Blob]) -> list[Blob]:
+def missing_blobs(blobs: Sequence[Blob]) -> list[Blob]:
+    """Return those of the blobs that this worker's cache does not have."""
     cache = Cache()
     return [blob for blob in blobs if not cache.find_blob(blob)]
 
 
 def receive(blob: Blob, start: int, piece: bytes) -> None:
-    """Pieces come in order, and the last one puts the blob in the cache."""
+    """Store one piece of a blob. Pieces come in order, and the last one puts the blob in the cache."""
     from distributed import get_worker
 
     part = Path(get_worker().local_directory, f"exf-{blob.sha256}")
@@ -46,20 +48,22 @@ def receive(blob: Blob, start: int, piece: bytes) -> None:
 
 
 def piece_of(source: BlobFile, start: int) -> bytes:
+    """Return the piece of a blob that begins at `start`."""
     with source.path.open("rb") as file:
         file.seek(source.offset + start)
         return file.read(min(PIECE_BYTES, source.blob.size - start))
 
 
 def call_in_child(call: Callable[[], T], seconds: float | None) -> Ended[T]:
+    """Run a call in a child process, which is ended if the task is cancelled."""
     from distributed import get_worker
 
     worker = get_worker()
     key = worker.get_current_task()
 
-    def unwanted() -> bool:
-        """Dask cannot interrupt a task. It only marks it, when its coordinator gives up or is gone."""
+    def is_cancelled() -> bool:
+        """Return whether the coordinator gave up or is gone. Dask cannot interrupt a task, and only marks it."""
         task = worker.state.tasks.get(key)
         return task is None or task.state == "cancelled"
 
-    return call_limited(call, seconds, stop=unwanted)
+    return call_limited(call, seconds, stop=is_cancelled)

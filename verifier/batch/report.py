@@ -1,4 +1,4 @@
-"""What a batch yielded. Programs rely on these fields, so they are only ever added to."""
+"""The report of a batch. Programs rely on its JSON fields, so they are only ever added to."""
 
 import json
 import math
@@ -20,7 +20,7 @@ _Z_95 = 1.959964
 
 @dataclass
 class BatchReport:
-    """A name with no result is a fix that is still to do, and counts in no share."""
+    """The results of a batch so far. A name with no result is a fix that is still to do, and counts in no share."""
 
     names: Sequence[str]
     results: dict[str, Result]
@@ -31,25 +31,36 @@ class BatchReport:
 
     @property
     def done(self) -> list[Result]:
+        """The results, in the manifest's order."""
         return [self.results[name] for name in self.names if name in self.results]
 
     @property
     def error(self) -> ExhibitError | None:
+        """Why the batch is not a full success, or None if it is."""
         total = counted(len(self.names), "fix", "fixes")
         if self.stopped_by:
             return self.stopped_by
-        if left := len(self.names) - len(self.results):
+        left = len(self.names) - len(self.results)
+        if left:
             return CannotRun(
-                "batch-unfinished", f"{left:,} of {total} still to do", "the same command goes on with them"
+                "batch-unfinished", f"{left:,} of {total} still to do", "run the same command again to go on"
             )
-        if short := sum(not (each.verdict if self.probe else each.is_member) for each in self.done):
-            what = "did not reach the judge" if self.probe else "gave no exhibit"
+        if self.probe:
+            short = sum(not each.verdict for each in self.done)
+            what = "did not reach the judge"
+        else:
+            short = sum(not each.is_member for each in self.done)
+            what = "gave no exhibit"
+        if short:
             return NotProven("batch-shortfall", f"{short:,} of {total} {what}")
         return None
 
 
 def wilson_interval(count: int, total: int) -> tuple[float, float]:
-    """At 95%. Unlike the normal approximation, it holds for small batches and for shares near 0 or 1."""
+    """Return the 95% Wilson interval of a share.
+
+    Unlike the normal approximation, it holds for small batches and for shares near 0 or 1.
+    """
     square = _Z_95**2
     centre = (count + square / 2) / (total + square)
     half = _Z_95 * math.sqrt(count * (total - count) / total + square / 4) / (total + square)
@@ -57,11 +68,16 @@ def wilson_interval(count: int, total: int) -> tuple[float, float]:
 
 
 def batch_fields(report: BatchReport, *, public: bool) -> dict[str, Any]:
-    """The public form holds names, ids, codes and numbers. Any free text could hold a path or a line of a log."""
-    done, error = report.done, report.error
+    """Return the report as JSON fields.
+
+    The public form has only names, ids, codes and numbers, since free text could hold a path or a line of a log.
+    """
+    done = report.done
     verdicts = Counter(each.verdict for each in done)
     judged = len(done) - verdicts[None]
-    fields = outcome_fields(error, "every fix reached the judge" if report.probe else "every fix gave an exhibit")
+    fields = outcome_fields(
+        report.error, "every fix reached the judge" if report.probe else "every fix gave an exhibit"
+    )
     if public:
         fields = {name: fields[name] for name in ("status", "reason")} | {"message": ""}
     fields |= {"kind": "probe" if report.probe else "batch", "producer": PRODUCER, "fixes": len(report.names)}
@@ -72,7 +88,8 @@ def batch_fields(report: BatchReport, *, public: bool) -> dict[str, Any]:
         fields |= {"partial": verdicts["PARTIAL"], "uncertain": verdicts["UNCERTAIN"]}
     fields |= {"categories": _categories(done), "platforms": _platforms(done)}
     fields |= {"seconds": round(sum(each.seconds for each in done), 1)}
-    fields |= {} if public else {"warnings": list(report.notes), "report": str(report.checkpoints.report)}
+    if not public:
+        fields |= {"warnings": list(report.notes), "report": str(report.checkpoints.report)}
     return fields | {"results": [_row(each, report, public) for each in done]}
 
 
@@ -89,6 +106,7 @@ def _share(count: int, total: int) -> dict[str, Any]:
 
 
 def _categories(done: Sequence[Result]) -> list[dict[str, Any]]:
+    """Return how many fixes failed for each reason, the commonest first."""
     counts = Counter((each.reason, bool(each.verdict)) for each in done if each.reason)
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     return [{"reason": reason, "reached_judge": judged, "count": count} for (reason, judged), count in ranked]
@@ -100,7 +118,8 @@ def _platforms(done: Sequence[Result]) -> list[dict[str, Any]]:
 
 
 def _row(result: Result, report: BatchReport, public: bool) -> dict[str, Any]:
-    # One run a side is no verdict, and the ledger's ids are private.
+    """Return the JSON fields of one result."""
+    # A probe runs each side once, which is too little for a verdict. The ledger's ids are private.
     row: dict[str, Any] = {"name": result.name, "reached_judge": bool(result.verdict)}
     row |= {"verdict": None if report.probe else result.verdict, "reason": result.reason}
     row |= {"id": result.id if result.is_member or not public else None, "seconds": result.seconds}

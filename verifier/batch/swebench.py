@@ -8,7 +8,7 @@ from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import Tree, changed_paths, read_tree, write_tree
 from exhibit_format.model.flip import BUGGY, FIXED
-from exhibit_format.model.test_ids import file_of
+from exhibit_format.model.test_ids import TestId, file_of, is_whole_file, without_parameters
 from exhibit_format.rules.python.test_files import derive_test_files
 from verifier.batch.manifest import Patches
 from verifier.pack.request import PackRequest
@@ -21,7 +21,10 @@ _UNITTEST = re.compile(r"(\w+) \(([\w.]+)\)")
 
 
 def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackRequest, Intake]:
-    """`base` holds the buggy state alone. The fixed one is a tree with no commit."""
+    """Return the request and the intake with a fixed state, which the patches make. That state has no commit.
+
+    `base` holds the buggy state alone.
+    """
     before = read_tree(base.objects, base.states[BUGGY].tree)
     with_tests = _apply(before, patches.tests, "test_patch")
     after = _apply(with_tests, patches.code, "patch")
@@ -30,11 +33,13 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
         objects = needed_objects(base.objects, states, base.submodules)
     except Rejected as error:
         raise UsageError(error.reason, f"the patched source cannot be packed: {error.message}") from None
-    of_tests = sorted(changed_paths(before.files, with_tests.files) - changed_paths(with_tests.files, after.files))
-    tests, warnings = _node_ids(request.tests, after, of_tests)
-    # The harness gives both sides all of `test_patch`, so that only `patch` can be what makes a test pass.
+    by_test_patch = changed_paths(before.files, with_tests.files)
+    by_patch = changed_paths(with_tests.files, after.files)
+    of_tests = sorted(by_test_patch - by_patch)
+    tests, warnings = _test_ids(request.tests, after, of_tests)
+    # SWE-bench's harness gives both sides all of `test_patch`, so that only `patch` can be what makes a test pass.
     is_test_file = derive_test_files(after.files, set(map(file_of, tests)))
-    more = [path for path in of_tests if not is_test_file(path)]
+    more_test_files = [path for path in of_tests if not is_test_file(path)]
     intake = dataclasses.replace(
         base,
         objects=objects,
@@ -44,10 +49,11 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
         root=None,
         warnings=(*base.warnings, *warnings),
     )
-    return dataclasses.replace(request, tests=tests, test_files=(*request.test_files, *more)), intake
+    return dataclasses.replace(request, tests=tests, test_files=(*request.test_files, *more_test_files)), intake
 
 
 def _apply(tree: Tree, patch: bytes, column: str) -> Tree:
+    """Return the tree with a patch applied. An error names the patch's column."""
     # A spreadsheet may end every line of a cell with CRLF. A patch of a CRLF file never has that in its headers.
     if patch.count(b"\r\n") == patch.count(b"\n"):
         patch = patch.replace(b"\r\n", b"\n")
@@ -55,27 +61,48 @@ def _apply(tree: Tree, patch: bytes, column: str) -> Tree:
         return Tree(tree.objects, apply_patch(tree, patch))
 
 
-def _node_ids(named: Sequence[str], tree: Tree, changed: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
-    found = {name: list(_matches(name, tree, changed)) for name in named}
-    tests = tuple(dict.fromkeys(test for each in found.values() for test in each))
-    unknown = [name for name, each in found.items() if not each]
+def _test_ids(named: Sequence[str], tree: Tree, changed: Sequence[str]) -> tuple[tuple[str, ...], list[str]]:
+    """Return the ids of the tests that FAIL_TO_PASS names, and a warning about names that match none."""
+    tests: list[str] = []
+    unknown = []
+    for name in dict.fromkeys(named):
+        matches = list(_matches(name, tree, changed))
+        tests += matches
+        if not matches:
+            unknown.append(name)
     if unknown and not tests:
-        hint = "list pytest node ids, such as tests/test_shop.py::test_stock"
+        hint = f"list pytest node ids, such as {TestId('tests/test_shop.py', 'test_stock')}"
         raise UsageError("missing-test", f"FAIL_TO_PASS names no test that is there: {some_of(unknown)}", hint)
-    return tests, [f"left out, since they name no test function: {some_of(unknown)}"] if unknown else []
+    warnings = [f"left out, since they name no test function: {some_of(unknown)}"] if unknown else []
+    return tuple(dict.fromkeys(tests)), warnings
 
 
 def _matches(name: str, tree: Tree, changed: Sequence[str]) -> Iterator[str]:
-    """These names come from logs: pytest's, perhaps cut off at a space, unittest's, or a function's alone."""
+    """Yield the ids that a name from a log stands for.
+
+    The name is pytest's (perhaps cut off at a space), unittest's, or that of a function alone.
+    """
     if found := _UNITTEST.fullmatch(name):
-        *module, holder = found[2].removesuffix(f".{found[1]}").split(".")
-        endings = tuple(f"/{'/'.join(module)}{rest}" for rest in (".py", "/__init__.py"))
-        files = [path for path in tree.files if f"/{path}".endswith(endings)]
-        if files:
-            yield f"{min(files, key=lambda path: (path not in changed, len(path)))}::{holder}::{found[1]}"
-    elif "::" in name or name.endswith(".py") or any(path.startswith(f"{name.rstrip('/')}/") for path in tree.files):
-        yield name if name.endswith("]") else name.partition("[")[0]
+        yield from _unittest_ids(found[1], found[2], tree, changed)
+    elif not is_whole_file(name) or name.endswith(".py") or _is_folder(name, tree):
+        yield name if name.endswith("]") else without_parameters(name)
     elif name.isidentifier():
-        defines = re.compile(rb"^(?:async )?def %s\(" % name.encode(), re.MULTILINE)
-        modules = [path for path in changed if path.endswith(".py") and tree.is_file(path)]
-        yield from (f"{path}::{name}" for path in modules if defines.search(tree.read(path)))
+        definition = re.compile(rb"^(?:async )?def %s\(" % name.encode(), re.MULTILINE)
+        for path in changed:
+            if path.endswith(".py") and tree.is_file(path) and definition.search(tree.read(path)):
+                yield str(TestId(path, name))
+
+
+def _unittest_ids(method: str, dotted_class: str, tree: Tree, changed: Sequence[str]) -> Iterator[str]:
+    """Yield the id of a test that unittest logs as `method (package.module.Class)`, if its module is in the tree."""
+    *module, class_name = dotted_class.removesuffix(f".{method}").split(".")
+    stem = "/".join(module)
+    files = [path for path in tree.files if f"/{path}".endswith((f"/{stem}.py", f"/{stem}/__init__.py"))]
+    if files:
+        likeliest = min(files, key=lambda path: (path not in changed, len(path)))
+        yield str(TestId.of(likeliest, class_name, method))
+
+
+def _is_folder(name: str, tree: Tree) -> bool:
+    prefix = name.rstrip("/") + "/"
+    return any(path.startswith(prefix) for path in tree.files)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,13 +18,16 @@ _COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)  # no line o
 _FENCE = re.compile(r"[ \t]*(?:```|~~~)[\w+-]*\s*")  # what stands around a block of code in Markdown
 _RULE = re.compile(r":?-{3,}:?")  # a cell of the row below the header of a Markdown table
 _NOT_TEXT = {b"PK\3\4": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook", b"PAR1": "Parquet", b"\x1f\x8b": "compressed"}
-_LINES_ABOVE_HEADER = 20
-_LONGEST_CELL = 2**31 - 1  # a patch can be large
+_MAX_LINES_ABOVE_HEADER = 20
+_MAX_CELL_LENGTH = 2**31 - 1  # a patch can be large
 
 
 @dataclass(frozen=True)
 class Row:
-    """`place` is what the user's editor calls it, such as `row 3`. `cells` keeps a column that is there twice."""
+    """One row, as pairs of a header and a value, so that a column that is there twice is kept.
+
+    `place` is what the user's editor calls the row, such as `row 3`.
+    """
 
     place: str
     cells: list[tuple[str, object]]
@@ -31,22 +35,26 @@ class Row:
 
 @dataclass
 class Table:
+    """The rows of a file, and notes for the user on what was ignored or guessed."""
+
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def read_table(path: Path, is_column: Callable[[str], bool]) -> Table:
-    """The contents decide the format, not the file's name."""
+    """Read a file's rows. Its contents decide the format, and not its name."""
     table = Table()
     text = _text(_read(path), path, table.notes)
-    if (bare := _COMMENT.sub("", text)).lstrip().startswith(("[", "{")):
-        table.rows = list(_json_rows(bare, path, is_column, table.notes))
+    without_comments = _COMMENT.sub("", text)
+    if without_comments.lstrip().startswith(("[", "{")):
+        table.rows = list(_json_rows(without_comments, path, is_column, table.notes))
     elif text.strip():
         table.rows = list(_csv_rows(text, path, is_column, table.notes))
     return table
 
 
 def bad_manifest(path: Path, place: str | None, problem: str, hint: str | None = None) -> UsageError:
+    """Return the error for a problem at a place in a manifest, or with the whole file."""
     return UsageError("bad-manifest", f"{path}, {place}: {problem}" if place else f"{path} {problem}", hint)
 
 
@@ -84,11 +92,12 @@ def _json_rows(text: str, path: Path, is_column: Callable[[str], bool], notes: l
 
 
 def _json_values(text: str, path: Path, notes: list[str]) -> Iterator[tuple[str, object]]:
-    """One document, or several in a row, whether or not each keeps to a line."""
+    """Yield the place and the value of each JSON document in the text, whether or not each keeps to a line."""
 
     def once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        names = [name for name, _ in pairs]
-        if twice := [name for name in names if names.count(name) > 1] if len(set(names)) < len(names) else None:
+        counts = Counter(name for name, _ in pairs)
+        twice = [name for name, count in counts.items() if count > 1]
+        if twice:
             raise bad_manifest(path, f"line {line}", f"the key {twice[0]!r} is there twice")
         return dict(pairs)
 
@@ -103,7 +112,9 @@ def _json_values(text: str, path: Path, notes: list[str]) -> Iterator[tuple[str,
 
     # Numbers stay as they were typed: Python 3.10 is not 3.1, and the commit 1234e56 is not a power of ten.
     decoder = json.JSONDecoder(object_pairs_hook=once_each, parse_float=str, parse_int=str, parse_constant=constant)
-    start, position, line = 0, 0, 1
+    start = 0
+    position = 0
+    line = 1
     while found := re.compile(r"[^\s,\ufeff]").search(text, position):
         line += text.count("\n", start, found.start())
         start = found.start()
@@ -120,35 +131,46 @@ def _json_values(text: str, path: Path, notes: list[str]) -> Iterator[tuple[str,
 def _unwrapped(
     place: str, value: object, is_column: Callable[[str], bool], notes: list[str]
 ) -> list[tuple[str, object]]:
-    """A list of fixes, an object that holds one such list, an object of fixes by name, or a single fix."""
+    """Return the place and the value of each fix in one JSON document.
+
+    The document is a list of fixes, an object that holds one such list, an object of fixes by name, or a single fix.
+    """
     if isinstance(value, dict) and value:
         lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
         if len(lists) == 1:
             beside = [repr(key) for key, each in value.items() if each is not lists[0]]
             if beside:
-                notes.append(f"what stands beside the list of fixes is ignored: {some_of(beside)}")
+                notes.append(f"keys beside the list of fixes are ignored: {some_of(beside)}")
             value = lists[0]
         elif all(isinstance(each, dict) for each in value.values()) and not any(map(is_column, value)):
-            named = {"id", "name", "instance_id"}
-            return [
-                (f"entry {key!r}", each if named & set(each) else {"id": key, **each}) for key, each in value.items()
-            ]
+            return [(f"entry {key!r}", _with_id(each, key)) for key, each in value.items()]
     if isinstance(value, list):
         return [(f"entry {number}", each) for number, each in enumerate(value, 1)]
     return [(place, value)]
 
 
+def _with_id(fix: dict[str, object], key: str) -> dict[str, object]:
+    """Return a fix with its key as its id, unless it has a name of its own."""
+    if fix.keys() & {"id", "name", "instance_id"}:
+        return fix
+    return {"id": key, **fix}
+
+
 def _csv_rows(text: str, path: Path, is_column: Callable[[str], bool], notes: list[str]) -> Iterator[Row]:
-    csv.field_size_limit(_LONGEST_CELL)
-    lines, delimiters = list(io.StringIO(text, newline="")), _DELIMITERS
+    """Yield the rows below the header, without blank rows, comments and repeats of the header."""
+    csv.field_size_limit(_MAX_CELL_LENGTH)
+    lines = list(io.StringIO(text, newline=""))
+    delimiters = _DELIMITERS
     if declared := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE):
-        lines, delimiters = lines[1:], declared[1]
+        lines = lines[1:]
+        delimiters = declared[1]
     above, delimiter = _find_header(lines, delimiters, path, is_column)
     if any(line.strip(f' \r\n"{_DELIMITERS}') and not _FENCE.fullmatch(line) for line in lines[:above]):
         notes.append(f"{path}: what is above the header in row {above + 1} is ignored")
     records = _records(lines[above:], delimiter, above + 1, path)
     header = next(records)[1]
-    comments, repeated_headers = [], []
+    comments = []
+    repeated_headers = []
     for place, cells in records:
         filled = [cell.strip() for cell in cells if cell.strip()]
         if all(_RULE.fullmatch(cell) for cell in filled):  # a blank row, too
@@ -173,12 +195,11 @@ def _csv_rows(text: str, path: Path, is_column: Callable[[str], bool], notes: li
 
 
 def _find_header(lines: list[str], delimiters: str, path: Path, is_column: Callable[[str], bool]) -> tuple[int, str]:
-    """The line and the delimiter that give the most known columns."""
-    known = {
-        (number, delimiter): sum(is_column(cell.strip().strip('"')) for cell in line.split(delimiter))
-        for number, line in enumerate(lines[:_LINES_ABOVE_HEADER])
-        for delimiter in delimiters
-    }
+    """Return the index of the line, and the delimiter, that give the most known columns."""
+    known = {}
+    for number, line in enumerate(lines[:_MAX_LINES_ABOVE_HEADER]):
+        for delimiter in delimiters:
+            known[number, delimiter] = sum(is_column(cell.strip().strip('"')) for cell in line.split(delimiter))
     if not any(known.values()):
         raise bad_manifest(path, None, "has no header that exf knows", "start it with a line such as: id,repo,fixed")
     return max(known, key=known.__getitem__)

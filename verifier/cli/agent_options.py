@@ -21,19 +21,22 @@ def _option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
 
 @dataclass(frozen=True)
 class AgentOptions:
+    """What the user lets an agent reach, beyond the code."""
+
     network: Annotated[bool, _option("--network", None, "This machine's network. Tests never get it.")] = False
     pass_env: Annotated[
         list[str] | None, _option("--pass-env", "NAME", "This variable. Its name is recorded, and its value removed.")
     ] = None
     agent_path: Annotated[list[Path] | None, _option("--agent-path", "PATH", "This folder or file, read-only.")] = None
-    agent_timeout: Annotated[int, _option("--agent-timeout", "SECONDS", "So long for each run.", min=1, max=86_400)] = (
-        DEFAULT_SECONDS
-    )
+    agent_timeout: Annotated[
+        int, _option("--agent-timeout", "SECONDS", "The time limit for each run.", min=1, max=86_400)
+    ] = DEFAULT_SECONDS
 
     def access(self, key: str | None = None, hidden: Iterable[Path] = ()) -> Access:
-        """`key` is the value of --key. That file is hidden from the agent, like the other `hidden` paths."""
+        """Return what the agent may reach. The file of `key` (the value of --key) is hidden, as are `hidden`."""
         keys = {key, key.removesuffix(".pub")} if key else set()
-        keys |= set(filter(os.path.isfile, [os.environ.get("EXF_KEY", "")]))
+        if os.path.isfile(os.environ.get("EXF_KEY", "")):
+            keys.add(os.environ["EXF_KEY"])
         return Access(
             network=self.network,
             variables=tuple(dict.fromkeys(self.pass_env or ())),

@@ -1,4 +1,4 @@
-"""Going through a collection on the command line: a line for each member, then the whole."""
+"""Check a collection on the command line, with a line for each member and then a total."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -21,15 +21,15 @@ MemberCheck = Callable[[Collection, Member], tuple[Report, Mapping[str, Any]]]
 def check_collection(
     folder: Path, checks: Checks, context: Context, check: MemberCheck, *, json: bool, since: str | None = None
 ) -> str:
-    """Returns the gravest status."""
+    """Check and print each member of a collection, and return the worst status."""
     try:
         collection = open_collection(folder, checks.policy, checks.now, since=since)
     except ExhibitError as error:
         if json:
             terminal.print_json(collection_fields(folder, error))
         elif error.status != "usage":
-            screens.headline(terminal.shouted(error.status), str(folder))
-        terminal.complain(error)
+            screens.headline(terminal.as_headline(error.status), str(folder))
+        terminal.print_error(error)
         return error.status
     tally = Tally(collection)
     for number, member in enumerate(collection.members, 1):
@@ -43,7 +43,7 @@ def check_collection(
     if json:
         terminal.print_json(tally.fields())
     else:
-        _show_whole(tally, since)
+        _show_total(tally, since)
     return tally.status
 
 
@@ -65,14 +65,17 @@ def _show_member(member: Member, report: Report, further: Mapping[str, Any]) -> 
         terminal.rows("hint", [error.hint] if error.hint else [])
     screens.show_warnings(report.warnings)
     if attestation := further.get("attestation"):
-        terminal.row("signed", attestation["outcome"], " the grade FAILED" * (attestation["verdict"] == "FAILED"))
+        grade = " the grade FAILED" if attestation["verdict"] == "FAILED" else ""
+        terminal.row("signed", attestation["outcome"], grade)
 
 
-def _show_whole(tally: Tally, since: str | None) -> None:
+def _show_total(tally: Tally, since: str | None) -> None:
     collection, trust = tally.collection, tally.collection.trust
     terminal.say()
     title = collection.title or str(collection.folder)
-    screens.headline("COLLECTION OK" if tally.status == "ok" else f"COLLECTION {terminal.shouted(tally.status)}", title)
+    screens.headline(
+        "COLLECTION OK" if tally.status == "ok" else f"COLLECTION {terminal.as_headline(tally.status)}", title
+    )
     terminal.row("members", tally.message)
     terminal.count_rows("reasons", tally.reasons)
     curator = ", ".join(filter(None, [trust.name, collection.curator.fingerprint]))

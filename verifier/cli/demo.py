@@ -14,6 +14,7 @@ _FIXED = {
 
 
 def write_example(folder: Path) -> PackRequest:
+    """Write the example's two states into a folder, and return the request that packs them."""
     for side, files in (("buggy", _BUGGY), ("fixed", _FIXED)):
         for name, text in files.items():
             (folder / side / name).parent.mkdir(parents=True, exist_ok=True)
@@ -23,7 +24,10 @@ def write_example(folder: Path) -> PackRequest:
 
 
 def sandbox_for_example() -> tuple[SandboxName, str | None]:
-    """The example is exf's own code, so here alone no sandbox will do. The second value says why there is none."""
+    """Return the sandbox to use, and the reason if there is none.
+
+    The example is exf's own code, so it alone may run without a sandbox unasked.
+    """
     try:
         choose_sandbox("auto")
     except CannotRun as error:
@@ -32,6 +36,7 @@ def sandbox_for_example() -> tuple[SandboxName, str | None]:
 
 
 def altered_copy(exhibit: Path, copy: Path) -> None:
+    """Write a copy of an exhibit with one bit changed."""
     data = bytearray(exhibit.read_bytes())
     data[len(data) // 2] ^= 1
     copy.write_bytes(data)

@@ -16,8 +16,10 @@ from verifier.verify.options import ReplayOptions
 def grade_predictions(
     folder: Path, file: Path, trust: TrustOptions, options: ReplayOptions, context: Context, *, json: bool
 ) -> NoReturn:
+    """Grade each prediction in a file against a collection, print the score, and end the command."""
     collection = open_collection(folder, trust.policy(), trust.now())
-    predictions, score = read_predictions(file), Score(collection)
+    predictions = read_predictions(file)
+    score = Score(collection)
     for number, prediction in enumerate(predictions, 1):
         with showing_progress() as context.progress:
             context.progress.step(f"{prediction.instance_id} ({number:,} of {len(predictions):,})")

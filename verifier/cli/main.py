@@ -1,6 +1,7 @@
 """The `exf` command. It loads only the command that was asked for, and turns every error into a line and a code."""
 
 import importlib
+import keyword
 import os
 import signal
 import sys
@@ -28,12 +29,14 @@ COMMANDS = {
     "Publishing": ("export", "mirror"),
     "Setting up": ("demo", "doctor", "cache"),
 }
+_PANELS = {name: panel for panel, names in COMMANDS.items() for name in names}
 _INTERRUPTED = 130
 _CLOSED_PIPE = 128 + signal.SIGPIPE
 _CONTEXT = {"help_option_names": ["-h", "--help"]}
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its code."""
     stdio.leave_ascii_locale()
     stdio.prepare_streams()
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -47,7 +50,8 @@ def run(argv: Sequence[str]) -> int:
     streams = (sys.stdout, sys.stderr)  # typer replaces them when a pipe closes
     try:
         refuse_pasted_secret(*argv)
-        code = build_app(argv[0] if argv else None)(list(argv or ["--help"]), "exf", standalone_mode=False)
+        app = build_app(argv[0] if argv else None)
+        code = app(list(argv or ["--help"]), "exf", standalone_mode=False)
         sys.stdout.flush()
         return int(code or 0)
     except (KeyboardInterrupt, typer.Abort):
@@ -63,7 +67,7 @@ def run(argv: Sequence[str]) -> int:
             if "--json" in argv:
                 terminal.print_json(outcome_fields(error))
         with stdio.if_writable(sys.stderr):
-            terminal.complain(error)
+            terminal.print_error(error)
     except BrokenPipeError:
         return _leave_closed_pipe(streams)
     return EXIT_CODES[error.status]
@@ -88,15 +92,17 @@ def _leave_closed_pipe(streams: Sequence[TextIO]) -> int:
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
+    """Return the typer app. If `wanted` is a command, the app has only that one, so that no other is imported."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings=_CONTEXT)
     app.callback()(_root)
-    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    for name in [wanted] if wanted and wanted in panels else panels:
-        module = importlib.import_module(f"verifier.cli.commands.{name.replace('import', 'import_')}")
+    names = [wanted] if wanted and wanted in _PANELS else list(_PANELS)
+    for name in names:
+        module_name = f"{name}_" if keyword.iskeyword(name) else name
+        module = importlib.import_module(f"verifier.cli.commands.{module_name}")
         if hasattr(module, "app"):
-            app.add_typer(module.app, name=name, rich_help_panel=panels[name])
+            app.add_typer(module.app, name=name, rich_help_panel=_PANELS[name])
         else:
-            app.command(name, rich_help_panel=panels[name])(spread_groups(module.command))
+            app.command(name, rich_help_panel=_PANELS[name])(spread_groups(module.command))
     return app
 
 
@@ -113,11 +119,12 @@ def _root(
 
 
 def _as_exhibit_error(error: Exception, argv: Sequence[str]) -> ExhibitError:
+    """Return any exception as an error with a status and a reason. One that nobody expected is a `Bug`."""
     if isinstance(error, ExhibitError):
         return error
     if isinstance(error, typer.TyperException):
-        command = next((word for word in argv[:1] if any(word in names for names in COMMANDS.values())), "")
-        return UsageError("bad-option", error.format_message(), f"see `{f'exf {command}'.strip()} --help`")
+        command = f"exf {argv[0]}" if argv and argv[0] in _PANELS else "exf"
+        return UsageError("bad-option", error.format_message(), f"see `{command} --help`")
     if isinstance(error, OSError) and error.filename in stdio.STREAM_NAMES:
         stream = stdio.STREAM_NAMES[error.filename]
         reason = "no-space" if error.errno in NO_SPACE else "system-error"

@@ -27,7 +27,7 @@ CollectionFolder = Annotated[Path, Argument(metavar="FOLDER", help="A collection
 Json = Annotated[bool, Option("--json", help="Print each result as one line of JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 OutputFile = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Thin = Annotated[bool, Option("--thin", help="Leave out the interpreter and the wheels.")]
+Thin = Annotated[bool, Option("--thin", help="Leave out the interpreter and the dependencies.")]
 SandboxOption = Annotated[
     SandboxName, Option("--sandbox", case_sensitive=False, help="Where code runs. `auto` never means `none`.")
 ]
@@ -61,6 +61,7 @@ class EnvironmentSource:
     ] = None
 
     def replay_options(self, reruns: int | None = None) -> ReplayOptions:
+        """Return the options of a replay that gets its environment this way."""
         return ReplayOptions(reruns=reruns, python=self.python, blob_folders=tuple(self.blobs or ()))
 
 

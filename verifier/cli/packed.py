@@ -1,7 +1,7 @@
 """The result of packing, for every command that makes an exhibit."""
 
 import shlex
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,43 +18,53 @@ from verifier.support.wording import counted, size_text, some_of
 if TYPE_CHECKING:
     from verifier.pack.packing import Packed
 
-_LOG_LINES = 12
+_MAX_LOG_LINES = 12
+_MAX_LOG_LINE_LENGTH = 160
 
 
 def keep_if_uncertain(packed: "Packed", signer: Signer, progress: Progress) -> Path | None:
-    """Where the ledger has its record."""
+    """Keep the records of an UNCERTAIN pack in the ledger, and return their file."""
     from verifier.collection import ledger
 
     proof = packed.proof
     if proof.case.judgement.verdict != "UNCERTAIN":
         return None
-    if not (record := ledger.keep_silence(proof.draft, signer, proof.message)):
+    record = ledger.keep_silence(proof.draft, signer, proof.message)
+    if not record:
         progress.note(f"the records of this attempt could not be kept in {ledger.ledger_folder()}")
     return record
 
 
 def present(packed: "Packed", *, json: bool, record: Path | None = None, more: Mapping[str, Any] = {}) -> None:
-    """`record` is where the ledger keeps an UNCERTAIN pack. `more` has JSON fields of another command's."""
+    """Print the result of packing, and end the command with an error if nothing was proven.
+
+    `record` is where the ledger keeps an UNCERTAIN pack. `more` has JSON fields that the calling command adds.
+    """
     if json:
         terminal.print_json(packed_fields(packed, record, more))
     else:
         _show(packed)
         terminal.rows("kept", [f"{record}, in your private ledger"] if record else [])
-    if error := _refusal(packed):
+    if error := _not_proven(packed):
         terminal.fail(error)
 
 
 def packed_fields(packed: "Packed", record: Path | None = None, more: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """Return the JSON fields of a pack."""
     proof = packed.proof
-    fields = outcome_fields(_refusal(packed), proof.message) | dict(more) | case_fields(proof.case, proof.draft.states)
+    fields = (
+        outcome_fields(_not_proven(packed), proof.message) | dict(more) | case_fields(proof.case, proof.draft.states)
+    )
     fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
     fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
-    fields |= {"minimized": msgspec.to_builtins(proof.minimized)} if proof.minimized else {}
+    if proof.minimized:
+        fields["minimized"] = msgspec.to_builtins(proof.minimized)
     return fields | {"dropped": proof.dropped, "secrets": [secret.path for secret in proof.secrets]}
 
 
-def _refusal(packed: "Packed") -> NotProven | None:
-    proof, reason = packed.proof, packed.proof.case.judgement.reason
+def _not_proven(packed: "Packed") -> NotProven | None:
+    proof = packed.proof
+    reason = proof.case.judgement.reason
     details = {"log": str(proof.log)} if proof.log else {}
     return NotProven(reason, proof.message, proof.hint, details) if reason else None
 
@@ -69,16 +79,26 @@ def _show(packed: "Packed") -> None:
         terminal.row("", f"the fixed state is the fix, {origin}, with that one change")
     terminal.rows("cites", proof.draft.cites)
     screens.show_provenance(proof.draft.provenance)
-    reasons = Counter(proof.dropped.values())
-    alone = {why: test for test, why in proof.dropped.items() if reasons[why] == 1}
-    terminal.rows("left out", (f"{alone.get(why) or counted(count, 'test')}: {why}" for why, count in reasons.items()))
+    terminal.rows("left out", _left_out_lines(proof.dropped))
     screens.show_warnings(proof.warnings)
     if proof.log:
         terminal.row("log", proof.log)
-        for line in proof.log.read_text(errors="replace").rstrip().splitlines()[-_LOG_LINES:]:
-            terminal.row("", terminal.paint(line[:160], terminal.FAINT))
+        for line in proof.log.read_text(errors="replace").rstrip().splitlines()[-_MAX_LOG_LINES:]:
+            terminal.row("", terminal.paint(line[:_MAX_LOG_LINE_LENGTH], terminal.FAINT))
     if packed.path:
         terminal.row("result", proof.message)
         terminal.row("wrote", f"{packed.path} ({size_text(packed.path.stat().st_size)})")
         partial = ["--accept", "partial"] if proof.case.judgement.verdict == "PARTIAL" else []
         terminal.row("next", shlex.join(["exf", "verify", str(packed.path), "--signer", packed.signer, *partial]))
+
+
+def _left_out_lines(dropped: Mapping[str, str]) -> list[str]:
+    """Return a line for each reason why tests were left out. It names the test if there is only one."""
+    tests_by_reason = defaultdict(list)
+    for test, reason in dropped.items():
+        tests_by_reason[reason].append(test)
+    lines = []
+    for reason, tests in tests_by_reason.items():
+        subject = tests[0] if len(tests) == 1 else counted(len(tests), "test")
+        lines.append(f"{subject}: {reason}")
+    return lines

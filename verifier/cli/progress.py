@@ -10,6 +10,7 @@ from verifier.support.progress import Progress
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
+    """Yield a `Progress` that suits standard error, and clear its bar at the end."""
     if not sys.stderr.isatty():
         yield _Lines()
         return
@@ -21,6 +22,8 @@ def showing_progress() -> Iterator[Progress]:
 
 
 class _Lines(Progress):
+    """Prints each new step as a line."""
+
     def __init__(self) -> None:
         self._last = ""
 
@@ -34,6 +37,8 @@ class _Lines(Progress):
 
 
 class _Live(Progress):
+    """Shows the current step as a bar, and prints notes above it."""
+
     def __init__(self) -> None:
         from rich import progress
         from rich.console import Console

@@ -18,6 +18,8 @@ def _option(name: str, metavar: str, text: str) -> Any:
 
 @dataclass(frozen=True)
 class CitationOptions:
+    """The options that say how a published collection is cited."""
+
     title: Annotated[str | None, _option("--title", "TEXT", "The title, if not the collection's own.")] = None
     creator: Annotated[
         list[str] | None, _option("--creator", "NAME", '"Family, Given", with an optional <ORCID>, or an organisation.')
@@ -30,9 +32,10 @@ class CitationOptions:
         return read_citation(self.title, self.creator or (), self.license, self.publisher, doi)
 
 
-def conclude(
+def print_result(
     message: str, fields: Mapping[str, Any], rows: Sequence[tuple[str, object]], warnings: Sequence[str], *, json: bool
 ) -> None:
+    """Print a successful result: `fields` as JSON, or else those of `rows` that have a value."""
     if json:
         terminal.print_json(outcome_fields(None, message) | dict(fields) | {"warnings": list(warnings)})
         return

@@ -4,12 +4,12 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.mission import AFTER, AGENT_LOG
 from exhibit_format.rules.mission1.judge import MissionCase
 from verifier.cli import screens
 from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, rows, say
+from verifier.ecosystems.registry import describe_environment
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.catalogue import Catalogue, Line, tally
 from verifier.publish.reports.overview import is_thin
@@ -18,16 +18,20 @@ from verifier.source.diff import Comparison
 from verifier.support.wording import HOW_TO_GET_ALL, counted, uncompared_text
 
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
-_DIFF_LINES, _LOG_LINES, _LINE_LENGTH = 80, 30, 300
-_FULL_LINE_LENGTH = 100_000
-_NAME_WIDTH, _CLAIM_WIDTH = 40, 70
+_MAX_DIFF_LINES = 80
+_MAX_LOG_LINES = 30
+_MAX_LINE_LENGTH = 300
+_MAX_FULL_LINE_LENGTH = 100_000
+_MAX_NAME_WIDTH = 40
+_MAX_CLAIM_WIDTH = 70
 
 
 def show_inspection(inspection: Inspection, *, full: bool) -> None:
+    """Print an exhibit: its claim, its signer, its diffs and its failure."""
     opened = inspection.opened
     case, predicate = opened.contents.case, opened.predicate
     screens.headline("UNVERIFIED", predicate.claim.text)
-    for line in predicate.claim.text.strip().splitlines()[1 : None if full else _LOG_LINES]:
+    for line in predicate.claim.text.strip().splitlines()[1 : None if full else _MAX_LOG_LINES]:
         row("", line)
     row("record", f"{case.judgement.verdict}, on the author's word: {case.judgement.detail}")
     screens.show_case(case, predicate.source.states, opened.contents.objects)
@@ -45,18 +49,21 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     is_mission = isinstance(case, MissionCase)
     _show_diffs("The agent's work" if is_mission else "The fix", inspection.diffs(tests=False), full)
     _show_diffs("Its changes to test files" if is_mission else "The tests", inspection.diffs(tests=True), full)
-    if said := inspection.evidence_text(AGENT_LOG) if is_mission else None:
+    agent_log = inspection.evidence_text(AGENT_LOG) if is_mission else None
+    if agent_log:
         _section("What the agent printed, which has no part in the grade")
-        _show_lines(lines_of(said), None if full else _LOG_LINES, {})
-    if log := inspection.log(AFTER if is_mission and case.judgement.reason else BUGGY):
+        _show_lines(lines_of(agent_log), None if full else _MAX_LOG_LINES, {})
+    failing_side = AFTER if is_mission and case.judgement.reason else BUGGY
+    if log := inspection.log(failing_side):
         _section("The failure, from the author's log")
-        _show_lines(lines_of(log if full else from_first_failure(log)), None if full else _LOG_LINES, {})
+        _show_lines(lines_of(log if full else from_first_failure(log)), None if full else _MAX_LOG_LINES, {})
     signer = [] if trusted else ["--signer", "KEY.pub"]
     say()
     say("Nothing was run. To see it for yourself: ", shlex.join(["exf", "verify", str(opened.archive.path), *signer]))
 
 
 def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -> None:
+    """Print a collection, with a line for each member."""
     collection, standing = catalogue.collection, catalogue.standing
     screens.headline("UNVERIFIED", catalogue.title)
     counts = ", ".join(f"{each.count:,} {each.label}" for each in tally(line.outcome for line in lines))
@@ -68,12 +75,12 @@ def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -
         row("", standing.why)
     row("index", collection.index_id)
     say()
-    width = min(max((len(line.label) for line in lines), default=0), _NAME_WIDTH)
+    width = min(max((len(line.label) for line in lines), default=0), _MAX_NAME_WIDTH)
     for line in lines:
-        outcome = paint(line.outcome.ljust(10), BAD if line.error else DOUBTFUL if line.reason else STRONG)
+        outcome = paint(line.outcome.ljust(10), _outcome_style(line))
         remarks = [line.reason, "signer not trusted" if not line.trusted and not line.error else None]
         said = "".join(f" ({remark})" for remark in remarks if remark)
-        claim = line.claim if full else clipped(line.claim, _CLAIM_WIDTH)
+        claim = line.claim if full else clipped(line.claim, _MAX_CLAIM_WIDTH)
         say("  ", line.label.ljust(width), "  ", outcome, " ", claim, paint(said, FAINT))
     signer = [] if standing.trusted else ["--signer", "KEY.pub"]
     say()
@@ -81,29 +88,41 @@ def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -
 
 
 def print_document(text: str) -> None:
-    """For a report, which has made its own text safe. It is UTF-8 whatever the locale, as it is in a file."""
+    """Print a report as UTF-8 whatever the locale, as it would be in a file. It has escaped its own text."""
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode())
     sys.stdout.buffer.flush()
 
 
 def _environment(inspection: Inspection) -> str:
-    if not isinstance(environment := inspection.opened.predicate.environment, PythonEnvironment):
+    """Return a phrase that says what environment the exhibit carries."""
+    summary = describe_environment(inspection.opened.predicate.environment)
+    if not summary:
         return "with no environment"
-    runtime, thin = environment.runtime, " (thin)" * is_thin(inspection)
-    carried = ", ".join([f"Python {runtime.version} on {runtime.platform}", *runtime.programs])
-    return f"with {carried} and {counted(len(environment.wheels), 'wheel')}{thin}"
+    carried = ", ".join([f"{summary.toolchain} {summary.version} on {summary.platform}", *summary.programs])
+    dependencies = counted(len(summary.dependencies), "dependency", "dependencies")
+    thin = " (thin)" if is_thin(inspection) else ""
+    return f"with {carried} and {dependencies}{thin}"
+
+
+def _outcome_style(line: Line) -> str:
+    if line.error:
+        return BAD
+    return DOUBTFUL if line.reason else STRONG
 
 
 def _show_diffs(title: str, comparison: Comparison, full: bool) -> None:
     diffs = comparison.diffs
     if comparison.files:
-        added, removed = sum(each.added for each in diffs), sum(each.removed for each in diffs)
+        added = sum(each.added for each in diffs)
+        removed = sum(each.removed for each in diffs)
         at_least = "at least " if comparison.left_out else ""
         _section(f"{title}: {counted(comparison.files, 'file')}, {at_least}+{added} -{removed}")
         code_first = sorted(diffs, key=lambda each: not each.path.endswith(".py"))
-        lines = [line for each in code_first for line in each.text.removesuffix("\n").split("\n")]
-        _show_lines(lines, None if full else _DIFF_LINES, _DIFF_STYLES)
+        lines = []
+        for diff in code_first:
+            lines += diff.text.removesuffix("\n").split("\n")
+        _show_lines(lines, None if full else _MAX_DIFF_LINES, _DIFF_STYLES)
     if comparison.left_out:
         say("  ", paint(f"... {uncompared_text(comparison.left_out)}", FAINT))
 
@@ -113,11 +132,12 @@ def _section(title: str) -> None:
     say(paint(title, STRONG))
 
 
-def _show_lines(lines: Sequence[str], most: int | None, styles: dict[str, str]) -> None:
-    for line in lines[:most]:
-        shown = clipped(line, _LINE_LENGTH if most else _FULL_LINE_LENGTH)
-        if not most and len(line) > _FULL_LINE_LENGTH:
+def _show_lines(lines: Sequence[str], limit: int | None, styles: dict[str, str]) -> None:
+    """Print up to `limit` lines, each in the style for its first character."""
+    for line in lines[:limit]:
+        shown = clipped(line, _MAX_LINE_LENGTH if limit else _MAX_FULL_LINE_LENGTH)
+        if not limit and len(line) > _MAX_FULL_LINE_LENGTH:
             shown += f" [{HOW_TO_GET_ALL}]"
         say("  ", paint(shown, styles[line[:1]]) if line[:1] in styles else shown)
-    if most and len(lines) > most:
-        say("  ", paint(f"... {counted(len(lines) - most, 'more line')}; --full shows them", FAINT))
+    if limit and len(lines) > limit:
+        say("  ", paint(f"... {counted(len(lines) - limit, 'more line')}; --full shows them", FAINT))

@@ -1,10 +1,10 @@
 """The parts of a result that several commands print alike."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import State, relation
-from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.model.mission import label_of
 from exhibit_format.model.provenance import Provenance
 from exhibit_format.reader import Opened
@@ -14,51 +14,70 @@ from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.trust.policy import Witness, count
 from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
+from verifier.ecosystems.registry import describe_environment
 from verifier.support.wording import access_text, counted, kinship_text, standing_text
 from verifier.verify.ratings import Rating
 from verifier.verify.verifying import Report
 
-_LONGEST_HEADLINE = 200
-_GOOD_NEWS = ("VERIFIED", "PASSES", "RESOLVED", "FOUND")
+_MAX_HEADLINE_LENGTH = 200
+_VERDICT_STYLES = {
+    **dict.fromkeys(("VERIFIED", "PASSES", "RESOLVED", "FOUND"), GOOD),
+    **dict.fromkeys(("REJECTED", "UNTRUSTED", "FAILED"), BAD),
+}
+_ANSWER_STYLES = {"yes": GOOD, "no": BAD}
+
+
+class _Answer(NamedTuple):
+    """The answer to one of the four questions of a report."""
+
+    word: str
+    detail: str = ""
 
 
 def headline(verdict: str, text: str) -> None:
-    style = GOOD if verdict in _GOOD_NEWS else BAD if verdict in ("REJECTED", "UNTRUSTED", "FAILED") else DOUBTFUL
+    """Print a verdict, and the first line of a text."""
+    style = _VERDICT_STYLES.get(verdict, DOUBTFUL)
     first, _, rest = text.strip().partition("\n")
-    short = first[:_LONGEST_HEADLINE] + (" ..." if rest or len(first) > _LONGEST_HEADLINE else "")
+    short = first[:_MAX_HEADLINE_LENGTH] + (" ..." if rest or len(first) > _MAX_HEADLINE_LENGTH else "")
     say(paint(verdict, style), "  ", paint(short, STRONG))
 
 
 def show_case(case: FlipCase | MissionCase, states: Mapping[str, State], objects: ObjectStore) -> None:
+    """Print a claim's tests, states and failures, or a mission's grade."""
     if isinstance(case, MissionCase):
         show_grade(case)
         return
-    rows("test" if len(case.claim.tests) == 1 else "tests", case.claim.tests, most=3)
+    rows("test" if len(case.claim.tests) == 1 else "tests", case.claim.tests, limit=3)
     kinship = relation(objects, states["buggy"], states["fixed"]) if "fixed" in states else None
     for side, state in states.items():
         name = f"commit {state.commit}" if state.commit else f"tree {state.tree}, no commit"
         row(side, name, f", {kinship_text(kinship)}" if kinship and side == "buggy" else "")
-    rows("failure", dict.fromkeys(map(describe, case.judgement.failures.values())), most=2)
+    rows("failure", dict.fromkeys(map(describe, case.judgement.failures.values())), limit=2)
     if case.records.also:
         passing, broken = case.further_tests()
         row("also", f"{counted(len(passing), 'further test')} pass on both sides, and the fix breaks {len(broken)}")
 
 
 def show_grade(case: MissionCase) -> None:
+    """Print a mission's agent, and the outcome of each check."""
     agent, checks = case.claim.agent, case.judgement.checks
     row("agent", f"{agent.name}, {access_text(agent.network, agent.variables)}")
     for outcome in ("passed", "failed", "uncertain"):
-        rows(outcome, (each.detail or label_of(each.check) for each in checks if each.outcome == outcome), most=20)
-    rows("violation", case.judgement.violations, most=20)
+        rows(outcome, (each.detail or label_of(each.check) for each in checks if each.outcome == outcome), limit=20)
+    rows("violation", case.judgement.violations, limit=20)
 
 
-def show_provenance(said: Provenance | None) -> None:
-    if not said:
+def show_provenance(provenance: Provenance | None) -> None:
+    """Print how an agent came to propose the test, if one did."""
+    if not provenance:
         return
-    row("agent", f"{said.agent[:64]}, {access_text(said.network, said.variables)}")
-    rows("attempts", (f"{number}: {(each.reason or 'admitted')[:64]}" for number, each in enumerate(said.attempts, 1)))
-    if said.model_labelled_intent:
-        row("intent", f"{said.model_labelled_intent} (model-labelled; no part of the verdict)")
+    row("agent", f"{provenance.agent[:64]}, {access_text(provenance.network, provenance.variables)}")
+    rows(
+        "attempts",
+        (f"{number}: {(each.reason or 'admitted')[:64]}" for number, each in enumerate(provenance.attempts, 1)),
+    )
+    if provenance.model_labelled_intent:
+        row("intent", f"{provenance.model_labelled_intent} (model-labelled; no part of the verdict)")
 
 
 def show_warnings(warnings: Sequence[str]) -> None:
@@ -67,27 +86,33 @@ def show_warnings(warnings: Sequence[str]) -> None:
 
 
 def show_witnesses(witnesses: Sequence[Witness]) -> None:
+    """Print what the witnesses signed, the trusted ones first."""
+
     def line(witness: Witness) -> str:
-        said, who = witness.attestation.testimony, witness.name or witness.attestation.signer.fingerprint
+        said = witness.attestation.testimony
+        who = witness.name or witness.attestation.signer.fingerprint
         did = "checked its integrity only" if said.outcome == "intact" else f"{said.outcome} ({said.checked} replay)"
         return f"{who}, {standing_text(witness.standing)}: {did} on {said.created[:10]}"
 
-    rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), most=4)
+    rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), limit=4)
 
 
 def show_ratings(ratings: Sequence[Rating]) -> None:
+    """Print the signed scores of the tests' strength."""
+
     def line(rating: Rating) -> str:
-        said, who = rating.signed.strength, rating.name or rating.signed.signer.fingerprint
+        said = rating.signed.strength
+        who = rating.name or rating.signed.signer.fingerprint
         return f"{who}, {standing_text(rating.standing)}: says {rating.score_text}, on {said.created[:10]}"
 
-    rows("strength", map(line, ratings), most=2)
+    rows("strength", map(line, ratings), limit=2)
 
 
 def show_report(report: Report) -> None:
-    """One screen: the claim, then the four questions, each with its own answer."""
+    """Print the result of verifying on one screen: the claim, and then the answers to four questions."""
     opened, error = report.opened, report.error
     if error and error.status == "usage":
-        terminal.complain(error)
+        terminal.print_error(error)
         return
     headline(verdict_word(report), opened.predicate.claim.text if opened else str(report.path))
     if opened:
@@ -102,12 +127,12 @@ def show_report(report: Report) -> None:
         ("Runnable?", _runnable(report)),
         ("Proven?", _proven(report)),
     ):
-        word, detail = answer
-        style = {"yes": GOOD, "no": BAD}.get(word, DOUBTFUL)
-        say("  ", paint(question.ljust(10), STRONG), paint(word, style), f": {detail}" if detail else "")
+        style = _ANSWER_STYLES.get(answer.word, DOUBTFUL)
+        detail = f": {answer.detail}" if answer.detail else ""
+        say("  ", paint(question.ljust(10), STRONG), paint(answer.word, style), detail)
     show_warnings(report.warnings)
     if error:
-        terminal.complain(error)
+        terminal.print_error(error)
 
 
 def signer_line(opened: Opened) -> str:
@@ -116,62 +141,66 @@ def signer_line(opened: Opened) -> str:
 
 
 def verdict_word(report: Report) -> str:
+    """Return the word for a report's headline. A verdict that was not replayed is marked `on record`."""
     if report.status not in ("ok", "not-proven") or not report.opened:
-        return terminal.shouted(report.status)
+        return terminal.as_headline(report.status)
     if report.replay:
         return report.replay.verdict
     verdict = report.opened.contents.case.judgement.verdict
     return verdict if verdict == "UNCERTAIN" else f"{verdict} on record"
 
 
-def _intact(report: Report) -> tuple[str, str]:
+def _intact(report: Report) -> _Answer:
     if report.status == "rejected":
-        return "no", ""
+        return _Answer("no")
     if not report.archive:
-        return "not checked", ""
+        return _Answer("not checked")
     if not report.opened:
-        return "so far", "the signature and digests hold; the contents were not opened"
-    return "yes", f"every byte is as signed; exhibit {report.opened.id[:16]}"
+        return _Answer("so far", "the signature and digests hold; the contents were not opened")
+    return _Answer("yes", f"every byte is as signed; exhibit {report.opened.id[:16]}")
 
 
-def _trusted(report: Report) -> tuple[str, str]:
+def _trusted(report: Report) -> _Answer:
     if report.status == "untrusted":
-        return "no", ""
+        return _Answer("no")
     if not report.opened:
-        return "not checked", ""
-    basis, witnesses = report.opened.trust.basis, count(report.opened.trust.witnesses)
-    seen = f"; reproduced by {counted(witnesses, 'trusted witness', 'trusted witnesses')}" if witnesses else ""
-    who = signer_line(report.opened) + (", whom you do not know" if basis != "trusted" else "") + seen
-    return ("not asked" if basis == "any-signer" else "yes"), who
+        return _Answer("not checked")
+    trust = report.opened.trust
+    detail = signer_line(report.opened)
+    if trust.basis != "trusted":
+        detail += ", whom you do not know"
+    if witnesses := count(trust.witnesses):
+        detail += f"; reproduced by {counted(witnesses, 'trusted witness', 'trusted witnesses')}"
+    return _Answer("not asked" if trust.basis == "any-signer" else "yes", detail)
 
 
-def _runnable(report: Report) -> tuple[str, str]:
-    if replay := report.replay:
-        if not replay.sandbox:
-            return "yes", "nothing has to run; the grade follows from the trees"
-        where = "with NO sandbox" if replay.sandbox == "none" else f"under {replay.sandbox}"
-        environment = report.opened.predicate.environment if report.opened else None
-        programs = environment.runtime.programs if isinstance(environment, PythonEnvironment) else ()
-        runtime = ", ".join([f"Python {replay.python}", *programs])
-        if replay.kind == "independent":
-            return "yes", f"{where}, with your {runtime} and fresh builds; the wheels are the author's"
-        return "yes", f"{where}; {runtime}, the wheels and the builds are the author's word"
-    return ("no" if report.status == "cannot-run" else "not checked"), ""
+def _runnable(report: Report) -> _Answer:
+    replay = report.replay
+    if not replay or not report.opened:
+        return _Answer("no" if report.status == "cannot-run" else "not checked")
+    summary = describe_environment(report.opened.predicate.environment)
+    if not replay.sandbox or not summary:
+        return _Answer("yes", "nothing has to run; the grade follows from the trees")
+    where = "with NO sandbox" if replay.sandbox == "none" else f"under {replay.sandbox}"
+    runtime = ", ".join([f"{summary.toolchain} {replay.python}", *summary.programs])
+    if replay.kind == "independent":
+        return _Answer("yes", f"{where}, with your {runtime} and fresh builds; the dependencies are the author's")
+    return _Answer("yes", f"{where}; {runtime}, the dependencies and the builds are the author's word")
 
 
-def _proven(report: Report) -> tuple[str, str]:
+def _proven(report: Report) -> _Answer:
     if not report.opened or report.status not in ("ok", "not-proven"):
-        return "not checked", ""
+        return _Answer("not checked")
     judgement = report.opened.contents.case.judgement
     if report.replay and report.replay.verdict == "FAILED":
-        return "no", "the grade FAILED was reproduced here, without the agent"
+        return _Answer("no", "the grade FAILED was reproduced here, without the agent")
     if judgement.reason or (report.replay and report.replay.divergence):
-        return "no", ""
+        return _Answer("no")
     if not report.replay:
-        return "on record only", f"the author's records say that {judgement.detail}"
+        return _Answer("on record only", f"the author's records say that {judgement.detail}")
     if isinstance(report.opened.contents.case, MissionCase):
-        return "yes", f"graded again here, without the agent: {judgement.detail}"
+        return _Answer("yes", f"graded again here, without the agent: {judgement.detail}")
     runs = counted(report.replay.reruns, "run")
     if judgement.verdict == "PARTIAL":
-        return "in part", f"the failure was reproduced here in {runs}; there is no fix"
-    return "yes", f"reproduced here: it fails before the fix and passes after, in {runs} a side"
+        return _Answer("in part", f"the failure was reproduced here in {runs}; there is no fix")
+    return _Answer("yes", f"reproduced here: it fails before the fix and passes after, in {runs} a side")

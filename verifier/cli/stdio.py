@@ -1,4 +1,4 @@
-"""Locales and standard streams that Python would otherwise trip over."""
+"""Prepare the locale and the standard streams, so that odd ones cause no traceback."""
 
 import io
 import os
@@ -50,7 +50,7 @@ def _reopened(stream: TextIO, name: str) -> TextIO:
 
 
 def discard(stream: TextIO) -> None:
-    """Or Python would try to write the rest again as it exits."""
+    """Send whatever is left of a stream to nowhere, so that Python does not try to write it again at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

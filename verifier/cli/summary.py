@@ -1,6 +1,6 @@
 """Results as JSON objects. Programs rely on these fields, so they are only ever added to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def case_fields(case: FlipCase | MissionCase, states: Mapping[str, State]) -> dict[str, Any]:
+    """Return the JSON fields of a claim and of what the rules made of it."""
     fields = {
         "claim": case.claim.text,
         "verdict": case.judgement.verdict,
@@ -50,10 +51,11 @@ def _flip_fields(case: FlipCase) -> dict[str, Any]:
 
 
 def report_fields(report: Report) -> dict[str, Any]:
-    fields = outcome_fields(report.error, _good_news(report)) | {"file": str(report.path)}
+    """Return the JSON fields of `exf verify`, for as far as the checks got."""
+    fields = outcome_fields(report.error, _success_message(report)) | {"file": str(report.path)}
     if report.archive:
         fields |= {"id": report.archive.signed.id, "signer": report.archive.signed.signer.fingerprint}
-        fields |= {"witnesses": witness_fields(report.witnesses), "replay": "skipped"}
+        fields |= {"witnesses": [_witness_fields(each) for each in report.witnesses], "replay": "skipped"}
     if opened := report.opened:
         states = opened.predicate.source.states
         fields |= case_fields(opened.contents.case, states)
@@ -71,15 +73,21 @@ def report_fields(report: Report) -> dict[str, Any]:
     if replay := report.replay:
         fields |= {"replay": replay.outcome, "verdict": replay.verdict, "replay_kind": replay.kind}
         fields |= {"sandbox": replay.sandbox, "python": replay.python, "reruns": replay.reruns}
-    return fields | ({"index": report.index} if report.index is not None else {})
+    if report.index is not None:
+        fields["index"] = report.index
+    return fields
 
 
 def inspection_fields(inspection: "Inspection") -> dict[str, Any]:
-    """`show` verifies nothing, so its `verdict` is null and the author's is in `recorded_verdict`."""
+    """Return the JSON fields of `exf show`.
+
+    It verifies nothing, so its `verdict` is null and the author's is in `recorded_verdict`.
+    """
     opened = inspection.opened
     report = Report(opened.archive.path, opened.archive, opened.trust.witnesses, opened, warnings=inspection.warnings)
     report.ratings = inspection.ratings
-    fix, tests = inspection.diffs(tests=False), inspection.diffs(tests=True)
+    fix = inspection.diffs(tests=False)
+    tests = inspection.diffs(tests=True)
     return report_fields(report) | {
         "verdict": None,
         "trust": "untrusted" if inspection.distrust else opened.trust.basis,
@@ -90,24 +98,22 @@ def inspection_fields(inspection: "Inspection") -> dict[str, Any]:
     }
 
 
-def witness_fields(witnesses: Sequence[Witness]) -> list[dict[str, Any]]:
-    return [
-        {
-            "fingerprint": witness.attestation.signer.fingerprint,
-            "name": witness.name,
-            "standing": witness.standing,
-            "counts": witness.counts,
-            "checked": (said := witness.attestation.testimony).checked,
-            "outcome": said.outcome,
-            "created": said.created,
-            "sandbox": said.host.sandbox,
-            "platform": said.host.platform,
-        }
-        for witness in witnesses
-    ]
+def _witness_fields(witness: Witness) -> dict[str, Any]:
+    testimony = witness.attestation.testimony
+    return {
+        "fingerprint": witness.attestation.signer.fingerprint,
+        "name": witness.name,
+        "standing": witness.standing,
+        "counts": witness.counts,
+        "checked": testimony.checked,
+        "outcome": testimony.outcome,
+        "created": testimony.created,
+        "sandbox": testimony.host.sandbox,
+        "platform": testimony.host.platform,
+    }
 
 
-def _good_news(report: Report) -> str:
+def _success_message(report: Report) -> str:
     if not report.opened:
         return ""
     if report.replay:

@@ -21,13 +21,15 @@ def _option(name: str, text: str, **settings: Any) -> Any:
 
 @dataclass(frozen=True)
 class TrustOptions:
+    """The options that say whose exhibits and attestations to trust."""
+
     TIME_OPTION: ClassVar[str] = "--at"
 
     signer: Annotated[list[str] | None, _option("--signer", "Trust this author, and no other.", metavar=_KEY)] = None
-    any_signer: Annotated[bool, _option("--any-signer", "Go on whoever signed it.")] = False
+    any_signer: Annotated[bool, _option("--any-signer", "Accept the exhibit whoever signed it.")] = False
     witness: Annotated[list[str] | None, _option("--witness", "Trust this witness.", metavar=_KEY)] = None
     min_witnesses: Annotated[
-        int, _option("--min-witnesses", "Demand so many trusted reproductions.", min=0, metavar="N")
+        int, _option("--min-witnesses", "Demand this many reproductions by trusted witnesses.", min=0, metavar="N")
     ] = 0
     independent_witnesses: Annotated[
         bool, _option("--independent-witnesses", "Count only independent replays, and demand at least one.")
@@ -42,6 +44,7 @@ class TrustOptions:
     at: Annotated[str | None, _option("--at", "Judge validity windows at this time, not now.", metavar="TIME")] = None
 
     def policy(self) -> TrustPolicy:
+        """Return the trust policy that the options and the user's trust files make."""
         return build_policy(
             signers=self.signer or (),
             witnesses=self.witness or (),
@@ -54,13 +57,14 @@ class TrustOptions:
         )
 
     def now(self) -> datetime:
+        """Return the time at which keys must be valid."""
         refuse_pasted_secret(self.at)
         return datetime.now(UTC) if self.at is None else moment(self.at, self.TIME_OPTION, end_of_day=False)
 
 
 @dataclass(frozen=True)
 class CodeTrustOptions(TrustOptions):
-    """For the commands that work on other code, where `--at` names a revision."""
+    """The trust options of the commands that work on other code, where `--at` names a revision."""
 
     TIME_OPTION: ClassVar[str] = "--trust-at"
 

@@ -1,3 +1,5 @@
+"""`exf attach`: add attestations to an exhibit."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""`exf batch`: pack many fixes into a collection."""
+
 import os
 import shlex
 from collections.abc import Mapping
@@ -24,6 +26,7 @@ from verifier.support.wording import counted, some_of
 if TYPE_CHECKING:
     from verifier.agents.investigation.inquiry import Investigator
 
+# The report's field, the label of its row, and the words after its numbers.
 _SHARES = (
     ("reached_judge", "judged", "reached the judge"),
     ("verified_of_judged", "verified", "of those judged"),
@@ -34,14 +37,17 @@ _SHARES = (
 def command(
     *,
     manifest: Annotated[
-        Path, Argument(metavar="MANIFEST", help="CSV, JSON or JSON Lines: a fix a row.", readable=False)
+        Path,
+        Argument(metavar="MANIFEST", help="A CSV, JSON or JSON Lines file, with one fix in each row.", readable=False),
     ],
-    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The collection to make or go on with.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The collection to make or resume.")],
     repo: Annotated[str | None, Option(metavar="PATH|URL", help="The repository of rows that name none.")] = None,
     repos: Annotated[Path | None, Option(metavar="DIR", help="A folder of clones, to use in place of GitHub.")] = None,
     probe: Annotated[bool, Option("--probe", help="Only see whether each fix reaches the judge.")] = False,
-    time_limit: Annotated[int, Option(min=1, metavar="SECONDS", help="For each fix.")] = 3600,
-    total_time_limit: Annotated[int | None, Option(min=1, metavar="SECONDS", help="For this run.")] = None,
+    time_limit: Annotated[int, Option(min=1, metavar="SECONDS", help="The time limit for each fix.")] = 3600,
+    total_time_limit: Annotated[
+        int | None, Option(min=1, metavar="SECONDS", help="The time limit for this run of the batch.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     update: Annotated[bool, Option("--update", help="Go on although the manifest or the options changed.")] = False,
@@ -52,7 +58,7 @@ def command(
         str | None, Option(metavar="NAME=COMMAND", help=f"Have it propose tests for fixes with none. {AGENT_HELP}")
     ] = None,
     attempts: Attempts = DEFAULT_ATTEMPTS,
-    reach: AgentOptions,
+    agent_options: AgentOptions,
     pack_options: SharedPackOptions,
     key: Key = None,
     sandbox: SandboxOption = "auto",
@@ -61,22 +67,22 @@ def command(
     """Pack many fixes into a collection. Run it again to resume. Options of `pack` are defaults for every row."""
     from verifier.batch.attempt import BatchOptions
     from verifier.batch.manifest import read_manifest
-    from verifier.batch.packing import Pace, run_batch
+    from verifier.batch.packing import Schedule, run_batch
     from verifier.batch.report import batch_fields, write_report
 
-    _check_places(output, repos, report)
+    _check_paths(output, repos, report)
     if agent is not None and (probe or scheduler):
         raise UsageError("bad-option", "--agent goes with neither --probe nor --scheduler")
-    if agent is None and (reach != AgentOptions() or attempts != DEFAULT_ATTEMPTS):
+    if agent is None and (agent_options != AgentOptions() or attempts != DEFAULT_ATTEMPTS):
         raise UsageError("bad-option", "there are options for an agent, but no agent", "name one with --agent")
-    investigator = None if agent is None else _investigator(agent, reach.access(key, [output]), attempts)
+    investigator = None if agent is None else _investigator(agent, agent_options.access(key, [output]), attempts)
     defaults = _with_absolute_paths(pack_options.request(repo=repo))
     fixes = read_manifest(manifest, defaults)
     if report and report.exists():
         for fix in fixes.fixes:
             protected_files.protect(*(fixes.folder / file for file in fix.request.environment.requirement_files))
         outputs.check_file(report, overwrite=True)
-    pace = Pace(
+    schedule = Schedule(
         jobs=jobs,
         scheduler=scheduler,
         seconds_each=time_limit,
@@ -90,8 +96,8 @@ def command(
         signer = None if probe else load_signer(key, progress)
         author = signer.public_key if signer else None
         clones = repos and repos.absolute()
-        terms = BatchOptions(sandbox=sandbox, probe=probe, clones=clones, author=author, investigator=investigator)
-        outcome = run_batch(fixes, output, signer, terms, pace, progress)
+        options = BatchOptions(sandbox=sandbox, probe=probe, clones=clones, author=author, investigator=investigator)
+        outcome = run_batch(fixes, output, signer, options, schedule, progress)
     if report:
         write_report(outcome, report, public=public)
     fields = batch_fields(outcome, public=public)
@@ -107,6 +113,7 @@ def command(
 
 
 def _investigator(text: str, access: Access, attempts: int) -> "Investigator":
+    """Return the investigator for --agent, after checking that the agent can be started."""
     from verifier.agents.execution import check_agent
     from verifier.agents.execution.programs import anchored
     from verifier.agents.investigation.inquiry import Investigator
@@ -118,13 +125,15 @@ def _investigator(text: str, access: Access, attempts: int) -> "Investigator":
     return Investigator(agent, access, attempts)
 
 
-def _check_places(output: Path, repos: Path | None, report: Path | None) -> None:
+def _check_paths(output: Path, repos: Path | None, report: Path | None) -> None:
+    """Refuse unusable values of -o, --repos and --report before any work is done."""
     if repos and not repos.is_dir():
         raise UsageError("missing-file", f"there is no folder {repos}", "--repos takes a folder that holds clones")
     outputs.check_growing_folder(output)
     if not report:
         return
-    place, folder = real_path(report), real_path(output)
+    place = real_path(report)
+    folder = real_path(output)
     if place in (folder, folder / layout.INDEX, folder / layout.LIST):
         raise UsageError("cannot-write", f"{report} is where the collection goes", "name another file with --report")
     if output.exists() or place.parent != folder:  # otherwise the batch has yet to make the report's folder
@@ -172,13 +181,14 @@ def _show(fields: Mapping[str, Any]) -> None:
     title = f"{fields['kind'].capitalize()} of {counted(fields['fixes'], 'fix', 'fixes')}{pending}"
     terminal.say(terminal.paint(title, terminal.STRONG))
     for name, label, meaning in _SHARES:
-        if (share := fields.get(name)) and share["of"]:
+        share = fields.get(name)
+        if share and share["of"]:
             low, high = share["interval"]
             interval = terminal.paint(f" (95% interval {low:.0%} to {high:.0%})", terminal.FAINT)
             terminal.row(label, f"{share['count']:,} of {share['of']:,} {meaning}: {share['share']:.0%}", interval)
     if fields.get("partial"):
         terminal.row("partial", f"{fields['partial']:,}, with a failure and no fix; not counted as verified")
-    terminal.rows("failures", (_category(each, fields["results"]) for each in fields["categories"]), most=20)
+    terminal.rows("failures", (_category(each, fields["results"]) for each in fields["categories"]), limit=20)
     ran = [each for each in fields["platforms"] if each["sandbox"]] or fields["platforms"]
     terminal.rows("platform", (", ".join(filter(None, [each["platform"], each["sandbox"]])) for each in ran))
     if "report" in fields:
@@ -186,6 +196,8 @@ def _show(fields: Mapping[str, Any]) -> None:
 
 
 def _category(category: Mapping[str, Any], results: list[dict[str, Any]]) -> str:
+    """Return a line that names the fixes that failed for one reason."""
     key = (category["reason"], category["reached_judge"])
     names = some_of(each["name"] for each in results if (each["reason"], each["reached_judge"]) == key)
-    return f"{category['count']:,} {category['reason']}{'' if key[1] else ', before the judge'}: {names}"
+    when = "" if category["reached_judge"] else ", before the judge"
+    return f"{category['count']:,} {category['reason']}{when}: {names}"

@@ -1,3 +1,5 @@
+"""`exf bisect`: find the commit that brought a failure in."""
+
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -40,7 +42,7 @@ def command(
     with showing_progress() as progress:
         retester = Retester(opened, source.replay_options(reruns), Context(sandbox, progress))
         result = bisect(retester, open_history(repo), good, bad)
-    message = _good_news(result, retester.reruns)
+    message = _success_message(result, retester.reruns)
     if json:
         terminal.print_json(outcome_fields(result.error, message) | {"file": file, "id": opened.id} | _fields(result))
     else:
@@ -50,8 +52,9 @@ def command(
         terminal.fail(result.error)
 
 
-def _good_news(result: "Bisection", reruns: int) -> str:
-    if not (culprit := result.culprit):
+def _success_message(result: "Bisection", reruns: int) -> str:
+    culprit = result.culprit
+    if not culprit:
         return ""
     parents = "its parent" if len(culprit.parents) == 1 else "each parent of this merge"
     return f"the failure shows at {culprit.oid[:12]} and the tests pass at {parents}, in {counted(reruns, 'run')} each"
@@ -92,7 +95,7 @@ def _show(result: "Bisection", message: str) -> None:
         terminal.row("culprit", _line(result.culprit))
         terminal.row("result", message)
     else:
-        terminal.rows("candidate", map(_line, result.candidates), most=30)
+        terminal.rows("candidate", map(_line, result.candidates), limit=30)
 
 
 def _line(commit: "CommitSummary") -> str:

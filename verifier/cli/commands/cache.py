@@ -1,3 +1,5 @@
+"""`exf cache`: show or prune the cache."""
+
 from contextlib import suppress
 from dataclasses import asdict
 from types import SimpleNamespace
@@ -39,8 +41,8 @@ def show(context: typer.Context, json: Json = False) -> None:
 @app.command("prune")
 def prune_command(
     context: typer.Context,
-    days: Annotated[int, Option(min=0, metavar="N", help="Remove what has not been used for so many days.")] = 30,
-    everything: Annotated[bool, Option("--all", help="Remove all of it, blobs that thin exhibits need too.")] = False,
+    days: Annotated[int, Option(min=0, metavar="N", help="Remove what has not been used for this many days.")] = 30,
+    everything: Annotated[bool, Option("--all", help="Remove everything, even blobs that thin exhibits need.")] = False,
     images: Annotated[bool, Option("--images", help="Also remove the Docker images that exf imported.")] = False,
     json: Json = False,
 ) -> None:
@@ -54,7 +56,9 @@ def prune_command(
 
         with suppress(CannotRun):  # no engine, so no images
             removed = len(remove_images())
-    message = f"freed {size_text(freed)}" + (f", and removed {counted(removed, 'Docker image')}" if images else "")
+    message = f"freed {size_text(freed)}"
+    if images:
+        message += f", and removed {counted(removed, 'Docker image')}"
     if json:
         terminal.print_json(outcome_fields(None, message) | {"freed": freed, "images": removed})
         return

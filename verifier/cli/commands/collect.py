@@ -1,3 +1,5 @@
+"""`exf collect`: make or extend a collection."""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +20,7 @@ from verifier.support.cache import Cache
 from verifier.support.errors import outcome_fields
 from verifier.support.wording import counted
 
-_LONGEST_TITLE = 500
+_MAX_TITLE_LENGTH = 500
 
 
 def command(
@@ -38,11 +40,12 @@ def command(
 ) -> None:
     """Make or extend a collection: many exhibits, one copy of each environment, and a signed index."""
     refuse_pasted_secret(folder, *files, title)
-    if title and (len(title) > _LONGEST_TITLE or not title.isprintable()):
-        raise UsageError("bad-option", f"--title takes one line of up to {_LONGEST_TITLE} printable characters")
+    if title and (len(title) > _MAX_TITLE_LENGTH or not title.isprintable()):
+        raise UsageError("bad-option", f"--title takes one line of up to {_MAX_TITLE_LENGTH} printable characters")
     if folder.suffix == ".exf" and not folder.is_dir():
         raise UsageError("not-a-collection", f"{folder} is not a folder", "name the collection's folder first")
-    policy, now = trust.policy(), trust.now()
+    policy = trust.policy()
+    now = trust.now()
     with showing_progress() as progress:
         signer = load_signer(key, progress)
         if not trust.signer:

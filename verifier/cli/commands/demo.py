@@ -1,3 +1,5 @@
+"""`exf demo`: pack and verify an example."""
+
 import shlex
 from datetime import UTC, datetime
 from pathlib import Path
@@ -29,11 +31,13 @@ def command(
     if why_none:
         terminal.note(f"there is no sandbox here ({why_none})")
         terminal.note("the demo runs exf's own example with no sandbox; any other exhibit needs one: see `exf doctor`")
-    key, context = PrivateKey.generate(), Context(sandbox)
+    key = PrivateKey.generate()
+    context = Context(sandbox)
     policy = TrustPolicy(grants=(Grant(key.public_key.fingerprint, "author", "the demo's throwaway key"),))
     checks = Checks(policy=policy, now=datetime.now(UTC))
     with scratch_folder() as scratch:
-        path, altered = output or scratch / "demo.exf", scratch / "altered.exf"
+        path = output or scratch / "demo.exf"
+        altered = scratch / "altered.exf"
         _step("1. An author packs a one-line fix and its test.")
         with showing_progress() as context.progress:
             packed = pack(write_example(scratch), Output(path=path, overwrite=force), key, context)

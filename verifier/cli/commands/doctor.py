@@ -1,3 +1,5 @@
+"""`exf doctor`: check this machine."""
+
 from dataclasses import asdict
 
 from exhibit_format.errors import CannotRun

@@ -104,7 +104,7 @@ def _show(drift: Drift) -> None:
         terminal.row("", f"and {more} more, which --json lists")
     doubts = [each for each in differences.unknown if each.suspects]
     lines = (f"{Key(each.path, each.symbol)}: {each.why}; see {some_of(each.suspects)}" for each in doubts)
-    terminal.rows("unknown", lines, most=3)
+    terminal.rows("unknown", lines, limit=3)
     if quiet := len(differences.unknown) - len(doubts):
         text = f"{counted(quiet, 'reference')} could not be followed, but no further change lies where they could lead"
         terminal.row("" if doubts else "unknown", text)
@@ -116,7 +116,7 @@ def _show(drift: Drift) -> None:
 def _show_excerpts(drift: Drift) -> None:
     left_out = [each for each in drift.excerpts or () if each.source is None]
     lines = [f"{Key(each.path, each.symbol)} ({counted(each.bytes, 'byte')})" for each in left_out]
-    terminal.rows("no room", lines, most=len(lines))
+    terminal.rows("no room", lines, limit=len(lines))
     for each in drift.excerpts or ():
         if each.source is not None:
             terminal.say()

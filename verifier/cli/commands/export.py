@@ -1,3 +1,5 @@
+"""`exf export`: write a collection as a dataset, an image's build context or a bag."""
+
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +9,7 @@ from typer import Argument, Option
 
 from verifier.cli.options import CollectionFolder, Force, Json, moment, spread_groups
 from verifier.cli.progress import showing_progress
-from verifier.cli.publishing import CitationOptions, conclude
+from verifier.cli.publishing import CitationOptions, print_result
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
 from verifier.support.wording import counted, size_text, some_of
@@ -43,7 +45,7 @@ def swebench_command(
     ]
     rows = [("card", dataset.card), *skipped, ("images", "make each with `exf export image`")]
     message = f"wrote {counted(dataset.count, 'instance')} to {output}"
-    conclude(message, fields | {"skipped": dataset.skipped}, rows, dataset.warnings, json=json)
+    print_result(message, fields | {"skipped": dataset.skipped}, rows, dataset.warnings, json=json)
 
 
 @app.command("image")
@@ -64,7 +66,7 @@ def image_command(
     member = collection.find(instance)
     image = export_image(collection, member, output, overwrite=force)
     rows = [("next", shlex.join(["docker", "build", "-t", image, str(output)]))]
-    conclude(f"wrote {output}", {"folder": output, "id": member.id, "image": image}, rows, [], json=json)
+    print_result(f"wrote {output}", {"folder": output, "id": member.id, "image": image}, rows, [], json=json)
 
 
 @app.command("bag")
@@ -90,6 +92,6 @@ def bag_command(
         bag = export_bag(collection, output, cited, overwrite=force, progress=progress)
     message = f"wrote {counted(bag.count, 'exhibit')} to {output} ({size_text(bag.size)})"
     fields = {"folder": output, "index_id": collection.index_id, "count": bag.count, "size": bag.size}
-    conclude(
+    print_result(
         message, fields, [("index", collection.index_id), ("guide", output / "README.md")], bag.warnings, json=json
     )

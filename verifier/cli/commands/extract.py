@@ -1,3 +1,5 @@
+"""`exf extract`: copy a member out of a collection."""
+
 from pathlib import Path
 from typing import Annotated
 

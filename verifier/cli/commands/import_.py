@@ -1,3 +1,5 @@
+"""`exf import`: make an exhibit from a file of Exhibit A."""
+
 from pathlib import Path
 from typing import Annotated, Any
 

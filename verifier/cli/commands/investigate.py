@@ -1,3 +1,5 @@
+"""`exf investigate`: have an agent propose a test."""
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,7 +30,7 @@ def command(
     repo: Annotated[str | None, Option(metavar="PATH|URL", help="The repository, if not the one you are in.")] = None,
     agent: Annotated[str, Option(metavar="NAME=COMMAND", help=AGENT_HELP)],
     attempts: Attempts = DEFAULT_ATTEMPTS,
-    reach: AgentOptions,
+    agent_options: AgentOptions,
     pack_options: SharedPackOptions,
     key: Key = None,
     sandbox: SandboxOption = "auto",
@@ -51,7 +53,8 @@ def command(
         if not claim.strip():
             raise UsageError("bad-option", "--claim is empty", "say what the bug is; the agent has nothing else")
         request = pack_options.request(repo=repo, buggy=buggy, fixed=fixed, claim=claim)
-        investigator = Investigator(parse_agent(agent), reach.access(key, [output] if output else []), attempts)
+        hidden = [output] if output else []
+        investigator = Investigator(parse_agent(agent), agent_options.access(key, hidden), attempts)
         with showing_progress() as progress:
             context = Context(sandbox, progress, image=request.environment.image)
             signer = load_signer(key, progress)
@@ -62,8 +65,10 @@ def command(
             raise
         listen("finished", outcome_fields(error))
         terminal.fail(error)
-    if events or json:
-        terminal.print_json(({"event": "finished"} if events else {}) | _fields(result))
+    if events:
+        listen("finished", _fields(result))
+    elif json:
+        terminal.print_json(_fields(result))
     elif result.packed:
         present(result.packed, json=False)
     else:

@@ -1,3 +1,5 @@
+"""`exf keygen`: make a signing key."""
+
 from pathlib import Path
 from typing import Annotated
 

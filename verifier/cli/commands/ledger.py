@@ -1,3 +1,5 @@
+"""`exf ledger`: list the packs that proved nothing."""
+
 import shlex
 from collections import Counter
 from collections.abc import Sequence

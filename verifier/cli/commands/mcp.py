@@ -1,3 +1,5 @@
+"""`exf mcp`: serve exf's commands to an agent."""
+
 import signal
 import sys
 from pathlib import Path
@@ -23,11 +25,13 @@ def command(
     sandbox: Annotated[
         Literal["auto", "bwrap", "docker"], Option(case_sensitive=False, help="Where code runs.")
     ] = "auto",
-    time_limit: Annotated[int, Option(min=1, max=86_400, metavar="SECONDS", help="For each call.")] = 900,
+    time_limit: Annotated[
+        int, Option(min=1, max=86_400, metavar="SECONDS", help="The time limit for each call.")
+    ] = 900,
     trust: CodeTrustOptions,
 ) -> None:
     """Serve pack, verify, show, retest and drift to an agent, over MCP on standard input and output."""
-    from verifier.cli.mcp.settings import Settings, open_root, operators_signer, variables_for
+    from verifier.cli.mcp.settings import ServerSettings, open_root, operators_signer, variables_for
 
     try:
         from verifier.cli.mcp.server import serve
@@ -38,7 +42,7 @@ def command(
         signer = operators_signer(root, key, progress)
         if any(root.holds(Path(place)) for place in (__file__, *sys.path)):
             progress.note("exf imports code from the root, so whoever can write there can get at the key")
-    settings = Settings(
+    settings = ServerSettings(
         root=root,
         sandbox=sandbox,
         seconds=time_limit,
@@ -53,15 +57,19 @@ def command(
 
 
 def _trust_options(trust: CodeTrustOptions, root: "Root", own: str) -> list[str]:
-    """Keys are read now, so that a later change to their files changes nothing."""
+    """Return the trust options for each call. Keys are read now, so a later change to their files has no effect."""
     from verifier.cli.mcp.settings import keep_outside
     from verifier.cli.mcp.tools import options
     from verifier.keys.public import named_keys
 
     def fingerprints(names: list[str] | None) -> tuple[str, ...]:
-        return tuple(key.fingerprint for name in names or () for key in named_keys(name))
+        found = []
+        for name in names or ():
+            found += [key.fingerprint for key in named_keys(name)]
+        return tuple(found)
 
-    trust.policy()  # a mistake is the operator's to see, now
+    # These two raise for a mistake in the options, which the operator should see now and not the client later.
+    trust.policy()
     trust.now()
     return options(
         signer=(*fingerprints(trust.signer), own) if trust.signer else (),

@@ -1,3 +1,5 @@
+"""`exf mirror`: push a collection to a server or a folder, and pull it again."""
+
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +11,7 @@ from typer import Argument, Option
 from exhibit_format.errors import UsageError
 from verifier.cli.options import CollectionFolder, Force, Json, spread_groups
 from verifier.cli.progress import showing_progress
-from verifier.cli.publishing import CitationOptions, conclude
+from verifier.cli.publishing import CitationOptions, print_result
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
 from verifier.collection.reading import index_id_of
@@ -66,7 +68,7 @@ def push_command(
             pushed = push_to_server(collection, where, read_token(token_file), options, progress)
     rows = [("at", pushed.url or where), ("doi", pushed.doi), ("index", collection.index_id), ("sha256", pushed.sha256)]
     fields = asdict(pushed) | {"place": where, "index_id": collection.index_id, "count": len(collection.members)}
-    conclude(_OUTCOMES[pushed.state], fields, rows, pushed.warnings, json=json)
+    print_result(_OUTCOMES[pushed.state], fields, rows, pushed.warnings, json=json)
 
 
 @app.command("pull")
@@ -109,4 +111,4 @@ def pull_command(
             raise UsageError("bad-option", "a server takes a RECORD, and a folder takes neither that nor a token")
     rows = [("doi", pulled.doi), ("curator", pulled.curator), ("index", pulled.index_id), ("sha256", pulled.sha256)]
     message = f"wrote {counted(pulled.count, 'member')} to {output}, checked but not replayed"
-    conclude(message, asdict(pulled) | {"collection": output}, rows, pulled.warnings, json=json)
+    print_result(message, asdict(pulled) | {"collection": output}, rows, pulled.warnings, json=json)

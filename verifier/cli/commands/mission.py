@@ -1,3 +1,5 @@
+"""`exf mission`: run coding agents and grade their work."""
+
 import dataclasses
 import shlex
 from pathlib import Path
@@ -27,7 +29,7 @@ def command(
         Path | None,
         Option("--output", "-o", metavar="FOLDER", help="The collection to add to.", show_default="FILE-results"),
     ] = None,
-    given: AgentOptions,
+    agent_options: AgentOptions,
     pack_home: Annotated[
         bool, Option("--pack-home", help="Pack each agent's home and /tmp too. They can hold credentials.")
     ] = False,
@@ -41,16 +43,21 @@ def command(
     from verifier.agents.missions.mission_file import read_mission
     from verifier.agents.missions.running import MissionRun
 
-    mission, agents, access = read_mission(file), list(map(parse_agent, agent)), given.access(key)
+    mission = read_mission(file)
+    agents = [parse_agent(text) for text in agent]
+    access = agent_options.access(key)
     if reruns:
         mission = dataclasses.replace(mission, settings={**mission.settings, "reruns": reruns})
-    if mission.agent_seconds and given.agent_timeout == AgentOptions.agent_timeout:
+    if mission.agent_seconds and agent_options.agent_timeout == AgentOptions.agent_timeout:
         access = dataclasses.replace(access, seconds=mission.agent_seconds)
-    folder, context, statuses = output or Path(f"{file.stem}-results"), Context(sandbox), []
+    folder = output or Path(f"{file.stem}-results")
+    context = Context(sandbox)
     with showing_progress() as context.progress:
         signer = load_signer(key, context.progress)
         run = MissionRun(mission, agents, access, folder, signer, context)
-    fingerprint, written = signer.public_key.fingerprint, False
+    fingerprint = signer.public_key.fingerprint
+    statuses = []
+    written = False
     for each in agents:
         try:
             with showing_progress() as context.progress:
@@ -66,14 +73,16 @@ def command(
 
 
 def _refused(name: str, error: ExhibitError, *, json: bool) -> str:
+    """Print why an agent has no result, and return the status."""
     if json:
         terminal.print_json(outcome_fields(error) | {"agent": name, "verdict": None})
     terminal.note(f"{name} has no result")
-    terminal.complain(error)
+    terminal.print_error(error)
     return error.status
 
 
 def _present(result: "AgentResult", signer: str, *, json: bool) -> str:
+    """Print an agent's grade, and return the status."""
     from verifier.source.secret_files import secret_warnings
 
     case, member = result.graded.case, result.member

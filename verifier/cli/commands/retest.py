@@ -1,3 +1,5 @@
+"""`exf retest`: run an exhibit's tests on other code."""
+
 import dataclasses
 import os
 import sys
@@ -23,11 +25,14 @@ if TYPE_CHECKING:
     from verifier.reuse.code import Code
     from verifier.reuse.results import RetestResult
 
-_CODE, _PACK = "Which code", "A new exhibit"
+_CODE = "Which code"
+_PACK = "A new exhibit"
 
 
 @dataclasses.dataclass(frozen=True)
 class CodeOptions:
+    """The options that say which code to test."""
+
     repo: Annotated[
         str | None, Option(metavar="PATH|URL", help="The repository.", show_default="this one", rich_help_panel=_CODE)
     ] = None
@@ -55,6 +60,7 @@ class CodeOptions:
     ] = None
 
     def read(self, opened: "Opened", context: Context) -> "Code":
+        """Return the code that the options name, with the patch applied if there is one."""
         from verifier.reuse.code import buggy_code, find_code, patched
 
         if self.patch is None:
@@ -107,7 +113,8 @@ def command(
         grade_predictions(file, predictions, trust, source.replay_options(reruns), Context(sandbox), json=json)
     if os.path.isdir(file):
         raise UsageError("bad-option", f"{file} is a folder", "name one exhibit, or grade it with --predictions FILE")
-    opened, target = open_verified(file, trust.policy(), trust.now()), Output(path=output, overwrite=force)
+    opened = open_verified(file, trust.policy(), trust.now())
+    target = Output(path=output, overwrite=force)
     with showing_progress() as progress:
         retester = Retester(opened, source.replay_options(reruns), Context(sandbox, progress))
         if pack:
@@ -127,7 +134,7 @@ def command(
         terminal.print_json(outcome_fields(outcome.error, outcome.message) | fields | {"file": file})
     if error := outcome.error:
         if outcome.kind == "inconclusive":
-            terminal.complain(error)
+            terminal.print_error(error)
         terminal.finish(error.status)
 
 
@@ -150,12 +157,12 @@ def _fields(opened: "Opened", code: "Code", outcome: "RetestResult") -> dict[str
 
 def _show(opened: "Opened", code: "Code", outcome: "RetestResult", log: Path | None) -> None:
     claim = opened.contents.case.claim
-    screens.headline(terminal.shouted(outcome.kind), claim.text)
+    screens.headline(terminal.as_headline(outcome.kind), claim.text)
     terminal.row("exhibit", f"{opened.id[:16]}, {screens.signer_line(opened)}")
-    terminal.rows("test" if len(claim.tests) == 1 else "tests", claim.tests, most=3)
+    terminal.rows("test" if len(claim.tests) == 1 else "tests", claim.tests, limit=3)
     terminal.row("code", code.label)
     failures = (describe(result.failure) for result in outcome.results.values() if result.failure)
-    terminal.rows("failure", dict.fromkeys(failures), most=2)
+    terminal.rows("failure", dict.fromkeys(failures), limit=2)
     terminal.rows("result", [] if outcome.kind == "inconclusive" else [outcome.message])
     terminal.rows("log", [log] if log else [])
     screens.show_warnings(outcome.warnings)

@@ -1,3 +1,5 @@
+"""`exf shell`: open a shell in an exhibit's sandbox."""
+
 from typing import Annotated
 
 import typer

@@ -1,3 +1,5 @@
+"""`exf show`: read an exhibit or a collection without running it."""
+
 from dataclasses import dataclass
 from json import dumps
 from pathlib import Path
@@ -20,6 +22,8 @@ def _option(*names: str, text: str, **settings: Any) -> Any:
 
 @dataclass(frozen=True)
 class ReportOptions:
+    """The options that say what form the report takes, and where it goes."""
+
     html: Annotated[bool, _option("--html", text="A case file, or for a collection a folder of pages.")] = False
     markdown: Annotated[bool, _option("--markdown", text="A short text for a bug report.")] = False
     csv: Annotated[bool, _option("--csv", text="A table with a row for each exhibit.")] = False
@@ -31,6 +35,7 @@ class ReportOptions:
 
     @property
     def form(self) -> str | None:
+        """The form that was asked for, or None for the terminal. Raises UsageError if the options conflict."""
         asked = [name for name in ("html", "markdown", "csv", "json") if getattr(self, name)]
         if len(asked) > 1:
             raise UsageError("bad-option", f"--{asked[0]} and --{asked[1]} are different forms; choose one")
@@ -51,7 +56,10 @@ def command(
     makes_folder = report.form == "html" and file.is_dir()
     if report.output and not makes_folder:
         outputs.check_file(report.output, overwrite=report.force, source=file)
-    (_show_collection if file.is_dir() else _show_exhibit)(file, report, trust)
+    if file.is_dir():
+        _show_collection(file, report, trust)
+    else:
+        _show_exhibit(file, report, trust)
 
 
 def _show_exhibit(file: Path, report: ReportOptions, trust: TrustOptions) -> None:

@@ -1,3 +1,5 @@
+"""`exf strength`: score an exhibit's tests by mutating the fix."""
+
 import os
 import shlex
 from collections import Counter
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from verifier.reuse.strength.measuring import Measured, Order
     from verifier.reuse.strength.mutants import Mutant
 
-_RANKED = 20
+_MAX_RANKED = 20
 _CONTEXT = 30  # characters on each side of what a mutant changes
 
 
@@ -44,7 +46,7 @@ def command(
     sandbox: SandboxOption = "auto",
     json: Json = False,
 ) -> None:
-    """Mutate the fix, and show which mutants its tests let through. A score, never a gate."""
+    """Mutate the fix, and show which mutants its tests let through. A low score is not an error."""
     from verifier.collection import open_collection
     from verifier.keys.signing import load_signer
     from verifier.reuse.strength.measuring import Order, measure
@@ -53,7 +55,9 @@ def command(
         raise UsageError("bad-option", "--key has no use without --sign or -o")
     if output and os.path.isdir(file):
         raise UsageError("bad-option", "-o holds one attestation, and each member of a collection gets its own")
-    policy, now, context = trust.policy(), trust.now(), Context(sandbox)
+    policy = trust.policy()
+    now = trust.now()
+    context = Context(sandbox)
     with showing_progress() as progress:
         signer = load_signer(key, progress) if sign or output else None
     options = source.replay_options()
@@ -67,18 +71,21 @@ def command(
     else:
         _show(result)
     if result.error:
-        terminal.complain(result.error)
+        terminal.print_error(result.error)
     terminal.finish(result.status)
 
 
 def _rank(collection: "Collection", order: "Order", context: Context, *, json: bool) -> str:
+    """Measure every member of a collection, print the weakest first, and return the worst status."""
     from verifier.reuse.strength.measuring import measure, weakest_first
 
-    members, results = {member.path: member for member in collection.members}, []
+    members = {member.path: member for member in collection.members}
+    results = []
     for number, member in enumerate(collection.members, 1):
         with showing_progress() as context.progress:
             context.progress.note(f"{member.label} ({number:,} of {len(members):,})")
-            results.append(result := measure(member.path, partial(collection.opened, member), order, context))
+            result = measure(member.path, partial(collection.opened, member), order, context)
+        results.append(result)
         if json:
             terminal.print_json(result.fields() | {"member": member.id, "name": member.name})
         elif result.error:
@@ -98,7 +105,7 @@ def _rank(collection: "Collection", order: "Order", context: Context, *, json: b
     screens.headline("STRENGTH", collection.title or str(collection.folder))
     terminal.row("members", message)
     lines = (f"{members[each.path].label}: {each.message}{_unfinished(each)}" for each in ranked)
-    terminal.rows("weakest", lines, most=_RANKED)
+    terminal.rows("weakest", lines, limit=_MAX_RANKED)
     terminal.count_rows("no score", unscored)
     if ranked:
         terminal.row("next", f"`exf strength` shows the survivors of one, such as {ranked[0].path}")
@@ -111,17 +118,18 @@ def _unfinished(result: "Measured") -> str:
 
 
 def _show(result: "Measured") -> None:
-    if not (score := result.score):
+    score = result.score
+    if not score:
         return
     screens.headline("STRENGTH", result.claim or "")
-    terminal.rows("test" if len(result.tests) == 1 else "tests", result.tests, most=3)
+    terminal.rows("test" if len(result.tests) == 1 else "tests", result.tests, limit=3)
     terminal.row("score", result.message, _unfinished(result))
     survivors = sorted(
         (each.mutant for each in score.with_outcome("survived")), key=lambda each: (each.path, each.line)
     )
-    terminal.rows("survived", map(_one_line_diff, survivors), most=len(survivors))
+    terminal.rows("survived", map(_one_line_diff, survivors), limit=len(survivors))
     unjudged = score.with_outcome("not-judged")
-    terminal.rows("unjudged", (f"{each.mutant.path}:{each.mutant.line}  {each.detail}" for each in unjudged), most=3)
+    terminal.rows("unjudged", (f"{each.mutant.path}:{each.mutant.line}  {each.detail}" for each in unjudged), limit=3)
     terminal.rows("prose", [f"not mutated: {some_of(score.prose)}"] if score.prose else [])
     screens.show_warnings(score.warnings)
     if result.written:
@@ -131,18 +139,23 @@ def _show(result: "Measured") -> None:
 
 
 def _one_line_diff(mutant: "Mutant") -> str:
-    """In the notation of `git diff --word-diff`."""
-    old, new = mutant.before.split(" "), mutant.after.split(" ")
-    lead = _shared(old, new)
-    trail = _shared(old[lead:][::-1], new[lead:][::-1])
-    head, tail = " ".join(old[:lead]), " ".join(old[len(old) - trail :])
+    """Return a mutant's place and its change, in the notation of `git diff --word-diff`."""
+    old = mutant.before.split(" ")
+    new = mutant.after.split(" ")
+    lead = _common_start(old, new)
+    trail = _common_start(old[lead:][::-1], new[lead:][::-1])
+    head = " ".join(old[:lead])
+    tail = " ".join(old[len(old) - trail :])
     removed, added = (" ".join(words[lead : len(words) - trail]) for words in (old, new))
     change = (f"[-{removed}-]" if removed else "") + (f"{{+{added}+}}" if added else "")
-    head = head if len(head) <= _CONTEXT + 3 else f"...{head[-_CONTEXT:]}"
-    tail = tail if len(tail) <= _CONTEXT + 3 else f"{tail[:_CONTEXT]}..."
+    if len(head) > _CONTEXT + len("..."):
+        head = f"...{head[-_CONTEXT:]}"
+    if len(tail) > _CONTEXT + len("..."):
+        tail = f"{tail[:_CONTEXT]}..."
     return f"{mutant.path}:{mutant.line}  {' '.join(filter(None, [head, change, tail]))}  ({mutant.operator})"
 
 
-def _shared(first: list[str], second: list[str]) -> int:
+def _common_start(first: list[str], second: list[str]) -> int:
+    """Return how many words two lists share at their start."""
     shorter = min(len(first), len(second))
     return next((index for index in range(shorter) if first[index] != second[index]), shorter)

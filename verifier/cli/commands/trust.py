@@ -1,3 +1,5 @@
+"""`exf trust`: keep the lists of trusted and revoked keys."""
+
 import os
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
@@ -36,7 +38,9 @@ def add(
     key: Annotated[
         str, Argument(metavar="KEY", help="A file of public keys, a pasted line or a fingerprint.", show_default=False)
     ],
-    role: Annotated[Literal["author", "witness", "both"], Option(case_sensitive=False, help="As what.")] = "author",
+    role: Annotated[
+        Literal["author", "witness", "both"], Option(case_sensitive=False, help="What to trust the key as.")
+    ] = "author",
     valid_after: Annotated[str | None, Option(metavar="TIME", help="The first valid day or time.")] = None,
     valid_before: Annotated[str | None, Option(metavar="TIME", help="The last valid day or time.")] = None,
     exhibit: Annotated[
@@ -51,7 +55,9 @@ def add(
     last = _bound(valid_before, "--valid-before", end_of_day=True)
     keys = [_whole_key(each, exhibit) for each in named_keys(key)]
     roles = [each for each in NAMESPACES if role in (each, "both")]
-    entries = [AllowedSigner(name, public, (each,), first, last) for public in keys for each in roles]
+    entries = []
+    for public in keys:
+        entries += [AllowedSigner(name, public, (each,), first, last) for each in roles]
     path = trust or trust_store.trust_path()
     trust_store.add_signers(path, entries)
     _present(f"added to {path}", path, entries, (), json=json)
@@ -62,23 +68,33 @@ def add(
 @app.command("list")
 def list_(trust: TrustFile = None, revoked: RevokedFile = None, json: Json = False) -> None:
     """Show whom you trust, and which keys are revoked."""
-    path, entries = trust or trust_store.trust_path(), trust_store.load_signers(trust)
-    gone = trust_store.load_revoked() | trust_store.load_revoked(revoked)
+    path = trust or trust_store.trust_path()
+    entries = trust_store.load_signers(trust)
+    revoked_keys = trust_store.load_revoked() | trust_store.load_revoked(revoked)
     own = own_public_key()
     message = f"{counted(len({entry.key for entry in entries}), 'key')} in {path}"
-    _present(message, path, entries, gone, json=json, own=own.fingerprint if own else None, revoked=sorted(gone))
+    _present(
+        message,
+        path,
+        entries,
+        revoked_keys,
+        json=json,
+        own=own.fingerprint if own else None,
+        revoked=sorted(revoked_keys),
+    )
     if json:
         return
     if own:
-        terminal.row("author", f"you, {own.fingerprint}", ", revoked" if own.fingerprint in gone else "")
-    for fingerprint in sorted(gone - {entry.key.fingerprint for entry in entries}):
+        terminal.row("author", f"you, {own.fingerprint}", ", revoked" if own.fingerprint in revoked_keys else "")
+    for fingerprint in sorted(revoked_keys - {entry.key.fingerprint for entry in entries}):
         terminal.row("revoked", fingerprint)
 
 
 @app.command()
 def remove(who: Who, trust: TrustFile = None, json: Json = False) -> None:
     """Delete a key's lines from the trust file. `--signer` can still name it."""
-    path, entries = trust or trust_store.trust_path(), trust_store.load_signers(trust)
+    path = trust or trust_store.trust_path()
+    entries = trust_store.load_signers(trust)
     fingerprints = {each.fingerprint for each in _keys_of(who, entries)}
     if not any(entry.key.fingerprint in fingerprints for entry in entries):
         raise UsageError("not-in-trust-file", f"{path} does not have that key", "see `exf trust list`")
@@ -88,7 +104,8 @@ def remove(who: Who, trust: TrustFile = None, json: Json = False) -> None:
 @app.command()
 def revoke(who: Who, trust: TrustFile = None, revoked: RevokedFile = None, json: Json = False) -> None:
     """Refuse a key from now on, whatever it signed and whichever option names it."""
-    path, keys = revoked or trust_store.revoked_path(), _keys_of(who, trust_store.load_signers(trust))
+    path = revoked or trust_store.revoked_path()
+    keys = _keys_of(who, trust_store.load_signers(trust))
     trust_store.revoke_keys(path, keys)
     fingerprints = [each.fingerprint for each in keys]
     if json:
@@ -100,6 +117,7 @@ def revoke(who: Who, trust: TrustFile = None, revoked: RevokedFile = None, json:
 
 
 def _bound(text: str | None, option: str, *, end_of_day: bool) -> datetime | None:
+    """Return one end of a key's validity, in whole seconds, or None if it was not given."""
     if text is None:
         return None
     found = moment(text, option, end_of_day=end_of_day).replace(microsecond=0)
@@ -109,7 +127,10 @@ def _bound(text: str | None, option: str, *, end_of_day: bool) -> datetime | Non
 
 
 def _whole_key(named: NamedKey, exhibit: Path | None) -> PublicKey:
-    """The exhibit only supplies the key. What is trusted is the fingerprint, which the user gave."""
+    """Return the public key that was named, looking in an exhibit if only its fingerprint was given.
+
+    The exhibit need not be trusted, since the key has to match the fingerprint that the user gave.
+    """
     if named.key:
         return named.key
     if not exhibit:
@@ -123,6 +144,7 @@ def _whole_key(named: NamedKey, exhibit: Path | None) -> PublicKey:
 
 
 def _keys_of(who: str, entries: Sequence[AllowedSigner]) -> list[NamedKey]:
+    """Return the keys that a name in the trust file, a key file or a pasted key stands for."""
     refuse_pasted_secret(who)
     if by_name := {entry.key: None for entry in entries if who in (entry.name, *entry.name.split(","))}:
         return [NamedKey(key.fingerprint, key) for key in by_name]
@@ -136,12 +158,14 @@ def _present(
     message: str,
     path: Path,
     entries: Sequence[AllowedSigner],
-    gone: Collection[str] | None,
+    revoked_keys: Collection[str] | None,
     *,
     json: bool,
     **more: object,
 ) -> None:
-    keys = [fields for entry in entries for fields in _fields(entry, gone)]
+    keys = []
+    for entry in entries:
+        keys += _fields(entry, revoked_keys)
     if json:
         terminal.print_json(outcome_fields(None, message) | {"file": path, "keys": keys} | more)
         return
@@ -149,13 +173,13 @@ def _present(
     for each in keys:
         window = (("from", each["valid_after"]), ("until", each["valid_before"]))
         remarks = [f"{word} {time}" for word, time in window if time]
-        remarks += [each["standing"]] if each["standing"] in ("expired", "revoked") else []
+        if each["standing"] in ("expired", "revoked"):
+            remarks.append(each["standing"])
         terminal.row(each["role"], ", ".join([each["name"], each["fingerprint"], *remarks]))
 
 
 def _fields(entry: AllowedSigner, revoked: Collection[str] | None) -> list[dict[str, Any]]:
-    """`revoked` is None for an entry that is no longer in the file."""
-    standing = "trusted" if entry.grants[0].holds(datetime.now(UTC)) else "expired"
+    """Return an entry's JSON fields for each of its roles. `revoked` is None if the entry has been removed."""
     return [
         {
             "name": entry.name,
@@ -164,7 +188,15 @@ def _fields(entry: AllowedSigner, revoked: Collection[str] | None) -> list[dict[
             "public_key": entry.key.openssh,
             "valid_after": entry.valid_after and timestamp(entry.valid_after),
             "valid_before": entry.valid_before and timestamp(entry.valid_before),
-            "standing": "unknown" if revoked is None else "revoked" if entry.key.fingerprint in revoked else standing,
+            "standing": _trust_status(entry, revoked),
         }
         for role in entry.roles
     ]
+
+
+def _trust_status(entry: AllowedSigner, revoked: Collection[str] | None) -> str:
+    if revoked is None:
+        return "unknown"
+    if entry.key.fingerprint in revoked:
+        return "revoked"
+    return "trusted" if entry.grants[0].holds(datetime.now(UTC)) else "expired"

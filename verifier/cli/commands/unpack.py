@@ -1,3 +1,5 @@
+"""`exf unpack`: write an exhibit out as a git repository."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +33,7 @@ def command(
         return
     terminal.say(f"Wrote the git repository {folder}. Nothing was run, and nothing here has a sandbox.")
     for branch, commit in unpacked.branches.items():
-        terminal.row("branch", f"{commit[:12]} {branch}", " (checked out)" * (branch == unpacked.checked_out))
-    terminal.rows("test", opened.predicate.claim.tests, most=3)
+        remark = " (checked out)" if branch == unpacked.checked_out else ""
+        terminal.row("branch", f"{commit[:12]} {branch}", remark)
+    terminal.rows("test", opened.predicate.claim.tests, limit=3)
     terminal.row("logs", unpacked.evidence)

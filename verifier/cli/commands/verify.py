@@ -1,5 +1,8 @@
+"""`exf verify`: check and replay exhibits."""
+
 import os
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -63,12 +66,13 @@ def command(
     )
     from verifier.batch.verifying import replayers
 
-    statuses, context = [], Context(sandbox)
+    statuses = []
+    context = Context(sandbox)
     collections = {path for path in files if since is not None or os.path.isdir(path)}
     exhibits = [path for path in files if path not in collections]
     with (
         replayers(context, jobs, scheduler) as workers,
-        closing(workers.reports(exhibits, lambda path, its: verify_exhibit(path, its, context), checks)) as reports,
+        closing(workers.reports(exhibits, partial(verify_exhibit, context=context), checks)) as reports,
     ):
         for path in files:
             if path in collections:
@@ -83,25 +87,27 @@ def command(
                 terminal.print_json(report_fields(report))
                 continue
             if len(files) > 1:
-                terminal.say(terminal.Styled("\n" if statuses[1:] else ""), terminal.paint(f"{path}:", terminal.FAINT))
+                if len(statuses) > 1:
+                    terminal.say()
+                terminal.say(terminal.paint(f"{path}:", terminal.FAINT))
             screens.show_report(report)
     terminal.finish(gravest(statuses))
 
 
 def _verify_collection(folder: Path, checks: Checks, workers: "Replayers", since: str | None, *, json: bool) -> str:
+    """Verify and print every member of a collection, and return the worst status."""
     from verifier.cli.collections import check_collection
     from verifier.collection import Collection, Member
     from verifier.collection.checking import verify_member
     from verifier.collection.reading import index_id_of
 
-    context, reports = workers.context, None
+    context = workers.context
+    reports = None
 
     def check(collection: Collection, _next_member: Member) -> tuple[Report, dict[str, object]]:
         nonlocal reports
-        if not reports:
-            begun = workers.reports(
-                collection.members, lambda m, its: verify_member(collection, m, its, context), checks
-            )
+        if not reports:  # the first call starts the replays of all members, and each call takes the next report
+            begun = workers.reports(collection.members, partial(verify_member, collection, context=context), checks)
             reports = stack.enter_context(closing(begun))
         return next(reports), {}
 

@@ -1,3 +1,5 @@
+"""`exf witness`: replay an exhibit and cosign it."""
+
 import os
 import shlex
 from dataclasses import replace
@@ -56,7 +58,8 @@ def command(
             raise UsageError("bad-option", "-o holds one attestation, and each member of a collection gets its own")
         terminal.finish(_witness_collection(file, checks, key, Context(sandbox), dissent=dissent, json=json))
     with showing_progress() as progress:
-        signer, context = load_signer(key, progress), Context(sandbox, progress)
+        signer = load_signer(key, progress)
+        context = Context(sandbox, progress)
         result = witness_exhibit(file, checks, signer, context, dissent=dissent, output=output, overwrite=force)
     if json:
         terminal.print_json(report_fields(result.report) | {"attestation": _attestation_fields(result)})
@@ -68,6 +71,8 @@ def command(
 def _witness_collection(
     folder: Path, checks: Checks, key: str | None, context: Context, *, dissent: bool, json: bool
 ) -> str:
+    """Witness and print every member of a collection, and return the worst status."""
+
     def check(collection: Collection, member: Member) -> tuple[Report, dict[str, Any]]:
         result = witness_member(collection, member, checks, signer, context, dissent=dissent)
         return result.report, {"attestation": _attestation_fields(result)}
@@ -78,7 +83,8 @@ def _witness_collection(
 
 
 def _attestation_fields(result: Witnessed) -> dict[str, Any] | None:
-    if not (attestation := result.attestation):
+    attestation = result.attestation
+    if not attestation:
         return None
     said: dict[str, Any] = msgspec.to_builtins(attestation.testimony)
     return said | {"fingerprint": attestation.signer.fingerprint, "file": result.written}

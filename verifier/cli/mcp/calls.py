@@ -13,7 +13,7 @@ import msgspec
 
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.cli.mcp.replies import Reply, reply_of
-from verifier.cli.mcp.settings import Settings
+from verifier.cli.mcp.settings import ServerSettings
 from verifier.cli.mcp.tools import TOOLS, Request
 from verifier.sandbox.processes import call_limited, never
 from verifier.support import home
@@ -22,8 +22,10 @@ from verifier.support.errors import outcome_fields
 _LEFT_OUT = ("statement", "record")  # one is long and repeats the rest; the other is a path outside the root
 
 
-def answer(name: str, arguments: Mapping[str, Any], settings: Settings, stop: Callable[[], bool] = never) -> Reply:
-    """Raises `Stopped` once `stop` returns true."""
+def answer(
+    name: str, arguments: Mapping[str, Any], settings: ServerSettings, stop: Callable[[], bool] = never
+) -> Reply:
+    """Run one call of a tool, and return its reply. Raise `Stopped` once `stop` returns true."""
     try:
         request = read_request(name, arguments)
     except UsageError as error:
@@ -33,19 +35,26 @@ def answer(name: str, arguments: Mapping[str, Any], settings: Settings, stop: Ca
 
 
 def read_request(name: str, arguments: Mapping[str, Any]) -> Request:
+    """Return a client's arguments as the tool's request, or raise UsageError if they do not fit its schema."""
     try:
         return msgspec.convert(arguments, TOOLS[name])
     except (msgspec.ValidationError, UnicodeError) as error:
         raise UsageError("bad-option", str(error), "see the tool's input schema") from None
 
 
-def _run(name: str, request: Request, settings: Settings) -> Reply:
-    """The checks run here too, under the time limit: a repository can make git wait for ever."""
+def _run(name: str, request: Request, settings: ServerSettings) -> Reply:
+    """Check a request's paths, and run its command.
+
+    The checks run here, under the time limit, because a repository can make git wait for ever.
+    """
     os.environ.update(settings.variables)
     argv = [sys.executable, "-P", "-m", "verifier", name, "--json", *request.arguments(settings.root)]
-    argv += [f"--sandbox={settings.sandbox}"] if request.runs_code else []
-    if time_option := request.trust_time_option:
-        argv += [*settings.trust, *([f"{time_option}={settings.trust_time}"] if settings.trust_time else [])]
+    if request.runs_code:
+        argv.append(f"--sandbox={settings.sandbox}")
+    if request.trust_time_option:
+        argv += settings.trust
+        if settings.trust_time:
+            argv.append(f"{request.trust_time_option}={settings.trust_time}")
     # The command starts in the root, where a relative entry would let the client's modules in.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(os.path.isabs, os.getenv("PYTHONPATH", "").split(os.pathsep)))
     done = subprocess.run(argv, cwd=settings.root.folder, capture_output=True)
@@ -58,7 +67,7 @@ def _run(name: str, request: Request, settings: Settings) -> Reply:
 
 
 def _for_the_client(fields: dict[str, Any], root: Path) -> dict[str, Any]:
-    """The client cannot open exf's cache, so it gets the text of a log in place of its path."""
+    """Return the fields with paths from the root, and with a log's text, since the client cannot open the cache."""
     log = fields.pop("log", None) or fields.get("details", {}).pop("log", None)
     if log and Path(log).is_relative_to(home.cache_folder()):
         fields["log"] = Path(log).read_bytes().decode(errors="replace")

@@ -15,14 +15,19 @@ _INCLUDES = r"^include(if\..*)?\.path$"
 
 @dataclass(frozen=True)
 class Root:
-    """`folder` is resolved. A refusal never says where a link leads, or whether anything is there."""
+    """The served folder, already resolved. Each method raises UsageError for a name that leads out of it.
+
+    The error never says where a link leads, or whether anything is there.
+    """
 
     folder: Path
 
     def holds(self, path: Path) -> bool:
+        """Return whether a path is inside the root once its links are followed."""
         return Path(os.path.realpath(path)).is_relative_to(self.folder)
 
     def path(self, name: str) -> Path:
+        """Return the real path that a client's name stands for."""
         if is_url(name):
             raise UsageError("outside-root", f"{name!r} is an address", "clone or copy it into the root first")
         if name.startswith("~"):
@@ -30,42 +35,54 @@ class Root:
         return self._inside(self.folder / name, repr(name))
 
     def file(self, name: str) -> Path:
-        if not (path := self.path(name)).is_file():
+        """Return the real path of a file that exists."""
+        path = self.path(name)
+        if not path.is_file():
             raise UsageError("missing-file", f"there is no file {name!r} in the root")
         return path
 
     def exhibit(self, name: str) -> Path:
+        """Return the path of an exhibit, after checking the blob folders that would be read beside it."""
         path = self.file(name)
         for folder in blobs_beside(path):
             self._check_links(self._inside(folder, "the collection's blob folder"))
         return path
 
     def blobs(self, name: str) -> Path:
-        self._check_links(folder := self.path(name))
+        """Return the path of a folder of blobs, after checking the links in it."""
+        folder = self.path(name)
+        self._check_links(folder)
         return folder
 
     def output(self, name: str) -> Path:
-        """The suffix keeps a client from planting a file that another program would read as its own."""
+        """Return the path for a new exhibit.
+
+        It must end in .exf, so that a client cannot plant a file that another program would read as its own.
+        """
         path = self.path(name)
         if os.path.lexists(self.folder / name) or os.path.lexists(path):
             raise UsageError("output-exists", f"{name!r} exists already", "name another file")
         if path.suffix != ".exf" or ".git" in path.relative_to(self.folder).parts:
-            raise UsageError("cannot-write", f"{name!r} is no place for an exhibit", "name a .exf file outside .git")
+            raise UsageError(
+                "cannot-write", f"{name!r} cannot be the name of an exhibit", "name a .exf file outside .git"
+            )
         return path
 
     def state(self, name: str) -> str:
-        """A revision, folder or sdist. The command decides which, so the name has to be safe as any of them."""
+        """Return the name of a revision, folder or archive. The command decides which, so it is checked as each."""
         if name.startswith("-"):
             raise UsageError("bad-option", f"{name!r} starts with a dash, so it is not a revision")
-        if (path := self.path(name)).is_dir():
+        path = self.path(name)
+        if path.is_dir():
             self._check_around(path)
             self._check_below(path)
         return name
 
     def repository(self, name: str | None) -> Path | None:
-        """With no name, commands use the repository of the root itself."""
+        """Check a repository, and return its path. With no name, check that of the root itself and return None."""
         folder = self.path(name or os.curdir)
-        if folder.is_dir() and (found := self._check_around(folder)) and found.root:
+        found = self._check_around(folder) if folder.is_dir() else None
+        if found and found.root:
             self._check_below(found.root)
         return None if name is None else folder
 
@@ -75,7 +92,7 @@ class Root:
         return Path(os.path.realpath(path))
 
     def _check_around(self, folder: Path) -> Repository | None:
-        """The repository that git finds from this folder."""
+        """Check and return the repository that git finds from this folder."""
         for place in (folder, *folder.parents):
             if place.is_relative_to(self.folder):
                 self._check_pointer(place / ".git")
@@ -86,45 +103,52 @@ class Root:
         return found
 
     def _check_below(self, folder: Path) -> None:
-        """Submodules are packed from the repositories that are checked out in them."""
+        """Check the repositories below a folder, since submodules are packed from their checkouts."""
         for place in _below(folder):
             if place.name == ".git" and place.parent != folder:
                 self._check_around(place.parent)
 
     def _check_pointer(self, dot_git: Path) -> None:
+        """Check where a `.git` file or link leads."""
         what = repr(str(dot_git.relative_to(self.folder)))
         for line in _lines(self._inside(dot_git, what))[:1]:
             self._inside(dot_git.parent / line.removeprefix("gitdir: "), what)
 
     def _check_git_folder(self, git_folder: Path) -> None:
+        """Check a git folder's links, its main repository, and the alternates that it borrows objects from."""
         self._check_links(git_folder)
         for line in _lines(git_folder / "commondir")[:1]:
             git_folder = self._inside(git_folder / line, "the main repository of this work tree")
             self._check_links(git_folder)
-        waiting, seen = [git_folder / "objects"], set()
+        waiting = [git_folder / "objects"]
+        seen = set()
         while waiting:
             objects = waiting.pop()
             for line in _lines(objects / "info/alternates"):
                 if line.startswith('"'):  # git would unescape it
                     raise _outside("a quoted alternate of the repository")
-                if (other := self._inside(objects / line, "an alternate of the repository")) not in seen:
+                other = self._inside(objects / line, "an alternate of the repository")
+                if other not in seen:
                     self._check_links(other)
                     seen.add(other)
                     waiting.append(other)
 
     def _check_includes(self, repository: Repository) -> None:
+        """Check the files that the repository's own configuration includes."""
         listing = repository.ask("config", "--null", "--show-scope", "--show-origin", "--get-regexp", _INCLUDES) or ""
         words = listing.split("\0")[:-1]
         for scope, origin, setting in zip(words[::3], words[1::3], words[2::3], strict=True):
-            source, included = repository.folder / origin.removeprefix("file:"), setting.partition("\n")[2]
+            source = repository.folder / origin.removeprefix("file:")
+            included = setting.partition("\n")[2]
             if scope in ("local", "worktree") and (
                 included.startswith(("~", "%(")) or not self.holds(source.parent / included)
             ):
                 raise _outside("a file that the repository's configuration includes")
 
     def _check_links(self, folder: Path) -> None:
-        """For folders in which links are followed. Hooks are never run, and are often links to a shared script."""
-        waiting, seen = [folder], {folder}
+        """Check every link below a folder, except among hooks, which are never run and often link to a script."""
+        waiting = [folder]
+        seen = {folder}
         while waiting:
             for place in _below(waiting.pop()):
                 if place.is_symlink() and not place.is_relative_to(folder / "hooks"):
@@ -135,14 +159,17 @@ class Root:
 
 
 def _below(folder: Path) -> Iterator[Path]:
-    """Follows no link, and lists a .git folder without entering them."""
+    """Yield every path below a folder, without following links or entering a .git folder."""
     for place, folders, files in os.walk(folder):
         yield from (Path(place, name) for name in (*folders, *files))
         folders[:] = [name for name in folders if name != ".git"]
 
 
 def _lines(file: Path) -> list[str]:
-    """As git reads them: an alternate ends at a newline alone, and the other pointers run to the end of the file."""
+    """Return the paths in one of git's pointer files, as git reads them.
+
+    An alternate ends at a newline alone, and the other pointers run to the end of the file.
+    """
     text = os.fsdecode(file.read_bytes()).partition("\0")[0] if file.is_file() else ""
     lines = text.split("\n") if file.name == "alternates" else [text.rstrip("\r\n")]
     return [line for line in lines if line]

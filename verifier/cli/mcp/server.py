@@ -1,4 +1,4 @@
-"""The protocol's side, through the official SDK."""
+"""The MCP server, on the official SDK."""
 
 import inspect
 import itertools
@@ -17,10 +17,10 @@ from mcp.server.stdio import stdio_server
 from exhibit_format.version import __version__
 from verifier.cli.mcp.calls import answer
 from verifier.cli.mcp.replies import NOTICE
-from verifier.cli.mcp.settings import Settings
+from verifier.cli.mcp.settings import ServerSettings
 from verifier.cli.mcp.tools import TOOLS, Request
 
-_CALLS_AT_ONCE = 2  # each one already runs its tests side by side
+_MAX_CALLS_AT_ONCE = 2  # each one already runs its tests side by side
 _PROGRESS_SECONDS = 10.0  # well within the minute after which some clients give up on a silent call
 _INSTRUCTIONS = (
     "exf packs a bug fix and its test into an exhibit: a signed file that shows the test failing before the fix and "
@@ -30,12 +30,14 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(settings: Settings) -> None:
+def serve(settings: ServerSettings) -> None:
+    """Answer calls on standard input and output until the client leaves."""
     anyio.run(_serve, settings)
 
 
-def build_server(settings: Settings) -> Server[Any]:
-    turns = anyio.CapacityLimiter(_CALLS_AT_ONCE)
+def build_server(settings: ServerSettings) -> Server[Any]:
+    """Return a server that lists the tools, and runs each call in a thread."""
+    turns = anyio.CapacityLimiter(_MAX_CALLS_AT_ONCE)
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(name, tool) for name, tool in TOOLS.items()])
@@ -45,15 +47,15 @@ def build_server(settings: Settings) -> Server[Any]:
     ) -> types.CallToolResult:
         if params.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"there is no tool {params.name!a}; the tools are: {', '.join(TOOLS)}")
-        over = threading.Event()
-        call = partial(answer, params.name, params.arguments or {}, settings, over.is_set)
+        ended = threading.Event()
+        call = partial(answer, params.name, params.arguments or {}, settings, ended.is_set)
         try:
             async with anyio.create_task_group() as reporting:
                 reporting.start_soon(_report_progress, context, params.name)
                 reply = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=turns)
                 reporting.cancel_scope.cancel()
         finally:
-            over.set()
+            ended.set()
         return types.CallToolResult(content=[types.TextContent(type="text", text=reply.text)], is_error=reply.failed)
 
     instructions = _INSTRUCTIONS.format(root=ascii(str(settings.root.folder))) + NOTICE
@@ -69,13 +71,14 @@ async def _report_progress(context: ServerRequestContext[Any], tool: str) -> Non
         await context.session.report_progress(count * _PROGRESS_SECONDS, message=f"{tool} has not finished yet")
 
 
-async def _serve(settings: Settings) -> None:
+async def _serve(settings: ServerSettings) -> None:
     server = build_server(settings)
     async with stdio_server() as (requests, replies):
         await server.run(requests, replies, server.create_initialization_options())
 
 
 def _describe(name: str, tool: type[Request]) -> types.Tool:
+    """Return a tool as the client sees it listed."""
     schema = msgspec.json.schema(tool)["$defs"][tool.__name__]
     return types.Tool(
         name=name,

@@ -20,8 +20,8 @@ Isolating = Literal["auto", "bwrap", "docker"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """`trust` holds options of `exf verify`. `variables` lead to the key, but do not hold it."""
+class ServerSettings:
+    """The operator's choices. `trust` holds options of `exf verify`. `variables` lead to the key, but lack it."""
 
     root: Root
     sandbox: Isolating = "auto"
@@ -32,6 +32,7 @@ class Settings:
 
 
 def open_root(folder: Path) -> Root:
+    """Return the folder as a root, unless it holds one of exf's own folders or the temporary folder."""
     if not folder.is_dir():
         raise UsageError("missing-file", f"the root {folder} is not a folder")
     root = Root(folder.resolve())
@@ -42,7 +43,10 @@ def open_root(folder: Path) -> Root:
 
 
 def keep_outside(root: Root, name: str | Path, what: str) -> Path:
-    """Whoever writes in the root could read or replace it, or a link on the way to it."""
+    """Return a path made absolute, or raise UsageError if it or a link on the way to it is inside the root.
+
+    Whoever writes in the root could read or replace such a file.
+    """
     path = Path(os.path.expanduser(name)).absolute()
     if any(map(root.holds, (path, *path.parents))):
         hint = "keep keys, trust files and EXF_HOME outside the root, or serve a smaller folder"
@@ -51,6 +55,7 @@ def keep_outside(root: Root, name: str | Path, what: str) -> Path:
 
 
 def operators_signer(root: Root, named: str | None, progress: Progress) -> Signer:
+    """Return the operator's signing key, which must be outside the root."""
     source = named if named is not None else os.environ.get("EXF_KEY", str(default_key_path()))
     if not is_pasted(source) and os.path.isfile(os.path.expanduser(source)):
         keep_outside(root, source, "the signing key")
@@ -58,7 +63,10 @@ def operators_signer(root: Root, named: str | None, progress: Progress) -> Signe
 
 
 def variables_for(root: Root, signer: Signer) -> dict[str, str]:
-    """exf runs git, and the Pythons that it finds, on the host. So none of them may come from the root."""
+    """Return the variables for a call's command: a PATH without the root, and the way to the key.
+
+    exf runs git and the toolchains that it finds on the host, so none of them may come from the root.
+    """
     folders = [each for each in os.get_exec_path() if os.path.isabs(each) and not root.holds(Path(each))]
     variables = {"PATH": os.pathsep.join(folders)}
     if not isinstance(signer, PrivateKey):
