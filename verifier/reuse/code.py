@@ -21,7 +21,7 @@ from verifier.support.wording import some_of
 
 @dataclass(frozen=True)
 class Code:
-    """`commit` is set only when `files` are exactly that commit's."""
+    """Some code to test, with a `label` for people. `commit` is set only when `files` are exactly that commit's."""
 
     files: Files
     label: str
@@ -30,17 +30,19 @@ class Code:
 
 
 def buggy_code(opened: Opened) -> Code:
+    """Return the exhibit's buggy state."""
     return Code(opened.contents.states[BUGGY].files, "the buggy state", opened.predicate.source.states[BUGGY].commit)
 
 
 def patched(opened: Opened, code: Code, patch: bytes) -> Code:
+    """Return the code with a patch applied."""
     files = apply_patch(Tree(opened.contents.objects, code.files), patch)
     warnings = code.warnings if files != code.files else (*code.warnings, "the patch changes nothing")
     return Code(files, f"{code.label}, patched", None, warnings)
 
 
 def find_code(opened: Opened, repo: str | None, at: str | None, context: Context, *, worktree: bool = False) -> Code:
-    """A revision, folder or sdist; or the uncommitted tree; or else HEAD."""
+    """Return the revision, folder or sdist that `at` names, or the uncommitted tree, or else HEAD."""
     if worktree and at is not None:
         raise UsageError("conflicting-options", "--worktree and --at both name the code", "give one of them")
     name = "HEAD" if at is None else at
@@ -58,7 +60,8 @@ def find_code(opened: Opened, repo: str | None, at: str | None, context: Context
         files = _files(opened, store, state, repository)
         return Code(files, "the work tree", None, tuple(each for each in warnings if "packed too" not in each))
     code = read_commit(opened, repository, origin.commit)
-    if at is None and (dirty := uncommitted_paths(repository)):
+    dirty = uncommitted_paths(repository) if at is None else None
+    if dirty:
         warning = f"uncommitted changes are left out ({some_of(dirty)}); add --worktree to test them"
         return Code(code.files, code.label, code.commit, (warning,))
     return code
@@ -74,7 +77,7 @@ def _repository(repo: str | None, wanted: list[str], context: Context) -> Reposi
 
 
 def read_commit(opened: Opened, repository: Repository, commit: str) -> Code:
-    """Straight from git's objects: nothing is checked out."""
+    """Return a commit's code, straight from git's objects. Nothing is checked out."""
     return _read(opened, f"{commit}~0", repository, f"commit {commit}")
 
 
@@ -93,22 +96,32 @@ def _no_repository(repo: str | None) -> UsageError:
 
 
 def _store_for(opened: Opened, repository: Repository | None) -> ObjectStore:
+    """Return the store to read a repository into: the exhibit's own, unless their hash formats differ."""
     own = opened.contents.objects
-    return own if not repository or repository.hash_format == own.hash_format else ObjectStore(repository.hash_format)
+    if repository and repository.hash_format != own.hash_format:
+        return ObjectStore(repository.hash_format)
+    return own
 
 
 def _files(opened: Opened, store: ObjectStore, state: State, repository: Repository | None) -> Files:
+    """Return a state's files, those of its submodules included, as entries of the exhibit's store."""
     submodules = list(carry_submodules(store, [state], repository.root if repository else None))
     files = read_tree(store, state.tree, submodules).files
     # The exhibit may carry a submodule that this clone has not checked out.
-    while more := [path for path, entry in files.items() if entry.mode == GITLINK and entry.oid in store.commits]:
-        submodules += more
+    while True:
+        carried = [path for path, entry in files.items() if entry.mode == GITLINK and entry.oid in store.commits]
+        if not carried:
+            break
+        submodules += carried
         files = read_tree(store, state.tree, submodules).files
     own = opened.contents.objects
-    return files if store is own else {path: _rehashed(entry, store, own) for path, entry in files.items()}
+    if store is own:
+        return files
+    return {path: _rehashed(entry, store, own) for path, entry in files.items()}
 
 
 def _rehashed(entry: Entry, source: ObjectStore, target: ObjectStore) -> Entry:
+    """Copy a file into a store of another hash format, and return its entry there."""
     if entry.mode == GITLINK:  # it is an empty folder, whatever it names
         return Entry(GITLINK, entry.oid.ljust(64, "0")[: 2 * target.id_bytes])
     return Entry(entry.mode, target.add_blob(source.size(entry.oid), source.chunks(entry.oid)))

@@ -13,14 +13,16 @@ from exhibit_format.git.packs import write_pack
 from exhibit_format.git.source import State, read_states
 from exhibit_format.git.trees import Files, Tree, changed_paths, write_tree
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import PythonEnvironment, TreeRef
+from exhibit_format.model.environment import TreeRef
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.rules.python.test_files import looks_like_test_module
+from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.registry import rules_for
 from verifier.ecosystems.build_trees import copy_files
+from verifier.ecosystems.interfaces import Environment
+from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
 from verifier.reuse.code import Code
@@ -41,8 +43,8 @@ from verifier.verify.replay import refuse_ceilings
 
 
 def check_completable(retester: Retester, output: Output) -> None:
-    """Ahead of the work, so that none is lost."""
-    if FIXED in retester.opened.contents.states:
+    """Raise an error if `--pack` cannot succeed. This comes ahead of the work, so that none is lost."""
+    if retester.has_fix:
         raise UsageError("has-a-fix", "--pack completes a PARTIAL exhibit, and this one has a fix", "use `exf pack`")
     if retester.options.python:
         raise UsageError("bad-option", "--pack keeps the exhibit's own Python, so --python has no use")
@@ -52,20 +54,23 @@ def check_completable(retester: Retester, output: Output) -> None:
 
 
 def complete(retester: Retester, code: Code, passed: RetestResult, output: Output, signer: Signer) -> Packed:
-    """`passed` is the outcome of the old exhibit's own test files on the code."""
+    """Write a new exhibit with this code as its fix. `passed` is how the old exhibit's own tests did on it."""
     if passed.new_plugins:
-        message = f"a new exhibit would load the pytest plugins that the fix adds: {some_of(passed.new_plugins)}"
+        runner = runner_for(retester.settings).name
+        message = f"a new exhibit would load the {runner} plugins that the fix adds: {some_of(passed.new_plugins)}"
         raise NotProven("adds-plugin", message, "pack it with `exf pack` if they belong to the fix")
-    source = retester.opened.predicate.source
-    states = {BUGGY: source.states[BUGGY], FIXED: _fixed_state(retester.opened, code)}
-    objects = needed_objects(retester.opened.contents.objects, states, source.submodules)
+    opened = retester.opened
+    source = retester.source
+    states = {BUGGY: source.states[BUGGY], FIXED: _fixed_state(opened, code)}
+    objects = needed_objects(opened.contents.objects, states, source.submodules)
     refuse_own_key(objects, signer.public_key)
     secrets = warn_of_secrets(read_states(objects, states, source.submodules), retester.context.progress)
     with scratch_folder() as scratch:
         proof = _prove(retester, objects, states, scratch)
         proof = dataclasses.replace(proof, warnings=[*secret_warnings(secrets), *proof.warnings], secrets=secrets)
         if code.commit and not states[FIXED].commit:
-            why = "has other tests than the exhibit" if len(code.commit) == 2 * objects.id_bytes else "has another hash"
+            same_hash_format = len(code.commit) == 2 * objects.id_bytes
+            why = "has other tests than the exhibit" if same_hash_format else "has another hash"
             warning = f"the fix is packed as a tree with the exhibit's tests, since {code.commit[:12]} {why}"
             proof = dataclasses.replace(proof, warnings=[*proof.warnings, warning])
         assert output.path
@@ -73,7 +78,9 @@ def complete(retester: Retester, code: Code, passed: RetestResult, output: Outpu
 
 
 def _fixed_state(opened: Opened, code: Code) -> State:
-    objects, config = opened.contents.objects, opened.predicate.run.config
+    """Return the fix's commit if it has the exhibit's tests, or else a tree with those tests laid over it."""
+    objects = opened.contents.objects
+    config = opened.predicate.run.config
     laid = lay_tests_over(opened, code.files).sides
     files = dict(laid.trees[BUGGY].files)
     if config and laid.config and laid.config != config:  # the new exhibit makes its own copy where it needs one
@@ -89,20 +96,26 @@ def _fixed_state(opened: Opened, code: Code) -> State:
 
 
 def _holds_the_same_test(opened: Opened, code: Files, laid: Files) -> bool:
-    """Other test modules may differ, but not the claim's own, nor a conftest, helper or data file."""
-    modules = set(map(file_of, opened.contents.case.claim.tests))
-    return all(looks_like_test_module(path) and path not in modules for path in changed_paths(code, laid))
+    """Return whether the code has the exhibit's tests.
+
+    Other test modules may differ, but not the claim's own, nor a helper, a configuration or a data file.
+    """
+    modules = set(map(file_of, opened.flip.claim.tests))
+    rule = run_kind(opened.predicate.run).test_file_rule
+    return all(rule.is_named_as_test(path) and path not in modules for path in changed_paths(code, laid))
 
 
 def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], scratch: Path) -> Proof:
-    old, context = retester.opened.predicate, retester.context
-    claim = replace(retester.case.claim, reruns=retester.reruns)
-    harness = retester.replay_environment.rebuilt_harness(
-        rules_for(claim).sides(claim, old.run, read_states(objects, states, old.source.submodules))
-    )
+    """Build both states, run the trial, and return the unsigned exhibit."""
+    source = retester.source
+    context = retester.context
+    claim = replace(retester.claim, reruns=retester.reruns)
+    sides = rules_for(claim).sides(claim, retester.settings, read_states(objects, states, source.submodules))
+    harness = retester.replay_environment.rebuilt_harness(sides)
     trial = run_trial(harness, claim, context.progress)
     refuse_ceilings(trial)
-    judgement, records = trial.judgement, trial.records
+    judgement = trial.judgement
+    records = trial.records
     if claim.also and not judgement.reason:
         records = dataclasses.replace(records, also=run_further_tests(harness, claim.also, context))
     claim = replace(claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach)
@@ -110,8 +123,8 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
     environment, blobs = _environment(retester, harness.environment, harness.builds, scratch)
     draft = make_draft(
         case,
-        DraftSource(objects, states, old.source.submodules, old.source.name, old.source.repository),
-        old.run,
+        DraftSource(objects, states, source.submodules, source.name, source.repository),
+        retester.settings,
         sandbox=context.sandbox,
         environment=environment,
         blobs=blobs,
@@ -120,15 +133,16 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
     )
     run = trial.objected_run
     log = context.cache.save_log(f"retest-{run.record.side}", run.log) if run else None
-    warnings = [] if judgement.reason else remarks_on(case, old.run, environment, harness.builds)
+    warnings = [] if judgement.reason else remarks_on(case, retester.settings, environment, harness.builds)
     return Proof(draft, case, judgement.detail, None, warnings, {}, log)
 
 
 def _environment(
-    retester: Retester, rebuilt: PythonEnvironment, builds: Mapping[str, Tree], scratch: Path
-) -> tuple[PythonEnvironment, list[BlobFile]]:
-    """The old exhibit's Python and wheels, with the new builds."""
-    wanted = {rebuilt.runtime.pack, *(wheel.sha256 for wheel in (*rebuilt.wheels, *rebuilt.build_wheels))}
+    retester: Retester, rebuilt: Environment, builds: Mapping[str, Tree], scratch: Path
+) -> tuple[Environment, list[BlobFile]]:
+    """Return the old exhibit's environment with the new builds, and all the blobs that it names."""
+    ecosystem = ecosystem_for(rebuilt)
+    wanted = set(ecosystem.describe(rebuilt).blob_names)
     blobs = list(gather_blobs(retester.opened, wanted, retester.options.blob_folders, retester.context.cache).values())
     refs = {}
     for side, build in builds.items():
@@ -136,4 +150,4 @@ def _environment(
         tree = write_tree(store, copy_files(build, store))
         blobs.append(write_pack(store, scratch / side))
         refs[side] = TreeRef(blobs[-1].blob.sha256, tree)
-    return replace(rebuilt, builds=refs), blobs
+    return ecosystem.with_builds(rebuilt, refs), blobs

@@ -27,6 +27,8 @@ _SHAPE = 'each prediction is an object with "instance_id" and "model_patch"'
 
 @dataclass(frozen=True)
 class Prediction:
+    """A model's patch for one instance."""
+
     instance_id: str
     patch: bytes
     model: str | None = None
@@ -34,7 +36,10 @@ class Prediction:
 
 @dataclass
 class Grade:
-    """Filled in as far as grading got. `error` is None only if the prediction resolves its instance."""
+    """How one prediction did, filled in as far as grading got.
+
+    `kept` and `broken` are further tests. `error` is None only if the prediction resolves its instance.
+    """
 
     prediction: Prediction
     member: Member | None = None
@@ -46,14 +51,19 @@ class Grade:
 
 @dataclass
 class Score:
+    """The tally of the grades for one collection."""
+
     collection: Collection
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     _attempted: set[Member | None] = field(default_factory=set)
 
     def add(self, grade: Grade) -> None:
-        self.statuses[grade.error.status if grade.error else "ok"] += 1
-        self.reasons.update([grade.error.reason] if grade.error else [])
+        if grade.error:
+            self.statuses[grade.error.status] += 1
+            self.reasons[grade.error.reason] += 1
+        else:
+            self.statuses["ok"] += 1
         self._attempted.add(grade.member)
 
     @property
@@ -62,16 +72,19 @@ class Score:
 
     @property
     def unattempted(self) -> int:
+        """The number of members that have no prediction."""
         return sum(member not in self._attempted for member in self.collection.members)
 
     @property
     def message(self) -> str:
         summary = f"{self.statuses['ok']:,} of {counted(self.statuses.total(), 'prediction')} resolved"
-        return summary + (f"; there is none for {counted(self.unattempted, 'member')}" if self.unattempted else "")
+        if self.unattempted:
+            summary += f"; there is none for {counted(self.unattempted, 'member')}"
+        return summary
 
 
 def read_predictions(path: Path) -> list[Prediction]:
-    """A JSON list, an object keyed by instance, or one object a line."""
+    """Read predictions from a JSON list, an object keyed by instance, or one object a line."""
     try:
         rows = _rows(decode_text(path.read_bytes()))
     except FileNotFoundError:
@@ -84,6 +97,7 @@ def read_predictions(path: Path) -> list[Prediction]:
 
 
 def grade(collection: Collection, prediction: Prediction, options: ReplayOptions, context: Context) -> Grade:
+    """Apply a prediction's patch to its instance, run the tests, and return the grade. Errors go into the grade."""
     graded = Grade(prediction)
     try:
         _grade(graded, collection, options, context)
@@ -93,6 +107,7 @@ def grade(collection: Collection, prediction: Prediction, options: ReplayOptions
 
 
 def _grade(graded: Grade, collection: Collection, options: ReplayOptions, context: Context) -> None:
+    """Fill in a grade, and raise the error that keeps the prediction from resolving its instance."""
     graded.member = collection.find(graded.prediction.instance_id)
     opened = collection.opened(graded.member)
     retester = Retester(opened, options, context)
@@ -103,7 +118,10 @@ def _grade(graded: Grade, collection: Collection, options: ReplayOptions, contex
     except UsageError as error:
         raise NotProven(error.reason, error.message) from None
     prepared = retester.prepare(code.files)
-    graded.outcome = prepared if isinstance(prepared, RetestResult) else confirm_pass(retester, retester.run(prepared))
+    if isinstance(prepared, PreparedCode):
+        graded.outcome = confirm_pass(retester, retester.run(prepared))
+    else:
+        graded.outcome = prepared
     if graded.outcome.error:
         raise graded.outcome.error
     assert isinstance(prepared, PreparedCode)
@@ -111,10 +129,15 @@ def _grade(graded: Grade, collection: Collection, options: ReplayOptions, contex
 
 
 def _check_further_tests(graded: Grade, retester: Retester, prepared: PreparedCode) -> None:
-    """Those that the exhibit records as passing on both of its sides are its PASS_TO_PASS."""
-    if not (wanted := retester.case.further_tests()[0]):
+    """Raise NotProven if the patch breaks a test that the exhibit records as passing on both sides.
+
+    Those tests are the instance's PASS_TO_PASS.
+    """
+    case = retester.case
+    wanted = case.further_tests()[0]
+    if not wanted:
         return
-    run = run_further_tests(prepared.harness, retester.case.claim.also, retester.context)[BUGGY]
+    run = run_further_tests(prepared.harness, case.claim.also, retester.context)[BUGGY]
     passing = {test.id for test in run.tests if results.result_of(test).kind == "passed"}
     graded.kept = [test for test in wanted if test in passing]
     graded.broken = [test for test in wanted if test not in passing]
@@ -122,12 +145,15 @@ def _check_further_tests(graded: Grade, retester: Retester, prepared: PreparedCo
         raise NotProven("breaks-tests", f"the patch breaks tests that passed without it: {some_of(graded.broken)}")
     is_test_file = prepared.harness.sides.is_test_file
     # Some suites write to their own files whatever the code, as their records then show.
-    is_habit = any(results.tampering(each, is_test_file, ()) for each in retester.case.records.also.values())
-    if not is_habit and (deed := results.tampering(run, is_test_file, ())):
-        raise NotProven("tampered", f"the run of the further tests {deed}")
+    if any(results.tampering(recorded, is_test_file, ()) for recorded in case.records.also.values()):
+        return
+    tampering = results.tampering(run, is_test_file, ())
+    if tampering:
+        raise NotProven("tampered", f"the run of the further tests {tampering}")
 
 
 def _rows(text: str) -> list[Any]:
+    """Return the predictions of a file as they were decoded, before their shape is checked."""
     try:
         whole = json.loads(text, object_pairs_hook=_each_key_once)
     except json.JSONDecodeError as error:
@@ -155,11 +181,13 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _prediction(row: Any, place: str) -> Prediction:
+    """Return one row as a prediction. `place` names the row in errors."""
     if not isinstance(row, dict) or not isinstance(row.get("instance_id"), str):
         raise UsageError("bad-predictions", f"{place} names no instance", _SHAPE)
     if "model_patch" not in row or not isinstance(row["model_patch"], str | None):
         raise UsageError("bad-predictions", f"{place} has no patch, not even an empty one", _SHAPE)
-    text, model = row["model_patch"] or "", row.get("model_name_or_path")
+    text = row["model_patch"] or ""
+    model = row.get("model_name_or_path")
     try:
         patch = text.encode(errors="surrogateescape")
     except UnicodeEncodeError:

@@ -22,30 +22,34 @@ from verifier.sandbox.job import Job, Terminal, run_job
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay_environment import ReplayEnvironment
 
-_STDIN, _STDOUT = 0, 1
+_STDIN = 0
+_STDOUT = 1
 _END_OF_INPUT = b"\x04"
-_SECONDS_BETWEEN_LOOKS, _A_WEEK = 0.25, 7 * 86_400
+_POLL_SECONDS = 0.25  # how soon a change of the window's size is noticed
+_MAX_SHELL_SECONDS = 7 * 86_400
 
 
 def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: ReplayOptions, context: Context) -> Job:
+    """Install the environment, and return the job that runs `command`, or else a shell, in one side."""
     case = opened.contents.case
     if side not in case.sides.trees:
         raise UsageError("bad-option", f"this exhibit has no {side} state", f"it has: {', '.join(case.sides.trees)}")
     job = ReplayEnvironment(opened, options, context).harness().shell_job(side, _tests(opened), command)
     return dataclasses.replace(
         job.with_variables({"TERM": os.environ.get("TERM", "dumb"), "PS1": f"exf {side}$ "}),
-        seconds=_A_WEEK,
+        seconds=_MAX_SHELL_SECONDS,
         streams=Terminal(_keystrokes(), lambda data: write_all(_STDOUT, data)),
     )
 
 
 def test_command(opened: Opened) -> str:
-    """What to type in the shell to run the claim's tests."""
+    """Return what to type in the shell to run the claim's tests."""
     settings = opened.predicate.run
     return runner_for(settings).shell_command(settings, _tests(opened)[:3])
 
 
 def run_shell(job: Job, sandbox: Sandbox) -> int:
+    """Run the job on this terminal, and return its exit status as a shell would report it."""
     sys.stdout.flush()
     with _raw_terminal():
         status = run_job(sandbox, job).status
@@ -58,19 +62,30 @@ def _tests(opened: Opened) -> Sequence[str]:
 
 
 def _keystrokes() -> Iterator[bytes]:
-    size, data = b"", b"\n"
+    """Yield a frame for all that is typed and for each change of the window's size, until the input ends."""
+    known_size = b""
+    at_line_start = True
     while True:
-        if os.isatty(_STDIN) and size != (size := fcntl.ioctl(_STDIN, termios.TIOCGWINSZ, bytes(8))):
-            yield frames.frame(frames.WINDOW, size)
-        if select.select([_STDIN], [], [], _SECONDS_BETWEEN_LOOKS)[0]:
-            at_line_start, data = data.endswith(b"\n"), os.read(_STDIN, 1024)
-            yield frames.frame(frames.INPUT, data or (b"" if at_line_start else b"\n") + _END_OF_INPUT)
-            if not data:
-                return
+        if os.isatty(_STDIN):
+            size = fcntl.ioctl(_STDIN, termios.TIOCGWINSZ, bytes(8))
+            if size != known_size:
+                known_size = size
+                yield frames.frame(frames.WINDOW, size)
+        readable, _, _ = select.select([_STDIN], [], [], _POLL_SECONDS)
+        if not readable:
+            continue
+        data = os.read(_STDIN, 1024)
+        if not data:
+            # A terminal takes Ctrl-D for the end of input only at the start of a line.
+            yield frames.frame(frames.INPUT, _END_OF_INPUT if at_line_start else b"\n" + _END_OF_INPUT)
+            return
+        at_line_start = data.endswith(b"\n")
+        yield frames.frame(frames.INPUT, data)
 
 
 @contextmanager
 def _raw_terminal() -> Iterator[None]:
+    """Pass every key on to the job, including Ctrl-C, for the length of the block."""
     if not os.isatty(_STDIN):
         yield
         return

@@ -7,6 +7,8 @@ from verifier.source.git import CommitSummary
 
 
 class Suspects:
+    """The commits that are still in question. They are numbered from the oldest, and bit n stands for commit n."""
+
     def __init__(self, history: Sequence[CommitSummary]) -> None:
         """`history` starts with the bad commit, and has each commit ahead of its parents."""
         self._commits = list(reversed(history))
@@ -15,7 +17,8 @@ class Suspects:
         for number, commit in enumerate(self._commits):
             ancestry = 1 << number
             for parent in commit.parents:
-                ancestry |= self._ancestry[self._numbers[parent]] if parent in self._numbers else 0
+                if parent in self._numbers:
+                    ancestry |= self._ancestry[self._numbers[parent]]
             self._ancestry.append(ancestry)
         self._left = self._ancestry[-1]
         self._skipped: set[int] = set()
@@ -24,22 +27,32 @@ class Suspects:
         return self._left.bit_count()
 
     def remaining(self) -> list[CommitSummary]:
-        """Newest first, which is the one that is known to be bad."""
+        """Return the suspects, starting with the newest, which is known to be bad."""
         return [self._commits[number] for number in reversed(self._left_numbers())]
 
     def next_to_try(self) -> str | None:
-        """The one that splits the rest most evenly, away from skipped commits, whose neighbours tend to be broken."""
-        weights = {number: (self._ancestry[number] & self._left).bit_count() for number in self._left_numbers()[:-1]}
-        posts = sorted({0, len(self), *(weight for number, weight in weights.items() if number in self._skipped)})
+        """Return the commit that splits the rest most evenly, or None if there is none left to try.
 
-        def clearance(number: int) -> int:
-            above = bisect_left(posts, weights[number])
-            return min(posts[above] - weights[number], weights[number] - posts[above - 1])
+        It keeps away from skipped commits, whose neighbours tend to be broken too.
+        """
+        # A commit's position is the number of suspects that would be left if it were bad.
+        undecided = self._left_numbers()[:-1]  # the last is known to be bad
+        positions = {number: (self._ancestry[number] & self._left).bit_count() for number in undecided}
+        skipped_positions = {positions[number] for number in undecided if number in self._skipped}
+        bounds = sorted({0, len(self), *skipped_positions})
 
-        best = max((number for number in weights if number not in self._skipped), key=clearance, default=None)
-        return None if best is None else self._commits[best].oid
+        def distance_from_bounds(number: int) -> int:
+            position = positions[number]
+            above = bisect_left(bounds, position)
+            return min(bounds[above] - position, position - bounds[above - 1])
+
+        untried = [number for number in undecided if number not in self._skipped]
+        if not untried:
+            return None
+        return self._commits[max(untried, key=distance_from_bounds)].oid
 
     def mark(self, commit: str, mark: str) -> None:
+        """Take in that a commit is `good`, `bad` or `skipped`."""
         number = self._numbers[commit]
         if mark == "bad":
             self._left &= self._ancestry[number]

@@ -21,7 +21,7 @@ from verifier.verify.verifying import open_verified
 
 if TYPE_CHECKING:
     from verifier.collection import Collection
-    from verifier.reuse.strength.measuring import Measured, Order
+    from verifier.reuse.strength.measuring import Measurement, StrengthRequest
     from verifier.reuse.strength.mutants import Mutant
 
 _MAX_RANKED = 20
@@ -49,7 +49,7 @@ def command(
     """Mutate the fix, and show which mutants its tests let through. A low score is not an error."""
     from verifier.collection import open_collection
     from verifier.keys.signing import load_signer
-    from verifier.reuse.strength.measuring import Order, measure
+    from verifier.reuse.strength.measuring import StrengthRequest, measure
 
     if key and not (sign or output):
         raise UsageError("bad-option", "--key has no use without --sign or -o")
@@ -61,7 +61,9 @@ def command(
     with showing_progress() as progress:
         signer = load_signer(key, progress) if sign or output else None
     options = source.replay_options()
-    order = Order(policy=policy, options=options, budget_seconds=budget, signer=signer, output=output, overwrite=force)
+    order = StrengthRequest(
+        policy=policy, options=options, budget_seconds=budget, signer=signer, output=output, overwrite=force
+    )
     if os.path.isdir(file):
         terminal.finish(_rank(open_collection(file, policy, now), order, context, json=json))
     with showing_progress() as context.progress:
@@ -75,7 +77,7 @@ def command(
     terminal.finish(result.status)
 
 
-def _rank(collection: "Collection", order: "Order", context: Context, *, json: bool) -> str:
+def _rank(collection: "Collection", order: "StrengthRequest", context: Context, *, json: bool) -> str:
     """Measure every member of a collection, print the weakest first, and return the worst status."""
     from verifier.reuse.strength.measuring import measure, weakest_first
 
@@ -112,12 +114,12 @@ def _rank(collection: "Collection", order: "Order", context: Context, *, json: b
     return status
 
 
-def _unfinished(result: "Measured") -> str:
+def _unfinished(result: "Measurement") -> str:
     left = result.score.count("not-run") if result.score else 0
     return f", {left:,} not run" if left else ""
 
 
-def _show(result: "Measured") -> None:
+def _show(result: "Measurement") -> None:
     score = result.score
     if not score:
         return

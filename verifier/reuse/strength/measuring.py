@@ -20,13 +20,13 @@ from verifier.support.wording import counted
 from verifier.verify.attach import add_attestations, refuse_revoked
 from verifier.verify.options import ReplayOptions
 
-_SURVIVOR_PATH_BYTES = 16_000  # in all, which keeps a statement small enough for ssh-agent to sign
-_MOST_SURVIVORS = 200
+_MAX_SURVIVOR_PATH_BYTES = 16_000  # in all, which keeps a statement small enough for ssh-agent to sign
+_MAX_SURVIVORS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
-    """With a `signer` the score is attested: in the exhibit, or else in `output`."""
+class StrengthRequest:
+    """How to measure. With a `signer` the score is attested: in `output` if given, or else in the exhibit."""
 
     policy: TrustPolicy
     options: ReplayOptions
@@ -37,8 +37,8 @@ class Order:
 
 
 @dataclass
-class Measured:
-    """Filled in as far as it got."""
+class Measurement:
+    """The measurement of one exhibit, filled in as far as it got."""
 
     path: Path
     id: str | None = None
@@ -60,52 +60,55 @@ class Measured:
     def message(self) -> str:
         if not self.score or self.share is None:
             return "no mutant was judged, so there is no score"
-        killed, survived = self.score.count("killed"), self.score.count("survived")
-        return (
-            f"{killed} of {counted(killed + survived, 'judged mutant')} killed ({100 * killed // (killed + survived)}%)"
-        )
+        killed = self.score.count("killed")
+        judged = killed + self.score.count("survived")
+        return f"{killed} of {counted(judged, 'judged mutant')} killed ({100 * killed // judged}%)"
 
     def fields(self) -> dict[str, Any]:
+        """Return the fields of the command's JSON."""
         fields = outcome_fields(self.error, self.message) | {"file": str(self.path)}
         if self.id:
             fields |= {"id": self.id, "claim": self.claim, "tests": list(self.tests)}
-        if score := self.score:
+        score = self.score
+        if score:
             fields |= {"score": score.share_killed, **_counts(score), "budget_seconds": score.budget_seconds}
             fields |= {"mutants": list(map(_finding_fields, score.findings)), "prose": list(score.prose)}
             fields |= {"warnings": list(score.warnings), "attestation": self.written}
         return fields
 
 
-def measure(path: Path, opening: Callable[[], Opened], order: Order, context: Context) -> Measured:
-    """`opening` verifies the exhibit at `path`. Like `verify_exhibit`, this reports its errors."""
-    result = Measured(path)
+def measure(path: Path, opening: Callable[[], Opened], request: StrengthRequest, context: Context) -> Measurement:
+    """Score the exhibit at `path`, which `opening` verifies. Errors go into the result, and are not raised."""
+    result = Measurement(path)
     try:
         opened = opening()
         claim = opened.predicate.claim
-        result.id, result.claim = opened.id, claim.text
-        if order.signer:  # ahead of the work, so that none is lost
-            refuse_revoked(order.signer, order.policy)
-            check_attestation(path, order.output, overwrite=order.overwrite)
-        result.score = score_exhibit(opened, order.options, context, order.budget_seconds)
+        result.id = opened.id
+        result.claim = claim.text
+        if request.signer:  # ahead of the work, so that none is lost
+            refuse_revoked(request.signer, request.policy)
+            check_attestation(path, request.output, overwrite=request.overwrite)
+        result.score = score_exhibit(opened, request.options, context, request.budget_seconds)
         result.tests = tuple(claim.tests)
-        if order.signer:
-            result.written = _attest(opened, result.score, order.signer, order)
+        if request.signer:
+            result.written = _attest(opened, result.score, request.signer, request)
     except ExhibitError as error:
         result.error = error.with_traceback(None)
     return result
 
 
-def weakest_first(results: Iterable[Measured]) -> list[Measured]:
-    """Those with a score. Among equal shares, more survivors are worse, and so are fewer kills."""
-    keyed = [
-        ((share, -each.score.count("survived"), each.score.count("killed")), each)
-        for each in results
-        if each.score and (share := each.score.share_killed) is not None
-    ]
-    return [each for _, each in sorted(keyed, key=lambda pair: pair[0])]
+def weakest_first(results: Iterable[Measurement]) -> list[Measurement]:
+    """Return those with a score, lowest first. Among equal shares, more survivors are worse, and so are fewer kills."""
+
+    def strength(result: Measurement) -> tuple[float, int, int]:
+        assert result.score and result.share is not None
+        return result.share, -result.score.count("survived"), result.score.count("killed")
+
+    return sorted((result for result in results if result.share is not None), key=strength)
 
 
-def _attest(opened: Opened, score: Score, signer: Signer, order: Order) -> Path:
+def _attest(opened: Opened, score: Score, signer: Signer, request: StrengthRequest) -> Path:
+    """Sign the score, and return the file that the attestation was written to."""
     strength = Strength(
         signer=signer.public_key.openssh,
         created=in_toto.timestamp(),
@@ -116,20 +119,25 @@ def _attest(opened: Opened, score: Score, signer: Signer, order: Order) -> Path:
         **_counts(score),
     )
     envelope = sign_strength(opened.id, strength, signer)
-    if order.output:
-        with writing_file(order.output, overwrite=order.overwrite) as file:
+    if request.output:
+        with writing_file(request.output, overwrite=request.overwrite) as file:
             file.write(envelope)
     else:
-        add_attestations(opened.archive.path, [envelope], exhibit_id=opened.id, policy=order.policy)
-    return order.output or opened.archive.path
+        add_attestations(opened.archive.path, [envelope], exhibit_id=opened.id, policy=request.policy)
+    return request.output or opened.archive.path
 
 
 def _survivors(score: Score) -> tuple[Survivor, ...]:
-    found, room = [], _SURVIVOR_PATH_BYTES
-    for mutant in (finding.mutant for finding in score.with_outcome("survived")[:_MOST_SURVIVORS]):
-        if (room := room - len(mutant.path)) >= 0:
-            found.append(Survivor(path=mutant.path, line=mutant.line, operator=mutant.operator))
-    return tuple(found)
+    """Return as many of the surviving mutants as an attestation has room for."""
+    survivors = []
+    room = _MAX_SURVIVOR_PATH_BYTES
+    for finding in score.with_outcome("survived")[:_MAX_SURVIVORS]:
+        mutant = finding.mutant
+        room -= len(mutant.path)
+        if room < 0:
+            break
+        survivors.append(Survivor(path=mutant.path, line=mutant.line, operator=mutant.operator))
+    return tuple(survivors)
 
 
 def _counts(score: Score) -> dict[str, int]:
@@ -139,5 +147,5 @@ def _counts(score: Score) -> dict[str, int]:
 
 
 def _finding_fields(finding: Finding) -> dict[str, Any]:
-    said = {name: getattr(finding.mutant, name) for name in ("path", "line", "operator", "before", "after")}
-    return said | {"outcome": finding.outcome, "detail": finding.detail or None}
+    mutant_fields = {name: getattr(finding.mutant, name) for name in ("path", "line", "operator", "before", "after")}
+    return mutant_fields | {"outcome": finding.outcome, "detail": finding.detail or None}
