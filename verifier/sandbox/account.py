@@ -1,4 +1,4 @@
-"""Whose processes a bubblewrap box's are: the caller's own, or nobody's when the caller is root.
+"""The account that a bubblewrap sandbox runs under: the caller's own, or nobody's when the caller is root.
 
 Host root stays the owner of root's files and of /proc/sys inside any namespace, and no process limit binds it.
 """
@@ -15,20 +15,23 @@ from pathlib import Path
 from typing import Any
 
 _NOBODY = 65534
-_STAGE = Path("/dev/shm")  # any folder will do that everyone can enter and bwrap does not need
-_CLONE_NEWNS, _MS_BIND, _MS_REC, _MS_SLAVE = 0x20000, 0x1000, 0x4000, 0x80000
+_PUBLIC_FOLDER = Path("/dev/shm")  # any folder will do that everyone can enter and bwrap does not need
+_CLONE_NEWNS = 0x20000
+_MS_BIND = 0x1000
+_MS_REC = 0x4000
+_MS_SLAVE = 0x80000
 
 Start = Callable[[Mapping[str, Path]], subprocess.Popen[bytes]]
 
 
 def identity() -> dict[str, Any]:
-    """Arguments for `Popen`."""
+    """Return the arguments that make `Popen` use the sandbox's account."""
     return {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if is_host_root() else {}
 
 
 @contextmanager
-def within_reach(folders: Mapping[str, Path], start: Start) -> Iterator[subprocess.Popen[bytes]]:
-    """Call `start` with paths by which the box's account can reach `folders`, though the cache is private."""
+def start_with_access(folders: Mapping[str, Path], start: Start) -> Iterator[subprocess.Popen[bytes]]:
+    """Call `start` with paths by which the sandbox's account can reach `folders`, though the cache is private."""
     if not is_host_root():
         yield start(folders)
         return
@@ -39,7 +42,7 @@ def within_reach(folders: Mapping[str, Path], start: Start) -> Iterator[subproce
 
 def _start_as_nobody(folders: Mapping[str, Path], start: Start) -> subprocess.Popen[bytes]:
     try:
-        return start(_staged(folders))
+        return start(_mount_in_public(folders))
     except PermissionError as error:
         raise PermissionError(error.errno, f"root cannot hand the job to another account: {error.strerror}") from None
 
@@ -47,18 +50,21 @@ def _start_as_nobody(folders: Mapping[str, Path], start: Start) -> subprocess.Po
 def set_limits(pid: int, limits: Mapping[str, int]) -> None:
     """Lower resource limits, named like "nproc", of a process that was started with `identity`."""
     numbers = {name: getattr(resource, f"RLIMIT_{name.upper()}") for name in limits}
-    ours = {name: resource.getrlimit(number)[1] for name, number in numbers.items()}
-    lowered = {name: most for name, most in limits.items() if not 0 <= ours[name] <= most}
+    hard_limits = {name: resource.getrlimit(number)[1] for name, number in numbers.items()}
+    # A negative hard limit means that there is none.
+    lowered = {name: most for name, most in limits.items() if not 0 <= hard_limits[name] <= most}
     try:
         for name, most in lowered.items():
             resource.prlimit(pid, numbers[name], (most, most))
     except PermissionError:  # root in a container lacks the capability, but the process's own account needs none
-        if program := shutil.which("prlimit", path=os.defpath):
+        program = shutil.which("prlimit", path=os.defpath)
+        if program:
             options = [f"--{name}={most}" for name, most in lowered.items()]
             subprocess.run([program, f"--pid={pid}", *options], capture_output=True, cwd="/", env={}, **identity())
 
 
 def is_host_root() -> bool:
+    """Return whether we are the machine's own root, and not only the root of a user namespace."""
     if os.geteuid() != 0:
         return False
     try:
@@ -67,25 +73,28 @@ def is_host_root() -> bool:
         return True
 
 
-def _staged(folders: Mapping[str, Path]) -> dict[str, Path]:
+def _mount_in_public(folders: Mapping[str, Path]) -> dict[str, Path]:
     """Mount each folder in a public place that only the calling thread and its children can see."""
     libc = ctypes.CDLL(None, use_errno=True)
     libc.mount.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_char_p]
     _check(libc.unshare(_CLONE_NEWNS))
     os.umask(0o022)  # now this thread's own
     _check(libc.mount(None, b"/", None, _MS_REC | _MS_SLAVE, None))
-    staged = {place: _STAGE / str(number) for number, place in enumerate(folders)}
+    public = {place: _PUBLIC_FOLDER / str(number) for number, place in enumerate(folders)}
     with ExitStack() as cleanup:
         handles = {}
-        for place, source in folders.items():  # first, since the stage may cover them
+        for place, source in folders.items():  # first, since the new mount may cover them
             handles[place] = os.open(source, os.O_PATH)
             cleanup.callback(os.close, handles[place])
-        _check(libc.mount(b"tmpfs", bytes(_STAGE), b"tmpfs", 0, b"mode=755"))
-        for place, target in staged.items():
+        _check(libc.mount(b"tmpfs", bytes(_PUBLIC_FOLDER), b"tmpfs", 0, b"mode=755"))
+        for place, target in public.items():
             source = Path(f"/proc/self/fd/{handles[place]}")
-            target.mkdir() if source.is_dir() else target.touch()
+            if source.is_dir():
+                target.mkdir()
+            else:
+                target.touch()
             _check(libc.mount(bytes(source), bytes(target), None, _MS_BIND, None))
-    return staged
+    return public
 
 
 def _check(result: int) -> None:

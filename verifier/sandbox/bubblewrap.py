@@ -1,4 +1,4 @@
-"""Boxes made of Linux namespaces, by bubblewrap.
+"""A sandbox made of Linux namespaces, by bubblewrap.
 
 The kernel caps each writable place and the number of processes. The totals, and memory, are watched from outside.
 """
@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from exhibit_format.errors import CannotRun
 from verifier.sandbox import account, mounts
@@ -22,7 +23,7 @@ from verifier.sandbox.base import HOSTNAME, PATH, USER_ID, Exit, HostView, Place
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform
 from verifier.sandbox.piped import PIPES, PipedProcess
-from verifier.sandbox.process_driver import Runner
+from verifier.sandbox.process_driver import ProcessDriver
 from verifier.sandbox.usage import exceeded_ceiling
 
 _ISOLATION = (
@@ -52,13 +53,15 @@ _REMEDIES = {
 
 
 class Bubblewrap:
+    """The sandbox that starts each job with the `bwrap` program."""
+
     name = "bwrap"
 
     def __init__(self, ceilings: Ceilings) -> None:
-        """Raises CannotRun("no-sandbox") unless a box, with the flags of a real one, starts on this machine."""
+        """Raises CannotRun("no-sandbox") unless `bwrap`, with a real job's flags, starts on this machine."""
         self.ceilings = ceilings
         self.platform = host_platform()
-        self._runner = Runner()
+        self._driver = ProcessDriver()
         self._program = _find_program()
         self._version = _version_of(self._program)
         self._probe()
@@ -69,65 +72,69 @@ class Bubblewrap:
 
     @contextmanager
     def open(self, system: System) -> Iterator["BubblewrapInstance"]:
-        self._runner.refuse_if_stopped()
+        self._driver.refuse_if_stopped()
         shown = mounts.shown_folders(system, on_other_root=system.toolchain)
-        variables = {"PATH": PATH, **(mounts.library_variables(system) if system.toolchain else {})}
-        shown |= system.view.shown if system.view else {}
+        variables = {"PATH": PATH}
+        if system.toolchain:
+            variables |= mounts.library_variables(system)
+        if system.view:
+            shown |= system.view.shown
         yield BubblewrapInstance(self, shown, variables, system.view)
 
     def stop(self) -> None:
-        self._runner.stop()
+        self._driver.stop()
 
     def run(
         self,
-        box: "BubblewrapInstance",
+        instance: "BubblewrapInstance",
         argv: Sequence[str],
         stdin: Iterable[bytes],
         stdout: Callable[[bytes], None],
         seconds: float,
     ) -> Exit:
-        return self._runner.run(self._started(box, argv), stdin, stdout, seconds)
+        return self._driver.run(self._started(instance, argv), stdin, stdout, seconds)
 
     def _probe(self) -> None:
-        box = BubblewrapInstance(self, {}, {"PATH": PATH})
-        outcome = box.run([os.path.realpath("/bin/sh"), "-c", ""], (), lambda _: None, _PROBE_SECONDS)
-        if outcome.status != 0:
-            lines = outcome.stderr.decode(errors="replace").strip().splitlines()
-            raise _cannot_start(lines[0].removeprefix("bwrap: ") if lines else f"exit status {outcome.status}")
+        instance = BubblewrapInstance(self, {}, {"PATH": PATH})
+        ended = instance.run([os.path.realpath("/bin/sh"), "-c", ""], (), lambda _: None, _PROBE_SECONDS)
+        if ended.status != 0:
+            lines = ended.stderr.decode(errors="replace").strip().splitlines()
+            raise _cannot_start(lines[0].removeprefix("bwrap: ") if lines else f"exit status {ended.status}")
 
-    def _options(self, shown: Mapping[str, Path], box: "BubblewrapInstance") -> Iterator[str]:
+    def _options(self, shown: Mapping[str, Path], instance: "BubblewrapInstance") -> Iterator[str]:
         setuid = os.stat(self._program).st_mode & stat.S_ISUID  # such a bwrap refuses both of the newer options
         yield from _ISOLATION
-        if box.view and box.view.network:
+        if instance.view and instance.view.network:
             yield "--share-net"
         if self._version >= (0, 8) and not setuid:
             yield "--disable-userns"
-        for name, value in box.variables.items():
+        for name, value in instance.variables.items():
             yield from ("--setenv", name, value)
         sized = self._version >= (0, 7) and not setuid
-        yield from mounts.mount_options(shown, self.ceilings.disk_mb << 20 if sized else None, box.view)
+        yield from mounts.mount_options(shown, self.ceilings.disk_mb << 20 if sized else None, instance.view)
 
     @contextmanager
-    def _started(self, box: "BubblewrapInstance", argv: Sequence[str]) -> Iterator[PipedProcess]:
-        """bwrap names the box's first process on one pipe, and holds it back until we close the other."""
+    def _started(self, instance: "BubblewrapInstance", argv: Sequence[str]) -> Iterator[PipedProcess]:
+        """Start bwrap, and let its first process run once that has its limits.
+
+        bwrap names that process on the `info` pipe, and holds it back until we close the `gate` pipe.
+        """
         with ExitStack() as cleanup:
-            info, their_info, their_gate, gate = (
-                cleanup.enter_context(open(end, mode, buffering=0))
-                for end, mode in zip((*os.pipe(), *os.pipe()), ("rb", "wb") * 2, strict=True)
-            )
+            info, their_info = cleanup.enter_context(_pipe())
+            their_gate, gate = cleanup.enter_context(_pipe())
             theirs = (their_info.fileno(), their_gate.fileno())
 
             def start(shown: Mapping[str, Path]) -> subprocess.Popen[bytes]:
                 handshake = ("--info-fd", str(theirs[0]), "--block-fd", str(theirs[1]))
-                command = [self._program, *self._options(shown, box), *handshake, "--", *argv]
+                command = [self._program, *self._options(shown, instance), *handshake, "--", *argv]
                 return subprocess.Popen(command, pass_fds=theirs, cwd="/", env={}, **PIPES, **account.identity())
 
             try:
-                child = cleanup.enter_context(account.within_reach(box.shown, start))
+                child = cleanup.enter_context(account.start_with_access(instance.shown, start))
             except OSError as error:
                 raise _cannot_start(error.strerror or str(error)) from None
             their_info.close()
-            first = cleanup.enter_context(_FirstProcess(child, self.ceilings, mounts.writable(box.view)).closing())
+            first = cleanup.enter_context(_FirstProcess(child, self.ceilings, mounts.writable(instance.view)).closing())
             process = cleanup.enter_context(PipedProcess(child, first.kill, first.exceeded).ended_afterwards())
             first.confine(info.read())
             gate.close()
@@ -136,6 +143,8 @@ class Bubblewrap:
 
 @dataclass(frozen=True)
 class BubblewrapInstance:
+    """The mounts and variables with which `bwrap` is to start one job."""
+
     sandbox: Bubblewrap
     shown: Mapping[str, Path]
     variables: dict[str, str]
@@ -156,7 +165,7 @@ class BubblewrapInstance:
 
 
 class _FirstProcess:
-    """Process 1 of a box, seen from outside. When it dies the kernel ends all the others, and then bwrap exits."""
+    """Process 1 of a sandbox, seen from outside. When it dies the kernel ends all the others, and then bwrap exits."""
 
     def __init__(self, bwrap: subprocess.Popen[bytes], ceilings: Ceilings, writable: Sequence[str]) -> None:
         self._bwrap = bwrap
@@ -174,15 +183,17 @@ class _FirstProcess:
                 os.close(handle)
 
     def confine(self, info: bytes) -> None:
+        """Set the resource limits of the process that bwrap's `info` names."""
         if not info:
             return  # bwrap failed, and says why on its standard error
         self._pid = pid = int(json.loads(info)["child-pid"])
         limits = {"core": 0, "fsize": self._ceilings.disk_mb << 20}
-        if _numbers(os.uname().release) >= (5, 14):  # until then this limit counted the user's processes outside too
+        # Before Linux 5.14, this limit also counted the same user's processes outside the sandbox.
+        if _version_numbers(os.uname().release) >= (5, 14):
             limits["nproc"] = self._ceilings.processes + 1  # one more, so that the watcher can name the cause
         with suppress(ProcessLookupError):
             account.set_limits(pid, limits)
-        with suppress(OSError):  # should the whole machine run short, the box goes first
+        with suppress(OSError):  # should the whole machine run short, the sandbox goes first
             Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
 
     def kill(self) -> None:
@@ -195,13 +206,14 @@ class _FirstProcess:
     def exceeded(self) -> str | None:
         if self._pid is not None and self._bwrap.poll() is None:
             self._find_places()
-            if ceiling := exceeded_ceiling(self._pid, self._ceilings):
+            ceiling = exceeded_ceiling(self._pid, self._ceilings)
+            if ceiling:
                 return ceiling
         used = sum(_bytes_used(os.fstatvfs(handle)) for handle in self._places.values())
         return "disk" if used >= self._ceilings.disk_mb << 20 else None
 
     def _find_places(self) -> None:
-        """Held open, they can be measured even after the box has ended."""
+        """Open the writable places. Held open, they can be measured even after the sandbox has ended."""
         if len(self._places) == len(self._writable):
             return
         with suppress(OSError):
@@ -211,6 +223,14 @@ class _FirstProcess:
                 self._places[place] = os.open(f"/proc/{self._pid}/root{place}", os.O_PATH | os.O_NOFOLLOW)
 
 
+@contextmanager
+def _pipe() -> Iterator[tuple[BinaryIO, BinaryIO]]:
+    """Give the reading and the writing end of a new pipe."""
+    reader, writer = os.pipe()
+    with open(reader, "rb", buffering=0) as reading, open(writer, "wb", buffering=0) as writing:
+        yield reading, writing
+
+
 def _bytes_used(usage: os.statvfs_result) -> int:
     return (usage.f_blocks - usage.f_bfree) * usage.f_frsize + (usage.f_files - usage.f_ffree) * _INODE_BYTES
 
@@ -218,7 +238,8 @@ def _bytes_used(usage: os.statvfs_result) -> int:
 def _find_program() -> str:
     if sys.platform != "linux":
         raise CannotRun("no-sandbox", "bubblewrap runs only on Linux")
-    if not (program := shutil.which("bwrap")):
+    program = shutil.which("bwrap")
+    if not program:
         raise CannotRun("no-sandbox", "bubblewrap is not installed", _INSTALL)
     return os.path.realpath(program)
 
@@ -228,14 +249,14 @@ def _version_of(program: str) -> tuple[int, ...]:
         answer = subprocess.run([program, "--version"], capture_output=True, env={}, timeout=_PROBE_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise _cannot_start(str(error)) from None
-    return _numbers(answer.stdout.decode(errors="replace"))
+    return _version_numbers(answer.stdout.decode(errors="replace"))
 
 
-def _numbers(text: str) -> tuple[int, ...]:
+def _version_numbers(text: str) -> tuple[int, ...]:
     found = re.search(r"\d+(\.\d+)+", text)
     return tuple(map(int, found[0].split("."))) if found else ()
 
 
 def _cannot_start(cause: str) -> CannotRun:
-    remedy = next((remedy for sign, remedy in _REMEDIES.items() if re.search(sign, cause)), None)
+    remedy = next((remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, cause)), None)
     return CannotRun("no-sandbox", f"bubblewrap cannot start a sandbox: {cause}", remedy)

@@ -29,6 +29,8 @@ def ceiling_hint(ceiling: str) -> str:
 
 @dataclass(frozen=True)
 class Ceilings:
+    """The most time, memory, disk and processes that one job may use."""
+
     seconds: int = 3600
     memory_mb: int = 4096
     disk_mb: int = 2048
@@ -36,11 +38,12 @@ class Ceilings:
 
     @classmethod
     def from_environment(cls) -> "Ceilings":
-        """Each field has a variable, such as `EXF_MAX_MEMORY_MB`."""
+        """Return the ceilings that the user has set. Each field has a variable, such as `EXF_MAX_MEMORY_MB`."""
         chosen = {}
         for field in fields(cls):
             variable = f"EXF_MAX_{field.name.upper()}"
-            if text := os.environ.get(variable, "").strip():
+            text = os.environ.get(variable, "").strip()
+            if text:
                 if not text.isdecimal() or int(text) == 0:
                     raise UsageError("bad-option", f"{variable} must be a whole number above 0, not {text!r}")
                 chosen[field.name] = int(text)

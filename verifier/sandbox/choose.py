@@ -18,6 +18,8 @@ _BY_PREFERENCE: tuple[_Isolating, ...] = ("bwrap", "docker")
 
 @dataclass(frozen=True)
 class SandboxStatus:
+    """Whether one kind of sandbox works here, as `exf doctor` shows it."""
+
     name: str
     usable: bool
     detail: str
@@ -25,7 +27,7 @@ class SandboxStatus:
 
 
 def choose_sandbox(name: SandboxName, *, image: str | None = None) -> Sandbox:
-    """`image` names a local Docker image to build in."""
+    """Return the named sandbox, or raise CannotRun. `image` names a local Docker image to build in."""
     ceilings = Ceilings.from_environment()
     if image is not None and name not in ("auto", "docker"):
         raise UsageError("bad-option", f"--image needs Docker, not --sandbox {name}", "leave out --sandbox")
@@ -39,6 +41,7 @@ def choose_sandbox(name: SandboxName, *, image: str | None = None) -> Sandbox:
 
 
 def survey_sandboxes() -> list[SandboxStatus]:
+    """Try each sandbox that isolates, and return how it went."""
     statuses = []
     for name in _BY_PREFERENCE:
         try:
@@ -55,7 +58,8 @@ def _first_usable(ceilings: Ceilings) -> Sandbox:
             return _start(name, ceilings)
         except CannotRun as error:
             errors.append(error)
-    remedies = [*(error.hint for error in errors if error.hint), "only for code that you trust, add `--sandbox none`"]
+    remedies = [error.hint for error in errors if error.hint]
+    remedies.append("only for code that you trust, add `--sandbox none`")
     raise CannotRun("no-sandbox", "; ".join(error.message for error in errors), "; or ".join(remedies))
 
 

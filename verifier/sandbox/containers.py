@@ -23,7 +23,7 @@ _FRAME_HEADER = struct.Struct(">BxxxL")  # the stream, and the length of what fo
 
 
 def owner_labels(seconds: float) -> dict[str, str]:
-    """What `sweep` needs to tell that nobody waits for a container any more."""
+    """Return the labels by which `sweep` can tell that nobody waits for a container any more."""
     expires = int(time.time() + seconds + _GRACE_SECONDS)
     return {LABEL: "1", _MACHINE: _machine(), _PID: str(os.getpid()), _EXPIRES: str(expires)}
 
@@ -39,7 +39,7 @@ def sweep(api: "APIClient") -> None:
 
 
 def _machine() -> str:
-    """Equal for processes that agree on what a process id means."""
+    """Return a name that is equal for processes that agree on what a process id means."""
     namespace = os.readlink("/proc/self/ns/pid") if os.path.exists("/proc/self/ns/pid") else ""
     boot = ""
     with suppress(OSError), open("/proc/sys/kernel/random/boot_id") as file:
@@ -66,12 +66,13 @@ def _remove(api: "APIClient", container: str) -> None:
 
 
 def create(api: "APIClient", config: Mapping[str, object]) -> str:
-    """Unlike the SDK's other ways, this neither pulls an image nor adds the user's proxy settings."""
+    """Create a container and return its id. Unlike the SDK's other ways, this pulls no image and adds no proxy."""
     return str(api.create_container_from_config(config)["Id"])  # type: ignore[no-untyped-call, unused-ignore]
 
 
 @contextmanager
 def started(api: "APIClient", config: Mapping[str, object]) -> Iterator["Container"]:
+    """Give a running container, and remove it when the block ends."""
     with ExitStack() as cleanup:
         with engine_errors("start a container"):
             container = Container(api, create(api, config))
@@ -81,6 +82,8 @@ def started(api: "APIClient", config: Mapping[str, object]) -> Iterator["Contain
 
 
 class Container:
+    """A `Process` that is a container's first process."""
+
     def __init__(self, api: "APIClient", container_id: str) -> None:
         self._api = api
         self._id = container_id
@@ -113,7 +116,10 @@ class Container:
     def output(self) -> Iterator[tuple[int, bytes]]:
         assert self._output
         with engine_errors("relay a container's output"):
-            while len(header := self._output.receive(_FRAME_HEADER.size)) == _FRAME_HEADER.size:
+            while True:
+                header = self._output.receive(_FRAME_HEADER.size)
+                if len(header) < _FRAME_HEADER.size:
+                    return
                 stream, size = _FRAME_HEADER.unpack(header)
                 yield stream, self._output.receive(size)
 
@@ -147,6 +153,7 @@ class Container:
                 self._listener.join(_REMOVAL_SECONDS)
 
     def _listen(self, events: Any) -> None:
+        """Note the engine's events about this container until it is gone."""
         with suppress(Exception), closing(events):  # `wait` reports a lost engine
             try:
                 for event in events:
@@ -160,7 +167,10 @@ class Container:
 
 
 class _Attachment:
-    """The SDK gives a file over a socket (unix, tcp), a TLS socket, a paramiko channel, or a wrapper around `ssh`."""
+    """A connection to a container's standard streams.
+
+    The SDK gives a file over a socket (unix, tcp), a TLS socket, a paramiko channel, or a wrapper around `ssh`.
+    """
 
     def __init__(self, raw: Any) -> None:
         self._raw = raw
@@ -172,19 +182,23 @@ class _Attachment:
         self._socket.sendall(data)
 
     def receive(self, size: int) -> bytes:
-        """Fewer bytes only at the end."""
+        """Return `size` bytes, or fewer at the end of the stream."""
         data = b""
-        while len(data) < size and (more := self._socket.recv(size - len(data))):
+        while len(data) < size:
+            more = self._socket.recv(size - len(data))
+            if not more:
+                break
             data += more
         return data
 
     def drop(self) -> None:
+        """Close the connection at once."""
         if self._ssh:
             self._ssh.kill()  # or it would wait for the container to end
         self.close()
 
     def close(self) -> None:
-        """What was sent still arrives."""
+        """Close the connection so that what was sent still arrives."""
         with suppress(OSError):
             if self._ssh:
                 self._ssh.stdin.close()
@@ -192,6 +206,7 @@ class _Attachment:
                 self._ssh.wait()
             else:
                 self._socket.shutdown(socket.SHUT_RDWR)
-        if response := getattr(self._raw, "_response", None):
+        response = getattr(self._raw, "_response", None)
+        if response:
             with suppress(OSError, ValueError):
                 response.close()

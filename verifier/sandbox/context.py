@@ -1,4 +1,4 @@
-"""What every job that may run code works with."""
+"""What every command that may run code works with."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +11,7 @@ from verifier.support.progress import SILENT, Progress
 
 @dataclass
 class Context:
-    """The sandbox is looked for only when something has to run."""
+    """A sandbox, a cache and a way to show progress. The sandbox is looked for only when something has to run."""
 
     sandbox_name: SandboxName = "auto"
     progress: Progress = SILENT

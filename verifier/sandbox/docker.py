@@ -1,4 +1,4 @@
-"""Boxes that are containers. They use no bind mount and no inherited descriptor, so the engine may be remote.
+"""A sandbox made of containers. They use no bind mount and no inherited descriptor, so the engine may be remote.
 
 The kernel enforces every ceiling but time. Each writable place may reach the one on disk, and files count as memory.
 """
@@ -17,16 +17,18 @@ from verifier.sandbox.engine import connect, engine_errors, inspect_image
 from verifier.sandbox.host import platform_name
 from verifier.sandbox.images import provide_image
 from verifier.sandbox.mounts import library_variables
-from verifier.sandbox.process_driver import Runner
+from verifier.sandbox.process_driver import ProcessDriver
 
 
 class Docker:
+    """The sandbox that runs each job in a new container."""
+
     name = "docker"
 
     def __init__(self, ceilings: Ceilings, image: str | None = None) -> None:
         """Builds run in `image`, if given. Raises CannotRun("no-sandbox") unless an engine that can isolate answers."""
         self.ceilings = ceilings
-        self._runner = Runner()
+        self._driver = ProcessDriver()
         self._importing = threading.Lock()
         self._api = connect()
         with engine_errors("describe itself"):
@@ -40,7 +42,7 @@ class Docker:
 
     @contextmanager
     def open(self, system: System) -> Iterator["DockerInstance"]:
-        self._runner.refuse_if_stopped()
+        self._driver.refuse_if_stopped()
         base = self._base if system.toolchain else None
         with self._importing:
             image = provide_image(self._api, system, base["Id"] if base else None)
@@ -48,27 +50,28 @@ class Docker:
         yield DockerInstance(self, image, variables)
 
     def stop(self) -> None:
-        self._runner.stop()
+        self._driver.stop()
 
     def run(
         self,
-        box: "DockerInstance",
+        instance: "DockerInstance",
         argv: Sequence[str],
         stdin: Iterable[bytes],
         stdout: Callable[[bytes], None],
         seconds: float,
     ) -> Exit:
         config = {
-            "Image": box.image,
+            "Image": instance.image,
             "Entrypoint": list(argv),  # which also drops the image's own command
-            "Env": [f"{name}={value}" for name, value in box.variables.items()],
+            "Env": [f"{name}={value}" for name, value in instance.variables.items()],
             "Labels": containers.owner_labels(seconds),
             **_isolation(self.ceilings),
         }
-        return self._runner.run(containers.started(self._api, config), stdin, stdout, seconds)
+        return self._driver.run(containers.started(self._api, config), stdin, stdout, seconds)
 
     def _inspect(self, image: str) -> dict[str, Any]:
-        if found := inspect_image(self._api, image):
+        found = inspect_image(self._api, image)
+        if found:
             return found
         hint = "exf pulls nothing: fetch it first with `docker pull`"
         raise UsageError("no-such-image", f"the Docker engine has no image named {image!r}", hint)
@@ -76,6 +79,8 @@ class Docker:
 
 @dataclass(frozen=True)
 class DockerInstance:
+    """The image and variables with which one job's container is to start."""
+
     sandbox: Docker
     image: str
     variables: dict[str, str]
@@ -103,6 +108,7 @@ def _refuse_podman(version: dict[str, Any]) -> None:
 
 
 def _check_engine(engine: dict[str, Any]) -> None:
+    """Raise CannotRun unless the engine runs Linux containers and can enforce the ceilings."""
     if engine.get("OSType") != "linux":
         raise CannotRun("no-sandbox", "the Docker engine does not run Linux containers", "switch it to them")
     if not (engine.get("MemoryLimit") and engine.get("PidsLimit")):  # it would drop those limits with a mere warning
@@ -111,14 +117,22 @@ def _check_engine(engine: dict[str, Any]) -> None:
 
 
 def _search_path(image: dict[str, Any]) -> str:
-    """An image may keep its compiler in a place that only its own PATH names."""
-    variables = dict(item.partition("=")[::2] for item in (image.get("Config") or {}).get("Env") or ())
-    interpreter, *usual = PATH.split(":")
-    return ":".join(dict.fromkeys(filter(None, [interpreter, *variables.get("PATH", "").split(":"), *usual])))
+    """Return the PATH for a build in this image, which may keep its compiler in a place that only it names."""
+    config = image.get("Config") or {}
+    image_path = ""
+    for variable in config.get("Env") or ():
+        name, _, value = variable.partition("=")
+        if name == "PATH":
+            image_path = value
+    runtime_folder, *usual_folders = PATH.split(":")
+    folders = [runtime_folder, *image_path.split(":"), *usual_folders]
+    return ":".join(dict.fromkeys(filter(None, folders)))
 
 
 def _isolation(ceilings: Ceilings) -> dict[str, object]:
-    memory, disk = ceilings.memory_mb << 20, ceilings.disk_mb << 20
+    """Return the settings that isolate a container and enforce the ceilings."""
+    memory = ceilings.memory_mb << 20
+    disk = ceilings.disk_mb << 20
     tmpfs = f"rw,exec,nosuid,nodev,size={disk},uid={USER_ID},gid={USER_ID},mode=755"
     return {
         "User": f"{USER_ID}:{USER_ID}",

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 LABEL = "exf.sandbox"  # on every image and container that exf makes
-_CONNECTIONS = 64  # a running box holds three
+_CONNECTIONS = 64  # a running container holds three
 
 _REMEDIES = {
     "PermissionError": "ask an administrator to add you to the `docker` group",
@@ -20,18 +20,20 @@ _REMEDIES = {
 
 
 def connect() -> "APIClient":
+    """Return a client for the engine, or raise CannotRun("no-sandbox")."""
     import docker
 
     try:
         # Without DOCKER_HOST, this follows the current Docker context. Either may name an ssh:// engine.
         return docker.from_env(use_ssh_client=True, max_pool_size=_CONNECTIONS).api
     except Exception as error:  # each transport has errors of its own
-        remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in str(error)), None)
+        remedy = next((remedy for word, remedy in _REMEDIES.items() if word in str(error)), None)
         message = f"no Docker engine answers: {_first_cause(error)}"
         raise CannotRun("no-sandbox", message, remedy or "start Docker, or set DOCKER_HOST") from None
 
 
 def inspect_image(api: "APIClient", name: str) -> dict[str, Any] | None:
+    """Return the engine's description of an image, or None if it has none by that name."""
     from docker.errors import APIError, NullResource
 
     try:
@@ -46,6 +48,7 @@ def inspect_image(api: "APIClient", name: str) -> dict[str, Any] | None:
 
 @contextmanager
 def engine_errors(doing: str) -> Iterator[None]:
+    """Turn any failure of the SDK into CannotRun. `doing` completes the words "Docker could not" in its message."""
     from docker.errors import APIError, DockerException
     from urllib3.exceptions import HTTPError
 
@@ -58,7 +61,9 @@ def engine_errors(doing: str) -> Iterator[None]:
 
 
 def _first_cause(error: BaseException) -> str:
-    """The SDK wraps the one sentence that matters in several layers of its HTTP client's errors."""
+    """Return the innermost error's message, which the SDK wraps in several layers of its HTTP client's errors."""
     while earlier := error.__cause__ or error.__context__:
         error = earlier
-    return (error.strerror if isinstance(error, OSError) else None) or str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error)

@@ -8,12 +8,14 @@ from pathlib import Path
 from exhibit_format.errors import Rejected
 from verifier.sandbox.base import Places
 
-_MOST_LINKS = 40  # as in Linux
+_MAX_LINKS = 40  # as in Linux
+_MACHINE_NAMES = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 def platform_name(system: str, machine: str) -> str:
+    """Return a platform as exhibits spell it, such as `linux-x86_64`."""
     machine = machine.lower()
-    return f"{system}-{ {'amd64': 'x86_64', 'arm64': 'aarch64'}.get(machine, machine) }"
+    return f"{system}-{_MACHINE_NAMES.get(machine, machine)}"
 
 
 def host_platform() -> str:
@@ -21,7 +23,7 @@ def host_platform() -> str:
 
 
 def check_mount_points(root: Path) -> None:
-    """Whoever mounts on a link follows it, and does so with the host's view of the world."""
+    """Raise Rejected unless each mount point is a plain folder. Mounting on a link would follow it on the host."""
     for place in (Places().dependencies, *Places().writable, "/proc", "/dev"):
         folder = root / place.lstrip("/")
         if resolve_within(root, place) != folder or not folder.is_dir():
@@ -29,21 +31,26 @@ def check_mount_points(root: Path) -> None:
 
 
 def resolve_within(root: Path, path: str) -> Path:
-    """Where `path` leads for a process whose root is `root`. No part of the result below `root` is a link."""
+    """Return where `path` leads for a process whose root is `root`. No part of the result below `root` is a link."""
     found: list[str] = []
-    waiting, links = path.split("/")[::-1], 0
+    waiting = path.split("/")[::-1]  # the next name is last
+    links = 0
     while waiting:
         name = waiting.pop()
+        if name in ("", "."):
+            continue
         if name == "..":
             del found[-1:]
-        elif name in ("", "."):
             continue
-        elif os.path.islink(place := root.joinpath(*found, name)):
-            if (links := links + 1) > _MOST_LINKS:
-                raise Rejected("unsafe-path", f"{path!r} is a loop of links in the runtime")
-            target = os.readlink(place)
-            found = [] if target.startswith("/") else found
-            waiting += target.split("/")[::-1]
-        else:
+        place = root.joinpath(*found, name)
+        if not os.path.islink(place):
             found.append(name)
+            continue
+        links += 1
+        if links > _MAX_LINKS:
+            raise Rejected("unsafe-path", f"{path!r} is a loop of links in the runtime")
+        target = os.readlink(place)
+        if target.startswith("/"):
+            found.clear()
+        waiting += target.split("/")[::-1]
     return root.joinpath(*found)

@@ -26,13 +26,15 @@ _MAKING_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Image:
+    """A Docker image that exf made."""
+
     id: str
     size: int  # bytes, with those of any base image
     created: float  # seconds since the epoch
 
 
 def list_images() -> list[Image]:
-    """The images that exf made. Raises CannotRun("no-sandbox") if there is no engine."""
+    """Return the images that exf made. Raises CannotRun("no-sandbox") if there is no engine."""
     with connect() as api, engine_errors("list images"):
         return [Image(each["Id"], each["Size"], each["Created"]) for each in api.images(filters={"label": LABEL})]
 
@@ -41,7 +43,9 @@ def remove_images(images: Iterable[Image] | None = None) -> list[Image]:
     """Remove these, or all of exf's, except any in use, and return those that went. They are made again on demand."""
     with connect() as api, engine_errors("remove images"):
         sweep(api)
-        return [image for image in (list_images() if images is None else images) if _remove(api, image)]
+        if images is None:
+            images = list_images()
+        return [image for image in images if _remove(api, image)]
 
 
 def _remove(api: "APIClient", image: Image) -> bool:
@@ -57,17 +61,19 @@ def _remove(api: "APIClient", image: Image) -> bool:
 
 
 def provide_image(api: "APIClient", system: System, base: str | None) -> str:
-    """The id of an image of `system`. Given the id of a `base`, its interpreter and wheels are laid over that."""
+    """Return the id of an image of `system`. Given the id of a `base`, the system is laid over that image."""
     tag = cache_key(_LAYOUT, system.key, base)
     with engine_errors("import the runtime"):
-        if found := _find(api, tag):
+        found = _find(api, tag)
+        if found:
             return found
         archive = _archive(shown_folders(system, on_other_root=base is not None))
         if base is None:
             answer = api.import_image_from_data(archive, _REPOSITORY, tag, changes=[f"LABEL {LABEL}=1"])
         else:
             answer = _lay_over(api, base, archive, tag)
-        if found := _find(api, tag):
+        found = _find(api, tag)
+        if found:
             return found
     raise CannotRun("sandbox-failed", f"Docker could not import the runtime: {' '.join(answer.split())[-300:]}")
 
@@ -88,6 +94,7 @@ def _lay_over(api: "APIClient", base: str, archive: Iterator[bytes], tag: str) -
 
 
 def _archive(folders: Mapping[str, Path]) -> Iterator[bytes]:
+    """Yield a tar archive that has each folder at its place."""
     batch = bytearray()
     for place, source in folders.items():
         for piece in _members(place.rstrip("/"), str(source), folders.keys()):
@@ -99,7 +106,7 @@ def _archive(folders: Mapping[str, Path]) -> Iterator[bytes]:
 
 
 def _members(place: str, source: str, covered: Container[str]) -> Iterator[bytes]:
-    """What is `covered` comes from another folder, as if that were mounted there."""
+    """Yield the tar members of one folder. What is `covered` comes from another, as if that were mounted there."""
     waiting = [(place, source)]
     while waiting:
         place, source = waiting.pop()
@@ -115,13 +122,19 @@ def _members(place: str, source: str, covered: Container[str]) -> Iterator[bytes
 
 
 def _header(name: str, source: str) -> tarfile.TarInfo:
-    """Everything is root's and readable by all. Times are kept, because bytecode records that of its source."""
-    facts, member = os.lstat(source), tarfile.TarInfo(name)
-    member.mtime, member.mode = int(facts.st_mtime), 0o755 if facts.st_mode & stat.S_IXUSR else 0o644
+    """Return a file's tar header.
+
+    Everything is root's and readable by all. Times are kept, because bytecode records that of its source.
+    """
+    facts = os.lstat(source)
+    member = tarfile.TarInfo(name)
+    member.mtime = int(facts.st_mtime)
+    member.mode = 0o755 if facts.st_mode & stat.S_IXUSR else 0o644
     if stat.S_ISDIR(facts.st_mode):
         member.type = tarfile.DIRTYPE
     elif stat.S_ISLNK(facts.st_mode):
-        member.type, member.linkname = tarfile.SYMTYPE, os.readlink(source)
+        member.type = tarfile.SYMTYPE
+        member.linkname = os.readlink(source)
     else:
         member.size = facts.st_size
     return member

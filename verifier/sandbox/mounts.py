@@ -1,4 +1,4 @@
-"""What a box sees: which parts of the cache, and for bubblewrap, which parts of the host."""
+"""What a sandbox sees: which parts of the cache, and for bubblewrap, which parts of the host."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -14,40 +14,52 @@ _RUNTIME_SETTINGS = ("/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.c
 
 
 def shown_folders(system: System, *, on_other_root: bool) -> dict[str, Path]:
-    """The parts of the cache that the box sees, by their place in it. A toolchain brings a root of its own."""
+    """Return the parts of the cache that a job sees, by their place. A toolchain brings a root of its own."""
     check_mount_points(system.root)
     shown = {"/": system.root}
     if on_other_root:
         parts = {place: resolve_within(system.root, place) for place in (PYTHON_PREFIX, *_RUNTIME_SETTINGS)}
         shown = {place: source for place, source in parts.items() if source.exists()}
-    return shown | ({Places().dependencies: system.dependencies} if system.dependencies else {})
+    if system.dependencies:
+        shown[Places().dependencies] = system.dependencies
+    return shown
 
 
 def library_variables(system: System) -> dict[str, str]:
-    """On another root, the loader has to be told where the interpreter's own library is."""
+    """Return the variables that tell the loader of another root where CPython's own library is."""
     folder = resolve_within(system.root, f"{PYTHON_PREFIX}/lib")
     return {"LD_LIBRARY_PATH": f"{PYTHON_PREFIX}/lib"} if any(folder.glob("libpython*.so*")) else {}
 
 
 def writable(view: HostView | None) -> tuple[str, ...]:
-    return *(view.places if view else Places()).writable, "/dev/shm"
+    """Return every place in which a job can write."""
+    places = view.places if view else Places()
+    return *places.writable, "/dev/shm"
 
 
 def mount_options(shown: Mapping[str, Path], tmpfs_bytes: int | None, view: HostView | None) -> Iterator[str]:
-    """Where `shown` has no root, the host's programs stand in for one."""
-    hidden = [] if "/" in shown else _private_folders_among_programs()
-    yield from ("--ro-bind", str(shown["/"]), "/") if "/" in shown else _host_programs(hidden)
+    """Yield bubblewrap's options for all mounts. Where `shown` has no root, the host's programs stand in for one."""
+    hidden: list[str] = []
+    if "/" in shown:
+        yield from ("--ro-bind", str(shown["/"]), "/")
+    else:
+        hidden = _private_folders_among_programs()
+        yield from _host_programs(hidden)
     yield from ("--proc", "/proc", "--dev", "/dev")
     for place in writable(view):
-        yield from ("--size", str(tmpfs_bytes)) if tmpfs_bytes else ()
+        if tmpfs_bytes:
+            yield from ("--size", str(tmpfs_bytes))
         yield from ("--tmpfs", place)
     for place in sorted(shown.keys() - {"/"}):  # after /tmp, in which some may lie
         yield from ("--ro-bind", str(shown[place]), place)
     if view:
         yield from _link_options(view.links, shown)
-    for path in view.masked if view else ():
-        yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
-        hidden.append(str(path))
+        for path in view.masked:
+            if path.is_dir():
+                yield from ("--tmpfs", str(path))
+            else:
+                yield from ("--ro-bind", os.devnull, str(path))
+            hidden.append(str(path))
     for place in (*hidden, "/dev", "/"):
         yield from ("--remount-ro", place)
 
@@ -61,6 +73,7 @@ def _link_options(links: Mapping[str, Path], shown: Mapping[str, Path]) -> Itera
 
 
 def _host_programs(hidden: list[str]) -> Iterator[str]:
+    """Yield the options that show the host's programs, except for the `hidden` folders among them."""
     for place in (*HOST_PROGRAMS, *_HOST_SETTINGS):
         if place in HOST_PROGRAMS and os.path.islink(place):
             yield from ("--symlink", os.readlink(place), place)
@@ -72,7 +85,7 @@ def _host_programs(hidden: list[str]) -> Iterator[str]:
 
 
 def _private_folders_among_programs() -> list[str]:
-    """Homes are sometimes kept in a place like /usr/home."""
+    """Return the user's folders that lie among the host's programs, as a home in /usr/home does."""
     hidden: list[Path] = []
     private = (os.path.expanduser("~"), home.config_folder(), home.cache_folder())
     for folder in sorted(Path(os.path.realpath(folder)) for folder in private):

@@ -1,4 +1,4 @@
-"""A box whose first process is a child of ours, on three pipes."""
+"""A sandbox whose first process is a child of ours, on three pipes."""
 
 import os
 import selectors
@@ -22,6 +22,8 @@ PIPES = _Pipes(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.
 
 
 class PipedProcess:
+    """A `Process` that is a child of ours."""
+
     def __init__(
         self, child: subprocess.Popen[Any], kill: Callable[[], None], exceeded: Callable[[], str | None]
     ) -> None:
@@ -45,7 +47,8 @@ class PipedProcess:
             selector.register(self._child.stderr, selectors.EVENT_READ, STDERR)
             while selector.get_map():
                 for key, _ in selector.select():
-                    if chunk := os.read(key.fd, 1 << 16):
+                    chunk = os.read(key.fd, 1 << 16)
+                    if chunk:
                         yield key.data, chunk
                     else:
                         selector.unregister(key.fd)
@@ -56,6 +59,7 @@ class PipedProcess:
 
     @contextmanager
     def ended_afterwards(self) -> Iterator["PipedProcess"]:
+        """Give this process, and when the block ends, kill it and close its pipes."""
         try:
             yield self
         finally:

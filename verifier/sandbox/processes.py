@@ -1,10 +1,9 @@
 """Run a function or a program in a child, and leave no process behind.
 
-A warden stands between. It adopts every orphan, and ends them all when the work is done or when its lifeline, a pipe
-from us, closes. The kernel closes that pipe even if we are killed.
+A watchdog process is the worker's parent. It adopts every orphan, and ends them all when the work is done or when its
+standard input, a pipe from us, closes. The kernel closes that pipe even if we are killed.
 """
 
-import ctypes
 import os
 import pickle
 import select
@@ -20,7 +19,7 @@ from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
-from verifier.sandbox.keeper import end_descendants
+from verifier.sandbox.keeper import adopt_orphans, end_descendants, signal_when_parent_dies
 from verifier.support.errors import Bug, NotProven, explain_os_error
 from verifier.support.scratch import scratch_folder
 
@@ -29,11 +28,10 @@ T = TypeVar("T")
 TIME_LIMIT = "time-limit"
 
 _SECRETS = ("EXF_KEY", "EXF_KEY_PASSPHRASE", "SSH_AUTH_SOCK")
-_START = "import sys; sys.path[:] = sys.argv[2:]; from verifier.sandbox.processes import ward; ward(sys.argv[1])"
+_START = "import sys; sys.path[:] = sys.argv[2:]; from verifier.sandbox.processes import watch; watch(sys.argv[1])"
 _ERRORS = {each.status: each for each in (CannotRun, Rejected, Untrusted, UsageError, NotProven, Bug)}
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _POLL_SECONDS = 0.2
-_OUTPUT_BYTES = 1 << 20
+_MAX_OUTPUT_BYTES = 1 << 20
 
 
 class Stopped(Exception):
@@ -42,7 +40,7 @@ class Stopped(Exception):
 
 @dataclass(frozen=True)
 class Ended(Generic[T]):
-    """Either `value` or `error`. `output` is the end of what the processes printed."""
+    """How a call ended: with either `value` or `error`. `output` is the end of what the processes printed."""
 
     value: T | None
     error: ExhibitError | None
@@ -56,8 +54,9 @@ def never() -> bool:
 def call_limited(
     call: Callable[[], T], seconds: float | None, *, cwd: Path | None = None, stop: Callable[[], bool] = never
 ) -> Ended[T]:
-    """`call` and its result have to pickle. The child sees no variable that leads to a signing key.
+    """Run `call` in a child process for at most `seconds`, and return how it ended.
 
+    `call` and its result have to pickle. The child sees no variable that leads to a signing key.
     The error's reason is `time-limit` if time ran out. Raises `Stopped` once `stop` returns true.
     """
     with scratch_folder() as folder:
@@ -72,12 +71,12 @@ def call_limited(
                 cwd=cwd,
                 env=_variables(folder / "tmp"),
                 start_new_session=True,
-            ) as warden:  # leaving the block closes the lifeline, then waits
+            ) as watchdog:  # leaving the block closes its input, then waits
                 try:
-                    in_time = _wait(warden, seconds, stop)
+                    in_time = _wait(watchdog, seconds, stop)
                 finally:
                     (folder / "awaited").touch()
-            output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+            output.seek(max(0, output.seek(0, os.SEEK_END) - _MAX_OUTPUT_BYTES))
             printed = output.read()
         if (folder / "result").exists():
             value, error = pickle.loads((folder / "result").read_bytes())
@@ -88,21 +87,21 @@ def call_limited(
 
 
 def as_exhibit_error(error: Exception) -> ExhibitError:
-    """One of the plain classes, which any process can unpickle."""
+    """Return the error as one of the plain classes, which any process can unpickle."""
     if isinstance(error, ExhibitError):
         return _ERRORS[error.status](error.reason, error.message, error.hint, error.details)
-    if explained := explain_os_error(error):
+    explained = explain_os_error(error)
+    if explained:
         return explained
     return Bug("internal-error", f"{type(error).__name__}: {error}", "please report it, with the log")
 
 
-def ward(folder: str) -> NoReturn:
-    """The warden's whole life."""
-    libc = ctypes.CDLL(None)
-    libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def watch(folder: str) -> NoReturn:
+    """Run the call that is stored in `folder` in a worker, then end all its processes. This is the watchdog."""
+    adopt_orphans()
     working, held_by_worker = os.pipe()
-    if not os.fork():
-        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    if os.fork() == 0:
+        signal_when_parent_dies(signal.SIGKILL)
         _work(Path(folder))
     os.close(held_by_worker)
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -117,17 +116,21 @@ def ward(folder: str) -> NoReturn:
 
 
 def _is_abandoned(folder: Path) -> bool:
-    """A caller that is alive says so before it closes the lifeline."""
-    return bool(select.select([0], [], [], 0)[0]) and not (folder / "awaited").exists()
+    """Return whether the caller has died. One that is alive writes `awaited` before it closes our input."""
+    input_closed, _, _ = select.select([0], [], [], 0)
+    return bool(input_closed) and not (folder / "awaited").exists()
 
 
 def _work(folder: Path) -> NoReturn:
+    """Make the call, and store its value or its error."""
     try:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         try:
-            result = pickle.dumps((pickle.loads((folder / "call").read_bytes())(), None))
+            call = pickle.loads((folder / "call").read_bytes())
+            result = pickle.dumps((call(), None))
         except Exception as caught:
-            if isinstance(error := as_exhibit_error(caught), Bug):
+            error = as_exhibit_error(caught)
+            if isinstance(error, Bug):
                 traceback.print_exception(caught)
             result = pickle.dumps((None, error))
         sys.stdout.flush()
@@ -139,16 +142,18 @@ def _work(folder: Path) -> NoReturn:
 
 def _variables(temporary: Path) -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name not in _SECRETS}
-    if home := variables.get("EXF_HOME"):
+    home = variables.get("EXF_HOME")
+    if home:
         variables["EXF_HOME"] = str(Path(os.path.expanduser(home)).absolute())  # the child may start in another folder
     return variables | {"TMPDIR": str(temporary)}
 
 
-def _wait(warden: subprocess.Popen[bytes], seconds: float | None, stop: Callable[[], bool]) -> bool:
+def _wait(watchdog: subprocess.Popen[bytes], seconds: float | None, stop: Callable[[], bool]) -> bool:
+    """Wait for the watchdog, and return whether it ended in time."""
     began = time.monotonic()
     while seconds is None or time.monotonic() - began < seconds:
         try:
-            warden.wait(_POLL_SECONDS)
+            watchdog.wait(_POLL_SECONDS)
         except subprocess.TimeoutExpired:
             if stop():
                 raise Stopped from None

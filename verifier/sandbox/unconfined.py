@@ -18,7 +18,7 @@ from verifier.sandbox.host import host_platform, resolve_within
 from verifier.sandbox.loader import Loader, find_loader
 from verifier.sandbox.mounts import library_variables
 from verifier.sandbox.piped import PIPES, PipedProcess
-from verifier.sandbox.process_driver import Runner
+from verifier.sandbox.process_driver import ProcessDriver
 from verifier.sandbox.usage import exceeded_ceiling
 from verifier.support.scratch import scratch_folder
 
@@ -33,20 +33,20 @@ class Unconfined:
     def __init__(self, ceilings: Ceilings) -> None:
         self.ceilings = ceilings
         self.platform = host_platform()
-        self._runner = Runner()
+        self._driver = ProcessDriver()
         self._find_loader = cache(find_loader)
 
     @contextmanager
     def open(self, system: System) -> Iterator["UnconfinedInstance"]:
-        self._runner.refuse_if_stopped()
+        self._driver.refuse_if_stopped()
         loader_of = partial(self._find_loader, system.root)
         variables = _variables(system, loader_of(system.supervisor_python))
         with scratch_folder() as folder:
             places = _make_places(folder.resolve(), system)
-            yield UnconfinedInstance(places, variables, loader_of, self._runner, self.ceilings)
+            yield UnconfinedInstance(places, variables, loader_of, self._driver, self.ceilings)
 
     def stop(self) -> None:
-        self._runner.stop()
+        self._driver.stop()
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class UnconfinedInstance:
     places: Places
     variables: dict[str, str]
     loader_of: Callable[[str], Loader]
-    runner: Runner
+    driver: ProcessDriver
     ceilings: Ceilings
 
     def program_argv(self, program: str) -> list[str]:
@@ -66,7 +66,7 @@ class UnconfinedInstance:
         return self.loader_of(program).launcher()
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
-        return self.runner.run(self._started(argv), stdin, stdout, seconds)
+        return self.driver.run(self._started(argv), stdin, stdout, seconds)
 
     @contextmanager
     def _started(self, argv: Sequence[str]) -> Iterator[PipedProcess]:

@@ -5,13 +5,27 @@ from __future__ import annotations
 import struct
 
 # To the sandbox.
-PLAN, START, INPUT, WINDOW = b"P", b"S", b"I", b"W"
-# In both directions: a file's type and path, then its bytes.
-FILE, DATA = b"F", b"D"
-# From the sandbox.
-LOG, STDOUT, EVENTS, TOUCHED, EXIT = b"L", b"O", b"E", b"T", b"X"
+PLAN = b"P"  # the supervisor's instructions, as JSON
+START = b"S"  # all files have been sent
+INPUT = b"I"  # keystrokes for the terminal
+WINDOW = b"W"  # the terminal's size
 
-REGULAR, EXECUTABLE, LINK, FOLDER = b"f", b"x", b"l", b"d"
+# In both directions.
+FILE = b"F"  # a file's type and path
+DATA = b"D"  # the next bytes of that file
+
+# From the sandbox.
+LOG = b"L"
+STDOUT = b"O"  # only for a job that keeps its streams apart
+EVENTS = b"E"
+TOUCHED = b"T"  # the git id and the path of a given file that was written to
+EXIT = b"X"  # how the job ended, as JSON
+
+# The types of file.
+REGULAR = b"f"
+EXECUTABLE = b"x"
+LINK = b"l"
+FOLDER = b"d"
 
 HEADER = struct.Struct(">cI")
 MAX_PAYLOAD = 2 << 20
@@ -22,13 +36,17 @@ def frame(kind: bytes, payload: bytes = b"") -> bytes:
 
 
 class Decoder:
+    """Splits a stream of bytes into frames."""
+
     def __init__(self) -> None:
         self._buffer = bytearray()
 
     def feed(self, data: bytes) -> list[tuple[bytes, bytes]]:
-        """The frames that `data` completes."""
+        """Return the kind and the payload of each frame that `data` completes."""
         self._buffer += data  # in place: a long frame arrives in many pieces
-        buffer, start, found = self._buffer, 0, []
+        buffer = self._buffer
+        start = 0
+        found = []
         while len(buffer) - start >= HEADER.size:
             kind, length = HEADER.unpack_from(buffer, start)
             if length > MAX_PAYLOAD:

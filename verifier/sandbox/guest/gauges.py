@@ -7,7 +7,7 @@ from os import O_RDONLY, ST_RDONLY, close, listdir, read, statvfs
 from os import open as open_descriptor
 
 _CGROUP_EVENTS = ("/sys/fs/cgroup/pids.events", "/sys/fs/cgroup/pids/pids.events")  # versions 2 and 1
-_MOST_FILE_BYTES = 1 << 20
+_MAX_FILE_BYTES = 1 << 20
 
 
 def read_file(path: str) -> bytes:
@@ -15,7 +15,7 @@ def read_file(path: str) -> bytes:
     try:
         descriptor = open_descriptor(path, O_RDONLY)
         try:
-            return read(descriptor, _MOST_FILE_BYTES)
+            return read(descriptor, _MAX_FILE_BYTES)
         finally:
             close(descriptor)
     except OSError:
@@ -66,6 +66,7 @@ def tasks_refused() -> int:
 
 
 def _counter(path: str, label: bytes) -> int:
+    """Return the number after `label` in one of the kernel's files, or 0 if there is none."""
     for line in read_file(path).splitlines():
         fields = line.split()
         if fields[:1] == [label]:

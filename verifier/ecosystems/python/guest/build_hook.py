@@ -16,6 +16,7 @@ from typing import Any
 
 
 def load_backend(name: str, backend_path: list[str]) -> Any:
+    """Import the back end that `name`, such as `package.module:object`, stands for."""
     sys.path[:0] = [os.path.abspath(folder) for folder in backend_path]
     module, _, attributes = name.partition(":")
     backend = importlib.import_module(module.strip())
@@ -25,7 +26,7 @@ def load_backend(name: str, backend_path: list[str]) -> Any:
 
 
 def choose_compilers() -> None:
-    """An interpreter remembers the compiler that built it, which this machine may not have."""
+    """Use `cc` and `c++` if this machine lacks the compilers that the interpreter was built with."""
     for variable, usual in (("CC", "cc"), ("CXX", "c++")):
         remembered = (sysconfig.get_config_var(variable) or "").split()
         if not (remembered and shutil.which(remembered[0])) and shutil.which(usual):
@@ -33,6 +34,7 @@ def choose_compilers() -> None:
 
 
 def add_missing_files(files: dict[str, str]) -> None:
+    """Write each of these files unless the project has it."""
     for name, text in files.items():
         if not os.path.lexists(name):
             Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -58,8 +60,9 @@ def main() -> None:
     del sys.argv[1:]  # setup.py scripts read it
     add_missing_files(request["version_files"])
     choose_compilers()
-    hook = {"requirements": list_requirements, "wheel": build_wheel}[request["hook"]]
-    hook(load_backend(request["backend"], request["backend_path"]), Path(request["outputs"]))
+    hooks = {"requirements": list_requirements, "wheel": build_wheel}
+    backend = load_backend(request["backend"], request["backend_path"])
+    hooks[request["hook"]](backend, Path(request["outputs"]))
 
 
 if __name__ == "__main__":

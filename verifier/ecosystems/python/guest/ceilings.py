@@ -50,12 +50,12 @@ _NEARLY_ALL = 0.97  # of the free bytes: a file takes whole pages
 class CeilingWatch:
     """Compares the sandbox's counters at a failure with those at the start of the test."""
 
-    def __init__(self, work: str, most_processes: int | None) -> None:
-        """`most_processes` is None where exf sets no ceiling, as in an exported image."""
+    def __init__(self, work: str, max_processes: int | None) -> None:
+        """`max_processes` is None where exf sets no ceiling, as in an exported image."""
         self._work = work
-        self._most_processes = most_processes
+        self._max_processes = max_processes
         self._places = gauges.writable_places(work, dict(os.environ))
-        self._most_open_files = sysconf("SC_OPEN_MAX")
+        self._max_open_files = sysconf("SC_OPEN_MAX")
         self._has_own_process_ids = os.getppid() == 1  # without a sandbox, the counter is the whole machine's
         self.begin_test()
 
@@ -88,11 +88,12 @@ class CeilingWatch:
         return None
 
     def _ran_out_of_processes(self, errors: list[BaseException], text: str) -> bool:
-        if self._most_processes and self._has_own_process_ids and _mentions(text, _NO_PROCESS_PHRASES):
+        """Return whether the test started nearly as many tasks as are allowed, or no thread can start now."""
+        if self._max_processes and self._has_own_process_ids and _mentions(text, _NO_PROCESS_PHRASES):
             started_in_run = gauges.tasks_started()
             most_at_once = started_in_run - self._started + gauges.tasks_alive()
             # The sandbox's own processes count towards the ceiling too, and not all of them have an id in it.
-            if min(started_in_run, most_at_once) >= self._most_processes * 0.75:
+            if min(started_in_run, most_at_once) >= self._max_processes * 0.75:
                 return True
         if any(issubclass(type(error), (BlockingIOError, RuntimeError)) for error in errors):
             try:
@@ -103,7 +104,7 @@ class CeilingWatch:
 
     def _is_arranged(self, refusal: _Refusal) -> bool:
         """Return whether the tests set up this refusal themselves, as by lowering a limit of their own."""
-        if refusal is _TOO_MANY_FILES and sysconf("SC_OPEN_MAX") != self._most_open_files:
+        if refusal is _TOO_MANY_FILES and sysconf("SC_OPEN_MAX") != self._max_open_files:
             return True  # there may be no descriptor left with which to read the source
         return _any_file_mentions(self._loaded_sources(), refusal.arrangements)
 

@@ -7,19 +7,27 @@ import json
 import os
 from posixpath import normpath
 
-_OUT_OF_THE_WAY = 200  # tests that count or reuse descriptors expect the low ones
-_WRITE_ONLY, _DUPLICATE = os.O_WRONLY, fcntl.F_DUPFD_CLOEXEC
+_FIRST_DESCRIPTOR = 200  # tests that count or reuse descriptors expect the low ones
+_WRITE_ONLY = os.O_WRONLY
+_DUPLICATE = fcntl.F_DUPFD_CLOEXEC
 
 
 class Channel:
-    """Binds what it needs at the start, because tests patch `os`, `open` and `json` while it is in use."""
+    """The job's request, and its end of the event pipe.
+
+    It binds the functions that it needs at the start, because tests patch `os`, `open` and `json` while it is in use.
+    """
 
     def __init__(self, request_path: str) -> None:
         with open(request_path, encoding="utf-8") as file:
             self.request = json.load(file)
-        self._open, self._write, self._close, self._fcntl = os.open, os.write, os.close, fcntl.fcntl
+        self._open = os.open
+        self._write = os.write
+        self._close = os.close
+        self._fcntl = fcntl.fcntl
         self._descriptor = self._connect()
         self._encode = json.JSONEncoder().encode
+        # Each absolute prefix by which the tree can be reached, with the folder of the tree that it leads to.
         self._roots = [(self.request["work"] + "/", "")]
         for name, folder in self.request["package_folders"].items():
             link = f"{self.request['packages']}/{name.replace('.', '/')}/"
@@ -29,30 +37,38 @@ class Channel:
         line = (self._encode({"event": event, **fields}) + "\n").encode()
         while line:
             try:
-                line = line[self._write(self._descriptor, line) :]
+                written = self._write(self._descriptor, line)
             except OSError:  # code that daemonises closes every descriptor
                 self._descriptor = self._connect()
-                line = line[self._write(self._descriptor, line) :]
+                written = self._write(self._descriptor, line)
+            line = line[written:]
 
     def in_tree(self, filename: str) -> str | None:
-        """The path of an absolute file name within the tree, spelled as the format spells it."""
+        """Return the path within the tree for an absolute file name, or None if it lies outside."""
         filename = normpath(filename)
         for prefix, folder in self._roots:
             if filename.startswith(prefix):
                 path = folder + filename[len(prefix) :]
-                return "".join(f"\0{ord(each) & 0xFF:02x}" if "\udc80" <= each <= "\udcff" else each for each in path)
+                return "".join(map(_as_in_an_exhibit, path))
         return None
 
     def _connect(self) -> int:
         opened = self._open(self.request["events"], _WRITE_ONLY)
         try:
-            return self._fcntl(opened, _DUPLICATE, _OUT_OF_THE_WAY)
+            return self._fcntl(opened, _DUPLICATE, _FIRST_DESCRIPTOR)
         finally:
             self._close(opened)
 
 
+def _as_in_an_exhibit(character: str) -> str:
+    """Return a character of a path as exhibits spell it: a byte that is not UTF-8 is a NUL and two hex digits."""
+    if "\udc80" <= character <= "\udcff":
+        return f"\0{ord(character) & 0xFF:02x}"
+    return character
+
+
 def plain(value: object, limit: int) -> str:
-    """Text that JSON can carry, whatever the object does."""
+    """Return at most `limit` characters of `str(value)` in a form that JSON can carry, even if `str` fails."""
     try:
         text = str(value)
     except Exception:
@@ -61,5 +77,5 @@ def plain(value: object, limit: int) -> str:
 
 
 def selects(selector: str, test: str) -> bool:
-    """Whether a node id is this test's, or that of its module, class or unparametrised function."""
+    """Return whether a node id is this test's, or that of its module, class or unparametrised function."""
     return test == selector or test.startswith((f"{selector}::", f"{selector}["))

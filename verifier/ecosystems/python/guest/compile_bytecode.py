@@ -13,6 +13,7 @@ UNCHECKED_HASH = (1).to_bytes(4, "little")  # PEP 552
 
 
 def bytecode(source: bytes) -> bytes:
+    """Return the content of a `.pyc` file, or nothing if the source does not compile or gives too much."""
     try:
         # Importing replaces this name with the source's real path.
         code = marshal.dumps(compile(source, "<module>", "exec", dont_inherit=True))
@@ -20,7 +21,8 @@ def bytecode(source: bytes) -> bytes:
         return b""
     if len(code) > 4000 + 8 * len(source):  # the verifier takes no more
         return b""
-    return MAGIC_NUMBER + UNCHECKED_HASH + _imp.source_hash(int.from_bytes(MAGIC_NUMBER, "little"), source) + code
+    source_hash = _imp.source_hash(int.from_bytes(MAGIC_NUMBER, "little"), source)
+    return MAGIC_NUMBER + UNCHECKED_HASH + source_hash + code
 
 
 def main() -> None:

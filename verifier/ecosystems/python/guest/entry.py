@@ -7,11 +7,14 @@ import threading
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-_getprofile, _setprofile, _profile_threads = sys.getprofile, sys.setprofile, threading.setprofile
+# Bound now, since a test may replace them.
+_getprofile = sys.getprofile
+_setprofile = sys.setprofile
+_profile_threads = threading.setprofile
 
 
 def code_of(item: Any) -> CodeType | None:
-    """None for a test that is no plain function or method, such as a doctest."""
+    """Return the code of a test's function, or None if it is no plain function or method, as with a doctest."""
     try:
         function = getattr(item, "function", None)
     except Exception:  # pytest meets the same error in set-up, and reports it there

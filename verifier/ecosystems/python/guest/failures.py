@@ -1,4 +1,4 @@
-"""An exception as a record has it."""
+"""Describe an exception for a record."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from types import FrameType
 
 from .channel import Channel, plain
 
-_MESSAGE_LENGTH, _NAME_LENGTH, _MOST_BASES = 400, 200, 30
+_MAX_MESSAGE_LENGTH = 400
+_MAX_NAME_LENGTH = 200
+_MAX_BASES = 30
 _INLINED_SINCE_3_12 = ("<listcomp>", "<dictcomp>", "<setcomp>")
 _WRAPPERS = ("CollectError", "ConftestImportFailure")
 _UNITTEST_PHASES = {
@@ -19,27 +21,33 @@ _UNITTEST_PHASES = {
 
 
 def describe(error: BaseException, channel: Channel) -> dict[str, object]:
+    """Return an exception's class, bases and message, and its innermost frame within the tree."""
     while type(error).__name__ in _WRAPPERS and error.__cause__:
         error = error.__cause__
-    kind, *bases = (plain(f"{each.__module__}.{each.__qualname__}", _NAME_LENGTH) for each in type(error).__mro__[:-1])
-    failure: dict[str, object] = {"exception": kind, "bases": bases[:_MOST_BASES]}
+    classes = type(error).__mro__[:-1]  # all but `object`
+    kind, *bases = (plain(f"{each.__module__}.{each.__qualname__}", _MAX_NAME_LENGTH) for each in classes)
+    failure: dict[str, object] = {"exception": kind, "bases": bases[:_MAX_BASES]}
     for frame, line in _frames(error):
         code = frame.f_code
         path = channel.in_tree(code.co_filename)
         if path and code.co_name not in _INLINED_SINCE_3_12:
-            failure.update(file=path, function=plain(code.co_name, _NAME_LENGTH), line=line)
-    return {**failure, "message": plain(error, _MESSAGE_LENGTH)}
+            failure.update(file=path, function=plain(code.co_name, _MAX_NAME_LENGTH), line=line)
+    return {**failure, "message": plain(error, _MAX_MESSAGE_LENGTH)}
 
 
 def unittest_phase(error: BaseException) -> str:
-    """pytest runs setUp and tearDown inside its call phase. The traceback tells them apart."""
-    # A subtest's traceback starts inside the method, so callers count too.
-    codes = (each.f_code for frame, _ in _frames(error) for each in (frame.f_back, frame) if each)
-    ours = (code.co_name for code in codes if "/unittest/" in code.co_filename)
-    return next((_UNITTEST_PHASES[name] for name in ours if name in _UNITTEST_PHASES), "call")
+    """Return the phase in which a unittest test raised. pytest runs setUp and tearDown inside its call phase."""
+    for frame, _ in _frames(error):
+        # A subtest's traceback starts inside the method, so callers count too.
+        for candidate in filter(None, (frame.f_back, frame)):
+            code = candidate.f_code
+            if "/unittest/" in code.co_filename and code.co_name in _UNITTEST_PHASES:
+                return _UNITTEST_PHASES[code.co_name]
+    return "call"
 
 
 def _frames(error: BaseException) -> Iterator[tuple[FrameType, int]]:
+    """Yield each frame of the traceback with its line number, outermost first."""
     step = error.__traceback__
     while step:
         yield step.tb_frame, step.tb_lineno

@@ -8,6 +8,7 @@ import sysconfig
 
 
 def libc() -> str:
+    """Return the C library's name and version, such as `glibc-2.36`."""
     try:
         return "-".join((os.confstr("CS_GNU_LIBC_VERSION") or "").split())
     except (OSError, ValueError):
@@ -15,7 +16,7 @@ def libc() -> str:
 
 
 def musl() -> str:
-    """Only musl's loader knows its version, and says it in its usage text."""
+    """Return musl's name and version, which only its loader's usage text gives."""
     import glob
     import re
     import subprocess
@@ -28,7 +29,7 @@ def musl() -> str:
 
 
 def base_executable(prefix: str) -> str:
-    """A virtual environment may hold a copy of its base's program, where resolving links leads nowhere."""
+    """Return the base installation's program. A virtual environment may hold a copy of it, and not a link."""
     own = os.path.realpath(sys.executable)
     base = os.path.join(prefix, "bin", "python" + (sysconfig.get_config_var("LDVERSION") or ""))
     return own if own.startswith(prefix + os.sep) or not os.path.isfile(base) else os.path.realpath(base)

@@ -19,7 +19,9 @@ from .ceilings import CeilingWatch
 from .channel import Channel, plain, selects
 from .entry import EntryWatch, code_of
 
-_NOTE_LENGTH, _ID_LENGTH, _MOST_IDS = 400, 10_000, 2000
+_MAX_NOTE_LENGTH = 400
+_MAX_ID_LENGTH = 10_000
+_MAX_IDS = 2000
 
 # Options by which a project's configuration would run tests elsewhere, in another order, twice or not to the end.
 _NEUTRAL_OPTIONS: dict[str, object] = {
@@ -35,13 +37,16 @@ _NEUTRAL_OPTIONS: dict[str, object] = {
 
 
 class Probe:
+    """The plugin that selects the tests, runs each once, and sends an event for every phase."""
+
     def __init__(self, channel: Channel, on_first_test: Callable[[], None]) -> None:
-        self._channel, self._request = channel, channel.request
+        self._channel = channel
+        self._request = channel.request
         self._on_first_test = on_first_test
         self._pid = getpid()
         self._test = ""
-        self._seen: dict[str, BaseException] = {}
-        self._reported: BaseException | None = None
+        self._seen: dict[str, BaseException] = {}  # by phase, the first exception that the probe saw
+        self._reported: BaseException | None = None  # the one behind pytest's next report
         self._codes: dict[str, CodeType | None] = {}
         self._never_began = self._expects_failure = False
         self._collection_error: BaseException | None = None
@@ -82,7 +87,7 @@ class Probe:
 
     def pytest_collectreport(self, report: Any) -> None:
         error, self._collection_error = self._collection_error, None
-        name = plain(report.nodeid, _ID_LENGTH)
+        name = plain(report.nodeid, _MAX_ID_LENGTH)
         if report.failed and error is not None:
             self.failed_to_load(name, error)
         elif not report.passed:
@@ -92,7 +97,8 @@ class Probe:
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
         wanted = self._wanted(items)
         self._codes = {test: code_of(item) for test, item in wanted.items()}
-        self.send("collected", ids=list({**wanted, **dict.fromkeys(map(self._id, items))})[:_MOST_IDS])
+        wanted_first = dict.fromkeys([*wanted, *map(self._id, items)])
+        self.send("collected", ids=list(wanted_first)[:_MAX_IDS])
         yield
         items[:] = self._wanted(items).values()
 
@@ -113,7 +119,9 @@ class Probe:
         if type(report).__name__.lower() == "subtestreport":
             self._report_subtest(report, error)
         else:
-            self._report_phase(report, self._seen.get(report.when) if error is None else error)  # it may be falsy
+            if error is None:  # an exception may be falsy
+                error = self._seen.get(report.when)
+            self._report_phase(report, error)
 
     def _report_subtest(self, report: Any, error: BaseException | None) -> None:
         if report.skipped:
@@ -122,11 +130,15 @@ class Probe:
             self._report_ceiling(error)
             raised = failures.describe(error, self._channel)
             self.send("subtest", id=self._test, raised=raised)
-            if (phase := failures.unittest_phase(error)) != "call":
+            phase = failures.unittest_phase(error)
+            if phase != "call":
                 self.send("phase", id=self._test, phase=phase, outcome="failed", raised=raised)
 
     def _report_phase(self, report: Any, error: BaseException | None) -> None:
-        outcome, note, raised, phases = _outcome(report), _note(report), None, {report.when}
+        outcome = _outcome(report)
+        note = _note(report)
+        raised = None
+        phases = {report.when}
         if report.when == "call" and self._expects_failure:
             outcome = "xfailed"
         if error is not None and outcome in ("passed", "failed"):
@@ -141,11 +153,13 @@ class Probe:
     def run_test(self, item: Any, following: Any) -> None:
         if not self._test:
             self._on_first_test()
-        self._test, self._seen = self._id(item), {}
+        self._test = self._id(item)
+        self._seen = {}
         self._ceilings.begin_test()
         run_once(item, following)
 
     def watch(self, phase: str, *, announce: bool = True) -> Generator[None, Any, None]:
+        """Wrap one phase and note its exception. Announcing it first shows where a run that dies had got to."""
         if announce:
             self.send("phase", id=self._test, phase=phase, outcome="unfinished")
         outcome = yield
@@ -162,6 +176,7 @@ class Probe:
             self.send("ceiling", ceiling=ceiling)
 
     def watch_call(self, item: Any) -> Generator[None, Any, None]:
+        """Wrap the call phase, and note whether the test's own function began."""
         marked = (getattr(item, name, None) for name in ("obj", "cls") if isinstance(item, pytest.Function))
         self._expects_failure = any(getattr(each, "__unittest_expecting_failure__", None) is True for each in marked)
         entry = EntryWatch(self._codes.get(self._test))
@@ -172,17 +187,21 @@ class Probe:
             self._see("call", caught.value)
 
     def _wanted(self, items: list[Any]) -> dict[str, Any]:
-        by_id, select = {self._id(item): item for item in items}, self._request["select"]
+        """Return the requested tests among `items`, by id."""
+        by_id = {self._id(item): item for item in items}
+        select = self._request["select"]
         if self._request["exact"]:
             return {test: by_id[test] for test in select if test in by_id}
         return {test: item for test, item in by_id.items() if any(selects(each, test) for each in select)}
 
     def _id(self, item: Any) -> str:
+        """Return a test's id, with its path taken from the top of the tree and not from pytest's root."""
         path = self._channel.in_tree(str(getattr(item, "path", None) or item.fspath))
         own_path, separator, name = item.nodeid.partition("::")
-        return plain(f"{path or own_path}{separator}{name}", _ID_LENGTH)
+        return plain(f"{path or own_path}{separator}{name}", _MAX_ID_LENGTH)
 
     def _neutralise(self, options: Any) -> None:
+        """Switch off the options in `_NEUTRAL_OPTIONS`, and fix the seed."""
         for name, value in {**_NEUTRAL_OPTIONS, "randomly_seed": self._request["seed"]}.items():
             if hasattr(options, name):
                 setattr(options, name, value)
@@ -191,12 +210,14 @@ class Probe:
 
 
 class _Innermost:
+    """The probe's hooks that must lie inside those of every conftest and plugin."""
+
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> bool:
-        """Ahead of plugins that would run a test again until it passes."""
+        """Run the test once, ahead of plugins that would run it again until it passes."""
         self._probe.run_test(item, nextitem)
         return True
 
@@ -218,12 +239,13 @@ class _Innermost:
 
 
 def _outcome(report: Any) -> str:
-    """A test that is expected to fail proves nothing, whichever way it goes."""
+    """Return a report's outcome. A test that is expected to fail is `xfailed` either way, as it proves nothing."""
     if hasattr(report, "wasxfail") or (isinstance(report.longrepr, str) and report.longrepr.startswith("[XPASS")):
         return "xfailed"
     return str(report.outcome) if report.outcome in ("passed", "skipped") else "failed"
 
 
 def _note(report: Any) -> str:
+    """Return the reason given for a skip or an expected failure."""
     reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else getattr(report, "wasxfail", "")
-    return plain(reason, _NOTE_LENGTH).replace("Skipped: ", "", 1)
+    return plain(reason, _MAX_NOTE_LENGTH).replace("Skipped: ", "", 1)

@@ -8,7 +8,8 @@ from typing import Any
 
 from .channel import plain
 
-_MOST_ERRORS, _MOST_CHARACTERS = 100, 20_000
+_MAX_ERRORS = 100
+_MAX_CHARACTERS = 20_000
 _CALLING_INSTRUCTIONS = ("CALL", "PRECALL", "WITH_", "INSTRUMENTED_CALL")
 
 
@@ -19,10 +20,10 @@ def errors_behind(error: BaseException) -> list[BaseException]:
         wrapped: list[Any] = [each.__cause__, each.__context__, *each.args]
         for argument in each.args:
             if type(argument) in (list, tuple):
-                wrapped.extend(argument[:_MOST_ERRORS])
+                wrapped.extend(argument[:_MAX_ERRORS])
         for inner in wrapped:
             is_new = issubclass(type(inner), BaseException) and all(inner is not known for known in found)
-            if is_new and len(found) < _MOST_ERRORS:
+            if is_new and len(found) < _MAX_ERRORS:
                 found.append(inner)
     return found
 
@@ -43,7 +44,7 @@ def text_of(errors: list[BaseException]) -> str:
     """Return the errors' messages, and the output of child processes that they or their frames still hold."""
     texts = []
     for error in errors:
-        texts.append(plain(error, _MOST_CHARACTERS))
+        texts.append(plain(error, _MAX_CHARACTERS))
         values = list(vars(error).values())
         for step in _steps(error):
             if step.tb_frame.f_code.co_name != "<module>":
@@ -58,8 +59,8 @@ def text_of(errors: list[BaseException]) -> str:
 
 def _end_of(value: object) -> str:
     if type(value) is bytes:
-        return value[-_MOST_CHARACTERS:].decode(errors="replace")
-    return value[-_MOST_CHARACTERS:] if type(value) is str else ""
+        return value[-_MAX_CHARACTERS:].decode(errors="replace")
+    return value[-_MAX_CHARACTERS:] if type(value) is str else ""
 
 
 def _steps(error: BaseException) -> list[TracebackType]:

@@ -15,6 +15,8 @@ _USAGE_ERROR = 4
 
 
 def arguments(request: dict[str, Any]) -> list[str]:
+    """Return pytest's options, without the files to run."""
+
     def absolute(path: str) -> str:
         return os.path.normpath(os.path.join(request["work"], path))
 
@@ -23,7 +25,8 @@ def arguments(request: dict[str, Any]) -> list[str]:
         root = os.path.dirname(config)
     else:
         # Naming an empty file keeps pytest from finding one that only one side has.
-        config, root = os.path.join(request["outputs"], "pytest.ini"), absolute(request["directory"])
+        config = os.path.join(request["outputs"], "pytest.ini")
+        root = absolute(request["directory"])
         with open(config, "w") as file:
             file.write("[pytest]\n")
     return ["-c", config, f"--rootdir={root}", f"--confcutdir={root}", "--color=no", *request["args"]]
@@ -33,7 +36,8 @@ def main() -> int:
     tracer.pause()
     channel = Channel(sys.argv[1])
     request = channel.request
-    argv = [*arguments(request), *(os.path.join(request["work"], path) for path in request["files"])]
+    files = [os.path.join(request["work"], path) for path in request["files"]]
+    argv = [*arguments(request), *files]
     sys.argv = ["pytest", *argv]
     pid = os.getpid()
     try:
@@ -47,7 +51,7 @@ def main() -> int:
         traceback.print_exc()
         channel.send("collection", id="", outcome="failed", raised=failures.describe(error, channel))
         status = _USAGE_ERROR
-    if os.getpid() == pid:
+    if os.getpid() == pid:  # a test may have forked
         channel.send("end", status=status)
     return status
 

@@ -16,15 +16,17 @@ _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 _READ_EVENTS = ("open", "ctypes.dlopen", "sqlite3.connect")
 _PROGRAM_EVENTS = ("subprocess.Popen", "os.exec", "os.posix_spawn")
 _SHELLS = ("sh", "bash", "dash")
-_PATHS, _WRITE_ONLY = (str, bytes, os.PathLike), os.O_WRONLY
+_PATH_TYPES = (str, bytes, os.PathLike)
+_WRITE_ONLY = os.O_WRONLY
 _SPARE_MONITORING_ID = 4
-_NAME_LENGTH = 300
+_MAX_NAME_LENGTH = 300
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _tracers: list[_Tracer] = []
 
 
 def start(request_path: str) -> None:
+    """Start tracing this process."""
     _tracers.append(_Tracer(Channel(request_path)))
     sys.addaudithook(_tracers[0].audit)
     if _monitoring:
@@ -34,7 +36,7 @@ def start(request_path: str) -> None:
 
 
 def pause() -> None:
-    """What runs while pytest collects is no call by a test."""
+    """Stop following calls, since what runs while pytest collects is no call by a test."""
     _follow_calls(False)
 
 
@@ -53,9 +55,12 @@ def _follow_calls(wanted: bool) -> None:
 
 
 class _Tracer:
+    """The callbacks for `sys.monitoring`, `sys.settrace` and audit hooks. It reports each finding once."""
+
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._getcwd, self._fsdecode = os.getcwd, os.fsdecode
+        self._getcwd = os.getcwd  # bound now, since a test may replace them
+        self._fsdecode = os.fsdecode
         self._codes: dict[int, CodeType] = {}  # holding the code keeps its id from being reused
         self._sent: set[tuple[str, str, str]] = set()
 
@@ -73,29 +78,33 @@ class _Tracer:
             self._send("loaded", arguments[0].co_filename)
         elif event == "import" and arguments[1]:  # only an extension module comes with its file
             self._send("loaded", arguments[1])
-        elif event in _PROGRAM_EVENTS and isinstance(arguments[0], _PATHS):
+        elif event in _PROGRAM_EVENTS and isinstance(arguments[0], _PATH_TYPES):
             self._started(arguments[0], arguments[1], arguments[2] if event == "subprocess.Popen" else None)
-        elif event in _READ_EVENTS and isinstance(arguments[0], _PATHS):
+        elif event in _READ_EVENTS and isinstance(arguments[0], _PATH_TYPES):
             written = event == "open" and isinstance(arguments[2], int) and arguments[2] & _WRITE_ONLY
             if not written and self._in_tree(arguments[0]):
                 self._send("read", arguments[0], self._reader())
 
     def _called(self, code: CodeType) -> None:
         if code.co_flags & _IS_A_FUNCTION and code.co_name not in _COMPREHENSIONS:
-            self._send("called", code.co_filename, plain(getattr(code, "co_qualname", code.co_name), _NAME_LENGTH))
+            self._send("called", code.co_filename, plain(getattr(code, "co_qualname", code.co_name), _MAX_NAME_LENGTH))
 
     def _started(self, program: Any, argv: Any, folder: Any) -> None:
-        """A program of the tree is loaded, and so is a shell's script. Any other argument is at most read."""
-        words = [self._fsdecode(word) for word in (program, *argv[1:]) if isinstance(word, _PATHS)]
+        """Report a started program, or a shell's script, as loaded, and any other argument as read."""
+        words = [self._fsdecode(word) for word in (program, *argv[1:]) if isinstance(word, _PATH_TYPES)]
         below = f"{self._fsdecode(folder)}/" if folder else ""
-        for place, word in enumerate(words):
+        is_a_shell = words[0].rpartition("/")[2] in _SHELLS
+        for index, word in enumerate(words):
             path = word if word.startswith("/") else below + word
-            if (place == 0 and "/" in word) or (place == 1 and words[0].rpartition("/")[2] in _SHELLS):
+            is_the_program = index == 0 and "/" in word
+            is_the_script = index == 1 and is_a_shell
+            if is_the_program or is_the_script:
                 self._send("loaded", path)
-            elif place and len(path) < _NAME_LENGTH:
+            elif index > 0 and len(path) < _MAX_NAME_LENGTH:
                 self._send("read", path, self._reader())
 
     def _reader(self) -> str:
+        """Return the innermost file of the tree on the call stack, or an empty string."""
         frame: FrameType | None = sys._getframe()
         while frame:
             path = self._in_tree(frame.f_code.co_filename)
