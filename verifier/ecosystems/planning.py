@@ -116,6 +116,12 @@ class Discovery(Protocol):
     def has_test_name(self, path: str) -> bool:
         """Return whether a file is named as test modules usually are, whatever the project's configuration says."""
 
+    def test_file_rule(self, files: Collection[str]) -> Callable[[str], bool]:
+        """Return the check that tells a project's test files from its product files, when the author names none."""
+
+    def test_folders(self, files: Collection[str]) -> set[str]:
+        """Return the folders of a project in which every file is a test file."""
+
     def test_modules(self, tree: Tree, among: Collection[str]) -> list[str]:
         """Return those of these paths that are test modules, in their order."""
 

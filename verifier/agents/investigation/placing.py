@@ -7,7 +7,6 @@ from collections.abc import Collection, Mapping
 from exhibit_format.git import paths
 from exhibit_format.git.trees import FILE, Entry, Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
-from exhibit_format.rules.python.test_files import derive_test_files, test_folders
 from verifier.ecosystems.planning import Planner
 from verifier.source.intake import Intake, with_test_modules
 
@@ -20,7 +19,7 @@ def choose_path(states: Mapping[str, Tree], planner: Planner, submodules: Collec
     for tree in states.values():
         all_paths.update(tree.files)
     last = states.get(FIXED, states[BUGGY])
-    is_test_file = derive_test_files(all_paths, ())
+    is_test_file = planner.discovery.test_file_rule(all_paths)
     changed = sorted(path for path in changed_paths(states[BUGGY].files, last.files) if not is_test_file(path))
     code = [path for path in changed if path.endswith(planner.test_writing.suffix)] or changed
 
@@ -58,7 +57,7 @@ def _test_folder(files: Collection[str], code: Collection[str], project: str, pl
 
     It must have test modules already: a first one would turn the files around it into test files.
     """
-    folders = test_folders(files)
+    folders = planner.discovery.test_folders(files)
     module_counts: Counter[str] = Counter()
     for path in filter(planner.discovery.has_test_name, files):
         is_in_test_folder = not folders.isdisjoint(paths.ancestors(path))

@@ -84,7 +84,7 @@ class Planner:
         """Return an environment that has not been tried and may supply what a run was missing, or None."""
         external = self._without_importable_modules(missing)
         failed_imports = missing_dependencies.logged_modules(missing.log) if missing.log else missing.modules
-        only_own_modules_failed = bool(failed_imports) and not _names_something(external)
+        only_own_modules_failed = bool(failed_imports) and not external.names_something
         if only_own_modules_failed or len(self._plans) > MAX_WIDENINGS:
             return None
         for take_step in self._widening_steps(external):
@@ -142,7 +142,7 @@ class Planner:
         ]
         # No distribution supplies a module that is the repository's own.
         foreign = tuple(module for module in missing.modules if not self._own_modules.top_level_place(module))
-        if _names_something(dataclasses.replace(missing, modules=foreign)):
+        if dataclasses.replace(missing, modules=foreign).names_something:
             steps.append(partial(selection.add_sets_for, Purpose.DEVELOPMENT))
             steps.append(partial(selection.add_sets_for, Purpose.FEATURES))
         return steps
@@ -177,8 +177,3 @@ def _first_selection(
     )
     selection.add_needs(needs, runtime_names | code.names)
     return selection
-
-
-def _names_something(missing: MissingDependencies) -> bool:
-    """Return whether a run named a module, fixture, option or mark that it was missing."""
-    return any((missing.modules, missing.fixtures, missing.options, missing.marks))

@@ -3,14 +3,14 @@
 import ast
 import difflib
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PytestRun
 from exhibit_format.model.test_ids import TestId
-from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module
+from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
 from verifier.ecosystems.python.syntax import parse_python
 
@@ -27,6 +27,12 @@ class PytestDiscovery:
     def has_test_name(self, path: str) -> bool:
         return looks_like_test_module(path)
 
+    def test_file_rule(self, files: Collection[str]) -> Callable[[str], bool]:
+        return derive_test_files(files, ())
+
+    def test_folders(self, files: Collection[str]) -> set[str]:
+        return test_folders(files)
+
     def test_modules(self, tree: Tree, among: Collection[str]) -> list[str]:
         modules = _TestModules(tree)
         return [path for path in among if path in modules]
@@ -34,7 +40,7 @@ class PytestDiscovery:
     def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
         """Return the test modules that mention changed test data, or else those that are named for changed code."""
         modules = self.test_modules(tree, tree.files)
-        is_test_file = derive_test_files(tree.files, ())
+        is_test_file = self.test_file_rule(tree.files)
         test_data = [path for path in changed if is_test_file(path)]
         related = _mentioning(test_data, modules, tree) or _named_for(changed, modules)
         return related[:_MAX_RELATED_MODULES]
