@@ -240,7 +240,7 @@ INSIDE: dict[str, Recipe] = {
     "commit of 30 MiB mounted 15,000 times": ("ok", lambda: one_commit_mounted_often(15_000, 30 * limits.MIB)),
 }
 
-# These are inside the limits too, but cost more than the target: every file and every test is an object in memory.
+# These are inside the limits too, but cost far more than the target. docs/benchmarks.md says why.
 OVER_TARGET: dict[str, Recipe] = {
     "two states of 499,000 distinct files": ("ok", lambda: distinct_files(499_000)),
     "records of 4,000,000 tiny tests": ("ok", lambda: tiny_tests(250_000)),
