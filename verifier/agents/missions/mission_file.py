@@ -15,8 +15,10 @@ from exhibit_format.git import paths
 from exhibit_format.model.mission import FileCheck
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.text import decode_text
+from verifier.pack.request import options_for
 from verifier.pack.settings import convert_setting
 from verifier.source.config_files import items, locate
+from verifier.support.declared_options import Place
 from verifier.support.errors import naming
 from verifier.support.wording import paste_hint
 
@@ -24,9 +26,10 @@ from verifier.support.wording import paste_hint
 _MAX_FILE_BYTES = 128 * 1024
 _MAX_BRIEF_BYTES = 64 * 1024
 
-_SETTINGS = ("python", "with", "program", "extra", "group", "requirements", "project", "exclude-newer", "no-build")
-_RUN_SETTINGS = ("env", "pytest-arg", "reruns", "timeout")
-_KEYS = ("brief", "start", "allow", "hidden", "check", "agent-timeout", *_SETTINGS, *_RUN_SETTINGS)
+# A mission takes a project's settings, except for those that choose a fix's tests.
+_ONLY_FOR_A_FIX = ("test-file", "also")
+_SETTINGS = [option.name for option in options_for(Place.SETTINGS).values() if option.name not in _ONLY_FOR_A_FIX]
+_KEYS = ("brief", "start", "allow", "hidden", "check", "agent-timeout", *_SETTINGS)
 _CHECK_KINDS = ("file", "tests", "function")
 # The format of a mission has its functions in Python. One colon or two may stand before the name.
 _FUNCTION = re.compile(r"(?P<file>.+\.py):{1,2}(?P<name>\w+)")
@@ -115,7 +118,7 @@ def _mission(path: Path, table: dict[str, Any]) -> MissionFile:
         hidden=hidden,
         checks=tuple(checks),
         agent_seconds=agent_seconds,
-        settings=dict(_setting(table, key, like=key) for key in (*_SETTINGS, *_RUN_SETTINGS) if key in table),
+        settings=dict(_setting(table, key, like=key) for key in _SETTINGS if key in table),
     )
 
 
