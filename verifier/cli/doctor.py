@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from verifier.ecosystems.python.install.interpreters import list_interpreters
+from verifier.ecosystems.registry import ECOSYSTEMS
 from verifier.keys.signing import default_key_path, own_public_key
 from verifier.sandbox.choose import survey_sandboxes
 from verifier.support.cache import Cache
@@ -26,7 +26,7 @@ class Finding:
 
 
 def examine(cache: Cache) -> list[Finding]:
-    return [*_sandboxes(), _cache(cache), _pythons(), _git(), _compiler(), _key()]
+    return [*_sandboxes(), _cache(cache), *_toolchains(), _git(), _compiler(), _key()]
 
 
 def _sandboxes() -> Iterator[Finding]:
@@ -47,10 +47,17 @@ def _cache(cache: Cache) -> Finding:
     return Finding("cache", "ok", detail) if free >= _ROOM_FOR_A_REPLAY else Finding("cache", "missing", detail, remedy)
 
 
-def _pythons() -> Finding:
-    if found := list_interpreters():
-        return Finding("python", "ok", ", ".join(dict.fromkeys(f"{each.version} ({each.origin})" for each in found)))
-    return Finding("python", "optional", "there is no CPython to pack", "install one, or pack with --image NAME")
+def _toolchains() -> Iterator[Finding]:
+    """Yield, for each ecosystem, which of its toolchains this machine could pack."""
+    for make_ecosystem in ECOSYSTEMS.values():
+        ecosystem = make_ecosystem()
+        name = ecosystem.toolchain.lower()
+        found = ecosystem.local_toolchains()
+        if found:
+            yield Finding(name, "ok", ", ".join(found))
+        else:
+            remedy = "install one, or pack with --image NAME"
+            yield Finding(name, "optional", f"there is no {ecosystem.toolchain} to pack", remedy)
 
 
 def _git() -> Finding:

@@ -74,6 +74,13 @@ class EnvironmentSummary:
 class Ecosystem(Protocol[EnvironmentT]):
     """The half of one language's support that a verifier needs. Only `check_index` uses the network."""
 
+    @property
+    def toolchain(self) -> str:
+        """The name for people of its interpreter or compiler."""
+
+    def local_toolchains(self) -> list[str]:
+        """Return a short description of each toolchain on this machine that could be packed."""
+
     def describe(self, environment: EnvironmentT) -> EnvironmentSummary:
         """Return what the environment holds, without installing it."""
 

@@ -18,10 +18,18 @@ from verifier.sandbox.context import Context
 class PythonEcosystem:
     """The `Ecosystem` for environments of the kind `cpython`."""
 
+    toolchain = "Python"
+
+    def local_toolchains(self) -> list[str]:
+        from verifier.ecosystems.python.install.interpreters import list_interpreters
+
+        descriptions = [f"{interpreter.version} ({interpreter.origin})" for interpreter in list_interpreters()]
+        return list(dict.fromkeys(descriptions))
+
     def describe(self, environment: PythonEnvironment) -> EnvironmentSummary:
         runtime = environment.runtime
         return EnvironmentSummary(
-            toolchain="Python",
+            toolchain=self.toolchain,
             version=runtime.version,
             platform=runtime.platform,
             toolchain_blob=runtime.pack,

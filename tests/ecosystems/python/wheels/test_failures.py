@@ -1,6 +1,9 @@
+from functools import partial
 from pathlib import Path
 
+from verifier.ecosystems.python.wheels.contents import read_contents
 from verifier.ecosystems.python.wheels.failures import explain_failure
+from verifier.sandbox.processes import call_limited
 
 
 def test_a_compiler_on_the_host_is_no_remedy_under_docker():
@@ -8,3 +11,10 @@ def test_a_compiler_on_the_host_is_no_remedy_under_docker():
     hints = {name: explain_failure("it", log, None, Path("log"), name).hint for name in ("bwrap", "docker")}
     assert hints["bwrap"].startswith("install the compiler")
     assert "--sandbox bwrap" in hints["docker"] and "install the" not in hints["docker"]
+
+
+def test_a_build_error_comes_back_from_another_process_with_its_status_and_reason(tmp_path):
+    wheel = tmp_path / "a-1-py3-none-any.whl"
+    wheel.write_bytes(b"no archive")
+    error = call_limited(partial(read_contents, wheel), None).error
+    assert (error.status, error.reason) == ("cannot-run", "build-failed")
