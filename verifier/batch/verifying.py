@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 from exhibit_format.contents import essential_blobs
 from exhibit_format.envelope.archive import read_archive, write_archive
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.reader import Opened, open_archive
 from exhibit_format.trust.policy import TrustPolicy
+from verifier.ecosystems.registry import blobs_for_replay
 from verifier.sandbox.choose import SandboxName
 from verifier.sandbox.context import Context
 from verifier.support.cache import Cache
@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
-_MOST_HELD = 64  # reports that wait for an earlier one; each holds its exhibit's trees
+_MAX_HELD_REPORTS = 64  # reports that wait for an earlier one; each holds its exhibit's trees
 
 
 @dataclass(frozen=True)
-class _Errand:
-    """One replay. `carried` names those of the blobs that belong in the exhibit's own file."""
+class _ReplayTask:
+    """One replay for another process. `carried` has the digests of the blobs that belong in the exhibit's file."""
 
     envelope: bytes
     blobs: tuple[BlobFile, ...]
@@ -44,11 +44,14 @@ class _Errand:
 
 @dataclass(frozen=True)
 class Replayers:
+    """Runs replays side by side, in child processes or on a cluster."""
+
     context: Context
     jobs: int | None
     cluster: "Cluster | None"
 
     def width(self) -> int:
+        """Return how many replays may run at once."""
         from verifier.batch.pool import local_jobs
 
         return self.cluster.width(self.jobs) if self.cluster else local_jobs(self.jobs, self.context.sandbox_name)
@@ -56,7 +59,7 @@ class Replayers:
     def reports(
         self, items: Sequence[Item], verify: Callable[[Item, Checks], Report], checks: Checks
     ) -> Generator[Report, None, None]:
-        """In the order of `items`."""
+        """Verify each item, and yield the reports in the order of `items`."""
         if not self.cluster and (len(items) < 2 or self.width() < 2 or not checks.replay):
             yield from (verify(item, checks) for item in items)
             return
@@ -67,7 +70,11 @@ class Replayers:
 
         held: dict[int, Report] = {}
         due = 0
-        with closing(run_each(range(len(items)), work, lambda: self.width() if len(held) < _MOST_HELD else 0)) as done:
+
+        def width() -> int:
+            return self.width() if len(held) < _MAX_HELD_REPORTS else 0
+
+        with closing(run_each(range(len(items)), work, width)) as done:
             for number, report in done:
                 held[number] = report
                 while due in held:
@@ -75,6 +82,7 @@ class Replayers:
                     due += 1
 
     def _replay(self, opened: Opened, options: ReplayOptions, *, stop: Callable[[], bool]) -> "Replay":
+        """Replay an exhibit in another process, and keep the log of a divergence in our own cache."""
         from verifier.sandbox.processes import call_limited
         from verifier.verify.blobs import gather_blobs
 
@@ -83,11 +91,11 @@ class Replayers:
             opened, carried | _environment_blobs(opened, options), options.blob_folders, self.context.cache
         )
         options = dataclasses.replace(options, blob_folders=())
-        errand = _Errand(opened.archive.envelope, tuple(blobs.values()), carried, options, self.context.sandbox_name)
+        task = _ReplayTask(opened.archive.envelope, tuple(blobs.values()), carried, options, self.context.sandbox_name)
         if self.cluster:
-            ended = self.cluster.on_a_worker(partial(_send, errand), stop)
+            ended = self.cluster.on_a_worker(partial(_send, task), stop)
         else:
-            ended = call_limited(partial(_run, errand), None, stop=stop)
+            ended = call_limited(partial(_run, task), None, stop=stop)
         if not ended.value:
             assert ended.error
             raise ended.error
@@ -100,6 +108,7 @@ class Replayers:
 
 @contextmanager
 def replayers(context: Context, jobs: int | None, scheduler: str | None) -> Iterator[Replayers]:
+    """Yield the replayers of this machine, or those of the cluster at `scheduler`."""
     if scheduler is None:
         yield Replayers(context, jobs, None)
         return
@@ -110,34 +119,36 @@ def replayers(context: Context, jobs: int | None, scheduler: str | None) -> Iter
 
 
 def _environment_blobs(opened: Opened, options: ReplayOptions) -> set[str]:
-    """Those that this kind of replay uses."""
-    if not isinstance(environment := opened.predicate.environment, PythonEnvironment):
-        return set()
-    wheels = {wheel.sha256 for wheel in environment.wheels}
-    if not options.python:
-        return wheels | {environment.runtime.pack}
-    return wheels | {wheel.sha256 for wheel in environment.build_wheels if environment.projects}
+    """Return the digests of the environment's blobs that this kind of replay uses."""
+    environment = opened.predicate.environment
+    return blobs_for_replay(environment, independent=bool(options.python))
 
 
-def _send(errand: _Errand, worker: "Worker") -> "Ended[tuple[Replay, bytes]]":
-    worker.send(errand.blobs)
-    return worker.call(partial(_run_from_cache, errand), None)
+def _send(task: _ReplayTask, worker: "Worker") -> "Ended[tuple[Replay, bytes]]":
+    worker.send(task.blobs)
+    return worker.call(partial(_run_from_cache, task), None)
 
 
-def _run_from_cache(errand: _Errand) -> tuple["Replay", bytes]:
+def _run_from_cache(task: _ReplayTask) -> tuple["Replay", bytes]:
     cache = Cache()
-    blobs = tuple(BlobFile(each.blob, cache.blob_path(each.blob.sha256)) for each in errand.blobs)
-    return _run(dataclasses.replace(errand, blobs=blobs))
+    blobs = tuple(BlobFile(each.blob, cache.blob_path(each.blob.sha256)) for each in task.blobs)
+    return _run(dataclasses.replace(task, blobs=blobs))
 
 
-def _run(errand: _Errand) -> tuple["Replay", bytes]:
-    """From the very statement that was trusted, which pins all else, and not from a path that may have changed."""
+def _run(task: _ReplayTask) -> tuple["Replay", bytes]:
+    """Replay the exhibit, and return the result with the log of any divergence.
+
+    It is rebuilt from the statement that was trusted, which pins all else, since its file may have changed since.
+    """
     from verifier.verify.replay import replay
 
-    blobs = {each.blob.sha256: each for each in errand.blobs}
+    blobs = {each.blob.sha256: each for each in task.blobs}
     with scratch_folder() as scratch:
-        with (path := scratch / "thin.exf").open("w+b") as file:
-            write_archive(file, errand.envelope, {digest: blobs[digest].chunks() for digest in errand.carried}, {})
+        path = scratch / "thin.exf"
+        with path.open("w+b") as file:
+            write_archive(file, task.envelope, {digest: blobs[digest].chunks() for digest in task.carried}, {})
         opened = open_archive(read_archive(path), TrustPolicy(any_signer=True), keep_files=True)
-        found = replay(dataclasses.replace(opened, blobs=blobs), errand.options, Context(errand.sandbox))
-    return found, found.divergence.log.read_bytes() if found.divergence and found.divergence.log else b""
+        found = replay(dataclasses.replace(opened, blobs=blobs), task.options, Context(task.sandbox))
+    if found.divergence and found.divergence.log:
+        return found, found.divergence.log.read_bytes()
+    return found, b""

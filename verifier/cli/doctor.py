@@ -1,4 +1,4 @@
-"""What this machine has of what exf needs."""
+"""Check that this machine has what exf needs."""
 
 import shutil
 import subprocess
@@ -12,12 +12,12 @@ from verifier.sandbox.choose import survey_sandboxes
 from verifier.support.cache import Cache
 from verifier.support.wording import size_text
 
-_ROOM_FOR_A_REPLAY = 500 * 10**6
+_MIN_FREE_BYTES = 500 * 10**6
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`missing` stops every replay; `optional` stops only what `detail` names."""
+    """The result of one check. `missing` stops every replay, and `optional` stops only what `detail` names."""
 
     name: str
     state: Literal["ok", "optional", "missing"]
@@ -26,14 +26,16 @@ class Finding:
 
 
 def examine(cache: Cache) -> list[Finding]:
+    """Return the result of every check."""
     return [*_sandboxes(), _cache(cache), *_toolchains(), _git(), _compiler(), _key()]
 
 
 def _sandboxes() -> Iterator[Finding]:
+    """Yield a finding for each kind of sandbox. One that works is enough."""
     statuses = survey_sandboxes()
-    lacking: Literal["optional", "missing"] = "optional" if any(each.usable for each in statuses) else "missing"
+    if_unusable: Literal["optional", "missing"] = "optional" if any(each.usable for each in statuses) else "missing"
     for each in statuses:
-        yield Finding(each.name, "ok" if each.usable else lacking, each.detail, each.remedy)
+        yield Finding(each.name, "ok" if each.usable else if_unusable, each.detail, each.remedy)
 
 
 def _cache(cache: Cache) -> Finding:
@@ -44,7 +46,9 @@ def _cache(cache: Cache) -> Finding:
     except OSError as error:
         return Finding("cache", "missing", f"{cache.folder} cannot be written: {error.strerror}", remedy)
     detail = f"{cache.folder}, with {size_text(free)} free"
-    return Finding("cache", "ok", detail) if free >= _ROOM_FOR_A_REPLAY else Finding("cache", "missing", detail, remedy)
+    if free < _MIN_FREE_BYTES:
+        return Finding("cache", "missing", detail, remedy)
+    return Finding("cache", "ok", detail)
 
 
 def _toolchains() -> Iterator[Finding]:

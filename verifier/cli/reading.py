@@ -9,7 +9,7 @@ from exhibit_format.model.mission import AFTER, AGENT_LOG
 from exhibit_format.rules.mission1.judge import MissionCase
 from verifier.cli import screens
 from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, rows, say
-from verifier.ecosystems.registry import describe_environment
+from verifier.ecosystems.registry import SOURCE_SUFFIXES, describe_environment
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.catalogue import Catalogue, Line, tally
 from verifier.publish.reports.overview import is_thin
@@ -118,7 +118,7 @@ def _show_diffs(title: str, comparison: Comparison, full: bool) -> None:
         removed = sum(each.removed for each in diffs)
         at_least = "at least " if comparison.left_out else ""
         _section(f"{title}: {counted(comparison.files, 'file')}, {at_least}+{added} -{removed}")
-        code_first = sorted(diffs, key=lambda each: not each.path.endswith(".py"))
+        code_first = sorted(diffs, key=lambda each: not each.path.endswith(SOURCE_SUFFIXES))
         lines = []
         for diff in code_first:
             lines += diff.text.removesuffix("\n").split("\n")

@@ -92,6 +92,9 @@ class Ecosystem(Protocol[EnvironmentT]):
         `own_toolchain` is a version or a path of a toolchain on this machine, which then replaces the exhibit's.
         """
 
+    def blobs_for_replay(self, environment: EnvironmentT, *, independent: bool) -> set[str]:
+        """Return the digests of the environment's blobs that a replay asks for. The build trees are not among them."""
+
     def with_builds(self, environment: EnvironmentT, builds: Mapping[str, TreeRef]) -> EnvironmentT:
         """Return the environment with these build trees, by side, in place of its own."""
 

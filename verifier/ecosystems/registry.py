@@ -54,6 +54,8 @@ CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {"cpython": _python_cap
 
 # In the order in which they are asked whether a project is theirs.
 PLANNERS: list[Callable[[], "Planner"]] = [_python_planner]
+# How the names of source files end, in any of the ecosystems.
+SOURCE_SUFFIXES = (".py",)
 
 
 def ecosystem_for(environment: Environment) -> Ecosystem[Any]:
@@ -101,3 +103,10 @@ def describe_environment(environment: Environment) -> EnvironmentSummary | None:
     if isinstance(environment, NoEnvironment):
         return None
     return ecosystem_for(environment).describe(environment)
+
+
+def blobs_for_replay(environment: Environment, *, independent: bool) -> set[str]:
+    """Return the digests of the toolchain and the dependencies that a replay needs."""
+    if isinstance(environment, NoEnvironment):
+        return set()
+    return ecosystem_for(environment).blobs_for_replay(environment, independent=independent)

@@ -50,6 +50,14 @@ class PythonEcosystem:
 
         return install(environment, find_blobs, context, own_python=own_toolchain)
 
+    def blobs_for_replay(self, environment: PythonEnvironment, *, independent: bool) -> set[str]:
+        digests = {wheel.sha256 for wheel in environment.wheels}
+        if not independent:
+            digests.add(environment.runtime.pack)
+        elif environment.projects:
+            digests.update(wheel.sha256 for wheel in environment.build_wheels)
+        return digests
+
     def with_builds(self, environment: PythonEnvironment, builds: Mapping[str, TreeRef]) -> PythonEnvironment:
         return replace(environment, builds=dict(builds))
 
