@@ -140,7 +140,7 @@ def _unwrapped(
         if len(lists) == 1:
             beside = [repr(key) for key, each in value.items() if each is not lists[0]]
             if beside:
-                notes.append(f"keys beside the list of fixes are ignored: {some_of(beside)}")
+                notes.append(f"any key beside the list of fixes is ignored: {some_of(beside)}")
             value = lists[0]
         elif all(isinstance(each, dict) for each in value.values()) and not any(map(is_column, value)):
             return [(f"entry {key!r}", _with_id(each, key)) for key, each in value.items()]
