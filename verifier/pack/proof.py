@@ -10,7 +10,8 @@ from exhibit_format.errors import UsageError
 from exhibit_format.model.flip import FIXED
 from exhibit_format.model.records import RunRecord
 from exhibit_format.rules.evidence import Records
-from exhibit_format.rules.flip1.case import FlipCase, judge_records
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.writer import Draft
 from verifier.pack.advice import HINTS, explain
 from verifier.pack.candidate_search import try_candidates
@@ -115,7 +116,9 @@ def run_further_tests(harness: Harness, selectors: Sequence[str], context: Conte
 def _case_without_runs(proposal: Proposal) -> FlipCase:
     """Return what the judge makes of the proposal before anything has run."""
     sides = proposal.sides()
-    return FlipCase(proposal.claim, sides, Records(), judge_records(proposal.claim, sides, Records(), {}))
+    return FlipCase(
+        proposal.claim, sides, Records(), rules_for(proposal.claim).judge(proposal.claim, sides, Records(), {})
+    )
 
 
 def _check_can_be_tried(request: PackRequest, proposal: Proposal, intake: Intake) -> None:

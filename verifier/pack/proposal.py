@@ -10,7 +10,7 @@ from exhibit_format.git.source import read_states
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.test_ids import file_of
-from exhibit_format.rules.flip1.case import flip_sides
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import RunSettings
 from verifier.ecosystems.options import EnvironmentOptions
@@ -36,7 +36,7 @@ class Proposal:
 
     def sides(self, run: RunSettings | None = None) -> Sides:
         """Return the claim's sides, under the proposed run settings unless others are given."""
-        return flip_sides(self.claim, run or self.run, self.states)
+        return rules_for(self.claim).sides(self.claim, run or self.run, self.states)
 
     def is_new(self, test: str) -> bool:
         """Return whether the fix brought or changed this test."""

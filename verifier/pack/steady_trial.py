@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from exhibit_format.model.flip import BUGGY, FlipClaim
 from exhibit_format.model.test_ids import file_of
-from exhibit_format.rules.flip1.case import flip_sides
 from exhibit_format.rules.flip1.judge import results_in
+from exhibit_format.rules.registry import rules_for
 from verifier.pack.candidate_search import EnvironmentAttempt
 from verifier.pack.environment_search import harness_for
 from verifier.pack.proposal import Proposal
@@ -49,7 +49,7 @@ def _run(
     # Which files are test files depends on the claim's modules, so fewer modules can mean other sides.
     if set(map(file_of, tests)) != set(map(file_of, proposal.claim.tests)):
         plan = attempt.conclusion.plan
-        sides = flip_sides(claim, plan.run, proposal.states)
+        sides = rules_for(claim).sides(claim, plan.run, proposal.states)
         harness = harness_for(dataclasses.replace(plan, sides=sides), context)
     trial = run_trial(harness, claim, context.progress, attempt.candidates.reusable_runs(tests))
     return TriedClaim(claim, harness, trial, dropped)

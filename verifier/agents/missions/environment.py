@@ -9,7 +9,8 @@ from exhibit_format.git.trees import Tree
 from exhibit_format.model.mission import AFTER, BEFORE, MissionClaim
 from exhibit_format.model.test_ids import file_of, selects
 from exhibit_format.rules.flip1.results import result_of
-from exhibit_format.rules.mission1.sides import covers, mission_sides
+from exhibit_format.rules.mission1.sides import covers
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.agents.missions.layout import Layout
 from verifier.ecosystems.build_trees import pack_builds
@@ -41,7 +42,7 @@ def find_mission_environment(
     """Return the environment in which most of the mission's tests run on the start."""
 
     def start_alone(settings: RunSettings) -> Sides:
-        untouched = mission_sides(claim, settings, layout.trees | {AFTER: layout.trees[BEFORE]})
+        untouched = rules_for(claim).sides(claim, settings, layout.trees | {AFTER: layout.trees[BEFORE]})
         return dataclasses.replace(untouched, trees={BEFORE: untouched.trees[BEFORE]})
 
     def run_tests(plan: Plan, harness: Harness) -> tuple[MissionEnvironment, Feedback]:

@@ -14,8 +14,8 @@ from exhibit_format.git import paths
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import SYMLINK, Tree, write_tree
 from exhibit_format.model.mission import AFTER, AGENT_LOG, BEFORE, AgentRecord, MissionClaim
-from exhibit_format.rules.mission1.judge import MissionCase, judge_mission
-from exhibit_format.rules.mission1.sides import mission_sides
+from exhibit_format.rules.mission1.judge import MissionCase
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from exhibit_format.writer import Draft
 from verifier.agents.execution import Access, AgentRun
@@ -94,11 +94,11 @@ class Grader:
     def grade(self, name: str, access: Access, work: AgentRun, *, pack_home: bool) -> Graded:
         """Run the checks on an agent's tree, and judge them. With `pack_home`, its home and /tmp are attached."""
         trees = self._layout.trees | {AFTER: work.tree}
-        sides = mission_sides(self._claim, self._run, trees)
+        sides = rules_for(self._claim).sides(self._claim, self._run, trees)
         checked = self._run_checks(sides)
 
         claim = replace(self._claim, agent=_agent_record(name, access, work), hindrance=_hindrance(checked, work))
-        grade = judge_mission(claim, trees, sides, checked.runs.records)
+        grade = rules_for(claim).judge(claim, sides, checked.runs.records, {})
         claim = replace(claim, verdict=grade.verdict, reason=grade.reason)
         case = MissionCase(claim, sides, checked.runs.records, grade)
 
