@@ -1,3 +1,5 @@
+"""`exf drift`: say which code that an exhibit's tests depend on has changed."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +22,7 @@ from verifier.support.outputs import check_file, writing_file
 from verifier.support.wording import counted, some_of
 from verifier.verify.verifying import open_verified
 
-_MOST_SHOWN = 20
+_MAX_SHOWN = 20
 
 
 def command(
@@ -76,6 +78,7 @@ def command(
 
 
 def _rebuild(opened: Opened, path: Path, *, json: bool) -> None:
+    """Rebuild the later graph from a saved delta, and print it or its digest."""
     delta = read_delta(path)
     nodes = rebuild_graph(opened, delta)
     message = f"rebuilt a graph of {counted(len(nodes), 'node')}, with the digest that the delta names"
@@ -94,13 +97,14 @@ def _show(drift: Drift) -> None:
     terminal.say(terminal.paint(drift.outcome.upper(), style), "  ", terminal.paint(drift.message, terminal.STRONG))
     at = f"commit {drift.at.commit}" if drift.at.commit else f"tree {drift.at.tree}"
     terminal.row("compared", f"the exhibit's {drift.side} state with {at}")
-    for each in differences.changed[:_MOST_SHOWN]:
+    for each in differences.changed[:_MAX_SHOWN]:
         terminal.row(each.change, Key(each.path, each.symbol), f" ({each.kind}{', ran' if each.ran else ''})")
         terminal.rows("", [each.detail] if each.detail else [])
         if each.via[1:]:
             steps = (TestId.parse(step).name or step for step in each.via)
             terminal.row("", terminal.paint(f"via {' > '.join(steps)}", terminal.FAINT))
-    if (more := len(differences.changed) - _MOST_SHOWN) > 0:
+    more = len(differences.changed) - _MAX_SHOWN
+    if more > 0:
         terminal.row("", f"and {more} more, which --json lists")
     doubts = [each for each in differences.unknown if each.suspects]
     lines = (f"{Key(each.path, each.symbol)}: {each.why}; see {some_of(each.suspects)}" for each in doubts)
@@ -114,6 +118,7 @@ def _show(drift: Drift) -> None:
 
 
 def _show_excerpts(drift: Drift) -> None:
+    """Print the source of what changed, and name what did not fit into --budget."""
     left_out = [each for each in drift.excerpts or () if each.source is None]
     lines = [f"{Key(each.path, each.symbol)} ({counted(each.bytes, 'byte')})" for each in left_out]
     terminal.rows("no room", lines, limit=len(lines))

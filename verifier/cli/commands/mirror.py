@@ -37,8 +37,12 @@ def push_command(
     folder: CollectionFolder,
     place: Place,
     publish: Annotated[bool, Option("--publish", help="Make the draft public. This cannot be undone.")] = False,
-    record: Annotated[str | None, Option(metavar="ID", help="Its record, if it was pushed from elsewhere.")] = None,
-    new_record: Annotated[bool, Option("--new-record", help="Make a record even if it has had one.")] = False,
+    record: Annotated[
+        str | None, Option(metavar="ID", help="The collection's record, if it was pushed from elsewhere.")
+    ] = None,
+    new_record: Annotated[
+        bool, Option("--new-record", help="Make a new record even if the collection has one.")
+    ] = False,
     token_file: Annotated[
         Path | None, Option(metavar="FILE", help=f"The access token, if not in {TOKEN_VARIABLE}.", readable=False)
     ] = None,
@@ -55,7 +59,7 @@ def push_command(
     where = read_place(place)
     options = PushOptions(citation=citation.citation(), publish=publish, record=record, new_record=new_record)
     if isinstance(where, Path) and (options != PushOptions() or token_file):
-        raise UsageError("bad-option", "a folder has no records, so the options for servers and citations have no use")
+        raise UsageError("bad-option", "a folder has no records, so it takes no options for servers or citations")
     if isinstance(where, str) and force:
         raise UsageError("bad-option", "--force is for folders", "on a server, --new-record starts afresh")
     if record is not None and (new_record or not re.fullmatch(RECORD_ID, record)):

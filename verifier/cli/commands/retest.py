@@ -69,7 +69,8 @@ class CodeOptions:
             raise UsageError("missing-file", f"{self.patch} does not exist")
         patch = sys.stdin.buffer.read() if str(self.patch) == "-" else self.patch.read_bytes()
         base = dataclasses.replace(self, patch=None)
-        return patched(opened, buggy_code(opened) if base == CodeOptions() else base.read(opened, context), patch)
+        code = buggy_code(opened) if base == CodeOptions() else base.read(opened, context)
+        return patched(opened, code, patch)
 
 
 def command(
@@ -163,6 +164,8 @@ def _show(opened: "Opened", code: "Code", outcome: "RetestResult", log: Path | N
     terminal.row("code", code.label)
     failures = (describe(result.failure) for result in outcome.results.values() if result.failure)
     terminal.rows("failure", dict.fromkeys(failures), limit=2)
-    terminal.rows("result", [] if outcome.kind == "inconclusive" else [outcome.message])
-    terminal.rows("log", [log] if log else [])
+    if outcome.kind != "inconclusive":  # that one is printed as an error
+        terminal.row("result", outcome.message)
+    if log:
+        terminal.row("log", log)
     screens.show_warnings(outcome.warnings)
