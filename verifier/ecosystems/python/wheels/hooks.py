@@ -50,16 +50,18 @@ class BuiltWheel:
 
 
 def dynamic_build_requirements(
-    tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache
+    tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache, *, subject: str | None = None
 ) -> list[str]:
     """Return what the back end asks for once its static requirements, which `system` holds, are there."""
-    folder = _HookCall("requirements", tree, project, system, sandbox, cache).result()
+    folder = _HookCall("requirements", tree, project, system, sandbox, cache, subject).result()
     return msgspec.json.decode((folder / "requirements.json").read_bytes(), type=list[str])
 
 
-def build_project(tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache) -> BuiltWheel:
+def build_project(
+    tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache, *, subject: str | None = None
+) -> BuiltWheel:
     """Build the project's wheel, or find it in the cache. Raise BuildError if the build fails."""
-    call = _HookCall("wheel", tree, project, system, sandbox, cache)
+    call = _HookCall("wheel", tree, project, system, sandbox, cache, subject)
     folder = call.result()
     warnings = []
     if (folder / "stand-in-version").exists():
@@ -80,9 +82,13 @@ class _HookCall:
     system: System
     sandbox: Sandbox
     cache: Cache
+    given_subject: str | None
 
     @property
     def subject(self) -> str:
+        """What messages call the code that is built. A caller gives another name for code that is not the author's."""
+        if self.given_subject:
+            return self.given_subject
         return f"the project in {self.project.path!r}" if self.project.path else "the project"
 
     def result(self) -> Path:

@@ -52,8 +52,15 @@ def setup_sets(tree: Tree, folder: str) -> Iterator[DeclaredSet]:
 
 
 def called_name(call: ast.Call) -> str:
-    function = call.func
-    return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
+    """Return the name of the function that a call calls, without any module or object before it."""
+    return last_name(call.func)
+
+
+def last_name(node: ast.expr) -> str:
+    """Return `b` for the expressions `a.b` and `b`, and the empty string for any other."""
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def _setup_arguments(tree: Tree, folder: str) -> Table | None:

@@ -34,7 +34,7 @@ class Closure(NamedTuple):
 
 
 class Repository:
-    """One side's tree, seen as Python projects. A project is known by its folder, and the root's is the empty string."""
+    """One side's tree, seen as Python projects. Each is known by its folder, which is empty for the root."""
 
     def __init__(self, tree: Tree, is_test_file: Callable[[str], bool]) -> None:
         self.tree = tree

@@ -1,4 +1,4 @@
-"""Resolving, and building what has no wheel. A package's own code runs only in the sandbox."""
+"""Resolve requirements to wheels, building those that have none. A package's own code runs only in the sandbox."""
 
 import hashlib
 import shutil
@@ -6,55 +6,48 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from exhibit_format.errors import CannotRun, UsageError
-from exhibit_format.git.objects import ObjectStore
-from exhibit_format.git.trees import Tree, read_tree
+from exhibit_format.errors import CannotRun
+from exhibit_format.git.trees import Tree
 from exhibit_format.model.blobs import Blob
 from exhibit_format.model.environment import Project, Wheel
 from exhibit_format.model.fields import WheelName
 from exhibit_format.version import __version__
-from verifier.ecosystems.interfaces import BuildError
-from verifier.ecosystems.python.index.client import PARALLEL_REQUESTS, IndexClient, IndexFile
+from verifier.ecosystems.python.index.client import PARALLEL_REQUESTS, IndexClient
 from verifier.ecosystems.python.index.settings import read_index_settings
 from verifier.ecosystems.python.install.capture import CapturedRuntime
 from verifier.ecosystems.python.install.layers import prepare_system
-from verifier.ecosystems.python.plan.declared.model import name_of
+from verifier.ecosystems.python.plan.declared.model import name_of, names_in
 from verifier.ecosystems.python.plan.resolve import store
 from verifier.ecosystems.python.plan.resolve.cutoffs import Cutoffs
-from verifier.ecosystems.python.plan.resolve.failures import Failure
-from verifier.ecosystems.python.plan.resolve.requirements import Request, direct_file, last_wins, read_request
-from verifier.ecosystems.python.plan.resolve.search import Search
-from verifier.ecosystems.python.plan.resolve.store import Resolution, Resolved
-from verifier.ecosystems.python.plan.resolve.uv_compile import Pick, UvFailed, uv_identity
+from verifier.ecosystems.python.plan.resolve.requirements import (
+    ResolveRequest,
+    direct_archive,
+    merge_preferring_last,
+    read_request,
+)
+from verifier.ecosystems.python.plan.resolve.sdist_builds import SdistBuilder
+from verifier.ecosystems.python.plan.resolve.search import DIRECT_FOLDER, WheelSearch
+from verifier.ecosystems.python.plan.resolve.store import Resolved, StoredResolution
+from verifier.ecosystems.python.plan.resolve.uv_compile import Pick, uv_identity
+from verifier.ecosystems.python.plan.resolve.uv_failure import UvFailure
 from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.ecosystems.python.wheels import dynamic_build_requirements, static_build_requirements
-from verifier.ecosystems.python.wheels.hooks import build_project
 from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
-from verifier.source.intake import read_sdist
 from verifier.support.cache import cache_key
 from verifier.support.scratch import scratch_folder
 from verifier.support.wording import abridged
 
-# What old set-up scripts import without declaring it, by module.
-UNDECLARED_BUILD_TOOLS = {
-    "Cython": "cython",
-    "numpy": "numpy",
-    "pip": "pip",
-    "pkg_resources": "setuptools<81",
-    "wheel": "wheel",
-}
-
 
 def release_date(name: str, version: str) -> datetime | None:
-    """When the user's index got this release. None if it does not say, or does not answer."""
+    """Return when the user's index got this release, or None if it does not say or does not answer."""
     try:
         return IndexClient(read_index_settings()).release_date(name, Version(version))
     except (InvalidVersion, CannotRun):
@@ -62,27 +55,19 @@ def release_date(name: str, version: str) -> datetime | None:
 
 
 class Resolver:
-    """A soft date is one that the user did not choose, so it gives way, with a warning, where nothing fits."""
+    """Resolves requirements for one runtime, as of one date."""
 
     def __init__(
-        self,
-        runtime: CapturedRuntime,
-        context: Context,
-        *,
-        exclude_newer: datetime | None,
-        date_is_soft: bool,
+        self, runtime: CapturedRuntime, context: Context, *, exclude_newer: datetime | None, date_is_soft: bool
     ) -> None:
-        self._runtime, self._sandbox, self._cache, self._progress = (
-            runtime,
-            context.sandbox,
-            context.cache,
-            context.progress,
-        )
-        self._date = exclude_newer and exclude_newer.replace(tzinfo=exclude_newer.tzinfo or UTC).astimezone(UTC)
-        self._soft = date_is_soft
+        """A soft date is one that the user did not choose, so it is relaxed, with a warning, where nothing fits."""
+        self._runtime = runtime
+        self._context = context
+        self._date = _in_utc(exclude_newer) if exclude_newer else None
+        self._date_is_soft = date_is_soft
         self._target = TargetPython.of_runtime(runtime)
         self._client = IndexClient(read_index_settings())
-        self._building: list[str] = []
+        self._sdists = SdistBuilder(self._client, self.build_system, context)
 
     def resolve(
         self,
@@ -92,161 +77,155 @@ class Resolver:
         leave_out: Collection[str] = (),
         overrides: Sequence[str] = (),
     ) -> Resolved:
+        """Return the wheels for the requirements, stored in the cache. Raises ResolveError or BuildError."""
         request = read_request(requirements, constraints, leave_out, self._target, overrides)
         if not request.requirements:
             return Resolved()
-        return store.remembered(self._cache, self._key(request), lambda: self._resolve(request))
+        return store.cached_resolution(self._context.cache, self._cache_key(request), lambda: self._resolve(request))
 
     def build_system(
-        self, sources: Sequence[tuple[Tree, Project]], *, extra: Sequence[str] = ()
+        self, sources: Sequence[tuple[Tree, Project]], *, extra: Sequence[str] = (), subject: str | None = None
     ) -> tuple[System, Resolved]:
-        """One set of build wheels for all sources. Where they disagree, the last one wins."""
-        static = [static_build_requirements(*source) for source in sources]
-        resolved = self._resolve_for_all(static, extra)
-        system = self._system(resolved)
-        dynamic = [dynamic_build_requirements(*source, system, self._sandbox, self._cache) for source in sources]
+        """Return a system that has the build tools of all sources and `extra` installed, and the wheels of those.
+
+        Where the sources disagree, the last one wins. `subject` is what errors call the sources.
+        """
+        context = self._context
+        static = [static_build_requirements(tree, project) for tree, project in sources]
+        resolved = self._resolve_build_tools(static, extra)
+        system = self._install_build_tools(resolved)
+        dynamic = [
+            dynamic_build_requirements(tree, project, system, context.sandbox, context.cache, subject=subject)
+            for tree, project in sources
+        ]
         if any(dynamic):
-            resolved = self._resolve_for_all([a + b for a, b in zip(static, dynamic, strict=True)], extra)
-            system = self._system(resolved)
+            combined = [declared + reported for declared, reported in zip(static, dynamic, strict=True)]
+            resolved = self._resolve_build_tools(combined, extra)
+            system = self._install_build_tools(resolved)
         return system, resolved
 
-    def _resolve_for_all(self, wishes: Sequence[Sequence[str]], extra: Sequence[str]) -> Resolved:
-        everything = [requirement for wish in wishes for requirement in wish]
+    def _resolve_build_tools(self, lists: Sequence[Sequence[str]], extra: Sequence[str]) -> Resolved:
+        """Resolve all lists together or, if they conflict, with the last list deciding on each package."""
         try:
-            return self.resolve([*everything, *extra])
+            return self.resolve([*chain.from_iterable(lists), *extra])
         except CannotRun as error:
-            if error.reason != "unresolvable" or len(wishes) < 2:
+            if error.reason != "unresolvable" or len(lists) < 2:
                 raise
-            return self.resolve([*last_wins(wishes, self._target), *extra])
+            return self.resolve([*merge_preferring_last(lists, self._target), *extra])
 
-    def _system(self, resolved: Resolved) -> System:
-        blobs = resolved.blobs | {self._runtime.blob.blob.sha256: self._runtime.blob}
+    def _install_build_tools(self, resolved: Resolved) -> System:
+        context = self._context
+        runtime = self._runtime.runtime
+        blobs = resolved.blobs | {runtime.pack: self._runtime.blob}
         return prepare_system(
-            self._runtime.runtime, resolved.wheels, blobs, self._sandbox, self._cache, self._progress, toolchain=True
+            runtime, resolved.wheels, blobs, context.sandbox, context.cache, context.progress, toolchain=True
         )
 
-    def _key(self, request: Request) -> str:
-        now, settings = datetime.now(UTC), self._client.settings
-        is_settled = self._date is not None and self._date <= now
+    def _cache_key(self, request: ResolveRequest) -> str:
+        """Return a key of all that decides a resolution. Without a date in the past, it changes every day."""
+        now = datetime.now(UTC)
+        date_has_passed = self._date is not None and self._date <= now
+        settings = self._client.settings
+        addresses = [direct_archive(each).file.url for each in request.requirements if each.url]
         return cache_key(
-            [__version__, uv_identity(), astuple(self._target), self._runtime.runtime.pack, self._building],
+            [__version__, uv_identity(), astuple(self._target), self._runtime.runtime.pack, self._sdists.in_progress],
             ascii([sorted(map(str, request.requirements)), request.constraints, request.leave_out, request.warnings]),
             ascii(request.overrides),
-            [str(self._date), self._soft, is_settled or str(now.date())],
+            [str(self._date), self._date_is_soft, date_has_passed or str(now.date())],
             ascii(astuple(settings)),
-            store.local_listing(settings, [direct_file(item)[0].url for item in request.requirements if item.url]),
+            store.local_files_fingerprint(settings, addresses),
         )
 
-    def _resolve(self, request: Request) -> Resolution:
-        predates_python = self._soft and self._date is not None and self._date < self._target.supported_since
+    def _resolve(self, request: ResolveRequest) -> StoredResolution:
         try:
-            if predates_python and self._target.tool_constraints:
-                try:
-                    return self._search(request, self._target.tool_constraints)
-                except UvFailed as error:
-                    if not Failure(error.log).mentioned(
-                        {name_of(Requirement(x)) for x in self._target.tool_constraints}
-                    ):
-                        raise
-            return self._search(request, ())
-        except UvFailed as error:
-            raise Failure(error.log).error(set(map(name_of, request.requirements)), self._cache) from None
+            return self._search_with_working_tools(request)
+        except UvFailure as failure:
+            asked = {name_of(requirement) for requirement in request.requirements}
+            raise failure.as_error(asked, self._context.cache) from None
 
-    def _search(self, request: Request, floors: Sequence[str]) -> Resolution:
+    def _search_with_working_tools(self, request: ResolveRequest) -> StoredResolution:
+        """Resolve, avoiding tools from before this Python that break on it, unless the request insists on them."""
+        predates_python = self._date_is_soft and self._date is not None and self._date < self._target.supported_since
+        tool_constraints = self._target.tool_constraints
+        if predates_python and tool_constraints:
+            try:
+                return self._search(request, tool_constraints)
+            except UvFailure as failure:
+                if not failure.mentioned(names_in(tool_constraints)):
+                    raise
+        return self._search(request, ())
+
+    def _search(self, request: ResolveRequest, more_constraints: Sequence[str]) -> StoredResolution:
+        """Pick the wheels for a request, and store them in the cache. Raises UvFailure."""
+        cutoffs = Cutoffs(self._date, soft=self._date_is_soft, fallback=self._target.supported_since)
         with scratch_folder() as folder:
             scratch = folder.resolve()
-            built: set[str] = set()
-            lines = [self._line(requirement, scratch / "direct", built) for requirement in request.requirements]
-            self._progress.step("Resolving dependencies")
-            cutoffs = Cutoffs(self._date, soft=self._soft, fallback=self._target.supported_since)
-            search = Search(self._target, self._client, cutoffs, self._build, scratch, self._cache.folder / "uv")
-            picks = search.run(lines, [*request.constraints, *floors], request.leave_out, request.overrides)
-            blobs = self._keep(picks)
+            lines = [self._line_for_uv(requirement, scratch / DIRECT_FOLDER) for requirement in request.requirements]
+            self._context.progress.step("Resolving dependencies")
+            uv_cache = self._context.cache.folder / "uv"
+            search = WheelSearch(self._target, self._client, cutoffs, self._sdists.build, scratch, uv_cache)
+            picks = search.run(lines, [*request.constraints, *more_constraints], request.leave_out, request.overrides)
+            blobs = self._store_wheels(picks)
+
+        by_address = [requirement for requirement in request.requirements if requirement.url]
+        from_source = {name_of(each) for each in by_address if not direct_archive(each).file.is_wheel}
         wheels = tuple(
-            _wheel(pick, blob, built=search.is_built(pick) or pick.name in built)
+            _wheel_record(pick, blob, built=search.is_built(pick) or pick.name in from_source)
             for pick, blob in zip(picks, blobs, strict=True)
         )
-        warnings = (*request.warnings, *self._date_warnings(picks, cutoffs), *search.failed_builds)
-        return Resolution(wheels, blobs, warnings, lasting=not search.failed_builds)
+        warnings = (*request.warnings, *self._date_warnings(picks, cutoffs), *search.build_warnings)
+        return StoredResolution(wheels, blobs, warnings, lasting=not search.build_warnings)
 
-    def _line(self, requirement: Requirement, folder: Path, built: set[str]) -> str:
-        """What uv is told. An archive named by address is fetched here, so uv sees only local wheels."""
+    def _line_for_uv(self, requirement: Requirement, downloads: Path) -> str:
+        """Return a requirement as uv gets it. An archive at an address is fetched here, so uv sees a local wheel."""
         if not requirement.url:
             return str(requirement)
         name = name_of(requirement)
-        file, subfolder = direct_file(requirement)
-        folder = folder / hashlib.sha256(ascii(requirement.url).encode()).hexdigest()
+        archive = direct_archive(requirement)
+        folder = downloads / hashlib.sha256(ascii(requirement.url).encode()).hexdigest()
         folder.mkdir(parents=True, exist_ok=True)
-        if file.is_wheel:
-            wheel = store.download(file, self._client, folder)
+        if archive.file.is_wheel:
+            wheel = store.download(archive.file, self._client, folder)
         else:
-            wheel = Path(shutil.copy(self._build(name, file, subfolder), folder))
-            built.add(name)
-        return f"{name}[{','.join(sorted(requirement.extras))}] @ {wheel.as_uri()}"
+            built = self._sdists.build(name, archive.file, archive.project_folder)
+            wheel = Path(shutil.copy(built, folder))
+        extras = ",".join(sorted(requirement.extras))
+        return f"{name}[{extras}] @ {wheel.as_uri()}"
 
-    def _keep(self, picks: Sequence[Pick]) -> tuple[Blob, ...]:
-        def keep(pick: Pick) -> Blob:
-            blob = store.keep_wheel(pick.file, self._client, self._cache)
-            self._progress.advance()
+    def _store_wheels(self, picks: Sequence[Pick]) -> tuple[Blob, ...]:
+        progress = self._context.progress
+
+        def store_one(pick: Pick) -> Blob:
+            blob = store.keep_wheel(pick.file, self._client, self._context.cache)
+            progress.advance()
             return blob
 
-        self._progress.step("Fetching wheels", len(picks))
+        progress.step("Fetching wheels", len(picks))
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
-            return tuple(pool.map(keep, picks))
+            return tuple(pool.map(store_one, picks))
 
     def _date_warnings(self, picks: Sequence[Pick], cutoffs: Cutoffs) -> list[str]:
+        """Return a warning of the picks that were only possible because the date was relaxed."""
         if self._date is None:
             return []
-        later = [
-            f"{pick.name} {pick.version}"
-            for pick in picks
-            if cutoffs.of(pick.name) != self._date and (pick.file.uploaded is None or pick.file.uploaded > self._date)
-        ]
-        listing = abridged(later)
-        return [f"nothing fits as of {self._date:%Y-%m-%d}, so these are later or undated: {listing}"] if later else []
-
-    def _build(self, name: str, sdist: IndexFile, subfolder: str = "") -> Path:
-        if name in self._building:
-            message = f"{name} has no wheel, and building it needs {name} itself"
-            raise BuildError("build-failed", message, "give a wheel of it with --with PATH", {"packages": [name]})
-        self._building.append(name)
-        try:
-            wheel = self._build_tree(name, self._read_source(sdist), Project(path=subfolder))
-        except (CannotRun, UsageError) as error:
-            message = f"{sdist.filename} had to be built: {error.message.replace('the project', 'it', 1)}"
-            log = f"; the full log is {error.details['log']}" if "log" in error.details else ""
-            hint = f"choose another version with --with {name}==VERSION, give a wheel with --with PATH, or try --python"
-            hint = error.hint or hint if error.reason == "index-unreachable" else hint + log
-            kind = type(error) if isinstance(error, CannotRun) else CannotRun
-            raise kind(error.reason, message, hint, error.details | {"packages": [name]}) from None
-        finally:
-            self._building.pop()
-        made = IndexFile(wheel.absolute().as_uri()).release
-        if made is None or made[0] != canonicalize_name(name):
-            message = f"{sdist.filename} built {wheel.name}, which is not a wheel of {name}"
-            raise BuildError("build-failed", message, "give a wheel of it with --with PATH", {"packages": [name]})
-        return wheel
-
-    def _read_source(self, sdist: IndexFile) -> Tree:
-        objects = ObjectStore()
-        with scratch_folder() as folder:
-            return read_tree(objects, read_sdist(store.download(sdist, self._client, folder), objects))
-
-    def _build_tree(self, name: str, tree: Tree, project: Project) -> Path:
-        extra: list[str] = []
-        while True:
-            try:
-                system, _ = self.build_system([(tree, project)], extra=extra)
-                self._progress.step(f"Building {name}, which has no wheel")
-                return build_project(tree, project, system, self._sandbox, self._cache).path
-            except CannotRun as error:
-                tool = UNDECLARED_BUILD_TOOLS.get(error.details.get("module", ""))
-                if tool is None or tool in extra:
-                    raise
-                extra.append(tool)
+        later = []
+        for pick in picks:
+            was_relaxed = cutoffs.of(pick.name) != self._date
+            uploaded = pick.file.uploaded
+            if was_relaxed and (uploaded is None or uploaded > self._date):
+                later.append(f"{pick.name} {pick.version}")
+        if not later:
+            return []
+        return [f"nothing fits as of {self._date:%Y-%m-%d}, so these are later or undated: {abridged(later)}"]
 
 
-def _wheel(pick: Pick, blob: Blob, *, built: bool) -> Wheel:
+def _in_utc(moment: datetime) -> datetime:
+    """Return the moment in UTC. One without a time zone is taken to be in UTC already."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+
+
+def _wheel_record(pick: Pick, blob: Blob, *, built: bool) -> Wheel:
+    """Return the wheel as an exhibit's statement lists it."""
     try:
         return Wheel(filename=msgspec.convert(pick.file.filename, WheelName), sha256=blob.sha256, built=built)
     except msgspec.ValidationError:

@@ -1,4 +1,4 @@
-"""Wheels in the cache's blob store, and resolutions remembered beside them."""
+"""Keep wheels in the cache's blob store, and resolutions beside them."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -16,36 +16,38 @@ from verifier.ecosystems.python.index.settings import IndexSettings, local_path
 from verifier.support.cache import Cache
 from verifier.support.scratch import scratch_folder
 
-_RECORD = "resolution.json"
+_RESOLUTION_FILE = "resolution.json"
 
 
 @dataclass(frozen=True)
 class Resolved:
+    """The wheels that satisfy some requirements, with their files by SHA-256."""
+
     wheels: tuple[Wheel, ...] = ()
     blobs: dict[str, BlobFile] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
 
-class Resolution(msgspec.Struct, frozen=True):
-    """It holds no address. One that made do after a failed build is not `lasting`."""
+class StoredResolution(msgspec.Struct, frozen=True):
+    """A resolution as the cache keeps it. It holds no address."""
 
     wheels: tuple[Wheel, ...]
     blobs: tuple[Blob, ...]
     warnings: tuple[str, ...]
-    lasting: bool
+    lasting: bool  # False if a failed build shaped it, so that it is not used again
 
 
-def remembered(cache: Cache, key: str, resolve: Callable[[], Resolution]) -> Resolved:
-    """Call `resolve` unless the cache has its result and every wheel in it."""
-    fresh: list[Resolution] = []
+def cached_resolution(cache: Cache, key: str, resolve: Callable[[], StoredResolution]) -> Resolved:
+    """Return the cached resolution if all its wheels are still there, or else call `resolve` and cache that."""
+    fresh: list[StoredResolution] = []
 
     def make(folder: Path) -> None:
         fresh.append(resolve())
-        (folder / _RECORD).write_bytes(msgspec.json.encode(fresh[0]))
+        (folder / _RESOLUTION_FILE).write_bytes(msgspec.json.encode(fresh[0]))
 
     while True:
-        record = cache.entry("resolutions", key, make) / _RECORD
-        resolution = fresh[0] if fresh else _usable(record, cache)
+        record = cache.entry("resolutions", key, make) / _RESOLUTION_FILE
+        resolution = fresh[0] if fresh else _read_if_complete(record, cache)
         if resolution is None or not resolution.lasting:
             record.unlink(missing_ok=True)  # the cache takes this for damage, and makes the entry again
         if resolution:
@@ -53,18 +55,20 @@ def remembered(cache: Cache, key: str, resolve: Callable[[], Resolution]) -> Res
             return Resolved(resolution.wheels, blobs, resolution.warnings)
 
 
-def _usable(record: Path, cache: Cache) -> Resolution | None:
+def _read_if_complete(record: Path, cache: Cache) -> StoredResolution | None:
+    """Return a stored resolution, or None if it is damaged or one of its wheels is gone."""
     try:
-        resolution = msgspec.json.decode(record.read_bytes(), type=Resolution)
+        resolution = msgspec.json.decode(record.read_bytes(), type=StoredResolution)
     except (FileNotFoundError, msgspec.DecodeError):
         return None
     return resolution if all(map(cache.find_blob, resolution.blobs)) else None
 
 
 def keep_wheel(file: IndexFile, client: IndexClient, cache: Cache) -> Blob:
-    """Store a wheel as it was published, downloading it only if the cache lacks it."""
-    if file.sha256 and (kept := _kept(file.sha256, cache)):
-        return kept
+    """Store a wheel as it was published and return its blob, downloading it only if the cache lacks it."""
+    cached = _find_cached_wheel(file.sha256, cache) if file.sha256 else None
+    if cached:
+        return cached
     with scratch_folder() as folder:
         path = download(file, client, folder)
         try:
@@ -76,14 +80,16 @@ def keep_wheel(file: IndexFile, client: IndexClient, cache: Cache) -> Blob:
 
 
 def download(file: IndexFile, client: IndexClient, folder: Path) -> Path:
+    """Download a file into a folder, and return its path."""
     path = folder / file.filename
     with path.open("wb") as target:
         client.download(file, target)
     return path
 
 
-def _kept(sha256: str, cache: Cache) -> Blob | None:
-    if not sha256.isalnum():
+def _find_cached_wheel(sha256: str, cache: Cache) -> Blob | None:
+    """Return the blob of the cached wheel with this digest, if there is an intact one."""
+    if not sha256.isalnum():  # an index supplied it, and it becomes part of a path
         return None
     try:
         blob = wheel_blob(cache.blob_path(sha256)).blob
@@ -92,18 +98,21 @@ def _kept(sha256: str, cache: Cache) -> Blob | None:
     return blob if blob.sha256 == sha256 else None
 
 
-def local_listing(settings: IndexSettings, files: Iterable[str]) -> list[object]:
-    """Changes when a local index, a find-links folder or one of `files` (URLs) does."""
-    paths = [path for url in (*settings.places, *files) if (path := local_path(url))]
+def local_files_fingerprint(settings: IndexSettings, files: Iterable[str]) -> list[object]:
+    """Return a value that changes when a local index, a find-links folder or one of `files` (URLs) does."""
     listing: list[object] = []
-    for path in paths:
-        listing.append(_stamp(str(path)))
+    for url in (*settings.places, *files):
+        path = local_path(url)
+        if not path:
+            continue
+        listing.append(_size_and_time(str(path)))
         if os.path.isdir(path) and os.access(path, os.R_OK):
-            listing += [(ascii(name), _stamp(os.path.join(path, name))) for name in sorted(os.listdir(path))]
+            listing += [(ascii(name), _size_and_time(os.path.join(path, name))) for name in sorted(os.listdir(path))]
     return listing
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
+def _size_and_time(path: str) -> tuple[int, int] | None:
+    """Return the size and modification time of a folder's index page, or else of the path itself."""
     for place in (os.path.join(path, "index.html"), path):
         try:
             facts = os.stat(place)

@@ -1,4 +1,4 @@
-"""One run of uv's resolver. It builds nothing, and sees no settings but those given here."""
+"""Run uv's resolver once. It builds nothing, and sees no settings but those given here."""
 
 import os
 import re
@@ -20,92 +20,104 @@ from exhibit_format.model.fields import TIMESTAMP_FORMAT
 from verifier.ecosystems.python.index.client import IndexFile
 from verifier.ecosystems.python.index.settings import IndexSettings, as_url, local_path
 from verifier.ecosystems.python.plan.resolve.errors import ResolveError
+from verifier.ecosystems.python.plan.resolve.uv_failure import UvFailure
 from verifier.ecosystems.python.plan.resolve.wheel_tags import best_wheel, uv_platform
 from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.support.credentials import redact
 
 # uv's other variables would change the result without being part of its cache key, or allow builds.
 _KEPT_VARIABLES = re.compile(r"UV_(HTTP_\w+|CONCURRENT_DOWNLOADS|NATIVE_TLS|SYSTEM_CERTS|OFFLINE|CACHE_DIR|NO_CACHE)")
-_EARLIEST, _LATEST = datetime(1970, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+_EARLIEST = datetime(1970, 1, 2, tzinfo=UTC)
+_LATEST = datetime(9999, 1, 1, tzinfo=UTC)
 _TRACE_LINE = re.compile(r"^ ?(?:DEBUG|INFO|WARN) .*\n", re.MULTILINE)
-_EDGE = re.compile(r"Adding transitive dependency for ([a-z0-9-]+).*?: ([a-z0-9-]+)")
-_CONSIDERED = re.compile(r"Searching for a compatible version of ([a-z0-9-]+)[ \[{]")
+_DEPENDENCY_EDGE = re.compile(r"Adding transitive dependency for ([a-z0-9-]+).*?: ([a-z0-9-]+)")
+_CONSIDERED_PACKAGE = re.compile(r"Searching for a compatible version of ([a-z0-9-]+)[ \[{]")
 
 
-@dataclass(frozen=True)
-class Question:
-    """`dates` overrides `date` for some packages, and None lifts it. `folders` are searched as find-links."""
+@dataclass(frozen=True, kw_only=True)
+class UvInput:
+    """What one run of uv is asked to resolve."""
 
     requirements: Sequence[str]
     constraints: Sequence[str]
     leave_out: Sequence[str]
     overrides: Sequence[str]
     date: datetime | None
-    dates: Mapping[str, datetime | None]
-    folders: Sequence[Path]
+    dates_by_package: Mapping[str, datetime | None]  # in place of `date`; None lifts it
+    wheel_folders: Sequence[Path]  # searched as find-links
 
 
 @dataclass(frozen=True)
 class Pick:
+    """A wheel that uv chose."""
+
     name: str
     version: Version
     file: IndexFile
 
 
 @dataclass(frozen=True)
-class Answer:
-    """`abandoned` names the packages that uv looked at and then did without, by going back on another choice."""
+class UvOutput:
+    """What one successful run of uv chose, and what its trace shows."""
 
     picks: list[Pick]
-    abandoned: list[str]
+    abandoned: list[str]  # packages that uv looked at and then avoided, by going back on another choice
     edges: set[tuple[str, str]]  # a package, and one that it needs
 
     def with_dependants(self, name: str) -> list[str]:
+        """Return the name, followed by all packages that need it directly or indirectly."""
         names = [name]
-        for known in names:
+        for known in names:  # the list grows during the loop
             names += sorted({parent for parent, child in self.edges if child == known} - set(names))
         return names
 
 
-class UvFailed(Exception):
-    def __init__(self, log: str) -> None:
-        super().__init__(log)
-        self.log = log
-
-
 def uv_identity() -> tuple[int, int]:
+    """Return a value that changes when the uv program does."""
     facts = os.stat(_binary())
     return facts.st_size, facts.st_mtime_ns
 
 
 def compile_wheels(
-    question: Question, target: TargetPython, settings: IndexSettings, scratch: Path, uv_cache: Path
-) -> Answer:
-    argv = [_binary(), "pip", "compile", "-", "--format=pylock.toml", "--no-build", "--no-config", "--no-sources"]
-    argv += ["--no-header", "--no-progress", "--color=never", "--no-python-downloads", f"--python={sys.executable}"]
-    argv += [f"--python-version={target.release}", f"--python-platform={uv_platform(target)}"]
-    argv += [f"--index-strategy={settings.strategy}", *(["--no-index"] if settings.no_index else [])]
-    argv += [f"--exclude-newer={_timestamp(question.date)}"] if question.date else []
-    for name, date in question.dates.items():
-        argv.append(f"--exclude-newer-package={name}={_timestamp(date) if date else 'false'}")
-    lists = {"constraints": question.constraints, "excludes": question.leave_out, "overrides": question.overrides}
+    uv_input: UvInput, target: TargetPython, settings: IndexSettings, scratch: Path, uv_cache: Path
+) -> UvOutput:
+    """Run uv once, and return the wheels that it picked. Raises UvFailure if it finds none."""
+    argv = _command(uv_input, target, settings)
+    lists = {"constraints": uv_input.constraints, "excludes": uv_input.leave_out, "overrides": uv_input.overrides}
     for option, lines in lists.items():
         if lines:
             (scratch / f"{option}.txt").write_text("\n".join(lines), encoding="utf-8")
             argv.append(f"--{option}={option}.txt")
-    done = subprocess.run(
+    process = subprocess.run(
         argv,
-        input="\n".join(question.requirements).encode(),
+        input="\n".join(uv_input.requirements).encode(),
         capture_output=True,
         cwd=scratch,
-        env=_environment(settings, question.folders, uv_cache),
+        env=_environment(settings, uv_input.wheel_folders, uv_cache),
     )
-    log = done.stderr.decode(errors="replace")
-    if done.returncode:
-        raise UvFailed(redact(_TRACE_LINE.sub("", log)))
-    picks = [_pick(package, target, scratch) for package in tomllib.loads(done.stdout.decode()).get("packages", [])]
-    abandoned = set(_CONSIDERED.findall(log)) - {pick.name for pick in picks}
-    return Answer(picks, sorted(abandoned), set(_EDGE.findall(log)))
+    log = process.stderr.decode(errors="replace")
+    if process.returncode:
+        raise UvFailure(redact(_TRACE_LINE.sub("", log)))
+    lock = tomllib.loads(process.stdout.decode())
+    picks = [_pick(package, target, scratch) for package in lock.get("packages", [])]
+    abandoned = set(_CONSIDERED_PACKAGE.findall(log)) - {pick.name for pick in picks}
+    return UvOutput(picks, sorted(abandoned), set(_DEPENDENCY_EDGE.findall(log)))
+
+
+def _command(uv_input: UvInput, target: TargetPython, settings: IndexSettings) -> list[str]:
+    """Return the argv for uv, which reads the requirements from its standard input."""
+    argv = [_binary(), "pip", "compile", "-", "--format=pylock.toml", "--no-build", "--no-config", "--no-sources"]
+    argv += ["--no-header", "--no-progress", "--color=never", "--no-python-downloads", f"--python={sys.executable}"]
+    argv += [f"--python-version={target.release}", f"--python-platform={uv_platform(target)}"]
+    argv.append(f"--index-strategy={settings.strategy}")
+    if settings.no_index:
+        argv.append("--no-index")
+    if uv_input.date:
+        argv.append(f"--exclude-newer={_timestamp(uv_input.date)}")
+    for name, date in uv_input.dates_by_package.items():
+        limit = _timestamp(date) if date else "false"
+        argv.append(f"--exclude-newer-package={name}={limit}")
+    return argv
 
 
 def _binary() -> str:
@@ -122,15 +134,19 @@ def _timestamp(date: datetime) -> str:
 
 
 def _environment(settings: IndexSettings, folders: Sequence[Path], uv_cache: Path) -> dict[str, str]:
-    """Addresses go here and not in the argv, which other users of the machine can read."""
+    """Return the environment variables for uv.
+
+    Addresses go here and not in the argv, which other users of the machine can read.
+    """
     links = [*(folder.as_uri() for folder in folders), *filter(_is_searchable, settings.find_links)]
     certificates = os.path.abspath(settings.certificates) if settings.certificates else ""
+    certificates_variable = "SSL_CERT_DIR" if os.path.isdir(certificates) else "SSL_CERT_FILE"
     chosen = {
         "UV_DEFAULT_INDEX": settings.index,
         "UV_INDEX": " ".join(settings.extra_indexes),
         "UV_FIND_LINKS": ",".join(link.replace(",", "%2C") for link in links),
         "UV_INSECURE_HOST": " ".join(settings.insecure_hosts),
-        "SSL_CERT_DIR" if os.path.isdir(certificates) else "SSL_CERT_FILE": certificates,
+        certificates_variable: certificates,
         "SSL_CLIENT_CERT": settings.client_certificate and os.path.abspath(settings.client_certificate),
     }
     if settings.proxy:
@@ -143,7 +159,7 @@ def _environment(settings: IndexSettings, folders: Sequence[Path], uv_cache: Pat
     if settings.proxy:  # pip uses the proxy of its own settings for every host
         kept = {name: value for name, value in kept.items() if name.lower() != "no_proxy"}
     fixed = {
-        "RUST_LOG": "uv_resolver=debug",
+        "RUST_LOG": "uv_resolver=debug",  # the trace shows what uv considered, and what needs what
         "UV_NO_WRAP": "1",
         "UV_CACHE_DIR": os.path.abspath(kept.get("UV_CACHE_DIR") or uv_cache),
     }
@@ -151,26 +167,22 @@ def _environment(settings: IndexSettings, folders: Sequence[Path], uv_cache: Pat
 
 
 def _is_searchable(place: str) -> bool:
-    """pip passes over a missing folder, where uv would stop."""
+    """Return whether a find-links place is remote or readable. pip skips a missing folder, where uv would stop."""
     path = local_path(place)
     return path is None or os.access(path, os.R_OK)
 
 
 def _pick(package: dict[str, Any], target: TargetPython, scratch: Path) -> Pick:
+    """Return the best wheel among those that uv's lock lists for a package."""
     name = canonicalize_name(package["name"])
-    listed = [package["archive"]] if "archive" in package else package.get("wheels", [])
-    best = best_wheel(
-        target,
-        (
-            IndexFile(
-                item.get("url") or as_url(item["path"], scratch),
-                item.get("hashes", {}).get("sha256"),
-                item.get("upload-time"),
-            )
-            for item in listed
-        ),
-    )
-    if best is None or best.release is None:
+    entries = [package["archive"]] if "archive" in package else package.get("wheels", [])
+    files = []
+    for entry in entries:
+        url = entry.get("url") or as_url(entry["path"], scratch)
+        files.append(IndexFile(url, entry.get("hashes", {}).get("sha256"), entry.get("upload-time")))
+    wheel = best_wheel(target, files)
+    if wheel is None or wheel.release is None:
         message = f"{name} has no wheel for Python {target.release} on {target.platform} with {target.libc}"
         raise ResolveError("unresolvable", message, "give a wheel of it with --with PATH", {"packages": [name]})
-    return Pick(name, best.release[1], best)
+    _, version = wheel.release
+    return Pick(name, version, wheel)

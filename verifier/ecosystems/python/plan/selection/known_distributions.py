@@ -1,4 +1,4 @@
-"""Which distribution provides a module, or a pytest option, fixture or mark."""
+"""Tables of the distributions that provide well-known modules, and pytest options, fixtures and marks."""
 
 import re
 from typing import NamedTuple
@@ -156,11 +156,11 @@ _TOOLS = re.compile(
     r"|bump-?2?version|bump-my-version|check-manifest|coveralls|codecov|furo|pdoc3?|ipython|ipdb|ipykernel|notebook|asv"
     r"|pytest-(sugar|pretty|watch|watcher|clarity|testmon|runner|enabler|checkdocs|mypy|ruff|black|flake8|pylint|perf)"
 )
-_ACCELERATED = re.compile(r"(torch|tensorflow|jax|nvidia|cupy|cuda|triton|vllm|deepspeed|pyspark).*|.*-(gpu|cu\d+)")
+_HUGE = re.compile(r"(torch|tensorflow|jax|nvidia|cupy|cuda|triton|vllm|deepspeed|pyspark).*|.*-(gpu|cu\d+)")
 
 
 def distributions_for(module: str) -> list[str]:
-    """Names that a provider of this module may have, likeliest first."""
+    """Return the names that a distribution with this module may have, the likeliest first."""
     parts = module.split(".")
     found: list[str] = []
     for length in range(len(parts), 0, -1):
@@ -171,17 +171,18 @@ def distributions_for(module: str) -> list[str]:
 
 
 def likeliest_distribution(module: str) -> str:
+    """Return the one distribution to suggest to an author whose tests cannot import this module."""
     top = module.partition(".")[0]
     known = _DISTRIBUTIONS.get(".".join(module.split(".")[:2])) or _DISTRIBUTIONS.get(top)
     return known.split()[0] if known else normal(top.strip("_"))
 
 
 def plugins_for(kind: str, name: str) -> list[str]:
-    """`kind` is "settings", "fixtures" or "marks"."""
+    """Return the known plugins that define a name. `kind` is `settings`, `fixtures` or `marks`."""
     name = name.partition("=")[0].lower()
     return [plugin for plugin, offers in _PLUGINS.items() if name and re.fullmatch(getattr(offers, kind), name)]
 
 
-def is_bulk(name: str) -> bool:
-    """Linters, documentation tools and gigabytes of GPU code come only when a test asks for them by name."""
-    return bool(_TOOLS.fullmatch(name) or _ACCELERATED.fullmatch(name))
+def is_tool_or_huge(name: str) -> bool:
+    """Return whether a distribution is a development tool or very large, and so installed only on demand."""
+    return bool(_TOOLS.fullmatch(name) or _HUGE.fullmatch(name))

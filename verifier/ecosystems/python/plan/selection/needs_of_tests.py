@@ -1,4 +1,4 @@
-"""What the test modules, their conftest files and pytest's configuration call for, read without running them."""
+"""Find what the test modules, their conftest files and pytest's configuration call for, without running them."""
 
 import ast
 import re
@@ -6,22 +6,27 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from verifier.ecosystems.python.plan.declared.setup_files import called_name
-from verifier.ecosystems.python.plan.projects.import_paths import package_root
+from verifier.ecosystems.python.plan.declared.setup_files import called_name, last_name
+from verifier.ecosystems.python.plan.projects.import_paths import is_package, package_root
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config
 from verifier.ecosystems.python.syntax import parse_python
 from verifier.source.config_files import read_text, strings
 
 # Product code can be vast, and only its unconditional imports matter, so it is searched instead of parsed.
-_PLAIN_IMPORT = re.compile(r"^(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
+_TOP_LEVEL_IMPORT = re.compile(r"^(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
+_PLUGIN_OPTION = re.compile(r"(?:^| )-p ?([\w.]+)(?= |$)")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_CONDITIONAL_BLOCKS = (*_FUNCTIONS, ast.If, ast.Try, ast.With, ast.Lambda)
 
 
 @dataclass
 class Needs:
+    """What some tests use that the repository does not supply."""
+
     modules: set[str] = field(default_factory=set)  # collection fails or skips without them
     likely_modules: set[str] = field(default_factory=set)  # some test imports them
     fixtures: set[str] = field(default_factory=set)
@@ -29,6 +34,11 @@ class Needs:
     options: set[str] = field(default_factory=set)
     ini_keys: set[str] = field(default_factory=set)
     plugins: set[str] = field(default_factory=set)  # `required_plugins`, which are requirements
+
+
+class _Import(NamedTuple):
+    module: str  # with its leading dots, if it is relative
+    members: Sequence[str] = ()
 
 
 def read_needs(
@@ -39,139 +49,173 @@ def read_needs(
     *,
     native_toml: bool = True,
 ) -> Needs:
-    reader = _Reader(tree, test_modules, import_paths, is_test_file)
-    for module in {paths.parent(module): module for module in test_modules}.values():
+    """Return the needs of the test modules, and of all code in the tree that collecting them is sure to import."""
+    reader = _NeedsReader(tree, test_modules, import_paths, is_test_file)
+    one_module_per_folder = {paths.parent(module): module for module in test_modules}
+    for module in one_module_per_folder.values():
         reader.read_configuration(find_config(tree, [module], native_toml=native_toml))
     for module in test_modules:
         for folder in (*paths.ancestors(module), ""):
             reader.enqueue(paths.join(folder, "conftest.py"))
-        for path in (module, *(paths.join(folder, "__init__.py") for folder in paths.ancestors(module))):
-            reader.enqueue(path)
-    return reader.finish()
+        reader.enqueue(module)
+        for folder in paths.ancestors(module):
+            reader.enqueue(paths.join(folder, "__init__.py"))
+    return reader.read_queued_files()
 
 
-class _Reader:
+class _NeedsReader:
+    """Follows imports from file to file within a tree, and notes whatever must come from outside it."""
+
     def __init__(
         self, tree: Tree, test_modules: Sequence[str], import_paths: Sequence[str], is_test_file: Callable[[str], bool]
     ) -> None:
         self._tree = tree
         self._test_modules = frozenset(test_modules)
         self._is_test_file = is_test_file
-        self._roots = list(dict.fromkeys([*import_paths, *(package_root(tree, path) for path in test_modules)]))
+        test_roots = [package_root(tree, path) for path in test_modules]
+        self._import_paths = list(dict.fromkeys([*import_paths, *test_roots]))
         self._needs = Needs()
-        self._defined: set[str] = set()
+        self._defined_fixtures: set[str] = set()
         self._seen: set[str] = set()
-        self._waiting: list[str] = []
+        self._queue: list[str] = []
 
     def enqueue(self, path: str) -> None:
+        """Have a file read, if it is a Python file of the tree that was not queued before."""
         if path not in self._seen and path.endswith(".py") and path in self._tree.files:
             self._seen.add(path)
-            self._waiting.append(path)
+            self._queue.append(path)
 
-    def finish(self) -> Needs:
-        while self._waiting:
-            path = self._waiting.pop()
+    def read_queued_files(self) -> Needs:
+        """Read the queued files and all that they import, and return the needs that were found."""
+        while self._queue:
+            path = self._queue.pop()
             source = read_text(self._tree, path) or ""
             if path in self._test_modules or self._is_test_file(path):
                 self._read_test_code(path, parse_python(source))
             else:
-                for plain, module, names in _PLAIN_IMPORT.findall(source):
-                    self._follow(path, plain or module, re.findall(r"\w+", names), self._needs.modules)
-        self._needs.fixtures -= self._defined
+                self._read_product_code(path, source)
+        self._needs.fixtures -= self._defined_fixtures
         return self._needs
 
     def read_configuration(self, config: PytestConfig) -> None:
-        folder, settings = paths.parent(config.path or ""), config.options
-        self._roots += [paths.join(folder, word.strip("./")) for word in _words(settings.get("pythonpath"))]
+        """Note the options, plugins and fixtures that pytest's configuration uses, and the modules that it imports."""
+        folder = paths.parent(config.path or "")
+        settings = config.options
+        self._import_paths += [paths.join(folder, word.strip("./")) for word in _words(settings.get("pythonpath"))]
         self._needs.ini_keys |= settings.keys()
         self._needs.plugins.update(_words(settings.get("required_plugins")))
         self._needs.fixtures.update(_words(settings.get("usefixtures")))
-        words = _words(settings.get("addopts"))
-        self._needs.options.update(word for word in words if word.startswith("-"))
-        plugins = re.findall(r"(?:^| )-p ?([\w.]+)(?= |$)", " ".join(words))
-        filters = [line.split(":") for text in strings(settings.get("filterwarnings")) for line in text.splitlines()]
-        categories = [parts[2].strip().rpartition(".")[0] for parts in filters if len(parts) > 2]
-        for module in filter(None, plugins + categories):
-            self._follow("", module, (), self._needs.modules)
+        arguments = _words(settings.get("addopts"))
+        self._needs.options.update(word for word in arguments if word.startswith("-"))
+        plugin_modules = _PLUGIN_OPTION.findall(" ".join(arguments))
+        for module in plugin_modules + _warning_modules(settings.get("filterwarnings")):
+            self._follow("", _Import(module), is_certain=True)
+
+    def _read_product_code(self, path: str, source: str) -> None:
+        for imported, imported_from, members in _TOP_LEVEL_IMPORT.findall(source):
+            self._follow(path, _Import(imported or imported_from, re.findall(r"\w+", members)), is_certain=True)
 
     def _read_test_code(self, path: str, module: ast.Module) -> None:
-        is_named = path in self._test_modules
-        for node, certain in _nodes(module):
-            for name, members in _imports(node):
-                if certain or is_named:
-                    self._follow(path, name, members, self._needs.modules if certain else self._needs.likely_modules)
+        """Note the imports, fixtures and marks of a test file. Only a requested module's tests will run."""
+        is_requested = path in self._test_modules
+        for node, is_certain in _walk(module):
+            if is_certain or is_requested:
+                for imported in _imports_of(node):
+                    self._follow(path, imported, is_certain=is_certain)
             if isinstance(node, _FUNCTIONS):
-                self._read_function(node, is_named)
-            elif isinstance(node, ast.Attribute) and _last_name(node.value) == "mark":
+                self._read_function(node, is_requested)
+            elif isinstance(node, ast.Attribute) and last_name(node.value) == "mark":
                 self._needs.marks.add(node.attr)
-            elif is_named and isinstance(node, ast.Call) and called_name(node) == "usefixtures":
-                self._needs.fixtures.update(_texts(node))
+            elif is_requested and isinstance(node, ast.Call) and called_name(node) == "usefixtures":
+                self._needs.fixtures.update(_string_literals(node))
 
-    def _read_function(self, function: ast.FunctionDef | ast.AsyncFunctionDef, is_named: bool) -> None:
+    def _read_function(self, function: ast.FunctionDef | ast.AsyncFunctionDef, is_requested: bool) -> None:
+        """Note the fixture that a function defines, and those that it uses if it may run."""
         decorators = " ".join(map(ast.unparse, function.decorator_list))
-        if "fixture" in decorators:
-            self._defined.add(function.name)
-        if "autouse" in decorators or (is_named and ("fixture" in decorators or function.name.startswith("test"))):
+        is_fixture = "fixture" in decorators
+        if is_fixture:
+            self._defined_fixtures.add(function.name)
+        takes_fixtures = is_fixture or function.name.startswith("test")
+        if "autouse" in decorators or (is_requested and takes_fixtures):
             self._needs.fixtures.update(argument.arg for argument in function.args.args + function.args.kwonlyargs)
 
-    def _follow(self, importer: str, module: str, members: Sequence[str], outside: set[str]) -> None:
-        """Read a module of the tree next, or note one that must come from elsewhere."""
-        name = module.lstrip(".")
-        top, roots = name.partition(".")[0], self._roots
-        if level := len(module) - len(name):
+    def _follow(self, importer: str, imported: _Import, *, is_certain: bool) -> None:
+        """Note an import that must come from outside the tree, and queue the tree's files that a certain one runs."""
+        name = imported.module.lstrip(".")
+        level = len(imported.module) - len(name)
+        top_level = name.partition(".")[0]
+        roots = self._import_paths
+        if level:
             roots = ["/".join(importer.split("/")[:-level])]
-        elif top in sys.stdlib_module_names and top != "distutils":
+        elif top_level in sys.stdlib_module_names and top_level != "distutils":
             return
-        elif not any(self._is_module(paths.join(root, top)) for root in roots):
+        elif not any(self._is_module(paths.join(root, top_level)) for root in roots):
             # In a namespace package, what is imported may be what names the distribution.
-            outside.update([f"{name}.{member}" for member in members] or [name])
-        if outside is self._needs.modules:
+            full_names = [f"{name}.{member}" for member in imported.members] or [name]
+            needed = self._needs.modules if is_certain else self._needs.likely_modules
+            needed.update(full_names)
+        if is_certain:
             for root in roots:
-                base = paths.join(root, *name.split("."))
-                for stem in (base, *paths.ancestors(base), *(paths.join(base, member) for member in members)):
-                    self.enqueue(f"{stem}.py")
-                    self.enqueue(f"{stem}/__init__.py")
+                self._enqueue_module(paths.join(root, *name.split(".")), imported.members)
+
+    def _enqueue_module(self, stem: str, members: Sequence[str]) -> None:
+        """Queue a module, the packages above it, and those of its members that are modules too."""
+        submodules = [paths.join(stem, member) for member in members]
+        for each in (stem, *paths.ancestors(stem), *submodules):
+            self.enqueue(f"{each}.py")
+            self.enqueue(f"{each}/__init__.py")
 
     def _is_module(self, stem: str) -> bool:
-        return f"{stem}.py" in self._tree.files or f"{stem}/__init__.py" in self._tree.files
+        return f"{stem}.py" in self._tree.files or is_package(self._tree, stem)
 
 
-def _nodes(module: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
-    """Every node, and whether importing the module is sure to run it."""
+def _walk(module: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
+    """Yield every node outside `if TYPE_CHECKING`, and whether importing the module is sure to run it."""
     waiting: list[tuple[ast.AST, bool]] = [(module, True)]
     while waiting:
-        node, certain = waiting.pop()
-        yield node, certain
-        if not (isinstance(node, ast.If) and _last_name(node.test) == "TYPE_CHECKING"):
-            certain = certain and not isinstance(node, (*_FUNCTIONS, ast.If, ast.Try, ast.With, ast.Lambda))
-            waiting += [(child, certain) for child in ast.iter_child_nodes(node)]
+        node, is_certain = waiting.pop()
+        yield node, is_certain
+        if isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
+            continue
+        children_are_certain = is_certain and not isinstance(node, _CONDITIONAL_BLOCKS)
+        waiting += [(child, children_are_certain) for child in ast.iter_child_nodes(node)]
 
 
-def _imports(node: ast.AST) -> list[tuple[str, list[str]]]:
+def _imports_of(node: ast.AST) -> list[_Import]:
+    """Return what a node imports, by a statement, by `importorskip` or by `pytest_plugins`."""
     match node:
         case ast.Import(names=names):
-            return [(alias.name, []) for alias in names]
+            return [_Import(alias.name) for alias in names]
         case ast.ImportFrom(module=module, names=names, level=level):
-            return [("." * level + (module or ""), [alias.name for alias in names if alias.name != "*"])]
+            members = [alias.name for alias in names if alias.name != "*"]
+            return [_Import("." * level + (module or ""), members)]
         case ast.Call(args=[ast.Constant(value=str(name)), *_]) if called_name(node) == "importorskip":
-            return [(name, [])]
+            return [_Import(name)]
         case ast.Assign(targets=[ast.Name(id="pytest_plugins")], value=value):
-            return [(name, []) for name in _texts(value)]
+            return [_Import(name) for name in _string_literals(value)]
     return []
 
 
-def _texts(node: ast.AST) -> list[str]:
+def _warning_modules(filterwarnings: object) -> list[str]:
+    """Return the modules of the warning classes that pytest's `filterwarnings` names. pytest imports them."""
+    modules = []
+    for line in "\n".join(strings(filterwarnings)).splitlines():
+        fields = line.split(":")  # action:message:category:module:line
+        if len(fields) > 2:
+            module, _, _ = fields[2].strip().rpartition(".")
+            modules.append(module)
+    return [module for module in modules if module]
+
+
+def _string_literals(node: ast.AST) -> list[str]:
     return [each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)]
 
 
-def _last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
-
-
-def _words(value: object) -> list[str]:
-    if not isinstance(value, str):
-        return strings(value)
+def _words(setting: object) -> list[str]:
+    """Return the words of a setting, which is a list in TOML and a shell-like line in an ini file."""
+    if not isinstance(setting, str):
+        return strings(setting)
     try:
-        return shlex.split(value)
+        return shlex.split(setting)
     except ValueError:
-        return value.split()
+        return setting.split()

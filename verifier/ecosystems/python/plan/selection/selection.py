@@ -106,7 +106,7 @@ class Selection:
         """Select all of these sets' requirements, except for development tools and very large packages."""
         for declared in sets:
             for requirement in declared.requirements:
-                if not known_distributions.is_bulk(name_of(requirement)):
+                if not known_distributions.is_tool_or_huge(name_of(requirement)):
                     self._add_from_set(declared, name_of(requirement))
 
     def _distributions_for(self, module: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Distributions that install the same modules, as forks and renamed packages do. No resolver notices."""
+"""Find distributions that install the same modules, as forks and renamed packages do. No resolver notices that."""
 
 import re
 import zipfile
@@ -9,17 +9,20 @@ from verifier.ecosystems.python.plan.resolve import Resolved
 
 # Careless wheels share their tests, and the portions of a namespace share an `__init__.py` or two.
 _MODULE = re.compile(r"(?!(tests?|docs?|examples?)/).*\.(py|so)")
-_SHARED_MODULES = 3
+_MIN_SHARED_MODULES = 3
 
 
 def find_overlaps(resolved: Resolved) -> dict[str, str]:
-    """Each distribution that has a rival, with that rival."""
-    holders: dict[str, str] = {}
+    """Return, for each distribution that shares several modules with another, the name of that other."""
+    first_holders: dict[str, str] = {}  # by module path
     shared: Counter[tuple[str, str]] = Counter()
     for wheel in resolved.wheels:
         name = distribution_of(wheel)
         with zipfile.ZipFile(resolved.blobs[wheel.sha256].path) as archive:
-            for path in filter(_MODULE.fullmatch, archive.namelist()):
-                if (first := holders.setdefault(path, name)) != name:
-                    shared.update([(first, name), (name, first)])
-    return {name: rival for (name, rival), count in shared.items() if count >= _SHARED_MODULES}
+            modules = [path for path in archive.namelist() if _MODULE.fullmatch(path)]
+        for path in modules:
+            other = first_holders.setdefault(path, name)
+            if other != name:
+                shared[other, name] += 1
+                shared[name, other] += 1
+    return {name: other for (name, other), count in shared.items() if count >= _MIN_SHARED_MODULES}
