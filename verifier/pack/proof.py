@@ -116,9 +116,8 @@ def run_further_tests(harness: Harness, selectors: Sequence[str], context: Conte
 def _case_without_runs(proposal: Proposal) -> FlipCase:
     """Return what the judge makes of the proposal before anything has run."""
     sides = proposal.sides()
-    return FlipCase(
-        proposal.claim, sides, Records(), rules_for(proposal.claim).judge(proposal.claim, sides, Records(), {})
-    )
+    judgement = rules_for(proposal.claim).judge(proposal.claim, sides, Records(), {})
+    return FlipCase(proposal.claim, sides, Records(), judgement)
 
 
 def _check_can_be_tried(request: PackRequest, proposal: Proposal, intake: Intake) -> None:
