@@ -58,7 +58,8 @@ def without(source: Source, deleted: Collection[int]) -> bytes:
             stretches[-1].append(line)
         else:
             opens_block = not kept or kept[-1].rstrip().endswith(b":")
-            kept += stretches[0] if opens_block else max(stretches, key=len)
+            blanks = stretches[0] if opens_block else max(stretches, key=len)
+            kept += blanks
             kept.append(line)
             stretches = [[]]
     if len(stretches) == 1:  # nothing was deleted from the end

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from exhibit_format.git import paths
-from exhibit_format.git.trees import SYMLINK, Files, Tree
+from exhibit_format.git.trees import SYMLINK, Entry, Files, Tree
 from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.reader import Opened
 from exhibit_format.rules.python.build_trees import describe_differences
@@ -95,7 +95,7 @@ class PythonPatchGuard:
             new = [line.plugin for line in lines if line.plugin and line.plugin not in known]
             if new:
                 kept = "".join(f"{line.text}\n" for line in lines if line.plugin not in new)
-                files[path] = files[path]._replace(oid=tree.objects.add("blob", kept.encode()))
+                files[path] = Entry(files[path].mode, tree.objects.add("blob", kept.encode()))
                 dropped += new
         return GuardedTree(Tree(tree.objects, files), dropped)
 
