@@ -26,7 +26,10 @@ _LOG_END_LINES = 25_000
 
 @dataclass(frozen=True)
 class Inspection:
-    """`distrust` is why the caller's policy is not met, if it is not. A `public` one gives no source or log."""
+    """An exhibit that is open for a report.
+
+    `distrust` is why the caller's policy is not met, if it is not. A `public` one gives no source or log.
+    """
 
     opened: Opened
     distrust: Untrusted | None
@@ -38,7 +41,7 @@ class Inspection:
         return not self.distrust and self.opened.trust.basis != "any-signer"
 
     def for_the_public(self) -> "Inspection":
-        """Every form of report starts from this, so that none has to remember what to leave out."""
+        """Return the inspection with no source, log or quotation, so that no report has to remember to omit them."""
         distrust = self.distrust
         if distrust and distrust.reason == "witness-dissent":  # its message repeats the failure that the witness saw
             distrust = Untrusted(distrust.reason, "a trusted witness could not reproduce it")
@@ -46,13 +49,12 @@ class Inspection:
 
     @cached_property
     def warnings(self) -> list[str]:
+        """The remarks on the claim, if the judge admits it, and on its witnesses."""
         contents = self.opened.contents
-        admitted = contents.case.judgement.verdict != "UNCERTAIN"
-        remarks = (
-            remarks_on(contents.case, self.opened.predicate.run, self.opened.predicate.environment, contents.builds)
-            if admitted
-            else []
-        )
+        predicate = self.opened.predicate
+        remarks = []
+        if contents.case.judgement.verdict != "UNCERTAIN":
+            remarks = remarks_on(contents.case, predicate.run, predicate.environment, contents.builds)
         return remarks + remarks_on_witnesses(self.opened)
 
     @property
@@ -62,7 +64,7 @@ class Inspection:
         return [contents.states[side] for side in contents.case.sides.trees]
 
     def diffs(self, *, tests: bool) -> Comparison:
-        """What the later state changes, in the test files or in all the others."""
+        """Return what the later state changes, in the test files or in all the others."""
         if self.public or len(self.compared) == 1:
             return Comparison()
         old, new = self.compared
@@ -79,10 +81,12 @@ class Inspection:
         return changed
 
     def source(self, tree: Tree, path: str) -> str | None:
+        """Return a file's text, or None if it is absent, withheld or too large."""
         readable = not self.public and tree.is_file(path) and tree.size(path) <= _MAX_SOURCE_BYTES
         return tree.read(path).decode(errors="replace") if readable else None
 
     def log(self, side: str, number: int = 1) -> str | None:
+        """Return the log of one run, or None if it is absent or withheld."""
         return self.evidence_text(log_path(side, number))
 
     def evidence_text(self, path: str) -> str | None:
@@ -95,7 +99,8 @@ class Inspection:
 
 def _both_ends(evidence: Tree, path: str) -> bytes:
     """Return the start and the end of a file, each bounded in bytes and in lines, and say what lies between."""
-    oid, size = evidence.files[path].oid, evidence.size(path)
+    oid = evidence.files[path].oid
+    size = evidence.size(path)
     head = read_blob_part(evidence.objects, oid, 0, LOG_END_BYTES)
     head = b"\n".join(head.split(b"\n", _LOG_END_LINES)[:_LOG_END_LINES])
     tail = read_blob_part(evidence.objects, oid, max(len(head), size - LOG_END_BYTES), LOG_END_BYTES)
@@ -106,14 +111,18 @@ def _both_ends(evidence: Tree, path: str) -> bytes:
 
 
 def inspect_exhibit(path: Path, policy: TrustPolicy, now: datetime) -> Inspection:
+    """Open an exhibit's file for a report, whoever signed it."""
     return inspect_archive(read_archive(path), policy, now)
 
 
 def inspect_archive(archive: Archive, policy: TrustPolicy, now: datetime) -> Inspection:
+    """Open an archive for a report, and note whether it meets the policy."""
     distrust = None
-    signer, attestations = archive.signed.signer, list(archive.attestations.values())
+    signer = archive.signed.signer
+    attestations = list(archive.attestations.values())
     try:
         trust = decide(policy, signer, attestations, now)
     except Untrusted as error:
-        trust, distrust = Trust("any-signer", None, weigh(policy, signer, attestations, now)), error
+        trust = Trust("any-signer", None, weigh(policy, signer, attestations, now))
+        distrust = error
     return Inspection(open_trusted(archive, trust, keep_files=True), distrust, ratings=ratings_of(archive, policy, now))

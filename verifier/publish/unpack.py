@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from exhibit_format.model.flip import BUGGY
@@ -15,13 +14,15 @@ from verifier.support.outputs import make_parents, writing_folder
 
 @dataclass(frozen=True)
 class Unpacked:
+    """What was written: the commit of each branch, the branch that is checked out, and the folder of logs."""
+
     branches: dict[str, str]
     checked_out: str
     evidence: Path
 
 
 def side_of_interest(opened: Opened) -> str:
-    """Where someone who opens an exhibit wants to be: at the bug, or in an agent's work."""
+    """Return the side that someone who opens an exhibit wants to see: the bug, or an agent's work."""
     return AFTER if AFTER in opened.contents.states else BUGGY
 
 
@@ -32,14 +33,26 @@ def unpack_exhibit(opened: Opened, folder: Path) -> Unpacked:
     with_test = contents.case.sides.trees[side].files
     extra = {f"{side}-with-test": with_test} if with_test != contents.states[side].files else {}
     checkout = next(iter(extra), side)
-    taken = {path.partition("/")[0].lower() for state in contents.states.values() for path in state.files}
-    name = next(name for name in (f".exhibit{number or ''}" for number in count()) if name not in taken)
+    name = _evidence_folder_name(opened)
     make_parents(folder)
     with writing_folder(folder) as staging:
         source = opened.predicate.source
         branches = write_repository(contents.objects, source, staging, extra_states=extra, checkout=checkout)
         _write_evidence(opened, FolderWriter(staging), name)
     return Unpacked(branches, checkout, folder / name)
+
+
+def _evidence_folder_name(opened: Opened) -> str:
+    """Return `.exhibit`, with a number after it if a state has that name at its top."""
+    taken: set[str] = set()
+    for state in opened.contents.states.values():
+        taken.update(path.partition("/")[0].lower() for path in state.files)
+    name = ".exhibit"
+    number = 0
+    while name in taken:
+        number += 1
+        name = f".exhibit{number}"
+    return name
 
 
 def _write_evidence(opened: Opened, writer: FolderWriter, name: str) -> None:

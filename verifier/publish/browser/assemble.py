@@ -16,6 +16,7 @@ IMPORT = re.compile(r'^import \{[\w\s,]+\} from "(.+)";\n', re.MULTILINE)
 
 
 def assemble() -> str:
+    """Return the whole page, with a policy that allows only its own script and style."""
     style = "\n" + _read(SOURCES / "style.css")
     script = _join_modules(SOURCES / "app.mjs", set())
     policy = (
@@ -26,7 +27,7 @@ def assemble() -> str:
 
 
 def _join_modules(module: Path, seen: set[Path]) -> str:
-    """The module's text after that of everything it imports, each module once."""
+    """Return the module's text after that of everything it imports, each module once."""
     if module.resolve() in seen:
         return ""
     seen.add(module.resolve())

@@ -36,6 +36,8 @@ Compare their fingerprints (ssh-keygen -l -f FILE) with a source of your own.
 
 @dataclass(frozen=True)
 class Bag:
+    """What an export wrote: the number of exhibits, and the size in bytes."""
+
     count: int
     size: int
     warnings: Sequence[str]
@@ -44,6 +46,7 @@ class Bag:
 def export_bag(
     collection: Collection, folder: Path, citation: Citation, *, overwrite: bool = False, progress: Progress = SILENT
 ) -> Bag:
+    """Verify a collection, and write it into a folder as a bag."""
     kind = FolderKind("a bag", _own_files)
     check_folder(folder, kind, overwrite=overwrite, source=collection.folder, unwritable="cannot-access")
     with writing_folder(folder, kind, overwrite=overwrite) as staging:
@@ -59,7 +62,7 @@ def export_bag(
         for name, item in (payload | tags).items():
             writer.file(name, item.chunks())
             progress.advance()
-    warnings = [*_lacks(citation), *citation.warnings(), *unproven_warnings(inventory.verdicts)]
+    warnings = [*_missing_metadata_warnings(citation), *citation.warnings(), *unproven_warnings(inventory.verdicts)]
     return Bag(len(catalog.entries), sum(item.size for item in (payload | tags).values()), warnings)
 
 
@@ -69,12 +72,13 @@ def _own_files(folder: Path) -> Callable[[Path], bool] | None:
         return None
     if not (folder / _INFO).read_bytes().startswith(b"Bag-Software-Agent: exf "):
         return None
-    lines = [line for name in (_MANIFEST, _TAG_MANIFEST) for line in (folder / name).read_bytes().splitlines()]
+    lines = (folder / _MANIFEST).read_bytes().splitlines() + (folder / _TAG_MANIFEST).read_bytes().splitlines()
     listed = {os.fsdecode(line.partition(b"  ")[2]) for line in lines} | {_TAG_MANIFEST}
     return lambda path: path.as_posix() in listed
 
 
 def _payload(inventory: Inventory, catalog: Catalog, facts: metadata.Facts) -> dict[str, Item]:
+    """Return the files below `data/`: the collection, its description, its keys and the page that verifies it."""
     described = {
         "verify.html": PAGE.read_bytes(),
         "exhibits.json": _json(list(map(asdict, catalog.entries))),
@@ -92,6 +96,7 @@ def _payload(inventory: Inventory, catalog: Catalog, facts: metadata.Facts) -> d
 
 
 def _tag_files(payload: dict[str, Item], facts: metadata.Facts, guide: str) -> dict[str, Item]:
+    """Return the files at the top of the bag."""
     labels = {
         "Bag-Software-Agent": PRODUCER,
         "Bagging-Date": facts.day.isoformat(),
@@ -114,7 +119,7 @@ def _key_files(role: str, keys: Iterable[PublicKey]) -> Iterator[tuple[str, byte
         yield f"keys/{role}-{number}.pub", f"{line}\n".encode()
 
 
-def _lacks(citation: Citation) -> list[str]:
+def _missing_metadata_warnings(citation: Citation) -> list[str]:
     given = {"--creator": citation.creators, "--license": citation.license, "--publisher": citation.publisher}
     absent = [option for option, value in given.items() if not value]
     return [f"no {' or '.join(absent)} was given, so the metadata says that it is not known"] if absent else []

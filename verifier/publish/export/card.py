@@ -71,6 +71,7 @@ def dataset_card(
     skipped: Mapping[str, Sequence[str]],
     after: datetime | None,
 ) -> str:
+    """Return the Markdown card of a Parquet dataset."""
     title = default_title(collection.title, collection.index_id)
     front = {
         "pretty_name": title,

@@ -15,7 +15,7 @@ _CREATOR_FORM = 'write "Family, Given", "Family, Given <0000-0002-1825-0097>", o
 
 @dataclass(frozen=True)
 class Creator:
-    """An organisation has no `family` name."""
+    """A person, or an organisation, which has no `family` name."""
 
     name: str
     family: str | None = None
@@ -29,6 +29,8 @@ class Creator:
 
 @dataclass(frozen=True)
 class Citation:
+    """What the user says about a collection for its catalogue entry."""
+
     title: str | None = None
     creators: tuple[Creator, ...] = ()
     license: str | None = None
@@ -37,9 +39,11 @@ class Citation:
 
     @property
     def license_is_one_id(self) -> bool:
+        """Whether the licence is a single listed SPDX id, and no expression."""
         return bool(self.license) and not re.search(r"[ +()]|^LicenseRef", self.license or "")
 
     def warnings(self) -> list[str]:
+        """Return a warning for each creator who may be a person, but is listed as an organisation."""
         names = [each.name for each in self.creators if not each.family]
         return [f'{name} is listed as an organisation; a person is written "Family, Given"' for name in names]
 
@@ -47,6 +51,7 @@ class Citation:
 def read_citation(
     title: str | None, creators: Sequence[str], license: str | None, publisher: str | None, doi: str | None = None
 ) -> Citation:
+    """Check the values of the citation options, and return them in their plain forms."""
     expression = None if license is None else spdx_expression(license)
     if license is not None and not expression:
         raise UsageError("bad-option", f"--license takes an SPDX expression such as CC-BY-4.0, not {license!r}")
@@ -62,15 +67,18 @@ def read_citation(
 
 
 def plain_doi(text: str) -> str | None:
+    """Return a DOI without its prefix or address, or None if the text is not one."""
     found = _DOI.fullmatch(text.strip())
     return found[1] if found else None
 
 
 def default_title(title: str | None, index_id: str) -> str:
+    """Return the collection's title on one line, or one that is made from its index's id."""
     return " ".join((title or "").split()) or f"Collection of exhibits {index_id[:12]}"
 
 
 def _line(text: str, option: str) -> str:
+    """Return an option's value as one printable line."""
     line = " ".join(text.split())
     if not line or not line.isprintable():
         raise UsageError("bad-option", f"{option} takes a line of text, not {text!r}")
@@ -78,6 +86,7 @@ def _line(text: str, option: str) -> str:
 
 
 def _creator(text: str) -> Creator:
+    """Parse the value of `--creator`."""
     found = _CREATOR.fullmatch(text)
     if not found or found[1].startswith(","):
         raise UsageError("bad-option", f"--creator cannot be {text!r}", _CREATOR_FORM)
@@ -89,7 +98,9 @@ def _creator(text: str) -> Creator:
 
 
 def _orcid(text: str) -> str:
-    if found := _ORCID.fullmatch(text):
+    """Return an ORCID without its address, if its check digit is right."""
+    found = _ORCID.fullmatch(text)
+    if found:
         total = 0
         for digit in found[1].replace("-", "")[:-1]:  # ISO 7064 MOD 11-2
             total = (total + int(digit)) * 2

@@ -81,9 +81,14 @@ _RECORDS_ONLY = "This collection holds records only, and no environment, so noth
 
 
 def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog) -> str:
-    collection, entries, verdicts = inventory.collection, catalog.entries, inventory.verdicts
+    """Return the bag's README, which tells a reviewer how to check it and how long that takes."""
+    collection = inventory.collection
+    entries = catalog.entries
+    verdicts = inventory.verdicts
     signers = sorted(key.fingerprint for key in {collection.curator, *catalog.authors})
-    options = "".join(f" --signer {each}" for each in signers) + " --accept partial" * ("PARTIAL" in verdicts)
+    options = "".join(f" --signer {each}" for each in signers)
+    if "PARTIAL" in verdicts:
+        options += " --accept partial"
     verify = f"exf verify data/collection{options}"
     quickest = min(entries, key=lambda entry: (entry.verdict != "VERIFIED", entry.seconds))
     replay = f"{verify}\nexf verify data/collection/members/{quickest.id}.exf{options}\n"

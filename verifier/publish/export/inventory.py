@@ -29,14 +29,16 @@ class Item:
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "Item":
+        """Return an item that holds its own bytes."""
         return cls(name, len(data), hashlib.sha256(data).hexdigest(), data)
 
     def chunks(self) -> Iterator[bytes]:
-        """Raises at the end if these were not the bytes that were verified."""
+        """Yield the file's bytes, and raise at the end if they are not those that were verified."""
         if isinstance(self.source, bytes):
             yield self.source
             return
-        digest, left = hashlib.sha256(), self.size
+        digest = hashlib.sha256()
+        left = self.size
         with open_file(self.source) as file:
             while chunk := file.read(min(left, CHUNK_BYTES)):
                 digest.update(chunk)
@@ -48,7 +50,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Inventory:
-    """`history` has the ids of the indexes, newest first."""
+    """All the files of a verified collection. `history` has the ids of its indexes, newest first."""
 
     collection: Collection
     history: tuple[str, ...]
@@ -62,7 +64,7 @@ class Inventory:
 
 
 def checked(collection: Collection, member: Member, *, keep_files: bool) -> Opened:
-    """Intact, trusted and judged again, with all its blobs in place. Its verdict is the caller's concern."""
+    """Open a member that is intact and trusted, with all its blobs in place. Its verdict is the caller's concern."""
     with naming(member.label, ExhibitError):
         opened = collection.opened(member, keep_files=keep_files)
         collection.check_blobs(opened.archive)
@@ -70,6 +72,7 @@ def checked(collection: Collection, member: Member, *, keep_files: bool) -> Open
 
 
 def require_members(collection: Collection) -> None:
+    """Raise UsageError if the collection is empty."""
     if not collection.members:
         raise UsageError("nothing-to-export", f"{collection.folder} has no members", "add some with `exf collect`")
 
@@ -77,11 +80,13 @@ def require_members(collection: Collection) -> None:
 def take_inventory(
     collection: Collection, progress: Progress = SILENT, visit: Callable[[Member, Opened], None] | None = None
 ) -> Inventory:
+    """Verify every member, and return the collection's files. `visit` sees each member while it is open."""
     require_members(collection)
     history, records = _indexes(collection)
     listing = b"".join(layout.Entry(member.id, member.name).line for member in collection.members)
     records.append(Item.of(layout.LIST, listing))
-    blobs, verdicts = dict[str, Item](), Counter[str]()
+    blobs: dict[str, Item] = {}
+    verdicts: Counter[str] = Counter()
     progress.step("Verifying the collection", total=len(collection.members))
     for member in collection.members:
         # Hashed before it is verified, and again as it is copied, so that no change in between goes unseen.
@@ -91,8 +96,8 @@ def take_inventory(
             raise _changed(member.label)
         records.append(item)
         verdicts[opened.contents.case.judgement.verdict] += 1
-        for pin in () if collection.records_only else opened.predicate.blobs:
-            if pin.sha256 not in opened.blobs:
+        for pin in opened.predicate.blobs:
+            if not collection.records_only and pin.sha256 not in opened.blobs:
                 name = f"{layout.BLOBS}/{pin.sha256}"
                 blobs.setdefault(name, Item(name, pin.size, pin.sha256, collection.folder / name))
         if visit:
@@ -102,11 +107,14 @@ def take_inventory(
 
 
 def _indexes(collection: Collection) -> tuple[list[str], list[Item]]:
+    """Return the ids and the files of all the collection's indexes, newest first."""
     index = current_index(collection.folder)
     if index.id != collection.index_id:
         raise _changed(layout.INDEX)
-    history, items = [index.id], [Item.of(layout.INDEX, index.envelope)]
-    while previous := index.predicate.previous:
+    history = [index.id]
+    items = [Item.of(layout.INDEX, index.envelope)]
+    while index.predicate.previous:
+        previous = index.predicate.previous
         name = f"{layout.INDEXES}/{previous}.json"
         with open_file(collection.folder / name) as file:
             index = layout.read_index(file.read(limits.MAX_ENVELOPE_BYTES + 1))

@@ -11,7 +11,7 @@ from exhibit_format.limits import KIB
 
 NOASSERTION = "NOASSERTION"
 
-_MOST_BYTES = 256 * KIB
+_MAX_BYTES = 256 * KIB
 _LICENSE_FILE = re.compile(r"(un)?licen[cs]e([.-][^/]*)?|copying([.-][^/]*)?", re.IGNORECASE)
 _BSD = "redistribution and use in source and binary forms with or without modification are permitted provided"
 # The GNU licences are absent: their text does not say whether later versions apply.
@@ -30,6 +30,7 @@ _OTHER_TERMS = re.compile(
 
 
 def spdx_expression(text: object) -> str | None:
+    """Return a value as a canonical SPDX expression, or None if it is not one."""
     from packaging.licenses import canonicalize_license_expression
 
     try:
@@ -39,12 +40,14 @@ def spdx_expression(text: object) -> str | None:
 
 
 def license_of(tree: Tree) -> str:
-    declared = {tag for text in _declared(tree) if (tag := spdx_expression(text))}
+    """Return the one licence that a tree declares, or else that its licence files spell out."""
+    declared = set(filter(None, map(spdx_expression, _declared(tree))))
     found = declared or {_recognised(_text(tree, path)) for path in tree.files if _LICENSE_FILE.fullmatch(path)}
     return found.pop() if len(found) == 1 else NOASSERTION
 
 
 def _declared(tree: Tree) -> Iterator[object]:
+    """Yield each value that the tree's metadata gives for its licence. Any of them may be absent or invalid."""
     metadata = email.message_from_string(_text(tree, "PKG-INFO"))
     yield metadata["License-Expression"] or metadata["License"]
     try:
@@ -65,6 +68,7 @@ def _declared(tree: Tree) -> Iterator[object]:
 
 
 def _recognised(text: str) -> str:
+    """Return the tag of the one licence whose text this is, or NOASSERTION."""
     words = " ".join(re.findall(r"[a-z0-9]+", text.lower()))
     found = [tag for tag, phrases in _PHRASES.items() if all(phrase in words for phrase in phrases)]
     if found == ["MPL-2.0"]:  # whose own text names the GNU licences
@@ -77,5 +81,5 @@ def _recognised(text: str) -> str:
 
 
 def _text(tree: Tree, path: str) -> str:
-    readable = tree.is_file(path) and tree.size(path) <= _MOST_BYTES
+    readable = tree.is_file(path) and tree.size(path) <= _MAX_BYTES
     return tree.read(path).decode(errors="replace") if readable else ""

@@ -23,6 +23,8 @@ _CFF_LICENSE = re.compile(
 
 @dataclass(frozen=True)
 class Facts:
+    """What all three descriptions are made from."""
+
     citation: Citation
     title: str
     description: str
@@ -32,11 +34,11 @@ class Facts:
 
 
 def datacite(facts: Facts) -> dict[str, Any]:
+    """Return the content of datacite.json."""
     citation = facts.citation
     rights = {"rights": citation.license}
     if citation.license_is_one_id:
         rights |= {"rightsIdentifier": citation.license, "rightsIdentifierScheme": "SPDX"}
-    identifiers = [(f"sha256:{facts.index_id}", "exf index")]
     related = {"relatedIdentifierType": "URL", "relationType": "IsDerivedFrom"}
     return _present(
         schemaVersion="http://datacite.org/schema/kernel-4",
@@ -48,12 +50,15 @@ def datacite(facts: Facts) -> dict[str, Any]:
         publicationYear=str(facts.day.year),
         descriptions=[{"description": facts.description, "descriptionType": "Abstract"}],
         rightsList=citation.license and [rights],
-        alternateIdentifiers=[{"alternateIdentifier": a, "alternateIdentifierType": b} for a, b in identifiers],
+        alternateIdentifiers=[
+            {"alternateIdentifier": f"sha256:{facts.index_id}", "alternateIdentifierType": "exf index"}
+        ],
         relatedIdentifiers=[{"relatedIdentifier": _archive_url(each), **related} for each in facts.swhids],
     )
 
 
 def citation_file(facts: Facts) -> dict[str, Any]:
+    """Return the content of CITATION.cff."""
     citation = facts.citation
     return _present(
         **{"cff-version": "1.2.0", "date-released": facts.day.isoformat()},
@@ -69,10 +74,12 @@ def citation_file(facts: Facts) -> dict[str, Any]:
 
 
 def ro_crate(facts: Facts, sizes: Mapping[str, int], descriptions: Mapping[str, str]) -> dict[str, Any]:
-    """Both mappings are by path below the crate's root."""
+    """Return the content of ro-crate-metadata.json. Both mappings are by path below the crate's root."""
     citation = facts.citation
     people = [_crate_creator(each, number) for number, each in enumerate(citation.creators, 1)]
-    publisher = [{"@id": "#publisher", "@type": "Organization", "name": citation.publisher}] * bool(citation.publisher)
+    publisher = []
+    if citation.publisher:
+        publisher.append({"@id": "#publisher", "@type": "Organization", "name": citation.publisher})
     terms = {
         "@id": f"https://spdx.org/licenses/{citation.license}" if citation.license_is_one_id else "#license",
         "@type": "CreativeWork",
@@ -146,4 +153,5 @@ def _references(entities: Iterable[Mapping[str, Any]]) -> list[dict[str, str]]:
 
 
 def _present(**fields: Any) -> dict[str, Any]:
+    """Return those of the fields that have a value."""
     return {name: value for name, value in fields.items() if value}

@@ -24,7 +24,7 @@ _ROWS_PER_GROUP = 100
 
 @dataclass
 class Dataset:
-    """`skipped` has the names of the members that were left out, by reason."""
+    """What an export wrote. `skipped` has the names of the members that were left out, by reason."""
 
     card: Path | None
     licenses: Counter[str] = field(default_factory=Counter)
@@ -44,6 +44,7 @@ def export_swebench(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Dataset:
+    """Write a row for each member that can be an instance. With `after`, only later fixes count."""
     dataset = Dataset(card=_card_for(path))
     for output in filter(None, [path, dataset.card]):
         check_file(output, overwrite=overwrite, source=collection.folder, unwritable="cannot-access")
@@ -62,6 +63,7 @@ def export_swebench(
 
 
 def _card_for(path: Path) -> Path | None:
+    """Check the dataset's format, and return the path of its card if it gets one."""
     if path.suffix == ".jsonl":
         return None
     if path.suffix != ".parquet":
@@ -74,10 +76,12 @@ def _card_for(path: Path) -> Path | None:
 def _rows(
     collection: Collection, after: datetime | None, dataset: Dataset, progress: Progress
 ) -> Iterator[dict[str, str]]:
+    """Yield the rows, and note in `dataset` what was skipped and what to warn of."""
     progress.step("Verifying and exporting the collection", total=len(collection.members))
     for member in collection.members:
         opened = checked(collection, member, keep_files=True)
-        if reason := instances.skip_reason(opened, after):
+        reason = instances.skip_reason(opened, after)
+        if reason:
             dataset.skipped.setdefault(reason, []).append(member.label)
         else:
             row = instances.instance_of(member, opened)

@@ -12,15 +12,18 @@ from exhibit_format.errors import CannotRun
 from verifier.support.files import FolderWriter
 
 _PLACE = "opt/exf-tools"
-_REQUIRED, _OPTIONAL = ("bash", "git"), ("patch",)
+_REQUIRED = ("bash", "git")
+_OPTIONAL = ("patch",)
 _SYSTEM_PATH = "/usr/bin:/bin"
 _HINT = "make the image's folder on a Linux machine that has bash, git and ldd"
 
 
 def write_tools(folder: Path) -> None:
+    """Write the programs, their libraries and git's settings into a folder."""
     files: dict[str, bytes] = {}
     for name in (*_REQUIRED, *_OPTIONAL):
-        if program := _find(name):
+        program = _find(name)
+        if program:
             files |= _with_libraries(name, program)
         elif name in _REQUIRED:
             raise CannotRun(
@@ -33,6 +36,7 @@ def write_tools(folder: Path) -> None:
 
 
 def _find(name: str) -> Path | None:
+    """Return the Linux executable of this name, preferring the system's own."""
     for found in filter(None, (shutil.which(name, path=_SYSTEM_PATH), shutil.which(name))):
         with open(found, "rb") as file:
             if file.read(4) == b"\x7fELF":
@@ -41,10 +45,13 @@ def _find(name: str) -> Path | None:
 
 
 def _with_libraries(name: str, program: Path) -> dict[str, bytes]:
-    if not (ldd := shutil.which("ldd")):
+    """Return the files that a program needs by path, with a script that starts it through its own loader."""
+    ldd = shutil.which("ldd")
+    if not ldd:
         raise CannotRun("missing-tool", f"finding the libraries of {name} needs ldd", _HINT)
     listing = subprocess.run([ldd, program], capture_output=True, text=True, stdin=subprocess.DEVNULL).stdout
-    files, command = {f"{_PLACE}/bin/{name}": program.read_bytes()}, f"/{_PLACE}/bin/{name}"
+    files = {f"{_PLACE}/bin/{name}": program.read_bytes()}
+    command = f"/{_PLACE}/bin/{name}"
     for needed, path in re.findall(r"^\s*(?:(\S+) => )?(/.*) \(0x", listing, re.MULTILINE):
         place = f"{_PLACE}/lib/{Path(needed or path).name}"
         files[place] = Path(path).read_bytes()

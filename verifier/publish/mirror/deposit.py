@@ -22,7 +22,8 @@ from exhibit_format.model.fields import Count, Sha256
 from verifier.publish.export.inventory import Inventory, Item
 from verifier.support.progress import Progress
 
-MANIFEST, NOTE = "exf-mirror.json", "exf-mirror.txt"
+MANIFEST = "exf-mirror.json"
+NOTE = "exf-mirror.txt"
 MAX_MANIFEST_BYTES = 256 * KIB
 PART_BYTES = 64 * MIB  # about what one broken upload costs
 
@@ -43,19 +44,23 @@ Nothing here gives trust by itself: compare these two with a source of your own.
 
 
 class Part(Struct, frozen=True):
+    """One tar file of a mirror."""
+
     name: Annotated[str, Meta(pattern=rf"^{_PART_NAME}\Z")]
     size: Count
     sha256: Sha256
 
 
 class Manifest(Struct, frozen=True):
+    """The list of a mirror's parts."""
+
     format: int
     index_id: Sha256
     parts: tuple[Part, ...]
 
     @property
     def sha256(self) -> str:
-        """Pins every byte of the collection, witnesses included, which the id of its index does not."""
+        """A digest of every byte of the collection, witnesses included, which the id of its index is not."""
         return hashlib.sha256(strict_json.encode(self)).hexdigest()
 
 
@@ -65,7 +70,7 @@ class _Version(Struct):
 
 @dataclass(frozen=True)
 class Upload:
-    """`content` is a small file, or the members of a tar part. MD5 is what the server reports of a transfer."""
+    """A file to send. `content` is a small file, or the members of a tar part. The server reports an MD5."""
 
     name: str
     size: int
@@ -79,20 +84,23 @@ class Upload:
 
 @dataclass(frozen=True)
 class Deposit:
-    """The manifest is the last of `files`."""
+    """All the files of one version of a mirror. The manifest is the last of `files`."""
 
     manifest: Manifest
     files: Sequence[Upload]
     history: Sequence[str]
 
     def is_stale(self, name: str) -> bool:
-        """Whether it is a part of another version. Files that someone else added are none of exf's business."""
+        """Return whether a file is a part of another version. Files that someone else added are left alone."""
         return bool(re.fullmatch(_PART_NAME, name)) and all(part.name != name for part in self.manifest.parts)
 
 
 def make_deposit(inventory: Inventory, progress: Progress) -> Deposit:
+    """Divide a collection into parts, hash them, and add the note and the manifest."""
     groups = {"blobs": inventory.blobs, "records": inventory.records}
-    shares = [(group, share) for group, items in groups.items() for share in _divided(items)]
+    shares: list[tuple[str, list[Item]]] = []
+    for group, items in groups.items():
+        shares += [(group, share) for share in _divided(items)]
     progress.step("Hashing the parts", total=len(shares))
     parts = []
     for group, share in shares:
@@ -107,9 +115,11 @@ def make_deposit(inventory: Inventory, progress: Progress) -> Deposit:
 
 
 def read_manifest(data: bytes) -> Manifest:
+    """Decode a manifest that came from a mirror, and check it."""
     if len(data) > MAX_MANIFEST_BYTES:
         raise Rejected("bad-mirror", f"{MANIFEST} is too large")
-    if (version := strict_json.decode(data, _Version, "bad-mirror", MANIFEST).format) != _FORMAT:
+    version = strict_json.decode(data, _Version, "bad-mirror", MANIFEST).format
+    if version != _FORMAT:
         raise CannotRun("unsupported-kind", f"this exf does not know the mirror format {version}", UPGRADE)
     manifest = strict_json.decode(data, Manifest, "bad-mirror", MANIFEST)
     if len({part.name for part in manifest.parts}) < len(manifest.parts):
@@ -118,11 +128,12 @@ def read_manifest(data: bytes) -> Manifest:
 
 
 def padding(size: int) -> int:
+    """Return the number of zero bytes that follow a file of this size in a tar."""
     return -size % tarfile.BLOCKSIZE
 
 
 def _divided(items: Sequence[Item]) -> Iterable[list[Item]]:
-    """Each file goes, whole, to the part in which it starts."""
+    """Divide files among parts. Each goes, whole, to the part in which it starts."""
     starts = [0, *itertools.accumulate(item.size for item in items)]
     span = PART_BYTES
     while starts[-1] > span * _PARTS_PER_GROUP:  # doubling, so that a little growth moves no boundary
@@ -134,12 +145,14 @@ def _divided(items: Sequence[Item]) -> Iterable[list[Item]]:
 
 
 def _chunks(content: Item | Sequence[Item]) -> Iterator[bytes]:
+    """Yield the bytes of one file, or of a tar of several."""
     if isinstance(content, Item):
         yield from content.chunks()
         return
     for item in content:
         header = tarfile.TarInfo(item.name)
-        header.size, header.mtime = item.size, 1  # GNU tar warns of a time of 0
+        header.size = item.size
+        header.mtime = 1  # GNU tar warns of a time of 0
         yield header.tobuf(tarfile.GNU_FORMAT)
         yield from item.chunks()
         yield bytes(padding(item.size))
@@ -147,7 +160,10 @@ def _chunks(content: Item | Sequence[Item]) -> Iterator[bytes]:
 
 
 def _digests(content: Item | Sequence[Item]) -> tuple[int, str, str]:
-    size, sha256, md5 = 0, hashlib.sha256(), hashlib.md5(usedforsecurity=False)
+    """Return the size, the SHA-256 and the MD5 of an upload."""
+    size = 0
+    sha256 = hashlib.sha256()
+    md5 = hashlib.md5(usedforsecurity=False)
     for chunk in _chunks(content):
         size += len(chunk)
         sha256.update(chunk)

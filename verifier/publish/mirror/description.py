@@ -45,6 +45,7 @@ def _creator(creator: Creator) -> dict[str, Any]:
 
 
 def _rights(citation: Citation, license_id: str | None, earlier: object) -> list[Any]:
+    """Return the record's licences: the one that was given, or else those that it had."""
     if license_id:
         return [{"id": license_id}]
     if citation.license:

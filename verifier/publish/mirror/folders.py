@@ -24,6 +24,7 @@ _LOCK = ".exf-mirror.lock"
 def push_to_folder(
     collection: Collection, folder: Path, *, overwrite: bool = False, progress: Progress = SILENT
 ) -> Pushed:
+    """Verify a collection, and bring the mirror in a folder up to date with it."""
     check_growing_folder(folder, source=collection.folder)
     if is_collection(folder):
         raise UsageError("cannot-write", f"{folder} is a collection", "name a folder for the mirror")
@@ -52,6 +53,7 @@ def push_to_folder(
 
 
 def manifest_in(folder: Path) -> Manifest | None:
+    """Return the manifest of a folder, or None if it has none."""
     if not os.path.lexists(folder / MANIFEST):
         return None
     with open_file(folder / MANIFEST) as file:
@@ -59,6 +61,7 @@ def manifest_in(folder: Path) -> Manifest | None:
 
 
 def read_from(path: Path, start: int) -> Iterator[bytes]:
+    """Yield the bytes of a file from an offset on."""
     with open_file(path) as file:
         file.seek(start)
         yield from iter(lambda: file.read(CHUNK_BYTES), b"")

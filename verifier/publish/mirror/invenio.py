@@ -26,10 +26,14 @@ class OverQuota(UsageError):
 
 
 class Pid(Struct):
+    """A persistent identifier, such as a DOI."""
+
     identifier: str | None = None
 
 
 class Identified(Struct):
+    """A record, or its parent, with its persistent identifiers."""
+
     pids: dict[str, Pid] = {}
 
     @property
@@ -42,7 +46,7 @@ class FileOptions(Struct):
 
 
 class Record(Identified, kw_only=True):
-    """A draft too. The parent stands for all versions."""
+    """A record or a draft. Its `parent` stands for all versions."""
 
     id: Annotated[str, Meta(pattern=rf"^{RECORD_ID}\Z")]
     is_published: bool = False
@@ -54,37 +58,44 @@ class Record(Identified, kw_only=True):
 
 
 class File(Struct):
+    """A file of a draft, as the server lists it."""
+
     key: str
     status: str = "completed"
     checksum: str | None = None
     size: float | None = None
 
     def holds(self, upload: Upload) -> bool:
+        """Return whether the server has all of this upload under this name."""
         return (self.status, self.checksum, self.size) == ("completed", f"md5:{upload.md5}", upload.size)
 
 
 class Invenio:
+    """One server's API. Records are named by their ids."""
+
     def __init__(self, transport: Transport) -> None:
         self.http = transport
 
     def record(self, record: str) -> Record | None:
+        """Return a record, or None if the server has none with this id."""
         return self._record(f"/records/{record}")
 
     def draft(self, record: str) -> Record | None:
-        """One that has never been published. A published record has a draft too while its owner edits it."""
+        """Return a draft that was never published. A published record has a draft too while its owner edits it."""
         found = self._record(f"/records/{record}/draft")
         return None if found is None or found.is_published else found
 
     def latest(self, record: str) -> Record | None:
+        """Return the latest version of a record."""
         return self._record(f"/records/{record}/versions/latest")
 
     def own_records(self, word: str) -> list[Record]:
-        """The token owner's records and drafts that have the word in their description."""
+        """Return the token owner's records and drafts that have the word in their description."""
         found = self._search("/user/records", q=f'metadata.description:"{word}"', sort="newest")
         return [each for each in found if word in str(each.metadata.get("description"))]
 
     def by_doi(self, doi: str) -> Record | None:
-        """The DOI that stands for all versions gives the latest."""
+        """Return the record that has this DOI. The DOI that stands for all versions gives the latest."""
         quoted = doi.replace("\\", "\\\\")
         query = f'pids.doi.identifier:"{quoted}" OR parent.pids.doi.identifier:"{quoted}"'
         for found in self._search("/records", q=query, allversions="true"):
@@ -99,16 +110,19 @@ class Invenio:
         return self.http.get(f"/vocabularies/licenses/{quote(identifier)}") is not None
 
     def create(self, metadata: Mapping[str, Any]) -> Record:
-        """One attempt, since a second could make a second record."""
+        """Make a draft. There is one attempt only, since a second could make a second record."""
         body = {"access": {"record": "public", "files": "public"}, "files": {"enabled": True}, "metadata": metadata}
         return _read(self.http.call("POST", "/records", body), Record)
 
     def new_version(self, record: str) -> Record:
-        """The server returns the open draft if there is one."""
+        """Return the draft of a new version. The server returns the open one if there is one."""
         return _read(self.http.retrying(lambda: self.http.call("POST", f"/records/{record}/versions")), Record)
 
     def describe(self, draft: Record, metadata: Mapping[str, Any]) -> list[Remark]:
-        """Whatever is not sent is cleared, except `pids`: so a reserved DOI stays."""
+        """Set a draft's metadata, and return the server's remarks on it.
+
+        The server clears whatever is not sent, except `pids`, so a reserved DOI stays.
+        """
         access = {name: value for name, value in draft.access.items() if name != "status"}
         body = {
             "access": access,
@@ -120,6 +134,8 @@ class Invenio:
         return [each for each in self.http.remarks(answer) if not each.text.startswith("files")]
 
     def reserve_doi(self, record: str) -> str | None:
+        """Return a draft's DOI, which is reserved if it has none yet."""
+
         def attempt() -> str | None:
             draft = _read(self.http.call("GET", f"/records/{record}/draft"), Record)
             return draft.doi or _read(self.http.call("POST", f"/records/{record}/draft/pids/doi"), Record).doi
@@ -127,30 +143,37 @@ class Invenio:
         return self.http.retrying(attempt)
 
     def publish(self, record: str) -> Record:
-        """A gateway may give up on a request that then succeeds, so the record is read after any failure."""
+        """Publish a draft, and return the record.
+
+        A gateway may give up on a request that then succeeds, so the record is read after any failure.
+        """
 
         def attempt() -> Record:
-            if (done := self.record(record)) and done.is_published:
-                return done
+            published = self._if_published(record)
+            if published:
+                return published
             try:
                 return _read(self.http.call("POST", f"/records/{record}/draft/actions/publish"), Record)
             except (Refused, Transient):
-                if (done := self.record(record)) and done.is_published:
-                    return done
+                published = self._if_published(record)
+                if published:
+                    return published
                 raise
 
         return self.http.retrying(attempt)
 
     def files(self, record: str) -> dict[str, File]:
+        """Return the files of a draft, by name."""
         listing = self.http.retrying(lambda: self.http.call("GET", f"/records/{record}/draft/files"))
         return {each.key: each for each in _read(listing.get("entries") or [], list[File])}
 
     def import_files(self, record: str) -> None:
-        """Those of the version before. It only saves uploads, so the server is free to refuse."""
+        """Ask for the files of the version before. That only saves uploads, so the server is free to refuse."""
         with suppress(Refused):
             self.http.retrying(lambda: self.http.call("POST", f"/records/{record}/draft/actions/files-import"))
 
     def remove_file(self, record: str, name: str) -> None:
+        """Remove a file from a draft, if it is there."""
         try:
             self.http.retrying(lambda: self.http.call("DELETE", f"/records/{record}/draft/files/{name}"))
         except Refused as error:
@@ -158,11 +181,12 @@ class Invenio:
                 raise
 
     def upload(self, record: str, upload: Upload) -> None:
-        """Each attempt starts from what the server has, since any answer may have been lost."""
+        """Add a file to a draft. Each attempt starts from what the server has, since any answer may have been lost."""
         folder = f"/records/{record}/draft/files"
 
         def attempt() -> None:
-            if present := self.files(record).get(upload.name):
+            present = self.files(record).get(upload.name)
+            if present:
                 if present.holds(upload):
                     return
                 self.remove_file(record, upload.name)
@@ -183,9 +207,12 @@ class Invenio:
         self.http.retrying(attempt)
 
     def manifest(self, record: str, *, draft: bool = False) -> Manifest | None:
+        """Return the manifest of a record or a draft, or None if it has none."""
+        place = f"/records/{record}/draft" if draft else f"/records/{record}"
+
         def attempt() -> bytes:
             data = bytearray()
-            for chunk in self.http.download(f"/records/{record}{'/draft' * draft}/files/{MANIFEST}/content"):
+            for chunk in self.http.download(f"{place}/files/{MANIFEST}/content"):
                 data += chunk
                 if len(data) > MAX_MANIFEST_BYTES:
                     break
@@ -197,6 +224,10 @@ class Invenio:
             if error.code == 404:
                 return None
             raise
+
+    def _if_published(self, record: str) -> Record | None:
+        found = self.record(record)
+        return found if found and found.is_published else None
 
     def _record(self, path: str) -> Record | None:
         found = self.http.get(path)
@@ -210,6 +241,7 @@ class Invenio:
 
 
 def _read(answer: object, model: type[T]) -> T:
+    """Return a part of the server's answer as this type."""
     try:
         return msgspec.convert(answer, model)
     except msgspec.ValidationError as error:

@@ -15,7 +15,10 @@ from verifier.support.presence import is_absent
 
 
 class State(msgspec.Struct, frozen=True):
-    """`creating` is the word in the description of a draft that was asked for, and may or may not exist."""
+    """What is known of a collection's record on one server.
+
+    `creating` is the word in the description of a draft that was asked for, and may or may not exist.
+    """
 
     record: str | None = None
     creating: str | None = None
@@ -23,6 +26,8 @@ class State(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Memory:
+    """The file that holds one `State`."""
+
     path: Path
 
     def load(self) -> State:
@@ -41,7 +46,10 @@ class Memory:
 
 @contextmanager
 def remembering(server: str, first_index: str) -> Iterator[Memory]:
-    """A collection is known by its first index, wherever it moves and however it grows. Pushes of it take turns."""
+    """Yield a collection's memory for a server, under a lock, so that pushes of it take turns.
+
+    A collection is known by its first index, wherever it moves and however it grows.
+    """
     folder = home.data_folder() / "mirrors"
     folder.mkdir(parents=True, exist_ok=True)
     name = cache_key(server, first_index)

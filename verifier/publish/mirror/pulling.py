@@ -36,6 +36,8 @@ _FRESH_COPY = "ask the curator to push it again"
 
 @dataclass(frozen=True, kw_only=True)
 class PullOptions:
+    """Where a pulled collection goes, and what it has to meet. `since` is an index that it has to extend."""
+
     output: Path
     policy: TrustPolicy
     now: datetime
@@ -46,6 +48,8 @@ class PullOptions:
 
 @dataclass(frozen=True)
 class Pulled:
+    """The collection that was put in place. `sha256` is its manifest's, and `count` that of its members."""
+
     index_id: str
     curator: str
     count: int
@@ -56,8 +60,10 @@ class Pulled:
 
 
 def pull_from_folder(folder: Path, options: PullOptions, progress: Progress = SILENT) -> Pulled:
+    """Pull the collection of a mirror in a folder."""
     _check_output(options, source=folder)
-    if not (manifest := manifest_in(folder)):
+    manifest = manifest_in(folder)
+    if not manifest:
         raise UsageError("not-a-mirror", f"there is no {folder / MANIFEST}", "`exf mirror push` makes a mirror")
 
     def fetch(part: Part, path: Path) -> None:
@@ -71,13 +77,15 @@ def pull_from_folder(folder: Path, options: PullOptions, progress: Progress = SI
 def pull_from_server(
     server: str, record_or_doi: str, token: str | None, options: PullOptions, progress: Progress = SILENT
 ) -> Pulled:
+    """Pull the collection of a record. With a token, that may be a draft."""
     _check_output(options)
     with closing(Transport(server, token, progress)) as http:
         api = Invenio(http)
         record = _find(api, record_or_doi, drafts_too=token is not None)
-        if not (manifest := api.manifest(record.id, draft=not record.is_published)):
+        manifest = api.manifest(record.id, draft=not record.is_published)
+        if not manifest:
             raise UsageError("not-a-mirror", f"the record {record.id} holds no {MANIFEST}")
-        files = f"/records/{record.id}{'' if record.is_published else '/draft'}/files"
+        files = f"/records/{record.id}/files" if record.is_published else f"/records/{record.id}/draft/files"
 
         def attempt(part: Part, path: Path) -> None:
             _append(part, path, partial(http.download, f"{files}/{part.name}/content"))
@@ -93,10 +101,14 @@ def _check_output(options: PullOptions, source: Path | None = None) -> None:
 
 
 def _find(api: Invenio, wanted: str, *, drafts_too: bool) -> Record:
-    if doi := plain_doi(wanted):
+    """Return the record that an id or a DOI names."""
+    doi = plain_doi(wanted)
+    if doi:
         found = api.by_doi(doi)
     elif re.fullmatch(RECORD_ID, wanted):
-        found = api.record(wanted) or (api.draft(wanted) if drafts_too else None)
+        found = api.record(wanted)
+        if not found and drafts_too:
+            found = api.draft(wanted)
     else:
         raise UsageError("bad-option", "RECORD is neither the id of a record nor a DOI")
     if not found:
@@ -106,7 +118,10 @@ def _find(api: Invenio, wanted: str, *, drafts_too: bool) -> Record:
 
 
 def _pull(manifest: Manifest, fetch: Callable[[Part, Path], None], options: PullOptions, progress: Progress) -> Pulled:
-    """Parts wait in a hidden folder beside the output, which outlasts only a pull that could be resumed."""
+    """Fetch the parts, verify their collection, and put it in place.
+
+    Parts wait in a hidden folder beside the output, which outlasts only a pull that could be resumed.
+    """
     output = real_path(options.output)
     key = cache_key(os.fsencode(output).decode(errors="backslashreplace"))[:16]
     locks = home.data_folder() / "mirrors"
@@ -133,6 +148,7 @@ def _pull(manifest: Manifest, fetch: Callable[[Part, Path], None], options: Pull
 
 
 def _check_room(manifest: Manifest, parts: Path, max_bytes: float) -> None:
+    """Raise an error if the mirror is larger than allowed, or the disk has no room for it twice."""
     total = sum(part.size for part in manifest.parts)
     if not total <= max_bytes:
         raise UsageError("mirror-too-large", f"the mirror holds {size_text(total)}", "allow that with --max-gb")
@@ -142,6 +158,7 @@ def _check_room(manifest: Manifest, parts: Path, max_bytes: float) -> None:
 
 
 def _gather(manifest: Manifest, fetch: Callable[[Part, Path], None], parts: Path, progress: Progress) -> None:
+    """Fetch each part, and check its digest."""
     progress.step("Fetching", total=len(manifest.parts))
     for part in manifest.parts:
         path = parts / part.name
@@ -156,7 +173,7 @@ def _gather(manifest: Manifest, fetch: Callable[[Part, Path], None], parts: Path
 
 
 def _append(part: Part, path: Path, read: Callable[[int], Iterator[bytes]]) -> None:
-    """Reads no further than the size that was declared."""
+    """Add what is missing to a part's file, and stop once it is past the size that was declared."""
     with naming_full_disk(path, path.parent), path.open("ab") as file:
         if file.tell() < part.size:
             for chunk in read(file.tell()):
@@ -168,7 +185,9 @@ def _append(part: Part, path: Path, read: Callable[[int], Iterator[bytes]]) -> N
 def _unpack_and_verify(
     manifest: Manifest, parts: Path, staging: Path, options: PullOptions, progress: Progress
 ) -> Pulled:
-    writer, names = FolderWriter(staging), set[str]()
+    """Unpack the parts into `staging`, and check that they hold the named collection and nothing else."""
+    writer = FolderWriter(staging)
+    names: set[str] = set()
     for part in manifest.parts:
         unpack_part(parts / part.name, writer, names)
     if layout.INDEX not in names:
@@ -177,8 +196,10 @@ def _unpack_and_verify(
     if collection.index_id != manifest.index_id:
         raise Rejected("bad-mirror", f"the collection is not the one that {MANIFEST} names", _FRESH_COPY)
     inventory = take_inventory(collection, progress)
-    if strays := names - {item.name for item in inventory.items}:
-        raise Rejected("bad-mirror", f"the mirror holds what no one signed: {some_of(strays)}", _FRESH_COPY)
+    unsigned = names - {item.name for item in inventory.items}
+    if unsigned:
+        raise Rejected("bad-mirror", f"the mirror holds what no one signed: {some_of(unsigned)}", _FRESH_COPY)
     keep_local_additions(options.output, collection)
-    curator, count = collection.curator.fingerprint, len(collection.members)
+    curator = collection.curator.fingerprint
+    count = len(collection.members)
     return Pulled(collection.index_id, curator, count, manifest.sha256, unproven_warnings(inventory.verdicts))

@@ -29,6 +29,8 @@ _USUAL_QUOTA_GB = 10
 
 @dataclass(frozen=True, kw_only=True)
 class PushOptions:
+    """How to describe a record, which record to use, and whether to publish it."""
+
     citation: Citation = field(default_factory=Citation)
     publish: bool = False
     record: str | None = None
@@ -37,7 +39,7 @@ class PushOptions:
 
 @dataclass(kw_only=True)
 class Pushed:
-    """`sha256` is the manifest's. `uploaded` counts files."""
+    """What a push did. `sha256` is the manifest's, and `uploaded` counts files."""
 
     state: Literal["draft", "published", "unchanged", "copied"]
     sha256: str
@@ -49,6 +51,7 @@ class Pushed:
 
 
 def check_extends(deposit: Deposit, earlier: Manifest | None, where: str, hint: str) -> None:
+    """Raise Untrusted unless the deposit's collection is, or grew from, the one that a mirror already holds."""
     if earlier and earlier.index_id not in deposit.history:
         message = f"{where} holds the index {earlier.index_id}, which this collection does not extend"
         raise Untrusted("history-diverged", message, hint)
@@ -57,18 +60,24 @@ def check_extends(deposit: Deposit, earlier: Manifest | None, where: str, hint: 
 def push_to_server(
     collection: Collection, server: str, token: str, options: PushOptions, progress: Progress = SILENT
 ) -> Pushed:
+    """Verify a collection, and bring its record on a server up to date with it."""
     inventory = take_inventory(collection, progress)
-    deposit, verdicts = make_deposit(inventory, progress), inventory.verdicts
-    title, about = default_title(collection.title, collection.index_id), description(verdicts, collection.index_id)
+    deposit = make_deposit(inventory, progress)
+    verdicts = inventory.verdicts
+    title = default_title(collection.title, collection.index_id)
+    about = description(verdicts, collection.index_id)
     with closing(Transport(server, token, progress)) as http, remembering(server, deposit.history[-1]) as memory:
         pushed = _Push(Invenio(http), memory, deposit, options, title, about).run()
     pushed.warnings += [*options.citation.warnings(), *unproven_warnings(verdicts)]
-    pushed.url = f"{server}/{'uploads' if pushed.state == 'draft' else 'records'}/{pushed.record}"
+    section = "uploads" if pushed.state == "draft" else "records"
+    pushed.url = f"{server}/{section}/{pushed.record}"
     return pushed
 
 
 @dataclass(frozen=True)
 class _Push:
+    """One push of a deposit to a server."""
+
     api: Invenio
     memory: Memory
     deposit: Deposit
@@ -77,6 +86,7 @@ class _Push:
     about: str
 
     def run(self) -> Pushed:
+        """Find or make the draft and fill it, unless the latest published version is up to date."""
         known = self._record_id()
         draft = self.api.draft(known)
         if draft is None:
@@ -98,6 +108,7 @@ class _Push:
         return self._fill(draft)
 
     def _fill(self, draft: Record) -> Pushed:
+        """Describe the draft, upload its files, and publish it if that was asked for."""
         metadata = self._metadata(draft.metadata, self.about)
         self._check_citable(metadata)
         pushed = Pushed(state="draft", sha256=self.deposit.manifest.sha256, record=draft.id, warnings=[])
@@ -111,30 +122,41 @@ class _Push:
         pushed.uploaded = self._upload(draft.id)
         if self.options.publish:
             # The server leaves out a field that it finds fault with, and publishing cannot be undone.
-            if wanting := [each.text for each in remarks if not each.advice]:
-                message = f"the draft {draft.id} was not published: the server remarks on {wanting[0]}"
+            faults = [remark.text for remark in remarks if not remark.advice]
+            if faults:
+                message = f"the draft {draft.id} was not published: the server remarks on {faults[0]}"
                 raise UsageError("mirror-refused", message, "correct it and push again, or publish on its pages")
-            pushed.state, pushed.doi = "published", self.api.publish(draft.id).doi or pushed.doi
+            pushed.doi = self.api.publish(draft.id).doi or pushed.doi
+            pushed.state = "published"
         return pushed
 
     def _published(self, known: str) -> tuple[Record, bool]:
-        """The latest version, and whether it holds this very deposit."""
-        if not (latest := self.api.latest(known)):
+        """Return the latest version, and whether it holds this very deposit."""
+        latest = self.api.latest(known)
+        if not latest:
             raise UsageError("unknown-record", f"the server has no record or draft {known}", _CHOOSE)
-        if not (earlier := self.api.manifest(latest.id)):
+        earlier = self.api.manifest(latest.id)
+        if not earlier:
             raise UsageError("not-a-mirror", f"the record {latest.id} holds no {MANIFEST}", _CHOOSE)
         check_extends(self.deposit, earlier, f"the record {latest.id}", _CHOOSE)
         return latest, earlier == self.deposit.manifest
 
     def _record_id(self) -> str:
+        """Return the id of the record that was named or is remembered, or else of a new draft."""
         if self.options.record:
             return self.options.record
         state = State() if self.options.new_record else self.memory.load()
-        record = state.record or (self._recover(state.creating) if state.creating else self._create())
+        if state.record:
+            record = state.record
+        elif state.creating:
+            record = self._recover(state.creating)
+        else:
+            record = self._create()
         self.memory.save(State(record))
         return record
 
     def _create(self) -> str:
+        """Make a draft, and return its id. A random word in its description finds it if the answer is lost."""
         word = secrets.token_hex(16)
         # Between spaces, since an index that strips punctuation would join it to the next tag.
         metadata = self._metadata({}, f"{self.about} Deposit {word} is under way.")
@@ -154,17 +176,22 @@ class _Push:
         return self._recover(word)
 
     def _recover(self, word: str) -> str:
-        """A search index lags, so finding nothing never proves that there is no draft."""
+        """Return the id of the draft that has this word in its description.
+
+        A search index lags, so finding nothing never proves that there is no draft.
+        """
         for attempt in range(ATTEMPTS):
             if attempt:
                 self.api.http.back_off(attempt - 1, "the draft that was asked for is not listed yet")
-            if found := self.api.own_records(word):
+            found = self.api.own_records(word)
+            if found:
                 return found[0].id
         message = "a draft was asked for, but no answer came and the server lists none"
         hint = "push again later; if your uploads on the server still show no such draft, add --new-record"
         raise CannotRun("draft-unconfirmed", message, hint)
 
     def _upload(self, record: str) -> int:
+        """Make the draft's files those of the deposit, and return how many had to be sent."""
         present = self.api.files(record)
         for name in filter(self.deposit.is_stale, present):
             self.api.remove_file(record, name)

@@ -46,11 +46,13 @@ def keep_local_additions(copy: Path, pulled: Collection) -> None:
             archive = read_archive(earlier)
         except Rejected:  # the pull mends a damaged member
             continue
-        if archive.signed.id == member.id and (statements := statements_in(archive)):
+        statements = statements_in(archive) if archive.signed.id == member.id else None
+        if statements:
             add_attestations(member.path, statements, exhibit_id=member.id, policy=pulled.policy)
 
 
 def _check_extends(copy: Path, pulled: Collection) -> None:
+    """Raise Untrusted unless the pulled collection is the copy, or grew from it."""
     names_here = {path.name for path in (copy / layout.MEMBERS).glob("*.exf")}
     only_here = names_here - {member.path.name for member in pulled.members}
     try:

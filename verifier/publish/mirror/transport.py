@@ -21,40 +21,42 @@ T = TypeVar("T")
 
 ATTEMPTS = 6
 _TIMEOUT_SECONDS = (30, 300)  # to connect, and of silence
-_LONGEST_WAIT_SECONDS = 3700  # Zenodo's longest window is an hour
-_MOST_REDIRECTS = 5
-_MOST_REPLY_BYTES = 16 * MIB
+_MAX_WAIT_SECONDS = 3700  # Zenodo's longest window is an hour
+_MAX_REDIRECTS = 5
+_MAX_REPLY_BYTES = 16 * MIB
 _READ_BYTES = 64 * KIB
 _JSON = "application/vnd.inveniordm.v1+json"  # for plain JSON, Zenodo answers in an older shape
 _AGAIN = "run the same command again to resume"
 
 
 class Transient(CannotRun):
-    """It may work next time. Whether the server acted on the request is unknown."""
+    """A failure that may not happen next time. Whether the server acted on the request is unknown."""
 
     def __init__(self, message: str) -> None:
         super().__init__("mirror-unavailable", message, _AGAIN)
 
 
 class Throttled(Transient):
-    """The server did not act on the request."""
+    """A request that the server turned away for its rate limit, and did not act on."""
 
 
 class Refused(UsageError):
-    """The server will not do it. `code` is the HTTP status, and `said` the server's own words."""
+    """A request that the server will not carry out. `code` is the HTTP status, and `said` its own words."""
 
     code = 0
     said = ""
 
 
 class Remark(NamedTuple):
-    """What the server finds wanting in a field. A community's checks can be mere `advice`."""
+    """A fault that the server finds with a field. That of a community's checks can be mere `advice`."""
 
     text: str
     advice: bool
 
 
 class Content(Protocol):
+    """The body of an upload, which can be read more than once."""
+
     @property
     def size(self) -> int: ...
 
@@ -62,8 +64,12 @@ class Content(Protocol):
 
 
 class Transport:
+    """A connection to one server's API. Paths are relative to its `/api`."""
+
     def __init__(self, base: str, token: str | None, progress: Progress) -> None:
-        self.base, self.progress, self._token = base, progress, token
+        self.base = base
+        self.progress = progress
+        self._token = token
         self._resume_at = 0.0
         self._session = requests.Session()
         self._session.trust_env = not is_loopback(base)  # a proxy would see a token sent by plain http
@@ -73,7 +79,7 @@ class Transport:
         self._session.close()
 
     def retrying(self, action: Callable[[], T]) -> T:
-        """For an action that is safe to do twice."""
+        """Return the result of an action that is safe to do twice, which is tried again after a transient failure."""
         for attempt in range(ATTEMPTS - 1):
             try:
                 return action()
@@ -82,21 +88,23 @@ class Transport:
         return action()
 
     def back_off(self, attempt: int, why: str) -> None:
+        """Say why, and wait twice as long as after the attempt before."""
         self.progress.note(f"{why}; trying again")
         time.sleep(2**attempt)
 
     def call(self, method: str, path: str, body: object = None, *, content: Content | None = None) -> dict[str, Any]:
-        """One attempt."""
+        """Make one attempt at a request, and return the JSON object of its answer."""
         headers = {"Accept": _JSON if "/files" not in path else "application/json"}
-        headers |= {"Content-Type": "application/octet-stream"} if content else {}
+        if content:
+            headers["Content-Type"] = "application/octet-stream"
         with self._reply(method, path, headers, json=body, data=content and _Stream(content)) as reply:
-            answer = _object(reply)
+            answer = _json_object(reply)
         if answer is None and reply.status_code != 204:
             raise Transient(f"the answer to {method} {_shown(path)} is not that of an InvenioRDM server")
         return answer or {}
 
     def get(self, path: str) -> dict[str, Any] | None:
-        """None if there is no such thing, or no longer."""
+        """Return the JSON object at a path, or None if there is no such thing, or no longer."""
         try:
             return self.retrying(lambda: self.call("GET", path))
         except Refused as error:
@@ -105,33 +113,41 @@ class Transport:
             raise
 
     def download(self, path: str, start: int = 0) -> Iterator[bytes]:
-        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
+        """Yield the bytes of a file from an offset on."""
+        headers = {"Accept-Encoding": "identity"}
+        if start:
+            headers["Range"] = f"bytes={start}-"
         with self._reply("GET", path, headers) as reply:
-            skip = 0 if reply.status_code == 206 else start
+            skip = 0 if reply.status_code == 206 else start  # a server may ignore the range
             for chunk in reply.iter_content(_READ_BYTES):
                 yield chunk[skip:]
                 skip = max(0, skip - len(chunk))
 
     def remarks(self, answer: Mapping[str, Any]) -> list[Remark]:
+        """Return the faults that an answer finds with the fields of a record."""
         errors = answer.get("errors")
-        return [
-            Remark(
-                self._scrubbed(f"{each.get('field')}: {json.dumps(each.get('messages'), ensure_ascii=False)}"),
-                advice=each.get("severity") in ("info", "warning"),
-            )
-            for each in (errors if isinstance(errors, list) else ())
-            if isinstance(each, dict)
-        ]
+        if not isinstance(errors, list):
+            return []
+        remarks = []
+        for error in errors:
+            if isinstance(error, dict):
+                messages = json.dumps(error.get("messages"), ensure_ascii=False)
+                text = self._scrubbed(f"{error.get('field')}: {messages}")
+                remarks.append(Remark(text, advice=error.get("severity") in ("info", "warning")))
+        return remarks
 
     def _scrubbed(self, text: object) -> str:
+        """Return the server's words as one short line, without the token."""
         line = " ".join(str(text).split())
         return (line.replace(self._token, "[token]") if self._token else line)[:400]
 
     @contextmanager
     def _reply(self, method: str, path: str, headers: Mapping[str, str], **body: Any) -> Iterator[requests.Response]:
-        url, what = f"{self.base}/api{path}", f"{method} {_shown(path)}"
+        """Yield the successful reply to a request, after any safe redirects."""
+        url = f"{self.base}/api{path}"
+        what = f"{method} {_shown(path)}"
         try:
-            for _ in range(_MOST_REDIRECTS + 1):
+            for _ in range(_MAX_REDIRECTS + 1):
                 with self._send(method, url, headers, **body) as reply:
                     if reply.is_redirect and method == "GET":
                         url = self._redirected(url, reply.headers["Location"])
@@ -147,7 +163,9 @@ class Transport:
         raise CannotRun("bad-reply", f"{what} is redirected too often")
 
     def _send(self, method: str, url: str, headers: Mapping[str, str], **body: Any) -> requests.Response:
-        if (wait := self._resume_at - time.time()) > _LONGEST_WAIT_SECONDS:
+        """Wait for the rate limit, and send one request."""
+        wait = self._resume_at - time.time()
+        if wait > _MAX_WAIT_SECONDS:
             raise CannotRun("mirror-unavailable", f"the server asks for a wait of {wait / 3600:.0f} hours", _AGAIN)
         if wait > 0:
             self.progress.note(f"waiting {wait:.0f} s for the server's rate limit")
@@ -161,22 +179,27 @@ class Transport:
         return reply
 
     def _authorise(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """Being given, this also keeps requests from sending what ~/.netrc holds."""
+        """Add the token for the server's own origin. As `auth`, this also keeps ~/.netrc from being sent."""
         if self._token and origin_of(request.url or "") == origin_of(self.base):
             request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 
     def _redirected(self, url: str, location: str) -> str:
-        """Files may be served from elsewhere, but not in the clear, and not from this machine unless the server is."""
+        """Return where a redirect leads, if that is safe.
+
+        Files may be served from elsewhere, but not in the clear, and not from this machine unless the server is.
+        """
         with suppress(ValueError):
             target = urljoin(url, location)
-            if origin := origin_of(target):
-                local = is_loopback(target)
-                if is_loopback(self.base) if local else origin[0] == "https":
+            origin = origin_of(target)
+            if origin:
+                is_safe = is_loopback(self.base) if is_loopback(target) else origin.scheme == "https"
+                if is_safe:
                     return target
         raise CannotRun("bad-reply", "the server redirects to an address that is not safe to follow")
 
     def _check(self, reply: requests.Response, what: str) -> None:
+        """Raise the error that fits a reply's status, unless it is a success."""
         code = reply.status_code
         if 200 <= code < 300:
             return
@@ -185,7 +208,7 @@ class Transport:
             raise Throttled(message)
         if code >= 500 or code == 408:
             raise Transient(message)
-        answer = _object(reply) or {}
+        answer = _json_object(reply) or {}
         parts = [str(answer.get("message") or ""), *(each.text for each in self.remarks(answer))]
         said = self._scrubbed("; ".join(filter(None, parts)))
         message += f": {said}" if said else ""
@@ -200,7 +223,7 @@ class Transport:
 
 
 class _Stream:
-    """Has a length, so that it is sent with Content-Length and not in chunked encoding, which some proxies refuse."""
+    """A body with a length, which is sent with Content-Length. Some proxies refuse chunked encoding."""
 
     def __init__(self, content: Content) -> None:
         self._content = content
@@ -212,11 +235,12 @@ class _Stream:
         return filter(None, self._content.chunks())
 
 
-def _object(reply: requests.Response) -> dict[str, Any] | None:
+def _json_object(reply: requests.Response) -> dict[str, Any] | None:
+    """Return a reply's JSON object, or None if it is too large or holds something else."""
     data = bytearray()
     for chunk in reply.iter_content(_READ_BYTES):
         data += chunk
-        if len(data) > _MOST_REPLY_BYTES:
+        if len(data) > _MAX_REPLY_BYTES:
             return None
     try:
         answer = json.loads(data)
@@ -226,10 +250,15 @@ def _object(reply: requests.Response) -> dict[str, Any] | None:
 
 
 def _resume_time(reply: requests.Response) -> float:
-    """InvenioRDM sends these headers with every answer, so they count only once nothing remains."""
-    headers, times = reply.headers, [0.0]
+    """Return the time before which no request may be sent.
+
+    InvenioRDM sends these headers with every answer, so they count only once nothing remains.
+    """
+    headers = reply.headers
+    times = [0.0]
     if reply.status_code in (429, 503) or headers.get("X-RateLimit-Remaining") == "0":
-        after, reset = headers.get("Retry-After", ""), headers.get("X-RateLimit-Reset", "")
+        after = headers.get("Retry-After", "")  # a number of seconds, or a date
+        reset = headers.get("X-RateLimit-Reset", "")
         with suppress(ValueError, OverflowError):
             times.append(time.time() + int(after) if after.isdigit() else parsedate_to_datetime(after).timestamp())
         with suppress(ValueError):

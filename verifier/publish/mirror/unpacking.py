@@ -21,9 +21,15 @@ MAX_FILES = 1_000_000  # the largest collection, with its history and some blobs
 
 
 def unpack_part(path: Path, writer: FolderWriter, names: set[str]) -> None:
-    """`names` has those written so far. Headers are read one by one, so no link, sparse file or extension is obeyed."""
+    """Write the files of a part, and add their names to `names`, which has those written so far.
+
+    Headers are read one by one, so no link, sparse file or extension is obeyed.
+    """
     with path.open("rb") as file:
-        while any(block := file.read(tarfile.BLOCKSIZE)):
+        while True:
+            block = file.read(tarfile.BLOCKSIZE)
+            if not any(block):  # a tar ends with blocks of zeros
+                return
             try:
                 header = tarfile.TarInfo.frombuf(block, "ascii", "replace")
             except tarfile.HeaderError:
@@ -38,8 +44,10 @@ def unpack_part(path: Path, writer: FolderWriter, names: set[str]) -> None:
 
 
 def _content(file: BinaryIO, left: int, part: str) -> Iterator[bytes]:
+    """Yield the next `left` bytes of a part."""
     while left:
-        if not (chunk := file.read(min(left, CHUNK_BYTES))):
+        chunk = file.read(min(left, CHUNK_BYTES))
+        if not chunk:
             raise Rejected("bad-mirror", f"{part} ends in the middle of a file")
         left -= len(chunk)
         yield chunk

@@ -22,7 +22,7 @@ _SIGNERS_NAMED = 4
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Line:
-    """A member that could not be opened has the kind of its `error`, and that error's `reason`."""
+    """One member in a report. One that could not be opened has the type of its `error`, and that error's `reason`."""
 
     position: int
     id: str
@@ -49,13 +49,18 @@ class Line:
 
 @dataclass(frozen=True)
 class Count:
+    """How many members have one label."""
+
     label: str
     count: int
 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Like an `Inspection`, it opens whoever signed, and `distrust` is why the curator does not meet `policy`."""
+    """A collection that is open for a report, whoever signed it.
+
+    `distrust` is why the curator does not meet `policy`, if that is so.
+    """
 
     collection: Collection
     policy: TrustPolicy
@@ -71,7 +76,7 @@ class Catalogue:
         return overview.standing_from(self.collection.trust, self.distrust)
 
     def read(self, progress: Progress = SILENT, visit: Callable[[Inspection], None] | None = None) -> list[Line]:
-        """Only one member is open at a time, so whatever else needs it has to `visit` it then."""
+        """Return a line for each member. Only one is open at a time, so whatever else needs it has to `visit` it."""
         lines = []
         progress.step("reading the members", len(self.collection.members))
         for position, member in enumerate(self.collection.members, 1):
@@ -87,6 +92,7 @@ class Catalogue:
         return lines
 
     def command(self, lines: Sequence[Line]) -> str:
+        """Return the command that verifies the collection."""
         signers = [each.label for each in tally(line.signer for line in lines)[:_SIGNERS_NAMED]]
         options = ["--accept", "partial"] if any(line.verdict == "PARTIAL" for line in lines) else []
         options += ["--no-replay"] if self.collection.records_only else []
@@ -102,6 +108,7 @@ class Catalogue:
 
 
 def inspect_collection(folder: Path, policy: TrustPolicy, now: datetime, *, public: bool = False) -> Catalogue:
+    """Open a collection for a report, and note whether its curator meets the policy."""
     try:
         return Catalogue(open_collection(folder, policy, now), policy, None, public)
     except Untrusted as error:
@@ -109,6 +116,7 @@ def inspect_collection(folder: Path, policy: TrustPolicy, now: datetime, *, publ
 
 
 def line_of(inspection: Inspection, position: int = 1, name: str | None = None) -> Line:
+    """Return the line for a member that could be opened."""
     opened = inspection.opened
     judgement = opened.contents.case.judgement
     return Line(
@@ -128,7 +136,10 @@ def line_of(inspection: Inspection, position: int = 1, name: str | None = None) 
 
 
 def fault_among(lines: Sequence[Line]) -> ExhibitError | None:
-    """A report is made even if members cannot be opened, but that must not end as a success."""
+    """Return the gravest error of the members that could not be opened, if any.
+
+    A report is made all the same, but the command must not end as a success.
+    """
     faults = {line.label: line.error(line.reason or "", "") for line in lines if line.error}
     if not faults:
         return None
@@ -139,4 +150,5 @@ def fault_among(lines: Sequence[Line]) -> ExhibitError | None:
 
 
 def tally(labels: Iterable[str | None]) -> list[Count]:
+    """Count the labels that are not empty, the most common first."""
     return [Count(*each) for each in Counter(filter(None, labels)).most_common()]

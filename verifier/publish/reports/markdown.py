@@ -11,50 +11,64 @@ from verifier.publish.reports.text import clipped, lines_of, visible
 from verifier.support.wording import access_text, counted, standing_text
 from verifier.verify.ratings import Rating
 
-_CLAIM_LINES, _WIDTH, _WITNESSES, _NOTES, _SCORES, _CITED = 10, 400, 3, 5, 2, 3
+_MAX_CLAIM_LINES = 10
+_MAX_WIDTH = 400
+_MAX_WITNESSES = 3
+_MAX_NOTES = 5
+_MAX_SCORES = 2
+_MAX_CITED = 3
 
 
 def markdown_summary(inspection: Inspection) -> str:
+    """Return the summary of one exhibit."""
     opened = inspection.opened
-    judgement, signer = opened.contents.case.judgement, opened.archive.signed.signer.fingerprint
+    judgement = opened.contents.case.judgement
+    signer = opened.archive.signed.signer.fingerprint
     claim = lines_of(opened.predicate.claim.text.strip())
+    if len(claim) > _MAX_CLAIM_LINES:
+        claim = [*claim[:_MAX_CLAIM_LINES], "..."]
     facts = [f"{fact.label}: {code(fact.value)}" for fact in kind_of(inspection).facts(inspection)]
     reason = f" ({judgement.reason})" if judgement.reason else ""
     return paragraphs(
         f"**Recorded as {judgement.verdict}**{reason}. This is the author's record, and nothing was replayed.",
-        fenced(clipped(line, _WIDTH) for line in claim[:_CLAIM_LINES] + ["..."] * (len(claim) > _CLAIM_LINES)),
+        fenced(clipped(line, _MAX_WIDTH) for line in claim),
         bullets(
             *facts,
-            *(f"Cites: {code(each)}" for each in opened.predicate.cites[:_CITED]),
+            *(f"Cites: {code(each)}" for each in opened.predicate.cites[:_MAX_CITED]),
             *_provenance(opened.predicate.provenance or None),
             f"Record: {code(judgement.detail)}",
-            *(f"Note: {code(note)}" for note in inspection.warnings[:_NOTES]),
+            *(f"Note: {code(note)}" for note in inspection.warnings[:_MAX_NOTES]),
             f"Exhibit: {code(opened.id)}",
             f"Signer: {signed_by(signer, overview.standing_of(inspection))}",
             *_witnesses(inspection),
-            *map(_score, inspection.ratings[:_SCORES]),
+            *map(_score, inspection.ratings[:_MAX_SCORES]),
         ),
         how_to_verify("the key is the author's", overview.exhibit_command(inspection)),
     )
 
 
 def signed_by(fingerprint: str, standing: overview.Standing) -> str:
+    """Return a key's fingerprint, and whether the maker of the text trusted it."""
     why = f" ({code(standing.why)})" if standing.why else ""
     return f"{code(fingerprint)}, {standing.label} where this text was made{why}"
 
 
 def how_to_verify(keys: str, command: str) -> str:
+    """Return the closing advice. `keys` says what the reader has to confirm."""
     advice = f"This text is a view, not evidence. Confirm that {keys}, then check it offline:"
     return f"{advice}\n\n{fenced([command])}"
 
 
 def code(text: str) -> str:
-    shown = visible(clipped(text, _WIDTH)) or " "
-    ticks, space = _longer_than_any(shown, 1), " " * ("`" in shown)
+    """Return text as inline code that it cannot break out of."""
+    shown = visible(clipped(text, _MAX_WIDTH)) or " "
+    ticks = _longer_than_any(shown, 1)
+    space = " " if "`" in shown else ""
     return f"{ticks}{space}{shown}{space}{ticks}"
 
 
 def fenced(lines: Iterable[str]) -> str:
+    """Return lines as a block of code that they cannot break out of."""
     body = "\n".join(visible(line, keep="\t") for line in lines)
     fence = _longer_than_any(body, 3)
     return f"{fence}text\n{body}\n{fence}"
@@ -69,6 +83,7 @@ def paragraphs(*parts: str) -> str:
 
 
 def _longer_than_any(text: str, least: int) -> str:
+    """Return a run of backticks that is longer than any in the text, and at least `least` long."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
@@ -92,6 +107,8 @@ def _witnesses(inspection: Inspection) -> list[str]:
     lines = [
         f"Witness: {code(each.attestation.signer.fingerprint)}, {standing_text(each.standing)}, "
         + overview.witness_deed(each)
-        for each in every[:_WITNESSES]
+        for each in every[:_MAX_WITNESSES]
     ]
-    return lines + [f"Further witnesses: {len(every) - _WITNESSES}"] * (len(every) > _WITNESSES)
+    if len(every) > _MAX_WITNESSES:
+        lines.append(f"Further witnesses: {len(every) - _MAX_WITNESSES}")
+    return lines

@@ -15,7 +15,7 @@ _ABOUT_WITNESSES = ("witness-dissent", "too-few-witnesses")
 
 @dataclass(frozen=True)
 class Fact:
-    """`label` is exf's own. `value` may be a stranger's."""
+    """One line of a summary. `label` is exf's own, and `value` may be a stranger's."""
 
     label: str
     value: str
@@ -23,7 +23,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class Standing:
-    """How a signer stood with whoever made the report. `label` is exf's own; `why` may quote a stranger."""
+    """Whether the maker of a report trusted a signer. `label` is exf's own; `why` may quote a stranger."""
 
     trusted: bool
     label: str
@@ -31,10 +31,12 @@ class Standing:
 
 
 def standing_of(inspection: Inspection) -> Standing:
+    """Return whether the exhibit's signer is trusted, in words for a report."""
     return standing_from(inspection.opened.trust, inspection.distrust)
 
 
 def standing_from(trust: Trust, distrust: Untrusted | None) -> Standing:
+    """Return a decision on trust in words for a report."""
     if distrust:
         label = "not accepted" if distrust.reason in _ABOUT_WITNESSES else "not trusted"
         return Standing(False, label, "" if distrust.reason == "unknown-signer" else distrust.message)
@@ -49,11 +51,12 @@ def title_of(inspection: Inspection) -> str:
 
 
 def is_thin(inspection: Inspection) -> bool:
+    """Return whether the exhibit names blobs that its file does not hold."""
     return len(inspection.opened.blobs) < len(inspection.opened.predicate.blobs)
 
 
 def witnesses_of(inspection: Inspection) -> list[Witness]:
-    """Anyone can add attestations, so the trusted ones come first, and among equals the dissent."""
+    """Return the witnesses: the trusted ones first, since anyone can add more, and among equals the dissent."""
     return sorted(
         inspection.opened.trust.witnesses,
         key=lambda each: (each.standing != "trusted", each.attestation.testimony.outcome != "diverged"),
@@ -61,19 +64,24 @@ def witnesses_of(inspection: Inspection) -> list[Witness]:
 
 
 def witness_deed(witness: Witness) -> str:
-    said = witness.attestation.testimony
-    if said.outcome == "intact":
+    """Return what a witness did, in words."""
+    testimony = witness.attestation.testimony
+    if testimony.outcome == "intact":
         return "checked its integrity only"
-    return f"{'reproduced' if said.outcome == 'reproduced' else 'could not reproduce'} it by {said.checked} replay"
+    verb = "reproduced" if testimony.outcome == "reproduced" else "could not reproduce"
+    return f"{verb} it by {testimony.checked} replay"
 
 
 def verify_command(name: str, signers: Iterable[str], *options: str) -> str:
-    """`name` has no folder, since a report travels and its maker's paths should not."""
-    trust = [word for fingerprint in dict.fromkeys(signers) for word in ("--signer", fingerprint)]
+    """Return the command that verifies a file. `name` has no folder, so that a report shows no private path."""
+    trust = []
+    for fingerprint in dict.fromkeys(signers):
+        trust += ["--signer", fingerprint]
     return shlex.join(["exf", "verify", f"./{name}" if name.startswith("-") else name, *trust, *options])
 
 
 def exhibit_command(inspection: Inspection) -> str:
+    """Return the command that verifies this exhibit, with the options that it needs."""
     opened = inspection.opened
     options = ["--accept", "partial"] if opened.predicate.claim.verdict == "PARTIAL" else []
     options += ["--blobs", "DIR"] if is_thin(inspection) else []

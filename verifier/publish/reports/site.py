@@ -41,17 +41,21 @@ class Group:
     lines: Sequence[Line]
 
     def page(self, number: int = 1) -> str:
+        """Return the file name of one of the group's pages."""
         return f"{self.stem}.html" if number == 1 else f"{self.stem}-{number}.html"
 
 
 def write_site(catalogue: Catalogue, folder: Path, *, full: bool = False, progress: Progress = SILENT) -> list[Line]:
+    """Write all the pages into a folder, and return the members' lines."""
+
     def write_case(inspection: Inspection) -> None:
         page = case_file(inspection, full=full, index="../index.html")
         (folder / "cases" / f"{inspection.opened.id}.html").write_bytes(page.encode())
 
     (folder / "cases").mkdir()
     lines = catalogue.read(progress, write_case)
-    verdicts, reasons = _groups(lines, "outcome"), _groups(lines, "reason")
+    verdicts = _groups(lines, "outcome")
+    reasons = _groups(lines, "reason")
     common = {
         "title": first_line(catalogue.title),
         "catalogue": catalogue,
@@ -68,14 +72,16 @@ def write_site(catalogue: Catalogue, folder: Path, *, full: bool = False, progre
 
 
 def _groups(lines: Sequence[Line], by: str) -> list[Group]:
-    labels = [each.label for each in tally(getattr(line, by) for line in lines)]
-    return [
-        Group(f"{by}-{label.lower()}", label, [line for line in lines if getattr(line, by) == label])
-        for label in labels
-    ]
+    """Return a group for each value of the field `by`, the largest first."""
+    groups = []
+    for count in tally(getattr(line, by) for line in lines):
+        members = [line for line in lines if getattr(line, by) == count.label]
+        groups.append(Group(f"{by}-{count.label.lower()}", count.label, members))
+    return groups
 
 
 def _write_list(folder: Path, group: Group, common: dict[str, Any]) -> None:
+    """Write the pages that list a group. An empty group has one page too."""
     starts = range(0, max(len(group.lines), 1), _LINES_PER_PAGE)
     for number, start in enumerate(starts, 1):
         shown = group.lines[start : start + _LINES_PER_PAGE]

@@ -5,8 +5,8 @@ from exhibit_format.limits import MIB
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.text import lines_of
 
-_MOST_BYTES = 8 * MIB
-_MOST_LINES = 200_000
+_MAX_BYTES = 8 * MIB
+_MAX_LINES = 200_000
 
 
 class Sources:
@@ -15,8 +15,8 @@ class Sources:
     def __init__(self, inspection: Inspection, tree: Tree) -> None:
         self._inspection = inspection
         self._tree = tree
-        self._bytes_left = _MOST_BYTES
-        self._lines_left = _MOST_LINES
+        self._bytes_left = _MAX_BYTES
+        self._lines_left = _MAX_LINES
         self._read: dict[str, list[str]] = {}
 
     def lines(self, path: str) -> list[str]:

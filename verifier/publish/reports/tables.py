@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -13,10 +14,12 @@ from verifier.support.wording import counted
 
 # Where a spreadsheet could take a cell to begin: some locales split at semicolons, quoted or not.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
-_CELL_WIDTH, _MARKDOWN_LINES = 1000, 20
+_MAX_CELL_WIDTH = 1000
+_MAX_MARKDOWN_LINES = 20
 
 
 def member_fields(line: Line) -> dict[str, Any]:
+    """Return a member's fields, for JSON and CSV."""
     return {
         "position": line.position,
         "name": line.name,
@@ -35,16 +38,19 @@ def member_fields(line: Line) -> dict[str, Any]:
 
 
 def csv_table(lines: Sequence[Line]) -> str:
+    """Return a CSV table with a row for each member, and the columns of every kind of claim among them."""
     rows = [member_fields(line) for line in lines]
     common = member_fields(Line(position=0, id="", name=None))
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in (common, *rows) for name in row)))
+    columns = dict.fromkeys(itertools.chain(common, *rows))
+    writer = csv.DictWriter(text, list(columns))
     writer.writeheader()
     writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
 
 
 def catalogue_fields(catalogue: Catalogue, lines: Sequence[Line]) -> dict[str, Any]:
+    """Return the fields of the command's JSON."""
     collection = catalogue.collection
     return {
         "index_id": collection.index_id,
@@ -59,29 +65,49 @@ def catalogue_fields(catalogue: Catalogue, lines: Sequence[Line]) -> dict[str, A
 
 
 def catalogue_markdown(catalogue: Catalogue, lines: Sequence[Line]) -> str:
-    collection, reasons = catalogue.collection, tally(line.reason for line in lines)
-    shown, strangers = lines[:_MARKDOWN_LINES], sum(not line.trusted and not line.error for line in lines)
-    faults = sum(bool(line.error) for line in lines)
-    width = max((len(line.label) for line in shown), default=0)
-    table = [f"{line.outcome:10} {line.label:{width}}  {clipped(line.claim, 80)}".rstrip() for line in shown]
-    table += [f"and {len(lines) - len(shown):,} more"] * (len(lines) > len(shown))
-    return markdown.paragraphs(
+    """Return the summary of a collection for a bug report."""
+    parts = [
         f"**A collection of {counted(len(lines), 'exhibit')}.** This is the authors' record, and nothing was replayed.",
-        markdown.bullets(
-            *([f"Title: {markdown.code(first_line(collection.title))}"] if collection.title else []),
-            *(f"Recorded as {each.label}: {each.count:,}" for each in tally(line.verdict for line in lines)),
-            *([f"Could not be opened: {faults:,}"] if faults else []),
-            *(["Reasons: " + ", ".join(f"{each.label} {each.count:,}" for each in reasons)] if reasons else []),
-            *([f"Members whose signer was not trusted: {strangers:,}"] if strangers else []),
-            f"Index: {markdown.code(collection.index_id)}",
-            f"Curator: {markdown.signed_by(collection.curator.fingerprint, catalogue.standing)}",
-        ),
-        *([markdown.fenced(table)] if table else []),
-        markdown.how_to_verify("each key is the curator's or an author's", catalogue.command(lines)),
-    )
+        markdown.bullets(*_facts(catalogue, lines)),
+    ]
+    if lines:
+        parts.append(markdown.fenced(_first_members(lines)))
+    parts.append(markdown.how_to_verify("each key is the curator's or an author's", catalogue.command(lines)))
+    return markdown.paragraphs(*parts)
+
+
+def _facts(catalogue: Catalogue, lines: Sequence[Line]) -> list[str]:
+    collection = catalogue.collection
+    facts = []
+    if collection.title:
+        facts.append(f"Title: {markdown.code(first_line(collection.title))}")
+    facts += [f"Recorded as {each.label}: {each.count:,}" for each in tally(line.verdict for line in lines)]
+    unopened = sum(bool(line.error) for line in lines)
+    if unopened:
+        facts.append(f"Could not be opened: {unopened:,}")
+    reasons = tally(line.reason for line in lines)
+    if reasons:
+        facts.append("Reasons: " + ", ".join(f"{each.label} {each.count:,}" for each in reasons))
+    untrusted = sum(not line.trusted and not line.error for line in lines)
+    if untrusted:
+        facts.append(f"Members whose signer was not trusted: {untrusted:,}")
+    facts.append(f"Index: {markdown.code(collection.index_id)}")
+    facts.append(f"Curator: {markdown.signed_by(collection.curator.fingerprint, catalogue.standing)}")
+    return facts
+
+
+def _first_members(lines: Sequence[Line]) -> list[str]:
+    """Return a row of plain text for each of the first members, and one that counts the rest."""
+    shown = lines[:_MAX_MARKDOWN_LINES]
+    width = max(len(line.label) for line in shown)
+    rows = [f"{line.outcome:10} {line.label:{width}}  {clipped(line.claim, 80)}".rstrip() for line in shown]
+    if len(lines) > len(shown):
+        rows.append(f"and {len(lines) - len(shown):,} more")
+    return rows
 
 
 def _cell(value: object) -> str:
+    """Return a value as the text of a cell, which no spreadsheet takes for a formula."""
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else _FORMULA.sub(r"\1'", visible(clipped(str(value), _CELL_WIDTH)))
+    return "" if value is None else _FORMULA.sub(r"\1'", visible(clipped(str(value), _MAX_CELL_WIDTH)))

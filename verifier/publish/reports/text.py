@@ -10,11 +10,12 @@ _FAILURES_BEGIN = re.compile(r"^=+ (?:FAILURES|ERRORS) =+$", re.MULTILINE)
 
 
 def is_unseen(character: str) -> bool:
+    """Return whether a character draws nothing, or changes how others are drawn."""
     return unicodedata.category(character) in _UNSEEN_CATEGORIES or bool(_BLANK.match(character))
 
 
 def visible(text: str, *, keep: str = "") -> str:
-    """Control, direction and blank characters as Python escapes, but for those in `keep`."""
+    """Return text with its control, direction and blank characters as escapes, except for those in `keep`."""
     if text.isprintable() and not _BLANK.search(text):
         return text
     escapes = {ord(each): ascii(each)[1:-1] for each in set(text) if each not in keep and is_unseen(each)}
@@ -22,6 +23,7 @@ def visible(text: str, *, keep: str = "") -> str:
 
 
 def clipped(text: str, most: int) -> str:
+    """Return at most `most` characters of a text, with dots if there were more."""
     return text if len(text) <= most else f"{text[:most]} ..."
 
 
@@ -30,10 +32,10 @@ def first_line(text: str, most: int = 200) -> str:
 
 
 def from_first_failure(log: str) -> str:
-    """What follows pytest's heading of the failures, or all of a log that has none."""
+    """Return what follows the heading of the failures, or all of a log that has none."""
     return _FAILURES_BEGIN.split(log, 1)[-1].removeprefix("\n")
 
 
 def lines_of(text: str) -> list[str]:
-    """Only a line feed ends a line, so that any other separator stays there to be seen."""
+    """Split text at line feeds only, so that any other separator stays there to be seen."""
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n")

@@ -8,14 +8,16 @@ from verifier.publish.reports.overview import Fact
 
 
 class Kind(Protocol):
+    """The functions that the module of each kind of claim has."""
+
     def facts(self, inspection: Inspection) -> list[Fact]:
-        """The claim's particulars, a short line each, for a bug report."""
+        """Return the claim's particulars, a short line each, for a bug report."""
 
     def columns(self, inspection: Inspection) -> dict[str, str]:
-        """Its own columns in a collection's table."""
+        """Return the kind's own columns in a collection's table."""
 
     def sections(self, inspection: Inspection, *, full: bool) -> dict[str, Any]:
-        """What its template needs."""
+        """Return what the kind's template needs."""
 
 
 def kind_name(inspection: Inspection) -> str:
@@ -23,4 +25,5 @@ def kind_name(inspection: Inspection) -> str:
 
 
 def kind_of(inspection: Inspection) -> Kind:
+    """Return the module for the exhibit's kind of claim."""
     return cast(Kind, importlib.import_module(f"{__name__}.{kind_name(inspection)}"))

@@ -4,16 +4,20 @@ from dataclasses import dataclass
 from functools import partial
 
 from verifier.publish.inspection import Inspection
-from verifier.publish.reports.listings import Listing, Printer
+from verifier.publish.reports.listings import Listing, Printer, is_program_source
 from verifier.publish.reports.text import from_first_failure
 from verifier.support.wording import uncompared_text
 
-_FILES, _LOG_ROOM = 100, 40_000
+_MAX_FILES = 100
+_LOG_ROOM = 40_000
 
 
 @dataclass(frozen=True)
 class Changes:
-    """`unlisted` counts the compared files that have no listing, and `uncompared` tells of those not compared."""
+    """The diffs of one section.
+
+    `unlisted` counts the compared files that have no listing, and `uncompared` tells of those not compared.
+    """
 
     listings: list[Listing]
     files: int
@@ -24,17 +28,22 @@ class Changes:
 
 
 def log_listing(text: str | None, full: bool) -> Listing | None:
-    return Printer(full=full, room=_LOG_ROOM).log(text if full else from_first_failure(text)) if text else None
+    """Return the listing of a log, if there is one. Unless it is `full`, it starts at the first failure."""
+    if not text:
+        return None
+    shown = text if full else from_first_failure(text)
+    return Printer(full=full, room=_LOG_ROOM).log(shown)
 
 
 def changes_of(inspection: Inspection, *, tests: bool, full: bool) -> Changes:
+    """Return the diffs of the test files, or of all the others."""
     comparison = inspection.diffs(tests=tests)
-    diffs = sorted(comparison.diffs, key=lambda each: not each.path.endswith(".py"))
+    diffs = sorted(comparison.diffs, key=lambda diff: not is_program_source(diff.path))  # source comes first
     printer = Printer(full=full)
-    listings = [
-        printer.diff(diff, *(partial(inspection.source, state, diff.path) for state in inspection.compared))
-        for diff in diffs[: None if full else _FILES]
-    ]
+    listings = []
+    for diff in diffs if full else diffs[:_MAX_FILES]:
+        old, new = (partial(inspection.source, state, diff.path) for state in inspection.compared)
+        listings.append(printer.diff(diff, old, new))
     return Changes(
         listings=listings,
         files=comparison.files,

@@ -8,28 +8,33 @@ from verifier.publish.inspection import Inspection
 from verifier.publish.reports.overview import Fact
 from verifier.support.wording import counted
 
-_FACTS = 3
+_MAX_FACTS = 3
 
 
 def facts(inspection: Inspection) -> list[Fact]:
+    """Return the states, the first tests and their failures."""
     opened = inspection.opened
-    found = [
-        Fact(f"{side.capitalize()} {'commit' if state.commit else 'tree'}", state.commit or state.tree)
-        for side, state in sorted(opened.predicate.source.states.items())
-    ]
+    found = []
+    for side, state in sorted(opened.predicate.source.states.items()):
+        what = "commit" if state.commit else "tree"
+        found.append(Fact(f"{side.capitalize()} {what}", state.commit or state.tree))
     failures = list(dict.fromkeys(map(describe, opened.flip.judgement.failures.values())))
     for label, values in (("Test", opened.predicate.claim.tests), ("Failure", failures)):
-        found += [Fact(label, value) for value in values[:_FACTS]]
-        if len(values) > _FACTS:
-            found.append(Fact("And", counted(len(values) - _FACTS, f"more {label.lower()}")))
+        found += [Fact(label, value) for value in values[:_MAX_FACTS]]
+        if len(values) > _MAX_FACTS:
+            found.append(Fact("And", counted(len(values) - _MAX_FACTS, f"more {label.lower()}")))
     return found
 
 
 def columns(inspection: Inspection) -> dict[str, str]:
-    case, states = inspection.opened.flip, inspection.opened.predicate.source.states
+    """Return a flip's columns in a collection's table."""
+    case = inspection.opened.flip
+    states = inspection.opened.predicate.source.states
+    commits = {side: state.commit or "" for side, state in states.items()}
     failure = next(iter(case.judgement.failures.values()), None)
     return {
-        **{f"{side}_commit": (states[side].commit or "") if side in states else "" for side in (BUGGY, FIXED)},
+        "buggy_commit": commits.get(BUGGY, ""),
+        "fixed_commit": commits.get(FIXED, ""),
         "tests": str(len(case.claim.tests)),
         "first_test": next(iter(case.claim.tests), ""),
         "failure": describe(failure) if failure else "",
@@ -37,6 +42,7 @@ def columns(inspection: Inspection) -> dict[str, str]:
 
 
 def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
+    """Return what the template needs. Its module is imported here, so that only a page waits for Pygments."""
     from verifier.publish.reports.kinds import flip_page
 
     return flip_page.sections(inspection, full=full)

@@ -19,16 +19,19 @@ from verifier.publish.reports.listings import Listing, Printer
 from verifier.publish.reports.sources import Sources
 from verifier.support.wording import kinship_text
 
-_GRID_ROWS, _FAILURES, _TEST_LISTINGS = 20, 3, 5
-_GRID_ROWS_IN_FULL, _TEST_LISTINGS_IN_FULL = 200, 200
+_MAX_GRID_ROWS = 20
+_MAX_FAILURES = 3
+_MAX_TEST_LISTINGS = 5
+_MAX_GRID_ROWS_IN_FULL = 200
+_MAX_TEST_LISTINGS_IN_FULL = 200
 _TEST_ROOM = 100_000
 _WINDOW_LINES = 30
 _LINES_AFTER_FAILURE = 3
 
 
 @dataclass(frozen=True)
-class Side:
-    """`grid` has each test's result in each run. `outcome` is the one that all share, or `mixed`."""
+class SideSection:
+    """One side on the page. `grid` has each test's result in each run. `outcome` is the shared one, or `mixed`."""
 
     name: str
     state: State
@@ -42,9 +45,10 @@ class Side:
 
 
 def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
+    """Return what the template of a flip needs."""
     case = inspection.opened.flip
     functions = _one_per_function(case.claim.tests)
-    listed = functions[: _TEST_LISTINGS_IN_FULL if full else _TEST_LISTINGS]
+    listed = functions[: _MAX_TEST_LISTINGS_IN_FULL if full else _MAX_TEST_LISTINGS]
     listings = list(_test_listings(inspection, listed, Printer(full=full, room=_TEST_ROOM)))
     return {
         "case": case,
@@ -58,34 +62,38 @@ def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
     }
 
 
-def _side(inspection: Inspection, name: str, full: bool) -> Side:
+def _side(inspection: Inspection, name: str, full: bool) -> SideSection:
+    """Return the section for one side, with the log of the run that the judge objected to, or else the first."""
     opened = inspection.opened
-    case, states = opened.flip, opened.predicate.source.states
-    tests, judgement = case.claim.tests, case.judgement
+    case = opened.flip
+    states = opened.predicate.source.states
+    tests = case.claim.tests
+    judgement = case.judgement
     runs = case.records.runs.get(name, ())
     wanted = "failed" if name == BUGGY else "passed"
-    candidates = _survey(case, runs, wanted)
+    summary = _summarise(case, runs, wanted)
     # Where not all tests fit, those that spoil the pattern are the ones to see.
-    ordered = sorted(tests, key=lambda test: candidates.as_wanted[test] == len(runs))
-    shown = ordered[: _GRID_ROWS_IN_FULL if full else _GRID_ROWS] if runs else []
+    ordered = sorted(tests, key=lambda test: summary.as_wanted[test] == len(runs))
+    max_rows = _MAX_GRID_ROWS_IN_FULL if full else _MAX_GRID_ROWS
+    shown = ordered[:max_rows] if runs else []
     cells = [results_in(run, shown, case.claim.expect, case.sides) for run in runs]
     kinship = relation(opened.contents.objects, states[BUGGY], states[FIXED]) if FIXED in states else None
     number = (judgement.run or 1) if judgement.side == name else 1
-    return Side(
+    return SideSection(
         name=name,
         state=states[name],
         kinship=kinship_text(kinship) if kinship and name == BUGGY else "",
         runs=len(runs),
-        outcome="mixed" if len(candidates.kinds) > 1 else next(iter(candidates.kinds), "not-run"),
+        outcome="mixed" if len(summary.kinds) > 1 else next(iter(summary.kinds), "not-run"),
         grid={test: [results[test].kind for results in cells] for test in shown},
-        failures=list(candidates.failures.values()),
+        failures=list(summary.failures.values()),
         log=log_listing(inspection.log(name, number), full),
         log_number=number,
     )
 
 
 @dataclass
-class _Survey:
+class _RunSummary:
     """The kinds of result on one side, how often each test had the wanted one, and the first distinct failures."""
 
     kinds: set[str] = field(default_factory=set)
@@ -93,21 +101,21 @@ class _Survey:
     failures: dict[tuple[str | None, ...], Failure] = field(default_factory=dict)
 
 
-def _survey(case: FlipCase, runs: Sequence[RunRecord], wanted: str) -> _Survey:
+def _summarise(case: FlipCase, runs: Sequence[RunRecord], wanted: str) -> _RunSummary:
     """Sum up the runs one at a time, and only what they record: a small file can name 40,000 tests for 200 runs."""
-    candidates = _Survey()
+    summary = _RunSummary()
     places = {test: place for place, test in enumerate(case.claim.tests)}
     for run in reversed(runs):  # so that of equal failures, the first run's is kept
         recorded = sorted((test.id for test in run.tests if test.id in places), key=places.__getitem__)
         if len(recorded) < len(places):
-            candidates.kinds.add("not-run")
+            summary.kinds.add("not-run")
         results = results_in(run, recorded, case.claim.expect, case.sides)
-        candidates.kinds.update(result.kind for result in results.values())
-        candidates.as_wanted.update(test for test, result in results.items() if result.kind == wanted)
+        summary.kinds.update(result.kind for result in results.values())
+        summary.as_wanted.update(test for test, result in results.items() if result.kind == wanted)
         for result in results.values():
-            if result.failure and (len(candidates.failures) < _FAILURES or result.signature in candidates.failures):
-                candidates.failures[result.signature] = result.failure
-    return candidates
+            if result.failure and (len(summary.failures) < _MAX_FAILURES or result.signature in summary.failures):
+                summary.failures[result.signature] = result.failure
+    return summary
 
 
 def _test_listings(inspection: Inspection, tests: Sequence[str], printer: Printer) -> Iterator[Listing]:

@@ -8,22 +8,30 @@ from verifier.publish.inspection import Inspection
 from verifier.publish.reports.overview import Fact
 from verifier.support.wording import access_text, counted, some_of
 
-_FACTS, _SHOWN, _SHOWN_IN_FULL = 6, 20, 2000
+_MAX_FACTS = 6
+_MAX_SHOWN = 20
+_MAX_SHOWN_IN_FULL = 2000
 
 
 def facts(inspection: Inspection) -> list[Fact]:
-    case, states = _case(inspection), inspection.opened.predicate.source.states
-    agent, grade = case.claim.agent, case.judgement
+    """Return the agent, the states, the first checks and any forbidden changes."""
+    case = _case(inspection)
+    states = inspection.opened.predicate.source.states
+    agent = case.claim.agent
+    grade = case.judgement
     found = [Fact("Agent", f"{agent.name}, {access_text(agent.network, agent.variables)}")]
     found += [Fact(f"Tree {side}", states[side].tree) for side in (BEFORE, AFTER)]
     worst_first = sorted(grade.checks, key=lambda each: each.outcome == "passed")
-    found += [Fact(f"Check {each.outcome}", label_of(each.check)) for each in worst_first[:_FACTS]]
-    if len(worst_first) > _FACTS:
-        found.append(Fact("And", counted(len(worst_first) - _FACTS, "more check")))
-    return found + ([Fact("Forbidden changes", some_of(grade.violations))] if grade.violations else [])
+    found += [Fact(f"Check {each.outcome}", label_of(each.check)) for each in worst_first[:_MAX_FACTS]]
+    if len(worst_first) > _MAX_FACTS:
+        found.append(Fact("And", counted(len(worst_first) - _MAX_FACTS, "more check")))
+    if grade.violations:
+        found.append(Fact("Forbidden changes", some_of(grade.violations)))
+    return found
 
 
 def columns(inspection: Inspection) -> dict[str, str]:
+    """Return a mission's columns in a collection's table."""
     case = _case(inspection)
     checks = case.judgement.checks
     return {
@@ -35,6 +43,7 @@ def columns(inspection: Inspection) -> dict[str, str]:
 
 
 def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
+    """Return what the template of a mission needs."""
     from verifier.publish.reports.kinds.changes import (  # only a page should wait for Pygments to load
         changes_of,
         log_listing,
@@ -44,7 +53,7 @@ def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
     return {
         "case": case,
         "label_of": label_of,
-        "most": _SHOWN_IN_FULL if full else _SHOWN,
+        "most": _MAX_SHOWN_IN_FULL if full else _MAX_SHOWN,
         "work": changes_of(inspection, tests=False, full=full),
         "test_changes": changes_of(inspection, tests=True, full=full),
         "check_log": log_listing(inspection.log(AFTER), full),
