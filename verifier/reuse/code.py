@@ -56,9 +56,9 @@ def find_code(opened: Opened, repo: str | None, at: str | None, context: Context
     if worktree:
         warnings: list[str] = []
         store = _store_for(opened, repository)
-        state = State(tree=read_worktree(repository, store, warnings))
+        state = State(tree=read_worktree(repository, store, warnings, for_packing=False))
         files = _files(opened, store, state, repository)
-        return Code(files, "the work tree", None, tuple(each for each in warnings if "packed too" not in each))
+        return Code(files, "the work tree", None, tuple(warnings))
     code = read_commit(opened, repository, origin.commit)
     dirty = uncommitted_paths(repository) if at is None else None
     if dirty:

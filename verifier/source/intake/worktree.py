@@ -24,8 +24,13 @@ def uncommitted_paths(repository: Repository) -> list[str]:
     return [paths.to_text(raw) for raw in changed + _untracked(repository, repository.root)]
 
 
-def read_worktree(repository: Repository, objects: ObjectStore, warnings: list[str]) -> str:
-    """Add the work tree's files to the store, and return the id of their tree. It may add to `warnings`."""
+def read_worktree(
+    repository: Repository, objects: ObjectStore, warnings: list[str], *, for_packing: bool = True
+) -> str:
+    """Add the work tree's files to the store, and return the id of their tree.
+
+    It may add to `warnings`. That untracked files are included is worth one only `for_packing`, which publishes them.
+    """
     root = repository.root
     if not root:
         raise UsageError("no-worktree", "--worktree needs a repository with files checked out, and this one has none")
@@ -34,7 +39,7 @@ def read_worktree(repository: Repository, objects: ObjectStore, warnings: list[s
         if (repository.git_folder / "index").exists():
             # With its time, by which git knows the entries that it must not trust.
             shutil.copy2(repository.git_folder / "index", env["GIT_INDEX_FILE"])
-        updated = _update_index(repository, root, env, warnings)
+        updated = _update_index(repository, root, env, warnings, for_packing=for_packing)
         files = read_staged(repository.output("ls-files", "-z", "--stage", env=env))
         for path in updated:
             if path in files and files[path].mode != GITLINK:
@@ -53,7 +58,9 @@ def submodule_at(root: Path, path: str) -> Repository | None:
     return found if found and found.root == place else None
 
 
-def _update_index(repository: Repository, root: Path, env: dict[str, str], warnings: list[str]) -> list[str]:
+def _update_index(
+    repository: Repository, root: Path, env: dict[str, str], warnings: list[str], *, for_packing: bool
+) -> list[str]:
     """Bring a copy of the index up to date, and return the paths that were added or changed.
 
     `--info-only` has git compute ids without storing objects.
@@ -70,8 +77,9 @@ def _update_index(repository: Repository, root: Path, env: dict[str, str], warni
     repository.output("update-index", "--force-remove", "-z", "--stdin", stdin=_nul_terminated(removed), env=env)
     update = ("update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
     repository.output(*update, stdin=_nul_terminated(changed - filtered), env=env)
+    packed_untracked = set(untracked) - nested - filtered if for_packing else set()
     for text, affected in (
-        ("untracked files are packed too", set(untracked) - nested - filtered),
+        ("untracked files are packed too", packed_untracked),
         ("untracked repositories are left out", nested),
         ("changes are left out where git would run a filter, until you stage them", filtered),
     ):
