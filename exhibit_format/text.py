@@ -1,7 +1,7 @@
 """Turn the bytes of a file that a person saved into text. Every reader of such a file comes here."""
 
+import codecs
 import json
-import logging
 import re
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ LATIN_1 = "iso-8859-1"
 _MARKS_OF_JOINED_FILES = re.compile(r"^\ufeff+", re.MULTILINE)
 
 # The library logs a warning about undecodable characters for a file that is merely empty.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+_EMPTY_FILES = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Decoded(NamedTuple):
@@ -28,6 +28,8 @@ def decode_with_encoding(data: bytes) -> Decoded:
 
     The order is fixed, because libraries that go by statistics misread short UTF-8 files.
     """
+    if data in _EMPTY_FILES:
+        return Decoded("", "utf-8")
     from bs4.dammit import UnicodeDammit  # slow to import, and many commands read no text
 
     decoded = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), WINDOWS_1252, LATIN_1])

@@ -29,7 +29,8 @@ HINTS = {
 def test_a_runaway_is_stopped_and_proves_nothing(exf, tmp_path, sandbox, runaway):
     buggy = f"import os, pathlib, time\n\n\ndef stock(levels, sku):\n    {RUNAWAYS[runaway]}\n    return 0\n"
     make_repo(repo := tmp_path / "shop", BUGGY | {"shop.py": buggy}, FIXED)
-    done = exf.pack(repo, "--sandbox", sandbox, env=CEILINGS)
+    # pytest would capture the output in a file, and so meet the ceiling on disk first.
+    done = exf.pack(repo, "--sandbox", sandbox, "--pytest-arg=--capture=no", env=CEILINGS)
     assert (done.code, done.data.get("verdict")) == (1, "UNCERTAIN"), done
     assert "stopped at a ceiling" in done.data["message"]
     assert HINTS[runaway] in done.data["hint"]

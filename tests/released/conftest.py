@@ -27,8 +27,9 @@ def stored_by_release(release, shared_folder):
 
 
 @pytest.fixture(scope="session")
-def toured_today(shared_folder, cache):
-    return _recorded(shared_folder / "released/toured", lambda files: tour.take_tour(TODAY, files, cache.folder))
+def toured_today(shared_folder):
+    cache = shared_folder / "released/todays-cache"  # the tour prunes it, which exf refuses while others use it
+    return _recorded(shared_folder / "released/toured", lambda files: tour.take_tour(TODAY, files, cache))
 
 
 def _recorded(folder, run):
