@@ -6,8 +6,8 @@ from tests.helpers.declared import rule_for, texts, tree_of
 from verifier.ecosystems.python.plan.declared.model import in_tree
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
-from verifier.ecosystems.python.plan.projects.repository import Repository
-from verifier.ecosystems.python.plan.selection.catalog import Catalog, Purpose, purpose_of
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
+from verifier.ecosystems.python.plan.selection.catalog import Purpose, SetCatalog, purpose_of
 from verifier.ecosystems.python.plan.selection.needs_of_tests import read_needs
 from verifier.ecosystems.python.plan.selection.selection import Selection
 from verifier.ecosystems.python.plan.target_python import TargetPython
@@ -32,13 +32,13 @@ def project(name, rest=""):
 
 def repository_of(files):
     tree = tree_of(files)
-    return Repository(tree, rule_for(tree))
+    return ProjectTree(tree, rule_for(tree))
 
 
 def selection_for(files):
     repository = repository_of({"pyproject.toml": PYPROJECT, TEST: ""} | files)
     repository.include_project("", TARGET)
-    catalog = Catalog(repository, [""], [""], TARGET)
+    catalog = SetCatalog(repository, [""], [""], TARGET)
     selection = Selection(catalog, [], {}, OwnModules([repository.tree], {}))
     selection.add_needs(read_needs(repository.tree, [TEST], [""], rule_for(repository.tree)), set())
     return selection, catalog

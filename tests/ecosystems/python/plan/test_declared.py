@@ -6,7 +6,7 @@ from tests.helpers.declared import texts, tree_of
 from verifier.ecosystems.python.plan.declared.folder import built_metadata, read_metadata, read_sets
 from verifier.ecosystems.python.plan.declared.locks import find_lock
 from verifier.ecosystems.python.plan.declared.model import folder_of, satisfiable
-from verifier.ecosystems.python.plan.declared.poetry import to_specifier
+from verifier.ecosystems.python.plan.declared.poetry_versions import to_specifier
 from verifier.ecosystems.python.plan.declared.requirement_files import (
     find_requirement_files,
     read_host_requirements,
@@ -330,6 +330,7 @@ def test_built_metadata_separates_the_extras():
         ("==1,==2", False),
         (">=2,<2", False),
         ("~=1.4,>=2", False),
+        (">=1,!=1.*", True),
     ],
 )
 def test_satisfiable(specifier, expected):

@@ -12,15 +12,15 @@ from verifier.ecosystems.python.install.interpreters import choose_interpreter
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, SetKind, normal
 from verifier.ecosystems.python.plan.declared.requirement_files import read_host_requirements, read_requirements
 from verifier.ecosystems.python.plan.declared.venv import Venv
-from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.ecosystems.python.plan.request import PlannerRequest
-from verifier.ecosystems.python.plan.selection.catalog import Catalog
+from verifier.ecosystems.python.plan.selection.catalog import SetCatalog
 from verifier.sandbox.context import Context
 from verifier.source.config_files import locate, read_text
 from verifier.support.wording import abridged
 
 
-def requested_projects(repository: Repository, written: Iterable[str]) -> list[str]:
+def requested_projects(repository: ProjectTree, written: Iterable[str]) -> list[str]:
     """Return the folders of the projects that the author named. Raises UsageError for one that holds no project."""
     folders = []
     for text in written:
@@ -33,7 +33,7 @@ def requested_projects(repository: Repository, written: Iterable[str]) -> list[s
     return list(dict.fromkeys(folders))
 
 
-def requested_sets(options: EnvironmentOptions, catalog: Catalog, tree: Tree) -> list[DeclaredSet]:
+def requested_sets(options: EnvironmentOptions, catalog: SetCatalog, tree: Tree) -> list[DeclaredSet]:
     """Return the extras, groups and files that the author named. Raises UsageError if one has an unusable entry."""
     named = _named_sets(catalog, "extra", options.extras) + _named_sets(catalog, "group", options.groups)
     named += [catalog.evaluate(_requirements_file(tree, file)) for file in options.requirement_files]
@@ -48,7 +48,7 @@ def requested_sets(options: EnvironmentOptions, catalog: Catalog, tree: Tree) ->
 def capture_python(
     request: PlannerRequest,
     venv: Venv | None,
-    repository: Repository,
+    repository: ProjectTree,
     config_folders: Sequence[str],
     required_python: str | None,
     context: Context,
@@ -78,7 +78,7 @@ def _pinned_python(tree: Tree, folders: Sequence[str]) -> str | None:
     return None
 
 
-def _named_sets(catalog: Catalog, kind: SetKind, written: Iterable[str]) -> list[DeclaredSet]:
+def _named_sets(catalog: SetCatalog, kind: SetKind, written: Iterable[str]) -> list[DeclaredSet]:
     """Return the extras or groups with these names. Each entry of `written` may hold several, between commas."""
     sets = []
     for text in written:
@@ -90,7 +90,7 @@ def _named_sets(catalog: Catalog, kind: SetKind, written: Iterable[str]) -> list
     return sets
 
 
-def _unknown_set(catalog: Catalog, kind: SetKind, name: str) -> UsageError:
+def _unknown_set(catalog: SetCatalog, kind: SetKind, name: str) -> UsageError:
     other_kinds = [each.kind for each in catalog.sets() if each.name == normal(name)]
     if other_kinds and other_kinds[0] in ("extra", "group"):
         hint = f"use --{other_kinds[0]} {name}"

@@ -10,12 +10,12 @@ from verifier.ecosystems.python.plan.author_options import requested_sets
 from verifier.ecosystems.python.plan.declared.locks import Lock
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Origin
 from verifier.ecosystems.python.plan.declared.origins import read_origins
-from verifier.ecosystems.python.plan.declared.tool_constraints import Limits, read_limits
+from verifier.ecosystems.python.plan.declared.tool_constraints import ToolConstraints, read_tool_constraints
 from verifier.ecosystems.python.plan.declared.venv import Venv
 from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
-from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.ecosystems.python.plan.projects.under_test import CodeUnderTest
-from verifier.ecosystems.python.plan.selection.catalog import Catalog
+from verifier.ecosystems.python.plan.selection.catalog import SetCatalog
 from verifier.ecosystems.python.plan.target_python import TargetPython
 
 
@@ -24,10 +24,10 @@ class Declarations:
     """What was declared. It is read once, and holds for every plan."""
 
     config_folders: Sequence[str]  # where the declarations were looked for
-    catalog: Catalog
+    catalog: SetCatalog
     requested: Sequence[DeclaredSet]  # the extras, groups and files that the author named
     locks: Sequence[Lock]
-    tool_constraints: Limits
+    tool_constraints: ToolConstraints
     config_origins: Sequence[Origin]  # those in the config folders, which need not apply to the projects under test
     venv: Venv | None
 
@@ -45,7 +45,7 @@ def read_declarations(
     """Return the declarations that bear on the code under test. Call it after the build, which may reveal extras."""
     repository = under_test.repository
     folders = under_test.config_folders()
-    catalog = Catalog(repository, folders, under_test.projects, target)
+    catalog = SetCatalog(repository, folders, under_test.projects, target)
     requested = requested_sets(options, catalog, repository.tree)
     for folder in under_test.projects or folders:  # code that is in no project may still have a Pipfile or a lock
         repository.include_project(folder, target)
@@ -60,13 +60,13 @@ def read_declarations(
         catalog=catalog,
         requested=requested,
         locks=_find_locks(repository, under_test.projects or folders[:1], target),
-        tool_constraints=read_limits(repository.tree, folders, target),
+        tool_constraints=read_tool_constraints(repository.tree, folders, target),
         config_origins=config_origins,
         venv=venv,
     )
 
 
-def find_own_modules(repositories: Mapping[str, Repository]) -> OwnModules:
+def find_own_modules(repositories: Mapping[str, ProjectTree]) -> OwnModules:
     """Return an index of the modules and projects that any side holds."""
     folders_by_name = {}
     for repository in repositories.values():
@@ -78,7 +78,7 @@ def find_own_modules(repositories: Mapping[str, Repository]) -> OwnModules:
     return OwnModules(trees, folders_by_name)
 
 
-def _find_locks(repository: Repository, folders: Sequence[str], target: TargetPython) -> list[Lock]:
+def _find_locks(repository: ProjectTree, folders: Sequence[str], target: TargetPython) -> list[Lock]:
     """Return the locks that hold for these folders, each once."""
     locks = {}
     for folder in folders:

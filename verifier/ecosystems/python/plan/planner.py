@@ -21,7 +21,7 @@ from verifier.ecosystems.python.plan.missing_dependencies import MissingDependen
 from verifier.ecosystems.python.plan.projects.building import Builder
 from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
 from verifier.ecosystems.python.plan.projects.preparation import ProjectCode, ProjectPreparer
-from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.ecosystems.python.plan.projects.under_test import CodeUnderTest
 from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import ResolveError, Resolver
@@ -50,7 +50,7 @@ class Planner:
         self._request = request
         self._context = context
         options = request.options
-        repositories = {side: Repository(tree, request.is_test_file) for side, tree in request.ordered_trees.items()}
+        repositories = {side: ProjectTree(tree, request.is_test_file) for side, tree in request.ordered_trees.items()}
         self._under_test = CodeUnderTest(list(repositories.values())[-1], request)
         venv = read_venv(options.from_venv) if options.from_venv else None
         self._runtime = author_options.capture_python(

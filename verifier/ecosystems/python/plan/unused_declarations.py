@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from verifier.ecosystems.python.plan.declarations import Declarations
 from verifier.ecosystems.python.plan.declared.folder import unreadable_files
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, Notice
-from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.support.wording import counted
 
 _MAX_WARNINGS = 8
 
 
 def unused_declaration_warnings(
-    repository: Repository, declarations: Declarations, projects: Iterable[str], sets: Iterable[DeclaredSet]
+    repository: ProjectTree, declarations: Declarations, projects: Iterable[str], sets: Iterable[DeclaredSet]
 ) -> list[str]:
     """Return a warning for each unusable entry in the declarations, in these projects and in these sets."""
     notices: list[Notice] = []

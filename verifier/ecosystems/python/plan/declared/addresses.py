@@ -1,4 +1,4 @@
-"""The address of a package that a tool's table or a lock takes from somewhere other than an index."""
+"""Read the address of a package that a tool's table or a lock takes from somewhere other than an index."""
 
 from urllib.parse import quote
 
@@ -21,16 +21,27 @@ def address_of(entry: Table, tree: Tree, folder: str) -> str | None:
     subdirectory = string(entry.get("subdirectory"))
     fragment = f"#subdirectory={quote(subdirectory)}" if subdirectory else ""
     for system in _VERSION_CONTROL:
-        if repository := string(entry.get(system)):
-            revisions = [f"@{revision}" for key in _REVISIONS if (revision := string(entry.get(key)))]
-            return _without_spaces(
-                f"{system}+{repository.removeprefix(f'{system}+')}{''.join(revisions[:1])}{fragment}"
-            )
-    for key in _PLACES:
-        if place := string(entry.get(key)):
-            if "://" in place:
-                return _without_spaces(place + fragment)
-            return _path_address(tree, folder, paths.join(place.removeprefix("file:"), subdirectory or ""))
+        repository = string(entry.get(system))
+        if repository:
+            url = f"{system}+" + repository.removeprefix(f"{system}+")
+            revision = _first_string(entry, _REVISIONS)
+            if revision:
+                url += f"@{revision}"
+            return _without_spaces(url + fragment)
+    place = _first_string(entry, _PLACES)
+    if not place:
+        return None
+    if "://" in place:
+        return _without_spaces(place + fragment)
+    return _path_address(tree, folder, paths.join(place.removeprefix("file:"), subdirectory or ""))
+
+
+def _first_string(entry: Table, keys: tuple[str, ...]) -> str | None:
+    """Return the value of the first of these keys that has a text."""
+    for key in keys:
+        text = string(entry.get(key))
+        if text:
+            return text
     return None
 
 

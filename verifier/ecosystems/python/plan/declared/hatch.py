@@ -1,9 +1,9 @@
-"""The environments of hatch."""
+"""Read the environments of hatch."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
 
-from verifier.ecosystems.python.plan.declared.model import DeclaredSet, in_tree, normal
+from verifier.ecosystems.python.plan.declared.model import DeclaredSet, in_tree, requirements_of_groups
 from verifier.ecosystems.python.plan.declared.requirement_files import ListReader
 from verifier.source.config_files import Table, items, strings, table
 
@@ -19,21 +19,23 @@ def hatch_sets(reader: ListReader, hatch: Table, groups: Sequence[DeclaredSet]) 
     for name in table(hatch, "envs"):
         environment = table(hatch, "envs", name)
         label = "hatch dev" if name == "default" else f"hatch {name}"
-        yield _set(reader, label, {key: strings(environment.get(key)) for key in _KEYS}, groups)
+        yield _environment_set(reader, label, {key: strings(environment.get(key)) for key in _KEYS}, groups)
         overridden = {key: list(_overridden(environment, key)) for key in _KEYS}
         if any(overridden.values()):
-            yield _set(reader, "hatch overrides", overridden, groups)
+            yield _environment_set(reader, "hatch overrides", overridden, groups)
     if hatch and "dependencies" not in table(hatch, "envs", "hatch-test"):
         defaults = reader.read_set(_TEST_DEFAULTS, "environment", _ON_DEMAND)
         yield dataclasses.replace(defaults, is_implied=True)
 
 
-def _set(reader: ListReader, name: str, listed: dict[str, list[str]], groups: Sequence[DeclaredSet]) -> DeclaredSet:
-    found = reader.read_set(listed["dependencies"] + listed["extra-dependencies"], "environment", name)
-    named = set(map(normal, listed["dependency-groups"]))
-    grouped = [each for group in groups if group.name in named for each in group.requirements]
-    project = in_tree(reader.folder, listed["features"])
-    return dataclasses.replace(found, requirements=(*found.requirements, *grouped, project))
+def _environment_set(
+    reader: ListReader, name: str, settings: dict[str, list[str]], groups: Sequence[DeclaredSet]
+) -> DeclaredSet:
+    """Return what an environment installs: its dependencies, its groups, and the project with its features."""
+    declared = reader.read_set(settings["dependencies"] + settings["extra-dependencies"], "environment", name)
+    from_groups = requirements_of_groups(groups, settings["dependency-groups"])
+    project = in_tree(reader.folder, settings["features"])
+    return dataclasses.replace(declared, requirements=(*declared.requirements, *from_groups, project))
 
 
 def _overridden(environment: Table, key: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Requirements as the planner sees them, whichever file they came from."""
+"""Records and helpers for declared requirements, whichever file they came from."""
 
 import copy
 import re
@@ -26,7 +26,7 @@ _OPERATOR = r"(?:[=!]=|(?:not\s+)?in)"
 _SELECTING_CLAUSE = re.compile(
     rf"(?P<clause>\b{_SELECTOR}\s*{_OPERATOR}\s*{_QUOTED}|{_QUOTED}\s*{_OPERATOR}\s*{_SELECTOR}\b)|{_QUOTED}"
 )
-_LONGEST_ENTRY = 100
+_MAX_ENTRY_SHOWN = 100
 
 EVERY_NAME = "*"
 
@@ -45,7 +45,7 @@ class Notice:
 
     def __str__(self) -> str:
         place = f"{self.file}, line {self.line}" if self.line else self.file
-        entry = f"{redact(self.text)[:_LONGEST_ENTRY]!r} " if self.text else ""
+        entry = f"{redact(self.text)[:_MAX_ENTRY_SHOWN]!r} " if self.text else ""
         return f"{place}: {entry}{self.problem}"
 
 
@@ -103,7 +103,8 @@ class Metadata:
     packaged: bool = True
     notices: tuple[Notice, ...] = ()
 
-    def over(self, other: "Metadata") -> "Metadata":
+    def filled_from(self, other: "Metadata") -> "Metadata":
+        """Return this metadata, with its gaps filled from `other`."""
         return Metadata(
             name=self.name or other.name,
             version=self.version or other.version,
@@ -116,6 +117,7 @@ class Metadata:
 
 
 def parse(text: str) -> Requirement | None:
+    """Return the requirement that a text spells, or None if it is not one."""
     try:
         return Requirement(text.strip())
     except InvalidRequirement:
@@ -133,7 +135,18 @@ def names_in(texts: Iterable[str]) -> set[str]:
     return {name_of(requirement) for requirement in parse_all(texts)}
 
 
+def requirements_of_groups(groups: Iterable[DeclaredSet], names: Iterable[str]) -> list[Requirement]:
+    """Return the requirements of the groups that have one of these names."""
+    wanted = {normal(name) for name in names}
+    requirements: list[Requirement] = []
+    for group in groups:
+        if group.name in wanted:
+            requirements += group.requirements
+    return requirements
+
+
 def parse_marker(text: str | None) -> Marker | None:
+    """Return the marker that a text spells, or None if it is empty or not one."""
     try:
         return Marker(text) if text else None
     except InvalidMarker:
@@ -155,43 +168,50 @@ def without_extra_clauses(marker: str) -> str:
 
 
 def normal(name: str) -> str:
+    """Return the normalised form of the name of a distribution, an extra or a group."""
     return canonicalize_name(name)
 
 
 def name_of(requirement: Requirement) -> str:
+    """Return the normalised name of a requirement's distribution."""
     return normal(requirement.name)
 
 
 def distribution_of(wheel: Wheel) -> str:
+    """Return the normalised name of a wheel's distribution."""
     return normal(wheel.filename.partition("-")[0])
 
 
 def with_marker(requirement: Requirement, marker: Marker | None) -> Requirement:
+    """Return a copy of the requirement with another marker."""
     changed = copy.copy(requirement)
     changed.marker = marker
     return changed
 
 
 def with_specifier(requirement: Requirement, specifier: SpecifierSet) -> Requirement:
+    """Return a copy of the requirement with other versions."""
     changed = copy.copy(requirement)
     changed.specifier = specifier
     return changed
 
 
 def only_if(requirement: Requirement, condition: str | None) -> Requirement:
+    """Return the requirement with a further condition in its marker. An invalid condition is ignored."""
     if condition and requirement.marker:
         condition = f"({requirement.marker}) and ({condition})"
     return with_marker(requirement, parse_marker(condition) or requirement.marker)
 
 
 def in_tree(folder: str, extras: Iterable[str] = ()) -> Requirement:
-    """A requirement for the project in a folder of the same repository, whose name is not known yet."""
+    """Return a requirement for the project in a folder of the same repository, whose name is not known yet."""
     requirement = Requirement(f"project @ {_IN_TREE}{quote(folder)}")
     requirement.extras = {normal(extra.strip()) for extra in extras if extra.strip()}
     return requirement
 
 
 def folder_of(requirement: Requirement) -> str | None:
+    """Return the folder of a requirement that `in_tree` made, or None for any other."""
     return _folder_at(requirement.url or "")
 
 
@@ -200,11 +220,13 @@ def _folder_at(url: str) -> str | None:
 
 
 def pinned_version(requirement: Requirement) -> str | None:
+    """Return the one version that a requirement allows, or None if it allows several."""
     exact = (each.version for each in requirement.specifier if each.operator in ("==", "==="))
     return next((version for version in exact if "*" not in version), None)
 
 
 def is_version(text: object) -> bool:
+    """Return whether a value is a text that spells a valid version."""
     try:
         return isinstance(text, str) and bool(Version(text))
     except InvalidVersion:
@@ -212,8 +234,5 @@ def is_version(text: object) -> bool:
 
 
 def satisfiable(specifier: SpecifierSet) -> bool:
-    """Whether any version could match. If one can, one at or just above a bound can."""
-    bounds = [each.version.removesuffix(".*") for each in specifier]
-    above = [f"{found[0]}.0.0.0.1" for bound in bounds if (found := re.match(r"[\d!.]*\d", bound))]
-    candidates = filter(is_version, ["0", *bounds, *above])
-    return any(specifier.contains(version, prereleases=True) for version in candidates)
+    """Return whether any version could match, counting pre-releases."""
+    return not SpecifierSet(str(specifier), prereleases=True).is_unsatisfiable()

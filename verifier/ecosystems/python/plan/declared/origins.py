@@ -1,4 +1,4 @@
-"""Which packages a project takes from version control, a URL, a path, its workspace or an index of its own."""
+"""Read which packages a project takes from version control, a URL, a path, its workspace or its own index."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -31,12 +31,14 @@ def read_origins(tree: Tree, folder: str, target: TargetPython) -> list[Origin]:
 
 
 def _uv_origins(tree: Tree, file: str, uv: Table, target: TargetPython) -> Iterator[Origin]:
+    """Yield uv's sources for single packages, then the indexes that it asks for any package."""
     indexes = tables(uv.get("index"))
     for name, sources in table(uv, "sources").items():
         for source in tables(sources):
             origin = _origin(tree, file, name, source, _index_url(indexes, source.get("index")))
             if origin and target.admits(parse_marker(string(source.get("marker")))):
-                yield dataclasses.replace(origin, is_certain=not source.keys() & {"extra", "group"})
+                is_conditional = "extra" in source or "group" in source
+                yield dataclasses.replace(origin, is_certain=not is_conditional)
     general = [index.get("url") for index in indexes if not index.get("explicit")]
     for key in ("index-url", "extra-index-url", "find-links"):
         general += strings(uv.get(key))
@@ -44,6 +46,7 @@ def _uv_origins(tree: Tree, file: str, uv: Table, target: TargetPython) -> Itera
 
 
 def _poetry_origins(tree: Tree, file: str, poetry: Table, target: TargetPython) -> Iterator[Origin]:
+    """Yield the origins in all of Poetry's groups, then the indexes that it asks for any package."""
     indexes = tables(poetry.get("source"))
     groups = [table(group, "dependencies") for group in table(poetry, "group").values()]
     for listed in (table(poetry, "dependencies"), table(poetry, "dev-dependencies"), *groups):
@@ -53,15 +56,18 @@ def _poetry_origins(tree: Tree, file: str, poetry: Table, target: TargetPython) 
 
 
 def _pipfile_origins(tree: Tree, file: str, target: TargetPython) -> Iterator[Origin]:
+    """Yield the origins in all of a Pipfile's categories, then its default index."""
     pipfile = read_toml(tree, file)
     indexes = tables(pipfile.get("source"))
     for listed in pipfile_categories(pipfile).values():
         yield from _table_origins(tree, file, listed, indexes, target)
-    # Pipenv asks only the first index for a package that names none.
-    yield from (Origin(EVERY_NAME, file, index=url) for index in indexes[:1] for url in strings(index.get("url")))
+    if indexes:  # Pipenv asks only the first index for a package that names none
+        for url in strings(indexes[0].get("url")):
+            yield Origin(EVERY_NAME, file, index=url)
 
 
 def _pdm_origins(file: str, pdm: Table) -> Iterator[Origin]:
+    """Yield each of PDM's indexes, for the name patterns that it serves."""
     for index in tables(pdm.get("source")):
         url = string(index.get("url")) or string(index.get("name"))
         for pattern in strings(index.get("include_packages")) or [EVERY_NAME]:
@@ -73,13 +79,15 @@ def _hatch_origins(tree: Tree, file: str, hatch: Table) -> Iterator[Origin]:
     for settings in (hatch, *table(hatch, "envs").values()):
         for name, source in table(settings, "sources").items():
             details = table(source) or {"path": source}
-            if origin := _origin(tree, file, name, details, string(details.get("index"))):
+            origin = _origin(tree, file, name, details, string(details.get("index")))
+            if origin:
                 yield dataclasses.replace(origin, is_certain=settings is hatch)
 
 
 def _table_origins(
     tree: Tree, file: str, listed: Table, indexes: list[Table], target: TargetPython
 ) -> Iterator[Origin]:
+    """Yield the origins in one table of dependencies, in the shape that Poetry and Pipenv share."""
     for name, details in entries(listed):
         origin = _origin(tree, file, name, details, _index_url(indexes, details.get("source") or details.get("index")))
         if origin and all(target.admits_some_extra(condition) for condition in conditions(details)):
@@ -87,6 +95,7 @@ def _table_origins(
 
 
 def _origin(tree: Tree, file: str, name: str, entry: Table, index: str | None) -> Origin | None:
+    """Return an entry's address or else its index as an origin, or None if it has neither."""
     address = _ABSENT_MEMBER if entry.get("workspace") else address_of(entry, tree, paths.parent(file))
     if address:
         return Origin(normal(name), file, address=address)

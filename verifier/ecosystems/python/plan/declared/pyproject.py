@@ -1,4 +1,4 @@
-"""pyproject.toml: the standard tables, and the groups and metadata of uv, pdm, rye and flit."""
+"""Read pyproject.toml: the standard tables, and the groups and metadata of uv, pdm, rye and flit."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -12,8 +12,9 @@ from verifier.source.config_files import Table, items, string, strings, table, t
 
 
 def pyproject_metadata(tree: Tree, folder: str, pyproject: Table) -> Metadata | None:
-    """None if the file has only the settings of tools."""
-    project, poetry = table(pyproject, "project"), table(pyproject, "tool", "poetry")
+    """Return what a pyproject.toml says of its project, or None if it has only the settings of tools."""
+    project = table(pyproject, "project")
+    poetry = table(pyproject, "tool", "poetry")
     flit = table(pyproject, "tool", "flit", "metadata")
     if not (project or poetry or flit):
         return None
@@ -29,12 +30,16 @@ def pyproject_metadata(tree: Tree, folder: str, pyproject: Table) -> Metadata | 
         python=string(project.get("requires-python") or flit.get("requires-python")),
         runtime=reader.read_list(runtime),
         extras={normal(name): reader.read_list(lines) for name, lines in extras.items()},
-        packaged=bool(project.get("name") or poetry or flit)
-        and table(pyproject, "tool", "uv").get("package") is not False
-        and table(pyproject, "tool", "pdm").get("distribution") is not False,
+        packaged=bool(project.get("name") or poetry or flit) and not _opts_out_of_packaging(pyproject),
     )
-    merged = standard.over(poetry_metadata(poetry, reader))
+    merged = standard.filled_from(poetry_metadata(poetry, reader))
     return dataclasses.replace(merged, notices=tuple(reader.notices))
+
+
+def _opts_out_of_packaging(pyproject: Table) -> bool:
+    """Return whether the project tells uv or PDM that it is an application, which is not built."""
+    tools = table(pyproject, "tool")
+    return table(tools, "uv").get("package") is False or table(tools, "pdm").get("distribution") is False
 
 
 def pyproject_groups(reader: ListReader, pyproject: Table) -> list[DeclaredSet]:
@@ -69,19 +74,26 @@ def _included_by_poetry(poetry: Table, groups: list[DeclaredSet]) -> Iterator[De
     }
     for name in includes:
         reached = [name]
-        for known in reached:  # it grows as we go
+        for known in reached:  # the list grows during the loop
             reached += [included for included in includes.get(known, ()) if included not in reached]
         yield from (dataclasses.replace(group, name=name) for group in groups if group.name in reached[1:])
 
 
 def _group_lines(groups: Table, name: str, seen: set[str]) -> Iterator[str]:
+    """Yield the lines of a standard dependency group and of the groups that it includes.
+
+    `packaging.dependency_groups` refuses a whole group for one bad entry. Here the rest of the group still counts.
+    """
     seen.add(name)
     for entry in items(groups.get(name)):
         if isinstance(entry, str):
             yield entry
-        elif (included := string(table(entry).get("include-group"))) and normal(included) not in seen:
+            continue
+        included = string(table(entry).get("include-group"))
+        if included and normal(included) not in seen:
             yield from _group_lines(groups, normal(included), seen)
 
 
 def _includes(directive: object) -> list[str]:
+    """Return an include line for each file that a `{file = ...}` directive of setuptools names."""
     return [f"-r {path}" for path in strings(table(directive).get("file"))]

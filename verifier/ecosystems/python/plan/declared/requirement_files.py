@@ -1,4 +1,4 @@
-"""pip's requirements files, and the lists in other files that borrow their syntax."""
+"""Read pip's requirements files, and the lists in other files that borrow their syntax."""
 
 import dataclasses
 import re
@@ -49,7 +49,7 @@ _EGG = re.compile(r"(?<=[#&])egg=([\w.-]+(?:\[[^\]]*\])?)[^&]*&?")
 
 _FILE_NAME = re.compile(r"(.*[-_.])?(requirements?|reqs|constraints)([-_.].*)?\.(txt|in|pip|lock)", re.IGNORECASE)
 _FOLDER_NAME = re.compile(r"(.*[-_.])?(requirements?|reqs|deps|dependencies)([-_.].*)?", re.IGNORECASE)
-_SIDE_FOLDERS = re.compile(r"tests?|testing|\.?ci|dev|tools|\.github", re.IGNORECASE)
+_TOOLING_FOLDER = re.compile(r"tests?|testing|\.?ci|dev|tools|\.github", re.IGNORECASE)
 
 
 class ListReader:
@@ -63,10 +63,10 @@ class ListReader:
 
     def read_set(self, lines: Iterable[str], kind: SetKind, name: str) -> DeclaredSet:
         """Return the set that these lines of the file declare."""
-        walk = _Walk(self.tree, lambda path: read_text(self.tree, path))
-        walk.add(self.file, "\n".join(lines), walk.requirements, is_whole_file=False)
-        self.notices += walk.notices
-        return walk.as_set(kind, name)
+        collector = _ListCollector(self.tree, lambda path: read_text(self.tree, path))
+        collector.add(self.file, "\n".join(lines), collector.requirements, is_whole_file=False)
+        self.notices += collector.notices
+        return collector.as_set(kind, name)
 
     def read_list(self, lines: Iterable[str]) -> tuple[Requirement, ...]:
         """Return the requirements that these lines of the file name."""
@@ -79,9 +79,9 @@ class ListReader:
 
 def read_requirements(tree: Tree, path: str) -> DeclaredSet:
     """Return what a requirements file of the tree declares."""
-    walk = _Walk(tree, lambda included: read_text(tree, included))
-    walk.include(path, walk.requirements)
-    return walk.as_set("file", path)
+    collector = _ListCollector(tree, lambda included: read_text(tree, included))
+    collector.include(path, collector.requirements)
+    return collector.as_set("file", path)
 
 
 def read_host_requirements(tree: Tree, file: Path) -> DeclaredSet:
@@ -94,25 +94,32 @@ def read_host_requirements(tree: Tree, file: Path) -> DeclaredSet:
         except OSError as error:
             raise UsageError("no-such-file", f"cannot read /{path}: {error.strerror}", "check the path") from None
 
-    walk = _Walk(tree, read, on_host=True)
-    walk.include(file.absolute().as_posix().lstrip("/"), walk.requirements)
-    return walk.as_set("file", str(file))
+    collector = _ListCollector(tree, read, on_host=True)
+    collector.include(file.absolute().as_posix().lstrip("/"), collector.requirements)
+    return collector.as_set("file", str(file))
 
 
 def find_requirement_files(tree: Tree, folder: str) -> list[str]:
-    """Those of the project in `folder`, each compiled file ahead of its `.in`."""
+    """Return the requirements files of the project in `folder`, with compiled files ahead of `.in` files."""
     found = []
     for path in tree.files:
-        if path.endswith((".txt", ".in", ".pip", ".lock")) and paths.is_within(path, folder):
-            *above, name = paths.relative(path, folder).split("/")
-            if above and _SIDE_FOLDERS.fullmatch(above[0]):
-                above = above[1:]
-            if (len(above) <= 2 and _FOLDER_NAME.fullmatch(above[0])) if above else _FILE_NAME.fullmatch(name):
-                found.append(path)
+        is_candidate = path.endswith((".txt", ".in", ".pip", ".lock")) and paths.is_within(path, folder)
+        if is_candidate and _is_named_like_requirements(paths.relative(path, folder)):
+            found.append(path)
     return sorted(found, key=lambda path: (path.endswith(".in"), path.count("/"), path))
 
 
-class _Unusable(Exception):
+def _is_named_like_requirements(relative_path: str) -> bool:
+    """Return whether a path is like `requirements-dev.txt` or `requirements/dev.txt`, perhaps in `tests/` or `ci/`."""
+    *folders, name = relative_path.split("/")
+    if folders and _TOOLING_FOLDER.fullmatch(folders[0]):
+        folders = folders[1:]
+    if not folders:
+        return bool(_FILE_NAME.fullmatch(name))
+    return len(folders) <= 2 and bool(_FOLDER_NAME.fullmatch(folders[0]))
+
+
+class _UnusableLine(Exception):
     """A line cannot be used. `problem` says why, as a predicate of that line."""
 
     def __init__(self, problem: str) -> None:
@@ -120,7 +127,7 @@ class _Unusable(Exception):
         self.problem = problem
 
 
-class _Walk:
+class _ListCollector:
     """Follows a list and the files that it includes. Paths on the host are kept without their leading slash."""
 
     def __init__(self, tree: Tree, read: Callable[[str], str | None], *, on_host: bool = False) -> None:
@@ -135,6 +142,7 @@ class _Walk:
         self._ignored_options: set[tuple[str, str]] = set()
 
     def as_set(self, kind: SetKind, name: str) -> DeclaredSet:
+        """Return all that was collected, as a set with this kind and name."""
         found = DeclaredSet(kind, name, tuple(self.requirements), tuple(self.constraints))
         return dataclasses.replace(found, notices=tuple(self.notices), indexes=tuple(self._indexes))
 
@@ -160,14 +168,16 @@ class _Walk:
                 self.notices.append(dataclasses.replace(notice, line=place))
 
     def _add_line(self, folder: str, entry: Notice, found: list[Requirement]) -> list[Notice]:
-        """Take one line, and return what has to be said about it."""
+        """Add one line to `found`, and return the notices about it. `entry` has the line's place and text."""
         line = _HERE.sub(lambda here: "." if here[2] else "", entry.text)
+        include = _INCLUDE.fullmatch(line)
+        index = _INDEX.match(line)
         options = []
         try:
-            if include := _INCLUDE.fullmatch(line):
+            if include:
                 into = self.constraints if include[1] in ("-c", "--constraint") else found
                 self._follow_include(folder, include[2].strip("\"'"), into)
-            elif index := _INDEX.match(line):
+            elif index:
                 self._indexes.append(Origin(EVERY_NAME, entry.file, index=index[1].strip("\"'")))
             elif _OTHER_OPTION.fullmatch(line):
                 options = [line]
@@ -175,29 +185,31 @@ class _Walk:
                 line = _EDITABLE.sub("", line)
                 options = _TRAILING_OPTION.findall(line)
                 found.append(_parse_line(self._tree, folder, _TRAILING_OPTION.split(line)[0].strip()))
-        except _Unusable as error:
+        except _UnusableLine as error:
             return [dataclasses.replace(entry, problem=error.problem)]
-        # A compiled file has --hash on every line, so each option is told once.
+        # A compiled file has --hash on every line, so each option gets one notice.
         new = [option for option in dict.fromkeys(options) if (entry.file, option) not in self._ignored_options]
         self._ignored_options.update((entry.file, option) for option in new)
         problem = "is an option of pip that exf does not apply"
         return [dataclasses.replace(entry, text=option, problem=problem, is_dropped=False) for option in new]
 
     def _follow_include(self, folder: str, written: str, found: list[Requirement]) -> None:
+        """Add the lines of an included file to `found`, or raise `_UnusableLine`."""
         if "://" in written:
-            raise _Unusable("includes an address, which exf does not fetch")
+            raise _UnusableLine("includes an address, which exf does not fetch")
         if len(self._seen) >= _MAX_INCLUDES:
-            raise _Unusable(f"is past the limit of {_MAX_INCLUDES} included files")
+            raise _UnusableLine(f"is past the limit of {_MAX_INCLUDES} included files")
         if self._on_host and written.startswith("/"):
             folder, written = "", written.lstrip("/")
         path = locate(folder, written)
         if not path or not self.include(path, found):
-            raise _Unusable("includes a file that the repository does not have")
+            raise _UnusableLine("includes a file that the repository does not have")
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
     """Yield each line that says something with its number, without comments and with its continuations joined."""
-    start, joined = 0, ""
+    start = 0
+    joined = ""
     for number, line in enumerate([*text.splitlines(), ""], 1):
         start = start or number
         joined += _COMMENT.sub("", line)
@@ -206,26 +218,33 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
             continue
         if joined.strip():
             yield start, joined.strip()
-        start, joined = 0, ""
+        start = 0
+        joined = ""
 
 
 def _parse_line(tree: Tree, folder: str, line: str) -> Requirement:
-    """Return the requirement on a line that has no options, or raise `_Unusable`."""
-    requirement, marker = parse(line), None
-    if local := _PATH.fullmatch(line.strip("\"'")):
-        requirement, marker = _from_path(tree, folder, local), local["marker"]
-    elif not requirement and (address := _ADDRESS.fullmatch(line)):
-        requirement, marker = _from_address(address["url"]), address["marker"]
+    """Return the requirement on a line that has no options, or raise `_UnusableLine`."""
+    requirement = parse(line)
+    marker = None
+    as_path = _PATH.fullmatch(line.strip("\"'"))
+    if as_path:
+        requirement = _from_path(tree, folder, as_path)
+        marker = as_path["marker"]
+    elif requirement is None:
+        as_address = _ADDRESS.fullmatch(line)
+        if as_address is None:
+            raise _UnusableLine("is not a requirement")
+        requirement = _from_address(as_address["url"])
+        marker = as_address["marker"]
         if requirement is None:
-            raise _Unusable("is an address without a name; write it as NAME @ URL")
-    if requirement is None:
-        raise _Unusable("is not a requirement")
+            raise _UnusableLine("is an address without a name; write it as NAME @ URL")
     if not all(is_marker(str(each)) for each in (marker, requirement.marker) if each):
-        raise _Unusable("has a marker that cannot be evaluated")
+        raise _UnusableLine("has a marker that cannot be evaluated")
     return only_if(requirement, marker)
 
 
 def _from_path(tree: Tree, folder: str, local: re.Match[str]) -> Requirement:
+    """Return the requirement for a line that `_PATH` matched, or raise `_UnusableLine`."""
     path = local["path"].strip()
     project = _project_at(tree, folder, path)
     if project is not None:
@@ -235,13 +254,14 @@ def _from_path(tree: Tree, folder: str, local: re.Match[str]) -> Requirement:
     name = local["name"] or local["egg"] or (release and release[0])
     requirement = parse(f"{name} @ file:{quote(path)}") if name else None
     if requirement is None:
-        raise _Unusable("is a path at which the repository has no project")
+        raise _UnusableLine("is a path at which the repository has no project")
     return requirement
 
 
 def _from_address(url: str) -> Requirement | None:
     """Return the requirement for an address that names its package by `#egg=` or by its file's name."""
-    if egg := _EGG.search(url):
+    egg = _EGG.search(url)
+    if egg:
         return parse(f"{egg[1]} @ {_EGG.sub('', url).rstrip('#&')}")
     try:
         release = IndexFile(url).release
@@ -251,7 +271,10 @@ def _from_address(url: str) -> Requirement | None:
 
 
 def _project_at(tree: Tree, folder: str, relative: str) -> str | None:
-    """pip reads such a path from where it is run, which is usually the file's folder or one above."""
+    """Return the folder of the project at a relative path, if the tree has one there.
+
+    pip reads such a path from where it is run, which is usually the file's folder or one above.
+    """
     for start in (folder, *paths.ancestors(folder), ""):
         path = locate(start, relative)
         if path is not None and any(paths.join(path, name) in tree.files for name in PROJECT_FILES):

@@ -1,7 +1,8 @@
-"""setup.cfg, and as much of setup.py as can be read without running it. The build tells the rest."""
+"""Read setup.cfg, and as much of setup.py as can be read without running it. The build tells the rest."""
 
 import ast
 import dataclasses
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -18,6 +19,7 @@ _MAX_ITEMS = 10_000  # `a = a + a`, repeated, would otherwise fill the memory
 
 
 def setup_metadata(tree: Tree, folder: str) -> Metadata | None:
+    """Return what setup.py and setup.cfg say of a project, or None if they declare none."""
     arguments = _setup_arguments(tree, folder)
     if arguments is None:
         return None
@@ -35,20 +37,24 @@ def setup_metadata(tree: Tree, folder: str) -> Metadata | None:
         else:
             runtime += found
     version = string(arguments.get("version"))
+    is_literal_version = version and ":" not in version  # unlike setup.cfg's `attr: ...` and `file: ...`
     return Metadata(
         name=string(arguments.get("name")),
-        version=None if not version or ":" in version else version,
+        version=version if is_literal_version else None,
         python=string(arguments.get("python_requires")),
         runtime=runtime,
         extras=extras,
-        notices=tuple(_in_their_files(tree, folder, reader.notices)),
+        notices=tuple(_locate_notices(tree, folder, reader.notices)),
     )
 
 
 def setup_sets(tree: Tree, folder: str) -> Iterator[DeclaredSet]:
-    if lines := _lines((_setup_arguments(tree, folder) or {}).get("tests_require")):
-        found = _reader(tree, folder).read_set(lines, "environment", "tests_require")
-        yield dataclasses.replace(found, notices=tuple(_in_their_files(tree, folder, found.notices)))
+    """Yield `tests_require` as a set, if the project has it."""
+    arguments = _setup_arguments(tree, folder) or {}
+    lines = _lines(arguments.get("tests_require"))
+    if lines:
+        declared = _reader(tree, folder).read_set(lines, "environment", "tests_require")
+        yield dataclasses.replace(declared, notices=tuple(_locate_notices(tree, folder, declared.notices)))
 
 
 def called_name(call: ast.Call) -> str:
@@ -64,6 +70,7 @@ def last_name(node: ast.expr) -> str:
 
 
 def _setup_arguments(tree: Tree, folder: str) -> Table | None:
+    """Return the arguments of `setup()` from both files, or None if the folder has no such project."""
     config = read_ini(tree, paths.join(folder, "setup.cfg"))
     script = read_text(tree, paths.join(folder, "setup.py")) or ""
     # A module that merely has this name, as one that sets up an application may, makes no project.
@@ -77,49 +84,62 @@ def _setup_arguments(tree: Tree, folder: str) -> Table | None:
 
 
 def _script_arguments(module: ast.Module) -> dict[str, object]:
-    known: dict[str, object] = {}
+    """Return the arguments of the `setup()` calls in a script, as far as they can be evaluated."""
+    variables: dict[str, object] = {}  # the first value of each that can be evaluated
+    for node in ast.walk(module):
+        if not (isinstance(node, ast.Assign | ast.AnnAssign) and node.value):
+            continue
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        for target in targets:
+            if isinstance(target, ast.Name) and variables.get(target.id) is None:
+                variables[target.id] = _evaluate(node.value, variables)
     arguments: dict[str, object] = {}
     for node in ast.walk(module):
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                if isinstance(target, ast.Name) and known.get(target.id) is None:
-                    known[target.id] = _value(node.value, known)
-    for node in ast.walk(module):
         if isinstance(node, ast.Call) and called_name(node) == "setup":
-            arguments |= _keywords(node, known)
+            arguments |= _keywords(node, variables)
     return {key: value for key, value in arguments.items() if value is not None}
 
 
-def _keywords(call: ast.Call, known: Mapping[str, object]) -> dict[str, object]:
+def _keywords(call: ast.Call, variables: Mapping[str, object]) -> dict[str, object]:
+    """Return the keyword arguments of a call, including those passed with `**`."""
     found: dict[str, object] = {}
     for keyword in call.keywords:
-        value = _value(keyword.value, known)
+        value = _evaluate(keyword.value, variables)
         found |= {keyword.arg: value} if keyword.arg else table(value)
     return found
 
 
-def _value(node: ast.expr | None, known: Mapping[str, object]) -> object:
+def _evaluate(node: ast.expr | None, variables: Mapping[str, object]) -> object:
+    """Return the value of an expression made of strings, lists, dicts and known variables, or else None."""
     match node:
         case ast.Constant(value=str(text)):
             return text
         case ast.Name(id=name):
-            return known.get(name)
+            return variables.get(name)
         case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
-            return [text for part in parts for text in strings(_value(part, known))][:_MAX_ITEMS]
+            return _concatenate(strings(_evaluate(part, variables)) for part in parts)
         case ast.Starred(value=inner):
-            return _value(inner, known)
+            return _evaluate(inner, variables)
         case ast.Dict(keys=keys, values=values):
-            pairs = ((_value(key, known), _value(value, known)) for key, value in zip(keys, values, strict=True))
+            pairs = (
+                (_evaluate(key, variables), _evaluate(value, variables))
+                for key, value in zip(keys, values, strict=True)
+            )
             return {key: value for key, value in pairs if isinstance(key, str)}
         case ast.BinOp(left=left, op=ast.Add(), right=right):
-            sides = [side for side in (_value(left, known), _value(right, known)) if isinstance(side, list)]
-            return [text for side in sides for text in side][:_MAX_ITEMS] or None
+            operands = (_evaluate(left, variables), _evaluate(right, variables))
+            return _concatenate(operand for operand in operands if isinstance(operand, list)) or None
         case ast.Call() if called_name(node) == "dict":
-            return _keywords(node, known)
+            return _keywords(node, variables)
     return None
 
 
+def _concatenate(lists: Iterable[list[str]]) -> list[str]:
+    return list(itertools.chain.from_iterable(lists))[:_MAX_ITEMS]
+
+
 def _lines(value: object) -> list[str]:
+    """Return a setting's requirement lines. setup.cfg's `file: a, b` becomes an include line for each file."""
     if isinstance(value, str) and value.strip().startswith("file:"):
         return [f"-r {path.strip()}" for path in value.strip().removeprefix("file:").split(",")]
     return strings(value)
@@ -129,7 +149,7 @@ def _reader(tree: Tree, folder: str) -> ListReader:
     return ListReader(tree, paths.join(folder, "setup.py"))
 
 
-def _in_their_files(tree: Tree, folder: str, notices: Iterable[Notice]) -> Iterator[Notice]:
+def _locate_notices(tree: Tree, folder: str, notices: Iterable[Notice]) -> Iterator[Notice]:
     """Yield the notices, placing in setup.cfg those whose entry setup.py does not have."""
     config = paths.join(folder, "setup.cfg")
     for notice in notices:

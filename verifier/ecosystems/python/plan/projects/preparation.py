@@ -10,7 +10,7 @@ from verifier.ecosystems.python.plan.declared.folder import built_metadata
 from verifier.ecosystems.python.plan.declared.model import in_tree
 from verifier.ecosystems.python.plan.projects.building import Builder, BuiltProjects
 from verifier.ecosystems.python.plan.projects.import_paths import guess_import_paths, usable_import_paths
-from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.ecosystems.python.plan.projects.under_test import CodeUnderTest
 from verifier.ecosystems.python.plan.target_python import TargetPython
 
@@ -34,7 +34,7 @@ class ProjectPreparer:
 
     def __init__(
         self,
-        repositories: Mapping[str, Repository],
+        repositories: Mapping[str, ProjectTree],
         under_test: CodeUnderTest,
         target: TargetPython,
         version: str | None,

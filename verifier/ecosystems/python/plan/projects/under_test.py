@@ -14,7 +14,7 @@ from verifier.ecosystems.python.plan.projects.import_paths import (
     is_package,
     package_root,
 )
-from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.ecosystems.python.plan.request import PlannerRequest
 
 
@@ -24,7 +24,7 @@ class CodeUnderTest:
     Both lists grow when a run fails to import a module that lies elsewhere in the repository.
     """
 
-    def __init__(self, repository: Repository, request: PlannerRequest) -> None:
+    def __init__(self, repository: ProjectTree, request: PlannerRequest) -> None:
         self.repository = repository
         self._request = request
         named = requested_projects(repository, request.options.projects)

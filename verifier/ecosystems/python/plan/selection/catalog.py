@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from exhibit_format.git import paths
 from verifier.ecosystems.python.plan.declared.folder import read_sets
 from verifier.ecosystems.python.plan.declared.model import DeclaredSet, name_of, normal
-from verifier.ecosystems.python.plan.projects.repository import Repository
+from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.ecosystems.python.plan.target_python import TargetPython
 
 
@@ -56,11 +56,11 @@ class _Entry(NamedTuple):
     declared: DeclaredSet
 
 
-class Catalog:
+class SetCatalog:
     """The sets that some folders declare, each evaluated for the target Python."""
 
     def __init__(
-        self, repository: Repository, folders: Sequence[str], projects_under_test: Sequence[str], target: TargetPython
+        self, repository: ProjectTree, folders: Sequence[str], projects_under_test: Sequence[str], target: TargetPython
     ) -> None:
         self._repository = repository
         self._projects_under_test = projects_under_test

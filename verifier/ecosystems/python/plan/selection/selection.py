@@ -11,7 +11,7 @@ from verifier.ecosystems.python.plan.declared.model import DeclaredSet, name_of,
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
 from verifier.ecosystems.python.plan.selection import known_distributions
-from verifier.ecosystems.python.plan.selection.catalog import Catalog, Purpose
+from verifier.ecosystems.python.plan.selection.catalog import Purpose, SetCatalog
 from verifier.ecosystems.python.plan.selection.needs_of_tests import Needs
 from verifier.ecosystems.python.plan.versions.pins import pins_in
 
@@ -28,7 +28,7 @@ class Selection:
     """
 
     def __init__(
-        self, catalog: Catalog, locks: Sequence[Lock], providers: Mapping[str, set[str]], own: OwnModules
+        self, catalog: SetCatalog, locks: Sequence[Lock], providers: Mapping[str, set[str]], own: OwnModules
     ) -> None:
         """`providers` has the distributions that supply each top-level module in the author's virtual environment."""
         self.chosen: dict[str, list[Requirement]] = {}  # by distribution

@@ -33,7 +33,7 @@ class Closure(NamedTuple):
     requirements: list[Requirement]  # everything else
 
 
-class Repository:
+class ProjectTree:
     """One side's tree, seen as Python projects. Each is known by its folder, which is empty for the root."""
 
     def __init__(self, tree: Tree, is_test_file: Callable[[str], bool]) -> None:
