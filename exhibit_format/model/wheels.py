@@ -1,4 +1,4 @@
-"""Wheels as blobs. They get the same path checks and limits as trees (spec §5.4)."""
+"""Wheels as blobs. They get the same path checks and limits as trees (spec §19.3)."""
 
 import hashlib
 import itertools

@@ -108,7 +108,4 @@ def test_no_module_has_the_means_to_print():
     for path in Path(exhibit_format.__file__).parent.rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
         words = {getattr(node, field, None) for node in nodes for field in ("id", "attr", "name", "module")}
-        if "NullHandler" in words:  # it silences a dependency's logger, and may do nothing else with logging
-            assert words.isdisjoint({"debug", "info", "warning", "error", "exception", "critical", "log"}), path
-            words.remove("logging")
         assert words.isdisjoint({"print", "stdout", "stderr", "logging", "warn"}), path

@@ -165,7 +165,7 @@ class CandidateRuns:
 
     def _keep(self, side: str, module: str, runs: Sequence[Run]) -> None:
         """Note the results of one module's runs on one side."""
-        if load_error := results.setup_trouble(runs[0].record):
+        if load_error := results.load_failure(runs[0].record):
             what, failure = load_error
             self.load_errors[side, module] = f"{what}: {results.describe(failure)}" if failure else what
         self.runs.setdefault(side, []).extend(runs)
@@ -192,4 +192,4 @@ class CandidateRuns:
 def _would_be_repeated(run: Run, tests: Sequence[str]) -> bool:
     """Return whether a run ran these tests and no others, or could not load any, as a new run would not either."""
     ran = [test.id for test in run.record.tests]
-    return ran == list(tests) or (not ran and results.setup_trouble(run.record) is not None)
+    return ran == list(tests) or (not ran and results.load_failure(run.record) is not None)

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import NoEnvironment
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.mission import BEFORE
 from exhibit_format.model.test_ids import file_of
@@ -77,7 +76,7 @@ def _on_settings(settings: RunSettings, runner: Runner) -> Iterator[str]:
 
 
 def _on_builds(environment: Environment, builds: Mapping[str, Tree]) -> Iterator[str]:
-    if FIXED not in builds or isinstance(environment, NoEnvironment):
+    if FIXED not in builds:
         return
     differing = ecosystem_for(environment).build_differences(builds[BUGGY].files, builds[FIXED].files)
     if differing:

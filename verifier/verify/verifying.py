@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 
 from exhibit_format.envelope.archive import Archive, read_archive
 from exhibit_format.errors import ExhibitError, Untrusted
-from exhibit_format.model.environment import NoEnvironment
 from exhibit_format.reader import Opened, open_archive
 from exhibit_format.trust.policy import TrustPolicy, Witness, weigh
-from verifier.ecosystems.registry import ecosystem_for
+from verifier.ecosystems.registry import describe_environment, ecosystem_for
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven
 from verifier.support.wording import some_of
@@ -125,7 +124,7 @@ def remarks_on_witnesses(opened: Opened) -> list[str]:
 def _check_index(report: Report, opened: Opened) -> None:
     """Compare the dependencies with this machine's package index, and raise Untrusted if one has other bytes there."""
     environment = opened.predicate.environment
-    if isinstance(environment, NoEnvironment):
+    if describe_environment(environment) is None:
         report.index = {}
         return
     results = ecosystem_for(environment).check_index(environment)

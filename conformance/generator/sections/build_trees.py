@@ -1,4 +1,4 @@
-"""§5.5: what building may add to a side."""
+"""§19.4: what building may add to a side."""
 
 from collections.abc import Iterator
 from typing import Any

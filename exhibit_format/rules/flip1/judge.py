@@ -150,7 +150,7 @@ class _Judge:
 
     def setup_error(self) -> Iterator[_Objection]:
         for side, number, run in self._each_run():
-            problem = results.setup_trouble(run)
+            problem = results.load_failure(run)
             if problem:
                 what, cause = problem
                 yield _Objection(_OnSide("", what), side, number, cause=cause)

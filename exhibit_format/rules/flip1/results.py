@@ -87,7 +87,7 @@ def crash(run: RunRecord) -> str | None:
     return None
 
 
-def setup_trouble(run: RunRecord) -> tuple[str, Failure | None] | None:
+def load_failure(run: RunRecord) -> tuple[str, Failure | None] | None:
     """Return what kept the session from loading its tests, with the exception if there was one, or None."""
     for part in run.collection:
         if part.outcome == "failed":

@@ -1,4 +1,4 @@
-"""The environment kind `cpython`: what it refers to, and how its build trees are checked (spec §4.5, §5.5)."""
+"""The environment kind `cpython`: what it refers to, and how its build trees are checked (spec §4.5, §19.4)."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The names that files answer to on import, and which of those a build product would take (spec §5.5)."""
+"""The names that files answer to on import, and which of those a build product would take (spec §19.4)."""
 
 import re
 from collections import Counter

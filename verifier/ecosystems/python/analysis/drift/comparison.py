@@ -130,4 +130,4 @@ def _differences(old: Node | None, new: Node | None) -> Iterator[_Difference]:
         new_targets = set(new.binds.get(name, ()))
         lost = some_of(old_targets - new_targets) or "nothing"
         gained = some_of(new_targets - old_targets) or "nothing"
-        yield _Difference(new, "rebound", f"{name}: {lost} gave way to {gained}")
+        yield _Difference(new, "rebound", f"{name}: {lost} was replaced by {gained}")
