@@ -12,7 +12,7 @@ from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.errors import UsageError
 from exhibit_format.git.source import State
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.flip import Verdict
+from exhibit_format.model.flip2 import Verdict2
 from exhibit_format.model.statement import Predicate
 from exhibit_format.rules.decoding import read_predicate
 from exhibit_format.rules.flip1.case import FlipCase
@@ -95,7 +95,7 @@ class VerifiedExhibit:
         return self._opened.predicate.claim.text
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Verdict2:
         """What the rules make of the records."""
         return self._opened.contents.case.judgement.verdict
 

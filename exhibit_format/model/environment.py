@@ -38,6 +38,10 @@ class PytestRun(Struct, frozen=True, kw_only=True, tag_field="kind", tag="pytest
     timeout_seconds: Annotated[int, Meta(ge=1, le=86_400)]
 
 
+class PytestRun2(PytestRun, frozen=True, kw_only=True, tag_field="kind", tag="pytest/2"):
+    """A run of pytest that gives the records of `flip/2` and `mission/2`."""
+
+
 class Runtime(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A root file system around one CPython. `programs` are those that the author added to it for the tests."""
 

@@ -42,6 +42,8 @@ def _choose_predicate_type(fields: Mapping[str, Any]) -> type[Predicate]:
     run_kind = _known_name(fields.get("run"), "run", "kind", RUN_KINDS)
     environment_kind = _known_name(fields.get("environment"), "environment", "kind", ENVIRONMENT_KINDS)
     rules = rules_named(claim_kind, _name_in(fields["claim"], "claim", "rules"))
+    if rules.record_version != RUN_KINDS[run_kind].record_version:
+        raise Rejected("bad-statement", f"the claim's rules do not judge runs of the kind {run_kind}")
     claim_type: type = rules.claim_type
     environment_type: type = ENVIRONMENT_KINDS[environment_kind].environment_type
     return _predicate_type(claim_type, RUN_KINDS[run_kind].settings_type, environment_type)

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 from msgspec import Struct
 
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import Environment, NoEnvironment, PytestRun, References, RunSettings
+from exhibit_format.model.environment import Environment, NoEnvironment, PytestRun, PytestRun2, References, RunSettings
 from exhibit_format.model.fields import kind_of
 from exhibit_format.rules.python.environment import PythonEnvironmentKind
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule
@@ -22,6 +22,7 @@ class RunKind:
 
     settings_type: type[Struct]
     test_file_rule: TestFileRule
+    record_version: int = 1
 
 
 class EnvironmentKind(Protocol[EnvironmentT]):
@@ -57,6 +58,7 @@ class NoEnvironmentKind:
 
 RUN_KINDS: dict[str, RunKind] = {
     "pytest": RunKind(PytestRun, PYTEST_TEST_FILES),
+    "pytest/2": RunKind(PytestRun2, PYTEST_TEST_FILES, record_version=2),
 }
 
 ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {

@@ -12,13 +12,16 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import RunSettings
 from exhibit_format.model.fields import kind_of
-from exhibit_format.model.flip import FLIP_RULES, FlipClaim, Reach
+from exhibit_format.model.flip import FLIP_RULES, FlipClaim
+from exhibit_format.model.flip2 import FLIP2_RULES, Reach2
 from exhibit_format.model.mission import MISSION_RULES, MissionClaim
 from exhibit_format.model.records import RunRecord
 from exhibit_format.model.statement import Claim
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import Flip1, FlipCase
 from exhibit_format.rules.flip1.judge import Judgement
+from exhibit_format.rules.flip1.results import Result
+from exhibit_format.rules.flip2.case import Flip2
 from exhibit_format.rules.mission1.case import Mission1
 from exhibit_format.rules.mission1.judge import Grade, MissionCase
 from exhibit_format.rules.sides import Sides
@@ -36,6 +39,10 @@ class Rules(Protocol[ClaimT, JudgementT, CaseT]):
     @property
     def claim_type(self) -> type[ClaimT]:
         """The struct into which a claim under these rules is decoded."""
+
+    @property
+    def record_version(self) -> int:
+        """The version of the records that these rules judge, which must be that of the run's kind."""
 
     def reads_files(self, claim: ClaimT) -> bool:
         """Return whether judging needs the contents of the states' files, and not only their ids."""
@@ -56,8 +63,11 @@ class Rules(Protocol[ClaimT, JudgementT, CaseT]):
 class FlipRules(Rules[FlipClaim, Judgement, FlipCase], Protocol):
     """Rules for a flip, which can also judge runs that nobody traced."""
 
+    def results_in(self, claim: FlipClaim, sides: Sides, run: RunRecord, tests: Sequence[str]) -> dict[str, Result]:
+        """Return how each of these tests fared in one run, as the judge would see it if the claim named them."""
+
     def judge_runs(
-        self, claim: FlipClaim, sides: Sides, runs: Mapping[str, Sequence[RunRecord]], reach: Reach
+        self, claim: FlipClaim, sides: Sides, runs: Mapping[str, Sequence[RunRecord]], reach: Reach2
     ) -> Judgement:
         """Return what each side's runs show, given how the tests are known to reach the change."""
 
@@ -67,6 +77,7 @@ AnyRules = Rules[Any, Judgement | Grade, Case]
 
 RULES: dict[tuple[str, str], AnyRules] = {
     ("flip", FLIP_RULES): Flip1(),
+    ("flip", FLIP2_RULES): Flip2(),
     ("mission", MISSION_RULES): Mission1(),
 }
 

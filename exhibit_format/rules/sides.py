@@ -25,6 +25,7 @@ class Sides:
     is_test_file: TestFiles
     config: str | None
     states: Mapping[str, Tree] = field(default_factory=dict)
+    code_endings: tuple[str, ...] = PYTEST_TEST_FILES.code_endings
 
     @cached_property
     def ids(self) -> dict[str, str]:
@@ -87,7 +88,7 @@ def with_test_files(
         for path in rule.cached_code(files):
             del files[path]
         trees[side] = Tree(state.objects, files)
-    return Sides(trees, is_test_file, config, states)
+    return Sides(trees, is_test_file, config, states, rule.code_endings)
 
 
 def _all_paths(trees: Iterable[Tree]) -> Collection[str]:

@@ -18,6 +18,7 @@ from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Environment as Environment
 from exhibit_format.model.environment import RunSettings as RunSettings
 from exhibit_format.model.environment import TreeRef
+from exhibit_format.model.records2 import Contact, MissingImport, RecordGrade, SourceLine
 from exhibit_format.rules.sides import Sides
 from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
@@ -162,6 +163,8 @@ class RunnerReport:
     collection: Sequence[records.Collection] = ()
     collected: Sequence[str] = ()  # the ids of all the tests in the files, before any was left out
     ceiling: str | None = None  # the sandbox's ceiling at which a test failed
+    grade: RecordGrade | None = None  # None for records of the first version. Otherwise `tests` are `TestRecord2`
+    missing_imports: Sequence[MissingImport] = ()
 
 
 @dataclass(frozen=True)
@@ -170,6 +173,8 @@ class Reached:
 
     called: dict[str, tuple[str, ...]]
     loaded: tuple[str, ...]
+    contacts: tuple[Contact, ...] = ()  # only for records of the second version, like the next
+    assertions_not_passed: tuple[SourceLine, ...] = ()
 
 
 class Runner(Protocol):

@@ -144,9 +144,16 @@ class Discovery(Protocol):
         """Return the path of the configuration that the runner would read for these modules."""
 
     def run_settings(
-        self, *, directory: str, config: str | None, args: Sequence[str], env: Mapping[str, str], timeout_seconds: int
+        self,
+        *,
+        directory: str,
+        config: str | None,
+        args: Sequence[str],
+        env: Mapping[str, str],
+        timeout_seconds: int,
+        record_version: int = 1,
     ) -> RunSettings:
-        """Return this runner's kind of run settings."""
+        """Return this runner's kind of run settings that gives records of this version."""
 
 
 class Hints(Protocol):

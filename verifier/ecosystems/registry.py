@@ -35,6 +35,12 @@ def _pytest() -> Runner:
     return PytestRunner()
 
 
+def _pytest2() -> Runner:
+    from verifier.ecosystems.python.runners.pytest2_runner import Pytest2Runner
+
+    return Pytest2Runner()
+
+
 def _python_capabilities(environment: PythonEnvironment) -> Capabilities:
     from verifier.ecosystems.python.capabilities import PythonCapabilities
 
@@ -49,7 +55,7 @@ def _python_planner() -> "Planner":
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python}
-RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest}
+RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest, "pytest/2": _pytest2}
 CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {"cpython": _python_capabilities}  # optional
 
 # In the order in which they are asked whether a project is theirs.

@@ -2,14 +2,16 @@
 
 import dataclasses
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.records import RunRecord, Trace
+from exhibit_format.model.records2 import RunRecord2, Trace2
 from exhibit_format.rules.evidence import log_path
-from exhibit_format.rules.flip1.results import CODE_ENDINGS
+from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, Installation, Runner, RunRequest, RunSettings
 from verifier.sandbox.base import Sandbox, System
@@ -59,7 +61,10 @@ class Harness:
         ceiling = _ceiling_that_ended(output) or report.ceiling
         changed = frozenset(output.changed)
         restored = [path for path in output.touched if path not in changed]
-        record = RunRecord(
+        make_record: Callable[..., RunRecord] = RunRecord
+        if report.grade:
+            make_record = partial(RunRecord2, grade=report.grade, missing_imports=tuple(report.missing_imports))
+        record = make_record(
             side=side,
             tree=self.sides.ids[side],
             hash_seed=seed,
@@ -80,7 +85,10 @@ class Harness:
         job = self.runner.job(request, trace=True)
         output = run_job(self.sandbox, dataclasses.replace(job, seconds=job.seconds * slowdown))
         reached = self.runner.trace(output, request, self.sides.is_test_file)
-        return Trace(side=side, tree=self.sides.ids[side], called=reached.called, loaded=reached.loaded)
+        make_trace: Callable[..., Trace] = Trace
+        if run_kind(self.settings).record_version == 2:
+            make_trace = partial(Trace2, contacts=reached.contacts, assertions_not_passed=reached.assertions_not_passed)
+        return make_trace(side=side, tree=self.sides.ids[side], called=reached.called, loaded=reached.loaded)
 
     def shell_job(self, side: str, tests: Sequence[str], command: Sequence[str]) -> Job:
         """Return a job that runs `command`, or else a shell, where the tests of this side would run."""
@@ -106,7 +114,7 @@ class Harness:
         """
 
         def rank(path: str) -> tuple[bool, bool]:
-            is_code = path.endswith(CODE_ENDINGS)
+            is_code = path.endswith(self.sides.code_endings)
             is_part_of_claim = self.sides.is_test_file(path) or path in self.sides.changed
             return not is_code, not is_part_of_claim
 

@@ -1,18 +1,20 @@
 """The rules `flip/1` as the registry offers them, and a claim that they have checked (spec §9, steps 12 to 15)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from exhibit_format.errors import Rejected
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import RunSettings
-from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim, Reach
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.model.flip2 import Reach2
 from exhibit_format.model.records import RunRecord
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records, read_records
 from exhibit_format.rules.flip1 import results
-from exhibit_format.rules.flip1.judge import Judgement, Runs, judge_flip
+from exhibit_format.rules.flip1.judge import Judgement, Runs, judge_flip, results_in
 from exhibit_format.rules.flip1.reach import reach_of
+from exhibit_format.rules.flip1.results import Result
 from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.sides import Sides, derive_sides
 
@@ -47,6 +49,7 @@ class Flip1:
     """The frozen rules `flip/1`. `registry.Rules` and `registry.FlipRules` say what each method does."""
 
     claim_type = FlipClaim
+    record_version = 1
 
     def reads_files(self, claim: FlipClaim) -> bool:
         return False
@@ -57,20 +60,27 @@ class Flip1:
     def read_records(self, evidence: Tree, sides: Sides) -> Records:
         return read_records(evidence, sides.ids)
 
+    def results_in(self, claim: FlipClaim, sides: Sides, run: RunRecord, tests: Sequence[str]) -> dict[str, Result]:
+        return results_in(run, tests, claim.expect, sides)
+
     def judge(self, claim: FlipClaim, sides: Sides, records: Records, builds: Mapping[str, Tree]) -> Judgement:
         return judge_records(claim, sides, records, builds)
 
-    def judge_runs(self, claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach) -> Judgement:
+    def judge_runs(self, claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach2) -> Judgement:
         return judge_flip(claim, sides, runs, reach)
 
     def check(self, claim: FlipClaim, sides: Sides, evidence: Tree, builds: Mapping[str, Tree]) -> FlipCase:
         records = self.read_records(evidence, sides)
-        judgement = self.judge(claim, sides, records, builds)
-        if (claim.verdict, claim.reason, claim.reach) != (judgement.verdict, judgement.reason, judgement.reach):
-            why = judgement.reason or f"reach {judgement.reach}"
-            found = f"{judgement.verdict} ({why}): {judgement.detail}"
-            raise Rejected("verdict-mismatch", f"it claims {claim.verdict}, but its own records give {found}")
-        return FlipCase(claim, sides, records, judgement)
+        return checked_case(claim, sides, records, self.judge(claim, sides, records, builds))
+
+
+def checked_case(claim: FlipClaim, sides: Sides, records: Records, judgement: Judgement) -> FlipCase:
+    """Return the case. Raise `Rejected` unless the claim states what the judge found."""
+    if (claim.verdict, claim.reason, claim.reach) != (judgement.verdict, judgement.reason, judgement.reach):
+        why = judgement.reason or f"reach {judgement.reach}"
+        found = f"{judgement.verdict} ({why}): {judgement.detail}"
+        raise Rejected("verdict-mismatch", f"it claims {claim.verdict}, but its own records give {found}")
+    return FlipCase(claim, sides, records, judgement)
 
 
 def flip_sides(claim: FlipClaim, run: RunSettings, states: Mapping[str, Tree]) -> Sides:

@@ -3,10 +3,11 @@
 These rules are frozen. A stricter judge gets a new name, so that old exhibits keep their verdict.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from exhibit_format.model.flip import BUGGY, EXPECT_CRASH, EXPECT_TIMEOUT, FIXED, FlipClaim, Reach, Reason, Verdict
+from exhibit_format.model.flip import BUGGY, EXPECT_CRASH, EXPECT_TIMEOUT, FIXED, FlipClaim
+from exhibit_format.model.flip2 import Reach2, Reason2, Verdict2, Waiver
 from exhibit_format.model.records import Failure, RunRecord
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1 import results
@@ -22,23 +23,26 @@ class Judgement:
 
     `detail` is one line for people. `failures` says how each test failed on the buggy side. For an UNCERTAIN verdict,
     `side`, `run` and `test` say where the objection arose, as far as it has a place, and `cause` is its exception.
-    `detail_without_side` words the objection for a reader who ran the tests on one state only.
+    `detail_without_side` words the objection for a reader who ran the tests on one state only. `waiver` is the one
+    that would set the objection aside. For a QUALIFIED verdict, `waived` has the objection that each waiver set aside.
     """
 
-    verdict: Verdict
-    reason: Reason | None
+    verdict: Verdict2
+    reason: Reason2 | None
     detail: str
-    reach: Reach | None = None
+    reach: Reach2 | None = None
     failures: Mapping[str, Failure] = field(default_factory=dict)
     side: str | None = None
     run: int | None = None
     cause: Failure | None = None
     test: str | None = None
     detail_without_side: str = ""
+    waiver: Waiver | None = None
+    waived: Mapping[Waiver, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _OnSide:
+class OnSide:
     """A sentence that names the side of its objection between these two parts."""
 
     before: str
@@ -46,53 +50,37 @@ class _OnSide:
 
 
 @dataclass(frozen=True)
-class _Objection:
+class Objection:
     """One way in which the records break a rule."""
 
-    detail: str | _OnSide
+    detail: str | OnSide
     side: str | None = None
     run: int | None = None
     test: str | None = None
     cause: Failure | None = None
+    waiver: Waiver | None = None
+
+    @property
+    def sentence(self) -> str:
+        """The objection in words, with the name of its side."""
+        return _wordings(self)[0]
 
 
-def judge_flip(claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach) -> Judgement:
-    """Return the verdict on these runs. The first rule that has an objection gives the reason for UNCERTAIN."""
-    judge = _Judge(claim, sides, runs, reach)
-    rules_in_order: dict[Reason, Callable[[], Iterator[_Objection]]] = {
-        "no-change": judge.no_change,
-        "tampered": judge.tampered,
-        "timeout": judge.timeout,
-        "crashed": judge.crashed,
-        "setup-error": judge.setup_error,
-        "not-run": judge.not_run,
-        "flaky": judge.flaky,
-        "passes-on-buggy": judge.passes_on_buggy,
-        "wrong-failure": judge.wrong_failure,
-        "fails-on-fixed": judge.fails_on_fixed,
-        "vacuous": judge.vacuous,
-    }
-    for reason, objections in rules_in_order.items():
-        objection = next(objections(), None)
-        if objection:
-            return _uncertain(reason, objection, reach, judge.failures())
+# A reason, and the method that yields the objections which have that reason.
+Rule = tuple[Reason2, Callable[[], Iterator[Objection]]]
 
-    count = len(claim.tests)
-    fail = "the test fails" if count == 1 else f"{count} tests fail"
-    succeed = "passes" if count == 1 else "pass"
-    times = f"{claim.reruns} of {claim.reruns} runs"
-    if FIXED in sides.trees:
-        detail = f"{fail} on the buggy side and {succeed} on the fixed side, in {times}"
-        return Judgement("VERIFIED", None, detail, reach, judge.failures())
-    return Judgement("PARTIAL", None, f"{fail} as expected in {times}; there is no fix", reach, judge.failures())
+
+def judge_flip(claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach2) -> Judgement:
+    """Return the verdict of `flip/1` on these runs."""
+    return FlipJudge(claim, sides, runs, reach).judgement()
 
 
 def results_in(run: RunRecord, tests: Sequence[str], expect: str | None, sides: Sides) -> dict[str, Result]:
     """Return how each test fared in one run, given what the claim expects of the buggy side."""
     wanted = set(tests)  # a run can record hundreds of thousands of others
     records = {test.id: test for test in run.tests if test.id in wanted}
-    ended_in = _test_that_ended_as_expected(run, expect)
-    result_if_skipped = _result_of_skipped_module(run)  # made once, since its text can be megabytes long
+    ended_in = test_that_ended_as_expected(run, expect)
+    result_if_skipped = result_of_skipped_module(run)  # made once, since its text can be megabytes long
     found = {}
     for test in tests:
         result = results.result_of(records.get(test))
@@ -106,105 +94,128 @@ def results_in(run: RunRecord, tests: Sequence[str], expect: str | None, sides: 
     return found
 
 
-class _Judge:
+class FlipJudge:
     """The rules of spec §6.6. Each has a method, named after its reason, that yields its objections."""
 
-    def __init__(self, claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach) -> None:
+    def __init__(self, claim: FlipClaim, sides: Sides, runs: Runs, reach: Reach2) -> None:
         self._claim = claim
         self._sides = sides
         self._reach = reach
         self._has_fix = FIXED in sides.trees
         self._runs = {side: runs.get(side, ()) for side in (BUGGY, FIXED) if side in sides.trees}
         # The results of each side's first run, with which the later runs have to agree.
-        self._first_results: dict[str, dict[str, Result]] = {BUGGY: {}, FIXED: {}}
+        self._first_results: dict[str, Mapping[str, Result]] = {BUGGY: {}, FIXED: {}}
         for side, side_runs in self._runs.items():
             if side_runs:
-                self._first_results[side] = results_in(side_runs[0], claim.tests, claim.expect, sides)
+                self._first_results[side] = self._results_in(side_runs[0], claim.tests)
+
+    def rules_in_order(self) -> list[Rule]:
+        """Return the rules in the order in which they are tried."""
+        return [
+            ("no-change", self.no_change),
+            ("tampered", self.tampered),
+            ("timeout", self.timeout),
+            ("crashed", self.crashed),
+            ("setup-error", self.setup_error),
+            ("not-run", self.not_run),
+            ("flaky", self.flaky),
+            ("passes-on-buggy", self.passes_on_buggy),
+            ("wrong-failure", self.wrong_failure),
+            ("fails-on-fixed", self.fails_on_fixed),
+            ("vacuous", self.vacuous),
+        ]
+
+    def judgement(self) -> Judgement:
+        """Return the verdict. The first rule that has an objection gives the reason for UNCERTAIN."""
+        for reason, objections in self.rules_in_order():
+            for objection in objections():
+                return self._uncertain(reason, objection)
+        return self._admitted()
 
     def failures(self) -> dict[str, Failure]:
         """Return how each test failed in the first run on the buggy side."""
         first = self._first_results[BUGGY]
         return {test: result.failure for test, result in first.items() if result.kind == "failed" and result.failure}
 
-    def no_change(self) -> Iterator[_Objection]:
+    def no_change(self) -> Iterator[Objection]:
         if self._has_fix and not self._sides.changed:
-            yield _Objection("the two sides are the same once they have the same test files")
+            yield Objection("the two sides are the same once they have the same test files")
 
-    def tampered(self) -> Iterator[_Objection]:
+    def tampered(self) -> Iterator[Objection]:
         guarded = self._sides.changed if self._has_fix else ()
         for side, number, run in self._each_run():
-            tampering = results.tampering(run, self._sides.is_test_file, guarded)
+            tampering = self._tampering(run, guarded)
             if tampering:
-                yield _Objection(_OnSide("a run", f" {tampering}"), side, number)
+                yield Objection(OnSide("a run", f" {tampering}"), side, number)
 
-    def timeout(self) -> Iterator[_Objection]:
+    def timeout(self) -> Iterator[Objection]:
         for side, number, run in self._each_run():
             if run.ending == "timeout" and not self._ended_as_claimed(run):
-                yield _Objection(_OnSide("a run", f" ran out of time{_during(run)}"), side, number)
+                yield Objection(OnSide("a run", f" ran out of time{_during(run)}"), side, number)
 
-    def crashed(self) -> Iterator[_Objection]:
+    def crashed(self) -> Iterator[Objection]:
         for side, number, run in self._each_run():
-            crash = results.crash(run)
+            crash = self._crash(run)
             if crash and not self._ended_as_claimed(run):
-                yield _Objection(_OnSide("a run", f" {crash}{_during(run)}"), side, number)
+                yield Objection(OnSide("a run", f" {crash}{_during(run)}"), side, number)
 
-    def setup_error(self) -> Iterator[_Objection]:
+    def setup_error(self) -> Iterator[Objection]:
         for side, number, run in self._each_run():
-            problem = results.load_failure(run)
+            problem = self._load_failure(run)
             if problem:
                 what, cause = problem
-                yield _Objection(_OnSide("", what), side, number, cause=cause)
+                yield Objection(OnSide("", what), side, number, cause=cause)
         for side, number, test, result in self._each_result(recorded_only=True):
             if result.kind == "setup-error":
-                detail = _OnSide(f"{test} did not run", f", as {result.note}")
-                yield _Objection(detail, side, number, test, result.failure)
+                detail = OnSide(f"{test} did not run", f", as {result.note}")
+                yield Objection(detail, side, number, test, result.failure)
 
-    def not_run(self) -> Iterator[_Objection]:
+    def not_run(self) -> Iterator[Objection]:
         if not self._claim.tests:
-            yield _Objection("no test was run")
+            yield Objection("no test was run")
         for side, number, test, result in self._each_result():
             if result.kind == "not-run":
-                yield _Objection(_OnSide(f"{test} did not run", f": {result.note}"), side, number, test)
+                yield Objection(OnSide(f"{test} did not run", f": {result.note}"), side, number, test)
         # Through a link, a name could lead to a test that the sides do not share.
         for module in map(file_of, self._claim.tests):
             if not self._sides.trees[BUGGY].is_file(module):
-                yield _Objection(f"{module} is not a regular file of the tree; name the test by its real path")
+                yield Objection(f"{module} is not a regular file of the tree; name the test by its real path")
         yield from self._skipped_subtests()
         for side, runs in self._runs.items():
             if len(runs) != self._claim.reruns:
-                yield _Objection(f"the {side} side has {len(runs)} runs, not {self._claim.reruns}")
+                yield Objection(f"the {side} side has {len(runs)} runs, not {self._claim.reruns}")
 
-    def flaky(self) -> Iterator[_Objection]:
+    def flaky(self) -> Iterator[Objection]:
         for side, number, test, result in self._each_result():
             first = self._first_results[side][test]
             if result.signature != first.signature:
                 difference = f"{_in_words(first)} in run 1, but {_in_words(result)} in run {number}"
-                yield _Objection(_OnSide("", f"{test} {difference}"), side, number, test)
+                yield Objection(OnSide("", f"{test} {difference}"), side, number, test)
 
-    def passes_on_buggy(self) -> Iterator[_Objection]:
+    def passes_on_buggy(self) -> Iterator[Objection]:
         for test, result in self._first_results[BUGGY].items():
             if result.kind == "passed":
-                yield _Objection(_OnSide(f"{test} passes"), BUGGY, 1, test)
+                yield Objection(OnSide(f"{test} passes"), BUGGY, 1, test)
 
-    def wrong_failure(self) -> Iterator[_Objection]:
+    def wrong_failure(self) -> Iterator[Objection]:
         expect = self._claim.expect
         if expect is None and not self._has_fix:
-            yield _Objection("with no fixed side, the claim has to say which failure it expects")
+            yield Objection("with no fixed side, the claim has to say which failure it expects")
         for test, result in self._first_results[BUGGY].items():
             if expect and result.failure and not results.matches(result.failure, expect):
-                yield _Objection(f"{test} fails, but not with {expect}", BUGGY, 1, test, result.failure)
+                yield Objection(f"{test} fails, but not with {expect}", BUGGY, 1, test, result.failure)
 
-    def fails_on_fixed(self) -> Iterator[_Objection]:
+    def fails_on_fixed(self) -> Iterator[Objection]:
         for test, result in self._first_results[FIXED].items():
             if result.kind != "passed":
-                yield _Objection(_OnSide(f"{test} fails"), FIXED, 1, test, result.failure)
+                yield Objection(OnSide(f"{test} fails"), FIXED, 1, test, result.failure)
 
-    def vacuous(self) -> Iterator[_Objection]:
+    def vacuous(self) -> Iterator[Objection]:
         if self._reach == "none":
             what = "changed file" if self._has_fix else "file of the product"
-            yield _Objection(f"the tests neither ran nor loaded any {what}")
+            yield Objection(f"the tests neither ran nor loaded any {what}")
 
-    def _skipped_subtests(self) -> Iterator[_Objection]:
+    def _skipped_subtests(self) -> Iterator[Objection]:
         """Object to a fix that may have turned the failing subtest into a skipped one."""
         claimed = set(self._claim.tests)
         buggy_runs = self._runs[BUGGY]
@@ -213,11 +224,11 @@ class _Judge:
         for number, run in enumerate(self._runs.get(FIXED, ()), 1):
             for test in run.tests:
                 if test.id in claimed and test.skipped_subtests > skipped_on_buggy.get(test.id, 0):
-                    yield _Objection(_OnSide(f"{test.id} skips more of its subtests"), FIXED, number, test.id)
+                    yield Objection(OnSide(f"{test.id} skips more of its subtests"), FIXED, number, test.id)
 
     def _ended_as_claimed(self, run: RunRecord) -> bool:
         """Return whether the run hung or crashed in a claimed test, and the claim says that this is the bug."""
-        return _test_that_ended_as_expected(run, self._claim.expect) in self._claim.tests
+        return test_that_ended_as_expected(run, self._claim.expect) in self._claim.tests
 
     def _each_run(self) -> Iterator[tuple[str, int, RunRecord]]:
         """Yield the side, the number and the record of each run, the buggy side's first."""
@@ -236,29 +247,54 @@ class _Judge:
             if recorded_only:
                 recorded = {test.id for test in run.tests if test.id in claimed}
                 tests = [test for test in tests if test in recorded]
-            for test, result in results_in(run, tests, self._claim.expect, self._sides).items():
+            for test, result in self._results_in(run, tests).items():
                 yield side, number, test, result
 
+    def _uncertain(self, reason: Reason2, objection: Objection) -> Judgement:
+        """Return the judgement for an objection. It states the reach only if that is the reason."""
+        detail, detail_without_side = _wordings(objection)
+        cause = f": {describe(objection.cause)}" if objection.cause else ""
+        return Judgement(
+            verdict="UNCERTAIN",
+            reason=reason,
+            detail=detail + cause,
+            reach=self._reach if reason == "vacuous" else None,
+            failures=self.failures(),
+            side=objection.side,
+            run=objection.run,
+            cause=objection.cause,
+            test=objection.test,
+            detail_without_side=detail_without_side + cause,
+        )
 
-def _uncertain(reason: Reason, objection: _Objection, reach: Reach, failures: Mapping[str, Failure]) -> Judgement:
-    """Return the judgement for an objection. It states the reach only if that is the reason."""
-    detail, detail_without_side = _wordings(objection)
-    cause = f": {describe(objection.cause)}" if objection.cause else ""
-    return Judgement(
-        verdict="UNCERTAIN",
-        reason=reason,
-        detail=detail + cause,
-        reach=reach if reason == "vacuous" else None,
-        failures=failures,
-        side=objection.side,
-        run=objection.run,
-        cause=objection.cause,
-        test=objection.test,
-        detail_without_side=detail_without_side + cause,
-    )
+    def _admitted(self) -> Judgement:
+        """Return the judgement for records against which no rule objects."""
+        count = len(self._claim.tests)
+        fail = "the test fails" if count == 1 else f"{count} tests fail"
+        succeed = "passes" if count == 1 else "pass"
+        times = f"{self._claim.reruns} of {self._claim.reruns} runs"
+        if self._has_fix:
+            detail = f"{fail} on the buggy side and {succeed} on the fixed side, in {times}"
+            return Judgement("VERIFIED", None, detail, self._reach, self.failures())
+        detail = f"{fail} as expected in {times}; there is no fix"
+        return Judgement("PARTIAL", None, detail, self._reach, self.failures())
+
+    # These four read one run. Later rules replace them.
+
+    def _results_in(self, run: RunRecord, tests: Sequence[str]) -> Mapping[str, Result]:
+        return results_in(run, tests, self._claim.expect, self._sides)
+
+    def _tampering(self, run: RunRecord, guarded: Collection[str]) -> str | None:
+        return results.tampering(run, self._sides.is_test_file, guarded)
+
+    def _crash(self, run: RunRecord) -> str | None:
+        return results.crash(run)
+
+    def _load_failure(self, run: RunRecord) -> tuple[str, Failure | None] | None:
+        return results.load_failure(run)
 
 
-def _wordings(objection: _Objection) -> tuple[str, str]:
+def _wordings(objection: Objection) -> tuple[str, str]:
     """Return an objection's sentence with the name of its side, and without."""
     detail = objection.detail
     if isinstance(detail, str):
@@ -269,7 +305,7 @@ def _wordings(objection: _Objection) -> tuple[str, str]:
     return f"{place} {detail.after}", detail.after
 
 
-def _test_that_ended_as_expected(run: RunRecord, expect: str | None) -> str | None:
+def test_that_ended_as_expected(run: RunRecord, expect: str | None) -> str | None:
     """Return the test that hung or crashed on the buggy side, if the claim expects just that."""
     hung = expect == EXPECT_TIMEOUT and run.ending == "timeout"
     crashed = expect == EXPECT_CRASH and run.ending == "exited"
@@ -278,7 +314,7 @@ def _test_that_ended_as_expected(run: RunRecord, expect: str | None) -> str | No
     return None
 
 
-def _result_of_skipped_module(run: RunRecord) -> Result | None:
+def result_of_skipped_module(run: RunRecord) -> Result | None:
     """Return the result of the tests that have no record, if a module skipped itself in this run."""
     skipped = next((part for part in run.collection if part.outcome == "skipped"), None)
     return Result("not-run", why=f"{skipped.id} was skipped", quotation=skipped.note) if skipped else None

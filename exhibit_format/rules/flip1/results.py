@@ -20,13 +20,14 @@ class Result:
     """How one test fared in one run.
 
     `why` says in the judge's words why the test neither passed nor failed. `quotation` has the test's own words, such
-    as its reason for skipping.
+    as its reason for skipping. `new_name`, which only later rules set, is a name whose absence is the failure.
     """
 
     kind: Literal["passed", "failed", "setup-error", "not-run"]
     failure: Failure | None = None
     why: str = ""
     quotation: str = ""
+    new_name: str | None = None
 
     @property
     def note(self) -> str:
@@ -68,6 +69,11 @@ def tampering(run: RunRecord, is_test_file: Callable[[str], bool], guarded: Coll
         for path in touched:
             if path.endswith(CODE_ENDINGS) or is_test_file(path) or path in guarded:
                 return f"{verb} {path}"
+    return reported_false_pass(run)
+
+
+def reported_false_pass(run: RunRecord) -> str | None:
+    """Return words about a phase that raised an exception and was reported as passed, or None."""
     for test in run.tests:
         for phase in (test.setup, test.call, test.teardown):
             if phase and phase.raised and phase.outcome == "passed":
@@ -77,13 +83,21 @@ def tampering(run: RunRecord, is_test_file: Callable[[str], bool], guarded: Coll
 
 def crash(run: RunRecord) -> str | None:
     """Return how the run ended, or None if it ended as a pytest session should."""
+    unfinished = unfinished_session(run)
+    if unfinished:
+        return unfinished
+    if run.exit_status != run.reported_status or run.exit_status not in _fitting_statuses(run):
+        return f"ended with exit status {run.exit_status}, which its results contradict"
+    return None
+
+
+def unfinished_session(run: RunRecord) -> str | None:
+    """Return how the run ended before its session did, or None if the session finished."""
     if run.ending != "exited":
         return "was stopped at a ceiling of the sandbox"
     if run.reported_status is None or _has_phase(run, "unfinished"):
         how = f"signal {-run.exit_status}" if run.exit_status < 0 else f"exit status {run.exit_status}"
         return f"ended before its session did, with {how}"
-    if run.exit_status != run.reported_status or run.exit_status not in _fitting_statuses(run):
-        return f"ended with exit status {run.exit_status}, which its results contradict"
     return None
 
 

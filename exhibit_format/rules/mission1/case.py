@@ -16,6 +16,7 @@ class Mission1:
     """The frozen rules `mission/1`. `registry.Rules` says what each method does."""
 
     claim_type = MissionClaim
+    record_version = 1
 
     def reads_files(self, claim: MissionClaim) -> bool:
         return claim.reads_files

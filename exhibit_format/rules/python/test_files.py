@@ -74,6 +74,7 @@ class TestFileRule:
     config_names: tuple[str, ...]
     cached_code: Callable[[Iterable[str]], list[str]]
     is_named_as_test: Callable[[str], bool] = lambda path: False
+    code_endings: tuple[str, ...] = (".py", ".pyc", ".so")
 
 
 def derive_test_files(

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import PytestRun
+from exhibit_format.model.environment import PytestRun, PytestRun2
 from exhibit_format.model.test_ids import TestId
 from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
@@ -74,9 +74,17 @@ class PytestDiscovery:
         return find_config(tree, modules).path
 
     def run_settings(
-        self, *, directory: str, config: str | None, args: Sequence[str], env: Mapping[str, str], timeout_seconds: int
+        self,
+        *,
+        directory: str,
+        config: str | None,
+        args: Sequence[str],
+        env: Mapping[str, str],
+        timeout_seconds: int,
+        record_version: int = 1,
     ) -> PytestRun:
-        return PytestRun(
+        kind = PytestRun2 if record_version == 2 else PytestRun
+        return kind(
             directory=directory, config=config, args=tuple(args), env=dict(env), timeout_seconds=timeout_seconds
         )
 

@@ -1,0 +1,143 @@
+"""The `flip/2` judge: a pure function from records to a verdict (spec §20.6).
+
+It keeps the rules of `flip/1` about steady results, reads results by the stricter `results` of this package, and adds
+three rules: the change ran, a new name is no bug, and the neighbours hold.
+"""
+
+import dataclasses
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import Flip2Claim, Reach2, Waiver
+from exhibit_format.model.records import Failure, RunRecord, Trace
+from exhibit_format.model.records2 import Contact, Trace2
+from exhibit_format.model.test_ids import without_parameters
+from exhibit_format.rules.flip1.judge import FlipJudge, Judgement, Objection, OnSide, Rule, Runs
+from exhibit_format.rules.flip1.results import Result
+from exhibit_format.rules.flip2 import results
+from exhibit_format.rules.flip2.neighbours import Neighbours
+from exhibit_format.rules.flip2.results import version2
+from exhibit_format.rules.sides import Sides
+
+_REACH_BEST_FIRST: tuple[Reach2, ...] = ("called", "loaded", "read")
+
+
+def contacts_with_change(traces: Iterable[Trace], sides: Sides) -> list[Contact]:
+    """Return the contacts of all traces with paths in which the sides differ."""
+    contacts = [contact for trace in traces if isinstance(trace, Trace2) for contact in trace.contacts]
+    return [contact for contact in contacts if contact.path in sides.changed]
+
+
+def reach_of(contacts: Collection[Contact]) -> Reach2:
+    """Return the closest way in which the tests met the change. A file that only a test opened was not reached."""
+    ways = {contact.how for contact in contacts}
+    return next((reach for reach in _REACH_BEST_FIRST if reach in ways), "none")
+
+
+def neighbours_of(claim: Flip2Claim, runs: Runs) -> Neighbours:
+    """Return the rounds of a claim's neighbours."""
+    return Neighbours({side: list(map(version2, side_runs)) for side, side_runs in runs.items()}, claim.tests)
+
+
+class Flip2Judge(FlipJudge):
+    """The rules of spec §20.6. `neighbours` is None to judge the named tests alone, as a retest does."""
+
+    def __init__(
+        self,
+        claim: Flip2Claim,
+        sides: Sides,
+        runs: Runs,
+        reach: Reach2,
+        opened_by_tests: Sequence[str] = (),
+        neighbours: Neighbours | None = None,
+    ) -> None:
+        super().__init__(claim, sides, runs, reach)
+        self._waivers = claim.waivers
+        self._opened_by_tests = opened_by_tests
+        self._neighbours = neighbours if self._has_fix else None
+
+    def rules_in_order(self) -> list[Rule]:
+        return [
+            *super().rules_in_order(),
+            ("new-name", self.new_name),
+            ("fails-on-fixed", self.fails_among_neighbours),
+            ("not-run", self.missing_rounds),
+            ("breaks-tests", self.breaks_tests),
+        ]
+
+    def judgement(self) -> Judgement:
+        """Return the verdict. An objection that a signed waiver covers is noted, and the judge goes on."""
+        waived: dict[Waiver, str] = {}
+        for reason, objections in self.rules_in_order():
+            for objection in objections():
+                if objection.waiver is None or objection.waiver not in self._waivers:
+                    return dataclasses.replace(self._uncertain(reason, objection), waiver=objection.waiver)
+                waived.setdefault(objection.waiver, objection.sentence)
+        admitted = self._admitted()
+        if self._waivers:
+            return dataclasses.replace(admitted, verdict="QUALIFIED", waived=waived)
+        return admitted
+
+    def vacuous(self) -> Iterator[Objection]:
+        if "dependency-change" in self._waivers:
+            yield Objection("each side has its own versions of the dependencies", waiver="dependency-change")
+        elif self._reach != "none":
+            return
+        elif not self._has_fix:
+            yield Objection("the tests neither ran nor loaded any file of the product")
+        elif self._opened_by_tests:
+            detail = f"no changed code ran, and only the test itself opens {self._opened_by_tests[0]}"
+            yield Objection(detail, waiver="data-only")
+        else:
+            yield Objection("the tests ran no code that differs, apart from comments, docstrings, layout and versions")
+
+    def new_name(self) -> Iterator[Objection]:
+        for test, result in self._first_results[BUGGY].items():
+            if result.new_name is not None:
+                detail = OnSide(f"{test} fails", f" only because {result.new_name} does not exist")
+                yield Objection(detail, BUGGY, 1, test, waiver="new-name" if self._has_fix else None)
+
+    def fails_among_neighbours(self) -> Iterator[Objection]:
+        """Object to a named test, or another parameter of its function, that fails when its whole file runs."""
+        if not self._neighbours or not self._neighbours.fixed:
+            return
+        named = set(self._claim.tests)
+        functions = set(map(without_parameters, named))
+        for test, failure in self._neighbours.fixed[0].failed.items():
+            if test in named:
+                detail = f"{test} fails on the fixed side when the other tests of its file run too"
+            elif without_parameters(test) in functions:
+                detail = f"{test}, another parameter of a named test, fails on the fixed side"
+            else:
+                continue
+            yield Objection(detail, test=test, cause=failure)
+
+    def missing_rounds(self) -> Iterator[Objection]:
+        if not self._neighbours:
+            return
+        made = {FIXED: len(self._neighbours.fixed), BUGGY: len(self._neighbours.buggy)}
+        for side, needed in self._neighbours.rounds_needed().items():
+            if made[side] < needed:
+                yield Objection(f"the neighbouring tests have {made[side]} runs on the {side} side, not {needed}")
+
+    def breaks_tests(self) -> Iterator[Objection]:
+        if not self._neighbours:
+            return
+        broken = self._neighbours.broken()
+        if broken:
+            others = f" and {len(broken) - 1} more" if len(broken) > 1 else ""
+            detail = f"the fix breaks {broken[0]}{others}, which passed without it"
+            cause = self._neighbours.fixed[0].failed.get(broken[0])
+            yield Objection(detail, test=broken[0], cause=cause, waiver="breaks-tests")
+
+    def _results_in(self, run: RunRecord, tests: Sequence[str]) -> Mapping[str, Result]:
+        return results.results_in(version2(run), tests, self._claim.expect)
+
+    def _tampering(self, run: RunRecord, guarded: Collection[str]) -> str | None:
+        return results.tampering(version2(run), self._sides, guarded)
+
+    def _crash(self, run: RunRecord) -> str | None:
+        return results.crash(version2(run))
+
+    def _load_failure(self, run: RunRecord) -> tuple[str, Failure | None] | None:
+        return results.load_failure(version2(run))

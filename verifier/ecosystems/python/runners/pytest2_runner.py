@@ -1,0 +1,22 @@
+"""pytest as a runner that gives the records of `flip/2` and `mission/2`."""
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict
+
+from exhibit_format.model.records2 import TestRecord2
+from verifier.ecosystems.interfaces import RunnerReport
+from verifier.ecosystems.python.runners.pytest_runner import PytestRunner
+
+if TYPE_CHECKING:
+    from verifier.sandbox.job_output import JobOutput
+
+
+class Pytest2Runner(PytestRunner):
+    """The `Runner` for runs of the kind `pytest/2`."""
+
+    def record(self, output: "JobOutput") -> RunnerReport:
+        report = super().record(output)
+        tests = [TestRecord2(**asdict(test)) for test in report.tests]
+        return dataclasses.replace(report, grade="phases", tests=tests)
