@@ -1,12 +1,13 @@
 """pytest as a runner that gives the records of `flip/2` and `mission/2`."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
-from exhibit_format.model.records2 import TestRecord2
-from verifier.ecosystems.interfaces import RunnerReport
+from exhibit_format.model.records2 import Contact, TestRecord2
+from verifier.ecosystems.interfaces import Reached, RunnerReport, RunRequest
 from verifier.ecosystems.python.runners.pytest_runner import PytestRunner
 
 if TYPE_CHECKING:
@@ -20,3 +21,9 @@ class Pytest2Runner(PytestRunner):
         report = super().record(output)
         tests = [TestRecord2(**asdict(test)) for test in report.tests]
         return dataclasses.replace(report, grade="phases", tests=tests)
+
+    def trace(self, output: "JobOutput", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
+        reached = super().trace(output, request, is_test_file)
+        contacts = [Contact(path=path, how="called") for path in reached.called]
+        contacts += [Contact(path=path, how="loaded") for path in reached.loaded]
+        return dataclasses.replace(reached, contacts=tuple(contacts))
