@@ -157,7 +157,7 @@ def at_or_below(folders: Collection[str], is_top: Callable[[str], bool]) -> set[
     return found
 
 
-class _Extent(NamedTuple):
+class _TreeSize(NamedTuple):
     """How much a tree holds, with all that is below it."""
 
     paths: int = 0
@@ -181,10 +181,10 @@ class _Walk:
     def __init__(self, objects: ObjectStore, submodules: Collection[str]) -> None:
         self._objects = objects
         self._submodules = frozenset(submodules)
-        self._extents: dict[str, _Extent] = {}
+        self._sizes: dict[str, _TreeSize] = {}
         self._tree_of = cache(lambda commit: objects.commit(commit).tree)  # a huge commit may be mounted often
         self._entries_read = 0
-        self._total = _Extent()
+        self._total = _TreeSize()
         self._files: dict[str, Entry] = {}
         self._listings: dict[str, _Listing] = {}
         self._paths: dict[tuple[str, str], list[str]] = {}  # by tree and prefix, for the next state to use too
@@ -193,7 +193,7 @@ class _Walk:
     def files(self, root: str) -> dict[str, Entry]:
         """Return the files of one tree. The limits count afresh for each."""
         self._entries_read = 0
-        self._total = _Extent()
+        self._total = _TreeSize()
         self._files = {}
         self._mount(root, "", 0)
         return self._files
@@ -201,7 +201,7 @@ class _Walk:
     def _mount(self, root: str, prefix: str, prefix_bytes: int) -> None:
         """Add the root tree of a state or a submodule at a prefix."""
         # Counting comes first, and visits each distinct tree once: a few trees can spell billions of paths.
-        self._total = _add_extents(self._total, self._measure(root, 1), prefix_bytes)
+        self._total = _add_sizes(self._total, self._measure(root, 1), prefix_bytes)
         self._share_blob_ids()
         self._expand(root, prefix, prefix_bytes)
 
@@ -211,25 +211,25 @@ class _Walk:
         if not self._blob_ids and 3 * self._entries_read > len(blobs):
             self._blob_ids = {oid: oid for oid in blobs}
 
-    def _measure(self, oid: str, depth: int) -> _Extent:
-        """Check a tree and those below it, and return their extent. No entry is kept, so refusing is cheap."""
-        if oid in self._extents:
-            return self._extents[oid]
-        if self._objects.tree(oid):
+    def _measure(self, oid: str, depth: int) -> _TreeSize:
+        """Check a tree and those below it, and return their size. No entry is kept, so refusing is cheap."""
+        if oid in self._sizes:
+            return self._sizes[oid]
+        if self._objects.tree(oid):  # an empty tree has no path at this depth
             limits.enforce(depth, limits.MAX_PATH_DEPTH, "the depth of a path")
         count = file_bytes = name_bytes = 0
-        nested = _Extent()
+        nested = _TreeSize()
         for mode, name, raw_id in _checked_entries(self._objects, oid):
             count += 1
             name_bytes += len(name)
             self._entries_read += 1
             limits.enforce(self._entries_read, limits.MAX_PATHS, "the number of paths in a tree")
             if mode == FOLDER:
-                nested = _add_extents(nested, self._measure(raw_id.hex(), depth + 1), len(name) + 1)
+                nested = _add_sizes(nested, self._measure(raw_id.hex(), depth + 1), len(name) + 1)
             elif mode != GITLINK:
                 file_bytes += self._objects.size(raw_id.hex())
-        self._extents[oid] = _add_extents(nested, _Extent(count, file_bytes, name_bytes), 0)
-        return self._extents[oid]
+        self._sizes[oid] = _add_sizes(nested, _TreeSize(count, file_bytes, name_bytes), prefix_bytes=0)
+        return self._sizes[oid]
 
     def _expand(self, oid: str, prefix: str, prefix_bytes: int) -> None:
         """Add the files of a measured tree at a prefix."""
@@ -281,7 +281,7 @@ class _Walk:
         return moved
 
 
-def _add_extents(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:
+def _add_sizes(total: _TreeSize, part: _TreeSize, prefix_bytes: int) -> _TreeSize:
     """Return `total` with a tree added whose paths lie below a prefix of this length. Refuse a sum past the limits."""
     count = total.paths + part.paths
     file_bytes = total.file_bytes + part.file_bytes
@@ -289,7 +289,7 @@ def _add_extents(total: _Extent, part: _Extent, prefix_bytes: int) -> _Extent:
     limits.enforce(count, limits.MAX_PATHS, "the number of paths in a tree")
     limits.enforce(file_bytes, limits.MAX_EXPANDED_BYTES, "the size of a tree")
     limits.enforce(path_bytes, limits.MAX_PATH_TOTAL_BYTES, "the length of all paths in a tree")
-    return _Extent(count, file_bytes, path_bytes)
+    return _TreeSize(count, file_bytes, path_bytes)
 
 
 def _build_trees(files: Files, store: Callable[[bytes], str]) -> str:

@@ -97,16 +97,16 @@ def _archive(folders: Mapping[str, Path]) -> Iterator[bytes]:
     """Yield a tar archive that has each folder at its place."""
     batch = bytearray()
     for place, source in folders.items():
-        for piece in _members(place.rstrip("/"), str(source), folders.keys()):
+        for piece in _tar_chunks(place.rstrip("/"), str(source), folders.keys()):
             batch += piece
             if len(batch) >= _CHUNK_BYTES:
                 yield bytes(batch)
                 batch.clear()
-    yield bytes(batch) + bytes(2 * tarfile.BLOCKSIZE)
+    yield bytes(batch) + bytes(2 * tarfile.BLOCKSIZE)  # pads to a whole block
 
 
-def _members(place: str, source: str, covered: Container[str]) -> Iterator[bytes]:
-    """Yield the tar members of one folder. What is `covered` comes from another, as if that were mounted there."""
+def _tar_chunks(place: str, source: str, covered: Container[str]) -> Iterator[bytes]:
+    """Yield one folder as the bytes of a tar file. Skip the paths in `covered`, which other folders supply."""
     waiting = [(place, source)]
     while waiting:
         place, source = waiting.pop()

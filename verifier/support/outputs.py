@@ -99,7 +99,7 @@ def check_rewritable(path: Path, hint: str | None = None) -> None:
     _check_parent(path, real_path(path).parent, "cannot-access", hint)
 
 
-def check_attestation(exhibit: Path, output: Path | None, *, overwrite: bool) -> None:
+def check_attestation_destination(exhibit: Path, output: Path | None, *, overwrite: bool) -> None:
     """Raise unless a new attestation can be written to `output`, or without one, into the exhibit."""
     if not output:
         check_rewritable(exhibit, "-o FILE puts the attestation in a file of its own")

@@ -14,7 +14,7 @@ from exhibit_format.trust.attestations import Attestation, Testimony, sign_testi
 from exhibit_format.trust.policy import TrustPolicy, weigh
 from exhibit_format.version import PRODUCER
 from verifier.sandbox.context import Context
-from verifier.support.outputs import check_attestation, writing_file
+from verifier.support.outputs import check_attestation_destination, writing_file
 from verifier.support.wording import counted
 from verifier.trial.machine import describe_host
 from verifier.verify.attach import add_attestations, refuse_revoked
@@ -53,15 +53,18 @@ def witness_exhibit(
     report = Report(path)
     try:
         # These refusals come first, since a replay can take minutes.
-        _check_witness(read_archive(path), signer, checks.policy)
-        check_attestation(path, output, overwrite=overwrite)
-        own_checks = replace(checks, policy=_for_a_witness(checks.policy), accept_partial=True)
+        _refuse_author_or_revoked_key(read_archive(path), signer, checks.policy)
+        check_attestation_destination(path, output, overwrite=overwrite)
+        # A witness says what it saw, so a claim that the user would not accept can still be cosigned.
+        own_checks = replace(checks, policy=_without_trust_in_witnesses(checks.policy), accept_partial=True)
         report = verify_exhibit(path, own_checks, context)
         if report.archive:
-            _weigh_witnesses(report, report.archive, checks)
+            _update_witnesses_in(report, report.archive, checks)
         if not report.opened or not _may_sign(report, dissent=dissent):
             return Witnessed(report)
-        _check_witness(report.opened.archive, signer, checks.policy)  # the file may have changed in between
+        _refuse_author_or_revoked_key(
+            report.opened.archive, signer, checks.policy
+        )  # the file may have changed in between
         testimony = _testimony(report.opened, report.replay, signer, context)
         envelope = sign_testimony(report.opened.id, testimony, signer)
         if output:
@@ -87,7 +90,7 @@ def _may_sign(report: Report, *, dissent: bool) -> bool:
     return dissent or not report.replay.divergence
 
 
-def _for_a_witness(policy: TrustPolicy) -> TrustPolicy:
+def _without_trust_in_witnesses(policy: TrustPolicy) -> TrustPolicy:
     """Return the policy without its trust in other witnesses, unless it asks for some.
 
     A witness is there to see for itself, so another's dissent should not stop it.
@@ -97,12 +100,12 @@ def _for_a_witness(policy: TrustPolicy) -> TrustPolicy:
     return replace(policy, grants=tuple(grant for grant in policy.grants if grant.role != "witness"))
 
 
-def _weigh_witnesses(report: Report, archive: Archive, checks: Checks) -> None:
+def _update_witnesses_in(report: Report, archive: Archive, checks: Checks) -> None:
     """List the archive's witnesses in the report, as the user's whole policy sees them."""
     report.witnesses = weigh(checks.policy, archive.signed.signer, list(archive.attestations.values()), checks.now)
 
 
-def _check_witness(archive: Archive, signer: Signer, policy: TrustPolicy) -> None:
+def _refuse_author_or_revoked_key(archive: Archive, signer: Signer, policy: TrustPolicy) -> None:
     """Raise UsageError if the key is the author's, or is revoked."""
     fingerprint = signer.public_key.fingerprint
     if signer.public_key == archive.signed.signer:
@@ -140,7 +143,7 @@ def _testimony(opened: Opened, replay: Replay | None, signer: Signer, context: C
 def _write_into(report: Report, exhibit_id: str, envelope: bytes, checks: Checks) -> None:
     """Add the attestation to the exhibit, and bring the report's witnesses up to date."""
     attached = add_attestations(report.path, [envelope], exhibit_id=exhibit_id, policy=checks.policy)
-    _weigh_witnesses(report, read_archive(report.path), checks)
+    _update_witnesses_in(report, read_archive(report.path), checks)
     if attached.evicted:
         evicted = counted(len(attached.evicted), "untrusted attestation")
         report.warnings.append(f"the exhibit was full; {evicted} made room")

@@ -15,7 +15,7 @@ from exhibit_format.version import PRODUCER
 from verifier.reuse.strength.scoring import Finding, Score, score_exhibit
 from verifier.sandbox.context import Context
 from verifier.support.errors import outcome_fields
-from verifier.support.outputs import check_attestation, writing_file
+from verifier.support.outputs import check_attestation_destination, writing_file
 from verifier.support.wording import counted
 from verifier.verify.attach import add_attestations, refuse_revoked
 from verifier.verify.options import ReplayOptions
@@ -87,7 +87,7 @@ def measure(path: Path, opening: Callable[[], Opened], request: StrengthRequest,
         result.claim = claim.text
         if request.signer:  # ahead of the work, so that none is lost
             refuse_revoked(request.signer, request.policy)
-            check_attestation(path, request.output, overwrite=request.overwrite)
+            check_attestation_destination(path, request.output, overwrite=request.overwrite)
         result.score = score_exhibit(opened, request.options, context, request.budget_seconds)
         result.tests = tuple(claim.tests)
         if request.signer:

@@ -37,7 +37,7 @@ def mutations(source: Source) -> Iterator[Mutation]:
 
 
 def _running_nodes(tree: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
-    """Yield each node that runs, and whether it is part of an error's message."""
+    """Yield each node that can be mutated, and whether it is part of an error's message."""
     waiting: list[tuple[ast.AST, bool]] = [(tree, False)]
     while waiting:
         node, in_message = waiting.pop()

@@ -92,7 +92,7 @@ class _Layers:
         return System(key, root, supervisor_python=python.path, main_program=python)
 
     def with_wheels(self, root: System, wheels: Sequence[Wheel]) -> System:
-        """Return `root` with the wheels. Each large wheel is installed by itself, and then all are merged."""
+        """Return `root` with the wheels. Large ones are installed singly and small ones together, then merged."""
         key = cache_key("set", root.key, _names(wheels))
 
         def make(folder: Path) -> None:

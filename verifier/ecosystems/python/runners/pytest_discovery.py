@@ -94,7 +94,7 @@ class _TestModules:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._is_test_file = derive_test_files(tree.files, ())
+        self._is_shared_by_sides = derive_test_files(tree.files, ())
         self._configs_by_folder: dict[str, list[PytestConfig]] = {}
 
     def __contains__(self, path: str) -> bool:
@@ -118,9 +118,10 @@ class _TestModules:
         is_collected = config.collects(path) or (has_usual_name and "python_files" not in config.options)
         if not is_collected:
             return False
-        if has_usual_name and self._is_test_file(path):
+        if has_usual_name and self._is_shared_by_sides(path):
             return True
-        # Outside a test folder the name is not enough: naming product code would hide the fix on both sides.
+        # A named module is the same on both sides, so taking product code for a test would erase the fix. Outside a
+        # test folder it must therefore define tests. If the project names its tests its own way, we cannot tell.
         return "python_functions" in config.options or bool(_DEFINES_TESTS.search(self._tree.read(path)))
 
 

@@ -19,8 +19,10 @@ from verifier.ecosystems.python.markers import marker_environment
 _MAX_HEADER_BYTES = 256 * KIB
 
 
-def check_needs(wheels: Sequence[Wheel], blobs: Mapping[str, BlobFile], runtime: Runtime, packed: Runtime) -> None:
-    """Raise CannotRun if, on `runtime`, a wheel needs something that it did not need on `packed`, and that is absent.
+def check_needs(
+    wheels: Sequence[Wheel], blobs: Mapping[str, BlobFile], runtime: Runtime, packed_runtime: Runtime
+) -> None:
+    """Raise CannotRun if, on `runtime`, a wheel needs something that it did not need on `packed_runtime`, and that is absent.
 
     A run that fails for want of what the wheels declare would say nothing about the claim.
     """
@@ -29,14 +31,14 @@ def check_needs(wheels: Sequence[Wheel], blobs: Mapping[str, BlobFile], runtime:
         headers = _metadata(wheel, blobs[wheel.sha256])
         pythons = str(headers.get("Requires-Python", ""))
         unmet = []
-        if _admits(pythons, packed) and not _admits(pythons, runtime):
+        if _admits(pythons, packed_runtime) and not _admits(pythons, runtime):
             unmet.append(f"Python {pythons}")
-        for name in _new_requirements(headers, runtime, packed):
+        for name in _new_requirements(headers, runtime, packed_runtime):
             if name not in carried:
                 unmet.append(f"{name}, which the exhibit does not carry")
         if unmet:
             message = f"{wheel.filename} cannot be used with Python {runtime.version}: it needs {unmet[0]}"
-            raise CannotRun("wrong-python", message, f"use --python {packed.minor_version}")
+            raise CannotRun("wrong-python", message, f"use --python {packed_runtime.minor_version}")
 
 
 def _metadata(wheel: Wheel, blob: BlobFile) -> Message:
@@ -56,16 +58,16 @@ def _admits(pythons: str, runtime: Runtime) -> bool:
         return True  # installers ignore these too
 
 
-def _new_requirements(headers: Message, runtime: Runtime, packed: Runtime) -> Iterator[str]:
-    """Yield the packages that a wheel requires on `runtime`, but not on `packed`."""
+def _new_requirements(headers: Message, runtime: Runtime, packed_runtime: Runtime) -> Iterator[str]:
+    """Yield the packages that a wheel requires on `runtime`, but not on `packed_runtime`."""
     machine = runtime.platform.partition("-")[2]
-    here = marker_environment(_version(runtime), machine) | {"extra": ""}
-    there = marker_environment(_version(packed), machine) | {"extra": ""}
+    markers = marker_environment(_version(runtime), machine) | {"extra": ""}
+    packed_markers = marker_environment(_version(packed_runtime), machine) | {"extra": ""}
     for line in headers.get_all("Requires-Dist", []):
         with suppress(ValueError, KeyError, RecursionError):  # a line that cannot be read demands nothing
             requirement = Requirement(" ".join(str(line).split()))
             marker = requirement.marker
-            if marker and marker.evaluate(here) and not marker.evaluate(there):
+            if marker and marker.evaluate(markers) and not marker.evaluate(packed_markers):
                 yield canonicalize_name(requirement.name)
 
 
