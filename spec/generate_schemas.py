@@ -10,7 +10,10 @@ from exhibit_format.envelope.dsse import PAYLOAD_TYPE, Envelope
 from exhibit_format.envelope.in_toto import Statement
 from exhibit_format.model.collection import COLLECTION_TYPE, IndexPredicate
 from exhibit_format.model.records import RunRecord, Trace
+from exhibit_format.model.records2 import RunRecord2, Trace2
 from exhibit_format.model.statement import EXHIBIT_TYPE, Predicate
+from exhibit_format.rules.kinds import RUN_KINDS
+from exhibit_format.rules.registry import RULES
 from exhibit_format.trust.attestations import WITNESS_TYPE, Testimony
 from exhibit_format.trust.strength import STRENGTH_TYPE, Strength
 
@@ -25,6 +28,8 @@ _MODELS: dict[str, tuple[Any, str, dict[str, str]]] = {
     "strength-statement": (Statement[Strength], "17", {"predicateType": STRENGTH_TYPE}),
     "run-record": (RunRecord, "6.3", {}),
     "trace": (Trace, "6.3", {}),
+    "run-record-2": (RunRecord2, "20.2", {}),
+    "trace-2": (Trace2, "20.2", {}),
 }
 
 
@@ -38,6 +43,8 @@ def _schema(name: str) -> dict[str, Any]:
     generated = msgspec.json.schema(model)
     parts = generated["$defs"]
     root = parts.pop(generated["$ref"].rpartition("/")[2])
+    if name == "statement":
+        _add_claims_and_runs(parts)
     for part in parts.values():
         part.pop("description", None)  # docstrings speak of the Python classes, and the spec of the format
     root["properties"] |= {field: {"const": value} for field, value in constants.items()}
@@ -49,6 +56,27 @@ def _schema(name: str) -> dict[str, Any]:
         "title": name,
         "description": f"Section {section} of the exhibit format, whose text is normative and asks for more.",
     }
+
+
+def _add_claims_and_runs(parts: dict[str, Any]) -> None:
+    """Let the predicate have the claim of any known rules, and a run of any known kind.
+
+    No union of structs can say this, since two sets of rules can share a kind.
+    """
+    claims = [_add_struct(parts, rules.claim_type) for rules in RULES.values()]
+    runs = [_add_struct(parts, kind.settings_type) for kind in RUN_KINDS.values()]
+    parts["Predicate"]["properties"] |= {"claim": {"oneOf": claims}, "run": {"oneOf": runs}}
+    for (_, name), rules in RULES.items():
+        claim = parts[rules.claim_type.__name__]
+        claim["properties"]["rules"] = {"const": name}
+        claim["required"].append("rules")
+
+
+def _add_struct(parts: dict[str, Any], struct: type) -> dict[str, str]:
+    """Add the schema of a struct to `parts`, and return a reference to it."""
+    generated = msgspec.json.schema(struct)
+    parts.update(generated["$defs"])
+    return {"$ref": generated["$ref"]}
 
 
 if __name__ == "__main__":

@@ -157,7 +157,7 @@ def test_states_that_the_objects_do_not_give_are_rejected(exhibit, author, edit,
     [
         pytest.param(lambda p: p.update(requires=["later"]), CannotRun, "unsupported-feature", id="feature"),
         pytest.param(lambda p: p.update(claim={"kind": "later"}), CannotRun, "unsupported-kind", id="claim"),
-        pytest.param(lambda p: p["claim"].update(rules="flip/2"), CannotRun, "unsupported-kind", id="rules"),
+        pytest.param(lambda p: p["claim"].update(rules="flip/99"), CannotRun, "unsupported-kind", id="rules"),
         pytest.param(lambda p: p["blobs"][0].update(format="oci"), CannotRun, "unsupported-kind", id="blob format"),
         pytest.param(lambda p: p.update(created="2025-02-30T00:00:00Z"), Rejected, "bad-statement", id="no such day"),
         pytest.param(lambda p: p["environment"]["runtime"].update(python=""), Rejected, "unsafe-path", id="no python"),

@@ -25,6 +25,7 @@ from exhibit_format.model.host import Host
 from exhibit_format.model.records import Failure, Phase, RunRecord, TestRecord, Trace
 from exhibit_format.rules.evidence import Records, log_path
 from exhibit_format.rules.flip1.case import flip_sides, judge_records
+from exhibit_format.rules.kinds import RUN_KINDS
 from exhibit_format.trust.attestations import WITNESS_TYPE, Testimony, sign_testimony
 from exhibit_format.writer import Draft, add_files, build_exhibit
 
@@ -187,11 +188,11 @@ def validate_against_schemas(path) -> None:
         [pin] = [blob for blob in predicate["blobs"] if blob["sha256"] == predicate["evidence"]["pack"]]
         Path(copy.name).write_bytes(archive.read(f"blobs/{pin['sha256']}"))
         evidence = read_tree(read_pack(BlobFile(Blob(**pin), Path(copy.name))), predicate["evidence"]["tree"])
+    version = "-2" if RUN_KINDS[predicate["run"]["kind"]].record_version == 2 else ""
     for name in evidence.files:
-        if name.endswith(".json") and name.startswith(("runs/", "also/", "traces/")):
-            _validator("trace" if name.startswith("traces/") else "run-record").validate(
-                json.loads(evidence.read(name))
-            )
+        if name.endswith(".json") and name.startswith(("runs/", "also/", "neighbours/", "observations/", "traces/")):
+            schema = "trace" if name.startswith("traces/") else "run-record"
+            _validator(schema + version).validate(json.loads(evidence.read(name)))
 
 
 def _is_from_a_witness(data: bytes) -> bool:

@@ -4,7 +4,7 @@ import { toHex, utf8 } from "./bytes.mjs";
 import { parseJson } from "./json.mjs";
 import { MAX_BLOBS, MAX_EXPANDED_BYTES } from "./limits.mjs";
 import { demand } from "./stop.mjs";
-import { HEADER, KINDS, PREDICATE, RULES, STATEMENT } from "./tables.mjs";
+import { HEADER, KINDS, PREDICATE, RULES, RUN_KINDS, STATEMENT } from "./tables.mjs";
 import { listOf, string, table } from "./types.mjs";
 
 const EXHIBIT_TYPES = "urn:exhibit-format:exhibit:";
@@ -32,12 +32,15 @@ export function readHeader({ predicateType, predicate }) {
 function checkKinds(predicate) {
   const known = (holds, what) => demand(holds, "unsupported-kind", `this verifier does not know the ${what}`);
   const field = (name, type) => table({ [name]: type })(predicate, IN_PREDICATE)[name];
-  for (const [name, tables] of Object.entries(KINDS)) {
+  for (const [name, kinds] of Object.entries(KINDS)) {
     const { kind } = field(name, table({ kind: string }));
-    known(tables.has(kind), `kind of ${name} "${kind}"`); // [S11]
+    known(kinds.has(kind), `kind of ${name} "${kind}"`); // [S11]
   }
   const { kind, rules } = field("claim", table({ kind: string, rules: string }));
-  known(rules === RULES.get(kind), `rules "${rules}"`); // [S12]
+  known(RULES.get(rules)?.kind === kind, `rules "${rules}"`); // [S12]
+  const runKind = field("run", table({ kind: string })).kind;
+  const fits = RULES.get(rules).recordVersion === RUN_KINDS.get(runKind).recordVersion;
+  demand(fits, "bad-statement", `the claim's rules do not judge runs of the kind ${runKind}`); // [H1]
   const checkFormat = (blob, place) => {
     const { format } = table({ format: string })(blob, place);
     known(["sha1", "sha256", "wheel"].includes(format), `blob format "${format}"`); // [S13]

@@ -1,4 +1,4 @@
-// The tables of §4, §8 and §16. Paths, folders and keys are plain strings as far as types go.
+// The tables of §4, §8, §16.1, §19 and §20.1. Paths, folders and keys are plain strings as far as types go.
 
 import { MAX_RERUNS } from "./limits.mjs";
 import {
@@ -32,13 +32,13 @@ const SOURCE = table({
   repository: orNull(string),
 });
 
-const PYTEST_RUN = table({
+const PYTEST_RUN = {
   directory: withDefault(string, ""),
   config: orNull(string),
   args: optionalList(argument),
   env: optionalMap(identifier, argument),
   timeout_seconds: between(1, 86_400),
-});
+};
 
 const WHEEL = table({
   filename: matching("a wheel's name", /[A-Za-z0-9][A-Za-z0-9._+!-]{0,250}\.whl/),
@@ -64,7 +64,14 @@ const CPYTHON = table({
 
 const HOST = table({ platform, sandbox: orNull(string), cpus: orNull(count), machine: orNull(digest) });
 
-const FLIP = table({
+const FLIP_VERDICTS = ["VERIFIED", "PARTIAL", "FAILED", "UNCERTAIN"];
+const FLIP_REASONS = [
+  "no-change", "tampered", "timeout", "crashed", "setup-error", "not-run", "flaky", "passes-on-buggy",
+  "wrong-failure", "fails-on-fixed", "vacuous",
+];
+
+const FLIP = {
+  rules: string,
   text: string,
   tests: listOf(string),
   expect: orNull(matching("a string with something in it", /[^]+/)),
@@ -72,15 +79,19 @@ const FLIP = table({
   added_test_files: optionalList(string),
   removed_test_files: optionalList(string),
   also: optionalList(string),
-  verdict: oneOf("VERIFIED", "PARTIAL", "FAILED", "UNCERTAIN"),
-  reason: orNull(
-    oneOf(
-      "no-change", "tampered", "timeout", "crashed", "setup-error", "not-run", "flaky", "passes-on-buggy",
-      "wrong-failure", "fails-on-fixed", "vacuous",
-    ),
-  ),
+  verdict: oneOf(...FLIP_VERDICTS),
+  reason: orNull(oneOf(...FLIP_REASONS)),
   reach: orNull(oneOf("called", "loaded", "none")),
-});
+};
+
+const FLIP_2 = {
+  ...FLIP,
+  waivers: optionalList(oneOf("new-name", "breaks-tests", "data-only", "dependency-change")),
+  neighbour_seconds: withDefault(between(1, 86_400), 120),
+  verdict: oneOf(...FLIP_VERDICTS, "QUALIFIED"),
+  reason: orNull(oneOf(...FLIP_REASONS, "new-name", "breaks-tests")),
+  reach: orNull(oneOf("called", "loaded", "read", "none")),
+};
 
 const CHECK_KINDS = new Map([
   ["file", table({ path: string, contains: orNull(string) })],
@@ -92,7 +103,8 @@ function missionCheck(value, place) {
   return CHECK_KINDS.get(kind)(value, place);
 }
 
-const MISSION = table({
+const MISSION = {
+  rules: string,
   text: string,
   allow: orNull(listOf(string)),
   checks: listOf(missionCheck, 1),
@@ -111,18 +123,31 @@ const MISSION = table({
   hindrance: orNull(string),
   verdict: oneOf("VERIFIED", "FAILED", "UNCERTAIN"),
   reason: orNull(oneOf("violation", "check-failed", "tampered", "crashed", "setup-error", "not-run", "flaky")),
-});
-
-export const RULES = new Map([["flip", "flip/1"], ["mission", "mission/1"]]);
-
-// By field of the predicate, in the order of [S11]: the table of each known kind.
-export const KINDS = {
-  claim: new Map([["flip", FLIP], ["mission", MISSION]]),
-  run: new Map([["pytest", PYTEST_RUN]]),
-  environment: new Map([["cpython", CPYTHON], ["none", table({})]]),
 };
 
-const byKind = (tables) => (value, place) => tables.get(value.get("kind"))(value, place);
+// For each name of rules: the kind of claim that has them, its table, and the version of the records that they judge.
+export const RULES = new Map([
+  ["flip/1", { kind: "flip", read: table(FLIP), recordVersion: 1 }],
+  ["flip/2", { kind: "flip", read: table(FLIP_2), recordVersion: 2 }],
+  ["mission/1", { kind: "mission", read: table(MISSION), recordVersion: 1 }],
+  ["mission/2", { kind: "mission", read: table(MISSION), recordVersion: 2 }],
+]);
+
+export const RUN_KINDS = new Map([
+  ["pytest", { read: table(PYTEST_RUN), recordVersion: 1 }],
+  ["pytest/2", { read: table(PYTEST_RUN), recordVersion: 2 }],
+]);
+
+const ENVIRONMENT_KINDS = new Map([["cpython", { read: CPYTHON }], ["none", { read: table({}) }]]);
+
+// By field of the predicate, in the order of [S11]: the known kinds.
+export const KINDS = {
+  claim: new Set(Array.from(RULES.values(), ({ kind }) => kind)),
+  run: new Set(RUN_KINDS.keys()),
+  environment: new Set(ENVIRONMENT_KINDS.keys()),
+};
+
+const chosenBy = (field, choices) => (value, place) => choices.get(value.get(field)).read(value, place);
 
 const PROVENANCE = table({
   agent: string,
@@ -137,9 +162,9 @@ export const PREDICATE = table({
   created: time,
   producer: string,
   source: SOURCE,
-  claim: byKind(KINDS.claim),
-  run: byKind(KINDS.run),
-  environment: byKind(KINDS.environment),
+  claim: chosenBy("rules", RULES),
+  run: chosenBy("kind", RUN_KINDS),
+  environment: chosenBy("kind", ENVIRONMENT_KINDS),
   evidence: table(TREE_REFERENCE),
   host: HOST,
   salt: orNull(digest),

@@ -6,9 +6,17 @@ const MOST_ITEMS = 200;
 
 const VERDICTS = {
   VERIFIED: "the tests fail on the buggy state and pass on the fixed one",
+  QUALIFIED: "the tests fail on the buggy state and pass on the fixed one, but only with the rules below set aside",
   PARTIAL: "the tests fail on the buggy state, and there is no fix",
   FAILED: "the runs contradict the claim",
   UNCERTAIN: "the runs do not prove the claim",
+};
+
+const WAIVERS = {
+  "new-name": "a test may fail only because the fix adds a name",
+  "breaks-tests": "the fix may break tests that passed before",
+  "data-only": "the change may be to a file that only the test opens",
+  "dependency-change": "each side has its own versions of the dependencies",
 };
 
 const GRADES = {
@@ -82,6 +90,8 @@ function claimCard({ claim, source, environment: { runtime }, provenance, create
     element("blockquote", "", quoted(claim.text)),
     facts(
       ["Their verdict", `They say that ${(isMission ? GRADES : VERDICTS)[claim.verdict]} `, aside(`(${verdict})`)],
+      claim.waivers?.length > 0 && ["Set aside", list(claim.waivers, (waiver) => [code(waiver), `: ${WAIVERS[waiver]}`])],
+      ["Rules", code(claim.rules)],
       source.name && ["Project", quoted(source.name)],
       source.repository && ["Repository", code(source.repository)],
       ...(isMission ? missionFacts(claim) : [["Tests", list(claim.tests, (test) => [code(test)])]]),

@@ -17,6 +17,13 @@ const ADVICE = {
     "and paste it under “Whom you trust”.",
 };
 
+const UNPROVEN = "By the signer’s own verdict, its claim is unproven.";
+const CAVEATS = {
+  FAILED: UNPROVEN,
+  UNCERTAIN: UNPROVEN,
+  QUALIFIED: "Its claim has not been checked, and the signer’s own verdict is QUALIFIED: they set some rules aside.",
+};
+
 export function banner(status, title, ...paragraphs) {
   const body = paragraphs.map((parts) => element("p", "", ...[parts].flat()));
   return element("div", `banner ${status}`, element("h2", "", title), ...body);
@@ -29,7 +36,6 @@ export function stopBanner(stop) {
 export function assessmentBanner({ stop, author, predicate }) {
   if (stop) return stopBanner(stop);
   const who = author === "trusted" ? "signed by a key that you trust" : "vouched for by witnesses you trust";
-  const unproven = ["FAILED", "UNCERTAIN"].includes(predicate.claim.verdict);
-  const truth = unproven ? "By the signer’s own verdict, its claim is unproven." : "Its claim has not been checked.";
+  const truth = CAVEATS[predicate.claim.verdict] ?? "Its claim has not been checked.";
   return banner("ok", "Intact and trusted, but not replayed", `The exhibit is unaltered, and ${who}. ${truth}`);
 }
