@@ -11,6 +11,7 @@ from exhibit_format.git.source import read_states
 from exhibit_format.git.trees import Tree, read_tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Environment, TreeRef
+from exhibit_format.model.flip2 import waivers_of
 from exhibit_format.model.statement import Predicate
 from exhibit_format.rules.kinds import environment_kind, references_of
 from exhibit_format.rules.registry import Case, rules_for
@@ -42,6 +43,9 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     case = rules.check(claim, sides, evidence, builds)  # steps 14 and 15
     if case.tests_ran and not environment_kind(predicate.environment).runs_tests:
         raise Rejected("bad-statement", "it claims that tests ran, but has no environment to run them in")
+    # The waiver frees a claim from showing that changed code ran, and it is how a reader learns of the other versions.
+    if environment_kind(predicate.environment).differs_by_side != ("dependency-change" in waivers_of(claim)):
+        raise Rejected("bad-statement", "dependencies differ by side with the waiver dependency-change, and only then")
     return Contents(objects, states, builds, evidence, case)
 
 

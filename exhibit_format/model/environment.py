@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from exhibit_format.model.fields import (
     Argument,
@@ -82,6 +82,18 @@ class PythonEnvironment(Struct, frozen=True, kw_only=True, tag_field="kind", tag
     import_paths: tuple[str, ...] = ("",)
     package_folders: dict[ModuleName, str] = {}
     builds: dict[str, TreeRef] = {}
+
+
+class PerSidePythonEnvironment(PythonEnvironment, frozen=True, kw_only=True, tag_field="kind", tag="cpython-per-side"):
+    """For a fix that changes which versions a project pins. The buggy side has `buggy_wheels` in place of `wheels`."""
+
+    buggy_wheels: tuple[Wheel, ...]
+
+    def of_buggy_side(self) -> PythonEnvironment:
+        """Return the environment as the buggy side sees it."""
+        fields = structs.asdict(self)
+        fields["wheels"] = fields.pop("buggy_wheels")
+        return PythonEnvironment(**fields)
 
 
 class NoEnvironment(Struct, frozen=True, tag_field="kind", tag="none"):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import Environment, NoEnvironment, PytestRun, PytestRun2, References, RunSettings
 from exhibit_format.model.fields import kind_of
-from exhibit_format.rules.python.environment import PythonEnvironmentKind
+from exhibit_format.rules.python.environment import PerSidePythonEnvironmentKind, PythonEnvironmentKind
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule
 from exhibit_format.rules.sides import Sides
 
@@ -36,6 +36,10 @@ class EnvironmentKind(Protocol[EnvironmentT]):
     def runs_tests(self) -> bool:
         """Whether tests can have run in such an environment."""
 
+    @property
+    def differs_by_side(self) -> bool:
+        """Whether each side has its own dependencies."""
+
     def references(self, environment: EnvironmentT) -> References:
         """Return the blobs, trees and paths that the environment names."""
 
@@ -48,6 +52,7 @@ class NoEnvironmentKind:
 
     environment_type = NoEnvironment
     runs_tests = False
+    differs_by_side = False
 
     def references(self, environment: NoEnvironment) -> References:
         return References()
@@ -63,6 +68,7 @@ RUN_KINDS: dict[str, RunKind] = {
 
 ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {
     "cpython": PythonEnvironmentKind(),
+    "cpython-per-side": PerSidePythonEnvironmentKind(),
     "none": NoEnvironmentKind(),
 }
 

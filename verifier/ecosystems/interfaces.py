@@ -117,6 +117,9 @@ class Installation(Protocol):
     def system(self) -> System:
         """What a job that runs tests sees."""
 
+    def for_side(self, side: str) -> "Installation":
+        """Return what this side's tests run in. That is this installation, unless dependencies differ by side."""
+
     def build(self, sides: Sides, *, keep_environment: bool = False) -> "Rebuilt":
         """Build each side afresh and offline, with none of the author's build trees. Raise BuildError if one fails.
 

@@ -54,9 +54,12 @@ def _python_planner() -> "Planner":
 
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
-ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python}
+ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python, "cpython-per-side": _python}
 RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest, "pytest/2": _pytest2}
-CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {"cpython": _python_capabilities}  # optional
+CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {  # optional
+    "cpython": _python_capabilities,
+    "cpython-per-side": _python_capabilities,
+}
 
 # In the order in which they are asked whether a project is theirs.
 PLANNERS: list[Callable[[], "Planner"]] = [_python_planner]

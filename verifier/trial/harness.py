@@ -96,7 +96,7 @@ class Harness:
 
     def _request(self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True) -> RunRequest:
         return RunRequest(
-            installation=self.installation,
+            installation=self.installation.for_side(side),
             settings=self.settings,
             tree=self.sides.trees[side],
             build=self.builds.get(side),

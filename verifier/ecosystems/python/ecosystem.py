@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 from exhibit_format.git.trees import Files
 from exhibit_format.model.environment import PythonEnvironment, TreeRef, Wheel
+from exhibit_format.model.flip import BUGGY
 from exhibit_format.rules.python.build_trees import describe_differences
+from exhibit_format.rules.python.environment import environment_of_side
 from verifier.ecosystems.interfaces import Dependency, EnvironmentSummary, FindBlobs, IndexResult, Installation
 from verifier.sandbox.context import Context
 
@@ -34,7 +36,7 @@ class PythonEcosystem:
             platform=runtime.platform,
             toolchain_blob=runtime.pack,
             programs=runtime.programs,
-            dependencies=tuple(map(_as_dependency, environment.wheels)),
+            dependencies=tuple(map(_as_dependency, _wheels_of_both_sides(environment))),
             build_dependencies=tuple(map(_as_dependency, environment.build_wheels)),
         )
 
@@ -51,7 +53,7 @@ class PythonEcosystem:
         return install(environment, find_blobs, context, own_python=own_toolchain)
 
     def blobs_for_replay(self, environment: PythonEnvironment, *, independent: bool) -> set[str]:
-        digests = {wheel.sha256 for wheel in environment.wheels}
+        digests = {wheel.sha256 for wheel in _wheels_of_both_sides(environment)}
         if not independent:
             digests.add(environment.runtime.pack)
         elif environment.projects:
@@ -67,8 +69,14 @@ class PythonEcosystem:
     def check_index(self, environment: PythonEnvironment) -> dict[str, IndexResult]:
         from verifier.ecosystems.python.index.check import check_index
 
-        wheels = dict.fromkeys([*environment.wheels, *environment.build_wheels])
+        wheels = dict.fromkeys([*_wheels_of_both_sides(environment), *environment.build_wheels])
         return {finding.filename: finding.result for finding in check_index(list(wheels))}
+
+
+def _wheels_of_both_sides(environment: PythonEnvironment) -> list[Wheel]:
+    """Return the tests' wheels, followed by any that only the buggy side has."""
+    buggy_wheels = environment_of_side(environment, BUGGY).wheels
+    return [*environment.wheels, *(wheel for wheel in buggy_wheels if wheel not in environment.wheels)]
 
 
 def _as_dependency(wheel: Wheel) -> Dependency:

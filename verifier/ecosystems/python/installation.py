@@ -10,7 +10,9 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import PythonEnvironment, Runtime, Wheel
+from exhibit_format.model.flip import BUGGY
 from exhibit_format.rules.python.build_trees import check_build_tree
+from exhibit_format.rules.python.environment import environment_of_side
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import FindBlobs, Rebuilt
 from verifier.ecosystems.python.install.layers import importable_names, prepare_system
@@ -59,6 +61,13 @@ class PythonInstallation:
     environment: PythonEnvironment
     system: System
     _installer: _Installer
+    _buggy_system: System  # the same as `system`, unless the buggy side has its own wheels
+
+    def for_side(self, side: str) -> "PythonInstallation":
+        if side != BUGGY:
+            return self
+        environment = environment_of_side(self.environment, side)
+        return dataclasses.replace(self, environment=environment, system=self._buggy_system)
 
     def build(self, sides: Sides, *, keep_environment: bool = False) -> Rebuilt:
         if not self.environment.projects:
@@ -72,12 +81,11 @@ class PythonInstallation:
         return Rebuilt(dataclasses.replace(self, environment=environment), builds)
 
     def check_builds(self, sides: Sides, builds: Mapping[str, Tree]) -> None:
-        if not builds:
-            return
-        taken_names = importable_names(self.system)
         for side, build in builds.items():
+            installed = self.for_side(side)
+            taken_names = importable_names(installed.system)
             tracked = sides.trees[side].files
-            check_build_tree(build.files, tracked, self.environment, sides.is_test_file, taken_names=taken_names)
+            check_build_tree(build.files, tracked, installed.environment, sides.is_test_file, taken_names=taken_names)
 
 
 def install(
@@ -90,7 +98,10 @@ def install(
         _check_platform(packed.runtime, context.sandbox.platform)
         runtime, own_blob = packed.runtime, None
     installer = _Installer(runtime, packed.runtime, own_blob, find_blobs, context)
-    return PythonInstallation(replace(packed, runtime=runtime), installer.system(packed.wheels), installer)
+    system = installer.system(packed.wheels)
+    buggy_wheels = environment_of_side(packed, BUGGY).wheels
+    buggy_system = system if buggy_wheels == packed.wheels else installer.system(buggy_wheels)
+    return PythonInstallation(replace(packed, runtime=runtime), system, installer, buggy_system)
 
 
 def _check_platform(runtime: Runtime, platform: str) -> None:

@@ -22,7 +22,7 @@ _MAX_HEADER_BYTES = 256 * KIB
 def check_needs(
     wheels: Sequence[Wheel], blobs: Mapping[str, BlobFile], runtime: Runtime, packed_runtime: Runtime
 ) -> None:
-    """Raise CannotRun if, on `runtime`, a wheel needs something that it did not need on `packed_runtime`, and that is absent.
+    """Raise CannotRun if, a wheel needs something absent on `runtime` that it did not need on `packed_runtime`.
 
     A run that fails for want of what the wheels declare would say nothing about the claim.
     """
