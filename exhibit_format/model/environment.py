@@ -39,7 +39,14 @@ class PytestRun(Struct, frozen=True, kw_only=True, tag_field="kind", tag="pytest
 
 
 class PytestRun2(PytestRun, frozen=True, kw_only=True, tag_field="kind", tag="pytest/2"):
-    """A run of pytest that gives the records of `flip/2` and `mission/2`."""
+    """A run of pytest that gives the records of `flip/2` and `mission/2`.
+
+    `doctest_modules` are the paths of modules from which only doctests run. Naming a test in one does not make it a
+    test file. Every side gets a copy of it from the state that gives the tests, and the doctests are read from that
+    copy, while they run against the side's own module. That state must have each of them as a file.
+    """
+
+    doctest_modules: tuple[str, ...] = ()
 
 
 class Runtime(Struct, frozen=True, kw_only=True, omit_defaults=True):

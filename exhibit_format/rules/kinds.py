@@ -1,7 +1,7 @@
 """The kinds of run and of environment that this version knows, each in one table (spec §4.4, §4.5)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from exhibit_format.model.environment import Environment, NoEnvironment, PytestR
 from exhibit_format.model.fields import kind_of
 from exhibit_format.rules.python.environment import PerSidePythonEnvironmentKind, PythonEnvironmentKind
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule
+from exhibit_format.rules.python.test_files2 import pytest2_test_files
 from exhibit_format.rules.sides import Sides
 
 EnvironmentT = TypeVar("EnvironmentT")
@@ -63,7 +64,7 @@ class NoEnvironmentKind:
 
 RUN_KINDS: dict[str, RunKind] = {
     "pytest": RunKind(PytestRun, PYTEST_TEST_FILES),
-    "pytest/2": RunKind(PytestRun2, PYTEST_TEST_FILES, record_version=2),
+    "pytest/2": RunKind(PytestRun2, pytest2_test_files(), record_version=2),
 }
 
 ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {
@@ -74,8 +75,11 @@ ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {
 
 
 def run_kind(run: RunSettings) -> RunKind:
-    """Return the table's entry for these run settings."""
-    return RUN_KINDS[kind_of(run)]
+    """Return the table's entry for these run settings, with the test-file rule as they complete it."""
+    kind = RUN_KINDS[kind_of(run)]
+    if isinstance(run, PytestRun2):
+        return replace(kind, test_file_rule=pytest2_test_files(run.doctest_modules))
+    return kind
 
 
 def environment_kind(environment: Environment) -> EnvironmentKind[Any]:

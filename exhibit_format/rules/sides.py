@@ -82,6 +82,11 @@ def with_test_files(
             config = paths.join(paths.parent(config), f".exf.{paths.name(config)}")
             shared_files = lay_over(shared_files, {config: config_entry})
 
+    for original, copy in rule.shared_copies.items():
+        if not test_source.is_file(original):
+            raise Rejected("bad-statement", f"{original!r} is not a file of the state with the tests")
+        shared_files = lay_over(shared_files, {copy: test_source.files[original]})
+
     trees = {}
     for side, state in states.items():
         files = lay_over(_without(state.files, test_paths), shared_files)

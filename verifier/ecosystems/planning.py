@@ -155,6 +155,12 @@ class Discovery(Protocol):
     ) -> RunSettings:
         """Return this runner's kind of run settings that gives records of this version."""
 
+    def settings_for_tests(self, run: RunSettings, tree: Tree, selectors: Sequence[str]) -> RunSettings:
+        """Return the settings with what these tests need, such as a list of the product files that hold some."""
+
+    def product_named_as_tests(self, run: RunSettings, trees: Sequence[Tree], selectors: Sequence[str]) -> list[str]:
+        """Return the files that the run's rule takes for tests by their names, although product code uses them."""
+
 
 class Hints(Protocol):
     """Reads failures in one language's words, to tell an author what to try."""

@@ -4,8 +4,8 @@ The rule reads names only. It has to give the same answer to every verifier, for
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -64,7 +64,8 @@ class TestFileRule:
 
     `derive` takes what `derive_test_files` takes. `config_names` are the names that the runner's configuration file can
     have. `cached_code` returns the paths that no side may hold, because they would run in place of the source.
-    `is_named_as_test` says whether a file's name alone marks it as one that holds tests.
+    `is_named_as_test` says whether a file's name alone marks it as one that holds tests. `shared_copies` maps each
+    product file that holds tests to the path at which every side gets a copy of it, from the state with the tests.
     """
 
     __test__ = False
@@ -75,6 +76,7 @@ class TestFileRule:
     cached_code: Callable[[Iterable[str]], list[str]]
     is_named_as_test: Callable[[str], bool] = lambda path: False
     code_endings: tuple[str, ...] = (".py", ".pyc", ".so")
+    shared_copies: Mapping[str, str] = field(default_factory=dict)
 
 
 def derive_test_files(

@@ -6,16 +6,20 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PytestRun, PytestRun2
-from exhibit_format.model.test_ids import TestId
+from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
+from verifier.ecosystems.python.runners.imported_helpers import imported_helpers
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
 from verifier.ecosystems.python.syntax import parse_python
 
 _MAX_RELATED_MODULES = 8
 _DEFINES_TESTS = re.compile(rb"^\s*(?:(?:async )?def test|class Test|class \w+\(.*Test)", re.MULTILINE)
+_DOTTED_NAME = re.compile(r"\w+(\.\w+)+")
 _UNSPECIFIC_WORDS = frozenset({"", "tests", "test", "__init__", "conftest"})
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -87,6 +91,40 @@ class PytestDiscovery:
         return kind(
             directory=directory, config=config, args=tuple(args), env=dict(env), timeout_seconds=timeout_seconds
         )
+
+    def settings_for_tests(self, run: PytestRun, tree: Tree, selectors: Sequence[str]) -> PytestRun:
+        """Return the settings with the product modules whose doctests are selected, if their kind has that field."""
+        if not isinstance(run, PytestRun2):
+            return run
+        is_test_file = self.test_file_rule(tree.files)
+        test_modules = _TestModules(tree)
+        doctest_modules = []
+        for module in sorted(set(map(file_of, selectors))):
+            if is_test_file(module) or module in test_modules:
+                continue
+            if _selects_only_doctests(module, selectors, tree):
+                doctest_modules.append(module)
+        return replace(run, doctest_modules=tuple(doctest_modules))
+
+    def product_named_as_tests(self, run: PytestRun, trees: Sequence[Tree], selectors: Sequence[str]) -> list[str]:
+        if not isinstance(run, PytestRun2):
+            return []
+        return imported_helpers(trees, set(map(file_of, selectors)).difference(run.doctest_modules))
+
+
+def _selects_only_doctests(module: str, selectors: Sequence[str], tree: Tree) -> bool:
+    """Return whether a Python module has doctests, and the selectors can mean no other test of it."""
+    if not module.endswith(".py") or not tree.is_file(module):
+        return False
+    source = tree.read(module)
+    if b">>>" not in source:
+        return False
+    # A doctest is named by the dotted name of its object, which begins with that of its module.
+    names = [selector.partition("::")[2] for selector in selectors if file_of(selector) == module]
+    module_names = (_stem(module), _folder_name(module))
+    if all(name and (name in module_names or _DOTTED_NAME.fullmatch(name)) for name in names):
+        return True
+    return not _DEFINES_TESTS.search(source)
 
 
 class _TestModules:

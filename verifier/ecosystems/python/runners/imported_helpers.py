@@ -1,0 +1,52 @@
+"""Find the modules that are named like test helpers, but that product code imports."""
+
+import ast
+from collections.abc import Callable, Collection, Sequence
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from exhibit_format.rules.python.test_files import derive_test_files
+from exhibit_format.rules.python.test_files2 import helper_name
+from verifier.ecosystems.python.syntax import parse_python
+
+
+def imported_helpers(trees: Sequence[Tree], named_modules: Collection[str]) -> list[str]:
+    """Return the helpers that product code imports in every tree that has them.
+
+    So a change cannot turn an existing helper into product code by adding an import of it.
+    """
+    all_paths = {path for tree in trees for path in tree.files}
+    is_test_anyway = derive_test_files(all_paths, named_modules)
+    helpers = {path for path in all_paths if helper_name(path) and not is_test_anyway(path)}
+    imported = set(helpers)
+    for tree in trees:
+        imported -= _left_to_tests(tree, helpers, is_test_anyway)
+    return sorted(imported)
+
+
+def _left_to_tests(tree: Tree, helpers: set[str], is_test_anyway: Callable[[str], bool]) -> set[str]:
+    """Return the tree's helpers that no product module imports, directly or through another helper."""
+    remaining = helpers.intersection(tree.files)
+    importers = [path for path in tree.files if path.endswith(".py") and path not in helpers]
+    importers = [path for path in importers if not is_test_anyway(path)]
+    while importers and remaining:
+        wanted = {name for name in map(helper_name, remaining) if name}
+        found = set()
+        for importer in filter(tree.is_file, importers):
+            found |= _imported_among(wanted, tree.read(importer))
+        importers = [path for path in remaining if helper_name(path) in found]
+        remaining.difference_update(importers)
+    return remaining
+
+
+def _imported_among(names: set[str], source: bytes) -> set[str]:
+    """Return those of the names that are part of a dotted name which the source imports."""
+    if not any(paths.to_bytes(name) in source for name in names):
+        return set()
+    parts = set()
+    for node in ast.walk(parse_python(source)):
+        if isinstance(node, ast.alias):
+            parts.update(node.name.split("."))
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            parts.update(node.module.split("."))
+    return names & parts
