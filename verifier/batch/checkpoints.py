@@ -46,7 +46,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def is_member(self) -> bool:
         """Whether the result belongs in the collection, and not in the ledger."""
-        return self.verdict in ("VERIFIED", "PARTIAL")
+        return self.verdict in ("VERIFIED", "QUALIFIED", "PARTIAL")
 
 
 class Checkpoints:

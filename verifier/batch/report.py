@@ -86,6 +86,7 @@ def batch_fields(report: BatchReport, *, public: bool) -> dict[str, Any]:
         fields |= {"verified_of_judged": _share(verdicts["VERIFIED"], judged)}
         fields |= {"verified_overall": _share(verdicts["VERIFIED"], len(done))}
         fields |= {"partial": verdicts["PARTIAL"], "uncertain": verdicts["UNCERTAIN"]}
+        fields["qualified"] = verdicts["QUALIFIED"]
     fields |= {"categories": _categories(done), "platforms": _platforms(done)}
     fields |= {"seconds": round(sum(each.seconds for each in done), 1)}
     if not public:

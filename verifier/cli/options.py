@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, is_dataclass
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,8 +40,16 @@ Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, max=1024, metavar="N"
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask cluster, which you trust.")
 ]
+Strict = Annotated[bool, Option("--strict", help="Take any concern for a failure.")]
 
 _REPLAY = "Replay"
+
+
+class Acceptable(StrEnum):
+    """The verdicts short of VERIFIED that `--accept` takes."""
+
+    PARTIAL = "partial"
+    QUALIFIED = "qualified"
 
 
 @dataclass(frozen=True)

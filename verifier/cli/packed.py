@@ -13,7 +13,7 @@ from verifier.cli import screens, terminal
 from verifier.cli.summary import case_fields
 from verifier.support.errors import NotProven, outcome_fields
 from verifier.support.progress import Progress
-from verifier.support.wording import counted, size_text, some_of
+from verifier.support.wording import accept_options, counted, size_text, some_of
 
 if TYPE_CHECKING:
     from verifier.pack.packing import Packed
@@ -88,8 +88,8 @@ def _show(packed: "Packed") -> None:
     if packed.path:
         terminal.row("result", proof.message)
         terminal.row("wrote", f"{packed.path} ({size_text(packed.path.stat().st_size)})")
-        partial = ["--accept", "partial"] if proof.case.judgement.verdict == "PARTIAL" else []
-        terminal.row("next", shlex.join(["exf", "verify", str(packed.path), "--signer", packed.signer, *partial]))
+        accept = accept_options([proof.case.judgement.verdict])
+        terminal.row("next", shlex.join(["exf", "verify", str(packed.path), "--signer", packed.signer, *accept]))
 
 
 def _left_out_lines(dropped: Mapping[str, str]) -> list[str]:

@@ -16,6 +16,7 @@ from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
 from verifier.ecosystems.registry import describe_environment
 from verifier.support.wording import access_text, counted, kinship_text, standing_text
+from verifier.trial.basis import Basis, basis_of
 from verifier.verify.ratings import Rating
 from verifier.verify.verifying import Report
 
@@ -56,6 +57,15 @@ def show_case(case: FlipCase | MissionCase, states: Mapping[str, State], objects
     if case.records.also:
         passing, broken = case.further_tests()
         row("also", f"{counted(len(passing), 'further test')} pass on both sides, and the fix breaks {len(broken)}")
+    show_basis(basis_of(case))
+
+
+def show_basis(basis: Basis) -> None:
+    """Print the rules, the grade, the reach and the neighbours, and each waiver with what it set aside."""
+    for label, text in basis.lines().items():
+        row(label, text)
+    for line in basis.waiver_lines():
+        say("  ", paint("waived".ljust(10), DOUBTFUL), line)
 
 
 def show_grade(case: MissionCase) -> None:
@@ -65,6 +75,7 @@ def show_grade(case: MissionCase) -> None:
     for outcome in ("passed", "failed", "uncertain"):
         rows(outcome, (each.detail or label_of(each.check) for each in checks if each.outcome == outcome), limit=20)
     rows("violation", case.judgement.violations, limit=20)
+    show_basis(basis_of(case))
 
 
 def show_provenance(provenance: Provenance | None) -> None:
@@ -203,4 +214,5 @@ def _proven(report: Report) -> _Answer:
     runs = counted(report.replay.reruns, "run")
     if judgement.verdict == "PARTIAL":
         return _Answer("in part", f"the failure was reproduced here in {runs}; there is no fix")
-    return _Answer("yes", f"reproduced here: it fails before the fix and passes after, in {runs} a side")
+    word = "with waivers" if judgement.verdict == "QUALIFIED" else "yes"
+    return _Answer(word, f"reproduced here: it fails before the fix and passes after, in {runs} a side")

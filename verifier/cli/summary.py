@@ -11,6 +11,7 @@ from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.trust.policy import Witness
 from verifier.support.errors import outcome_fields
+from verifier.trial.basis import basis_of
 from verifier.verify.verifying import Report
 
 if TYPE_CHECKING:
@@ -19,13 +20,14 @@ if TYPE_CHECKING:
 
 def case_fields(case: FlipCase | MissionCase, states: Mapping[str, State]) -> dict[str, Any]:
     """Return the JSON fields of a claim and of what the rules made of it."""
-    fields = {
+    fields: dict[str, Any] = {
         "claim": case.claim.text,
         "verdict": case.judgement.verdict,
         "tests": list(case.claim.tests),
         "reruns": case.claim.reruns,
         "states": {side: {"commit": state.commit, "tree": state.tree} for side, state in states.items()},
     }
+    fields |= basis_of(case).fields()
     return fields | (_flip_fields(case) if isinstance(case, FlipCase) else _mission_fields(case))
 
 

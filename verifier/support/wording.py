@@ -65,3 +65,11 @@ def standing_text(standing: str) -> str:
 def kinship_text(relation: str) -> str:
     """Return the words for what the buggy commit is to the fixed one."""
     return {"parent": "the parent of the fix", "child": "a child of the fix"}.get(relation, "not the fix's parent")
+
+
+def accept_options(verdicts: Iterable[str | None]) -> list[str]:
+    """Return the options that `exf verify` needs in order to exit 0 for exhibits with these verdicts."""
+    options = []
+    for verdict in sorted({"PARTIAL", "QUALIFIED"}.intersection(verdicts)):
+        options += ["--accept", verdict.lower()]
+    return options

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from exhibit_format.envelope.archive import Archive, read_archive
 from exhibit_format.errors import ExhibitError, Untrusted
+from exhibit_format.model.flip2 import waivers_of
 from exhibit_format.reader import Opened, open_archive
 from exhibit_format.trust.policy import TrustPolicy, Witness, weigh
 from verifier.ecosystems.registry import describe_environment, ecosystem_for
@@ -31,6 +32,7 @@ class Checks:
     now: datetime
     replay: ReplayOptions | None = field(default_factory=ReplayOptions)  # None judges the records alone
     accept_partial: bool = False
+    accept_qualified: bool = False
     check_index: bool = False
     belongs: Callable[[Archive], None] | None = None  # may refuse an intact file, before trust is decided
     replayer: "Callable[[Opened, ReplayOptions], Replay] | None" = None  # replays elsewhere than in this process
@@ -84,6 +86,11 @@ def _verify(report: Report, checks: Checks, context: Context) -> None:
         raise NotProven(case.judgement.reason, case.judgement.detail)
     if case.judgement.verdict == "PARTIAL" and not checks.accept_partial:
         raise NotProven("partial", case.judgement.detail, "add --accept partial if a failure without a fix will do")
+    if case.judgement.verdict == "QUALIFIED" and not checks.accept_qualified:
+        message = f"the verdict is QUALIFIED, since the author waived {', '.join(waivers_of(case.claim))}"
+        raise NotProven(
+            "qualified", message, "read what each waiver set aside, and add --accept qualified if that will do"
+        )
 
 
 def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, context: Context) -> None:

@@ -86,8 +86,9 @@ def _may_sign(report: Report, *, dissent: bool) -> bool:
         return True
     if report.replay is None:
         return False
-    # An error after a replay is a divergence, or else a FAILED grade that was reproduced.
-    return dissent or not report.replay.divergence
+    if report.replay.divergence:
+        return dissent
+    return report.replay.verdict == "FAILED"  # a grade that was reproduced
 
 
 def _without_trust_in_witnesses(policy: TrustPolicy) -> TrustPolicy:

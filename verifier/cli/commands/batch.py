@@ -21,7 +21,7 @@ from verifier.pack.request import PackRequest, options_for
 from verifier.support import outputs, protected_files
 from verifier.support.declared_options import Kind, Place
 from verifier.support.files import real_path
-from verifier.support.wording import counted, some_of
+from verifier.support.wording import accept_options, counted, some_of
 
 if TYPE_CHECKING:
     from verifier.agents.investigation.inquiry import Investigator
@@ -106,8 +106,8 @@ def command(
     else:
         _show(fields)
         if author and not public and any(each.is_member for each in outcome.done):
-            partial = ["--accept", "partial"] if fields["partial"] else []
-            terminal.row("next", shlex.join(["exf", "verify", str(output), "--signer", author.fingerprint, *partial]))
+            accept = accept_options(each.verdict for each in outcome.done)
+            terminal.row("next", shlex.join(["exf", "verify", str(output), "--signer", author.fingerprint, *accept]))
     if error := outcome.error:
         terminal.fail(error)
 
@@ -186,6 +186,8 @@ def _show(fields: Mapping[str, Any]) -> None:
             low, high = share["interval"]
             interval = terminal.paint(f" (95% interval {low:.0%} to {high:.0%})", terminal.FAINT)
             terminal.row(label, f"{share['count']:,} of {share['of']:,} {meaning}: {share['share']:.0%}", interval)
+    if fields.get("qualified"):
+        terminal.row("qualified", f"{fields['qualified']:,}, with a rule waived; not counted as verified")
     if fields.get("partial"):
         terminal.row("partial", f"{fields['partial']:,}, with a failure and no fix; not counted as verified")
     terminal.rows("failures", (_category(each, fields["results"]) for each in fields["categories"]), limit=20)

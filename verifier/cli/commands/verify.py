@@ -4,13 +4,13 @@ import os
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
-from verifier.cli.options import EnvironmentSource, Jobs, Json, Reruns, SandboxOption, Scheduler
+from verifier.cli.options import Acceptable, EnvironmentSource, Jobs, Json, Reruns, SandboxOption, Scheduler
 from verifier.cli.progress import showing_progress
 from verifier.cli.summary import report_fields
 from verifier.cli.trust_options import TrustOptions
@@ -36,7 +36,8 @@ def command(
     reruns: Reruns = None,
     source: EnvironmentSource,
     accept: Annotated[
-        Literal["partial"] | None, Option(case_sensitive=False, help="Let a failure with no fix exit 0.")
+        list[Acceptable] | None,
+        Option(case_sensitive=False, help="Let a failure with no fix, or a verdict with waivers, exit 0."),
     ] = None,
     check_index: Annotated[
         bool, Option("--check-index", help="Compare each wheel's hash with your package index. Uses the network.")
@@ -61,7 +62,8 @@ def command(
         policy=trust.policy(),
         now=trust.now(),
         replay=None if no_replay else source.replay_options(reruns),
-        accept_partial=accept == "partial",
+        accept_partial=Acceptable.PARTIAL in (accept or ()),
+        accept_qualified=Acceptable.QUALIFIED in (accept or ()),
         check_index=check_index,
     )
     from verifier.batch.verifying import replayers

@@ -12,7 +12,16 @@ from typer import Option
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
 from verifier.cli.collections import check_collection
-from verifier.cli.options import EnvironmentSource, ExhibitOrCollection, Force, Json, Key, Reruns, SandboxOption
+from verifier.cli.options import (
+    Acceptable,
+    EnvironmentSource,
+    ExhibitOrCollection,
+    Force,
+    Json,
+    Key,
+    Reruns,
+    SandboxOption,
+)
 from verifier.cli.progress import showing_progress
 from verifier.cli.summary import report_fields
 from verifier.cli.trust_options import TrustOptions
@@ -42,6 +51,10 @@ def command(
     ] = None,
     force: Force = False,
     dissent: Annotated[bool, Option("--dissent", help="If the replay diverges, sign what you saw.")] = False,
+    accept: Annotated[
+        list[Acceptable] | None,
+        Option(case_sensitive=False, help="Also cosign a verdict with waivers. A failure with no fix always will do."),
+    ] = None,
     no_replay: Annotated[bool, Option("--no-replay", help="Run nothing: sign only that it is intact.")] = False,
     reruns: Reruns = None,
     source: EnvironmentSource,
@@ -52,7 +65,12 @@ def command(
     refuse_pasted_secret(file, output)
     if no_replay and (reruns or source.python or dissent):
         raise UsageError("bad-option", "--no-replay runs nothing, so --reruns, --python and --dissent have no use")
-    checks = Checks(policy=trust.policy(), now=trust.now(), replay=None if no_replay else source.replay_options(reruns))
+    checks = Checks(
+        policy=trust.policy(),
+        now=trust.now(),
+        replay=None if no_replay else source.replay_options(reruns),
+        accept_qualified=Acceptable.QUALIFIED in (accept or ()),
+    )
     if os.path.isdir(file):
         if output:
             raise UsageError("bad-option", "-o holds one attestation, and each member of a collection gets its own")
@@ -101,7 +119,7 @@ def _show(result: Witnessed) -> None:
         terminal.row("wrote", result.written)
         if result.written != report.path:
             terminal.row("next", shlex.join(["exf", "attach", str(report.path), str(result.written)]))
-    elif report.status == "not-proven" and report.replay:
+    elif report.replay and report.replay.divergence:
         terminal.note("nothing was signed; --dissent would sign what you saw")
     elif report.status != "usage":
         terminal.note("nothing was signed")

@@ -6,11 +6,13 @@ from exhibit_format.version import PRODUCER
 from verifier.publish.export.catalog import Catalog, verdicts_text
 from verifier.publish.export.inventory import Inventory
 from verifier.publish.export.markdown import literal
-from verifier.support.wording import counted, size_text
+from verifier.support.wording import accept_options, counted, size_text
 
 _MEANINGS = {
     "VERIFIED": "the recorded runs bear the claim out. For a fix (kind `flip`), the named tests fail the same way on "
     "every run of the buggy code, and pass on every run of the fixed code",
+    "QUALIFIED": "the named tests fail before the fix and pass after it, but the author waived a rule. `exf verify` "
+    "says what each waiver set aside",
     "PARTIAL": "the named tests fail as stated, and there is no fix",
     "FAILED": "the recorded runs are stable evidence against the stated goal",
     "UNCERTAIN": "the recorded runs prove nothing. `exf verify` reports these as not proven, and exits with 1",
@@ -87,8 +89,7 @@ def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog) -> str:
     verdicts = inventory.verdicts
     signers = sorted(key.fingerprint for key in {collection.curator, *catalog.authors})
     options = "".join(f" --signer {each}" for each in signers)
-    if "PARTIAL" in verdicts:
-        options += " --accept partial"
+    options += "".join(f" {word}" for word in accept_options(verdicts))
     verify = f"exf verify data/collection{options}"
     quickest = min(entries, key=lambda entry: (entry.verdict != "VERIFIED", entry.seconds))
     replay = f"{verify}\nexf verify data/collection/members/{quickest.id}.exf{options}\n"

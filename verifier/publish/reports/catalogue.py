@@ -15,7 +15,7 @@ from verifier.publish.reports import overview
 from verifier.publish.reports.kinds import kind_of
 from verifier.support.errors import gravest
 from verifier.support.progress import SILENT, Progress
-from verifier.support.wording import counted, some_of
+from verifier.support.wording import accept_options, counted, some_of
 
 _SIGNERS_NAMED = 4
 
@@ -94,7 +94,7 @@ class Catalogue:
     def command(self, lines: Sequence[Line]) -> str:
         """Return the command that verifies the collection."""
         signers = [each.label for each in tally(line.signer for line in lines)[:_SIGNERS_NAMED]]
-        options = ["--accept", "partial"] if any(line.verdict == "PARTIAL" for line in lines) else []
+        options = accept_options(line.verdict for line in lines)
         options += ["--no-replay"] if self.collection.records_only else []
         name = self.collection.folder.absolute().name
         return overview.verify_command(name, [self.collection.curator.fingerprint, *signers], *options)

@@ -8,7 +8,7 @@ from exhibit_format.errors import Untrusted
 from exhibit_format.trust.policy import Trust, Witness, count
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.text import first_line
-from verifier.support.wording import counted
+from verifier.support.wording import accept_options, counted
 
 _ABOUT_WITNESSES = ("witness-dissent", "too-few-witnesses")
 
@@ -83,6 +83,6 @@ def verify_command(name: str, signers: Iterable[str], *options: str) -> str:
 def exhibit_command(inspection: Inspection) -> str:
     """Return the command that verifies this exhibit, with the options that it needs."""
     opened = inspection.opened
-    options = ["--accept", "partial"] if opened.predicate.claim.verdict == "PARTIAL" else []
+    options = accept_options([opened.predicate.claim.verdict])
     options += ["--blobs", "DIR"] if is_thin(inspection) else []
     return verify_command(opened.archive.path.name, [opened.archive.signed.signer.fingerprint], *options)
