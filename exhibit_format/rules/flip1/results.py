@@ -137,7 +137,7 @@ def matches(failure: Failure, expected: str) -> bool:
 
 def describe(failure: Failure) -> str:
     """Return a failure in one line, for people: its class, the start of its message, and where it arose."""
-    text = failure.exception.removeprefix("builtins.")
+    text = failure.exception.removeprefix("builtins.") or "a failure of no stated class"
     first_line = failure.message.strip().partition("\n")[0][:200]
     if first_line:
         text += f": {first_line}"

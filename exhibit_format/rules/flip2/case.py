@@ -42,8 +42,9 @@ class Flip2:
     def judge(self, claim: Flip2Claim, sides: Sides, records: Records, builds: Mapping[str, Tree]) -> Judgement:
         contacts = contacts_with_change(records.traces, sides)
         opened = [contact.path for contact in contacts if contact.how == "opened"]
+        opened_data = [path for path in opened if not path.endswith(sides.code_endings)]
         neighbours = neighbours_of(claim, records.neighbours)
-        return Flip2Judge(claim, sides, records.runs, reach_of(contacts), opened, neighbours).judgement()
+        return Flip2Judge(claim, sides, records.runs, reach_of(contacts), opened_data, neighbours).judgement()
 
     def judge_runs(self, claim: Flip2Claim, sides: Sides, runs: Runs, reach: Reach2) -> Judgement:
         return Flip2Judge(claim, sides, runs, reach).judgement()

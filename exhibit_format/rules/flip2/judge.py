@@ -11,11 +11,11 @@ from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, Reach2, Waiver
 from exhibit_format.model.records import Failure, RunRecord, Trace
 from exhibit_format.model.records2 import Contact, Trace2
-from exhibit_format.model.test_ids import without_parameters
+from exhibit_format.model.test_ids import TestId, file_of, without_parameters
 from exhibit_format.rules.flip1.judge import FlipJudge, Judgement, Objection, OnSide, Rule, Runs
 from exhibit_format.rules.flip1.results import Result
 from exhibit_format.rules.flip2 import results
-from exhibit_format.rules.flip2.neighbours import Neighbours
+from exhibit_format.rules.flip2.neighbours import ROUNDS, Neighbours
 from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.sides import Sides
 
@@ -35,8 +35,9 @@ def reach_of(contacts: Collection[Contact]) -> Reach2:
 
 
 def neighbours_of(claim: Flip2Claim, runs: Runs) -> Neighbours:
-    """Return the rounds of a claim's neighbours."""
-    return Neighbours({side: list(map(version2, side_runs)) for side, side_runs in runs.items()}, claim.tests)
+    """Return the rounds of a claim's neighbours. Further rounds do not count, or enough would clear any flaky test."""
+    rounds = {side: list(map(version2, side_runs[:ROUNDS])) for side, side_runs in runs.items()}
+    return Neighbours(rounds, claim.tests)
 
 
 class Flip2Judge(FlipJudge):
@@ -96,17 +97,23 @@ class Flip2Judge(FlipJudge):
             if result.new_name is not None:
                 detail = OnSide(f"{test} fails", f" only because {result.new_name} does not exist")
                 yield Objection(detail, BUGGY, 1, test, waiver="new-name" if self._has_fix else None)
+                return  # one waiver covers them all, and a name can be megabytes long
 
     def fails_among_neighbours(self) -> Iterator[Objection]:
         """Object to a named test, or another parameter of its function, that fails when its whole file runs."""
         if not self._neighbours or not self._neighbours.fixed:
             return
+        first_round = self._neighbours.fixed[0]
         named = set(self._claim.tests)
-        functions = set(map(without_parameters, named))
-        for test, failure in self._neighbours.fixed[0].failed.items():
+        functions = set(map(_function_of, named))
+        for test in self._claim.tests:
+            if file_of(test) in first_round.unloadable_files:
+                detail = f"{file_of(test)} cannot be loaded on the fixed side together with the neighbouring tests"
+                yield Objection(detail, test=test)
+        for test, failure in first_round.failed.items():
             if test in named:
                 detail = f"{test} fails on the fixed side when the other tests of its file run too"
-            elif without_parameters(test) in functions:
+            elif _function_of(test) in functions:
                 detail = f"{test}, another parameter of a named test, fails on the fixed side"
             else:
                 continue
@@ -130,6 +137,9 @@ class Flip2Judge(FlipJudge):
             cause = self._neighbours.fixed[0].failed.get(broken[0])
             yield Objection(detail, test=broken[0], cause=cause, waiver="breaks-tests")
 
+    def _ended_as_claimed(self, run: RunRecord) -> bool:
+        return results.test_that_ended_as_expected(version2(run), self._claim.expect) in self._claim.tests
+
     def _results_in(self, run: RunRecord, tests: Sequence[str]) -> Mapping[str, Result]:
         return results.results_in(version2(run), tests, self._claim.expect)
 
@@ -141,3 +151,9 @@ class Flip2Judge(FlipJudge):
 
     def _load_failure(self, run: RunRecord) -> tuple[str, Failure | None] | None:
         return results.load_failure(version2(run))
+
+
+def _function_of(test: str) -> TestId:
+    """Return a test's id without its parameters. A bracket in the path of its file starts no parameter."""
+    parsed = TestId.parse(test)
+    return TestId(parsed.file, without_parameters(parsed.name))

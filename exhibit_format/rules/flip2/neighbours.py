@@ -46,9 +46,23 @@ class Round:
         failed_to_load = {file_of(part.id) for part in self.run.collection if part.outcome == "failed"}
         return failed_to_load | {missing.file for missing in self.run.missing_imports}
 
+    @cached_property
+    def was_cut_short(self) -> bool:
+        """Whether a crash or a failure to load, and not the time budget, may have kept tests from running.
+
+        What fails to load can be a folder or a shared file, so its id need not be the file of any test.
+        """
+        has_load_failure = any(part.outcome == "failed" for part in self.run.collection)
+        return (has_load_failure or self.run.reported_status is None) and not self.run.out_of_time
+
     def fails(self, test: str) -> bool:
-        """Return whether the test failed, or its file could not be loaded."""
-        return test in self.failed or file_of(test) in self.unloadable_files
+        """Return whether the test failed, its file could not be loaded, or the run was cut short without it."""
+        is_lost = self.was_cut_short and test not in self._recorded
+        return test in self.failed or file_of(test) in self.unloadable_files or is_lost
+
+    @cached_property
+    def _recorded(self) -> set[str]:
+        return {test.id for test in self.run.tests}
 
 
 class Neighbours:
@@ -61,7 +75,8 @@ class Neighbours:
 
     def rounds_needed(self) -> dict[str, int]:
         """Return how many rounds each side must have, given the rounds that there are so far."""
-        if not self.fixed or not (self.fixed[0].failed or self.fixed[0].unloadable_files):
+        first = self.fixed[0] if self.fixed else None
+        if not first or not (first.failed or first.unloadable_files or first.was_cut_short):
             return {FIXED: 1, BUGGY: 0}
         if not self.suspects():
             return {FIXED: 1, BUGGY: 1}
@@ -77,7 +92,8 @@ class Neighbours:
         """Return the suspects that no later round clears, by failing on the buggy side or passing on the fixed."""
         broken = []
         for test in self.suspects():
-            fails_before = any(later.fails(test) for later in self.buggy[1:])
+            # Only the test's own failure clears it. On the buggy side its file may well lack a name that it imports.
+            fails_before = any(test in later.failed for later in self.buggy[1:])
             passes_after = any(test in later.passed and not later.fails(test) for later in self.fixed[1:])
             if not fails_before and not passes_after:
                 broken.append(test)

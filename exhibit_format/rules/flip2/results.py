@@ -5,11 +5,11 @@ Nothing here knows a language. The runner states the facts, and these functions 
 
 from collections.abc import Collection, Sequence
 
-from exhibit_format.model.flip import BUGGY
+from exhibit_format.model.flip import BUGGY, EXPECT_CRASH, EXPECT_TIMEOUT
 from exhibit_format.model.records import Failure, Phase, RunRecord
 from exhibit_format.model.records2 import RunRecord2, TestRecord2
 from exhibit_format.model.test_ids import file_of
-from exhibit_format.rules.flip1.judge import result_of_skipped_module, test_that_ended_as_expected
+from exhibit_format.rules.flip1.judge import result_of_skipped_module
 from exhibit_format.rules.flip1.results import Result, reported_false_pass, unfinished_session
 from exhibit_format.rules.sides import Sides
 
@@ -39,7 +39,7 @@ def result_of(test: TestRecord2 | None, run: RunRecord2) -> Result:
             return Result("not-run", why=f"it was {phase.outcome}", quotation=phase.note)
         if phase.outcome == "failed":
             return Result("not-run", why="it was reported as failed, but raised nothing")
-    expected_phases = (test.setup, test.call, test.teardown) if run.grade == "phases" else (test.call,)
+    expected_phases = (test.setup, test.call, test.teardown) if run.grade == "phases" else (test.call, *test.phases())
     if not all(phase and phase.outcome == "passed" for phase in expected_phases):
         return Result("not-run", why="it did not run to its end")
     if test.never_awaited:
@@ -61,12 +61,24 @@ def results_in(run: RunRecord2, tests: Sequence[str], expect: str | None) -> dic
             found[test] = Result("failed", Failure(exception=str(expect)))
         elif test in records:
             found[test] = _result_on_side(records[test], run)
-        elif missing_name and run.side == BUGGY:  # the test could not even be defined without that name
+        elif missing_name is not None and run.side == BUGGY:  # the test could not even be defined without that name
             failure = Failure(exception=_NOT_DEFINED, file=file_of(test), message=missing_name)
             found[test] = Result("failed", failure, new_name=missing_name)
         else:
             found[test] = result_if_skipped or result_of(None, run)
     return found
+
+
+def test_that_ended_as_expected(run: RunRecord2, expect: str | None) -> str | None:
+    """Return the test in whose call a run of the buggy side hung or crashed, if the claim expects just that."""
+    hung = expect == EXPECT_TIMEOUT and run.ending == "timeout"
+    crashed = expect == EXPECT_CRASH and run.ending == "exited"
+    if run.side != BUGGY or not (hung or crashed) or not run.tests or run.reported_status is not None:
+        return None
+    last = run.tests[-1]
+    was_set_up = last.setup.outcome == "passed" if last.setup else run.grade == "outcomes"
+    call_is_unfinished = last.call and last.call.outcome == "unfinished"
+    return last.id if was_set_up and call_is_unfinished else None
 
 
 def tampering(run: RunRecord2, sides: Sides, guarded: Collection[str]) -> str | None:
