@@ -10,10 +10,11 @@ import msgspec
 
 from exhibit_format.envelope.keys import Signer
 from verifier.cli import screens, terminal
-from verifier.cli.summary import case_fields
+from verifier.cli.summary import case_fields, concern_fields
 from verifier.support.errors import NotProven, outcome_fields
 from verifier.support.progress import Progress
 from verifier.support.wording import accept_options, counted, size_text, some_of
+from verifier.trial.strictness import strict_refusal
 
 if TYPE_CHECKING:
     from verifier.pack.packing import Packed
@@ -57,6 +58,7 @@ def packed_fields(packed: "Packed", record: Path | None = None, more: Mapping[st
     )
     fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
     fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
+    fields |= concern_fields(packed.concerns)
     if proof.minimized:
         fields["minimized"] = msgspec.to_builtins(proof.minimized)
     return fields | {"dropped": proof.dropped, "secrets": [secret.path for secret in proof.secrets]}
@@ -66,7 +68,9 @@ def _not_proven(packed: "Packed") -> NotProven | None:
     proof = packed.proof
     reason = proof.case.judgement.reason
     details = {"log": str(proof.log)} if proof.log else {}
-    return NotProven(reason, proof.message, proof.hint, details) if reason else None
+    if reason:
+        return NotProven(reason, proof.message, proof.hint, details)
+    return None if packed.path else strict_refusal(packed.concerns)
 
 
 def _show(packed: "Packed") -> None:
@@ -80,6 +84,7 @@ def _show(packed: "Packed") -> None:
     terminal.rows("cites", proof.draft.cites)
     screens.show_provenance(proof.draft.provenance)
     terminal.rows("left out", _left_out_lines(proof.dropped))
+    screens.show_concerns(packed.concerns)
     screens.show_warnings(proof.warnings)
     if proof.log:
         terminal.row("log", proof.log)

@@ -15,7 +15,7 @@ from verifier.publish.reports.catalogue import Catalogue, Line, tally
 from verifier.publish.reports.overview import is_thin
 from verifier.publish.reports.text import clipped, from_first_failure, lines_of
 from verifier.source.diff import Comparison
-from verifier.support.wording import HOW_TO_GET_ALL, counted, uncompared_text
+from verifier.support.wording import HOW_TO_GET_ALL, accept_options, counted, uncompared_text
 
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
 _MAX_DIFF_LINES = 80
@@ -45,6 +45,7 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     screens.show_ratings(inspection.ratings)
     row("packed", f"{predicate.created} by {predicate.producer}, {_environment(inspection)}")
     row("exhibit", opened.id)
+    screens.show_concerns(inspection.concerns)
     screens.show_warnings(inspection.warnings)
     is_mission = isinstance(case, MissionCase)
     _show_diffs("The agent's work" if is_mission else "The fix", inspection.diffs(tests=False), full)
@@ -58,8 +59,9 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
         _section("The failure, from the author's log")
         _show_lines(lines_of(log if full else from_first_failure(log)), None if full else _MAX_LOG_LINES, {})
     signer = [] if trusted else ["--signer", "KEY.pub"]
+    command = ["exf", "verify", str(opened.archive.path), *signer, *accept_options([case.judgement.verdict])]
     say()
-    say("Nothing was run. To see it for yourself: ", shlex.join(["exf", "verify", str(opened.archive.path), *signer]))
+    say("Nothing was run. To see it for yourself: ", shlex.join(command))
 
 
 def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -> None:

@@ -17,10 +17,12 @@ from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows,
 from verifier.ecosystems.registry import describe_environment
 from verifier.support.wording import access_text, counted, kinship_text, standing_text
 from verifier.trial.basis import Basis, basis_of
+from verifier.trial.concerns import Concern
 from verifier.verify.ratings import Rating
 from verifier.verify.verifying import Report
 
 _MAX_HEADLINE_LENGTH = 200
+_MAX_CONCERNS = 20
 _VERDICT_STYLES = {
     **dict.fromkeys(("VERIFIED", "PASSES", "RESOLVED", "FOUND"), GOOD),
     **dict.fromkeys(("REJECTED", "UNTRUSTED", "FAILED"), BAD),
@@ -64,6 +66,16 @@ def show_basis(basis: Basis) -> None:
     """Print the rules, the grade, the reach and the neighbours, and each waiver with what it set aside."""
     for label, text in basis.lines().items():
         row(label, text)
+    _show_waivers(basis)
+
+
+def show_basis_briefly(basis: Basis) -> None:
+    """Print what `show_basis` does for a member of a collection, with all but the waivers in one line."""
+    row("rules", basis.brief_text)
+    _show_waivers(basis)
+
+
+def _show_waivers(basis: Basis) -> None:
     for line in basis.waiver_lines():
         say("  ", paint("waived".ljust(10), DOUBTFUL), line)
 
@@ -94,6 +106,16 @@ def show_provenance(provenance: Provenance | None) -> None:
 def show_warnings(warnings: Sequence[str]) -> None:
     for warning in dict.fromkeys(warnings):
         say("  ", paint("note".ljust(10), DOUBTFUL), warning)
+
+
+def show_concerns(concerns: Sequence[Concern]) -> None:
+    """Print each concern: its code and its place, and below them what to look at."""
+    for concern in concerns[:_MAX_CONCERNS]:
+        place = f" in {concern.path}" if concern.path else ""
+        say("  ", paint("concern".ljust(10), DOUBTFUL), paint(concern.code, STRONG), place)
+        row("", concern.message)
+    if len(concerns) > _MAX_CONCERNS:
+        row("", f"and {len(concerns) - _MAX_CONCERNS:,} more, which --json lists")
 
 
 def show_witnesses(witnesses: Sequence[Witness]) -> None:
@@ -141,6 +163,7 @@ def show_report(report: Report) -> None:
         style = _ANSWER_STYLES.get(answer.word, DOUBTFUL)
         detail = f": {answer.detail}" if answer.detail else ""
         say("  ", paint(question.ljust(10), STRONG), paint(answer.word, style), detail)
+    show_concerns(report.concerns)
     show_warnings(report.warnings)
     if error:
         terminal.print_error(error)

@@ -1,6 +1,6 @@
 """Results as JSON objects. Programs rely on these fields, so they are only ever added to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -12,6 +12,7 @@ from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.trust.policy import Witness
 from verifier.support.errors import outcome_fields
 from verifier.trial.basis import basis_of
+from verifier.trial.concerns import Concern
 from verifier.verify.verifying import Report
 
 if TYPE_CHECKING:
@@ -29,6 +30,11 @@ def case_fields(case: FlipCase | MissionCase, states: Mapping[str, State]) -> di
     }
     fields |= basis_of(case).fields()
     return fields | (_flip_fields(case) if isinstance(case, FlipCase) else _mission_fields(case))
+
+
+def concern_fields(concerns: Sequence[Concern]) -> dict[str, Any]:
+    """Return the JSON field `concerns`."""
+    return {"concerns": [{"code": each.code, "path": each.path, "message": each.message} for each in concerns]}
 
 
 def _mission_fields(case: MissionCase) -> dict[str, Any]:
@@ -62,6 +68,7 @@ def report_fields(report: Report) -> dict[str, Any]:
         states = opened.predicate.source.states
         fields |= case_fields(opened.contents.case, states)
         fields |= {"trust": opened.trust.basis, "created": opened.predicate.created, "warnings": report.warnings}
+        fields |= concern_fields(report.concerns)
         fields["cites"] = list(opened.predicate.cites)
         fields["provenance"] = msgspec.to_builtins(opened.predicate.provenance or None)
         if FIXED in states:
@@ -88,6 +95,7 @@ def inspection_fields(inspection: "Inspection") -> dict[str, Any]:
     opened = inspection.opened
     report = Report(opened.archive.path, opened.archive, opened.trust.witnesses, opened, warnings=inspection.warnings)
     report.ratings = inspection.ratings
+    report.concerns = inspection.concerns
     fix = inspection.diffs(tests=False)
     tests = inspection.diffs(tests=True)
     return report_fields(report) | {

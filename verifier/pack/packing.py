@@ -1,7 +1,7 @@
 """Prove a request, and sign and write the exhibit if the judge admits it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.support.outputs import check_file, placing_file
 from verifier.support.scratch import scratch_folder
+from verifier.trial.concerns import Concern, concerns_of
 
 _KEY_FILE_BYTES = range(100, 2000)
 
@@ -28,16 +29,18 @@ class Output:
     path: Path | None = None
     thin: bool = False
     overwrite: bool = False
+    strict: bool = False  # write nothing if there is a concern
 
 
 @dataclass(frozen=True)
 class Packed:
-    """A proof, and the file that was written for it. `path` and `id` are None when the verdict is UNCERTAIN."""
+    """A proof, and the file that was written for it. `path` and `id` are None if nothing was written."""
 
     proof: Proof
     signer: str
     path: Path | None = None
     id: str | None = None
+    concerns: Sequence[Concern] = ()
 
 
 def pack(request: PackRequest, output: Output, signer: Signer, context: Context) -> Packed:
@@ -50,9 +53,12 @@ def pack(request: PackRequest, output: Output, signer: Signer, context: Context)
 
 
 def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, context: Context) -> Packed:
-    """Sign a proof's draft and write it to `path`, unless its verdict is UNCERTAIN."""
+    """Sign a proof's draft and write it to `path`, unless it is UNCERTAIN or a strict output has a concern."""
     if proof.case.judgement.verdict == "UNCERTAIN":
         return Packed(proof, signer.public_key.fingerprint)
+    concerns = concerns_of(proof.case, proof.draft.environment)
+    if output.strict and concerns:
+        return Packed(proof, signer.public_key.fingerprint, concerns=concerns)
     context.progress.step("Writing the exhibit")
     if output.thin:
         context.cache.keep_missing_blobs(proof.draft.blobs)
@@ -63,7 +69,7 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, contex
             )
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
-    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id)
+    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id, concerns)
 
 
 def default_path(intake: Intake) -> Path:

@@ -16,12 +16,15 @@ from exhibit_format.trust.policy import Trust, TrustPolicy, decide, weigh
 from verifier.publish.reports.redaction import without_quotations
 from verifier.source.diff import Comparison, compare_trees
 from verifier.support.wording import HOW_TO_GET_ALL
+from verifier.trial.basis import Basis, basis_of
+from verifier.trial.concerns import Concern, concerns_of_exhibit
 from verifier.trial.remarks import remarks_on
 from verifier.verify.ratings import Rating, ratings_of
 from verifier.verify.verifying import remarks_on_witnesses
 
 _MAX_SOURCE_BYTES = 8 * MIB
 _LOG_END_LINES = 25_000
+_WITHHELD_MESSAGE = "The details are left out of a public report."
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,20 @@ class Inspection:
         if contents.case.judgement.verdict != "UNCERTAIN":
             remarks = remarks_on(contents.case, predicate.run, predicate.environment, contents.builds)
         return remarks + remarks_on_witnesses(self.opened)
+
+    @cached_property
+    def basis(self) -> Basis:
+        """What the recorded verdict rests on."""
+        return basis_of(self.opened.contents.case)
+
+    @cached_property
+    def concerns(self) -> list[Concern]:
+        """The concerns. A message can quote source, so the public gets only each code and its place."""
+        concerns = concerns_of_exhibit(self.opened)
+        if not self.public:
+            return concerns
+        places = dict.fromkeys((concern.code, concern.path) for concern in concerns)
+        return [Concern(code, path, _WITHHELD_MESSAGE) for code, path in places]
 
     @property
     def compared(self) -> list[Tree]:

@@ -63,6 +63,18 @@ class Basis:
     waived: Mapping[str, str | None]
     neighbours: NeighbourCounts | None
 
+    @property
+    def brief_text(self) -> str:
+        """All but the waivers in one short line."""
+        parts = [self.rules]
+        if self.grade:
+            parts.append(f"grade {self.grade}")
+        if self.reach:
+            parts.append(f"reach {self.reach}")
+        if self.neighbours:
+            parts.append(self.neighbours.text)
+        return ", ".join(parts)
+
     def waiver_lines(self) -> list[str]:
         """Return a line for each waiver, which says what it set aside."""
         return [f"{waiver}: {objection or 'it set nothing aside'}" for waiver, objection in self.waived.items()]

@@ -1,6 +1,6 @@
 """Verify one exhibit: intact, trusted, runnable here, proven. Each question is asked only if those before it hold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -16,7 +16,9 @@ from verifier.ecosystems.registry import describe_environment, ecosystem_for
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven
 from verifier.support.wording import some_of
+from verifier.trial.concerns import Concern, concerns_of_exhibit
 from verifier.trial.remarks import remarks_on
+from verifier.trial.strictness import strict_refusal
 from verifier.verify.options import ReplayOptions
 from verifier.verify.ratings import Rating, ratings_of
 
@@ -33,6 +35,7 @@ class Checks:
     replay: ReplayOptions | None = field(default_factory=ReplayOptions)  # None judges the records alone
     accept_partial: bool = False
     accept_qualified: bool = False
+    strict: bool = False  # any concern is a failure
     check_index: bool = False
     belongs: Callable[[Archive], None] | None = None  # may refuse an intact file, before trust is decided
     replayer: "Callable[[Opened, ReplayOptions], Replay] | None" = None  # replays elsewhere than in this process
@@ -51,6 +54,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     error: ExhibitError | None = None
     ratings: tuple[Rating, ...] = ()
+    concerns: Sequence[Concern] = ()
 
     @property
     def status(self) -> str:
@@ -91,15 +95,19 @@ def _verify(report: Report, checks: Checks, context: Context) -> None:
         raise NotProven(
             "qualified", message, "read what each waiver set aside, and add --accept qualified if that will do"
         )
+    refusal = strict_refusal(report.concerns) if checks.strict else None
+    if refusal:
+        raise refusal
 
 
 def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, context: Context) -> None:
-    """Add the remarks on the claim, and then check the index and replay it if those were asked for."""
+    """Add the remarks and the concerns, and then check the index and replay it if those were asked for."""
     predicate = opened.predicate
     is_rebuilt = checks.replay is not None and bool(checks.replay.python)
     authors_builds = {} if is_rebuilt else opened.contents.builds
     report.warnings += remarks_on(opened.contents.case, predicate.run, predicate.environment, authors_builds)
     report.warnings += remarks_on_witnesses(opened)
+    report.concerns = concerns_of_exhibit(opened)
     if checks.check_index:
         _check_index(report, opened)
     if checks.replay:

@@ -48,7 +48,8 @@ def witness_exhibit(
 ) -> Witnessed:
     """Verify the exhibit and sign what was seen. The attestation goes into `output`, or else into the exhibit.
 
-    A replay that diverges is signed only with `dissent`. An ExhibitError is not raised, but goes into the report.
+    A replay that diverges is signed only with `dissent`, and strict checks sign nothing that has a concern.
+    An ExhibitError is not raised, but goes into the report.
     """
     report = Report(path)
     try:
@@ -60,6 +61,8 @@ def witness_exhibit(
         report = verify_exhibit(path, own_checks, context)
         if report.archive:
             _update_witnesses_in(report, report.archive, checks)
+        if checks.strict and report.concerns:
+            return Witnessed(report)
         if not report.opened or not _may_sign(report, dissent=dissent):
             return Witnessed(report)
         _refuse_author_or_revoked_key(

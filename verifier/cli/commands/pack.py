@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
+from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Strict, Thin
 from verifier.cli.pack_options import AllPackOptions
 from verifier.cli.packed import keep_if_uncertain, present
 from verifier.cli.progress import showing_progress
@@ -21,6 +21,7 @@ def command(
     minimize: Annotated[
         bool, Option("--minimize", help="Shrink a test module that the fix adds.", rich_help_panel=TESTS_PANEL)
     ] = False,
+    strict: Strict = False,
     key: Key = None,
     sandbox: SandboxOption = "auto",
     thin: Thin = False,
@@ -39,7 +40,7 @@ def command(
         context = Context(sandbox, progress, image=request.environment.image)
         signer = load_signer(key, progress)
         with ledger.noting_failures(what=_name_in_ledger(request)):
-            packed = pack(request, Output(path=output, thin=thin, overwrite=force), signer, context)
+            packed = pack(request, Output(path=output, thin=thin, overwrite=force, strict=strict), signer, context)
         record = keep_if_uncertain(packed, signer, progress)
     present(packed, json=json, record=record)
 

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
-from verifier.cli.options import Acceptable, EnvironmentSource, Jobs, Json, Reruns, SandboxOption, Scheduler
+from verifier.cli.options import Acceptable, EnvironmentSource, Jobs, Json, Reruns, SandboxOption, Scheduler, Strict
 from verifier.cli.progress import showing_progress
 from verifier.cli.summary import report_fields
 from verifier.cli.trust_options import TrustOptions
@@ -39,6 +39,7 @@ def command(
         list[Acceptable] | None,
         Option(case_sensitive=False, help="Let a failure with no fix, or a verdict with waivers, exit 0."),
     ] = None,
+    strict: Strict = False,
     check_index: Annotated[
         bool, Option("--check-index", help="Compare each wheel's hash with your package index. Uses the network.")
     ] = False,
@@ -64,6 +65,7 @@ def command(
         replay=None if no_replay else source.replay_options(reruns),
         accept_partial=Acceptable.PARTIAL in (accept or ()),
         accept_qualified=Acceptable.QUALIFIED in (accept or ()),
+        strict=strict,
         check_index=check_index,
     )
     from verifier.batch.verifying import replayers

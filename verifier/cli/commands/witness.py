@@ -21,6 +21,7 @@ from verifier.cli.options import (
     Key,
     Reruns,
     SandboxOption,
+    Strict,
 )
 from verifier.cli.progress import showing_progress
 from verifier.cli.summary import report_fields
@@ -55,6 +56,7 @@ def command(
         list[Acceptable] | None,
         Option(case_sensitive=False, help="Also cosign a verdict with waivers. A failure with no fix always will do."),
     ] = None,
+    strict: Strict = False,
     no_replay: Annotated[bool, Option("--no-replay", help="Run nothing: sign only that it is intact.")] = False,
     reruns: Reruns = None,
     source: EnvironmentSource,
@@ -70,6 +72,7 @@ def command(
         now=trust.now(),
         replay=None if no_replay else source.replay_options(reruns),
         accept_qualified=Acceptable.QUALIFIED in (accept or ()),
+        strict=strict,
     )
     if os.path.isdir(file):
         if output:
