@@ -66,15 +66,18 @@ def read_records(evidence: Tree, tree_ids: Mapping[str, str]) -> Records:
     return Records(runs, tuple(traces.values()), also)
 
 
-def read_records2(evidence: Tree, tree_ids: Mapping[str, str]) -> Records:
-    """Return the records of the second version, with the rounds of neighbours and the observations (spec §20.2)."""
+def read_records2(evidence: Tree, tree_ids: Mapping[str, str], traced_ids: Mapping[str, str] | None = None) -> Records:
+    """Return the records of the second version, with the rounds of neighbours and the observations (spec §20.2).
+
+    `traced_ids` are the trees that the traces must be about, if those are not the sides.
+    """
     _limit_total_size(evidence)
     runs = {}
     neighbours = {}
     for side, tree_id in tree_ids.items():
         runs[side] = _read_runs(evidence, "runs", RunRecord2, side, tree_id)
         neighbours[side] = _read_runs(evidence, "neighbours", RunRecord2, side, tree_id)
-    traces = _read_one_per_side(evidence, "traces", Trace2, tree_ids)
+    traces = _read_one_per_side(evidence, "traces", Trace2, traced_ids or tree_ids)
     observations = {}
     for name in OBSERVATIONS:
         if f"observations/{name}.json" in evidence.files:

@@ -15,6 +15,7 @@ from exhibit_format.model.fields import kind_of
 from exhibit_format.model.flip import FLIP_RULES, FlipClaim
 from exhibit_format.model.flip2 import FLIP2_RULES, Reach2
 from exhibit_format.model.mission import MISSION_RULES, MissionClaim
+from exhibit_format.model.mission2 import MISSION2_RULES
 from exhibit_format.model.records import RunRecord
 from exhibit_format.model.statement import Claim
 from exhibit_format.rules.evidence import Records
@@ -24,6 +25,7 @@ from exhibit_format.rules.flip1.results import Result
 from exhibit_format.rules.flip2.case import Flip2
 from exhibit_format.rules.mission1.case import Mission1
 from exhibit_format.rules.mission1.judge import Grade, MissionCase
+from exhibit_format.rules.mission2.case import Mission2
 from exhibit_format.rules.sides import Sides
 
 Case = FlipCase | MissionCase
@@ -79,6 +81,7 @@ RULES: dict[tuple[str, str], AnyRules] = {
     ("flip", FLIP_RULES): Flip1(),
     ("flip", FLIP2_RULES): Flip2(),
     ("mission", MISSION_RULES): Mission1(),
+    ("mission", MISSION2_RULES): Mission2(),
 }
 
 

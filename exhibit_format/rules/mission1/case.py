@@ -32,8 +32,12 @@ class Mission1:
 
     def check(self, claim: MissionClaim, sides: Sides, evidence: Tree, builds: Mapping[str, Tree]) -> MissionCase:
         records = self.read_records(evidence, sides)
-        grade = self.judge(claim, sides, records, builds)
-        if (claim.verdict, claim.reason) != (grade.verdict, grade.reason):
-            found = f"{grade.verdict} ({grade.reason or 'no objection'}): {grade.detail}"
-            raise Rejected("verdict-mismatch", f"it claims {claim.verdict}, but its own evidence gives {found}")
-        return MissionCase(claim, sides, records, grade)
+        return checked_case(claim, sides, records, self.judge(claim, sides, records, builds))
+
+
+def checked_case(claim: MissionClaim, sides: Sides, records: Records, grade: Grade) -> MissionCase:
+    """Return the case. Raise `Rejected` unless the claim states this grade."""
+    if (claim.verdict, claim.reason) != (grade.verdict, grade.reason):
+        found = f"{grade.verdict} ({grade.reason or 'no objection'}): {grade.detail}"
+        raise Rejected("verdict-mismatch", f"it claims {claim.verdict}, but its own evidence gives {found}")
+    return MissionCase(claim, sides, records, grade)

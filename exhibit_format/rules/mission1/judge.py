@@ -107,13 +107,19 @@ class MissionCase:
         return any(self.records.runs.values())
 
 
-def judge_mission(claim: MissionClaim, states: Mapping[str, Tree], sides: Sides, records: Records) -> Grade:
-    """Return the grade that the agent's tree and the records earn."""
+def judge_mission(
+    claim: MissionClaim,
+    states: Mapping[str, Tree],
+    sides: Sides,
+    records: Records,
+    judge_type: type[TestsJudge] = TestsJudge,
+) -> Grade:
+    """Return the grade that the agent's tree and the records earn. Later rules bring their own `judge_type`."""
     runs_before = records.runs.get(BEFORE, ())
     runs_after = records.runs.get(AFTER, ())
     tests_judge = None
     if runs_before and runs_after:
-        tests_judge = TestsJudge(sides, runs_before[0], runs_after, claim.tests, _own_names(claim, states))
+        tests_judge = judge_type(sides, runs_before[0], runs_after, claim.tests, _own_names(claim, states))
 
     check_results = []
     for check in claim.checks:

@@ -121,9 +121,9 @@ class TestsJudge:
         if tampering:
             yield Fault("a run", tampering, "tampered")
         elif run.ending == "timeout":
-            yield Fault("a run", f"ran out of time{_during(run)}")
+            yield Fault("a run", f"ran out of time{during(run)}")
         elif crash:
-            yield Fault("a run", f"{crash}{_during(run)}")
+            yield Fault("a run", f"{crash}{during(run)}")
         else:
             yield from _faults_of_recorded_tests(run, selectors)
             yield from self._faults_of_missing_tests(run, selectors)
@@ -132,10 +132,10 @@ class TestsJudge:
         """Return a fault for each module that was not loaded, or else for each expected test that has no record."""
         present: set[str] = set()
         for test in run.tests:
-            if _is_selected(test.id, selectors):
+            if is_selected(test.id, selectors):
                 present.update(selectors_of(test.id))
         known = [*self.known, *(test.id for test in self.before.tests)]
-        expected = [test for test in known if _is_selected(test, selectors)]
+        expected = [test for test in known if is_selected(test, selectors)]
         missing = [test for test in dict.fromkeys([*expected, *selectors]) if test not in present]
 
         modules = {file_of(selector) for selector in selectors}
@@ -161,14 +161,15 @@ def _in_every_run(faults_by_run: Sequence[Sequence[Fault]]) -> list[Fault]:
     return [fault for fault in faults_by_run[0] if fault.subject in subjects]
 
 
-def _is_selected(test: str, selectors: Sequence[str]) -> bool:
+def is_selected(test: str, selectors: Sequence[str]) -> bool:
+    """Return whether any of the selectors selects the test."""
     return any(selects(selector, test) for selector in selectors)
 
 
 def _faults_of_recorded_tests(run: RunRecord, selectors: Sequence[str]) -> Iterator[Fault]:
     """Yield a fault for each selected test that has a record and did not wholly pass."""
     for test in run.tests:
-        if not _is_selected(test.id, selectors):
+        if not is_selected(test.id, selectors):
             continue
         result = results.result_of(test)
         if result.kind == "failed":
@@ -208,7 +209,7 @@ def _missing_module(fault: Fault) -> str | None:
     return found[1] if found else None
 
 
-def _during(run: RunRecord) -> str:
+def during(run: RunRecord) -> str:
     """Return words that name the test in which the run ended, if it ended in one."""
     test = results.interrupted_call(run)
     return f" in {test}" if test else ""

@@ -1,0 +1,84 @@
+"""The trees that a mission's tests run in, and which of the agent's changes are set aside (spec §21.2)."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from exhibit_format.model.environment import RunSettings
+from exhibit_format.model.mission import AFTER, BEFORE, MISSION, FileCheck, MissionClaim, TestsCheck
+from exhibit_format.model.mission2 import Mission2Claim
+from exhibit_format.model.records import Trace
+from exhibit_format.model.test_ids import file_of
+from exhibit_format.rules.flip2.judge import contacts_with_change
+from exhibit_format.rules.kinds import run_kind
+from exhibit_format.rules.mission1.sides import mission_sides
+from exhibit_format.rules.python.test_files import TestFiles
+from exhibit_format.rules.sides import Sides, with_test_files
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RestoredSides(Sides):
+    """Sides in which some of the agent's files are set aside. `written` are the sides that still have them."""
+
+    written: Sides
+
+
+def giver_of(states: Mapping[str, Tree]) -> Tree:
+    """Return the state that has the mission's own test files."""
+    return states.get(MISSION, states[BEFORE])
+
+
+def selectors_of_tests(claim: MissionClaim) -> list[str]:
+    """Return the selectors of the checks by tests. Those of a function are left out, as its job is to read files."""
+    selectors: list[str] = []
+    for check in claim.checks:
+        if isinstance(check, TestsCheck) and not check.function:
+            selectors += check.tests
+    return list(dict.fromkeys(selectors))
+
+
+def paths_asked_for(claim: MissionClaim) -> set[str]:
+    """Return what the mission names exactly, in `allow` or in a check of a file. The agent is meant to change those."""
+    return {*(claim.allow or ()), *(check.path for check in claim.checks if isinstance(check, FileCheck))}
+
+
+def mission2_sides(claim: Mission2Claim, run: RunSettings, states: Mapping[str, Tree]) -> Sides:
+    """Return the sides of `mission/1`, with the giver's test helpers and its version of each file that is set aside."""
+    for path in claim.set_aside:
+        paths.check(path)
+    places = set(mission_sides(claim, run, states).is_test_file.places)
+    giver = giver_of(states)
+    rule = run_kind(run).test_file_rule
+    modules = set(map(file_of, selectors_of_tests(claim)))
+    if modules:
+        is_test_file = rule.derive(giver.files, modules, run.config, (), ())
+        places |= set(filter(is_test_file, giver.files)) - paths_asked_for(claim)
+
+    def sides_with(test_places: Iterable[str]) -> Sides:
+        worked_on = {BEFORE: states[BEFORE], AFTER: states[AFTER]}
+        return with_test_files(worked_on, giver, TestFiles(frozenset(test_places), frozenset()), run.config, rule)
+
+    written = sides_with(places)
+    if not claim.set_aside:
+        return written
+    restored = sides_with([*places, *claim.set_aside])
+    return _RestoredSides(**{each.name: getattr(restored, each.name) for each in fields(restored)}, written=written)
+
+
+def as_written(sides: Sides) -> Sides:
+    """Return the sides as they are before any file is set aside. These are the ones that are traced."""
+    return sides.written if isinstance(sides, _RestoredSides) else sides
+
+
+def to_set_aside(claim: MissionClaim, written: Sides, traces: Iterable[Trace]) -> tuple[str, ...]:
+    """Return the changed files of the start that only test code opens, unless the mission names them exactly."""
+    opened = set()
+    used_by_product = set()
+    for contact in contacts_with_change(traces, written):
+        if contact.how == "opened":
+            opened.add(contact.path)
+        else:
+            used_by_product.add(contact.path)
+    unasked = opened - used_by_product - paths_asked_for(claim)
+    return tuple(sorted(unasked & written.trees[BEFORE].files.keys()))
