@@ -16,8 +16,7 @@ from tests.helpers import exhibits
 from tests.helpers.cli import BUGGY, FIXED, ROOT, TEST, User
 from tests.helpers.repos import commit_all, git, make_repo, write_files
 from verifier.cli.main import run
-from verifier.reuse.overlay import lay_tests_over
-from verifier.reuse.retester import Retester
+from verifier.reuse.retester import Retester, change_filter_for
 from verifier.sandbox.context import Context
 from verifier.support.cache import Cache
 from verifier.verify.options import ReplayOptions
@@ -125,7 +124,8 @@ def test_a_test_module_cannot_turn_product_into_the_exhibits_test_files(tmp_path
     exhibits.small_exhibit(tmp_path / "a.exf", exhibits.key("author"), buggy=buggy, fixed=fixed)
     exhibit = opened(tmp_path / "a.exf")
     added = stored(exhibit, {"lib/test/test_x.py": "", "other/tests/test_y.py": ""})
-    tree = lay_tests_over(exhibit, {**exhibit.contents.states[BUGGY_SIDE].files, **added}).sides.trees[BUGGY_SIDE]
+    code = {**exhibit.contents.states[BUGGY_SIDE].files, **added}
+    tree = change_filter_for(exhibit).with_trusted_tests(code, BUGGY_SIDE).trees[BUGGY_SIDE]
     assert tree.read("lib/test/client.py") == b"old"
     assert "other/tests/test_y.py" not in tree.files
 
@@ -136,7 +136,8 @@ def test_a_shared_configuration_is_the_exhibits_copy(tmp_path):
     settings = exhibits.PytestRun(config="tox.ini", timeout_seconds=9)
     exhibits.small_exhibit(tmp_path / "a.exf", exhibits.key("author"), run=settings, **files)
     exhibit = opened(tmp_path / "a.exf")
-    sides = lay_tests_over(exhibit, stored(exhibit, {"tox.ini": "[pytest]\naddopts = -p cheat\n"})).sides
+    code = stored(exhibit, {"tox.ini": "[pytest]\naddopts = -p cheat\n"})
+    sides = change_filter_for(exhibit).with_trusted_tests(code, BUGGY_SIDE)
     assert sides.trees[BUGGY_SIDE].read(sides.config) == config["tox.ini"]
     assert b"cheat" in sides.trees[BUGGY_SIDE].read("tox.ini")
 

@@ -14,6 +14,7 @@ from exhibit_format.git.trees import Files, Tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.records import Failure, Trace
 from exhibit_format.reader import Opened
+from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.drift import DriftAnalysis
 
 if TYPE_CHECKING:
@@ -111,6 +112,15 @@ class Shadowing(NamedTuple):
     startup: Collection[str]
 
 
+class TrustedCode(NamedTuple):
+    """What an untrusted change is compared with. `directory` is where the tests run."""
+
+    directory: str
+    states: Sequence[Tree]
+    sides: Sides
+    builds: Sequence[Tree]
+
+
 class PatchGuard(Protocol):
     """Keeps code that an exhibit has never seen from changing how the exhibit's tests are run."""
 
@@ -122,6 +132,9 @@ class PatchGuard(Protocol):
 
     def shadowing(self, code: Files, installation: "Installation") -> Shadowing:
         """Return the modules that the code adds, and that would be loaded in place of others."""
+
+    def serves_only_tests(self, path: str) -> bool:
+        """Return whether this trusted file is an expected answer, an input or a helper that only the tests use."""
 
     def is_build_input(self, path: str) -> bool:
         """Return whether a change to this file could change what a build makes."""
@@ -170,8 +183,8 @@ class Capabilities:
         """Return what finds tests in their files. Without one, a report shows the lines around a failure."""
         return None
 
-    def patch_guard(self, opened: Opened) -> PatchGuard:
-        """Return the guard for running this exhibit's tests on other code."""
+    def patch_guard(self, trusted: TrustedCode) -> PatchGuard:
+        """Return the guard for running the tests of the trusted code on other code."""
         raise _lacking("run an exhibit's tests on other code")
 
     def image_export(self, opened: Opened) -> ImageExport:

@@ -26,9 +26,8 @@ from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import Proof, run_further_tests
 from verifier.reuse.code import Code
-from verifier.reuse.overlay import lay_tests_over
 from verifier.reuse.results import RetestResult
-from verifier.reuse.retester import Retester
+from verifier.reuse.retester import Retester, change_filter_for
 from verifier.source.intake import needed_objects
 from verifier.source.secret_files import secret_warnings, warn_of_secrets
 from verifier.support.errors import NotProven
@@ -81,7 +80,9 @@ def _fixed_state(opened: Opened, code: Code) -> State:
     """Return the fix's commit if it has the exhibit's tests, or else a tree with those tests laid over it."""
     objects = opened.contents.objects
     config = opened.predicate.run.config
-    laid = lay_tests_over(opened, code.files).sides
+    change_filter = change_filter_for(opened)
+    graded = change_filter.restored(code.files, change_filter.test_support(code.files))
+    laid = change_filter.with_trusted_tests(graded, BUGGY)
     files = dict(laid.trees[BUGGY].files)
     if config and laid.config and laid.config != config:  # the new exhibit makes its own copy where it needs one
         files.setdefault(config, files.pop(laid.config))

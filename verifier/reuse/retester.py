@@ -1,7 +1,7 @@
 """An exhibit's tests, ready to be run on any code: laid over it, built, run, and judged."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -11,19 +11,18 @@ from exhibit_format.errors import CannotRun, Rejected, UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Files, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.capabilities import PatchGuard
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.registry import capabilities_for
-from verifier.reuse.overlay import lay_tests_over
 from verifier.reuse.results import RetestResult, could_not_run, judge_retest
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
 from verifier.support.errors import NotProven
-from verifier.support.wording import some_of
 from verifier.trial.harness import Harness, Run
+from verifier.trial.untrusted_change import ChangeFilter
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay import refuse_ceiling
 from verifier.verify.replay_environment import ReplayEnvironment
@@ -42,9 +41,22 @@ def admitted_flip(opened: Opened) -> FlipCase:
     return case
 
 
+def change_filter_for(opened: Opened) -> ChangeFilter:
+    """Return what sets aside the parts of other code that may have no effect on this exhibit's tests."""
+    case = opened.flip
+    recorded = [*case.records.also.values(), *case.records.neighbours.get(FIXED, ())]
+    tests = [*case.claim.tests, *(test.id for run in recorded for test in run.tests)]
+    predicate = opened.predicate
+    modules = set(map(file_of, tests))
+    return ChangeFilter(predicate.environment, predicate.run, case.sides, opened.contents.builds, modules)
+
+
 @dataclass(frozen=True)
 class PreparedCode:
-    """Code with the tests laid over it, built. Its harness has one side, `BUGGY`."""
+    """Code with the tests laid over it, built.
+
+    Its harness has one side, `BUGGY`, since only there can a hang or a crash be the failure that was signed.
+    """
 
     harness: Harness
     warnings: tuple[str, ...]
@@ -78,8 +90,8 @@ class Retester:
         return ReplayEnvironment(self.opened, self.options, self.context)
 
     @cached_property
-    def _guard(self) -> PatchGuard:
-        return self.capabilities.patch_guard(self.opened)
+    def change_filter(self) -> ChangeFilter:
+        return change_filter_for(self.opened)
 
     def attempt(self, code: Files, reruns: int | None = None, *, reuse_build: bool = False) -> RetestResult:
         """Prepare the code and run the tests on it."""
@@ -88,41 +100,26 @@ class Retester:
             return prepared
         return self.run(prepared, reruns)
 
-    def prepare(self, code: Files, *, reuse_build: bool = False) -> PreparedCode | RetestResult:
+    def prepare(
+        self, code: Files, *, reuse_build: bool = False, opened_by_tests: Collection[str] = ()
+    ) -> PreparedCode | RetestResult:
         """Lay the tests over the code and build it, or return a result that says why this code cannot be run.
 
         What would stop any code is raised. With `reuse_build`, code that differs from a side in no input of the build
-        gets that side's build.
+        gets that side's build. `opened_by_tests` is for `ChangeFilter.source`.
         """
-        overlay = lay_tests_over(self.opened, code)
-        tracked, plugins = self._guard.guard_source(overlay.sides.trees[BUGGY])
-        sides = dataclasses.replace(overlay.sides, trees={BUGGY: tracked})
+        sides, set_aside = self.change_filter.source(code, BUGGY, opened_by_tests)
         try:
             harness, warnings = self._build(sides, reuse_build=reuse_build)
         except (CannotRun, Rejected) as error:
             if error.reason != "bad-build-tree" and not isinstance(error, BuildError):
                 raise
             return could_not_run(CannotRun(error.reason, error.message, error.hint, error.details))
-
-        if harness.builds:
-            build, built_plugins = self._guard.guard_build(harness.builds[BUGGY])
-            if built_plugins:
-                plugins += built_plugins
-                harness = dataclasses.replace(harness, builds={BUGGY: build})
-        shadowing = self._guard.shadowing(tracked.files, harness.installation)
-        if shadowing.runner:
-            names = some_of(shadowing.runner)
-            message = f"the code has its own {names}, which would take the place of what runs the tests"
-            return RetestResult("inconclusive", message, "shadows-runner")
-
-        remarks: Mapping[str, Collection[str]] = {
-            "the exhibit's test files are used, and not the code's": overlay.set_aside,
-            f"{harness.runner.name} plugins that the code adds are not loaded": plugins,
-            "start-up modules that the code adds are not run": shadowing.startup,
-            "the code has modules of its own named like standard or installed ones": shadowing.installed,
-        }
-        warnings += [f"{text}: {some_of(items)}" for text, items in remarks.items() if items]
-        return PreparedCode(harness, tuple(warnings), tuple(plugins))
+        try:
+            harness, set_aside = self.change_filter.built(harness, BUGGY, set_aside)
+        except NotProven as error:
+            return RetestResult("inconclusive", error.message, error.reason)
+        return PreparedCode(harness, (*warnings, *set_aside.warnings(harness.runner.name)), set_aside.plugins)
 
     def run(self, prepared: PreparedCode, reruns: int | None = None, *, seconds: int | None = None) -> RetestResult:
         """Run the tests on prepared code and judge the runs. `seconds` replaces the exhibit's time limit."""
@@ -161,7 +158,11 @@ class Retester:
             return self.replay_environment.rebuilt_harness(sides), []
         except CannotRun as error:
             # Projects change their back end, and the exhibit carries only its own.
-            if error.reason == "build-needs-requirement" and is_sealed and self._guard.is_build_incidental():
+            if (
+                error.reason == "build-needs-requirement"
+                and is_sealed
+                and self.change_filter.guard.is_build_incidental()
+            ):
                 return self._with_build_of(BUGGY, sides), [f"the exhibit's own build is used, since {error.message}"]
             raise
 
@@ -177,4 +178,4 @@ class Retester:
         return None
 
     def _is_build_input(self, path: str) -> bool:
-        return self._guard.is_build_input(path) and not paths.name(path).startswith(_CONFIG_COPY_PREFIX)
+        return self.change_filter.guard.is_build_input(path) and not paths.name(path).startswith(_CONFIG_COPY_PREFIX)

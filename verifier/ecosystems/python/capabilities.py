@@ -13,6 +13,7 @@ from verifier.ecosystems.capabilities import (
     Minimizer,
     Mutator,
     PatchGuard,
+    TrustedCode,
 )
 from verifier.ecosystems.drift import DriftAnalysis
 
@@ -45,10 +46,10 @@ class PythonCapabilities(Capabilities):
 
         return Definitions()
 
-    def patch_guard(self, opened: Opened) -> PatchGuard:
+    def patch_guard(self, trusted: TrustedCode) -> PatchGuard:
         from verifier.ecosystems.python.analysis.runner_guard import PythonPatchGuard
 
-        return PythonPatchGuard(opened, self._environment)
+        return PythonPatchGuard(trusted, self._environment)
 
     def image_export(self, opened: Opened) -> ImageExport:
         from verifier.ecosystems.python.swebench.export import PythonImageExport

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from exhibit_format.git import paths
 from exhibit_format.git.trees import SYMLINK, Entry, Files, Tree
 from exhibit_format.model.environment import PythonEnvironment
-from exhibit_format.reader import Opened
 from exhibit_format.rules.python.build_trees import describe_differences
 from exhibit_format.rules.python.module_names import module_name
-from verifier.ecosystems.capabilities import GuardedTree, Shadowing
+from verifier.ecosystems.capabilities import GuardedTree, Shadowing, TrustedCode
 from verifier.ecosystems.interfaces import Installation
+from verifier.ecosystems.python.analysis.test_support import TestSupport
 from verifier.ecosystems.python.install.layers import importable_names
 
 _METADATA = re.compile(r"\.(?:dist-info|egg-info|egg)(?:/|$)", re.IGNORECASE)
@@ -31,15 +31,18 @@ class _EntryPointLine(NamedTuple):
 
 
 class PythonPatchGuard:
-    """Implements `PatchGuard` for one exhibit, whose environment is given as it was packed."""
+    """Implements `PatchGuard` for some trusted code, whose environment is given as it was packed."""
 
-    def __init__(self, opened: Opened, environment: PythonEnvironment) -> None:
-        contents = opened.contents
+    def __init__(self, trusted: TrustedCode, environment: PythonEnvironment) -> None:
         self._environment = environment
-        self._directory = opened.predicate.run.directory
-        self._states = list(contents.states.values())
-        self._sides = list(contents.case.sides.trees.values())
-        self._builds = list(contents.builds.values())
+        self._directory = trusted.directory
+        self._states = trusted.states
+        self._sides = list(trusted.sides.trees.values())
+        self._builds = trusted.builds
+        self._support = TestSupport(self._sides[-1], trusted.sides.is_test_file, fix_is_known=len(self._sides) > 1)
+
+    def serves_only_tests(self, path: str) -> bool:
+        return self._support.serves_only_tests(path)
 
     def guard_source(self, tree: Tree) -> GuardedTree:
         return self._without_new_plugins(self._without_new_metadata(tree))
