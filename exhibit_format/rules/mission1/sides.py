@@ -45,6 +45,15 @@ def covers(pattern: str, path: str) -> bool:
 
 def mission_sides(claim: MissionClaim, run: RunSettings, states: Mapping[str, Tree]) -> Sides:
     """Return the trees from before and after the agent's work, each with the mission's own test files."""
+    is_test_file = TestFiles(places_of_tests(claim, run, states), frozenset())
+    test_source = states.get(MISSION, states[BEFORE])
+    return with_test_files({BEFORE: states[BEFORE], AFTER: states[AFTER]}, test_source, is_test_file, run.config)
+
+
+def places_of_tests(
+    claim: MissionClaim, run: RunSettings, states: Mapping[str, Tree], product_modules: Collection[str] = ()
+) -> frozenset[str]:
+    """Return the places of the test files. Later rules can have `product_modules`, which stay product though named."""
     if set(states) - {MISSION} != {BEFORE, AFTER}:
         raise Rejected("bad-statement", "a mission has the states before and after, perhaps mission, and no other")
     modules = set(map(file_of, claim.selectors))
@@ -57,9 +66,8 @@ def mission_sides(claim: MissionClaim, run: RunSettings, states: Mapping[str, Tr
     if absent:
         raise Rejected("bad-statement", f"the mission does not hold its own test module {absent[0]!r}")
     self_loading = _new_files_that_load_themselves(after.files, test_source.files)
-    own = _own_test_files(claim, test_source.files, modules, run.config)
-    is_test_file = TestFiles(own.places | self_loading, frozenset())
-    return with_test_files({BEFORE: states[BEFORE], AFTER: after}, test_source, is_test_file, run.config)
+    own = _own_test_files(claim, test_source.files, modules.difference(product_modules), run.config)
+    return own.places | self_loading
 
 
 def _own_test_files(claim: MissionClaim, files: Files, modules: Collection[str], config: str | None) -> TestFiles:

@@ -15,7 +15,7 @@ from exhibit_format.model.records import RunRecord
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip2.judge import contacts_with_change
-from exhibit_format.rules.flip2.neighbours import Neighbours
+from exhibit_format.rules.flip2.neighbours import ROUNDS, Neighbours
 from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.mission1.judge import CheckResult, Grade, judge_mission
 from exhibit_format.rules.mission1.test_checks import Fault, is_selected
@@ -88,7 +88,7 @@ def neighbour_files(claim: MissionClaim) -> list[str]:
 
 def neighbours_of(claim: MissionClaim, runs: Mapping[str, Sequence[RunRecord]]) -> Neighbours:
     """Return the rounds of a mission's neighbours. The tests of its checks are no neighbours."""
-    rounds = {FLIP_SIDES[side]: list(map(version2, side_runs)) for side, side_runs in runs.items()}
+    rounds = {FLIP_SIDES[side]: list(map(version2, side_runs[:ROUNDS])) for side, side_runs in runs.items()}
     selectors = claim.selectors
     recorded = {test.id for side_runs in rounds.values() for run in side_runs for test in run.tests}
     return Neighbours(rounds, [test for test in recorded if is_selected(test, selectors)])

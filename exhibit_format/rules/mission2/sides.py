@@ -12,7 +12,7 @@ from exhibit_format.model.records import Trace
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip2.judge import contacts_with_change
 from exhibit_format.rules.kinds import run_kind
-from exhibit_format.rules.mission1.sides import mission_sides
+from exhibit_format.rules.mission1.sides import places_of_tests
 from exhibit_format.rules.python.test_files import TestFiles
 from exhibit_format.rules.sides import Sides, with_test_files
 
@@ -45,15 +45,15 @@ def paths_asked_for(claim: MissionClaim) -> set[str]:
 
 def mission2_sides(claim: Mission2Claim, run: RunSettings, states: Mapping[str, Tree]) -> Sides:
     """Return the sides of `mission/1`, with the giver's test helpers and its version of each file that is set aside."""
-    for path in claim.set_aside:
+    for path in (*claim.set_aside, *claim.removed_test_files):
         paths.check(path)
-    places = set(mission_sides(claim, run, states).is_test_file.places)
-    giver = giver_of(states)
     rule = run_kind(run).test_file_rule
+    places = {*places_of_tests(claim, run, states, rule.shared_copies), *rule.shared_copies.values()}
+    giver = giver_of(states)
     modules = set(map(file_of, selectors_of_tests(claim)))
     if modules:
         is_test_file = rule.derive(giver.files, modules, run.config, (), ())
-        places |= set(filter(is_test_file, giver.files)) - paths_asked_for(claim)
+        places |= set(filter(is_test_file, giver.files)) - paths_asked_for(claim) - set(claim.removed_test_files)
 
     def sides_with(test_places: Iterable[str]) -> Sides:
         worked_on = {BEFORE: states[BEFORE], AFTER: states[AFTER]}
