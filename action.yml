@@ -27,17 +27,29 @@ inputs:
   sandbox:
     description: auto, bwrap or docker.
     default: auto
+  strict:
+    description: If true, any concern fails the step, and no exhibit is written.
+    default: "false"
   artifact-name:
     description: The name of the uploaded artifact. Each job of a matrix needs its own.
     default: exhibit
 
 outputs:
   verdict:
-    description: VERIFIED or UNCERTAIN.
+    description: VERIFIED, UNCERTAIN, or QUALIFIED if `arguments` waives a rule.
     value: ${{ steps.pack.outputs.verdict }}
   reason:
     description: The reason code, if there is no proof.
     value: ${{ steps.pack.outputs.reason }}
+  rules:
+    description: The rules under which the verdict was given, if there is an exhibit.
+    value: ${{ steps.pack.outputs.rules }}
+  waivers:
+    description: The waivers, separated by spaces.
+    value: ${{ steps.pack.outputs.waivers }}
+  concerns:
+    description: The codes of the concerns, separated by spaces.
+    value: ${{ steps.pack.outputs.concerns }}
   file:
     description: The exhibit's path, if there is one.
     value: ${{ steps.pack.outputs.file }}
@@ -75,6 +87,7 @@ runs:
         EXF_ACTION_BASE: ${{ inputs.base }}
         EXF_ACTION_HEAD: ${{ inputs.head }}
         EXF_ACTION_CLAIM: ${{ inputs.claim }}
+        EXF_ACTION_STRICT: ${{ inputs.strict }}
         EXF_ACTION_ARGUMENTS: ${{ inputs.arguments }}
         EXF_ACTION_SANDBOX: ${{ inputs.sandbox }}
       run: '"$RUNNER_TEMP/exf-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/pack.py"'

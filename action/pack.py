@@ -1,6 +1,7 @@
 """The action's work: pack a pull request's fix, then write the step's outputs and its summary.
 
-No proof is not a failure, and gets no summary. Anything that kept exf from judging fails the step.
+No proof is not a failure, and gets no summary. Anything that kept exf from judging fails the step, and so does a
+concern under `strict`.
 """
 
 import json
@@ -14,11 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from exhibit_format.errors import ExhibitError
+from verifier.publish.reports.text import visible
 from verifier.source.git import Repository, find_repository
 
 _NOTHING_TO_PROVE = ("missing-test", "empty-range")
 _FETCH_HISTORY = "check the repository out with `fetch-depth: 0`"
-_HINTS = {"missing-revision": _FETCH_HISTORY}
+_HINTS = {"missing-revision": _FETCH_HISTORY, "concerns": "look at each one; if they do no harm, turn `strict` off"}
 _THROWAWAY = (
     "**Signed with a throwaway key**, since this run gets no secrets. The signature says nothing about who made the "
     "exhibit, and the pull request can change the workflow: replay it yourself.\n\n"
@@ -51,6 +53,18 @@ def warn_of_secrets(paths: list[str]) -> None:
         annotate("warning", f"the exhibit has files that seem to hold a secret: {', '.join(map(ascii, paths))}")
 
 
+def warn_of_concerns(result: dict[str, Any]) -> None:
+    """Put each waiver and each concern on the run's page."""
+    for waiver, objection in result["waived"].items():
+        annotate("warning", f"waived {waiver}: {visible(objection or 'it set nothing aside')}")
+    for concern in result["concerns"]:
+        annotate("warning", f"concern {concern['code']}: {visible(concern['message'])}")
+
+
+def concern_codes(result: dict[str, Any]) -> str:
+    return " ".join(sorted({concern["code"] for concern in result["concerns"]}))
+
+
 def pack_pull_request(private: Path) -> None:
     """Pack the fix, and write the step's outputs and summary. `private` is a folder for a throwaway key."""
     options = pack_options()
@@ -60,17 +74,23 @@ def pack_pull_request(private: Path) -> None:
         key = throwaway_key(private)
     folder = Path(tempfile.mkdtemp(prefix="exhibit-", dir=os.environ.get("RUNNER_TEMP")))
     result = exf_json("pack", *options, f"--output={folder / 'fix.exf'}", key=key)
+    if result["reason"] == "concerns":
+        warn_of_concerns(result)
+        set_outputs({"verdict": "UNCERTAIN", "reason": result["reason"], "concerns": concern_codes(result)})
+        require_ok(result)
     if result["status"] == "not-proven" or result["reason"] in _NOTHING_TO_PROVE:
         set_outputs({"verdict": "UNCERTAIN", "reason": result["reason"]})
         return
     require_ok(result)
     warn_of_secrets(result["secrets"])
+    warn_of_concerns(result)
     trust = [] if throwaway else [f"--signer={result['signer']}"]
     shown = exf("show", result["file"], "--markdown", *trust)
     if shown.returncode:
         raise SetupError("exf could not summarise the exhibit; see the log")
     append("GITHUB_STEP_SUMMARY", (_THROWAWAY if throwaway else "") + shown.stdout)
-    outputs = {name: result[name] for name in ("verdict", "file", "id", "signer")}
+    outputs = {name: result[name] for name in ("verdict", "file", "id", "signer", "rules")}
+    outputs |= {"waivers": " ".join(result["waivers"]), "concerns": concern_codes(result)}
     set_outputs(outputs | {"throwaway-key": json.dumps(throwaway)})
 
 
@@ -85,6 +105,11 @@ def pack_options() -> list[str]:
         more = shlex.split(action_input("ARGUMENTS"))
     except ValueError as error:
         raise SetupError(f"the input `arguments` cannot be split: {error}") from None
+    strict = action_input("STRICT").lower() or "false"
+    if strict not in ("true", "false"):
+        raise SetupError("the input `strict` takes true or false")
+    if strict == "true":
+        more.append("--strict")
     claim = [f"--claim={action_input('CLAIM')}"] if action_input("CLAIM") else []
     folder = action_input("PATH") or os.curdir
     head = action_input("HEAD") or "HEAD"

@@ -72,6 +72,8 @@ def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -
     row("record", counted(len(lines), "member"), f", on their authors' word: {counts}" if lines else "")
     if reasons := tally(line.reason for line in lines):
         row("reasons", ", ".join(f"{each.count:,} {each.label}" for each in reasons))
+    if rules := tally(line.rules for line in lines):
+        row("rules", ", ".join(f"{each.count:,} under {each.label}" for each in rules))
     row("curator", collection.curator.fingerprint, "; ", "trusted" if standing.trusted else paint("NOT trusted", BAD))
     if standing.why:
         row("", standing.why)
@@ -80,7 +82,7 @@ def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -
     width = min(max((len(line.label) for line in lines), default=0), _MAX_NAME_WIDTH)
     for line in lines:
         outcome = paint(line.outcome.ljust(10), _outcome_style(line))
-        remarks = [line.reason, "signer not trusted" if not line.trusted and not line.error else None]
+        remarks = [line.reason, *line.cautions, "signer not trusted" if not line.trusted and not line.error else None]
         said = "".join(f" ({remark})" for remark in remarks if remark)
         claim = line.claim if full else clipped(line.claim, _MAX_CLAIM_WIDTH)
         say("  ", line.label.ljust(width), "  ", outcome, " ", claim, paint(said, FAINT))
@@ -110,7 +112,7 @@ def _environment(inspection: Inspection) -> str:
 def _outcome_style(line: Line) -> str:
     if line.error:
         return BAD
-    return DOUBTFUL if line.reason else STRONG
+    return DOUBTFUL if line.reason or line.cautions else STRONG
 
 
 def _show_diffs(title: str, comparison: Comparison, full: bool) -> None:

@@ -109,11 +109,9 @@ def show_warnings(warnings: Sequence[str]) -> None:
 
 
 def show_concerns(concerns: Sequence[Concern]) -> None:
-    """Print each concern: its code and its place, and below them what to look at."""
+    """Print each concern's code, and its sentence on what to look at."""
     for concern in concerns[:_MAX_CONCERNS]:
-        place = f" in {concern.path}" if concern.path else ""
-        say("  ", paint("concern".ljust(10), DOUBTFUL), paint(concern.code, STRONG), place)
-        row("", concern.message)
+        say("  ", paint("concern".ljust(10), DOUBTFUL), paint(concern.code, STRONG), ": ", concern.message)
     if len(concerns) > _MAX_CONCERNS:
         row("", f"and {len(concerns) - _MAX_CONCERNS:,} more, which --json lists")
 

@@ -24,7 +24,7 @@ from verifier.verify.verifying import remarks_on_witnesses
 
 _MAX_SOURCE_BYTES = 8 * MIB
 _LOG_END_LINES = 25_000
-_WITHHELD_MESSAGE = "The details are left out of a public report."
+_WITHHELD = "a public report leaves out the details"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Inspection:
         if not self.public:
             return concerns
         places = dict.fromkeys((concern.code, concern.path) for concern in concerns)
-        return [Concern(code, path, _WITHHELD_MESSAGE) for code, path in places]
+        return [Concern(code, path, f"Look at {path or 'the change'}; {_WITHHELD}.") for code, path in places]
 
     @property
     def compared(self) -> list[Tree]:

@@ -19,6 +19,10 @@ _TRUSTED_FIELDS = (
     "outcome",
     "replay",
     "reach",
+    "rules",
+    "grade",
+    "waivers",
+    "clock",
     "trust",
     "id",
     "signer",
@@ -38,6 +42,8 @@ def reply_of(fields: Mapping[str, Any]) -> Reply:
     """Return a command's JSON fields as a reply, with the untrusted ones shortened until it fits."""
     trusted = {name: fields[name] for name in _TRUSTED_FIELDS if name in fields}
     untrusted = {name: value for name, value in fields.items() if name not in trusted}
+    if "concerns" in fields:  # a reply may be shortened, and must still say that there are some
+        trusted["concern_codes"] = sorted({concern["code"] for concern in fields["concerns"]})
     room = MAX_REPLY_BYTES
     while True:
         cuts: list[str] = []

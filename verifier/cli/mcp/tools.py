@@ -22,6 +22,7 @@ Exhibit = Annotated[Text, Meta(description="The exhibit, a .exf file in the root
 Repo = Annotated[Text | None, Meta(description="A git repository in the root. By default, the root itself.")]
 Blobs = Annotated[Texts, Meta(description="Folders in the root with the blobs that a thin exhibit leaves out.")]
 Reruns = Annotated[Annotated[int, Meta(ge=1, le=limits.MAX_RERUNS)] | None, Meta(description="Runs on each side.")]
+Strict = Annotated[bool, Meta(description="Take any concern for a failure.")]
 
 
 class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -46,13 +47,14 @@ class _PackBase(Request, frozen=True, kw_only=True):
     writes = True
 
     thin: Annotated[bool, Meta(description="Leave the interpreter and the wheels out of the file.")] = False
+    strict: Strict = False
     output: Annotated[
         Text | None, Meta(description="A new .exf file in the root. By default, named after the project and commit.")
     ] = None
 
     def arguments(self, root: Root) -> list[str]:
         checked = checked_options(self, root)
-        return options(**checked, thin=self.thin, output=self.output and root.output(self.output))
+        return options(**checked, thin=self.thin, strict=self.strict, output=self.output and root.output(self.output))
 
 
 # The rest of its arguments are the options of `pack` that are declared for MCP.
@@ -65,7 +67,8 @@ Pack = cast(
 class Verify(Request, frozen=True, kw_only=True):
     """Check an exhibit's signature and contents, and replay its tests in a sandbox, offline.
 
-    The claim is proven here only if `status` is ok and `replay` is reproduced. Whom to trust is the operator's choice.
+    The claim is proven here only if `status` is ok and `replay` is reproduced. Read `concerns` and `waivers` too.
+    Whom to trust is the operator's choice.
     """
 
     trust_time_option = "--at"
@@ -79,6 +82,8 @@ class Verify(Request, frozen=True, kw_only=True):
     reruns: Reruns = None
     blobs: Blobs = ()
     accept_partial: Annotated[bool, Meta(description="Let a proven failure with no fix count as ok.")] = False
+    accept_qualified: Annotated[bool, Meta(description="Let a verdict with waivers count as ok.")] = False
+    strict: Strict = False
 
     def arguments(self, root: Root) -> list[str]:
         file = root.exhibit(self.file)
@@ -89,8 +94,15 @@ class Verify(Request, frozen=True, kw_only=True):
             if found not in wanted:
                 raise Untrusted("unknown-signer", f"it was signed by {found}, not by the key that you named")
         blobs = tuple(map(root.blobs, self.blobs))
-        accept = "partial" if self.accept_partial else None
-        return [str(file), *options(no_replay=not self.replay, reruns=self.reruns, blobs=blobs, accept=accept)]
+        accepted = {"partial": self.accept_partial, "qualified": self.accept_qualified}
+        chosen = options(
+            no_replay=not self.replay,
+            reruns=self.reruns,
+            blobs=blobs,
+            accept=tuple(verdict for verdict, is_accepted in accepted.items() if is_accepted),
+            strict=self.strict,
+        )
+        return [str(file), *chosen]
 
 
 class Show(Request, frozen=True, kw_only=True):

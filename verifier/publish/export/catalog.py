@@ -10,6 +10,8 @@ from exhibit_format.model.fields import kind_of
 from exhibit_format.reader import Opened
 from verifier.collection import Member
 from verifier.ecosystems.registry import describe_environment
+from verifier.trial.basis import basis_of
+from verifier.trial.concerns import concerns_of_exhibit
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Entry:
     swhids: dict[str, list[str]]
     platform: str | None
     seconds: float
+    rules: str
+    grade: str | None
+    waivers: list[str]
+    concern_codes: list[str]
 
     @property
     def label(self) -> str:
@@ -47,6 +53,7 @@ class Catalog:
         runs = itertools.chain.from_iterable(case.records.runs.values())
         self.authors.add(opened.archive.signed.signer)
         self.witnesses.update(each.signer for each in opened.archive.attestations.values())
+        basis = basis_of(case)
         entry = Entry(
             id=member.id,
             name=member.name,
@@ -57,6 +64,10 @@ class Catalog:
             swhids={name: _swhids(state) for name, state in predicate.source.states.items() if is_sha1},
             platform=environment.platform if environment else None,
             seconds=sum(run.milliseconds for run in runs) / 1000,
+            rules=basis.rules,
+            grade=basis.grade,
+            waivers=list(basis.waived),
+            concern_codes=sorted({concern.code for concern in concerns_of_exhibit(opened)}),
         )
         self.entries.append(entry)
 

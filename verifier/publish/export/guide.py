@@ -3,7 +3,7 @@
 import math
 
 from exhibit_format.version import PRODUCER
-from verifier.publish.export.catalog import Catalog, verdicts_text
+from verifier.publish.export.catalog import Catalog, Entry, verdicts_text
 from verifier.publish.export.inventory import Inventory
 from verifier.publish.export.markdown import literal
 from verifier.support.wording import accept_options, counted, size_text
@@ -72,8 +72,8 @@ The source code, interpreters and wheels keep their own licences.
 
 ## The exhibits
 
-| Name | Kind | Verdict | Recorded runs | Claim |
-|---|---|---|---|---|
+| Name | Kind | Verdict | Recorded runs | Claim | Rules | Waivers | Concerns |
+|---|---|---|---|---|---|---|---|
 {rows}
 """
 _REPLAYED = """\
@@ -109,11 +109,14 @@ def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog) -> str:
         keys="\n".join(
             f"| {role} | `{each}` |" for role, keys in roles.items() for each in sorted(k.fingerprint for k in keys)
         ),
-        rows="\n".join(
-            f"| {literal(each.label)} | {each.kind} | {each.verdict} | {_time(each.seconds)} | {literal(each.claim)} |"
-            for each in entries
-        ),
+        rows="\n".join(map(_row, entries)),
     )
+
+
+def _row(entry: Entry) -> str:
+    cells = [literal(entry.label), entry.kind, entry.verdict, _time(entry.seconds), literal(entry.claim)]
+    cells += [entry.rules, ", ".join(entry.waivers), ", ".join(entry.concern_codes)]
+    return f"| {' | '.join(cells)} |"
 
 
 def _duration(catalog: Catalog, quickest: float) -> str:

@@ -36,6 +36,10 @@ class Line:
     signer: str = ""
     trusted: bool = False
     witnesses: int = 0
+    rules: str | None = None
+    grade: str | None = None
+    waivers: tuple[str, ...] = ()
+    concerns: tuple[str, ...] = ()  # their codes
     columns: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -45,6 +49,12 @@ class Line:
     @property
     def outcome(self) -> str:
         return self.verdict or "unreadable"
+
+    @property
+    def cautions(self) -> list[str]:
+        """The waivers and the concerns, in a few words each."""
+        cautions = [f"waives {waiver}" for waiver in self.waivers]
+        return cautions + [f"concern {code}" for code in dict.fromkeys(self.concerns)]
 
 
 @dataclass(frozen=True)
@@ -131,6 +141,10 @@ def line_of(inspection: Inspection, position: int = 1, name: str | None = None) 
         signer=opened.archive.signed.signer.fingerprint,
         trusted=inspection.trusted,
         witnesses=count(opened.trust.witnesses),
+        rules=inspection.basis.rules,
+        grade=inspection.basis.grade,
+        waivers=tuple(inspection.basis.waived),
+        concerns=tuple(concern.code for concern in inspection.concerns),
         columns=kind_of(inspection).columns(inspection),
     )
 
@@ -152,3 +166,8 @@ def fault_among(lines: Sequence[Line]) -> ExhibitError | None:
 def tally(labels: Iterable[str | None]) -> list[Count]:
     """Count the labels that are not empty, the most common first."""
     return [Count(*each) for each in Counter(filter(None, labels)).most_common()]
+
+
+def tally_cautions(lines: Iterable[Line]) -> list[Count]:
+    """Count the members with each waiver and each kind of concern."""
+    return tally(caution for line in lines for caution in line.cautions)

@@ -15,6 +15,7 @@ _MAX_CLAIM_LINES = 10
 _MAX_WIDTH = 400
 _MAX_WITNESSES = 3
 _MAX_NOTES = 5
+_MAX_CONCERNS = 10
 _MAX_SCORES = 2
 _MAX_CITED = 3
 
@@ -32,8 +33,12 @@ def markdown_summary(inspection: Inspection) -> str:
     return paragraphs(
         f"**Recorded as {judgement.verdict}**{reason}. This is the author's record, and nothing was replayed.",
         fenced(clipped(line, _MAX_WIDTH) for line in claim),
+        *_waivers(inspection),
+        *_concerns(inspection),
+        *(["**The record.**"] if inspection.basis.waived or inspection.concerns else []),  # ends the list above
         bullets(
             *facts,
+            *(f"{label.capitalize()}: {code(text)}" for label, text in inspection.basis.lines().items()),
             *(f"Cites: {code(each)}" for each in opened.predicate.cites[:_MAX_CITED]),
             *_provenance(opened.predicate.provenance or None),
             f"Record: {code(judgement.detail)}",
@@ -85,6 +90,23 @@ def paragraphs(*parts: str) -> str:
 def _longer_than_any(text: str, least: int) -> str:
     """Return a run of backticks that is longer than any in the text, and at least `least` long."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _waivers(inspection: Inspection) -> list[str]:
+    """Return the paragraphs that say what each waiver set aside, if there are any."""
+    lines = inspection.basis.waiver_lines()
+    return ["**Waivers.** The author set these rules aside:", bullets(*map(code, lines))] if lines else []
+
+
+def _concerns(inspection: Inspection) -> list[str]:
+    """Return the paragraphs that list the concerns, if there are any."""
+    concerns = inspection.concerns
+    if not concerns:
+        return []
+    lines = [f"{code(concern.code)}: {code(concern.message)}" for concern in concerns[:_MAX_CONCERNS]]
+    if len(concerns) > _MAX_CONCERNS:
+        lines.append(f"Further concerns: {len(concerns) - _MAX_CONCERNS:,}")
+    return ["**Concerns.** exf found these for a reader to look at:", bullets(*lines)]
 
 
 def _provenance(said: Provenance | None) -> list[str]:

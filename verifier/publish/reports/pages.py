@@ -32,6 +32,8 @@ def case_file(inspection: Inspection, *, full: bool = False, index: str | None =
         witnesses=overview.witnesses_of(inspection),
         environment=describe_environment(opened.predicate.environment),
         notes=list(dict.fromkeys(inspection.warnings)),
+        basis=inspection.basis,
+        concerns=inspection.concerns,
         public=inspection.public,
         thin=overview.is_thin(inspection),
         command=overview.exhibit_command(inspection),

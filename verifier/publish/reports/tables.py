@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from verifier.publish.reports import markdown
-from verifier.publish.reports.catalogue import Catalogue, Line, tally
+from verifier.publish.reports.catalogue import Catalogue, Line, tally, tally_cautions
 from verifier.publish.reports.text import clipped, first_line, visible
 from verifier.support.wording import counted
 
 # Where a spreadsheet could take a cell to begin: some locales split at semicolons, quoted or not.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+_LAST_COLUMNS = ("reach", "neighbours", "rules", "grade", "waivers", "concern_codes")
 _MAX_CELL_WIDTH = 1000
 _MAX_MARKDOWN_LINES = 20
 
@@ -34,6 +35,10 @@ def member_fields(line: Line) -> dict[str, Any]:
         "signer_trusted": line.trusted,
         "trusted_witnesses": line.witnesses,
         **line.columns,
+        "rules": line.rules,
+        "grade": line.grade,
+        "waivers": line.waivers,
+        "concern_codes": line.concerns,
     }
 
 
@@ -42,8 +47,9 @@ def csv_table(lines: Sequence[Line]) -> str:
     rows = [member_fields(line) for line in lines]
     common = member_fields(Line(position=0, id="", name=None))
     text = io.StringIO()
-    columns = dict.fromkeys(itertools.chain(common, *rows))
-    writer = csv.DictWriter(text, list(columns))
+    # Programs may count on the place of each older column, so the later ones stand at the end.
+    columns = sorted(dict.fromkeys(itertools.chain(common, *rows)), key=_LAST_COLUMNS.__contains__)
+    writer = csv.DictWriter(text, columns)
     writer.writeheader()
     writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
@@ -88,6 +94,10 @@ def _facts(catalogue: Catalogue, lines: Sequence[Line]) -> list[str]:
     reasons = tally(line.reason for line in lines)
     if reasons:
         facts.append("Reasons: " + ", ".join(f"{each.label} {each.count:,}" for each in reasons))
+    rules = tally(line.rules for line in lines)
+    if rules:
+        facts.append("Rules: " + ", ".join(f"{each.label} {each.count:,}" for each in rules))
+    facts += [f"Members marked {markdown.code(each.label)}: {each.count:,}" for each in tally_cautions(lines)]
     untrusted = sum(not line.trusted and not line.error for line in lines)
     if untrusted:
         facts.append(f"Members whose signer was not trusted: {untrusted:,}")
@@ -110,4 +120,6 @@ def _cell(value: object) -> str:
     """Return a value as the text of a cell, which no spreadsheet takes for a formula."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, tuple):
+        value = " ".join(value)
     return "" if value is None else _FORMULA.sub(r"\1'", visible(clipped(str(value), _MAX_CELL_WIDTH)))

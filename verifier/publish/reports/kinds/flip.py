@@ -32,12 +32,15 @@ def columns(inspection: Inspection) -> dict[str, str]:
     states = inspection.opened.predicate.source.states
     commits = {side: state.commit or "" for side, state in states.items()}
     failure = next(iter(case.judgement.failures.values()), None)
+    neighbours = inspection.basis.neighbours
     return {
         "buggy_commit": commits.get(BUGGY, ""),
         "fixed_commit": commits.get(FIXED, ""),
         "tests": str(len(case.claim.tests)),
         "first_test": next(iter(case.claim.tests), ""),
         "failure": describe(failure) if failure else "",
+        "reach": inspection.basis.reach or "",
+        "neighbours": neighbours.text if neighbours else "",
     }
 
 

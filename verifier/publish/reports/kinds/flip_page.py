@@ -10,7 +10,7 @@ from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import Failure, RunRecord
 from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.rules.flip1.judge import results_in
+from exhibit_format.rules.registry import rules_for
 from verifier.ecosystems.registry import capabilities_for
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.kinds.changes import changes_of, log_listing
@@ -76,7 +76,7 @@ def _side(inspection: Inspection, name: str, full: bool) -> SideSection:
     ordered = sorted(tests, key=lambda test: summary.as_wanted[test] == len(runs))
     max_rows = _MAX_GRID_ROWS_IN_FULL if full else _MAX_GRID_ROWS
     shown = ordered[:max_rows] if runs else []
-    cells = [results_in(run, shown, case.claim.expect, case.sides) for run in runs]
+    cells = [rules_for(case.claim).results_in(case.claim, case.sides, run, shown) for run in runs]
     kinship = relation(opened.contents.objects, states[BUGGY], states[FIXED]) if FIXED in states else None
     number = (judgement.run or 1) if judgement.side == name else 1
     return SideSection(
@@ -109,7 +109,7 @@ def _summarise(case: FlipCase, runs: Sequence[RunRecord], wanted: str) -> _RunSu
         recorded = sorted((test.id for test in run.tests if test.id in places), key=places.__getitem__)
         if len(recorded) < len(places):
             summary.kinds.add("not-run")
-        results = results_in(run, recorded, case.claim.expect, case.sides)
+        results = rules_for(case.claim).results_in(case.claim, case.sides, run, recorded)
         summary.kinds.update(result.kind for result in results.values())
         summary.as_wanted.update(test for test, result in results.items() if result.kind == wanted)
         for result in results.values():
