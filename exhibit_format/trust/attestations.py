@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from exhibit_format.envelope import dsse, in_toto, strict_json
 from exhibit_format.envelope.keys import PublicKey, Signer
@@ -30,6 +30,8 @@ class Testimony(Struct, frozen=True, kw_only=True):
     verdict: str | None = None
     reason: str | None = None
     detail: str | None = None
+    hash_seeds: tuple[int, ...] | UnsetType | None = UNSET  # of the runs beyond `reruns`
+    clock: str | UnsetType | None = UNSET  # `now`, or `packed` if only the date of packing gave this outcome
 
     def __post_init__(self) -> None:
         moment(self.created)

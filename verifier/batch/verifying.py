@@ -24,7 +24,7 @@ from verifier.verify.verifying import Checks, Report
 if TYPE_CHECKING:
     from verifier.batch.cluster import Cluster, Worker
     from verifier.sandbox.processes import Ended
-    from verifier.verify.replay import Replay
+    from verifier.verify.replay_result import Replay
 
 Item = TypeVar("Item")
 

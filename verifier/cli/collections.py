@@ -12,7 +12,6 @@ from verifier.cli.summary import report_fields
 from verifier.collection import Collection, Member, open_collection
 from verifier.collection.checking import Tally, collection_fields
 from verifier.sandbox.context import Context
-from verifier.trial.basis import basis_of
 from verifier.verify.verifying import Checks, Report
 
 # Checks one member, and gives its report and any further fields of its result.
@@ -64,8 +63,8 @@ def _show_member(member: Member, report: Report, further: Mapping[str, Any]) -> 
     if error := report.error:
         terminal.row("why", f"{error.reason}: {error.message}")
         terminal.rows("hint", [error.hint] if error.hint else [])
-    if report.opened:
-        screens.show_basis_briefly(basis_of(report.opened.contents.case))
+    if basis := report.basis:
+        screens.show_basis_briefly(basis)
     screens.show_concerns(report.concerns)
     screens.show_warnings(report.warnings)
     if attestation := further.get("attestation"):

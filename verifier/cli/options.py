@@ -36,6 +36,10 @@ Key = Annotated[
     str | None, Option("--key", metavar="KEY", help="The private key to sign with.", show_default="your own")
 ]
 Reruns = Annotated[int | None, Option("--reruns", min=1, max=limits.MAX_RERUNS, metavar="N", help="Runs on each side.")]
+HashSeeds = Annotated[
+    list[int] | None,
+    Option("--hash-seed", min=0, max=2**32 - 1, metavar="N", help="Add a run on each side with this hash seed."),
+]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, max=1024, metavar="N", help="How many at once.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Use the workers of this Dask cluster, which you trust.")
@@ -69,9 +73,11 @@ class EnvironmentSource:
         Option(metavar="DIR", help="A folder with the blobs that a thin exhibit leaves out.", rich_help_panel=_REPLAY),
     ] = None
 
-    def replay_options(self, reruns: int | None = None) -> ReplayOptions:
+    def replay_options(self, reruns: int | None = None, hash_seeds: Sequence[int] | None = None) -> ReplayOptions:
         """Return the options of a replay that gets its environment this way."""
-        return ReplayOptions(reruns=reruns, python=self.python, blob_folders=tuple(self.blobs or ()))
+        return ReplayOptions(
+            reruns=reruns, python=self.python, blob_folders=tuple(self.blobs or ()), hash_seeds=tuple(hash_seeds or ())
+        )
 
 
 def moment(text: str, option: str, *, end_of_day: bool) -> datetime:

@@ -15,7 +15,7 @@ from exhibit_format.trust.policy import Witness, count
 from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
 from verifier.ecosystems.registry import describe_environment
-from verifier.support.wording import access_text, counted, kinship_text, standing_text
+from verifier.support.wording import abridged, access_text, clock_text, counted, kinship_text, standing_text
 from verifier.trial.basis import Basis, basis_of
 from verifier.trial.concerns import Concern
 from verifier.verify.ratings import Rating
@@ -45,8 +45,10 @@ def headline(verdict: str, text: str) -> None:
     say(paint(verdict, style), "  ", paint(short, STRONG))
 
 
-def show_case(case: FlipCase | MissionCase, states: Mapping[str, State], objects: ObjectStore) -> None:
-    """Print a claim's tests, states and failures, or a mission's grade."""
+def show_case(
+    case: FlipCase | MissionCase, states: Mapping[str, State], objects: ObjectStore, basis: Basis | None = None
+) -> None:
+    """Print a claim's tests, states and failures, or a mission's grade. `basis` is a replay's, if any."""
     if isinstance(case, MissionCase):
         show_grade(case)
         return
@@ -59,7 +61,7 @@ def show_case(case: FlipCase | MissionCase, states: Mapping[str, State], objects
     if case.records.also:
         passing, broken = case.further_tests()
         row("also", f"{counted(len(passing), 'further test')} pass on both sides, and the fix breaks {len(broken)}")
-    show_basis(basis_of(case))
+    show_basis(basis or basis_of(case))
 
 
 def show_basis(basis: Basis) -> None:
@@ -123,7 +125,7 @@ def show_witnesses(witnesses: Sequence[Witness]) -> None:
         said = witness.attestation.testimony
         who = witness.name or witness.attestation.signer.fingerprint
         did = "checked its integrity only" if said.outcome == "intact" else f"{said.outcome} ({said.checked} replay)"
-        return f"{who}, {standing_text(witness.standing)}: {did} on {said.created[:10]}"
+        return f"{who}, {standing_text(witness.standing)}: {did} on {said.created[:10]}{clock_text(said.clock)}"
 
     rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), limit=4)
 
@@ -147,9 +149,11 @@ def show_report(report: Report) -> None:
         return
     headline(verdict_word(report), opened.predicate.claim.text if opened else str(report.path))
     if opened:
-        show_case(opened.contents.case, opened.predicate.source.states, opened.contents.objects)
+        show_case(opened.contents.case, opened.predicate.source.states, opened.contents.objects, report.basis)
         rows("cites", opened.predicate.cites)
         show_provenance(opened.predicate.provenance or None)
+    if report.replay and report.replay.hash_seeds:
+        row("seeds", "further runs with the hash seeds ", abridged(list(map(str, report.replay.hash_seeds))))
     show_witnesses(report.witnesses)
     show_ratings(report.ratings)
     for question, answer in (
@@ -176,6 +180,8 @@ def verdict_word(report: Report) -> str:
     """Return the word for a report's headline. A verdict that was not replayed is marked `on record`."""
     if report.status not in ("ok", "not-proven") or not report.opened:
         return terminal.as_headline(report.status)
+    if report.replay and report.replay.clock == "packed":
+        return f"{report.replay.verdict} at the date of packing"
     if report.replay:
         return report.replay.verdict
     verdict = report.opened.contents.case.judgement.verdict
@@ -224,16 +230,17 @@ def _proven(report: Report) -> _Answer:
     if not report.opened or report.status not in ("ok", "not-proven"):
         return _Answer("not checked")
     judgement = report.opened.contents.case.judgement
+    clock = clock_text(report.replay.clock) if report.replay else ""
     if report.replay and report.replay.verdict == "FAILED":
-        return _Answer("no", "the grade FAILED was reproduced here, without the agent")
+        return _Answer("no", f"the grade FAILED was reproduced here, without the agent{clock}")
     if judgement.reason or (report.replay and report.replay.divergence):
         return _Answer("no")
     if not report.replay:
         return _Answer("on record only", f"the author's records say that {judgement.detail}")
     if isinstance(report.opened.contents.case, MissionCase):
-        return _Answer("yes", f"graded again here, without the agent: {judgement.detail}")
+        return _Answer("yes", f"graded again here, without the agent{clock}: {judgement.detail}")
     runs = counted(report.replay.reruns, "run")
     if judgement.verdict == "PARTIAL":
-        return _Answer("in part", f"the failure was reproduced here in {runs}; there is no fix")
+        return _Answer("in part", f"the failure was reproduced here in {runs}{clock}; there is no fix")
     word = "with waivers" if judgement.verdict == "QUALIFIED" else "yes"
-    return _Answer(word, f"reproduced here: it fails before the fix and passes after, in {runs} a side")
+    return _Answer(word, f"reproduced here: it fails before the fix and passes after, in {runs} a side{clock}")

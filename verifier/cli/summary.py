@@ -11,6 +11,7 @@ from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.trust.policy import Witness
 from verifier.support.errors import outcome_fields
+from verifier.support.wording import clock_text
 from verifier.trial.basis import basis_of
 from verifier.trial.concerns import Concern
 from verifier.verify.verifying import Report
@@ -68,7 +69,7 @@ def report_fields(report: Report) -> dict[str, Any]:
         states = opened.predicate.source.states
         fields |= case_fields(opened.contents.case, states)
         fields |= {"trust": opened.trust.basis, "created": opened.predicate.created, "warnings": report.warnings}
-        fields |= concern_fields(report.concerns)
+        fields |= concern_fields(report.concerns) | {"clock": None}
         fields["cites"] = list(opened.predicate.cites)
         fields["provenance"] = msgspec.to_builtins(opened.predicate.provenance or None)
         if FIXED in states:
@@ -82,6 +83,9 @@ def report_fields(report: Report) -> dict[str, Any]:
     if replay := report.replay:
         fields |= {"replay": replay.outcome, "verdict": replay.verdict, "replay_kind": replay.kind}
         fields |= {"sandbox": replay.sandbox, "python": replay.python, "reruns": replay.reruns}
+        fields |= {"clock": replay.clock, "hash_seeds": list(replay.hash_seeds)}
+        if replay.basis:
+            fields |= replay.basis.fields()
     if report.index is not None:
         fields["index"] = report.index
     return fields
@@ -117,6 +121,8 @@ def _witness_fields(witness: Witness) -> dict[str, Any]:
         "counts": witness.counts,
         "checked": testimony.checked,
         "outcome": testimony.outcome,
+        "clock": testimony.clock or None,
+        "hash_seeds": list(testimony.hash_seeds or ()),
         "created": testimony.created,
         "sandbox": testimony.host.sandbox,
         "platform": testimony.host.platform,
@@ -127,5 +133,5 @@ def _success_message(report: Report) -> str:
     if not report.opened:
         return ""
     if report.replay:
-        return f"reproduced here: {report.replay.detail}"
+        return f"reproduced here{clock_text(report.replay.clock)}: {report.replay.detail}"
     return f"on the author's record, not replayed: {report.opened.contents.case.judgement.detail}"

@@ -73,3 +73,8 @@ def accept_options(verdicts: Iterable[str | None]) -> list[str]:
     for verdict in sorted({"PARTIAL", "QUALIFIED"}.intersection(verdicts)):
         options += ["--accept", verdict.lower()]
     return options
+
+
+def clock_text(clock: object) -> str:
+    """Return the words to put after what a replay found: none, unless it needed the date of packing."""
+    return ", only with the clock set back to the date of packing" if clock == "packed" else ""

@@ -15,6 +15,7 @@ from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, Installation, Runner, RunRequest, RunSettings
 from verifier.sandbox.base import Sandbox, System
+from verifier.sandbox.clock import ShiftedClock
 from verifier.sandbox.job import Job, run_job
 from verifier.sandbox.job_output import JobOutput
 
@@ -41,6 +42,7 @@ class Harness:
     settings: RunSettings
     sides: Sides
     builds: Mapping[str, Tree]
+    clock: ShiftedClock | None = None  # by default, the tests see the present date
 
     def __post_init__(self) -> None:
         self.installation.check_builds(self.sides, self.builds)
@@ -56,7 +58,7 @@ class Harness:
     def run(self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True) -> Run:
         """Run the tests once. Unless `exact`, each of `tests` selects all the tests below it."""
         started = time.monotonic()
-        output = run_job(self.sandbox, self.runner.job(self._request(side, tests, seed, exact=exact)))
+        output = self._run_job(self.runner.job(self._request(side, tests, seed, exact=exact)))
         report = self.runner.record(output)
         ceiling = _ceiling_that_ended(output) or report.ceiling
         changed = frozenset(output.changed)
@@ -83,7 +85,7 @@ class Harness:
         """Run the tests once, with `slowdown` times the usual time limit, and return the code that they reach."""
         request = self._request(side, tests)
         job = self.runner.job(request, trace=True)
-        output = run_job(self.sandbox, dataclasses.replace(job, seconds=job.seconds * slowdown))
+        output = self._run_job(dataclasses.replace(job, seconds=job.seconds * slowdown))
         reached = self.runner.trace(output, request, self.sides.is_test_file)
         make_trace: Callable[..., Trace] = Trace
         if run_kind(self.settings).record_version == 2:
@@ -93,6 +95,9 @@ class Harness:
     def shell_job(self, side: str, tests: Sequence[str], command: Sequence[str]) -> Job:
         """Return a job that runs `command`, or else a shell, where the tests of this side would run."""
         return self.runner.shell_job(self._request(side, tests), command)
+
+    def _run_job(self, job: Job) -> JobOutput:
+        return run_job(self.sandbox, self.clock.apply(job) if self.clock else job)
 
     def _request(self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True) -> RunRequest:
         return RunRequest(

@@ -12,3 +12,5 @@ class ReplayOptions:
     reruns: int | None = None  # runs on each side, in place of the claim's own number
     python: str | None = None  # a toolchain on this machine, which makes the replay independent
     blob_folders: Sequence[Path] = ()  # where to look for the blobs that a thin exhibit leaves out
+    hash_seeds: Sequence[int] = ()  # each adds a run a side, with that seed
+    random_seeds: bool = False  # also add runs with seeds that the author cannot have known

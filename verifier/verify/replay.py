@@ -1,15 +1,18 @@
 """Run an exhibit's claim again, and compare what happens with what was signed."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+import dataclasses
+import random
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
+from exhibit_format import limits
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.mission import AFTER, label_of
 from exhibit_format.reader import Opened
+from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.judge import Judgement
 from exhibit_format.rules.flip1.results import Result, describe
@@ -17,47 +20,55 @@ from exhibit_format.rules.mission1.judge import Grade, MissionCase
 from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.ceilings import ceiling_hint
 from verifier.sandbox.context import Context
+from verifier.sandbox.parallel import run_all
+from verifier.trial.basis import basis_of
+from verifier.trial.concerns import concerns_of_exhibit
 from verifier.trial.flip_runs import Trial, missing_ids_note, run_trial
-from verifier.trial.harness import first_ceiling
+from verifier.trial.harness import Harness, Run, first_ceiling, records_of
 from verifier.trial.mission_runs import run_checks
+from verifier.verify.decay import retry_at_packing_date
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay_environment import ReplayEnvironment
+from verifier.verify.replay_result import Divergence, Replay, ReplayKind
 
-ReplayKind = Literal["sealed", "independent"]
-
-
-@dataclass(frozen=True)
-class Divergence:
-    """How a replay differed from what was signed. `log` is the saved log of a run that shows it."""
-
-    reason: str
-    detail: str
-    log: Path | None
-
-
-@dataclass(frozen=True)
-class Replay:
-    """The result of a replay. `sandbox` and `python` are None for a mission that has nothing to run."""
-
-    kind: ReplayKind
-    sandbox: str | None
-    python: str | None  # the toolchain's version, under the name that it has in attestations and JSON output
-    reruns: int
-    verdict: str
-    detail: str  # the judge's words on these runs
-    divergence: Divergence | None
-
-    @property
-    def outcome(self) -> Literal["reproduced", "diverged"]:
-        return "diverged" if self.divergence else "reproduced"
+_LEAST_RANDOM_SEEDS = 3
+_RANDOM_SEEDS = range(limits.MAX_RERUNS + 1, 2**31)  # none that an ordinary run has
 
 
 def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
     """Run the exhibit's tests again and judge them afresh. Raise CannotRun if this machine cannot."""
     case = opened.contents.case
-    if isinstance(case, MissionCase):
-        return _replay_mission(opened, case, options, context)
-    return _replay_flip(opened, case, options, context)
+    as_signed = Replay(
+        kind=_kind_of(options),
+        sandbox=None,
+        python=None,
+        reruns=0,
+        verdict=case.judgement.verdict,
+        detail=case.judgement.detail,
+        divergence=None,
+    )
+    if isinstance(case, MissionCase) and not case.records.runs.get(AFTER):
+        return as_signed  # the grade follows from the trees alone, and opening the exhibit has already derived it
+    environment = ReplayEnvironment(opened, options, context)
+    harness = environment.harness()
+    reruns = options.reruns or case.claim.reruns
+    planned = dataclasses.replace(
+        as_signed,
+        sandbox=context.sandbox.name,
+        python=environment.summary.version,
+        reruns=reruns,
+        hash_seeds=_further_seeds(options, reruns),
+    )
+
+    def replay_with(harness: Harness) -> Replay:
+        if isinstance(case, MissionCase):
+            return _replay_mission(opened, case, planned, harness, context)
+        return _replay_flip(opened, case, planned, harness, context)
+
+    today = replay_with(harness)
+    if not today.divergence:
+        return today
+    return retry_at_packing_date(today, replay_with, harness, opened.predicate.created, context.progress)
 
 
 def refuse_ceilings(trial: Trial) -> None:
@@ -73,60 +84,102 @@ def refuse_ceiling(ceiling: str | None) -> None:
         raise CannotRun("ceiling-reached", f"a run was stopped at this machine's ceiling on {ceiling}", hint)
 
 
-def _replay_flip(opened: Opened, case: FlipCase, options: ReplayOptions, context: Context) -> Replay:
-    environment = ReplayEnvironment(opened, options, context)
-    claim = replace(case.claim, reruns=options.reruns or case.claim.reruns)
-    trial = run_trial(environment.harness(), claim, context.progress)
+def _further_seeds(options: ReplayOptions, reruns: int) -> tuple[int, ...]:
+    """Return the hash seeds of the runs beyond the claim's own: those that were asked for, and any random ones."""
+    seeds = list(options.hash_seeds)
+    if options.random_seeds:
+        seeds += random.SystemRandom().sample(_RANDOM_SEEDS, max(reruns, _LEAST_RANDOM_SEEDS))
+    return tuple(dict.fromkeys(seeds))
+
+
+def _replay_flip(opened: Opened, case: FlipCase, planned: Replay, harness: Harness, context: Context) -> Replay:
+    claim = replace(case.claim, reruns=planned.reruns)
+    trial = run_trial(harness, claim, context.progress)
     refuse_ceilings(trial)
-    divergence = None
-    difference = _flip_difference(case.judgement, trial.judgement)
-    if difference:
-        reason, detail = difference
-        run = trial.objected_run or trial.runs[BUGGY][0]
-        log = context.cache.save_log(f"replay-{run.record.side}", run.log)
-        divergence = Divergence(reason, detail + missing_ids_note(claim.tests, run), log)
-    return Replay(
-        kind=_kind_of(options),
-        sandbox=context.sandbox.name,
-        python=environment.summary.version,
-        reruns=claim.reruns,
-        verdict="UNCERTAIN" if divergence else trial.judgement.verdict,
-        detail=trial.judgement.detail,
-        divergence=divergence,
-    )
+    found = dataclasses.replace(planned, detail=trial.judgement.detail)
+    divergence = _flip_divergence(case, trial, context)
+    if divergence:
+        return _diverged(found, divergence)
+
+    def run_once(side: str, seed: int) -> Run:
+        return harness.run(side, claim.tests, seed)
+
+    one_run_claim = replace(claim, reruns=1)
+    for seed, runs in _runs_by_seed(run_once, list(case.sides.trees), planned.hash_seeds, context).items():
+        records = Records(records_of(runs))
+        # These runs are not traced. The trial has settled whether the change ran, so the judge is told that it did.
+        judgement = rules_for(claim).judge_runs(one_run_claim, case.sides, records.runs, "called")
+        divergence = _flip_divergence(case, Trial(runs, records, judgement), context)
+        if divergence:
+            return _diverged(found, divergence, seed)
+    basis = basis_of(FlipCase(claim, case.sides, trial.records, trial.judgement))
+    return dataclasses.replace(found, basis=basis, concerns=concerns_of_exhibit(opened, trial.records))
 
 
-def _replay_mission(opened: Opened, case: MissionCase, options: ReplayOptions, context: Context) -> Replay:
-    if not case.records.runs.get(AFTER):
-        # The grade follows from the trees alone, and opening the exhibit has already derived it.
-        return Replay(
-            kind=_kind_of(options),
-            sandbox=None,
-            python=None,
-            reruns=0,
-            verdict=case.judgement.verdict,
-            detail=case.judgement.detail,
-            divergence=None,
-        )
-    environment = ReplayEnvironment(opened, options, context)
-    claim = replace(case.claim, reruns=options.reruns or case.claim.reruns)
-    runs = run_checks(environment.harness(), claim, context.progress)
+def _replay_mission(opened: Opened, case: MissionCase, planned: Replay, harness: Harness, context: Context) -> Replay:
+    claim = replace(case.claim, reruns=planned.reruns)
+    runs = run_checks(harness, claim, context.progress)
     refuse_ceiling(runs.ceiling)
     grade = rules_for(claim).judge(claim, case.sides, runs.records, {})
-    divergence = None
+    found = dataclasses.replace(planned, reruns=len(runs.by_side[AFTER]), verdict=grade.verdict, detail=grade.detail)
+    divergence = _mission_divergence(case, grade, runs.by_side[AFTER][0], context)
+    if divergence:
+        return _diverged(found, divergence)
+
+    def run_once(side: str, seed: int) -> Run:
+        return harness.run(side, claim.selectors, seed, exact=False)
+
+    for seed, further in _runs_by_seed(run_once, [AFTER], planned.hash_seeds, context).items():
+        # The further run is judged as one more of the agent's side.
+        run = further[AFTER][0]
+        after = (*runs.records.runs[AFTER], run.record)
+        records = dataclasses.replace(runs.records, runs={**runs.records.runs, AFTER: after})
+        grade = rules_for(claim).judge(claim, case.sides, records, {})
+        divergence = _mission_divergence(case, grade, run, context)
+        if divergence:
+            return _diverged(found, divergence, seed)
+    return dataclasses.replace(found, concerns=concerns_of_exhibit(opened, runs.records))
+
+
+def _runs_by_seed(
+    run_once: Callable[[str, int], Run], sides: Sequence[str], seeds: Sequence[int], context: Context
+) -> dict[int, dict[str, list[Run]]]:
+    """Run each side once with each seed, and return the runs by seed and side."""
+    if not seeds:
+        return {}
+    context.progress.step("Running the tests with further hash seeds")
+    runs = run_all([partial(run_once, side, seed) for seed in seeds for side in sides], context.sandbox)
+    refuse_ceiling(first_ceiling(runs))
+    by_seed: dict[int, dict[str, list[Run]]] = {seed: {} for seed in seeds}
+    for run in runs:
+        by_seed[run.record.hash_seed][run.record.side] = [run]
+    return by_seed
+
+
+def _diverged(found: Replay, divergence: Divergence, seed: int | None = None) -> Replay:
+    """Return the replay with this divergence. With no `seed`, it arose before any further run was made."""
+    if seed is None:
+        return dataclasses.replace(found, verdict="UNCERTAIN", divergence=divergence, hash_seeds=())
+    detail = f"with the hash seed {seed}, {divergence.detail}"
+    divergence = dataclasses.replace(divergence, detail=detail, hash_seed=seed)
+    return dataclasses.replace(found, verdict="UNCERTAIN", divergence=divergence)
+
+
+def _flip_divergence(case: FlipCase, trial: Trial, context: Context) -> Divergence | None:
+    difference = _flip_difference(case.judgement, trial.judgement)
+    if not difference:
+        return None
+    reason, detail = difference
+    run = trial.objected_run or trial.runs[BUGGY][0]
+    log = context.cache.save_log(f"replay-{run.record.side}", run.log)
+    return Divergence(reason, detail + missing_ids_note(case.claim.tests, run), log)
+
+
+def _mission_divergence(case: MissionCase, grade: Grade, run: Run, context: Context) -> Divergence | None:
     difference = _grade_difference(case.judgement, grade)
-    if difference:
-        log = context.cache.save_log(f"replay-{AFTER}", runs.by_side[AFTER][0].log)
-        divergence = Divergence("different-verdict", difference, log)
-    return Replay(
-        kind=_kind_of(options),
-        sandbox=context.sandbox.name,
-        python=environment.summary.version,
-        reruns=len(runs.by_side[AFTER]),
-        verdict="UNCERTAIN" if divergence else grade.verdict,
-        detail=grade.detail,
-        divergence=divergence,
-    )
+    if not difference:
+        return None
+    return Divergence("different-verdict", difference, context.cache.save_log(f"replay-{AFTER}", run.log))
 
 
 def _kind_of(options: ReplayOptions) -> ReplayKind:

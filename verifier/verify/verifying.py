@@ -16,6 +16,7 @@ from verifier.ecosystems.registry import describe_environment, ecosystem_for
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven
 from verifier.support.wording import some_of
+from verifier.trial.basis import Basis, basis_of
 from verifier.trial.concerns import Concern, concerns_of_exhibit
 from verifier.trial.remarks import remarks_on
 from verifier.trial.strictness import strict_refusal
@@ -23,7 +24,7 @@ from verifier.verify.options import ReplayOptions
 from verifier.verify.ratings import Rating, ratings_of
 
 if TYPE_CHECKING:
-    from verifier.verify.replay import Replay
+    from verifier.verify.replay_result import Divergence, Replay
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,13 @@ class Report:
     @property
     def status(self) -> str:
         return self.error.status if self.error else "ok"
+
+    @property
+    def basis(self) -> Basis | None:
+        """What the verdict rests on: in this machine's runs if they reproduced it, and otherwise in the author's."""
+        if self.replay and self.replay.basis:
+            return self.replay.basis
+        return basis_of(self.opened.contents.case) if self.opened else None
 
 
 def verify_exhibit(path: Path, checks: Checks, context: Context) -> Report:
@@ -115,11 +123,25 @@ def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, contex
 
         replayer = checks.replayer or partial(replay, context=context)
         report.replay = replayer(opened, checks.replay)
-        divergence = report.replay.divergence
-        if divergence:
-            message = f"the replay diverged: {divergence.detail}"
-            hint = f"it was packed on {predicate.created[:10]}; the log of this run is {divergence.log}"
-            raise NotProven(divergence.reason, message, hint, {"log": str(divergence.log)})
+        if report.replay.divergence:
+            raise _divergence_error(report.replay.divergence, predicate.created)
+        report.concerns = report.replay.concerns or report.concerns
+        if report.replay.clock == "packed":
+            report.warnings.append(
+                f"the tests no longer behave so today, when {report.replay.difference_today}; this result is from a "
+                f"clock set back to {predicate.created}, which is the date of packing on the author's word"
+            )
+
+
+def _divergence_error(divergence: "Divergence", created: str) -> NotProven:
+    hints = [f"it was packed on {created[:10]}"]
+    if divergence.date_note:
+        hints.append(divergence.date_note)
+    if divergence.hash_seed is not None:
+        hints.append(f"`exf verify --hash-seed {divergence.hash_seed}` repeats this run")
+    hints.append(f"the log of this run is {divergence.log}")
+    message = f"the replay diverged: {divergence.detail}"
+    return NotProven(divergence.reason, message, "; ".join(hints), {"log": str(divergence.log)})
 
 
 def remarks_on_witnesses(opened: Opened) -> list[str]:

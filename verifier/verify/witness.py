@@ -18,7 +18,7 @@ from verifier.support.outputs import check_attestation_destination, writing_file
 from verifier.support.wording import counted
 from verifier.trial.machine import describe_host
 from verifier.verify.attach import add_attestations, refuse_revoked
-from verifier.verify.replay import Replay
+from verifier.verify.replay_result import Replay
 from verifier.verify.verifying import Checks, Report, verify_exhibit
 
 _MAX_DETAIL_LENGTH = 1000
@@ -58,6 +58,8 @@ def witness_exhibit(
         check_attestation_destination(path, output, overwrite=overwrite)
         # A witness says what it saw, so a claim that the user would not accept can still be cosigned.
         own_checks = replace(checks, policy=_without_trust_in_witnesses(checks.policy), accept_partial=True)
+        if checks.replay:
+            own_checks = replace(own_checks, replay=replace(checks.replay, random_seeds=True))
         report = verify_exhibit(path, own_checks, context)
         if report.archive:
             _update_witnesses_in(report, report.archive, checks)
@@ -138,6 +140,8 @@ def _testimony(opened: Opened, replay: Replay | None, signer: Signer, context: C
         outcome=replay.outcome,
         python=replay.python,
         reruns=replay.reruns,
+        hash_seeds=replay.hash_seeds,
+        clock=replay.clock,
         verdict=replay.verdict,
         reason=divergence.reason if divergence else None,
         detail=divergence.detail[:_MAX_DETAIL_LENGTH] if divergence else None,

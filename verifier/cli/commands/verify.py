@@ -10,7 +10,17 @@ from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
 from verifier.cli import screens, terminal
-from verifier.cli.options import Acceptable, EnvironmentSource, Jobs, Json, Reruns, SandboxOption, Scheduler, Strict
+from verifier.cli.options import (
+    Acceptable,
+    EnvironmentSource,
+    HashSeeds,
+    Jobs,
+    Json,
+    Reruns,
+    SandboxOption,
+    Scheduler,
+    Strict,
+)
 from verifier.cli.progress import showing_progress
 from verifier.cli.summary import report_fields
 from verifier.cli.trust_options import TrustOptions
@@ -34,6 +44,7 @@ def command(
     trust: TrustOptions,
     no_replay: Annotated[bool, Option("--no-replay", help="Run nothing: judge the author's records alone.")] = False,
     reruns: Reruns = None,
+    hash_seeds: HashSeeds = None,
     source: EnvironmentSource,
     accept: Annotated[
         list[Acceptable] | None,
@@ -54,6 +65,8 @@ def command(
     """Check an exhibit or a collection and replay it, offline."""
     if no_replay and (reruns or source.python):
         raise UsageError("bad-option", "--no-replay runs nothing, so --reruns and --python have no use")
+    if no_replay and hash_seeds:
+        raise UsageError("bad-option", "--no-replay runs nothing, so --hash-seed has no use")
     if no_replay and scheduler is not None:
         raise UsageError("bad-option", "--no-replay runs nothing, so --scheduler has no use")
     refuse_pasted_secret(since)
@@ -62,7 +75,7 @@ def command(
     checks = Checks(
         policy=trust.policy(),
         now=trust.now(),
-        replay=None if no_replay else source.replay_options(reruns),
+        replay=None if no_replay else source.replay_options(reruns, hash_seeds),
         accept_partial=Acceptable.PARTIAL in (accept or ()),
         accept_qualified=Acceptable.QUALIFIED in (accept or ()),
         strict=strict,

@@ -1,0 +1,44 @@
+"""What a replay found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from verifier.trial.basis import Basis
+from verifier.trial.concerns import Concern
+
+ReplayKind = Literal["sealed", "independent"]
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """How a replay differed from what was signed. `log` is the saved log of a run that shows it."""
+
+    reason: str
+    detail: str
+    log: Path | None
+    hash_seed: int | None = None  # set if only the runs with this further seed differed
+    date_note: str | None = None  # what came of trying the date of packing
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The result of a replay. `sandbox` and `python` are None for a mission that has nothing to run."""
+
+    kind: ReplayKind
+    sandbox: str | None
+    python: str | None  # the toolchain's version, under the name that it has in attestations and JSON output
+    reruns: int
+    verdict: str
+    detail: str  # the judge's words on these runs
+    divergence: Divergence | None
+    hash_seeds: tuple[int, ...] = ()  # of the further runs that were made
+    clock: Literal["now", "packed"] = "now"
+    difference_today: str | None = None  # with the clock `packed`, how the replay diverges at the present date
+    basis: Basis | None = None  # of these runs, if they reproduced a flip
+    concerns: Sequence[Concern] = ()  # of the exhibit and of these runs, if they reproduced it
+
+    @property
+    def outcome(self) -> Literal["reproduced", "diverged"]:
+        return "diverged" if self.divergence else "reproduced"
