@@ -134,13 +134,13 @@ def test_environments_share_a_large_wheel_and_the_runtime(prepare, make_wheel):
     large = make_wheel("large", LARGE)
     one, other = (prepare(large, make_wheel(name, {})) for name in ("one", "other"))
     assert one.key != other.key and one.root == other.root
-    assert (one.wheels / "site-packages/bulk.dat").samefile(other.wheels / "site-packages/bulk.dat")
+    assert (one.dependencies / "site-packages/bulk.dat").samefile(other.dependencies / "site-packages/bulk.dat")
 
 
 def test_a_damaged_entry_is_made_again(prepare, make_wheel):
     wheel = make_wheel("damaged", {"damaged.py": "VALUE = 1"})
-    (prepare(wheel).wheels / "site-packages/damaged.py").write_text("VALUE = 22")
-    assert (prepare(wheel).wheels / "site-packages/damaged.py").read_text() == "VALUE = 1"
+    (prepare(wheel).dependencies / "site-packages/damaged.py").write_text("VALUE = 22")
+    assert (prepare(wheel).dependencies / "site-packages/damaged.py").read_text() == "VALUE = 1"
 
 
 @pytest.mark.parametrize(
