@@ -22,6 +22,7 @@ def answer(arguments: Sequence[str]) -> dict[str, Any]:
     level, exhibit, trust, revoked, clock, policy_text = arguments
     options, now = json.loads(policy_text), datetime.fromisoformat(clock)
     accept_partial = options.pop("accept_partial")
+    accept_qualified = options.pop("accept_qualified", False)
     try:
         grants = tuple(grant for line in load_signers(Path(trust)) for grant in line.grants)
         policy = TrustPolicy(grants=grants, revoked=load_revoked(Path(revoked)), **options)
@@ -29,7 +30,9 @@ def answer(arguments: Sequence[str]) -> dict[str, Any]:
         return outcome_fields(error)
     if level == "1":
         return _level_one(Path(exhibit), policy, now)
-    checks = Checks(policy=policy, now=now, replay=None, accept_partial=accept_partial)
+    checks = Checks(
+        policy=policy, now=now, replay=None, accept_partial=accept_partial, accept_qualified=accept_qualified
+    )
     return report_fields(verify_exhibit(Path(exhibit), checks, Context("auto")))
 
 

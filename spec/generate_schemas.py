@@ -12,7 +12,7 @@ from exhibit_format.model.collection import COLLECTION_TYPE, IndexPredicate
 from exhibit_format.model.records import RunRecord, Trace
 from exhibit_format.model.records2 import RunRecord2, Trace2
 from exhibit_format.model.statement import EXHIBIT_TYPE, Predicate
-from exhibit_format.rules.kinds import RUN_KINDS
+from exhibit_format.rules.kinds import ENVIRONMENT_KINDS, RUN_KINDS
 from exhibit_format.rules.registry import RULES
 from exhibit_format.trust.attestations import WITNESS_TYPE, Testimony
 from exhibit_format.trust.strength import STRENGTH_TYPE, Strength
@@ -44,7 +44,7 @@ def _schema(name: str) -> dict[str, Any]:
     parts = generated["$defs"]
     root = parts.pop(generated["$ref"].rpartition("/")[2])
     if name == "statement":
-        _add_claims_and_runs(parts)
+        _add_known_kinds(parts)
     for part in parts.values():
         part.pop("description", None)  # docstrings speak of the Python classes, and the spec of the format
     root["properties"] |= {field: {"const": value} for field, value in constants.items()}
@@ -58,14 +58,16 @@ def _schema(name: str) -> dict[str, Any]:
     }
 
 
-def _add_claims_and_runs(parts: dict[str, Any]) -> None:
-    """Let the predicate have the claim of any known rules, and a run of any known kind.
+def _add_known_kinds(parts: dict[str, Any]) -> None:
+    """Let the predicate have the claim of any known rules, and a run and an environment of any known kind.
 
     No union of structs can say this, since two sets of rules can share a kind.
     """
     claims = [_add_struct(parts, rules.claim_type) for rules in RULES.values()]
     runs = [_add_struct(parts, kind.settings_type) for kind in RUN_KINDS.values()]
-    parts["Predicate"]["properties"] |= {"claim": {"oneOf": claims}, "run": {"oneOf": runs}}
+    environments = [_add_struct(parts, kind.environment_type) for kind in ENVIRONMENT_KINDS.values()]
+    for field, choices in (("claim", claims), ("run", runs), ("environment", environments)):
+        parts["Predicate"]["properties"][field] = {"oneOf": choices}
     for (_, name), rules in RULES.items():
         claim = parts[rules.claim_type.__name__]
         claim["properties"]["rules"] = {"const": name}

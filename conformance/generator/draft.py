@@ -43,6 +43,7 @@ class Draft:
     buggy_runs: Sequence[Record] = (run(failing()),)
     fixed_runs: Sequence[Record] = (run(passing()),)
     runs: Mapping[str, Sequence[Record]] | None = None  # likewise
+    neighbours: Mapping[str, Sequence[Record]] = field(default_factory=dict)
     traces: Mapping[str, Record] = field(default_factory=lambda: {"buggy": {"called": {"calc.py": ["add"]}}})
     evidence: Callable[[dict[str, Any]], Files] = unchanged
     builds: Mapping[str, Files] = field(default_factory=dict)
@@ -168,6 +169,8 @@ def _evidence(draft: Draft) -> dict[str, Any]:
         about: Record = {"side": side, "tree": Store(draft.hash_format).tree(side_files)}
         for number, record in enumerate(runs[side], 1):
             files[f"runs/{side}/{number}.json"] = to_json(about | {"hash_seed": number} | record)
+        for number, record in enumerate(draft.neighbours.get(side, ()), 1):
+            files[f"neighbours/{side}/{number}.json"] = to_json(about | {"hash_seed": number} | record)
         if side in draft.traces:
             files[f"traces/{side}.json"] = to_json(about | draft.traces[side])
     return files

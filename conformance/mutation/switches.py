@@ -110,7 +110,7 @@ class _Switcher(ast.NodeTransformer):
                 return not ast.unparse(error).startswith("UsageError(")
             case ast.Expr(ast.Call(func=called)):
                 return bool(_CHECKING_CALL.fullmatch(ast.unparse(called)))
-            case ast.Expr(ast.Yield(ast.Call(func=ast.Name("_Objection")))):
+            case ast.Expr(ast.Yield(ast.Call(func=ast.Name("Objection")))):
                 return True
             case ast.Return(ast.Call(func=ast.Name("Result"), args=[ast.Constant(kind), *_])):
                 return kind != "passed"

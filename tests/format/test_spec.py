@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator, ValidationError
 
 from exhibit_format import limits
 from exhibit_format.model.flip import Reason
+from exhibit_format.model.flip2 import Reason2
 from spec import generate_example, generate_schemas
 from tests.helpers.exhibits import (
     BUGGY_FILES,
@@ -49,10 +50,7 @@ def test_the_schemas_tell_good_from_bad(exhibit, author):
 def test_every_field_of_the_models_is_in_the_text():
     schemas = [json.loads(text) for text in generate_schemas.schemas().values()]
     parts = [part for schema in schemas for part in (schema, *schema.get("$defs", {}).values())]
-    pages = (
-        PAGES[f"{name}.md"]
-        for name in ("exhibit", "verification", "python", "flip", "mission", "collections", "strength")
-    )
+    pages = (text for name, text in PAGES.items() if name not in ("example.md", "rationale.md", "recipe.md"))
     written = set(re.findall(r"[`.](\w+)(?=`)", "".join(pages)))
     assert {field for part in parts for field in part["properties"]} <= written
 
@@ -76,6 +74,8 @@ def test_every_reason_of_the_code_is_listed_with_its_status():
     assert raised == set(re.findall(r"^\| `([a-z-]+)` \| `([a-z-]+)` \|", PAGES["codes.md"], re.MULTILINE))
     judged = re.findall(r"^\| \*\*\[V\d+\]\*\* \| `([a-z-]+)`", PAGES["flip.md"], re.MULTILINE)
     assert tuple(judged) == get_args(Reason)
+    judged_later = re.findall(r"^\| \*\*\[H\d+\]\*\* \| `([a-z-]+)`", PAGES["flip2.md"], re.MULTILINE)
+    assert {*judged, *judged_later} == set(get_args(Reason2))
 
 
 def test_every_tag_is_defined_once():

@@ -16,7 +16,7 @@ def cases() -> Iterator[Case]:
         "every-field", "M1", "ok", claim={"agent": agent, "checks": checks, "allow": ["*"], "hindrance": None}
     )
     yield mission("rules-of-another-kind", "S12", "unsupported-kind", claim={"rules": "flip/1"})
-    yield mission("later-rules", "S12", "unsupported-kind", claim={"rules": "mission/2"})
+    yield mission("later-rules", "S12", "unsupported-kind", claim={"rules": "mission/999"})
     malformed: dict[str, dict[str, Any]] = {
         "no-check": {"checks": []},
         "no-selector": {"checks": [{"kind": "tests", "tests": []}]},

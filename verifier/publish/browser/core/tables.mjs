@@ -46,7 +46,7 @@ const WHEEL = table({
   built: withDefault(boolean, false),
 });
 
-const CPYTHON = table({
+const CPYTHON = {
   runtime: table({
     ...TREE_REFERENCE,
     python: string,
@@ -60,7 +60,7 @@ const CPYTHON = table({
   import_paths: withDefault(listOf(string), [""]),
   package_folders: optionalMap(matching("a dotted name", /[A-Za-z_]\w*(\.[A-Za-z_]\w*){0,7}/), string),
   builds: optionalMap(string, table(TREE_REFERENCE)),
-});
+};
 
 const HOST = table({ platform, sandbox: orNull(string), cpus: orNull(count), machine: orNull(digest) });
 
@@ -103,6 +103,8 @@ function missionCheck(value, place) {
   return CHECK_KINDS.get(kind)(value, place);
 }
 
+const MISSION_REASONS = ["violation", "check-failed", "tampered", "crashed", "setup-error", "not-run", "flaky"];
+
 const MISSION = {
   rules: string,
   text: string,
@@ -122,7 +124,15 @@ const MISSION = {
   }),
   hindrance: orNull(string),
   verdict: oneOf("VERIFIED", "FAILED", "UNCERTAIN"),
-  reason: orNull(oneOf("violation", "check-failed", "tampered", "crashed", "setup-error", "not-run", "flaky")),
+  reason: orNull(oneOf(...MISSION_REASONS)),
+};
+
+const MISSION_2 = {
+  ...MISSION,
+  set_aside: optionalList(string),
+  removed_test_files: optionalList(string),
+  neighbour_seconds: FLIP_2.neighbour_seconds,
+  reason: orNull(oneOf(...MISSION_REASONS, "breaks-tests", "vacuous")),
 };
 
 // For each name of rules: the kind of claim that has them, its table, and the version of the records that they judge.
@@ -130,15 +140,19 @@ export const RULES = new Map([
   ["flip/1", { kind: "flip", read: table(FLIP), recordVersion: 1 }],
   ["flip/2", { kind: "flip", read: table(FLIP_2), recordVersion: 2 }],
   ["mission/1", { kind: "mission", read: table(MISSION), recordVersion: 1 }],
-  ["mission/2", { kind: "mission", read: table(MISSION), recordVersion: 2 }],
+  ["mission/2", { kind: "mission", read: table(MISSION_2), recordVersion: 2 }],
 ]);
 
 export const RUN_KINDS = new Map([
   ["pytest", { read: table(PYTEST_RUN), recordVersion: 1 }],
-  ["pytest/2", { read: table(PYTEST_RUN), recordVersion: 2 }],
+  ["pytest/2", { read: table({ ...PYTEST_RUN, doctest_modules: optionalList(string) }), recordVersion: 2 }],
 ]);
 
-const ENVIRONMENT_KINDS = new Map([["cpython", { read: CPYTHON }], ["none", { read: table({}) }]]);
+const ENVIRONMENT_KINDS = new Map([
+  ["cpython", { read: table(CPYTHON) }],
+  ["cpython-per-side", { read: table({ ...CPYTHON, buggy_wheels: listOf(WHEEL) }) }],
+  ["none", { read: table({}) }],
+]);
 
 // By field of the predicate, in the order of [S11]: the known kinds.
 export const KINDS = {
