@@ -21,7 +21,7 @@ _LOCAL_FUNCTION = 0x02
 
 @dataclass(frozen=True)
 class ShiftedClock:
-    """A wall clock that shows `start`, in seconds since the epoch, as each job begins. None leaves it at the present."""
+    """A wall clock that shows `start`, in seconds since the epoch, as each job begins. None means the present."""
 
     library: bytes
     start: float | None
