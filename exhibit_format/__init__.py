@@ -10,11 +10,13 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import write_pack
 from exhibit_format.git.source import State
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import Project, PytestRun, PythonEnvironment, Runtime, TreeRef, Wheel
+from exhibit_format.model.environment import Project, PytestRun, PytestRun2, PythonEnvironment, Runtime, TreeRef, Wheel
 from exhibit_format.model.flip import FlipClaim
+from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.host import Host
 from exhibit_format.model.records import Collection as CollectionRecord
 from exhibit_format.model.records import Failure, Phase, RunRecord, TestRecord, Trace
+from exhibit_format.model.records2 import Contact, Missing, MissingImport, RunRecord2, TestRecord2, Trace2
 from exhibit_format.model.wheels import wheel_blob
 from exhibit_format.reader import VerifiedExhibit, open_exhibit
 from exhibit_format.rules.evidence import Records
@@ -27,27 +29,35 @@ __all__ = [
     "BlobFile",
     "CannotRun",
     "CollectionRecord",
+    "Contact",
     "Draft",
     "ExhibitError",
     "Failure",
+    "Flip2Claim",
     "FlipClaim",
     "Host",
     "Judgement",
+    "Missing",
+    "MissingImport",
     "ObjectStore",
     "Phase",
     "PrivateKey",
     "Project",
     "PublicKey",
     "PytestRun",
+    "PytestRun2",
     "PythonEnvironment",
     "Records",
     "Rejected",
     "RunRecord",
+    "RunRecord2",
     "Runtime",
     "Signer",
     "State",
     "TestRecord",
+    "TestRecord2",
     "Trace",
+    "Trace2",
     "TreeRef",
     "TrustPolicy",
     "Untrusted",

@@ -12,7 +12,7 @@ from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.errors import UsageError
 from exhibit_format.git.source import State
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.flip2 import Verdict2
+from exhibit_format.model.flip2 import Verdict2, Waiver, waivers_of
 from exhibit_format.model.statement import Predicate
 from exhibit_format.rules.decoding import read_predicate
 from exhibit_format.rules.flip1.case import FlipCase
@@ -103,6 +103,16 @@ class VerifiedExhibit:
     def reason(self) -> str | None:
         """The code that says why the verdict is UNCERTAIN or FAILED, or None."""
         return self._opened.contents.case.judgement.reason
+
+    @property
+    def rules(self) -> str:
+        """The name of the rules that gave the verdict, such as `flip/2`."""
+        return self._opened.predicate.claim.rules
+
+    @property
+    def waivers(self) -> tuple[Waiver, ...]:
+        """The rules that the author set aside. With any of them, the verdict is at best QUALIFIED."""
+        return waivers_of(self._opened.predicate.claim)
 
     @property
     def tests(self) -> tuple[str, ...]:

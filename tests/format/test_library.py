@@ -24,10 +24,11 @@ from tests.helpers.exhibits import (
 from tests.helpers.format import opened, refused
 
 PUBLIC_NAMES = """
-    BlobFile CannotRun CollectionRecord Draft ExhibitError Failure FlipClaim Host Judgement ObjectStore Phase
-    PrivateKey Project PublicKey PytestRun PythonEnvironment Records Rejected RunRecord Runtime Signer State
-    TestRecord Trace TreeRef TrustPolicy Untrusted UsageError VerifiedExhibit Wheel __version__ add_files
-    build_exhibit judge_draft open_exhibit side_ids wheel_blob write_pack
+    BlobFile CannotRun CollectionRecord Contact Draft ExhibitError Failure Flip2Claim FlipClaim Host Judgement
+    Missing MissingImport ObjectStore Phase PrivateKey Project PublicKey PytestRun PytestRun2 PythonEnvironment
+    Records Rejected RunRecord RunRecord2 Runtime Signer State TestRecord TestRecord2 Trace Trace2 TreeRef
+    TrustPolicy Untrusted UsageError VerifiedExhibit Wheel __version__ add_files build_exhibit judge_draft
+    open_exhibit side_ids wheel_blob write_pack
 """
 
 
@@ -42,17 +43,20 @@ def test_what_is_built_opens(tmp_path, author, hash_format):
     exhibit = open_exhibit(path, trust=TrustPolicy.of([author.public_key]))
     assert (exhibit.id, exhibit.author, exhibit.tests) == (exhibit_id, author.public_key, (TEST,))
     assert (exhibit.claim, exhibit.verdict, exhibit.reason) == ("add subtracts", "VERIFIED", None)
+    assert (exhibit.rules, exhibit.waivers) == ("flip/1", ())
     for state, files in (("buggy", BUGGY_FILES), ("fixed", FIXED_FILES)):
         assert {name: exhibit.read(state, name) for name in exhibit.paths(state)} == files
 
 
-def test_the_manual_builds_a_verified_exhibit_by_public_names(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("waivers", "verdict"), [((), "VERIFIED"), (("new-name",), "QUALIFIED")])
+def test_the_manual_builds_an_exhibit_by_public_names(tmp_path, monkeypatch, waivers, verdict):
     page = (Path(__file__).parents[2] / "docs" / "library.md").read_text(encoding="utf-8")
     program = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1]
     assert set(re.findall(r"\bxf\.(\w+)", program)) <= set(exhibit_format.__all__)
     monkeypatch.chdir(tmp_path)
-    exec(program, {})
-    assert opened(tmp_path / "calc.exf").verdict == "VERIFIED"
+    exec(program.replace("reruns=1", f"reruns=1, waivers={waivers}"), {})
+    exhibit = opened(tmp_path / "calc.exf")
+    assert (exhibit.verdict, exhibit.rules, exhibit.waivers) == (verdict, "flip/2", waivers)
 
 
 def test_a_draft_is_judged_by_its_evidence_and_not_by_its_claim(tmp_path):
