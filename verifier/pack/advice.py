@@ -1,6 +1,7 @@
 """Tell an author whose claim the judge refused what the cause is, and what to try next."""
 
 from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import Flip2Claim, Waiver
 from exhibit_format.model.records import Failure
 from exhibit_format.model.test_ids import file_of
 from verifier.ecosystems.planning import MissingName, Symptoms
@@ -35,6 +36,20 @@ HINTS = {
     "wrong-failure": "correct --expect, if this failure is the bug",
     "fails-on-fixed": "tests run with no network and none of your variables; see --with, --env and --python",
     "vacuous": "the test has to run the changed code; reading its source does not count",
+    "new-name": "the test has to fail for the bug itself; write it with names that the buggy code has",
+}
+_VACUOUS_UNDER_FLIP2 = (
+    "the test has to run code that the fix changes, or have the product or a child process read a changed file; "
+    "reading the source does not count, nor does a change to a comment, a docstring or a version"
+)
+_FAILS_AMONG_NEIGHBOURS = "the fix has to hold for every parameter of the test, and when its whole module runs"
+
+# By the waiver that would set the judge's objection aside.
+_WAIVER_HINTS: dict[Waiver, str] = {
+    "new-name": "test the bug through names that both sides have; if the new name is the fix, add --waive new-name",
+    "breaks-tests": "mend the fix, or update the tests that it outdates; to pack it as it is, add --waive breaks-tests",
+    "data-only": "if that file is the product, such as a schema or a template, add --waive data-only",
+    "dependency-change": "if the fix is another version of a dependency, add --waive dependency-change",
 }
 
 
@@ -51,6 +66,10 @@ def explain(
 def _message_and_hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> tuple[str, str | None]:
     judgement = trial.judgement
     run = trial.objected_run
+    if judgement.waiver:
+        return judgement.detail, _WAIVER_HINTS[judgement.waiver]
+    if trial.neighbours and judgement.reason == "fails-on-fixed":
+        return judgement.detail, _FAILS_AMONG_NEIGHBOURS
     if run and run.ceiling:
         return judgement.detail, ceiling_hint(run.ceiling)
     if run and judgement.reason == "not-run":
@@ -72,6 +91,8 @@ def _hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> str 
     conclusion = attempt.conclusion
     if reason in ("timeout", "crashed") and trial.judgement.side == FIXED:
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
+    if reason == "vacuous" and isinstance(proposal.claim, Flip2Claim):
+        return _VACUOUS_UNDER_FLIP2
     if reason == "passes-on-buggy" and conclusion.flipping_warning:
         return (
             f"without the fix there is only a warning; if that is the bug, add --expect {conclusion.flipping_warning}"
@@ -145,6 +166,10 @@ def _hint_on_buggy_setup(cause: Failure | None, proposal: Proposal, attempt: Env
         missing = proposal.planner.hints.missing_name(cause, added_paths)
     if attempt.conclusion.dependency_advice and not (missing and missing.added_path):
         return None
+    if isinstance(proposal.claim, Flip2Claim) and not (missing and missing.added_path):
+        return (
+            "the test's module and its conftest.py files have to load on the buggy side; move that code into the test"
+        )
     if not missing:
         return "the test has to get as far as its own body on the buggy side"
     hint = f"the buggy side has no {missing.name}, so any test that imports it fails there; use what both sides have"

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from exhibit_format.model.flip import BUGGY, FIXED
-from exhibit_format.model.records import Failure
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.model.records import Failure, RunRecord
+from exhibit_format.model.records2 import RunRecord2
 from exhibit_format.model.test_ids import file_of, selects, without_parameters
 from exhibit_format.rules.flip1 import results
-from exhibit_format.rules.flip1.judge import results_in
 from exhibit_format.rules.flip1.results import Result
+from exhibit_format.rules.flip2 import results as results2
+from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run
@@ -24,10 +26,10 @@ class CandidateRuns:
     """The first runs of the candidate tests in one environment. `perform` makes them."""
 
     harness: Harness
-    selectors: Sequence[str]
-    expect: str | None
+    claim: FlipClaim  # its tests are still selectors
     warning_class: str | None  # a failure of this class does not count as a flip
     runs: dict[str, list[Run]] = field(default_factory=dict)  # by side
+    module_runs: dict[tuple[str, str], Sequence[Run]] = field(default_factory=dict)  # by side and module
     results: dict[str, dict[str, Result]] = field(default_factory=dict)  # by side, and then by test
     load_errors: dict[tuple[str, str], str] = field(default_factory=dict)  # by side and module
     endings: dict[tuple[str, str], str] = field(default_factory=dict)  # by side and test, for those that ended a run
@@ -43,6 +45,15 @@ class CandidateRuns:
         )
         for (side, module), runs in zip(work, done, strict=True):
             self._keep(side, module, runs)
+        self._add_undefined_tests()
+
+    @property
+    def selectors(self) -> Sequence[str]:
+        return self.claim.tests
+
+    @property
+    def expect(self) -> str | None:
+        return self.claim.expect
 
     @property
     def tests(self) -> list[str]:
@@ -137,6 +148,11 @@ class CandidateRuns:
                     reusable[side] = run
         return reusable
 
+    def whole_module_runs(self) -> dict[tuple[str, str], Sequence[Run]]:
+        """Return the runs, by side and module, of the modules that ran whole."""
+        whole = set(self.selectors)
+        return {(side, module): runs for (side, module), runs in self.module_runs.items() if module in whole}
+
     @property
     def _modules(self) -> list[str]:
         return list(dict.fromkeys(map(file_of, self.selectors)))
@@ -148,7 +164,7 @@ class CandidateRuns:
         waiting = [test for test in runs[0].collected if any(selects(each, test) for each in selectors)]
         for _ in range(_MAX_RESTARTS):
             record = runs[-1].record
-            if not results.crash(record) or not record.tests:
+            if not _crash(record) or not record.tests:
                 break
             begun = {test.id for test in record.tests}
             waiting = [test for test in waiting if test not in begun]
@@ -165,17 +181,29 @@ class CandidateRuns:
 
     def _keep(self, side: str, module: str, runs: Sequence[Run]) -> None:
         """Note the results of one module's runs on one side."""
-        if load_error := results.load_failure(runs[0].record):
+        if load_error := _load_failure(runs[0].record):
             what, failure = load_error
             self.load_errors[side, module] = f"{what}: {results.describe(failure)}" if failure else what
         self.runs.setdefault(side, []).extend(runs)
+        self.module_runs[side, module] = runs
         by_test = self.results.setdefault(side, {})
         for run in runs:
             tests = [test.id for test in run.record.tests]
-            by_test.update(results_in(run.record, tests, self.expect, self.harness.sides))
+            by_test.update(self._results_in(run, tests))
             interrupted = results.interrupted_call(run.record)
             if interrupted and self.result(side, interrupted).kind == "not-run":
                 self.endings[side, interrupted] = run.record.ending
+
+    def _add_undefined_tests(self) -> None:
+        """Note the failure of each test that the buggy side could not even define, where the rules count that."""
+        absent = [test for test in self.tests if test not in self.results[BUGGY]]
+        for module in self._modules:
+            tests = [test for test in absent if file_of(test) == module]
+            found = self._results_in(self.module_runs[BUGGY, module][0], tests)
+            self.results[BUGGY].update({test: result for test, result in found.items() if result.new_name})
+
+    def _results_in(self, run: Run, tests: Sequence[str]) -> dict[str, Result]:
+        return rules_for(self.claim).results_in(self.claim, self.harness.sides, run.record, tests)
 
     def _why_unfinished(self, side: str, test: str) -> str | None:
         """Return why a test neither passed nor failed on a side, or None if it did."""
@@ -192,4 +220,12 @@ class CandidateRuns:
 def _would_be_repeated(run: Run, tests: Sequence[str]) -> bool:
     """Return whether a run ran these tests and no others, or could not load any, as a new run would not either."""
     ran = [test.id for test in run.record.tests]
-    return ran == list(tests) or (not ran and results.load_failure(run.record) is not None)
+    return ran == list(tests) or (not ran and _load_failure(run.record) is not None)
+
+
+def _crash(run: RunRecord) -> str | None:
+    return results2.crash(run) if isinstance(run, RunRecord2) else results.crash(run)
+
+
+def _load_failure(run: RunRecord) -> tuple[str, Failure | None] | None:
+    return results2.load_failure(run) if isinstance(run, RunRecord2) else results.load_failure(run)

@@ -1,11 +1,13 @@
 """Choose the tests that go into the claim, from how the candidates ran."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from exhibit_format.model.flip import BUGGY
-from exhibit_format.model.test_ids import file_of, is_whole_file, selects
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import Flip2Claim, waivers_of
+from exhibit_format.model.test_ids import file_of, is_whole_file, selects, without_parameters
 from verifier.pack.candidate_runs import CandidateRuns
+from verifier.support.wording import some_of
 
 # A statement and its records have to stay small. Tests that the author named get more room than those that exf chose.
 _MAX_TESTS = 200
@@ -21,6 +23,7 @@ class Choice:
     dropped: Mapping[str, str]  # why each other test was left out
     flips: int  # how many of `tests` flip
     named: frozenset[str]  # those that the author named, which have to flip even if there is no room for them
+    named_with_new_name: Sequence[str] = ()  # named, and left out because they only show that a name is new
 
     @property
     def complete(self) -> bool:
@@ -29,7 +32,18 @@ class Choice:
 
     @property
     def warnings(self) -> list[str]:
-        left_out = self.named.difference(self.tests)
+        return [*self._warnings_of_new_names(), *self._warnings_of_room()]
+
+    def _warnings_of_new_names(self) -> list[str]:
+        if not self.named_with_new_name:
+            return []
+        return [
+            f"left out of the claim, since they fail only for a name that the fix adds: "
+            f"{some_of(self.named_with_new_name)}; --waive new-name keeps them"
+        ]
+
+    def _warnings_of_room(self) -> list[str]:
+        left_out = self.named.difference(self.tests, self.named_with_new_name)
         if not left_out or not self.complete:
             return []
         return [
@@ -48,6 +62,9 @@ def choose_tests(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> Ch
             named += _tests_named_by(selector, candidates, why_no_flip)
     whole_modules = set(filter(is_whole_file, candidates.selectors))
     wanted = named + [test for test in flipping if file_of(test) in whole_modules]
+    weak = _weak_flips(candidates, set(wanted).intersection(flipping), set(named))
+    why_no_flip |= weak
+    wanted = [test for test in wanted if test not in weak]
     if candidates.expects_an_ending and not named:
         wanted = wanted[:1]  # the first such test ends the run
 
@@ -56,7 +73,8 @@ def choose_tests(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> Ch
         tests = [_test_to_explain(candidates, is_new)]
     chosen = set(tests)
     dropped = {test: why or "no room in the exhibit" for test, why in why_no_flip.items() if test not in chosen}
-    return Choice(tuple(tests), dropped, len(chosen.intersection(flipping)), frozenset(named))
+    named_but_weak = [test for test in dict.fromkeys(named) if test in weak]
+    return Choice(tuple(tests), dropped, len(chosen.intersection(flipping)), frozenset(named), named_but_weak)
 
 
 def likely_meant(candidates: CandidateRuns, choice: Choice, is_new: Callable[[str], bool]) -> list[str]:
@@ -65,6 +83,26 @@ def likely_meant(candidates: CandidateRuns, choice: Choice, is_new: Callable[[st
         return list(choice.tests)
     new_tests = list(filter(is_new, candidates.tests))
     return list(dict.fromkeys([*choice.tests, *(new_tests or candidates.tests)]))
+
+
+def _weak_flips(candidates: CandidateRuns, flipping: Collection[str], named: Collection[str]) -> dict[str, str]:
+    """Return the flipping tests that `flip/2` would refuse, with the reason for each, if others can carry the claim."""
+    if not isinstance(candidates.claim, Flip2Claim):
+        return {}
+    on_fixed = candidates.results.get(FIXED, {})
+    half_fixed = {without_parameters(test) for test, result in on_fixed.items() if result.kind == "failed"}
+    keeps_new_names = "new-name" in waivers_of(candidates.claim)
+    new_names = {test: candidates.result(BUGGY, test).new_name for test in flipping}
+    weak = {}
+    for test, new_name in new_names.items():
+        if new_name and not (test in named and keeps_new_names):
+            weak[test] = f"failed only because {new_name} does not exist"
+    if len(weak) == len(flipping):
+        return {}
+    partly_fixed = [test for test in flipping if test not in named and without_parameters(test) in half_fixed]
+    if len({*weak, *partly_fixed}) < len(flipping):
+        weak |= dict.fromkeys(partly_fixed, "flipped, but another of its parameters failed on the fixed side")
+    return weak
 
 
 def _tests_named_by(selector: str, candidates: CandidateRuns, why_no_flip: Mapping[str, str | None]) -> list[str]:

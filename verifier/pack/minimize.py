@@ -19,8 +19,7 @@ from exhibit_format.git.trees import Entry, Tree
 from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim
 from exhibit_format.model.records import Failure
 from exhibit_format.model.test_ids import file_of
-from exhibit_format.rules.evidence import Records
-from exhibit_format.rules.flip1.judge import Judgement, results_in
+from exhibit_format.rules.flip1.judge import Judgement
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.capabilities import Cut, ShrinkableModule
@@ -35,7 +34,7 @@ from verifier.trial.harness import Harness
 # A run of a shrunken module gets this many times the time of the slowest original run, and some seconds more.
 _SLOWDOWN = 4
 _SLACK_SECONDS = 3
-_REACHES_WEAKEST_FIRST = (None, "none", "loaded", "called")
+_REACHES_WEAKEST_FIRST = (None, "none", "read", "loaded", "called")
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Shrinking:
 
 
 def minimize(given: Shrinking, claim: FlipClaim, seconds: int, progress: Progress) -> Shrinking:
-    """Return the source and trial with the test modules shrunk. `given` holds a VERIFIED trial of the claim."""
+    """Return the source and trial with the test modules shrunk. `given` holds an admitted trial of the claim."""
     modules, warnings = _shrinkable_modules(given, claim)
     search = _Search(given, claim, deadline=time.monotonic() + seconds)
     for path, module in modules.items():
@@ -176,13 +175,16 @@ class _Search:
 
     def _fails_alike(self, judgement: Judgement, sides: Sides) -> bool:
         original = _failure_marks(self._original.judgement, self._original_harness.sides)
+        if not judgement.waived.keys() <= self._original.judgement.waived.keys():
+            return False
         return not judgement.reason and _failure_marks(judgement, sides) == original
 
     def _marked_failures(self, path: str, module: ShrinkableModule) -> dict[str, Failure | None]:
         """Run the marked copy of a module on the buggy side, and return how each of its tests failed."""
         tests = [test for test in self._claim.tests if file_of(test) == path]
         harness = self._harness_with(path, module.with_marks(tests))
-        results = results_in(harness.run(BUGGY, tests).record, tests, None, harness.sides)
+        claim = replace(self._claim, expect=None)
+        results = rules_for(claim).results_in(claim, harness.sides, harness.run(BUGGY, tests).record, tests)
         return {test: result.failure for test, result in results.items()}
 
     def _try_deleting(self, path: str, module: ShrinkableModule, lines: set[int]) -> bool:
@@ -207,13 +209,14 @@ class _Search:
         rules = rules_for(self._claim)
         done = run_all([partial(harness.run, side, tests) for side in harness.sides.trees], harness.sandbox)
         runs = {run.record.side: (run.record,) for run in done}
-        # Tracing is slow, so the original's traces are used until all else holds.
-        traces = self._original.records.traces
-        judgement = rules.judge(self._claim, harness.sides, Records(runs, traces), harness.builds)
+        # Tracing is slow, so the original's traces are used until all else holds. The neighbours run in the full trial.
+        records = dataclasses.replace(self._original.records, runs=runs)
+        judgement = rules.judge(self._claim, harness.sides, records, harness.builds)
         if not self._fails_alike(judgement, harness.sides):
             return False
-        traces = tuple(harness.trace(trace.side, tests, slowdown=TRACING_SLOWDOWN) for trace in traces)
-        judgement = rules.judge(self._claim, harness.sides, Records(runs, traces), harness.builds)
+        traces = tuple(harness.trace(trace.side, tests, slowdown=TRACING_SLOWDOWN) for trace in records.traces)
+        records = dataclasses.replace(records, traces=traces)
+        judgement = rules.judge(self._claim, harness.sides, records, harness.builds)
         return self.is_same_flip(judgement, harness.sides)
 
     def _harness_with(self, path: str, content: bytes) -> Harness:

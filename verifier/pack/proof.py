@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from exhibit_format.errors import UsageError
 from exhibit_format.model.flip import FIXED
+from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.records import RunRecord
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
@@ -80,9 +83,9 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     is_admitted = not trial.judgement.reason
 
     records = trial.records
-    if is_admitted and tried.claim.also:
+    if is_admitted and tried.claim.also and not isinstance(tried.claim, Flip2Claim):
         records = dataclasses.replace(records, also=run_further_tests(harness, tried.claim.also, context))
-    case = FlipCase(tried.claim, harness.sides, records, trial.judgement)
+    case = without_unused_waivers(FlipCase(tried.claim, harness.sides, records, trial.judgement), harness)
     draft = make_draft(
         case,
         _source_of(final.intake),
@@ -96,14 +99,29 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
 
     warnings += [*plan.warnings, *attempt.conclusion.warnings, *attempt.choice.warnings, *final.warnings]
     if is_admitted:
+        unused = [waiver for waiver in dict.fromkeys(request.waivers) if waiver not in waivers_of(case.claim)]
+        warnings += [f"--waive {waiver} was not needed, so the exhibit does not carry it" for waiver in unused]
         warnings += remarks_on(case, harness.settings, harness.environment, harness.builds)
     message, hint = explain(trial, proposal, attempt, checkout_differs=intake.checkout_differs)
     log = _save_log(trial, context)
     return Proof(draft, case, message, hint, warnings, tried.dropped, log, final.minimized, secrets)
 
 
+def without_unused_waivers(case: FlipCase, harness: Harness) -> FlipCase:
+    """Return an admitted case with only the waivers that the judge used, judged again. A refused one keeps them all."""
+    used = tuple(sorted(case.judgement.waived))
+    if case.judgement.reason or used == waivers_of(case.claim):
+        return case
+    claim = replace(case.claim, waivers=used)
+    judgement = rules_for(claim).judge(claim, case.sides, case.records, harness.builds)
+    return FlipCase(claim, case.sides, case.records, judgement)
+
+
 def run_further_tests(harness: Harness, selectors: Sequence[str], context: Context) -> dict[str, RunRecord]:
-    """Run the tests of `--also` once on each side, and return the records by side. They have no part in a verdict."""
+    """Run the tests of `--also` once on each side, and return the records by side.
+
+    This is for `flip/1`, where they have no part in the verdict.
+    """
     context.progress.step("Running the further tests")
     settings = harness.runner.continuing_after_load_errors(harness.settings)
     lenient = dataclasses.replace(harness, settings=settings)

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from exhibit_format.errors import UsageError
 from exhibit_format.git.source import read_states
 from exhibit_format.git.trees import Tree, changed_paths
-from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.model.flip import BUGGY, FIXED, FLIP_RULES, FlipClaim
+from exhibit_format.model.flip2 import DEFAULT_NEIGHBOUR_SECONDS, FLIP2_RULES, Flip2Claim
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
@@ -17,7 +20,7 @@ from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Planner
 from verifier.ecosystems.registry import planner_for
 from verifier.pack.discovery import discover_modules, named_selectors, tree_path
-from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT, PackRequest
+from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT, WAIVERS, PackRequest, check_rules
 from verifier.pack.settings import Settings, read_settings
 from verifier.source.intake import Intake
 
@@ -70,12 +73,15 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
         also=tuple(named_selectors(request.also, tree, intake.root, discovery)),
         verdict="UNCERTAIN",
     )
+    if request.rules != FLIP_RULES:
+        claim = _under_flip2(claim, request, has_fix=FIXED in states)
     run = discovery.run_settings(
         directory=directory,
         config=discovery.config_file(tree, modules),
         args=request.pytest_args,
         env=request.env,
         timeout_seconds=request.timeout or DEFAULT_TIMEOUT,
+        record_version=rules_for(claim).record_version,
     )
     return Proposal(states, planner, claim, run, request.environment)
 
@@ -91,8 +97,19 @@ def planner_for_states(states: Mapping[str, Tree]) -> Planner:
     return planner_for(tree, changed_paths(states[BUGGY].files, tree.files))
 
 
+def _under_flip2(claim: FlipClaim, request: PackRequest, *, has_fix: bool) -> Flip2Claim:
+    """Return the claim with the request's waivers and budget. A claim with no fix can use no waiver."""
+    waivers = [waiver for waiver in sorted(WAIVERS) if has_fix and waiver in request.waivers]
+    return Flip2Claim(
+        **(asdict(claim) | {"rules": FLIP2_RULES}),
+        waivers=tuple(waivers),
+        neighbour_seconds=request.neighbour_seconds or DEFAULT_NEIGHBOUR_SECONDS,
+    )
+
+
 def _check(request: PackRequest, states: Mapping[str, Tree]) -> None:
     """Raise UsageError for options that no claim could hold."""
+    check_rules(request)
     if request.expect is not None and not re.fullmatch(r"\w+(\.\w+)*", request.expect):
         raise UsageError("bad-option", f"--expect takes an exception's class, timeout or crash, not {request.expect!r}")
     if FIXED not in states and not request.expect:

@@ -8,15 +8,19 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from exhibit_format import limits
+from exhibit_format.errors import UsageError
+from exhibit_format.model.flip import FLIP_RULES
+from exhibit_format.model.flip2 import DEFAULT_NEIGHBOUR_SECONDS, FLIP2_RULES, Waiver
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.support.declared_options import Kind, Option, Place, declared_options
 
 DEFAULT_RERUNS = 5
 DEFAULT_TIMEOUT = 120
 DEFAULT_MINIMIZE_SECONDS = 60
+WAIVERS: tuple[Waiver, ...] = get_args(Waiver)
 _MAX_SECONDS = 86_400
 
 TESTS_PANEL = "Which tests"
@@ -93,10 +97,21 @@ class RunOptions:
             "also",
             Kind.TESTS,
             Place.OPERATOR | Place.SETTINGS,
-            "Record which of these tests pass on both sides.",
+            "More tests that the fix must not break.",
             placeholder="PATH",
         ),
     ] = ()
+    neighbour_seconds: Annotated[
+        int | None,
+        _test_option(
+            "neighbour-budget",
+            Kind.COUNT,
+            Place.OPERATOR,
+            f"Seconds for each round of the neighbouring tests. By default {DEFAULT_NEIGHBOUR_SECONDS}.",
+            placeholder="SECONDS",
+            maximum=_MAX_SECONDS,
+        ),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +193,26 @@ class PackRequest(RunOptions):
             placeholder="EXCEPTION",
         ),
     ] = None
+    waivers: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "waive",
+            Kind.NAMES,
+            Place.OPERATOR,
+            f"Set a rule aside, which makes the verdict QUALIFIED: {', '.join(WAIVERS)}.",
+            placeholder="WAIVER",
+        ),
+    ] = ()
+    rules: Annotated[
+        str | None,
+        _test_option(
+            "rules",
+            Kind.WORD,
+            Place.OPERATOR,
+            f"The rules of the claim. By default {FLIP2_RULES}. Older versions of exf can verify only {FLIP_RULES}.",
+            placeholder="RULES",
+        ),
+    ] = None
     minimize_seconds: Annotated[
         int | None,
         _test_option(
@@ -204,6 +239,20 @@ class PackRequest(RunOptions):
         own = {name: value for name, value in values.items() if name not in of_environment}
         environment = dataclasses.replace(self.environment, **of_environment)
         return dataclasses.replace(self, **own, environment=environment)
+
+
+def check_rules(request: PackRequest) -> None:
+    """Raise UsageError if the request names rules or waivers that do not exist, or do not go together."""
+    if request.rules not in (None, FLIP_RULES, FLIP2_RULES):
+        raise UsageError("bad-option", f"--rules takes {FLIP2_RULES} or {FLIP_RULES}, not {request.rules!r}")
+    for waiver in request.waivers:
+        if waiver not in WAIVERS:
+            raise UsageError("bad-option", f"there is no waiver {waiver!r}", f"the waivers are: {', '.join(WAIVERS)}")
+    if request.rules == FLIP_RULES and request.waivers:
+        raise UsageError("bad-option", f"the rules {FLIP_RULES} have no waivers", "leave out --waive or --rules")
+    if request.rules == FLIP_RULES and request.neighbour_seconds:
+        hint = "leave out --neighbour-budget or --rules"
+        raise UsageError("bad-option", f"the rules {FLIP_RULES} run no neighbouring tests", hint)
 
 
 def options_for(place: Place) -> dict[str, Option]:

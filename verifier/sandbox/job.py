@@ -108,6 +108,7 @@ class Job:
     directory: str = ""  # where the command starts, relative to the work folder
     seconds: int = 600
     events: bool = False  # offer a pipe at `Places.events`; each write to it starts `seconds` again
+    budget_seconds: float | None = None  # the first event after this time stops the job
     streams: Pipes | Terminal | None = None  # by default there is no input, and all output goes to `JobOutput.log`
     collect: Collect = Collect.NOTHING
 
@@ -201,6 +202,7 @@ def _plan(places: Places, job: Job, command: Command) -> dict[str, object]:
         "work": places.work,
         "directory": native_path(paths.join(places.work, job.directory)),
         "seconds": job.seconds,
+        "budget_seconds": job.budget_seconds,
         "events": places.events if job.events else None,
         "terminal": isinstance(job.streams, Terminal),
         "stdin": _stdin_file(places) if has_pipes else "/dev/null",

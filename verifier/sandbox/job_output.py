@@ -47,6 +47,7 @@ class _Ending(msgspec.Struct):
 
     status: int
     timed_out: bool
+    over_budget: bool = False
 
 
 class Receiver:
@@ -93,7 +94,7 @@ class Receiver:
         if ended and not stopped and not self._started:
             raise _could_not_start(ended)
         if not stopped and self._ending and self._ending.timed_out:
-            stopped = "time"
+            stopped = "budget" if self._ending.over_budget else "time"
         snapshot_labels = SNAPSHOTS if self._wants_snapshots else ()
         return JobOutput(
             status=self._ending.status if self._ending else _KILLED,

@@ -1,11 +1,13 @@
 """Make all the runs that a flip needs, and have them judged."""
 
+import dataclasses
 import difflib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FlipClaim
+from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim
+from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.records import Trace
 from exhibit_format.model.test_ids import without_parameters
 from exhibit_format.rules.evidence import Records
@@ -14,38 +16,57 @@ from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run, logs_of, records_of
+from verifier.trial.neighbour_runs import EarlierRuns, run_neighbours
 
 # No further run can take these back, and each further run could cost a whole timeout.
 _FINAL_REASONS = ("tampered", "timeout", "crashed", "setup-error")
+_REASONS_FROM_NEIGHBOURS = ("fails-on-fixed", "tampered", "breaks-tests")
 TRACING_SLOWDOWN = 5  # a traced run gets this many times the usual time limit
 _MAX_SUGGESTED_IDS = 3
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The runs of one flip, by side, with their records and the judgement on them."""
+    """The runs of one flip, by side, with their records and the judgement on them.
+
+    `neighbours` has each side's rounds of the neighbouring tests, each merged into one run.
+    """
 
     runs: Mapping[str, Sequence[Run]]
     records: Records
     judgement: Judgement
+    neighbours: Mapping[str, Sequence[Run]] = field(default_factory=dict)
 
     @property
     def objected_run(self) -> Run | None:
         """The run that the judge objected to, if it objected to one."""
         side, number = self.judgement.side, self.judgement.run
-        if not side or not number:
-            return None
-        return self.runs[side][number - 1]
+        if side and number:
+            return self.runs[side][number - 1]
+        if self.neighbours and self.judgement.reason in _REASONS_FROM_NEIGHBOURS:
+            return self.neighbours[FIXED][0]
+        return None
 
     def logs(self) -> Iterator[tuple[str, bytes]]:
         """Yield each run's log, with its path in the evidence."""
-        return logs_of(self.runs)
+        yield from logs_of(self.runs)
+        for side, rounds in self.neighbours.items():
+            for number, run in enumerate(rounds, 1):
+                if run.log:
+                    yield f"neighbours/{side}/{number}.log", run.log
 
 
-def run_trial(harness: Harness, claim: FlipClaim, progress: Progress, first: Mapping[str, Run] | None = None) -> Trial:
+def run_trial(
+    harness: Harness,
+    claim: FlipClaim,
+    progress: Progress,
+    first: Mapping[str, Run] | None = None,
+    earlier: EarlierRuns | None = None,
+) -> Trial:
     """Run the claim's tests on each side as often as the claim asks, trace them, and judge the records.
 
-    `first` has, by side, first runs that were already made with exactly the claim's tests.
+    `first` has, by side, first runs that were already made with exactly the claim's tests. The neighbours run last,
+    if the rules have any and nothing else is amiss. They reuse what they can of `earlier`.
     """
     sides = list(harness.sides.trees)
     runs: dict[str, list[Run]] = {side: [] for side in sides}
@@ -79,6 +100,10 @@ def run_trial(harness: Harness, claim: FlipClaim, progress: Progress, first: Map
     if trial.judgement.reason == "vacuous":
         # A fix that only deletes a file leaves nothing to reach on the fixed side.
         trial = run_up_to(claim.reruns, traced_sides=sides[:-1])
+    if isinstance(claim, Flip2Claim) and FIXED in sides and _lacks_only_runs(trial):
+        neighbours = run_neighbours(harness, claim, runs, earlier or EarlierRuns(), progress)
+        records = dataclasses.replace(trial.records, neighbours=records_of(neighbours))
+        trial = Trial(runs, records, rules_for(claim).judge(claim, harness.sides, records, harness.builds), neighbours)
     return trial
 
 
@@ -110,9 +135,13 @@ def missing_ids_note(tests: Sequence[str], run: Run) -> str:
 def _is_final(trial: Trial) -> bool:
     """Return whether the first runs already settle that the claim is not proven."""
     if trial.judgement.reason == "not-run":
-        # Without a run to object to, the judge only misses the runs that are still to come.
-        return trial.objected_run is not None
+        return not _lacks_only_runs(trial)
     return trial.judgement.reason in _FINAL_REASONS
+
+
+def _lacks_only_runs(trial: Trial) -> bool:
+    """Return whether the judge objects to no run, and only misses those that are still to come."""
+    return trial.judgement.reason == "not-run" and trial.objected_run is None
 
 
 def _trace(harness: Harness, side: str, claim: FlipClaim) -> Trace:

@@ -55,10 +55,16 @@ class Harness:
     def system(self) -> System:
         return self.installation.system
 
-    def run(self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True) -> Run:
-        """Run the tests once. Unless `exact`, each of `tests` selects all the tests below it."""
+    def run(
+        self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True, budget_seconds: float | None = None
+    ) -> Run:
+        """Run the tests once. Unless `exact`, each of `tests` selects all the tests below it.
+
+        A run that outlasts `budget_seconds` is stopped between two phases, as if by a ceiling.
+        """
         started = time.monotonic()
-        output = self._run_job(self.runner.job(self._request(side, tests, seed, exact=exact)))
+        job = self.runner.job(self._request(side, tests, seed, exact=exact))
+        output = self._run_job(dataclasses.replace(job, budget_seconds=budget_seconds))
         report = self.runner.record(output)
         ceiling = _ceiling_that_ended(output) or report.ceiling
         changed = frozenset(output.changed)
@@ -75,8 +81,8 @@ class Harness:
             reported_status=report.status,
             collection=tuple(report.collection),
             tests=tuple(report.tests),
-            changed=self._paths_to_record(output.changed),
-            restored=self._paths_to_record(restored),
+            changed=self.paths_to_record(output.changed),
+            restored=self.paths_to_record(restored),
             milliseconds=round(1000 * (time.monotonic() - started)),
         )
         return Run(record, output.log, report.collected, ceiling)
@@ -112,7 +118,7 @@ class Harness:
             max_processes=self.sandbox.ceilings.processes,
         )
 
-    def _paths_to_record(self, changed: Sequence[str]) -> tuple[str, ...]:
+    def paths_to_record(self, changed: Sequence[str]) -> tuple[str, ...]:
         """Return as many of the paths as a record has room for.
 
         Those that the judge counts as tampering come first, so that harmless ones cannot crowd them out.

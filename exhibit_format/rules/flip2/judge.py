@@ -63,6 +63,7 @@ class Flip2Judge(FlipJudge):
             ("new-name", self.new_name),
             ("fails-on-fixed", self.fails_among_neighbours),
             ("not-run", self.missing_rounds),
+            ("tampered", self.tampered_among_neighbours),
             ("breaks-tests", self.breaks_tests),
         ]
 
@@ -126,6 +127,13 @@ class Flip2Judge(FlipJudge):
         for side, needed in self._neighbours.rounds_needed().items():
             if made[side] < needed:
                 yield Objection(f"the neighbouring tests have {made[side]} runs on the {side} side, not {needed}")
+
+    def tampered_among_neighbours(self) -> Iterator[Objection]:
+        """Object if the neighbours write to code or test files with the fix, and do not without it."""
+        writes = self._neighbours.written_only_on_fixed() if self._neighbours else None
+        tampering = self._tampering(writes, ()) if writes else None
+        if tampering:
+            yield Objection(f"only on the fixed side, the neighbouring tests {tampering}")
 
     def breaks_tests(self) -> Iterator[Objection]:
         if not self._neighbours:

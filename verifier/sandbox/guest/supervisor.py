@@ -122,6 +122,9 @@ class _RunningJob:
         for source in self._sources:
             os.set_blocking(source, False)
 
+        budget = plan["budget_seconds"]
+        self._end_of_budget = float("inf") if budget is None else time.monotonic() + budget
+        self._over_budget = False
         self._pid = os.fork()
         if self._pid == 0:
             _exec_command(plan, job_log, job_stdout)
@@ -139,7 +142,7 @@ class _RunningJob:
                 pass
         if self._status != 0 and self._plan["events"]:
             self._report_ceiling()
-        return {"status": self._status, "timed_out": timed_out}
+        return {"status": self._status, "timed_out": timed_out, "over_budget": timed_out and self._over_budget}
 
     def _abort(self) -> None:
         """Send SIGABRT, on which many runtimes log where they were stuck, and allow a moment for that."""
@@ -163,7 +166,8 @@ class _RunningJob:
     def _watch(self, seconds: float) -> bool:
         """Relay until the command exits, and return whether it did so in time.
 
-        Every event restarts the clock, so that each test gets the whole time.
+        Every event restarts the clock, so that each test gets the whole time. So the budget cuts no phase of a test
+        short, and a hang is not mistaken for the end of the budget.
         """
         deadline = time.monotonic() + seconds
         while self._status is None and time.monotonic() < deadline:
@@ -176,7 +180,8 @@ class _RunningJob:
                 if source in ready:
                     relayed = self._relay(source)
                     if relayed and source == self._events:
-                        deadline = time.monotonic() + seconds
+                        self._over_budget = time.monotonic() > self._end_of_budget
+                        deadline = time.monotonic() + (0 if self._over_budget else seconds)
             if self._wakeup in ready:
                 os.read(self._wakeup, 4096)
                 while self._reap(os.WNOHANG):

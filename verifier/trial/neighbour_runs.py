@@ -1,0 +1,116 @@
+"""Run the rounds of neighbouring tests that the rules `flip/2` ask for.
+
+Each module runs in a sandbox of its own, so one that cannot be loaded does not stop the others.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import Flip2Claim
+from exhibit_format.model.records2 import TestRecord2
+from exhibit_format.model.test_ids import file_of
+from exhibit_format.rules.flip2.judge import neighbours_of
+from exhibit_format.rules.flip2.neighbours import Neighbours, Round
+from exhibit_format.rules.flip2.results import version2
+from verifier.sandbox.parallel import run_all
+from verifier.support.progress import Progress
+from verifier.trial.harness import Harness, Run, records_of
+from verifier.trial.module_runs import Budget, ModuleRuns, run_module
+from verifier.trial.round_record import merge_round
+
+
+@dataclass(frozen=True)
+class EarlierRuns:
+    """What `pack` saw while it chose the claim's tests.
+
+    `whole_modules` has the runs of each whole module with the first seed, by side and module. `failures_on_fixed` has,
+    by seed, the failures of tests that were then left out as unsteady.
+    """
+
+    whole_modules: Mapping[tuple[str, str], Sequence[Run]] = field(default_factory=dict)
+    failures_on_fixed: Mapping[int, Sequence[TestRecord2]] = field(default_factory=dict)
+
+
+def run_neighbours(
+    harness: Harness,
+    claim: Flip2Claim,
+    named_runs: Mapping[str, Sequence[Run]],
+    earlier: EarlierRuns,
+    progress: Progress,
+) -> dict[str, list[Run]]:
+    """Return each side's rounds. `named_runs` are the runs of the claim's own tests."""
+    progress.step("Running the neighbouring tests")
+    rounds = _Rounds(harness, claim, named_runs, earlier)
+    first = rounds.run(FIXED, rounds.selectors)
+
+    # The tests of `also` run on both sides in any case, since exports list those that pass on both.
+    on_buggy = {module.module for module in first if _may_have_regressed(module)}
+    on_buggy |= set(map(file_of, (*rounds.so_far().fixed[0].failed, *claim.also)))
+    on_buggy |= {module for module in rounds.selectors if rounds.already_made(BUGGY, 1, module)}
+    if on_buggy:
+        rounds.run(BUGGY, on_buggy)
+
+    with_suspects = set(map(file_of, rounds.so_far().suspects()))
+    if with_suspects:
+        rounds.run(FIXED, with_suspects)
+        rounds.run(BUGGY, with_suspects)
+    # A round's number is its seed, so a failure with a later seed needs all the rounds up to it.
+    while len(rounds.made[FIXED]) < max(earlier.failures_on_fixed, default=0):
+        rounds.run(FIXED, ())
+    return rounds.made
+
+
+class _Rounds:
+    """Makes one round after another. `selectors` says what to run of each module, the claim's own modules first."""
+
+    def __init__(
+        self, harness: Harness, claim: Flip2Claim, named_runs: Mapping[str, Sequence[Run]], earlier: EarlierRuns
+    ) -> None:
+        self._harness = harness
+        self._claim = claim
+        self._named_runs = named_runs
+        self._earlier = earlier
+        self.made: dict[str, list[Run]] = {BUGGY: [], FIXED: []}
+        self.selectors: dict[str, list[str]] = {}
+        for selector in dict.fromkeys([*map(file_of, claim.tests), *claim.also]):
+            self.selectors.setdefault(file_of(selector), []).append(selector)
+
+    def so_far(self) -> Neighbours:
+        return neighbours_of(self._claim, records_of(self.made))
+
+    def run(self, side: str, modules: Collection[str]) -> list[ModuleRuns]:
+        """Add a round of these modules to a side, and return its runs."""
+        number = len(self.made[side]) + 1
+        budget = Budget(self._claim.neighbour_seconds)
+        tasks = [
+            partial(run_module, self._harness, side, selectors, number, budget, self.already_made(side, number, module))
+            for module, selectors in self.selectors.items()
+            if module in modules
+        ]
+        done = run_all(tasks, self._harness.sandbox)
+        needed = set(self._claim.tests)
+        for first in self.so_far().fixed[:1]:
+            needed.update(first.failed, first.skipped)
+        failures = self._earlier.failures_on_fixed.get(number, ()) if side == FIXED else ()
+        self.made[side].append(merge_round(self._harness, side, number, done, needed, failures))
+        return done
+
+    def already_made(self, side: str, seed: int, module: str) -> Sequence[Run]:
+        """Return the runs of the whole module on this side and with this seed, if there are any."""
+        if module not in self.selectors[module]:
+            return ()
+        runs = self._earlier.whole_modules.get((side, module), ())
+        if seed == 1 and runs and runs[0].record.tree == self._harness.sides.ids[side]:
+            return runs
+        for run in self._named_runs[side][seed - 1 : seed]:
+            ran = [test.id for test in run.record.tests]
+            if ran == list(run.collected) and set(map(file_of, self._claim.tests)) == {module}:
+                return [run]
+        return ()
+
+
+def _may_have_regressed(module: ModuleRuns) -> bool:
+    """Return whether a module's runs on the fixed side show anything that has to be compared with the buggy side."""
+    return any(Round(version2(run.record)).needs_comparing for run in module.runs)
