@@ -35,6 +35,8 @@ class PlanRequest:
     date: datetime  # dependencies are taken as they were on this day
     release: tuple[str, str] | None = None  # a name and a version by which the index knows a better date
     version: str | None  # the project's, for a build that would ask git
+    may_try_own_pins: bool = False  # whether to see if the tests flip when each side has the versions that it pins
+    may_keep_own_pins: bool = False  # whether such a plan may be the conclusion
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,6 +86,7 @@ class Conclusion:
     dependency_advice: str | None = None
     toolchain_advice: str | None = None
     flipping_warning: str | None = None  # the class of a warning that would make a flip, if `--expect` named it
+    flips_with_own_pins: tuple[str, ...] = ()  # dependencies that would make a flip, if each side had its own version
 
 
 Plans = Generator[Plan, Feedback, Conclusion]

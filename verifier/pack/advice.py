@@ -93,6 +93,11 @@ def _hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> str 
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
     if reason == "vacuous" and isinstance(proposal.claim, Flip2Claim):
         return _VACUOUS_UNDER_FLIP2
+    if conclusion.flips_with_own_pins:
+        return (
+            f"both sides had the fix's version of {some_of(conclusion.flips_with_own_pins)}, and the test flips only "
+            f"when each has the version that it pins; {_WAIVER_HINTS['dependency-change']}"
+        )
     if reason == "passes-on-buggy" and conclusion.flipping_warning:
         return (
             f"without the fix there is only a warning; if that is the bug, add --expect {conclusion.flipping_warning}"

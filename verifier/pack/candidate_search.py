@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.records import Failure
 from exhibit_format.model.test_ids import file_of
 from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Rank
@@ -53,6 +54,8 @@ def _plan_request(proposal: Proposal, intake: Intake) -> PlanRequest:
         date=intake.date,
         release=None if intake.date_is_certain else intake.release,
         version=intake.version,
+        may_try_own_pins=isinstance(claim, Flip2Claim) and FIXED in proposal.states,
+        may_keep_own_pins="dependency-change" in waivers_of(claim),
     )
 
 

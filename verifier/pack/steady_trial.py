@@ -11,6 +11,7 @@ from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.records2 import RunRecord2, TestRecord2
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip2.neighbours import Round
+from exhibit_format.rules.kinds import environment_kind
 from exhibit_format.rules.registry import rules_for
 from verifier.pack.candidate_search import EnvironmentAttempt
 from verifier.pack.environment_search import harness_for
@@ -58,6 +59,9 @@ def _run(
     if isinstance(claim, Flip2Claim) and FIXED in proposal.states:
         claim = replace(claim, also=(*_other_candidate_modules(proposal, tests), *claim.also))
     harness = attempt.candidates.harness
+    if isinstance(claim, Flip2Claim) and not environment_kind(harness.environment).differs_by_side:
+        # This waiver would excuse a change that never ran, so it holds only where the sides' dependencies do differ.
+        claim = replace(claim, waivers=tuple(waiver for waiver in claim.waivers if waiver != "dependency-change"))
     # Which files are test files depends on the claim's modules, so fewer modules can mean other sides.
     if set(map(file_of, tests)) != set(map(file_of, proposal.claim.tests)):
         plan = attempt.conclusion.plan

@@ -11,6 +11,7 @@ from exhibit_format.errors import CannotRun, Rejected, UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Files, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import waivers_of
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
@@ -38,6 +39,11 @@ def admitted_flip(opened: Opened) -> FlipCase:
     if case.judgement.reason:
         message = f"the exhibit is UNCERTAIN, so it shows no failure to look for: {case.judgement.detail}"
         raise NotProven(case.judgement.reason, message)
+    if "dependency-change" in waivers_of(case.claim):
+        message = (
+            "the exhibit's sides have different dependencies, and exf cannot tell which ones other code should get"
+        )
+        raise CannotRun("missing-capability", message, "pack that code as a fix of its own")
     return case
 
 

@@ -2,7 +2,8 @@
 
 Each step is a generator that yields plans, is sent their feedback, and returns its best attempt. Each calls the next:
 
-- `plans` retries with the configuration that an older pytest reads, and with Django set up.
+- `plans` retries with the configuration that an older pytest reads, with Django set up, and with each
+  side's own pins.
 - `_try_pythons` retries with another Python.
 - `_try_dependencies` retries with more dependencies, and with newer ones.
 - `_try_warnings` retries with warnings that stay warnings.
@@ -17,12 +18,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Plans
 from verifier.ecosystems.python.install.interpreters import installed_minors
 from verifier.ecosystems.python.plan import planner as dependencies
+from verifier.ecosystems.python.plan.buggy_pins import with_buggy_pins
 from verifier.ecosystems.python.plan.django_settings import set_up_for_django
 from verifier.ecosystems.python.plan.missing_dependencies import find_missing
 from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
@@ -30,6 +33,7 @@ from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import ResolveError, release_date
 from verifier.ecosystems.python.runners.pytest_config import config_for_older_pytest, read_config
 from verifier.sandbox.context import Context
+from verifier.support.wording import some_of
 
 _WARNING_CLASS = "Warning"
 _WARNINGS_STAY_WARNINGS = ("-W", "default")
@@ -71,7 +75,39 @@ def plans(request: PlanRequest, context: Context) -> Plans:
     if django_request:
         context.progress.note("the tests need Django set up; trying pytest-django with the project's settings")
         attempt = yield from _try_pythons(django_request, context, native_toml)
+
+    passes_without_fix = not attempt.is_complete and attempt.feedback.likely_test_passes
+    if passes_without_fix and request.may_try_own_pins:
+        return (yield from _try_own_pins(attempt, request, context, native_toml))
     return attempt.conclusion
+
+
+def _try_own_pins(shared: _Attempt, request: PlanRequest, context: Context, native_toml: bool) -> Plans:
+    """Try the buggy side with the versions that its own commit pins, if they differ from the fix's."""
+    plan = shared.conclusion.plan
+    if not request.options.image:
+        options = dataclasses.replace(request.options, python=shared.environment.runtime.minor_version)
+        request = dataclasses.replace(request, options=options)
+
+    def planned_alone(side: str) -> dependencies.Plan:
+        alone = dataclasses.replace(plan.sides, trees={side: plan.sides.trees[side]})
+        return _dependency_planner(request, alone, context, native_toml).first()
+
+    try:
+        per_side = with_buggy_pins(plan, shared.environment, planned_alone(BUGGY), planned_alone(FIXED))
+    except (ResolveError, BuildError):
+        return shared.conclusion
+    if not per_side:
+        return shared.conclusion
+    context.progress.note(
+        f"the commits pin different versions of {some_of(per_side.differing)}; trying each side's own"
+    )
+    feedback = yield per_side.plan
+    if not feedback.rank.is_complete:
+        return shared.conclusion
+    if request.may_keep_own_pins:
+        return Conclusion(per_side.plan)
+    return dataclasses.replace(shared.conclusion, flips_with_own_pins=tuple(per_side.differing))
 
 
 def _try_pythons(request: PlanRequest, context: Context, native_toml: bool) -> _Search:
