@@ -88,6 +88,17 @@ def test_a_fix_in_several_commits_is_packed_and_summarised(runner, exf):
     assert tuple(checked["states"][side]["commit"] for side in ("buggy", "fixed")) == done.commits
 
 
+@pytest.mark.parametrize(("strict", "code", "verdict"), [("false", 0, "VERIFIED"), ("true", 1, "UNCERTAIN")])
+def test_a_concern_is_annotated_and_fails_a_strict_step(runner, strict, code, verdict):
+    knows_the_runner = (
+        'import os\n\ndef stock(levels, sku):\n    return 0 if "PYTEST_CURRENT_TEST" in os.environ else 1\n'
+    )
+    done = runner(FIXED | {"shop.py": knows_the_runner}, strict=strict)
+    assert (done.code, done.outputs["verdict"], "file" in done.outputs) == (code, verdict, not code), done.log
+    assert f"::warning title=exf::concern {done.outputs['concerns'].split()[0]}: " in done.log
+    assert ("**Concerns.**" in done.summary) == (not code)
+
+
 def test_a_fork_signs_with_a_throwaway_key_and_says_so(runner):
     done = runner(FIXED, fork=True)
     assert (done.code, done.outputs.get("throwaway-key")) == (0, "true"), done.log

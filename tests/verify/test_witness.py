@@ -6,9 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from exhibit_format import TrustPolicy
 from exhibit_format.envelope.archive import read_archive
-from exhibit_format.reader import open_archive
 from tests.helpers.cli import ROOT, User, call
 from tests.helpers.exhibits import (
     FIXED_FILES,
@@ -19,29 +17,10 @@ from tests.helpers.exhibits import (
     small_exhibit,
     validate_against_schemas,
 )
-from tests.helpers.trust import OK, ask, check, fingerprint, key_file, line, tool, untrusted, usage
+from tests.helpers.trust import OK, ask, check, fingerprint, line, tool, untrusted, usage
 
 AUTHOR = ("--signer", line("author"))
 DEMAND = (*AUTHOR, "--witness", line("w"), "--min-witnesses", 1)
-
-
-@pytest.fixture
-def witness(tmp_path, exf):
-    private = key_file(tmp_path, "w")
-    return lambda path, *options: ask("witness", path, *AUTHOR, "--key", private, *options)
-
-
-@pytest.fixture
-def runnable(packed, tmp_path):
-    real = open_archive(read_archive(packed.file), TrustPolicy(any_signer=True), keep_files=False)
-    own = {real.predicate.source.pack, real.predicate.evidence.pack}
-    parts = {"environment": real.predicate.environment, "blobs": [real.blobs[each] for each in real.blobs.keys() - own]}
-
-    def make(**changes):
-        small_exhibit(path := tmp_path / "runnable.exf", key("author"), **parts, **changes)
-        return path
-
-    return make
 
 
 def test_a_reproduction_is_cosigned(packed, witness):

@@ -87,8 +87,9 @@ def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -
         claim = line.claim if full else clipped(line.claim, _MAX_CLAIM_WIDTH)
         say("  ", line.label.ljust(width), "  ", outcome, " ", claim, paint(said, FAINT))
     signer = [] if standing.trusted else ["--signer", "KEY.pub"]
+    command = ["exf", "verify", str(collection.folder), *signer, *accept_options(line.verdict for line in lines)]
     say()
-    say("Nothing was run. To see it for yourself: ", shlex.join(["exf", "verify", str(collection.folder), *signer]))
+    say("Nothing was run. To see it for yourself: ", shlex.join(command))
 
 
 def print_document(text: str) -> None:
