@@ -87,9 +87,9 @@ class Harness:
         )
         return Run(record, output.log, report.collected, ceiling)
 
-    def trace(self, side: str, tests: Sequence[str], *, slowdown: int) -> Trace:
+    def trace(self, side: str, tests: Sequence[str], *, slowdown: int, exact: bool = True) -> Trace:
         """Run the tests once, with `slowdown` times the usual time limit, and return the code that they reach."""
-        request = self._request(side, tests)
+        request = self._request(side, tests, exact=exact)
         job = self.runner.job(request, trace=True)
         output = self._run_job(dataclasses.replace(job, seconds=job.seconds * slowdown))
         reached = self.runner.trace(output, request, self.sides.is_test_file)
