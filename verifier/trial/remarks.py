@@ -3,12 +3,14 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from exhibit_format.git.trees import Tree
+from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
-from exhibit_format.model.mission import BEFORE
+from exhibit_format.model.mission import AFTER, BEFORE
+from exhibit_format.model.mission2 import Mission2Claim
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
+from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, Runner, RunSettings
 from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.support.wording import some_of
@@ -38,6 +40,8 @@ def _on_mission(case: MissionCase) -> Iterator[str]:
     claim = case.claim
     if claim.agent.stopped:
         yield f"the agent was stopped ({claim.agent.stopped}), and graded on what it had written by then"
+    if isinstance(claim, Mission2Claim):
+        yield from _on_work_set_aside(claim, case.sides)
     if case.judgement.verdict != "VERIFIED":
         return
     if not case.sides.changed:
@@ -46,6 +50,23 @@ def _on_mission(case: MissionCase) -> Iterator[str]:
         yield "the mission has no `allow`, so it forbids no change"
     if claim.reruns == 1 and case.records.runs.get(BEFORE):
         yield "one run cannot show that a test is not flaky"
+
+
+def _on_work_set_aside(claim: Mission2Claim, sides: Sides) -> Iterator[str]:
+    """Yield a warning for each kind of change by the agent that the checks did not run with."""
+    written = sides.states[AFTER].files
+    changed = changed_paths(sides.states[BEFORE].files, written)
+    unused = {path for path in changed if sides.trees[AFTER].files.get(path) != written.get(path)}
+    only_for_tests = unused & {*claim.set_aside, *claim.added_test_files}
+    test_files = sorted(filter(sides.is_test_file, unused - only_for_tests))
+    if test_files and claim.selectors:
+        yield f"the checks ran with the mission's own test files, and without the agent's {some_of(test_files)}"
+    if only_for_tests:
+        names = some_of(sorted(only_for_tests))
+        yield f"only the tests use {names}, so the agent's change is set aside unless `allow` names the file exactly"
+    counted_as_product = sorted(changed.intersection(claim.removed_test_files))
+    if counted_as_product:
+        yield f"the agent changed {some_of(counted_as_product)}, which the author counts as product despite the name"
 
 
 def _on_runs(case: FlipCase) -> Iterator[str]:

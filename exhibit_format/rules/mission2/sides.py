@@ -24,11 +24,6 @@ class _RestoredSides(Sides):
     written: Sides
 
 
-def giver_of(states: Mapping[str, Tree]) -> Tree:
-    """Return the state that has the mission's own test files."""
-    return states.get(MISSION, states[BEFORE])
-
-
 def selectors_of_tests(claim: MissionClaim) -> list[str]:
     """Return the selectors of the checks by tests. Those of a function are left out, as its job is to read files."""
     selectors: list[str] = []
@@ -45,15 +40,16 @@ def paths_asked_for(claim: MissionClaim) -> set[str]:
 
 def mission2_sides(claim: Mission2Claim, run: RunSettings, states: Mapping[str, Tree]) -> Sides:
     """Return the sides of `mission/1`, with the giver's test helpers and its version of each file that is set aside."""
-    for path in (*claim.set_aside, *claim.removed_test_files):
+    for path in (*claim.set_aside, *claim.added_test_files, *claim.removed_test_files):
         paths.check(path)
     rule = run_kind(run).test_file_rule
     places = {*places_of_tests(claim, run, states, rule.shared_copies), *rule.shared_copies.values()}
-    giver = giver_of(states)
+    giver = states.get(MISSION, states[BEFORE])
     modules = set(map(file_of, selectors_of_tests(claim)))
     if modules:
         is_test_file = rule.derive(giver.files, modules, run.config, (), ())
-        places |= set(filter(is_test_file, giver.files)) - paths_asked_for(claim) - set(claim.removed_test_files)
+        helpers = {*filter(is_test_file, giver.files), *claim.added_test_files}
+        places |= helpers - paths_asked_for(claim) - set(claim.removed_test_files)
 
     def sides_with(test_places: Iterable[str]) -> Sides:
         worked_on = {BEFORE: states[BEFORE], AFTER: states[AFTER]}

@@ -14,8 +14,10 @@ from exhibit_format.git import paths
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import SYMLINK, Tree, write_tree
 from exhibit_format.model.mission import AFTER, AGENT_LOG, BEFORE, AgentRecord, MissionClaim
+from exhibit_format.model.mission2 import Mission2Claim
 from exhibit_format.rules.mission1.judge import MissionCase
-from exhibit_format.rules.registry import rules_for
+from exhibit_format.rules.mission2.sides import paths_asked_for, selectors_of_tests, to_set_aside
+from exhibit_format.rules.registry import rules_for, rules_named
 from exhibit_format.rules.sides import Sides
 from exhibit_format.writer import Draft
 from verifier.agents.execution import Access, AgentRun
@@ -35,10 +37,21 @@ from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT
 from verifier.pack.settings import read_settings
 from verifier.sandbox.context import Context
 from verifier.source.intake import needed_objects
+from verifier.support.errors import NotProven
 from verifier.support.wording import some_of
 from verifier.trial.draft import DraftSource, make_draft
-from verifier.trial.mission_runs import MissionRuns, run_checks
+from verifier.trial.harness import Harness
+from verifier.trial.mission_runs import (
+    MissionRuns,
+    change_filter,
+    has_passing_tests,
+    run_checks,
+    trace_checks,
+    with_neighbours,
+    without_added_plugins,
+)
 from verifier.trial.remarks import remarks_on
+from verifier.trial.untrusted_change import SetAside
 
 
 @dataclass(frozen=True)
@@ -52,17 +65,24 @@ class Graded:
 
 @dataclass(frozen=True)
 class _Checked:
-    """The runs of a mission's tests on one agent's tree. There is no plan if they could not run."""
+    """The runs of a mission's tests on one agent's tree, and the claim and sides that they are about.
 
+    There is no plan if they could not run. `set_aside` is what the agent's build may not gain by.
+    """
+
+    claim: MissionClaim
+    sides: Sides
     runs: MissionRuns = dataclasses.field(default_factory=MissionRuns)
     plan: Plan | None = None
     error: ExhibitError | None = None
+    set_aside: SetAside = dataclasses.field(default_factory=SetAside)
 
 
 class Grader:
     """One mission, made ready before any agent runs, so that all of them meet the same checks."""
 
-    def __init__(self, mission: MissionFile, layout: Layout, context: Context) -> None:
+    def __init__(self, mission: MissionFile, layout: Layout, context: Context, rules: str) -> None:
+        chosen_rules = rules_named("mission", rules)
         self._layout = layout
         self._context = context
         discovery = layout.planner.discovery
@@ -75,9 +95,9 @@ class Grader:
             args=settings.pytest_args,
             env=settings.env,
             timeout_seconds=settings.timeout or DEFAULT_TIMEOUT,
+            record_version=chosen_rules.record_version,
         )
-        self._run = runner_for(run).continuing_after_load_errors(run)  # each check gets its own result
-        self._claim = MissionClaim(
+        self._claim: MissionClaim = chosen_rules.claim_type(
             text=mission.brief,
             allow=mission.allow,
             checks=layout.checks,
@@ -86,6 +106,12 @@ class Grader:
             agent=AgentRecord(name="", network=False),
             verdict="UNCERTAIN",
         )
+        selectors = selectors_of_tests(self._claim)
+        run = discovery.settings_for_tests(run, tree, selectors)
+        self._run = runner_for(run).continuing_after_load_errors(run)  # each check gets its own result
+        if isinstance(self._claim, Mission2Claim) and selectors:
+            product = discovery.product_named_as_tests(run, [tree], selectors)
+            self._claim = replace(self._claim, removed_test_files=tuple(product))
         self._environment: MissionEnvironment | None = None
         self._environment_error: CannotRun | None = None
         if self._claim.selectors:
@@ -93,11 +119,10 @@ class Grader:
 
     def grade(self, name: str, access: Access, work: AgentRun, *, pack_home: bool) -> Graded:
         """Run the checks on an agent's tree, and judge them. With `pack_home`, its home and /tmp are attached."""
-        trees = self._layout.trees | {AFTER: work.tree}
-        sides = rules_for(self._claim).sides(self._claim, self._run, trees)
-        checked = self._run_checks(sides)
+        checked = self._check(work.tree)
+        sides = checked.sides
 
-        claim = replace(self._claim, agent=_agent_record(name, access, work), hindrance=_hindrance(checked, work))
+        claim = replace(checked.claim, agent=_agent_record(name, access, work), hindrance=_hindrance(checked, work))
         grade = rules_for(claim).judge(claim, sides, checked.runs.records, {})
         claim = replace(claim, verdict=grade.verdict, reason=grade.reason)
         case = MissionCase(claim, sides, checked.runs.records, grade)
@@ -129,17 +154,57 @@ class Grader:
         tests = known_tests(environment, self._claim.selectors, self._layout, progress)
         self._claim = replace(self._claim, tests=tests)
 
-    def _run_checks(self, sides: Sides) -> _Checked:
+    def _check(self, agent_tree: Tree) -> _Checked:
+        """Make the runs that the grade needs. An error in making them is part of the result."""
+        claim = self._claim_with_changed_helpers(agent_tree)
+        unchecked = _Checked(claim, self._sides_for(claim, agent_tree), error=self._environment_error)
         if not self._environment:
-            return _Checked(error=self._environment_error)
-        baseline = self._environment.baseline
-        reusable = baseline if baseline.record.tree == sides.ids[BEFORE] else None
+            return unchecked
         try:
-            plan, build_error = plan_for_agent(self._environment, sides, self._context)
-            runs = run_checks(harness_for(plan, self._context), self._claim, self._context.progress, reusable)
-        except (CannotRun, Rejected) as error:  # such as a tree with a link where the import path leads
-            return _Checked(error=error)
-        return _Checked(runs, plan, build_error)
+            return self._make_runs(self._environment, claim, unchecked.sides)
+        except (CannotRun, Rejected, NotProven) as error:  # such as a tree with a link where the import path leads
+            return dataclasses.replace(unchecked, error=error)
+
+    def _make_runs(self, environment: MissionEnvironment, claim: MissionClaim, sides: Sides) -> _Checked:
+        """Run the checks. If they pass with a changed file that only they open, run them again without that change."""
+        progress = self._context.progress
+        harness, checked = self._build_and_run(environment, claim, sides)
+        if not isinstance(claim, Mission2Claim) or not has_passing_tests(harness, claim, checked.runs):
+            return checked
+
+        traces = trace_checks(harness, claim, progress)
+        set_aside = to_set_aside(claim, sides, traces)
+        if set_aside:
+            claim = replace(claim, set_aside=set_aside)
+            harness, checked = self._build_and_run(environment, claim, self._sides_for(claim, sides.states[AFTER]))
+        runs = with_neighbours(harness, claim, dataclasses.replace(checked.runs, traces=traces), progress)
+        return dataclasses.replace(checked, runs=runs)
+
+    def _build_and_run(
+        self, environment: MissionEnvironment, claim: MissionClaim, sides: Sides
+    ) -> tuple[Harness, _Checked]:
+        """Build the agent's side, and run the checks on it."""
+        baseline = environment.baseline
+        reusable = baseline if baseline.record.tree == sides.ids[BEFORE] else None
+        plan, build_error = plan_for_agent(environment, sides, self._context)
+        harness, set_aside = without_added_plugins(harness_for(plan, self._context), claim)
+        runs = run_checks(harness, claim, self._context.progress, reusable)
+        return harness, _Checked(claim, sides, runs, plan, build_error, set_aside)
+
+    def _sides_for(self, claim: MissionClaim, agent_tree: Tree) -> Sides:
+        return rules_for(claim).sides(claim, self._run, self._layout.trees | {AFTER: agent_tree})
+
+    def _claim_with_changed_helpers(self, agent_tree: Tree) -> MissionClaim:
+        """Return the claim with the modules that the agent changed and that, on the start, only the tests import."""
+        claim = self._claim
+        if not isinstance(claim, Mission2Claim) or not self._environment or not selectors_of_tests(claim):
+            return claim
+        start = self._environment.harness
+        support = change_filter(start, claim).test_support(agent_tree.files)
+        # Whether only the tests open a data file is for the trace to show.
+        helpers = {path for path in support if path.endswith(start.sides.code_endings)}
+        helpers -= {*paths_asked_for(claim), *claim.removed_test_files}
+        return replace(claim, added_test_files=tuple(sorted(helpers)))
 
     def _source_with(self, agent_tree: Tree) -> DraftSource:
         """Return the mission's states and this agent's, with none of another agent's files."""
@@ -152,6 +217,7 @@ class Grader:
         warnings = list(self._layout.intake.warnings)
         if checked.plan:
             warnings += checked.plan.warnings
+        warnings += checked.set_aside.warnings(runner_for(self._run).name)
         if error := checked.error:
             warnings.append(f"{error.message}; {error.hint}" if error.hint else error.message)
         if work.redacted:

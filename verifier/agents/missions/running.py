@@ -12,6 +12,7 @@ from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import ExhibitError, Rejected, UsageError
 from exhibit_format.git.source import read_states
 from exhibit_format.model.mission import BEFORE
+from exhibit_format.model.mission2 import MISSION2_RULES
 from verifier.agents.execution import Access, Agent, check_agent, run_agent
 from verifier.agents.missions.grading import Graded, Grader
 from verifier.agents.missions.layout import lay_out
@@ -49,6 +50,7 @@ class MissionRun:
         folder: Path,
         signer: Signer,
         context: Context,
+        rules: str = MISSION2_RULES,
     ) -> None:
         self._mission = mission
         self._folder = folder
@@ -62,7 +64,7 @@ class MissionRun:
             refuse_own_key(tree.objects, signer.public_key, {entry.oid for entry in tree.files.values()})
         self._secrets = warn_of_secrets(self._layout.trees, context.progress)
         self._access = dataclasses.replace(access, hidden=(*access.hidden, folder.absolute(), *self._layout.private))
-        self._grader = Grader(mission, self._layout, context)
+        self._grader = Grader(mission, self._layout, context, rules)
 
     def run(self, agent: Agent, *, pack_home: bool) -> AgentResult:
         """Let one agent work, grade its tree, and add the exhibit to the collection."""
