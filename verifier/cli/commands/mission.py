@@ -3,7 +3,7 @@
 import dataclasses
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -33,6 +33,10 @@ def command(
     pack_home: Annotated[
         bool, Option("--pack-home", help="Pack each agent's home and /tmp too. They can hold credentials.")
     ] = False,
+    rules: Annotated[
+        Literal["mission/2", "mission/1"],
+        Option("--rules", metavar="RULES", help="The rules to grade by. Older versions can verify only mission/1."),
+    ] = "mission/2",
     reruns: Reruns = None,
     key: Key = None,
     sandbox: SandboxOption = "auto",
@@ -54,7 +58,7 @@ def command(
     context = Context(sandbox)
     with showing_progress() as context.progress:
         signer = load_signer(key, context.progress)
-        run = MissionRun(mission, agents, access, folder, signer, context)
+        run = MissionRun(mission, agents, access, folder, signer, context, rules)
     fingerprint = signer.public_key.fingerprint
     statuses = []
     written = False
