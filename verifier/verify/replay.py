@@ -11,21 +11,25 @@ from exhibit_format import limits
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.mission import AFTER, label_of
+from exhibit_format.model.mission2 import Mission2Claim
+from exhibit_format.model.records import Trace
 from exhibit_format.reader import Opened
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.judge import Judgement
 from exhibit_format.rules.flip1.results import Result, describe
 from exhibit_format.rules.mission1.judge import Grade, MissionCase
+from exhibit_format.rules.mission2.sides import as_written, to_set_aside
 from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.ceilings import ceiling_hint
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
+from verifier.support.errors import NotProven
 from verifier.trial.basis import basis_of
 from verifier.trial.concerns import concerns_of_exhibit
 from verifier.trial.flip_runs import Trial, missing_ids_note, run_trial
 from verifier.trial.harness import Harness, Run, first_ceiling, records_of
-from verifier.trial.mission_runs import run_checks
+from verifier.trial.mission_runs import rerun_mission, without_added_plugins
 from verifier.verify.decay import retry_at_packing_date
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay_environment import ReplayEnvironment
@@ -118,11 +122,16 @@ def _replay_flip(opened: Opened, case: FlipCase, planned: Replay, harness: Harne
 
 def _replay_mission(opened: Opened, case: MissionCase, planned: Replay, harness: Harness, context: Context) -> Replay:
     claim = replace(case.claim, reruns=planned.reruns)
-    runs = run_checks(harness, claim, context.progress)
+    try:
+        harness, _ = without_added_plugins(harness, claim)
+    except NotProven as error:
+        return _diverged(planned, Divergence("different-verdict", error.message, None))
+    runs = rerun_mission(harness, claim, context.progress, was_traced=bool(case.records.traces))
     refuse_ceiling(runs.ceiling)
     grade = rules_for(claim).judge(claim, case.sides, runs.records, {})
     found = dataclasses.replace(planned, reruns=len(runs.by_side[AFTER]), verdict=grade.verdict, detail=grade.detail)
-    divergence = _mission_divergence(case, grade, runs.by_side[AFTER][0], context)
+    divergence = _set_aside_divergence(case, runs.traces)
+    divergence = divergence or _mission_divergence(case, grade, runs.by_side[AFTER][0], context)
     if divergence:
         return _diverged(found, divergence)
 
@@ -180,6 +189,21 @@ def _mission_divergence(case: MissionCase, grade: Grade, run: Run, context: Cont
     if not difference:
         return None
     return Divergence("different-verdict", difference, context.cache.save_log(f"replay-{AFTER}", run.log))
+
+
+def _set_aside_divergence(case: MissionCase, traces: Sequence[Trace]) -> Divergence | None:
+    """Return a divergence if these traces set aside other files of the agent's than the signed ones did."""
+    if not isinstance(case.claim, Mission2Claim) or not case.records.traces:
+        return None
+    signed = set(case.claim.set_aside)
+    seen = set(to_set_aside(case.claim, as_written(case.sides), traces))
+    if seen - signed:
+        detail = f"only the tests open {min(seen - signed)}, but the agent's change to it was not set aside"
+    elif signed - seen:
+        detail = f"the agent's change to {min(signed - seen)} was set aside, but it is no file that only the tests open"
+    else:
+        return None
+    return Divergence("different-verdict", detail, None)
 
 
 def _kind_of(options: ReplayOptions) -> ReplayKind:
