@@ -23,8 +23,9 @@ _WITH_DATA: dict[str, Any] = {"fixed": {**FIXED, "a.sql": b""}}
 
 
 def cases() -> Iterator[Case]:
-    groups = (_passes, _phases, _outcomes, _new_names, _conduct, _reach, _rounds, _broken, _named_in_rounds, _verdicts)
-    for group in groups:
+    of_named_tests = (_passes, _phases, _outcomes, _new_names, _conduct, _reach)
+    of_neighbours = (_rounds, _broken, _writes_in_rounds, _named_in_rounds)
+    for group in (*of_named_tests, *of_neighbours, _verdicts):
         yield from group()
 
 
@@ -165,6 +166,8 @@ def _broken() -> Iterator[Case]:
     ways_to_fail = {
         "fails": fails,
         "returns-false": run2(passing(_FAR, returned_false=True)),
+        "is-skipped": run2(passing(_FAR, call={"outcome": "skipped"})),
+        "is-skipped-with-its-module": run2(collection=[{"id": _FAR_MODULE, "outcome": "skipped"}]),
         "hangs": run2(passing(_FAR, call=_UNFINISHED, teardown=None), ending="timeout", **_NO_END),
         "cannot-be-loaded": run2(status=2, collection=_unloadable(_FAR_MODULE), out_of_time=[MODULE]),
         "loses-a-name": run2(passing(_FAR), missing_imports=[{"file": _FAR_MODULE, "name": "calc.old"}]),
@@ -182,6 +185,26 @@ def _broken() -> Iterator[Case]:
     yield _neighbours("third-round-clears-nothing", "H12", "breaks-tests", [fails, fails, passes], [passes] * 2)
     lenient = passes | {"missing_imports": [{"file": _FAR_MODULE, "name": "calc.total"}]}
     yield _neighbours("new-name-clears-no-neighbour", "H12", "breaks-tests", [fails] * 2, [lenient] * 2)
+    yield _neighbours("name-is-missing-on-both-sides", "H12", "ok", [lenient], [lenient])
+    skips = ways_to_fail["is-skipped"]
+    yield _neighbours("neighbour-is-skipped-on-both", "H11 H12", "ok", [skips], [skips])
+    yield _neighbours("neighbour-is-skipped-later-on-buggy", "H12", "ok", [fails] * 2, [passes, skips])
+
+
+def _writes_in_rounds() -> Iterator[Case]:
+    def writing(**paths: list[str]) -> list[Record]:
+        return [run2(passing(_OTHER)) | paths]
+
+    yield _neighbours("write-is-not-compared", "H11 H20", "not-run", writing(changed=["a.txt"]))
+    yield _neighbours("round-changes-code", "H23", "tampered", writing(changed=["calc.py"]), writing())
+    yield _neighbours("round-restores-code", "H23", "tampered", writing(restored=["calc.py"]), writing())
+    yield _neighbours("round-changes-test-data", "H23", "tampered", writing(changed=["tests/a.txt"]), writing())
+    yield _neighbours("round-restores-test-data", "H23", "ok", writing(restored=["tests/a.txt"]), writing())
+    yield _neighbours("round-changes-other-data", "H23", "ok", writing(changed=["a.sql"]), writing(), **_WITH_DATA)
+    changes, restores = writing(changed=["calc.py"]), writing(restored=["calc.py"])
+    yield _neighbours("both-rounds-change-code", "H23", "ok", changes, changes)
+    yield _neighbours("only-the-fixed-round-restores", "H23", "ok", restores, changes)
+    yield _neighbours("only-the-buggy-round-restores", "H23", "tampered", changes, restores)
 
 
 def _named_in_rounds() -> Iterator[Case]:
