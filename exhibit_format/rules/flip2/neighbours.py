@@ -124,8 +124,9 @@ class Neighbours:
         if not self.buggy or not self.fixed:
             return None
         before, after = self.buggy[0].run, self.fixed[0].run
-        written_before = {*before.changed, *before.restored}
-        changed = tuple(path for path in after.changed if path not in before.changed)
+        changed_before = set(before.changed)
+        written_before = changed_before.union(before.restored)
+        changed = tuple(path for path in after.changed if path not in changed_before)
         restored = tuple(path for path in after.restored if path not in written_before)
         return replace(after, tests=(), changed=changed, restored=restored)
 
