@@ -59,4 +59,5 @@ def test_the_export_cannot_run(without_capabilities, tmp_path):
 def test_a_report_still_shows_the_test(without_capabilities, packed):
     code, page = without_capabilities("show", packed.file, "--html", "--any-signer")
     assert code == 0
-    assert "fails at line" in page
+    listing = page.partition('id="test"')[2].partition("<details")[0]  # the diff of the tests follows it
+    assert "test_it" in listing and "stock" in listing

@@ -42,6 +42,8 @@ class NeighbourCounts:
     @property
     def text(self) -> str:
         """The counts in one line, for people."""
+        if not (self.held or self.broken or self.failing or self.out_of_time):
+            return "no other test ran beside the named ones"
         parts = [f"{counted(self.held, 'neighbouring test')} held"]
         if self.broken:
             parts.append(f"the fix breaks {len(self.broken):,}")

@@ -22,6 +22,8 @@ _IGNORED: dict[str, tuple[str, Callable[[str], bytes]]] = {
     "other-type": ("A3", attestation(statement={"predicateType": "urn:example:review"})),
     "no-host": ("A3", attestation(host=ABSENT)),
     "time-of-no-day": ("A3", attestation(created="2025-02-30T00:00:00Z")),
+    "seed-as-text": ("A3", attestation(hash_seeds=["7"])),
+    "clock-as-number": ("A3", attestation(clock=1)),
     "unknown-check": ("A3", attestation(checked="glanced")),
     "moved-from-another-exhibit": ("A4", attestation(statement={"subject.0.digest.sha256": "0" * 64})),
     "other-subject-name": ("A4", attestation(statement={"subject.0.name": "buggy"})),
@@ -37,6 +39,7 @@ def cases() -> Iterator[Case]:
     yield _wanting_one("largest", "A2 MAX_ENVELOPE_BYTES", "ok", attestation(envelope_text=padded(_LARGEST)))
     full = attestation(python="3.12.1", reruns=3, verdict="VERIFIED", reason=None, detail="", later=[1])
     yield _wanting_one("optional-and-unknown-fields", "A3 J7", "ok", full)
+    yield _wanting_one("own-seeds-and-clock", "A3", "ok", attestation(hash_seeds=[4021, 977], clock="packed"))
     for name, (rules, ignored) in _IGNORED.items():
         yield _wanting_one(name, rules, "too-few-witnesses", ignored)
     every = [ignored for _, ignored in _IGNORED.values()]

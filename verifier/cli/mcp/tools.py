@@ -135,6 +135,7 @@ class Retest(Request, frozen=True, kw_only=True):
     ] = None
     reruns: Reruns = None
     blobs: Blobs = ()
+    strict: Strict = False
     output: Annotated[
         Text | None, Meta(description="If the code fixes a PARTIAL exhibit, pack the two into this new .exf file.")
     ] = None
@@ -148,6 +149,7 @@ class Retest(Request, frozen=True, kw_only=True):
             patch=self.patch and root.file(self.patch),
             reruns=self.reruns,
             blobs=tuple(map(root.blobs, self.blobs)),
+            strict=self.strict,
             pack=bool(self.output),
             output=self.output and root.output(self.output),
         )

@@ -25,6 +25,8 @@ _TEXT = """\
 In each, the tests of `FAIL_TO_PASS` failed on every recorded run before the fix and passed on every run after it.
 The export checked signatures and judged those records again; it ran no test. {cut_off}
 
+- Verdicts: all `VERIFIED`, with no waiver; {rules}
+- Concerns, which `exf show` explains: {concerns}
 - Index: `{index}`
 - Curator's key: `{curator}`
 
@@ -70,6 +72,9 @@ def dataset_card(
     licenses: Counter[str],
     skipped: Mapping[str, Sequence[str]],
     after: datetime | None,
+    *,
+    rules: Counter[str],
+    concerns: Counter[str],
 ) -> str:
     """Return the Markdown card of a Parquet dataset."""
     title = default_title(collection.title, collection.index_id)
@@ -86,6 +91,8 @@ def dataset_card(
         count=counted(licenses.total(), "instance"),
         producer=PRODUCER,
         cut_off=f"Every fix was committed after {in_toto.timestamp(after)}." if after else "There is no date cut-off.",
+        rules=", ".join(f"{count:,} under the rules `{name}`" for name, count in rules.most_common()),
+        concerns=", ".join(f"`{code}` in {count:,}" for code, count in concerns.most_common()) or "none",
         index=collection.index_id,
         curator=collection.curator.fingerprint,
         licenses="\n".join(f"| {literal(tag)} | {count:,} |" for tag, count in licenses.most_common()),

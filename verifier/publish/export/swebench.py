@@ -18,6 +18,7 @@ from verifier.publish.export.card import dataset_card
 from verifier.publish.export.inventory import checked, require_members
 from verifier.support.outputs import check_file, writing_file
 from verifier.support.progress import SILENT, Progress
+from verifier.trial.concerns import concerns_of_exhibit
 
 _ROWS_PER_GROUP = 100
 
@@ -30,6 +31,8 @@ class Dataset:
     licenses: Counter[str] = field(default_factory=Counter)
     skipped: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    rules: Counter[str] = field(default_factory=Counter)
+    concerns: Counter[str] = field(default_factory=Counter)  # how many instances have each code
 
     @property
     def count(self) -> int:
@@ -54,7 +57,15 @@ def export_swebench(
         file = outputs.enter_context(writing_file(path, overwrite=overwrite))
         if dataset.card:
             _write_parquet(file, rows)
-            card = dataset_card(collection, path.name, dataset.licenses, dataset.skipped, after)
+            card = dataset_card(
+                collection,
+                path.name,
+                dataset.licenses,
+                dataset.skipped,
+                after,
+                rules=dataset.rules,
+                concerns=dataset.concerns,
+            )
             outputs.enter_context(writing_file(dataset.card, overwrite=overwrite)).write(card.encode())
         else:
             # ASCII only: the harness splits the file at every Unicode line break.
@@ -87,6 +98,11 @@ def _rows(
             row = instances.instance_of(member, opened)
             tests = json.loads(row["FAIL_TO_PASS"]) + json.loads(row["PASS_TO_PASS"])
             warnings = instances.parser_warnings(tests) + instances.encoding_warnings(opened)
+            concern_codes = sorted({concern.code for concern in concerns_of_exhibit(opened)})
+            if concern_codes:
+                warnings.append(f"it has concerns, which `exf show` explains: {', '.join(concern_codes)}")
+            dataset.concerns.update(concern_codes)
+            dataset.rules[opened.predicate.claim.rules] += 1
             dataset.warnings += [f"{member.label}: {each}" for each in warnings]
             dataset.licenses[row["license"]] += 1
             yield row

@@ -198,4 +198,6 @@ export const WITNESS_PREDICATE = table({
   verdict: orNull(string),
   reason: orNull(string),
   detail: orNull(string),
+  hash_seeds: orNull(listOf(integer)),
+  clock: orNull(string),
 });

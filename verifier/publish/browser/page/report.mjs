@@ -121,9 +121,10 @@ function checkedCard({ id, signer, header, blobsPresent }, { author }) {
   );
 }
 
-function finding({ checked, outcome }) {
+function finding({ checked, outcome, clock }) {
   if (outcome === "intact") return "Found the file intact, and did not replay it";
-  if (outcome === "reproduced") return `Reproduced the claim ${CHECKS[checked]}`;
+  const when = clock === "packed" ? ", only with the clock set back to the date of packing" : "";
+  if (outcome === "reproduced") return `Reproduced the claim ${CHECKS[checked]}${when}`;
   return element("strong", "dissent", `Could not reproduce the claim ${CHECKS[checked]}`);
 }
 
