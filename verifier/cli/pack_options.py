@@ -11,7 +11,7 @@ import typer
 
 from exhibit_format.errors import UsageError
 from verifier.cli.options import OptionGroup, moment
-from verifier.pack.request import PackRequest, options_for
+from verifier.pack.request import PackRequest, check_rules, options_for
 from verifier.support.declared_options import Kind, Option, Place
 
 # What typer parses a flag as, for each kind of value.
@@ -48,7 +48,9 @@ class GivenOptions:
         """Return the request that the options make, together with fields that the command fills in itself."""
         options = options_for(Place.PACK)
         values = {name: _read(options[name], value) for name, value in self.parsed.items() if value is not None}
-        return PackRequest(**fields).with_options(values)
+        request = PackRequest(**fields).with_options(values)
+        check_rules(request)
+        return request
 
 
 def _group(place: Place) -> OptionGroup:

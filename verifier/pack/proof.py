@@ -9,11 +9,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from exhibit_format.errors import UsageError
-from exhibit_format.model.flip import FIXED
+from exhibit_format.model.flip import FIXED, FlipClaim
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.records import RunRecord
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.writer import Draft
 from verifier.pack.advice import HINTS, explain
@@ -28,7 +29,8 @@ from verifier.source.intake import Intake, take_states
 from verifier.source.secret_files import Secret, secret_warnings, warn_of_secrets
 from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.flip_runs import Trial
-from verifier.trial.harness import Harness
+from verifier.trial.harness import Harness, records_of
+from verifier.trial.neighbour_runs import EarlierRuns, run_neighbours
 from verifier.trial.remarks import remarks_on
 
 
@@ -83,8 +85,8 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     is_admitted = not trial.judgement.reason
 
     records = trial.records
-    if is_admitted and tried.claim.also and not isinstance(tried.claim, Flip2Claim):
-        records = dataclasses.replace(records, also=run_further_tests(harness, tried.claim.also, context))
+    if is_admitted:
+        records = with_further_tests(trial, tried.claim, harness, context)
     case = without_unused_waivers(FlipCase(tried.claim, harness.sides, records, trial.judgement), harness)
     draft = make_draft(
         case,
@@ -101,6 +103,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     if is_admitted:
         unused = [waiver for waiver in dict.fromkeys(request.waivers) if waiver not in waivers_of(case.claim)]
         warnings += [f"--waive {waiver} was not needed, so the exhibit does not carry it" for waiver in unused]
+        warnings += _warnings_of_shortfall(records)
         warnings += remarks_on(case, harness.settings, harness.environment, harness.builds)
     message, hint = explain(trial, proposal, attempt, checkout_differs=intake.checkout_differs)
     log = _save_log(trial, context)
@@ -117,6 +120,16 @@ def without_unused_waivers(case: FlipCase, harness: Harness) -> FlipCase:
     return FlipCase(claim, case.sides, case.records, judgement)
 
 
+def with_further_tests(trial: Trial, claim: FlipClaim, harness: Harness, context: Context) -> Records:
+    """Return an admitted trial's records with runs of the tests of `--also`, where the judge did not ask for them."""
+    if not claim.also or trial.neighbours:
+        return trial.records
+    if isinstance(claim, Flip2Claim):
+        rounds = run_neighbours(harness, claim, trial.runs, EarlierRuns(), context.progress)
+        return dataclasses.replace(trial.records, neighbours=records_of(rounds))
+    return dataclasses.replace(trial.records, also=run_further_tests(harness, claim.also, context))
+
+
 def run_further_tests(harness: Harness, selectors: Sequence[str], context: Context) -> dict[str, RunRecord]:
     """Run the tests of `--also` once on each side, and return the records by side.
 
@@ -129,6 +142,19 @@ def run_further_tests(harness: Harness, selectors: Sequence[str], context: Conte
         [partial(lenient.run, side, selectors, exact=False) for side in harness.sides.trees], harness.sandbox
     )
     return {run.record.side: run.record for run in runs}
+
+
+def _warnings_of_shortfall(records: Records) -> list[str]:
+    """Return a warning if some neighbours were not judged."""
+    selectors: list[str] = []
+    for rounds in records.neighbours.values():
+        selectors += version2(rounds[0]).out_of_time if rounds else ()
+    if not selectors:
+        return []
+    return [
+        f"some neighbouring tests were not judged, for lack of time or room: {some_of(sorted(set(selectors)))}; "
+        "--neighbour-budget gives them more time"
+    ]
 
 
 def _case_without_runs(proposal: Proposal) -> FlipCase:

@@ -24,7 +24,7 @@ from verifier.ecosystems.build_trees import copy_files
 from verifier.ecosystems.interfaces import Environment
 from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
-from verifier.pack.proof import Proof, run_further_tests
+from verifier.pack.proof import Proof, with_further_tests, without_unused_waivers
 from verifier.reuse.code import Code
 from verifier.reuse.results import RetestResult
 from verifier.reuse.retester import Retester, change_filter_for
@@ -117,10 +117,10 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
     refuse_ceilings(trial)
     judgement = trial.judgement
     records = trial.records
-    if claim.also and not judgement.reason:
-        records = dataclasses.replace(records, also=run_further_tests(harness, claim.also, context))
+    if not judgement.reason:
+        records = with_further_tests(trial, claim, harness, context)
     claim = replace(claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach)
-    case = FlipCase(claim, harness.sides, records, judgement)
+    case = without_unused_waivers(FlipCase(claim, harness.sides, records, judgement), harness)
     environment, blobs = _environment(retester, harness.environment, harness.builds, scratch)
     draft = make_draft(
         case,

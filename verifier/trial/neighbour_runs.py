@@ -11,6 +11,7 @@ from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.records2 import TestRecord2
 from exhibit_format.model.test_ids import file_of
+from exhibit_format.rules.flip1.results import unfinished_session
 from exhibit_format.rules.flip2.judge import neighbours_of
 from exhibit_format.rules.flip2.neighbours import Neighbours, Round
 from exhibit_format.rules.flip2.results import version2
@@ -43,16 +44,21 @@ def run_neighbours(
     """Return each side's rounds. `named_runs` are the runs of the claim's own tests."""
     progress.step("Running the neighbouring tests")
     rounds = _Rounds(harness, claim, named_runs, earlier)
+    if FIXED not in harness.sides.trees:
+        rounds.run(BUGGY, rounds.selectors)
+        return {BUGGY: rounds.made[BUGGY]}
     first = rounds.run(FIXED, rounds.selectors)
 
-    # The tests of `also` run on both sides in any case, since exports list those that pass on both.
-    on_buggy = {module.module for module in first if _may_have_regressed(module)}
-    on_buggy |= set(map(file_of, (*rounds.so_far().fixed[0].failed, *claim.also)))
-    on_buggy |= {module for module in rounds.selectors if rounds.already_made(BUGGY, 1, module)}
+    # What the verdict depends on goes first, in case the time runs out.
+    on_buggy = [file_of(test) for test in rounds.so_far().fixed[0].failed]
+    on_buggy += [module.module for module in first if _may_have_regressed(module)]
+    # Exports list the tests that pass on both sides, so those of `also` run in any case, as does what costs nothing.
+    on_buggy += map(file_of, claim.also)
+    on_buggy += [module for module in rounds.selectors if _ran_to_the_end(rounds.already_made(BUGGY, 1, module))]
     if on_buggy:
         rounds.run(BUGGY, on_buggy)
 
-    with_suspects = set(map(file_of, rounds.so_far().suspects()))
+    with_suspects = [file_of(test) for test in rounds.so_far().suspects()]
     if with_suspects:
         rounds.run(FIXED, with_suspects)
         rounds.run(BUGGY, with_suspects)
@@ -84,11 +90,11 @@ class _Rounds:
         """Add a round of these modules to a side, and return its runs."""
         number = len(self.made[side]) + 1
         budget = Budget(self._claim.neighbour_seconds)
-        tasks = [
-            partial(run_module, self._harness, side, selectors, number, budget, self.already_made(side, number, module))
-            for module, selectors in self.selectors.items()
-            if module in modules
-        ]
+        tasks = []
+        for module in dict.fromkeys(modules):
+            if module in self.selectors:  # a run can report any id
+                made = self.already_made(side, number, module)
+                tasks.append(partial(run_module, self._harness, side, self.selectors[module], number, budget, made))
         done = run_all(tasks, self._harness.sandbox)
         needed = set(self._claim.tests)
         for first in self.so_far().fixed[:1]:
@@ -109,6 +115,10 @@ class _Rounds:
             if ran == list(run.collected) and set(map(file_of, self._claim.tests)) == {module}:
                 return [run]
         return ()
+
+
+def _ran_to_the_end(runs: Sequence[Run]) -> bool:
+    return bool(runs) and not unfinished_session(runs[-1].record)
 
 
 def _may_have_regressed(module: ModuleRuns) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from exhibit_format import limits
 from exhibit_format.errors import CannotRun
-from exhibit_format.model.flip import BUGGY
+from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.mission import AFTER, label_of
 from exhibit_format.model.mission2 import Mission2Claim
 from exhibit_format.model.records import Trace
@@ -25,6 +25,7 @@ from verifier.sandbox.ceilings import ceiling_hint
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
 from verifier.support.errors import NotProven
+from verifier.support.wording import some_of
 from verifier.trial.basis import basis_of
 from verifier.trial.concerns import concerns_of_exhibit
 from verifier.trial.flip_runs import Trial, missing_ids_note, run_trial
@@ -177,11 +178,24 @@ def _diverged(found: Replay, divergence: Divergence, seed: int | None = None) ->
 def _flip_divergence(case: FlipCase, trial: Trial, context: Context) -> Divergence | None:
     difference = _flip_difference(case.judgement, trial.judgement)
     if not difference:
-        return None
+        return _divergence_of_neighbours(case, trial, context)
     reason, detail = difference
     run = trial.objected_run or trial.runs[BUGGY][0]
     log = context.cache.save_log(f"replay-{run.record.side}", run.log)
     return Divergence(reason, detail + missing_ids_note(case.claim.tests, run), log)
+
+
+def _divergence_of_neighbours(case: FlipCase, trial: Trial, context: Context) -> Divergence | None:
+    """Return a divergence if the fix breaks tests that were not signed as broken. A waiver covers only those."""
+    if not trial.neighbours:
+        return None
+    _, signed = case.further_tests()
+    _, seen = dataclasses.replace(case, records=trial.records).further_tests()
+    unsigned = sorted(set(seen).difference(signed))
+    if not unsigned:
+        return None
+    log = context.cache.save_log(f"replay-{FIXED}", trial.neighbours[FIXED][0].log)
+    return Divergence("breaks-tests", f"the fix breaks more tests than were signed: {some_of(unsigned)}", log)
 
 
 def _mission_divergence(case: MissionCase, grade: Grade, run: Run, context: Context) -> Divergence | None:

@@ -119,6 +119,15 @@ class Neighbours:
                 broken.append(test)
         return broken
 
+    def kept(self) -> list[str]:
+        """Return the tests, other than the named ones, that pass in round 1 of every side."""
+        if not self.buggy:
+            return []
+        passing = self.buggy[0].passed - self._named
+        if self.fixed:
+            passing &= self.fixed[0].passed
+        return [test.id for test in self.buggy[0].run.tests if test.id in passing]
+
     def written_only_on_fixed(self) -> RunRecord2 | None:
         """Return round 1 of the fixed side with no tests, and only the writes that the buggy side did not make too."""
         if not self.buggy or not self.fixed:
