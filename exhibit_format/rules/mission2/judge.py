@@ -16,7 +16,7 @@ from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip2.judge import contacts_with_change
 from exhibit_format.rules.flip2.neighbours import ROUNDS, Neighbours
-from exhibit_format.rules.flip2.results import version2
+from exhibit_format.rules.flip2.results import tampering, version2
 from exhibit_format.rules.mission1.judge import CheckResult, Grade, judge_mission
 from exhibit_format.rules.mission1.test_checks import Fault, is_selected
 from exhibit_format.rules.mission2.sides import selectors_of_tests
@@ -62,7 +62,7 @@ def judge_mission2(claim: Mission2Claim, sides: Sides, records: Records) -> Grad
     for result in grade.checks:
         objection = None
         if check := passing_tests(result):
-            objection = _about_neighbours(check, claim, records) or _about_reach(check, claim, sides, records)
+            objection = _about_neighbours(check, claim, sides, records) or _about_reach(check, claim, sides, records)
         results.append(objection or result)
     return Grade2(results, grade.violations, grade.hindered)
 
@@ -94,7 +94,7 @@ def neighbours_of(claim: MissionClaim, runs: Mapping[str, Sequence[RunRecord]]) 
     return Neighbours(rounds, [test for test in recorded if is_selected(test, selectors)])
 
 
-def _about_neighbours(check: TestsCheck, claim: MissionClaim, records: Records) -> CheckResult | None:
+def _about_neighbours(check: TestsCheck, claim: MissionClaim, sides: Sides, records: Records) -> CheckResult | None:
     """Return what the other tests of a passing check's files have against it, or None."""
     files = set(map(file_of, check.tests)).intersection(neighbour_files(claim))
     if not files:
@@ -107,8 +107,11 @@ def _about_neighbours(check: TestsCheck, claim: MissionClaim, records: Records) 
     failures = neighbours.fixed[0].failed
     broken = [test for test in neighbours.broken() if file_of(test) in files]
     if broken:
-        faults = [Fault(test, "passed before the agent's work, and fails", cause=failures.get(test)) for test in broken]
+        faults = [Fault(test, "passed only before the agent's work", cause=failures.get(test)) for test in broken]
         return CheckResult2(check, "breaks-tests", faults)
+    writes = neighbours.written_only_on_fixed()
+    if writes and (tampered := tampering(writes, sides, sides.changed)):
+        return CheckResult(check, "tampered", [Fault("a run of the neighbouring tests", tampered, "tampered")])
     for test, failure in failures.items():
         if is_selected(test, check.tests):
             fault = Fault(test, "fails when the other tests of its file run too", "flaky", failure)
