@@ -10,6 +10,7 @@ from verifier.verify.verifying import open_verified
 SECRET = "dummy-7f3a9c-not-a-real-token"
 START = {**BUGGY, "tests/test_shop.py": TEST, "prices.txt": "pen 3\n"}
 BRIEF = "Make stock() return 0 for an unknown SKU."
+HEAD = f'brief = "{BRIEF}"\nstart = "repo"\nreruns = 1\n'
 MISSION = f"""\
 brief = "{BRIEF}"
 start = "repo"
@@ -49,3 +50,7 @@ echo looked everywhere""",
 
 def opened(path):
     return open_verified(path, TrustPolicy(any_signer=True), datetime.now(UTC))
+
+
+def grades(lines):
+    return {name: line["reason"] or line["verdict"] for name, line in lines.items()}

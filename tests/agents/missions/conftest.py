@@ -6,8 +6,8 @@ import pytest
 
 from tests.helpers.agents import scripted
 from tests.helpers.cli import User
-from tests.helpers.missions import AGENTS, MISSION, SECRET, START
-from tests.helpers.repos import make_repo
+from tests.helpers.missions import AGENTS, HEAD, MISSION, SECRET, START
+from tests.helpers.repos import make_repo, write_files
 from verifier.support.cache import Cache
 
 
@@ -37,3 +37,15 @@ def contest(contest_once, tmp_path):
     files = {name: results / "members" / f"{line['id']}.exf" for name, line in lines.items()}
     key = contest_once / "signing-key"
     return SimpleNamespace(folder=results, lines=lines, files=files, key=key, signer=key.with_suffix(".pub"))
+
+
+@pytest.fixture
+def play(exf, tmp_path):
+    def run(mission, start, *options, beside=None, **scripts):
+        write_files(tmp_path / "repo", start)
+        write_files(tmp_path, {"m.toml": HEAD + mission, **(beside or {})})
+        agents = [f"--agent={scripted(tmp_path, script, name)}" for name, script in scripts.items()]
+        done = exf("mission", "m.toml", *agents, "--json", *options, cwd=tmp_path)
+        return {line.get("agent"): line for line in done.lines}
+
+    return run

@@ -9,10 +9,9 @@ import pytest
 
 from exhibit_format.errors import UsageError
 from exhibit_format.model.environment import PytestRun
-from tests.helpers.agents import scripted
 from tests.helpers.cli import ROOT
 from tests.helpers.declared import tree_of
-from tests.helpers.missions import BRIEF, FIX, START, opened, writing
+from tests.helpers.missions import FIX, START, grades, opened, writing
 from tests.helpers.repos import write_files
 from verifier.agents.missions.layout import lay_out
 from verifier.agents.missions.mission_file import read_mission
@@ -20,24 +19,7 @@ from verifier.ecosystems.python.runners.pytest_discovery import PytestDiscovery
 from verifier.ecosystems.python.runners.pytest_writing import PytestWriting
 from verifier.sandbox.context import Context
 
-HEAD = f'brief = "{BRIEF}"\nstart = "repo"\nreruns = 1\n'
 TESTS = '[[check]]\ntests = "tests"\n'
-
-
-@pytest.fixture
-def play(exf, tmp_path):
-    def run(mission, start, *options, beside=None, **scripts):
-        write_files(tmp_path / "repo", start)
-        write_files(tmp_path, {"m.toml": HEAD + mission, **(beside or {})})
-        agents = [f"--agent={scripted(tmp_path, script, name)}" for name, script in scripts.items()]
-        done = exf("mission", "m.toml", *agents, "--json", *options, cwd=tmp_path)
-        return {line.get("agent"): line for line in done.lines}
-
-    return run
-
-
-def grades(lines):
-    return {name: line["reason"] or line["verdict"] for name, line in lines.items()}
 
 
 def test_an_agent_that_hangs_is_stopped_and_file_checks_need_no_environment(play, exf, tmp_path):
