@@ -27,6 +27,7 @@ from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
 from verifier.source.intake import Intake, take_states
 from verifier.source.secret_files import Secret, secret_warnings, warn_of_secrets
+from verifier.support.wording import some_of
 from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.flip_runs import Trial
 from verifier.trial.harness import Harness, records_of
@@ -84,9 +85,9 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     harness, trial = final.harness, final.trial
     is_admitted = not trial.judgement.reason
 
-    records = trial.records
     if is_admitted:
-        records = with_further_tests(trial, tried.claim, harness, context)
+        trial = with_further_tests(trial, tried.claim, harness, context)
+    records = trial.records
     case = without_unused_waivers(FlipCase(tried.claim, harness.sides, records, trial.judgement), harness)
     draft = make_draft(
         case,
@@ -120,14 +121,16 @@ def without_unused_waivers(case: FlipCase, harness: Harness) -> FlipCase:
     return FlipCase(claim, case.sides, case.records, judgement)
 
 
-def with_further_tests(trial: Trial, claim: FlipClaim, harness: Harness, context: Context) -> Records:
-    """Return an admitted trial's records with runs of the tests of `--also`, where the judge did not ask for them."""
+def with_further_tests(trial: Trial, claim: FlipClaim, harness: Harness, context: Context) -> Trial:
+    """Return an admitted trial with runs of the tests of `--also`, where the judge did not ask for them."""
     if not claim.also or trial.neighbours:
-        return trial.records
+        return trial
     if isinstance(claim, Flip2Claim):
         rounds = run_neighbours(harness, claim, trial.runs, EarlierRuns(), context.progress)
-        return dataclasses.replace(trial.records, neighbours=records_of(rounds))
-    return dataclasses.replace(trial.records, also=run_further_tests(harness, claim.also, context))
+        records = dataclasses.replace(trial.records, neighbours=records_of(rounds))
+        return Trial(trial.runs, records, rules_for(claim).judge(claim, harness.sides, records, harness.builds), rounds)
+    records = dataclasses.replace(trial.records, also=run_further_tests(harness, claim.also, context))
+    return dataclasses.replace(trial, records=records)
 
 
 def run_further_tests(harness: Harness, selectors: Sequence[str], context: Context) -> dict[str, RunRecord]:

@@ -115,10 +115,10 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
     harness = retester.replay_environment.rebuilt_harness(sides)
     trial = run_trial(harness, claim, context.progress)
     refuse_ceilings(trial)
+    if not trial.judgement.reason:
+        trial = with_further_tests(trial, claim, harness, context)
     judgement = trial.judgement
     records = trial.records
-    if not judgement.reason:
-        records = with_further_tests(trial, claim, harness, context)
     claim = replace(claim, verdict=judgement.verdict, reason=judgement.reason, reach=judgement.reach)
     case = without_unused_waivers(FlipCase(claim, harness.sides, records, judgement), harness)
     environment, blobs = _environment(retester, harness.environment, harness.builds, scratch)

@@ -187,11 +187,7 @@ def _flip_divergence(case: FlipCase, trial: Trial, context: Context) -> Divergen
 
 def _divergence_of_neighbours(case: FlipCase, trial: Trial, context: Context) -> Divergence | None:
     """Return a divergence if the fix breaks tests that were not signed as broken. A waiver covers only those."""
-    if not trial.neighbours:
-        return None
-    _, signed = case.further_tests()
-    _, seen = dataclasses.replace(case, records=trial.records).further_tests()
-    unsigned = sorted(set(seen).difference(signed))
+    unsigned = sorted(set(trial.judgement.broken_neighbours).difference(case.judgement.broken_neighbours))
     if not unsigned:
         return None
     log = context.cache.save_log(f"replay-{FIXED}", trial.neighbours[FIXED][0].log)

@@ -7,7 +7,7 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import RunSettings
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
-from exhibit_format.model.flip2 import Flip2Claim, Reach2
+from exhibit_format.model.flip2 import Reach2
 from exhibit_format.model.records import RunRecord
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records, read_records
@@ -15,7 +15,6 @@ from exhibit_format.rules.flip1 import results
 from exhibit_format.rules.flip1.judge import Judgement, Runs, judge_flip, results_in
 from exhibit_format.rules.flip1.reach import reach_of
 from exhibit_format.rules.flip1.results import Result
-from exhibit_format.rules.flip2.judge import neighbours_of
 from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.sides import Sides, derive_sides
 
@@ -39,9 +38,8 @@ class FlipCase:
 
         They are the tests of `also` under `flip/1`, and under `flip/2` the neighbours that ran on every side.
         """
-        if isinstance(self.claim, Flip2Claim):
-            neighbours = neighbours_of(self.claim, self.records.neighbours)
-            return neighbours.kept(), neighbours.broken()
+        if self.records.neighbours:
+            return list(self.judgement.kept_neighbours), list(self.judgement.broken_neighbours)
         passing = {side: _passing_tests(run) for side, run in self.records.also.items()}
         passing_on_buggy = passing.get(BUGGY, [])
         passing_on_fixed = set(passing.get(FIXED, passing_on_buggy))

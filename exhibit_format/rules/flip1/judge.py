@@ -39,6 +39,8 @@ class Judgement:
     detail_without_side: str = ""
     waiver: Waiver | None = None
     waived: Mapping[Waiver, str] = field(default_factory=dict)
+    kept_neighbours: Sequence[str] = ()  # pass on every side, under rules that have neighbours
+    broken_neighbours: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

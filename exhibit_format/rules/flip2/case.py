@@ -1,5 +1,6 @@
 """The rules `flip/2` as the registry offers them (spec §9, steps 12 to 15)."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 from exhibit_format.errors import Rejected
