@@ -27,6 +27,7 @@ class Contents:
     builds: Mapping[str, Tree]
     evidence: Tree
     case: Case
+    keeps_files: bool = True  # if not, the states' files have ids and sizes, but cannot be read
 
 
 def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_files: bool) -> Contents:
@@ -46,7 +47,7 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     # The waiver frees a claim from showing that changed code ran, and it is how a reader learns of the other versions.
     if environment_kind(predicate.environment).differs_by_side != ("dependency-change" in waivers_of(claim)):
         raise Rejected("bad-statement", "dependencies differ by side with the waiver dependency-change, and only then")
-    return Contents(objects, states, builds, evidence, case)
+    return Contents(objects, states, builds, evidence, case, keeps_files=keep_files)
 
 
 def read_builds(

@@ -7,7 +7,7 @@ import hashlib
 import re
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import cast
@@ -16,7 +16,7 @@ import zstandard
 
 from exhibit_format import limits
 from exhibit_format.envelope.ahead import made_ahead
-from exhibit_format.git.objects import HashFormat, Kind, ObjectStore, add_small_blobs
+from exhibit_format.git.objects import HashFormat, Kind, ObjectStore, add_small_blobs, object_id
 from exhibit_format.git.zstd_frame import bad_pack, expand_frame
 from exhibit_format.model.blobs import Blob, BlobFile
 
@@ -65,6 +65,37 @@ def read_pack(source: BlobFile, *, keep_blobs: bool = True) -> ObjectStore:
     with made_ahead(expand_frame(source), size) as chunks:
         _read_objects(_Stream(_without_checksum(chunks, size, objects.hash_format)), objects)
     return objects
+
+
+def read_blobs(source: BlobFile, sizes: Mapping[str, int]) -> dict[str, bytes]:
+    """Return a few blobs of a pack that `read_pack` has accepted. `sizes` has the size of each by its id.
+
+    Only blobs of those sizes are hashed, and reading stops after the last one that is wanted.
+    """
+    found: dict[str, bytes] = {}
+    if not sizes:
+        return found
+    with made_ahead(expand_frame(source), source.blob.expanded_size) as chunks:
+        for content in _blobs_with_sizes(_Stream(chunks), set(sizes.values())):
+            oid = object_id(cast(HashFormat, source.blob.format), "blob", content)
+            if oid in sizes:
+                found[oid] = content
+            if len(found) == len(sizes):
+                return found
+    raise bad_pack("it changed while it was being read")
+
+
+def _blobs_with_sizes(stream: "_Stream", sizes: Collection[int]) -> Iterator[bytes]:
+    _, _, objects_left = struct.unpack(">4sII", stream.take(12))
+    while objects_left:
+        code, size = _read_header(stream)
+        is_wanted = _KINDS[code] == "blob" and size in sizes
+        content = b"".join(block for block in _read_body(stream, size) if is_wanted)
+        if is_wanted:
+            yield content
+        small_blobs = stream.take_small_blobs(objects_left - 1)
+        yield from (blob for blob in small_blobs if len(blob) in sizes)
+        objects_left -= 1 + len(small_blobs)
 
 
 def _pack_body(objects: ObjectStore) -> Iterator[bytes]:

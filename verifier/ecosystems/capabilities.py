@@ -16,6 +16,7 @@ from exhibit_format.model.records import Failure, Trace
 from exhibit_format.reader import Opened
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.drift import DriftAnalysis
+from verifier.ecosystems.review import Reviewer
 
 if TYPE_CHECKING:
     from verifier.ecosystems.interfaces import Installation
@@ -181,6 +182,10 @@ class Capabilities:
 
     def definition_finder(self) -> DefinitionFinder | None:
         """Return what finds tests in their files. Without one, a report shows the lines around a failure."""
+        return None
+
+    def reviewer(self) -> Reviewer | None:
+        """Return what reads a change for concerns. Without one, the only concerns are those that records show."""
         return None
 
     def patch_guard(self, trusted: TrustedCode) -> PatchGuard:

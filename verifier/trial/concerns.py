@@ -3,44 +3,137 @@
 They follow from trees and records alone, under any rules, and never change a verdict. docs/concerns.md lists the codes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
-from exhibit_format.git.trees import Tree
+from exhibit_format.git.packs import read_blobs
+from exhibit_format.git.trees import Tree, changed_paths
+from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import Flip2Claim
+from exhibit_format.model.mission import AFTER, BEFORE
 from exhibit_format.model.records import RunRecord
-from exhibit_format.model.test_ids import file_of
+from exhibit_format.model.records2 import Trace2
 from exhibit_format.reader import Opened
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.rules.registry import Case
 from verifier.ecosystems.interfaces import Environment
 from verifier.ecosystems.review import Concern as Concern
+from verifier.ecosystems.review import Review, TestEdits
 from verifier.support.wording import some_of
+from verifier.trial.changes import FetchBlobs, review_of, review_of_flip
+from verifier.trial.record_concerns import concerns_in_records
+
+_MAX_WITH_ONE_CODE = 5
+_MAX_MESSAGE_CHARACTERS = 600
 
 
-def concerns_of(case: Case, environment: Environment, replayed: Records | None = None) -> list[Concern]:
-    """Return the concerns about a flip or a mission that was just judged. There are none unless it was admitted.
+def concerns_of(
+    case: Case, environment: Environment, replayed: Records | None = None, fetch: FetchBlobs | None = None
+) -> list[Concern]:
+    """Return the concerns about a flip or a mission. There are none unless it has a change that was admitted.
 
-    `replayed` are the records of a replay, whose concerns are added to those of the case's own records.
+    `replayed` are the records of a replay, whose concerns are added to those of the case's own records. `fetch` is
+    needed if the case's trees keep no contents.
     """
-    return list(_broken_tests(case))
+    if case.judgement.verdict not in ("VERIFIED", "QUALIFIED"):
+        return []
+    all_records = [replayed, case.records] if replayed else [case.records]
+    if isinstance(case, MissionCase):
+        return _shortlist(_of_mission(case, environment, all_records, fetch))
+    return _shortlist(_of_flip(case, environment, all_records, fetch))
 
 
 def concerns_of_exhibit(opened: Opened, replayed: Records | None = None) -> list[Concern]:
     """Return the concerns about an exhibit, whether or not it was opened with `keep_files`."""
-    return concerns_of(opened.contents.case, opened.predicate.environment, replayed)
+    fetch = None
+    if not opened.contents.keeps_files:
+        fetch = partial(read_blobs, opened.blobs[opened.predicate.source.pack])
+    return concerns_of(opened.contents.case, opened.predicate.environment, replayed, fetch)
 
 
 def concerns_of_patch(opened: Opened, patched: Tree, runs: Sequence[RunRecord] = ()) -> list[Concern]:
-    """Return the concerns about `patched`, which is the exhibit's buggy code with a candidate's changes.
+    """Return the concerns about `patched`, which is the exhibit's buggy code with a candidate's changes."""
+    case = opened.flip
+    buggy = case.sides.states[BUGGY]
+    changed = [path for path in changed_paths(buggy.files, patched.files) if not case.sides.is_test_file(path)]
+    review = review_of(buggy, patched, changed, case.claim.tests, opened.predicate.environment)
+    if review is None:
+        return []
+    return _shortlist([*review.of_product(), *_unread_files(review)])
 
-    `runs` are those of the exhibit's tests on that code, if there are any.
-    """
-    return []
+
+def _of_flip(
+    case: FlipCase, environment: Environment, all_records: Sequence[Records], fetch: FetchBlobs | None
+) -> Iterator[Concern]:
+    review = review_of_flip(case.sides, case.claim.tests, environment, fetch)
+    edits = review.test_edits() if review else TestEdits()
+    if review:
+        yield from review.of_product()
+        yield from review.of_tests(case.judgement.failures)
+        yield from _assertions_not_run(review, all_records, FIXED, case)
+        if not isinstance(case.claim, Flip2Claim):
+            yield from _no_code_change(case, review)
+    for records in all_records:
+        yield from concerns_in_records(case, records, edits)
+    if review:
+        yield from _unread_files(review)
 
 
-def _broken_tests(case: Case) -> Iterator[Concern]:
-    if isinstance(case, FlipCase):
-        _, broken = case.further_tests()
-        if broken:
-            message = f"The fix breaks tests that pass without it: {some_of(broken)}."
-            yield Concern("breaks-tests", file_of(broken[0]), message)
+def _of_mission(
+    case: MissionCase, environment: Environment, all_records: Sequence[Records], fetch: FetchBlobs | None
+) -> Iterator[Concern]:
+    """Yield the concerns about the agent's work. The tests are the giver's, and may well ask for new names."""
+    trees = case.sides.trees
+    review = review_of(trees[BEFORE], trees[AFTER], case.sides.changed, case.claim.selectors, environment, fetch=fetch)
+    if review:
+        yield from review.of_product()
+        yield from _assertions_not_run(review, all_records, AFTER, case)
+        yield from _unread_files(review)
+
+
+def _assertions_not_run(review: Review, all_records: Iterable[Records], side: str, case: Case) -> Iterator[Concern]:
+    failures = case.judgement.failures if isinstance(case, FlipCase) else {}
+    for records in all_records:
+        for trace in records.traces:
+            if isinstance(trace, Trace2) and trace.side == side and trace.assertions_not_passed:
+                yield from review.of_assertions(trace.assertions_not_passed, failures)
+
+
+def _no_code_change(case: FlipCase, review: Review) -> Iterator[Concern]:
+    """Yield a concern if all that the tests reached of the change is comments, which later rules refuse."""
+    reached = {path for trace in case.records.traces for path in (*trace.called, *trace.loaded)} & case.sides.changed
+    if reached and reached <= set(review.reworded_code()):
+        message = (
+            f"The tests reach only {some_of(reached)}, where only comments, docstrings, layout or a version differ."
+        )
+        yield Concern("no-code-change", min(reached), message)
+
+
+def _unread_files(review: Review) -> Iterator[Concern]:
+    for path in review.unread():
+        message = (
+            f"Read {path} yourself: exf could not analyse it, because of its size or syntax, or the change's size."
+        )
+        yield Concern("not-analysed", path, message)
+
+
+def _shortlist(concerns: Iterable[Concern]) -> list[Concern]:
+    """Return the first concern for each code and path. Past a few paths with one code, the rest are only counted."""
+    first: dict[tuple[str, str], Concern] = {}
+    for concern in concerns:
+        first.setdefault((concern.code, concern.path), concern)
+    totals = Counter(code for code, _ in first)
+    listed: Counter[str] = Counter()
+    shortlist = []
+    for concern in first.values():
+        listed[concern.code] += 1
+        if listed[concern.code] > _MAX_WITH_ONE_CODE:
+            continue
+        message = concern.message[:_MAX_MESSAGE_CHARACTERS]
+        if listed[concern.code] == _MAX_WITH_ONE_CODE < totals[concern.code]:
+            message += f" This holds for {totals[concern.code]:,} files in all."
+        shortlist.append(Concern(concern.code, concern.path, message))
+    return shortlist

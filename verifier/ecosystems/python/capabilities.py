@@ -16,6 +16,7 @@ from verifier.ecosystems.capabilities import (
     TrustedCode,
 )
 from verifier.ecosystems.drift import DriftAnalysis
+from verifier.ecosystems.review import Reviewer
 
 
 class PythonCapabilities(Capabilities):
@@ -45,6 +46,11 @@ class PythonCapabilities(Capabilities):
         from verifier.ecosystems.python.analysis.definitions import Definitions
 
         return Definitions()
+
+    def reviewer(self) -> Reviewer:
+        from verifier.ecosystems.python.analysis.review.reviewer import PythonReviewer
+
+        return PythonReviewer(self._environment)
 
     def patch_guard(self, trusted: TrustedCode) -> PatchGuard:
         from verifier.ecosystems.python.analysis.runner_guard import PythonPatchGuard

@@ -1,0 +1,93 @@
+"""Make the runs that inform concerns, and that no judge reads. A fix that only adds one test needs none."""
+
+import dataclasses
+import time
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from exhibit_format.errors import Rejected
+from exhibit_format.git.trees import Tree, lay_over
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.model.records import RunRecord
+from exhibit_format.model.test_ids import file_of, is_whole_file, without_parameters
+from exhibit_format.rules.evidence import ALONE, OLD_TESTS
+from exhibit_format.rules.sides import Sides
+from verifier.ecosystems.review import EditedTest
+from verifier.sandbox.parallel import run_all
+from verifier.support.progress import Progress
+from verifier.trial.changes import review_of_flip
+from verifier.trial.harness import Harness
+
+_SECONDS = 60  # for each of the two observations
+_MAX_TESTS_ALONE = 4
+_MAX_SELECTORS = 200
+_MAX_RECORDED_TESTS = 2000
+
+
+def observe(harness: Harness, claim: FlipClaim, on_fixed: RunRecord, progress: Progress) -> dict[str, RunRecord]:
+    """Return the observations that are due, by name. `on_fixed` is a run of the named tests on the fixed side."""
+    review = review_of_flip(harness.sides, claim.tests, harness.environment)
+    edited = review.test_edits().edited if review else []
+    alone = tests_to_run_alone(claim, on_fixed)
+    if not edited and not alone:
+        return {}
+    progress.step("Running old and single tests")
+    deadline = time.monotonic() + _SECONDS
+
+    def run_alone(test: str) -> RunRecord | None:
+        if time.monotonic() > deadline:
+            return None
+        return harness.run(FIXED, [test], budget_seconds=_SECONDS).record
+
+    tasks = [partial(run_alone, test) for test in alone]
+    *single_runs, old_tests = run_all([*tasks, partial(_run_old_tests, harness, edited)], harness.sandbox)
+    observations = {}
+    made = [run for run in single_runs if run]
+    if made:
+        observations[ALONE] = replace(made[0], tests=tuple(test for run in made for test in run.tests))
+    if old_tests:
+        observations[OLD_TESTS] = old_tests
+    return observations
+
+
+def tests_to_run_alone(claim: FlipClaim, on_fixed: RunRecord) -> list[str]:
+    """Return a few of the named tests that ran after another. The last of each function comes first."""
+    named = set(claim.tests)
+    later_tests = [test.id for test in on_fixed.tests if test.id in named][1:]
+    last_of_each_function = {without_parameters(test): test for test in later_tests}
+    return list(reversed(last_of_each_function.values()))[:_MAX_TESTS_ALONE]
+
+
+def _run_old_tests(harness: Harness, edited: Sequence[EditedTest]) -> RunRecord | None:
+    """Run the old form of the edited tests on the fixed product. Return None if there is nothing that can run."""
+    if not edited:
+        return None
+    trees = {**harness.sides.trees, FIXED: _with_old_test_files(harness.sides)}
+    try:
+        old_harness = dataclasses.replace(
+            harness,
+            sides=dataclasses.replace(harness.sides, trees=trees),
+            settings=harness.runner.continuing_after_load_errors(harness.settings),
+        )
+    except Rejected:  # an old test file lies where the fix's build puts something
+        return None
+    selectors = _without_overlap({test.selector for test in edited})
+    record = old_harness.run(FIXED, selectors, exact=False, budget_seconds=_SECONDS).record
+    failures_first = sorted(record.tests, key=lambda test: not any(phase.raised for phase in test.phases()))
+    return replace(record, tests=tuple(failures_first[:_MAX_RECORDED_TESTS]))
+
+
+def _with_old_test_files(sides: Sides) -> Tree:
+    """Return the fixed side with the buggy state's test files."""
+    fixed = sides.trees[FIXED]
+    kept = {path: entry for path, entry in fixed.files.items() if path == sides.config or not sides.is_test_file(path)}
+    old = {path: entry for path, entry in sides.states[BUGGY].files.items() if sides.is_test_file(path)}
+    return Tree(fixed.objects, lay_over(kept, old))
+
+
+def _without_overlap(selectors: Collection[str]) -> list[str]:
+    if len(selectors) > _MAX_SELECTORS:
+        return sorted(set(map(file_of, selectors)))
+    return sorted(each for each in selectors if is_whole_file(each) or file_of(each) not in selectors)

@@ -1,0 +1,108 @@
+"""The concerns that the records of a flip show, in any language."""
+
+from collections.abc import Iterable, Iterator
+
+from exhibit_format.model.flip import FIXED
+from exhibit_format.model.records2 import RunRecord2
+from exhibit_format.model.test_ids import file_of, selectors_of, without_parameters
+from exhibit_format.rules.evidence import ALONE, OLD_TESTS, Records
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip2.judge import contacts_with_change
+from exhibit_format.rules.flip2.neighbours import Round
+from exhibit_format.rules.flip2.results import version2
+from verifier.ecosystems.review import Concern, EditedTest, TestEdits
+from verifier.support.wording import some_of
+
+
+def concerns_in_records(case: FlipCase, records: Records, edits: TestEdits) -> Iterator[Concern]:
+    """Yield what one set of records shows: the author's, or a replay's."""
+    rounds = [Round(version2(run)) for run in records.neighbours.get(FIXED, ())]
+    yield from _broken_further_tests(FlipCase(case.claim, case.sides, records, case.judgement))
+    yield from _opened_files(case, records)
+    yield from _new_tests_that_do_not_pass(rounds, edits)
+    yield from _old_tests_that_fail(records, rounds, edits.edited)
+    yield from _tests_that_need_others(case, records)
+    if rounds:
+        left_out = rounds[0].run.out_of_time
+        yield from _by_file("neighbours-not-run", left_out, "There was no time to run {}, which the fix may break.")
+
+
+def _by_file(code: str, tests: Iterable[str], template: str) -> Iterator[Concern]:
+    """Yield one concern for each file of the tests, whose names go into the template."""
+    by_file: dict[str, list[str]] = {}
+    for test in tests:
+        by_file.setdefault(file_of(test), []).append(test)
+    for path, in_file in sorted(by_file.items()):
+        yield Concern(code, path, template.format(some_of(in_file)))
+
+
+def _broken_further_tests(case: FlipCase) -> Iterator[Concern]:
+    if case.records.also:  # later rules judge such tests
+        _, broken = case.further_tests()
+        yield from _by_file("breaks-tests", broken, "The fix breaks {}, which passed without it.")
+
+
+def _opened_files(case: FlipCase, records: Records) -> Iterator[Concern]:
+    for contact in contacts_with_change(records.traces, case.sides):
+        if contact.how == "opened":
+            message = (
+                f"The test itself opens the changed file {contact.path}, which may be its input or expected answer."
+            )
+            yield Concern("changed-input", contact.path, message)
+
+
+def _new_tests_that_do_not_pass(rounds: Iterable[Round], edits: TestEdits) -> Iterator[Concern]:
+    failing = set()
+    skipped = set()
+    for each in rounds:
+        failing |= {test for test in each.failed if without_parameters(test) in edits.written}
+        for test in each.run.tests:
+            is_skipped = any(phase.outcome in ("skipped", "xfailed") for phase in test.phases())
+            if is_skipped and without_parameters(test.id) in edits.marked:
+                skipped.add(test.id)
+    yield from _by_file("new-test-fails", failing, "The fix adds or edits {}, which failed on the fix in some run.")
+    template = "The fix adds or edits {}, which is skipped or expected to fail on the fix."
+    yield from _by_file("new-test-skipped", skipped, template)
+
+
+def _old_tests_that_fail(records: Records, rounds: list[Round], edited: list[EditedTest]) -> Iterator[Concern]:
+    """Yield what the run of the old tests shows, and what the source shows of those that it did not reach."""
+    observed: set[str] = set()
+    if OLD_TESTS in records.observations:
+        old = Round(version2(records.observations[OLD_TESTS]))
+        failing = _selected(old.failed, edited)
+        if rounds:  # a test that fails in its new form too was not edited to match the fix
+            failing -= rounds[0].failed.keys()
+        unloadable = old.unloadable_files - set(map(file_of, failing))
+        template = "The fix deletes, skips or edits {}, whose old form fails on the fixed code."
+        yield from _by_file("old-test-fails", failing | unloadable, template)
+        observed = {selector for test in old.run.tests for selector in selectors_of(test.id)}
+        observed |= {file_of(part.id) for part in old.run.collection} | old.unloadable_files
+        if old.run.ending == "exited" and old.run.reported_status is not None and old.run.tests:
+            return
+    for test in edited:
+        if test.how and test.selector not in observed:
+            message = f"The fix {test.how} {test.selector}, and no run shows that its old form still passes."
+            yield Concern("old-test-edited", file_of(test.selector), message)
+        elif _should_have_observations(records) and test.selector not in observed:
+            message = f"The fix edits {test.selector} or what it relies on, and its old form was not run."
+            yield Concern("not-observed", file_of(test.selector), message)
+
+
+def _selected(tests: Iterable[str], edited: Iterable[EditedTest]) -> set[str]:
+    selectors = {test.selector for test in edited}
+    return {test for test in tests if selectors.intersection(selectors_of(test))}
+
+
+def _tests_that_need_others(case: FlipCase, records: Records) -> Iterator[Concern]:
+    if ALONE in records.observations:
+        failing = Round(version2(records.observations[ALONE])).failed
+        yield from _by_file("needs-other-tests", failing, "On the fix, {} passes only after other tests have run.")
+    elif len(case.claim.tests) > 1 and _should_have_observations(records):
+        path = file_of(case.claim.tests[-1])
+        yield Concern("not-observed", path, f"No run shows that the tests of {path} pass alone, as well as together.")
+
+
+def _should_have_observations(records: Records) -> bool:
+    """Return whether these are records of the version that comes with observations."""
+    return any(isinstance(run, RunRecord2) for run in records.runs.get(FIXED, ())[:1])
