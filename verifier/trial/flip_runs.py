@@ -17,6 +17,7 @@ from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run, logs_of, records_of
 from verifier.trial.neighbour_runs import EarlierRuns, run_neighbours
+from verifier.trial.observations import observe
 
 # No further run can take these back, and each further run could cost a whole timeout.
 _FINAL_REASONS = ("tampered", "timeout", "crashed", "setup-error")
@@ -104,6 +105,9 @@ def run_trial(
         neighbours = run_neighbours(harness, claim, runs, earlier or EarlierRuns(), progress)
         records = dataclasses.replace(trial.records, neighbours=records_of(neighbours))
         trial = Trial(runs, records, rules_for(claim).judge(claim, harness.sides, records, harness.builds), neighbours)
+        if trial.judgement.reason is None:
+            observations = observe(harness, claim, runs[FIXED][0].record, progress)
+            trial = dataclasses.replace(trial, records=dataclasses.replace(records, observations=observations))
     return trial
 
 
