@@ -130,6 +130,7 @@ const MISSION = {
 const MISSION_2 = {
   ...MISSION,
   set_aside: optionalList(string),
+  added_test_files: optionalList(string),
   removed_test_files: optionalList(string),
   neighbour_seconds: FLIP_2.neighbour_seconds,
   reason: orNull(oneOf(...MISSION_REASONS, "breaks-tests", "vacuous")),
