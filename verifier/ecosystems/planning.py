@@ -5,7 +5,7 @@ until the planner returns its `Conclusion`. Nothing here bears on a verdict, and
 """
 
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
@@ -70,6 +70,7 @@ class Feedback:
     all_logs: Sequence[bytes] = ()
     load_errors: Sequence[str] = ()  # for each test module that could not be loaded, why
     collection_failures: Sequence[Failure] = ()
+    failures_by_side: Mapping[str, Sequence[Failure]] = field(default_factory=dict)  # all that the runs raised
     tests_misbehave: bool = False  # on the side where they should work, even if no missing thing is named
     intended_test_passes: bool = False  # a test that the author named, or the fix brought, passes without the fix
     likely_test_passes: bool = False  # the same, for the tests that the author most likely meant

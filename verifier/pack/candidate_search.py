@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.records import Failure
+from exhibit_format.model.records2 import TestRecord2
 from exhibit_format.model.test_ids import file_of
 from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Rank
 from verifier.pack.candidate_runs import CandidateRuns
@@ -73,12 +74,25 @@ def _feedback(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> 
         all_logs=[run.log for run in candidates.all_runs],
         load_errors=list(candidates.load_errors.values()),
         collection_failures=_collection_failures(candidates),
+        failures_by_side={side: _all_failures(candidates, side) for side in candidates.runs},
         tests_misbehave=misbehave,
         intended_test_passes=not choice.flips and _passes_on_buggy(candidates, _intended_tests(choice, proposal)),
         likely_test_passes=_passes_on_buggy(candidates, likely),
         likely_skips=candidates.skips(likely),
         flipping_warning=candidates.flipping_warning(),
     )
+
+
+def _all_failures(candidates: CandidateRuns, side: str) -> list[Failure]:
+    """Return all that a side's runs raised, and not only each test's first failure."""
+    raised: list[Failure | None] = []
+    for run in candidates.runs[side]:
+        raised += [part.raised for part in run.record.collection]
+        for test in run.record.tests:
+            raised += [test.failed_subtest, *(phase.raised for phase in test.phases())]
+            if isinstance(test, TestRecord2):
+                raised.append(test.uncaught)
+    return [failure for failure in raised if failure]
 
 
 def _tests_misbehave(candidates: CandidateRuns, choice: Choice, tests: Sequence[str]) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from exhibit_format.errors import UsageError
+from exhibit_format.git.paths import is_within
 from exhibit_format.git.source import read_states
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED, FLIP_RULES, FlipClaim
@@ -83,6 +84,10 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
         timeout_seconds=request.timeout or DEFAULT_TIMEOUT,
         record_version=rules_for(claim).record_version,
     )
+    run = discovery.settings_for_tests(run, tree, (*claim.tests, *claim.also))
+    product = discovery.product_named_as_tests(run, list(states.values()), selectors)
+    product = [path for path in product if not any(is_within(path, place) for place in (*added, *removed))]
+    claim = replace(claim, removed_test_files=(*removed, *product))
     return Proposal(states, planner, claim, run, request.environment)
 
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.environment import PytestRun2, PythonEnvironment
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.sides import Sides
@@ -31,12 +31,14 @@ from verifier.ecosystems.python.plan.missing_dependencies import find_missing
 from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
 from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import ResolveError, release_date
+from verifier.ecosystems.python.plan.warning_filters import SeenWarnings, is_leak
 from verifier.ecosystems.python.runners.pytest_config import config_for_older_pytest, read_config
 from verifier.sandbox.context import Context
 from verifier.support.wording import some_of
 
 _WARNING_CLASS = "Warning"
 _WARNINGS_STAY_WARNINGS = ("-W", "default")
+_MAX_ROUNDS_OF_FILTERS = 5  # each shows only the first warning of a test
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,8 @@ def _try_warnings(planned: dependencies.Plan, request: PlanRequest, sides: Sides
         warning_class=_WARNING_CLASS if may_relax else None,
     )
     feedback = yield strict
+    if may_relax and isinstance(request.run, PytestRun2):
+        return (yield from _try_warning_filters(strict, feedback, planned.environment, context))
     if not may_relax or feedback.rank.is_complete or not _failed_on_a_warning(feedback):
         return _Attempt(planned.environment, feedback, Conclusion(strict))
 
@@ -193,9 +197,46 @@ def _try_warnings(planned: dependencies.Plan, request: PlanRequest, sides: Sides
     relaxed_run = replace(request.run, args=(*request.run.args, *_WARNINGS_STAY_WARNINGS))
     relaxed = dataclasses.replace(strict, run=relaxed_run, warning_class=None)
     relaxed_feedback = yield relaxed
+    conclusion = Conclusion(relaxed, flipping_warning=_flipping_class(feedback))
+    return _Attempt(planned.environment, relaxed_feedback, conclusion)
+
+
+def _try_warning_filters(plan: Plan, feedback: Feedback, environment: PythonEnvironment, context: Context) -> _Search:
+    """Let warnings pass one by one, as the runs bring them up, but none that the fix causes.
+
+    `feedback` is that of `plan`, which has the project's own filters.
+    """
+    flipping_class = None
+    for rounds_left in reversed(range(_MAX_ROUNDS_OF_FILTERS)):
+        if feedback.rank.is_complete:
+            break
+        seen = SeenWarnings(feedback.failures_by_side, plan.sides)
+        filters = [each for each in seen.filters() if each not in plan.run.args]
+        leak_flips = feedback.flipping_warning is not None and is_leak(feedback.flipping_warning)
+        if not leak_flips:
+            flipping_class = flipping_class or _flipping_class(feedback)
+        if filters and rounds_left:
+            context.progress.note("the project makes warnings errors; those that the fix does not cause stay warnings")
+            args = [argument for each in filters for argument in ("-W", each)]
+            plan = dataclasses.replace(plan, run=replace(plan.run, args=(*plan.run.args, *args)))
+            feedback = yield plan
+            continue
+        if leak_flips:
+            plan = dataclasses.replace(plan, warning_class=None)
+            feedback = yield plan
+        elif _failed_on_a_warning(feedback) and not seen.caused_by_fix:
+            context.progress.note("some warnings cannot be named one by one, so all stay warnings")
+            run = replace(plan.run, args=(*plan.run.args, *_WARNINGS_STAY_WARNINGS))
+            plan = dataclasses.replace(plan, run=run, warning_class=None)
+            feedback = yield plan
+        break
+    return _Attempt(environment, feedback, Conclusion(plan, flipping_warning=flipping_class))
+
+
+def _flipping_class(feedback: Feedback) -> str | None:
+    """Return the class of the warning that would make a flip, as `--expect` would name it."""
     warning = feedback.flipping_warning
-    class_name = warning.exception.rpartition(".")[2] if warning else None
-    return _Attempt(planned.environment, relaxed_feedback, Conclusion(relaxed, flipping_warning=class_name))
+    return warning.exception.rpartition(".")[2] if warning else None
 
 
 def _failed_on_a_warning(feedback: Feedback) -> bool:
