@@ -56,16 +56,18 @@ def test_grading(exf, tmp_path):
         ("shop", patch({"shop.py": BUGGY["shop.py"] + "# no fix\n"}), "still-fails"),
         ("shop", None, "empty-patch"),
         ("shop", "I could not find the bug.", "bad-patch"),
-        ("elsewhere", "", "unknown-member"),
     ]
-    rows = (json.dumps({"instance_id": name, "model_patch": text}) for name, text, _ in cases)
+    rows = (json.dumps({"instance_id": name, "model_patch": text}) for name, text, _ in [*cases, ("other", "", None)])
     (tmp_path / "p.jsonl").write_text("\n".join(rows))
     done = exf("retest", tmp_path / "set", "--predictions", tmp_path / "p.jsonl", "--json")
     *lines, summary = done.lines
     assert [(line["resolved"], line["reason"]) for line in lines] == [(not why, why) for *_, why in cases]
     assert lines[0]["also"] == {"pass": ["test_known.py::test_known"], "broken": []}
-    assert (done.code, summary["predictions"], summary["resolved"], summary["unattempted"]) == (1, 6, 1, 0)
+    assert (done.code, summary["predictions"], summary["resolved"], summary["unattempted"]) == (1, 5, 1, 0)
+    assert summary["without_member"] == ["other"]
 
+    (tmp_path / "p.json").write_text(json.dumps({"other": {"model_patch": ""}}))
+    assert exf("retest", tmp_path / "set", "--predictions", tmp_path / "p.json").code == 2
     (tmp_path / "p.json").write_text(json.dumps({"shop": {"model_patch": ""}}))
     shown = exf("retest", tmp_path / "set", "--predictions", tmp_path / "p.json").stdout
     assert "NOT RESOLVED  shop: the patch is empty" in shown

@@ -60,13 +60,14 @@ COLUMNS = {
     "patch": Column("patch", cells.verbatim),
     "test_patch": Column("test_patch", cells.verbatim),
     "fail_to_pass": Column("tests", cells.test_ids),
+    "pass_to_pass": Column("pass_to_pass", cells.test_ids),
     "problem_statement": Column("problem_statement", cells.prose),
     "created_at": Column("created_at", cells.moment),
 }
 
 # The rest of a SWE-bench row. Its `image` is the one that SWE-bench's harness uses, and not a source of a toolchain.
 UNUSED_SWEBENCH_COLUMNS = frozenset(
-    {"hints_text", "version", "pass_to_pass", "environment_setup_commit", "difficulty"}
+    {"hints_text", "version", "environment_setup_commit", "difficulty"}
     | {"image", "eval_script", "log_parser", "eval_type"}
 )
 

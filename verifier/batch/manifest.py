@@ -22,11 +22,12 @@ _MAX_CLAIM_LENGTH = 16_000
 
 @dataclass(frozen=True)
 class Patches:
-    """The patches that turn the buggy state into the fixed one, and when they were written."""
+    """The patches that turn the buggy state into the fixed one, when they were written, and what they keep passing."""
 
     code: bytes
     tests: bytes
     created: datetime | None
+    pass_to_pass: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ def _fix(name: str, values: Mapping[str, Any], defaults: PackRequest, folder: Pa
     if "patch" in values:
         code_patch = _patch_bytes(values["patch"])
         test_patch = _patch_bytes(values.get("test_patch", ""))
-        patches = Patches(code_patch, test_patch, values.get("created_at"))
+        patches = Patches(code_patch, test_patch, values.get("created_at"), values.get("pass_to_pass", ()))
     return Fix(name, request, patches, _digest(request, patches, folder))
 
 
@@ -198,7 +199,10 @@ def _digest(request: PackRequest, patches: Patches | None, folder: Path) -> str:
     given = sorted((name, value) for name, value in request.option_values().items() if value)
     files = [folder / file for file in request.environment.requirement_files]
     contents = [file.read_bytes() for file in files if file.is_file()]
-    asked = (given, vars(patches) if patches else None, contents)
+    of_patches = dict(vars(patches)) if patches else None
+    if of_patches and not of_patches["pass_to_pass"]:
+        del of_patches["pass_to_pass"]
+    asked = (given, of_patches, contents)
     return hashlib.sha256(ascii(asked).encode()).hexdigest()
 
 

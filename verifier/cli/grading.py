@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from verifier.cli import screens, terminal
 from verifier.cli.progress import showing_progress
+from verifier.cli.summary import concern_fields
 from verifier.cli.trust_options import TrustOptions
 from verifier.collection import open_collection
 from verifier.reuse.predictions import Grade, Score, grade, read_predictions
@@ -14,7 +15,7 @@ from verifier.verify.options import ReplayOptions
 
 
 def grade_predictions(
-    folder: Path, file: Path, trust: TrustOptions, options: ReplayOptions, context: Context, *, json: bool
+    folder: Path, file: Path, trust: TrustOptions, options: ReplayOptions, context: Context, *, strict: bool, json: bool
 ) -> NoReturn:
     """Grade each prediction in a file against a collection, print the score, and end the command."""
     collection = open_collection(folder, trust.policy(), trust.now())
@@ -23,8 +24,10 @@ def grade_predictions(
     for number, prediction in enumerate(predictions, 1):
         with showing_progress() as context.progress:
             context.progress.step(f"{prediction.instance_id} ({number:,} of {len(predictions):,})")
-            graded = grade(collection, prediction, options, context)
+            graded = grade(collection, prediction, options, context, strict=strict)
         score.add(graded)
+        if graded.has_no_member:
+            continue
         if json:
             terminal.print_json(_grade_fields(graded))
         else:
@@ -46,7 +49,8 @@ def _grade_fields(graded: Grade) -> dict[str, Any]:
         "id": graded.member.id if graded.member else None,
         "resolved": not graded.error,
         "outcome": outcome.kind if outcome else None,
-        "also": {"pass": list(graded.kept), "broken": list(graded.broken)},
+        "also": {"pass": list(outcome.kept if outcome else ()), "broken": list(outcome.broken if outcome else ())},
+        **concern_fields(outcome.concerns if outcome else ()),
         "warnings": list(outcome.warnings) if outcome else [],
     }
 
@@ -60,6 +64,7 @@ def _score_fields(score: Score) -> dict[str, Any]:
         "predictions": score.statuses.total(),
         "resolved": score.statuses["ok"],
         "unattempted": score.unattempted,
+        "without_member": score.without_member,
         "statuses": dict(score.statuses),
         "reasons": dict(score.reasons.most_common()),
     }
@@ -70,4 +75,6 @@ def _show_grade(graded: Grade) -> None:
     name = prediction.instance_id + (f" by {prediction.model}" if prediction.model else "")
     why = f": {error.message} ({error.reason})" if error else ""
     screens.headline("NOT RESOLVED" if error else "RESOLVED", name + why)
-    screens.show_warnings(graded.outcome.warnings if graded.outcome else ())
+    if graded.outcome:
+        screens.show_concerns(graded.outcome.concerns)
+        screens.show_warnings(graded.outcome.warnings)

@@ -15,7 +15,7 @@ from verifier.source.git import Repository
 from verifier.source.intake import carry_submodules, open_repository, take_state
 from verifier.source.intake.choice import Revision, find_origin
 from verifier.source.intake.worktree import read_worktree, uncommitted_paths
-from verifier.source.patches import apply_patch
+from verifier.source.lenient_patches import apply_leniently
 from verifier.support.wording import some_of
 
 
@@ -36,9 +36,11 @@ def buggy_code(opened: Opened) -> Code:
 
 def patched(opened: Opened, code: Code, patch: bytes) -> Code:
     """Return the code with a patch applied."""
-    files = apply_patch(Tree(opened.contents.objects, code.files), patch)
-    warnings = code.warnings if files != code.files else (*code.warnings, "the patch changes nothing")
-    return Code(files, f"{code.label}, patched", None, warnings)
+    tree = Tree(opened.contents.objects, code.files)
+    files, warnings = apply_leniently(tree, patch, opened.contents.case.sides.is_test_file)
+    if files == code.files:
+        warnings += ("the patch changes nothing",)
+    return Code(files, f"{code.label}, patched", None, (*code.warnings, *warnings))
 
 
 def find_code(opened: Opened, repo: str | None, at: str | None, context: Context, *, worktree: bool = False) -> Code:

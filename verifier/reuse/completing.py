@@ -86,6 +86,8 @@ def _fixed_state(opened: Opened, code: Code) -> State:
     files = dict(laid.trees[BUGGY].files)
     if config and laid.config and laid.config != config:  # the new exhibit makes its own copy where it needs one
         files.setdefault(config, files.pop(laid.config))
+    for copy in run_kind(opened.predicate.run).test_file_rule.shared_copies.values():
+        del files[copy]  # the new exhibit makes its own
     if code.commit in objects.commits and _holds_the_same_test(opened, code.files, files):
         state = State(tree=objects.commit(code.commit).tree, commit=code.commit)
         try:

@@ -2,21 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from exhibit_format.errors import ExhibitError, UsageError
-from exhibit_format.model.flip import BUGGY
-from exhibit_format.rules.flip1 import results
 from exhibit_format.text import decode_text
 from verifier.collection import Collection, Member
-from verifier.pack.proof import run_further_tests
 from verifier.reuse.code import buggy_code, patched
 from verifier.reuse.results import RetestResult
-from verifier.reuse.retest import confirm_pass
-from verifier.reuse.retester import PreparedCode, Retester
+from verifier.reuse.retest import retest
+from verifier.reuse.retester import Retester
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven, gravest
 from verifier.support.wording import counted, some_of
@@ -38,27 +34,34 @@ class Prediction:
 class Grade:
     """How one prediction did, filled in as far as grading got.
 
-    `kept` and `broken` are further tests. `error` is None only if the prediction resolves its instance.
+    `error` is None only if the prediction resolves its instance.
     """
 
     prediction: Prediction
     member: Member | None = None
     outcome: RetestResult | None = None
-    kept: Sequence[str] = ()
-    broken: Sequence[str] = ()
     error: ExhibitError | None = None
+
+    @property
+    def has_no_member(self) -> bool:
+        """Whether the collection lacks the instance, so that the prediction has no part in the score."""
+        return self.error is not None and self.error.reason == "unknown-member"
 
 
 @dataclass
 class Score:
-    """The tally of the grades for one collection."""
+    """The tally of the grades for one collection. `without_member` has the instances that it lacks."""
 
     collection: Collection
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
+    without_member: list[str] = field(default_factory=list)
     _attempted: set[Member | None] = field(default_factory=set)
 
     def add(self, grade: Grade) -> None:
+        if grade.has_no_member:
+            self.without_member.append(grade.prediction.instance_id)
+            return
         if grade.error:
             self.statuses[grade.error.status] += 1
             self.reasons[grade.error.reason] += 1
@@ -68,7 +71,8 @@ class Score:
 
     @property
     def status(self) -> str:
-        return gravest(list(self.statuses))
+        # A file in which nothing could be graded is the wrong file, and must not look like a success.
+        return gravest(list(self.statuses)) if self.statuses else UsageError.status
 
     @property
     def unattempted(self) -> int:
@@ -80,6 +84,9 @@ class Score:
         summary = f"{self.statuses['ok']:,} of {counted(self.statuses.total(), 'prediction')} resolved"
         if self.unattempted:
             summary += f"; there is none for {counted(self.unattempted, 'member')}"
+        if self.without_member:
+            count = counted(len(self.without_member), "prediction")
+            summary += f"; left out for want of a member: {count} ({some_of(self.without_member)})"
         return summary
 
 
@@ -96,17 +103,19 @@ def read_predictions(path: Path) -> list[Prediction]:
     return [_prediction(row, f"prediction {number} of {path}") for number, row in enumerate(rows, 1)]
 
 
-def grade(collection: Collection, prediction: Prediction, options: ReplayOptions, context: Context) -> Grade:
+def grade(
+    collection: Collection, prediction: Prediction, options: ReplayOptions, context: Context, *, strict: bool = False
+) -> Grade:
     """Apply a prediction's patch to its instance, run the tests, and return the grade. Errors go into the grade."""
     graded = Grade(prediction)
     try:
-        _grade(graded, collection, options, context)
+        _grade(graded, collection, options, context, strict=strict)
     except ExhibitError as error:
         graded.error = error
     return graded
 
 
-def _grade(graded: Grade, collection: Collection, options: ReplayOptions, context: Context) -> None:
+def _grade(graded: Grade, collection: Collection, options: ReplayOptions, context: Context, *, strict: bool) -> None:
     """Fill in a grade, and raise the error that keeps the prediction from resolving its instance."""
     graded.member = collection.find(graded.prediction.instance_id)
     opened = collection.opened(graded.member)
@@ -117,39 +126,9 @@ def _grade(graded: Grade, collection: Collection, options: ReplayOptions, contex
         code = patched(opened, buggy_code(opened), graded.prediction.patch)
     except UsageError as error:
         raise NotProven(error.reason, error.message) from None
-    prepared = retester.prepare(code.files)
-    if isinstance(prepared, PreparedCode):
-        graded.outcome = confirm_pass(retester, retester.run(prepared))
-    else:
-        graded.outcome = prepared
+    graded.outcome = retest(retester, code, strict=strict)
     if graded.outcome.error:
         raise graded.outcome.error
-    assert isinstance(prepared, PreparedCode)
-    _check_further_tests(graded, retester, prepared)
-
-
-def _check_further_tests(graded: Grade, retester: Retester, prepared: PreparedCode) -> None:
-    """Raise NotProven if the patch breaks a test that the exhibit records as passing on both sides.
-
-    Those tests are the instance's PASS_TO_PASS.
-    """
-    case = retester.case
-    wanted = case.further_tests()[0]
-    if not wanted:
-        return
-    run = run_further_tests(prepared.harness, case.claim.also, retester.context)[BUGGY]
-    passing = {test.id for test in run.tests if results.result_of(test).kind == "passed"}
-    graded.kept = [test for test in wanted if test in passing]
-    graded.broken = [test for test in wanted if test not in passing]
-    if graded.broken:
-        raise NotProven("breaks-tests", f"the patch breaks tests that passed without it: {some_of(graded.broken)}")
-    is_test_file = prepared.harness.sides.is_test_file
-    # Some suites write to their own files whatever the code, as their records then show.
-    if any(results.tampering(recorded, is_test_file, ()) for recorded in case.records.also.values()):
-        return
-    tampering = results.tampering(run, is_test_file, ())
-    if tampering:
-        raise NotProven("tampered", f"the run of the further tests {tampering}")
 
 
 def _rows(text: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """What some runs on other code say about an exhibit's bug. The exhibit's own rules decide whether the runs count."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, islice
@@ -8,22 +9,23 @@ from typing import Literal
 from msgspec.structs import replace
 
 from exhibit_format.errors import CannotRun, ExhibitError
-from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.records import RunRecord
 from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.rules.flip1.judge import Judgement, results_in
+from exhibit_format.rules.flip1.judge import Judgement, Runs
 from exhibit_format.rules.flip1.results import Result, describe
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.support.errors import NotProven
 from verifier.support.wording import counted
+from verifier.trial.concerns import Concern
 from verifier.trial.flip_runs import missing_ids_note
 from verifier.trial.harness import Run
 
-RetestKind = Literal["passes", "still-fails", "fails-differently", "inconclusive"]
+RetestKind = Literal["passes", "still-fails", "fails-differently", "breaks-tests", "inconclusive"]
 
 # The judge gives these only once it has found nothing wrong with any run, and all the runs alike.
-_REASONS_FOR_VALID_RUNS = (None, "passes-on-buggy", "wrong-failure")
+_REASONS_FOR_VALID_RUNS = (None, "passes-on-buggy", "wrong-failure", "new-name")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class RetestResult:
 
     `reason` is set when the result is inconclusive, and `cannot_run` too when the tests could not be started.
     `log` is that of the run that the judge objected to, or else of the first. `new_plugins` are the runner's plugins
-    that the code adds, which were not loaded.
+    that the code adds, which were not loaded. `kept` and `broken` are neighbours of the named tests.
     """
 
     kind: RetestKind
@@ -44,12 +46,17 @@ class RetestResult:
     log: bytes = b""
     warnings: tuple[str, ...] = ()
     new_plugins: tuple[str, ...] = ()
+    records: Sequence[RunRecord] = ()
+    kept: Sequence[str] = ()
+    broken: Sequence[str] = ()
+    concerns: tuple[Concern, ...] = ()
+    refusal: NotProven | None = None  # of passing code, for its concerns
 
     @property
     def error(self) -> ExhibitError | None:
         """The error that a command reports, unless the tests pass."""
         if self.kind == "passes":
-            return None
+            return self.refusal
         return self.cannot_run or NotProven(self.reason or self.kind, self.message)
 
 
@@ -65,23 +72,28 @@ def judge_retest(case: FlipCase, sides: Sides, runs: Sequence[Run]) -> RetestRes
     judgement = rules_for(claim).judge_runs(claim, sides, {BUGGY: records}, "called")
     if judgement.reason not in _REASONS_FOR_VALID_RUNS:
         return _inconclusive(judgement, claim.tests, runs)
-    results = results_in(records[0], claim.tests, claim.expect, sides)
+    results = rules_for(claim).results_in(claim, sides, records[0], claim.tests)
     if all(result.kind == "passed" for result in results.values()):
         judgement = _judge_as_fix(case, sides, records)
         if judgement.reason:
             return _inconclusive(judgement, claim.tests, runs)
     kind, message = _compare_with_signed(case, results)
-    return RetestResult(
-        kind, f"{message}, in {counted(len(runs), 'run')}", results=results, runs=len(runs), log=runs[0].log
-    )
+    message = f"{message}, in {counted(len(runs), 'run')}"
+    return RetestResult(kind, message, results=results, runs=len(runs), log=runs[0].log, records=records)
+
+
+def runs_as_fix(case: FlipCase, passing: Sequence[RunRecord]) -> tuple[FlipClaim, Runs]:
+    """Return the claim and the runs of a fix: these passing runs, against as many failing ones of the author's."""
+    failing = list(islice(cycle(case.records.runs[BUGGY]), len(passing)))
+    runs = {BUGGY: failing, FIXED: [replace(record, side=FIXED) for record in passing]}
+    return replace(case.claim, reruns=len(passing)), runs
 
 
 def _judge_as_fix(case: FlipCase, sides: Sides, records: Sequence[RunRecord]) -> Judgement:
-    """Hold passing runs to all the rules for a fix, against the failing runs that the author recorded."""
-    claim = replace(case.claim, reruns=len(records))
-    pair = Sides({BUGGY: case.sides.trees[BUGGY], FIXED: sides.trees[BUGGY]}, sides.is_test_file, sides.config)
-    failing = list(islice(cycle(case.records.runs[BUGGY]), len(records)))
-    return rules_for(claim).judge_runs(claim, pair, {BUGGY: failing, FIXED: records}, "called")
+    """Hold passing runs to the rules for the runs of a fix."""
+    claim, runs = runs_as_fix(case, records)
+    trees = {BUGGY: case.sides.trees[BUGGY], FIXED: sides.trees[BUGGY]}
+    return rules_for(claim).judge_runs(claim, dataclasses.replace(sides, trees=trees), runs, "called")
 
 
 def _inconclusive(judgement: Judgement, tests: Sequence[str], runs: Sequence[Run]) -> RetestResult:

@@ -1,7 +1,7 @@
 """An exhibit's tests, ready to be run on any code: laid over it, built, run, and judged."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from exhibit_format.errors import CannotRun, Rejected, UsageError
 from exhibit_format.git import paths
-from exhibit_format.git.trees import Files, changed_paths
+from exhibit_format.git.trees import Files, Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import waivers_of
 from exhibit_format.model.test_ids import file_of
@@ -62,11 +62,31 @@ class PreparedCode:
     """Code with the tests laid over it, built.
 
     Its harness has one side, `BUGGY`, since only there can a hang or a crash be the failure that was signed.
+    `code` has the code's own tests still. `side` is the exhibit's side whose dependencies it runs with.
     """
 
     harness: Harness
     warnings: tuple[str, ...]
     new_plugins: tuple[str, ...]
+    code: Tree
+    side: str = BUGGY
+
+    @cached_property
+    def harness_to_run(self) -> Harness:
+        """The harness with its one side named `side`."""
+        harness = self.harness
+        if self.side == BUGGY:
+            return harness
+        sides = dataclasses.replace(harness.sides, trees={self.side: harness.sides.trees[BUGGY]})
+        builds = {self.side: harness.builds[BUGGY]} if harness.builds else {}
+        return dataclasses.replace(harness, sides=sides, builds=builds)
+
+
+def run_one_side(harness: Harness, tests: Sequence[str], seed: int = 1) -> Run:
+    """Run the tests on the harness's only side, and return a run of the side `BUGGY`, whatever that side is named."""
+    [side] = harness.sides.trees
+    run = harness.run(side, tests, seed)
+    return dataclasses.replace(run, record=replace(run.record, side=BUGGY))
 
 
 class Retester:
@@ -125,22 +145,27 @@ class Retester:
             harness, set_aside = self.change_filter.built(harness, BUGGY, set_aside)
         except NotProven as error:
             return RetestResult("inconclusive", error.message, error.reason)
-        return PreparedCode(harness, (*warnings, *set_aside.warnings(harness.runner.name)), set_aside.plugins)
+        warnings += set_aside.warnings(harness.runner.name)
+        side = self._side_with_same_pins(code)
+        if side == BUGGY and "dependency-change" in waivers_of(self.claim):
+            warnings.append("the code does not pin what the fix pins, so it runs with the buggy side's dependencies")
+        return PreparedCode(harness, tuple(warnings), set_aside.plugins, Tree(self.opened.contents.objects, code), side)
 
     def run(self, prepared: PreparedCode, reruns: int | None = None, *, seconds: int | None = None) -> RetestResult:
         """Run the tests on prepared code and judge the runs. `seconds` replaces the exhibit's time limit."""
-        harness = prepared.harness
+        harness = prepared.harness_to_run
+        sides = prepared.harness.sides
         count = reruns or self.reruns
         if seconds:
             harness = dataclasses.replace(harness, settings=replace(harness.settings, timeout_seconds=seconds))
         self.context.progress.step("Running the tests", total=count)
         try:
             runs = [self._run_once(harness, 1)]
-            result = judge_retest(self.case, harness.sides, runs)
+            result = judge_retest(self.case, sides, runs)
             if count > 1 and not result.reason:  # no further run could take an objection back
                 reruns_left = [partial(self._run_once, harness, seed) for seed in range(2, count + 1)]
                 runs += run_all(reruns_left, harness.sandbox)
-                result = judge_retest(self.case, harness.sides, runs)
+                result = judge_retest(self.case, sides, runs)
         except CannotRun as error:
             if error.reason != "ceiling-reached":
                 raise
@@ -148,10 +173,18 @@ class Retester:
         return dataclasses.replace(result, warnings=prepared.warnings, new_plugins=prepared.new_plugins)
 
     def _run_once(self, harness: Harness, seed: int) -> Run:
-        run = harness.run(BUGGY, self.claim.tests, seed)
+        run = run_one_side(harness, self.claim.tests, seed)
         refuse_ceiling(run.ceiling)
         self.context.progress.advance()
         return run
+
+    def _side_with_same_pins(self, code: Files) -> str:
+        """Return the side whose dependencies suit the code. It gets the fixed side's by taking over the fix's pins."""
+        if "dependency-change" not in waivers_of(self.claim):
+            return BUGGY
+        fixed = self.states[FIXED].files
+        pins = filter(self._is_build_input, self.sides.changed)
+        return FIXED if all(code.get(path) == fixed.get(path) for path in pins) else BUGGY
 
     def _build(self, sides: Sides, *, reuse_build: bool) -> tuple[Harness, list[str]]:
         """Return the harness for some code, with a warning if the exhibit's build had to stand in for its own."""

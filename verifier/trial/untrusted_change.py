@@ -50,8 +50,8 @@ class SetAside:
 class ChangeFilter:
     """Sets aside what a change to one project may not gain by.
 
-    `sides` and `builds` are trusted: the start, and then the reference fix if there is one. The last side has the tests.
-    `test_modules` hold the tests that will be run.
+    `sides` and `builds` are trusted: the start, and then the reference fix if there is one.
+    The last side has the tests. `test_modules` hold those that will be run.
     """
 
     def __init__(

@@ -12,9 +12,10 @@ from typer import Argument, Option
 from exhibit_format.errors import UsageError
 from exhibit_format.rules.flip1.results import describe
 from verifier.cli import screens, terminal
-from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption
+from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption, Strict
 from verifier.cli.packed import present
 from verifier.cli.progress import showing_progress
+from verifier.cli.summary import concern_fields
 from verifier.cli.trust_options import CodeTrustOptions
 from verifier.sandbox.context import Context
 from verifier.support.errors import outcome_fields
@@ -93,6 +94,7 @@ def command(
     key: Key = None,
     force: Force = False,
     trust: CodeTrustOptions,
+    strict: Strict = False,
     reruns: Reruns = None,
     source: EnvironmentSource,
     sandbox: SandboxOption = "auto",
@@ -111,18 +113,20 @@ def command(
     if predictions:
         if pack or which != CodeOptions():
             raise UsageError("conflicting-options", "--predictions brings its own patches, and packs nothing")
-        grade_predictions(file, predictions, trust, source.replay_options(reruns), Context(sandbox), json=json)
+        grade_predictions(
+            file, predictions, trust, source.replay_options(reruns), Context(sandbox), strict=strict, json=json
+        )
     if os.path.isdir(file):
         raise UsageError("bad-option", f"{file} is a folder", "name one exhibit, or grade it with --predictions FILE")
     opened = open_verified(file, trust.policy(), trust.now())
-    target = Output(path=output, overwrite=force)
+    target = Output(path=output, overwrite=force, strict=strict)
     with showing_progress() as progress:
         retester = Retester(opened, source.replay_options(reruns), Context(sandbox, progress))
         if pack:
             check_completable(retester, target)
         signer = load_signer(key, progress) if pack else None
         code = which.read(opened, retester.context)
-        outcome = retest(retester, code)
+        outcome = retest(retester, code, strict=strict)
         packed = complete(retester, code, outcome, target, signer) if signer and not outcome.error else None
     log = retester.context.cache.save_log("retest", outcome.log) if outcome.error and outcome.log else None
     fields = _fields(opened, code, outcome) | {"log": log}
@@ -134,7 +138,7 @@ def command(
     if json:
         terminal.print_json(outcome_fields(outcome.error, outcome.message) | fields | {"file": file})
     if error := outcome.error:
-        if outcome.kind == "inconclusive":
+        if outcome.kind == "inconclusive" or outcome.refusal:
             terminal.print_error(error)
         terminal.finish(error.status)
 
@@ -152,7 +156,9 @@ def _fields(opened: "Opened", code: "Code", outcome: "RetestResult") -> dict[str
         "commit": code.commit,
         "results": results,
         "reruns": outcome.runs,
+        "also": {"pass": list(outcome.kept), "broken": list(outcome.broken)},
         "warnings": list(outcome.warnings),
+        **concern_fields(outcome.concerns),
     }
 
 
@@ -168,4 +174,5 @@ def _show(opened: "Opened", code: "Code", outcome: "RetestResult", log: Path | N
         terminal.row("result", outcome.message)
     if log:
         terminal.row("log", log)
+    screens.show_concerns(outcome.concerns)
     screens.show_warnings(outcome.warnings)

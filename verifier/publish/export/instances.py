@@ -10,7 +10,10 @@ from datetime import datetime
 from exhibit_format.envelope import in_toto
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
+from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.reader import Opened
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip2.judge import neighbours_of
 from verifier.collection import Member
 from verifier.ecosystems.capabilities import ImageExport
 from verifier.ecosystems.registry import capabilities_for
@@ -23,7 +26,8 @@ _BYTES_THAT_GIT_INSPECTS = 8000  # it takes a file with a NUL among them for bin
 
 SKIP_REASONS = {
     "not-a-flip": "it claims something other than a fix",
-    "not-verified": "its verdict is not VERIFIED",
+    "not-verified": "its verdict is neither VERIFIED nor QUALIFIED",
+    "dependency-change": "its fix changes a dependency, and the harness installs nothing",
     "needs-build": "the fix changes what building makes, such as an extension module, and the harness builds nothing",
     "no-date": "the fixed state has no commit date to compare with --after",
     "too-early": "the fix was not committed after --after",
@@ -38,8 +42,10 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
     """Return the key in `SKIP_REASONS` that says why an exhibit is no instance, or None if it is one."""
     if not isinstance(opened.predicate.claim, FlipClaim):
         return "not-a-flip"
-    if opened.flip.judgement.verdict != "VERIFIED":
+    if opened.flip.judgement.verdict not in ("VERIFIED", "QUALIFIED"):
         return "not-verified"
+    if "dependency-change" in waivers_of(opened.predicate.claim):
+        return "dependency-change"
     if image_export(opened).needs_build():
         return "needs-build"
     if after is None:
@@ -60,7 +66,7 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
     tests = set(filter(case.sides.is_test_file, changed))
     base = base_commit(opened)
     date = fix_date(opened)
-    further = case.further_tests()[0]
+    further = _pass_to_pass(case)
     return {
         "repo": _repository(opened),
         "instance_id": instance_id(member),
@@ -81,7 +87,19 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
         "date_source": "commit" if date else "packed",
         "license": license_of(fixed),
         "exhibit_id": opened.id,
+        "waivers": json.dumps(waivers_of(case.claim)),
     }
+
+
+def _pass_to_pass(case: FlipCase) -> list[str]:
+    """Return the other tests that pass with the fix, and that no record shows to fare worse on either side."""
+    if not isinstance(case.claim, Flip2Claim):
+        return case.further_tests()[0]
+    neighbours = neighbours_of(case.claim, case.records.neighbours)
+    left_out = set(case.claim.tests)
+    for each_round in (*neighbours.fixed, *neighbours.buggy):
+        left_out |= {test.id for test in each_round.run.tests} - each_round.passed
+    return [test.id for test in neighbours.fixed[0].run.tests if test.id not in left_out]
 
 
 def instance_id(member: Member) -> str:

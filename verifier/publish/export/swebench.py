@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.model.flip2 import waivers_of
 from verifier.collection import Collection
 from verifier.publish.export import instances
 from verifier.publish.export.card import dataset_card
@@ -103,6 +104,7 @@ def _rows(
                 warnings.append(f"it has concerns, which `exf show` explains: {', '.join(concern_codes)}")
             dataset.concerns.update(concern_codes)
             dataset.rules[opened.predicate.claim.rules] += 1
+            warnings += [f"it is QUALIFIED, by the waiver {waiver}" for waiver in waivers_of(opened.predicate.claim)]
             dataset.warnings += [f"{member.label}: {each}" for each in warnings]
             dataset.licenses[row["license"]] += 1
             yield row

@@ -15,14 +15,15 @@ from msgspec.structs import replace
 from exhibit_format.errors import UsageError
 from exhibit_format.git.trees import Entry, Files, lay_over
 from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.records import Failure
 from exhibit_format.reader import Opened
-from exhibit_format.rules.flip1.judge import results_in
 from exhibit_format.rules.flip1.results import describe, interrupted_call
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.capabilities import Mutator
 from verifier.reuse.results import RetestResult, judge_retest
-from verifier.reuse.retester import PreparedCode, Retester
+from verifier.reuse.retester import PreparedCode, Retester, run_one_side
 from verifier.reuse.strength.mutants import Candidates, Mutant, MutantFilter, find_candidates
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import available_cores, run_all
@@ -158,8 +159,8 @@ class _MutantTester:
                 detail = f"built afresh here, the fix itself does not pass: {self._fix_built_afresh.message}"
                 return Finding(mutant, "not-judged", detail)
         settings = replace(prepared.harness.settings, timeout_seconds=self._seconds)
-        harness = dataclasses.replace(prepared.harness, settings=settings)
-        return self._judge(mutant, harness.sides, harness.run(BUGGY, self._case.claim.tests))
+        harness = dataclasses.replace(prepared.harness_to_run, settings=settings)
+        return self._judge(mutant, prepared.harness.sides, run_one_side(harness, self._case.claim.tests))
 
     @cached_property
     def _fix_built_afresh(self) -> RetestResult:
@@ -186,7 +187,10 @@ class _MutantTester:
             return Finding(mutant, "survived")
         if retest.reason == "tampered":
             return Finding(mutant, "not-judged", retest.message)
-        results = results_in(run.record, self._case.claim.tests, None, sides).values()
+        claim = replace(self._case.claim, expect=None)
+        # Read as a fix's run, in which a test that could not be set up or defined has not failed.
+        record = replace(run.record, side=FIXED) if isinstance(claim, Flip2Claim) else run.record
+        results = rules_for(claim).results_in(claim, sides, record, claim.tests).values()
         failures = [result.failure for result in results if result.kind == "failed" and result.failure]
         for failure in failures:
             if not self._only_breaks_import(failure):

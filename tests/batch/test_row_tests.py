@@ -1,0 +1,46 @@
+"""From the names in a row's FAIL_TO_PASS and PASS_TO_PASS to tests."""
+
+import pytest
+
+from exhibit_format.errors import UsageError
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import FILE, Entry, Tree
+from exhibit_format.model.test_ids import selects
+from verifier.batch.row_tests import RowTests
+
+MODULES = {
+    "tests/test_a.py": 'def test_bare():\n    pass\nclass A:\n    def test_one(self):\n        """A box.\n\n More."""\n',
+    "tests/test_b.py": 'class B:\n    def test_two(self):\n        """\n        Reads a::b in setup.py\n        """\n',
+}
+
+
+@pytest.fixture
+def row():
+    objects = ObjectStore()
+    files = {path: Entry(FILE, objects.add("blob", text.encode())) for path, text in MODULES.items()}
+    return RowTests(Tree(objects, files), ["tests/test_a.py"])
+
+
+def test_a_docstring_names_its_test(row):
+    found = row.fail_to_pass(["A box.", "Reads a::b in setup.py", "test_bare"])
+    assert found == ("tests/test_a.py::A::test_one", "tests/test_b.py::B::test_two", "tests/test_a.py::test_bare")
+
+
+@pytest.mark.parametrize("name", ["More.", "test_absent", "test_one (tests.absent.A)"])
+def test_one_name_without_a_test_refuses_the_row(row, name):
+    with pytest.raises(UsageError, match="missing-test"):
+        row.fail_to_pass(["test_bare", name])
+
+
+def test_pass_to_pass_names_functions_and_tells_what_it_cannot_find(row):
+    names = ["test_bare", "tests/test_b.py::B::test_two[a", "tests/test_b.py::B::test_two[b]", "[100%]", "gone.py::x"]
+    selectors, unknown = row.pass_to_pass(names, {"tests/test_a.py"})
+    assert (selectors, unknown) == (["tests/test_a.py", "tests/test_b.py::B::test_two"], ["[100%]", "gone.py::x"])
+
+
+@pytest.mark.parametrize("shape", ["B::test_{}", "test_{}"])
+def test_a_long_pass_to_pass_is_covered_by_few_selectors(row, shape):
+    names = [f"tests/test_b.py::{shape.format(number)}" for number in range(3000)]
+    selectors, _ = row.pass_to_pass(names, ())
+    assert len(selectors) == 1
+    assert all(selects(selectors[0], name) for name in names)
