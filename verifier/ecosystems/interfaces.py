@@ -140,6 +140,16 @@ class Rebuilt:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """The other side of a traced run, from which the runner tells what the change is. `tree` is None with one side."""
+
+    tree: Tree | None
+    build: Tree | None
+    changed: Collection[str]  # as `Sides.changed`
+    is_test_file: Callable[[str], bool]
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunRequest:
     """All that a runner needs to make the job for one run.
 
@@ -155,6 +165,7 @@ class RunRequest:
     exact: bool  # if False, each of `tests` selects all the tests below it
     seed: int
     max_processes: int
+    comparison: Comparison | None = None  # only for a traced run whose records are of the second version
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from exhibit_format.model.records2 import RunRecord2, Trace2
 from exhibit_format.rules.evidence import log_path
 from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.interfaces import Environment, Installation, Runner, RunRequest, RunSettings
+from verifier.ecosystems.interfaces import Comparison, Environment, Installation, Runner, RunRequest, RunSettings
 from verifier.sandbox.base import Sandbox, System
 from verifier.sandbox.clock import ShiftedClock
 from verifier.sandbox.job import Job, run_job
@@ -90,11 +90,14 @@ class Harness:
     def trace(self, side: str, tests: Sequence[str], *, slowdown: int, exact: bool = True) -> Trace:
         """Run the tests once, with `slowdown` times the usual time limit, and return the code that they reach."""
         request = self._request(side, tests, exact=exact)
+        has_contacts = run_kind(self.settings).record_version == 2
+        if has_contacts:
+            request = dataclasses.replace(request, comparison=self._comparison(side))
         job = self.runner.job(request, trace=True)
         output = self._run_job(dataclasses.replace(job, seconds=job.seconds * slowdown))
         reached = self.runner.trace(output, request, self.sides.is_test_file)
         make_trace: Callable[..., Trace] = Trace
-        if run_kind(self.settings).record_version == 2:
+        if has_contacts:
             make_trace = partial(Trace2, contacts=reached.contacts, assertions_not_passed=reached.assertions_not_passed)
         return make_trace(side=side, tree=self.sides.ids[side], called=reached.called, loaded=reached.loaded)
 
@@ -104,6 +107,15 @@ class Harness:
 
     def _run_job(self, job: Job) -> JobOutput:
         return run_job(self.sandbox, self.clock.apply(job) if self.clock else job)
+
+    def _comparison(self, side: str) -> Comparison:
+        other = next((name for name in self.sides.trees if name != side), "")
+        return Comparison(
+            tree=self.sides.trees.get(other),
+            build=self.builds.get(other),
+            changed=self.sides.changed,
+            is_test_file=self.sides.is_test_file,
+        )
 
     def _request(self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True) -> RunRequest:
         return RunRequest(

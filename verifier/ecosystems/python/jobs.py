@@ -34,6 +34,7 @@ class GuestScript:
     import_paths: Sequence[str] = ()
     package_folders: Mapping[str, str] = field(default_factory=dict)  # by the name under which each is imported
     startup: str | None = None  # a module of `guest/` whose `start` runs in every Python of the job
+    files: Mapping[str, bytes] = field(default_factory=dict)  # further input, by name, in `job/` beside the request
 
 
 def script_job(
@@ -112,6 +113,8 @@ def _files(script: GuestScript, places: Places) -> Iterator[ExtraFile]:
         "packages": f"{tools}/packages",
     }
     yield ExtraFile(f"{tools}/request.json", json.dumps(request).encode())
+    for name, content in script.files.items():
+        yield ExtraFile(f"{tools}/job/{name}", content)
     for name, source in guest_sources().items():
         yield ExtraFile(f"{tools}/guest/{name}", source)
     for name, folder in script.package_folders.items():

@@ -13,48 +13,50 @@ from .channel import Channel, plain
 
 _IS_A_FUNCTION = 0x01  # CO_OPTIMIZED, which the bodies of modules and classes lack
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
-_READ_EVENTS = ("open", "ctypes.dlopen", "sqlite3.connect")
-_PROGRAM_EVENTS = ("subprocess.Popen", "os.exec", "os.posix_spawn")
+READ_EVENTS = ("open", "ctypes.dlopen", "sqlite3.connect")
+PROGRAM_EVENTS = ("subprocess.Popen", "os.exec", "os.posix_spawn")
 _SHELLS = ("sh", "bash", "dash")
-_PATH_TYPES = (str, bytes, os.PathLike)
+PATH_TYPES = (str, bytes, os.PathLike)
 _WRITE_ONLY = os.O_WRONLY
-_SPARE_MONITORING_ID = 4
-_MAX_NAME_LENGTH = 300
+MONITORING_ID = 4  # no standard tool has this one
+MAX_NAME_LENGTH = 300
 
-_monitoring: Any = getattr(sys, "monitoring", None)
-_tracers: list[_Tracer] = []
+monitoring: Any = getattr(sys, "monitoring", None)
+_tracers: list[Tracer] = []
 
 
 def start(request_path: str) -> None:
     """Start tracing this process."""
-    _tracers.append(_Tracer(Channel(request_path)))
-    sys.addaudithook(_tracers[0].audit)
-    if _monitoring:
-        _monitoring.use_tool_id(_SPARE_MONITORING_ID, "exf")
-        _monitoring.register_callback(_SPARE_MONITORING_ID, _monitoring.events.PY_START, _tracers[0].monitor)
+    install(Tracer(Channel(request_path)))
+
+
+def install(tracer: Tracer) -> None:
+    """Make this the tracer of the process, and start it."""
+    _tracers.append(tracer)
+    sys.addaudithook(tracer.audit)
+    if monitoring:
+        monitoring.use_tool_id(MONITORING_ID, "exf")
+        monitoring.register_callback(MONITORING_ID, monitoring.events.PY_START, tracer.monitor)
     resume()
 
 
 def pause() -> None:
     """Stop following calls, since what runs while pytest collects is no call by a test."""
-    _follow_calls(False)
+    for tracer in _tracers:
+        tracer.follow_calls(False)
 
 
 def resume() -> None:
-    _follow_calls(True)
-
-
-def _follow_calls(wanted: bool) -> None:
     for tracer in _tracers:
-        if _monitoring:
-            _monitoring.set_events(_SPARE_MONITORING_ID, _monitoring.events.PY_START if wanted else 0)
-        else:
-            follow: Any = tracer.trace if wanted else None
-            threading.settrace(follow)
-            sys.settrace(follow)
+        tracer.follow_calls(True)
 
 
-class _Tracer:
+def is_function(code: CodeType) -> bool:
+    """Return whether the code is a function's, and not that of a module, a class or a comprehension."""
+    return bool(code.co_flags & _IS_A_FUNCTION) and code.co_name not in _COMPREHENSIONS
+
+
+class Tracer:
     """The callbacks for `sys.monitoring`, `sys.settrace` and audit hooks. It reports each finding once."""
 
     def __init__(self, channel: Channel) -> None:
@@ -64,11 +66,19 @@ class _Tracer:
         self._codes: dict[int, CodeType] = {}  # holding the code keeps its id from being reused
         self._sent: set[tuple[str, str, str]] = set()
 
+    def follow_calls(self, wanted: bool) -> None:
+        if monitoring:
+            monitoring.set_events(MONITORING_ID, monitoring.events.PY_START if wanted else 0)
+        else:
+            follow: Any = self.trace if wanted else None
+            threading.settrace(follow)
+            sys.settrace(follow)
+
     def monitor(self, code: CodeType, offset: int) -> object:
         self._called(code)
-        return _monitoring.DISABLE
+        return monitoring.DISABLE
 
-    def trace(self, frame: FrameType, event: str, argument: object) -> None:
+    def trace(self, frame: FrameType, event: str, argument: object) -> Any:
         if id(frame.f_code) not in self._codes:
             self._codes[id(frame.f_code)] = frame.f_code
             self._called(frame.f_code)
@@ -78,20 +88,20 @@ class _Tracer:
             self._send("loaded", arguments[0].co_filename)
         elif event == "import" and arguments[1]:  # only an extension module comes with its file
             self._send("loaded", arguments[1])
-        elif event in _PROGRAM_EVENTS and isinstance(arguments[0], _PATH_TYPES):
+        elif event in PROGRAM_EVENTS and isinstance(arguments[0], PATH_TYPES):
             self._started(arguments[0], arguments[1], arguments[2] if event == "subprocess.Popen" else None)
-        elif event in _READ_EVENTS and isinstance(arguments[0], _PATH_TYPES):
+        elif event in READ_EVENTS and isinstance(arguments[0], PATH_TYPES):
             written = event == "open" and isinstance(arguments[2], int) and arguments[2] & _WRITE_ONLY
             if not written and self._in_tree(arguments[0]):
                 self._send("read", arguments[0], self._reader())
 
     def _called(self, code: CodeType) -> None:
-        if code.co_flags & _IS_A_FUNCTION and code.co_name not in _COMPREHENSIONS:
-            self._send("called", code.co_filename, plain(getattr(code, "co_qualname", code.co_name), _MAX_NAME_LENGTH))
+        if is_function(code):
+            self._send("called", code.co_filename, plain(getattr(code, "co_qualname", code.co_name), MAX_NAME_LENGTH))
 
     def _started(self, program: Any, argv: Any, folder: Any) -> None:
         """Report a started program, or a shell's script, as loaded, and any other argument as read."""
-        words = [self._fsdecode(word) for word in (program, *argv[1:]) if isinstance(word, _PATH_TYPES)]
+        words = [self._fsdecode(word) for word in (program, *argv[1:]) if isinstance(word, PATH_TYPES)]
         below = f"{self._fsdecode(folder)}/" if folder else ""
         is_a_shell = words[0].rpartition("/")[2] in _SHELLS
         for index, word in enumerate(words):
@@ -100,7 +110,7 @@ class _Tracer:
             is_the_script = index == 1 and is_a_shell
             if is_the_program or is_the_script:
                 self._send("loaded", path)
-            elif index > 0 and len(path) < _MAX_NAME_LENGTH:
+            elif index > 0 and len(path) < MAX_NAME_LENGTH:
                 self._send("read", path, self._reader())
 
     def _reader(self) -> str:

@@ -78,18 +78,18 @@ def read_trace(lines: bytes, tree: Tree, build: Tree | None, is_test_file: Calla
     files = set(tree.files)
     if build:
         files.update(build.files)
-    links = {path: paths.to_text(tree.read(path)) for path, entry in tree.files.items() if entry.mode == SYMLINK}
+    links = links_of(tree)
 
     def is_read_by_product(event: _Event) -> bool:
         if event.event != "read":
             return False
-        reader = _follow(event.detail, links)[-1]
+        reader = follow_links(event.detail, links)[-1]
         return reader in files and not is_test_file(reader)
 
     called: dict[str, set[str]] = {}
     loaded: set[str] = set()
     for event in filter(None, _events(lines)):
-        route = _follow(event.path, links)
+        route = follow_links(event.path, links)
         target = route[-1]
         if event.event == "called" and target in files:
             called.setdefault(target, set()).add(event.detail)
@@ -98,7 +98,12 @@ def read_trace(lines: bytes, tree: Tree, build: Tree | None, is_test_file: Calla
     return Reached({path: tuple(sorted(names)) for path, names in called.items()}, tuple(sorted(loaded)))
 
 
-def _follow(path: str, links: Mapping[str, str]) -> list[str]:
+def links_of(tree: Tree) -> dict[str, str]:
+    """Return the target of each symbolic link in a tree, by its path."""
+    return {path: paths.to_text(tree.read(path)) for path, entry in tree.files.items() if entry.mode == SYMLINK}
+
+
+def follow_links(path: str, links: Mapping[str, str]) -> list[str]:
     """Return the links of the tree that a path leads through, and then the path at which it ends."""
     followed: list[str] = []
     while links and len(followed) < _MAX_LINKS and len(path) <= limits.MAX_PATH_BYTES:

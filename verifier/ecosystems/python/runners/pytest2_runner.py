@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
 
-from exhibit_format.model.records2 import Contact, TestRecord2
+from exhibit_format.model.records2 import TestRecord2
 from verifier.ecosystems.interfaces import Reached, RunnerReport, RunRequest
 from verifier.ecosystems.python.runners.pytest_runner import PytestRunner
 
@@ -23,7 +23,12 @@ class Pytest2Runner(PytestRunner):
         return dataclasses.replace(report, grade="phases", tests=tests)
 
     def trace(self, output: "JobOutput", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
-        reached = super().trace(output, request, is_test_file)
-        contacts = [Contact(path=path, how="called") for path in reached.called]
-        contacts += [Contact(path=path, how="loaded") for path in reached.loaded]
-        return dataclasses.replace(reached, contacts=tuple(contacts))
+        from verifier.ecosystems.python.runners.contacts import find_contacts
+        from verifier.ecosystems.python.runners.trace_events import assertions_not_passed, read_trace_events
+
+        events = read_trace_events(output.events)
+        return dataclasses.replace(
+            super().trace(output, request, is_test_file),
+            contacts=find_contacts(events, request),
+            assertions_not_passed=assertions_not_passed(events, request.tree.files),
+        )

@@ -6,6 +6,7 @@ from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.model.test_ids import file_of
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.ecosystems.python.jobs import GuestScript, script_job
+from verifier.ecosystems.python.runners.trace_job import with_contact_tracer
 from verifier.sandbox.job import Job, native_path
 
 
@@ -55,6 +56,8 @@ def _job(request: RunRequest, module: str, script_input: Mapping[str, object], s
         package_folders=environment.package_folders,
         startup=startup,
     )
+    if request.comparison:
+        script = with_contact_tracer(script, request)
     trees = [request.tree, request.build] if request.build else [request.tree]
     system = request.installation.system
     return script_job(system, trees, script, directory=settings.directory, seconds=settings.timeout_seconds)

@@ -1,0 +1,116 @@
+"""Tell what kind of file a path holds, and whether two versions of a file that is not Python differ in meaning.
+
+Comments and layout are set aside only in formats that are known by name. In any other file, each byte counts.
+"""
+
+import posixpath
+import re
+
+from exhibit_format.git import paths
+
+_PYTHON_SUFFIXES = (".py", ".pyw", ".wsgi", ".tac")
+_SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".ksh", ".bats")
+_C_SUFFIXES = (
+    ".c",
+    ".h",
+    ".cc",
+    ".cpp",
+    ".cxx",
+    ".hh",
+    ".hpp",
+    ".m",
+    ".cu",
+    ".rs",
+    ".go",
+    ".java",
+    ".js",
+    ".mjs",
+    ".ts",
+)
+_CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")
+_OTHER_CODE_SUFFIXES = (".pyi", ".pl", ".pm", ".rb", ".lua", ".php", ".f", ".f90", ".awk", ".ps1", ".bat", ".fish")
+_CODE_SUFFIXES = (*_PYTHON_SUFFIXES, *_SHELL_SUFFIXES, *_C_SUFFIXES, *_CYTHON_SUFFIXES, *_OTHER_CODE_SUFFIXES)
+_PROSE_NAME = re.compile(
+    r"(readme|news|change_?log|changes|history|release[-_]?notes|authors|contribut(ors|ing)|licen[cs]e|copying|todo)"
+    r"(\.(txt|md|rst|adoc))?",
+    re.IGNORECASE,
+)
+_SHELL_SHEBANG = re.compile(rb"#![^\n]*\b(ba|da|z|k)?sh\b")
+_PYTHON_SHEBANG = re.compile(rb"#![^\n]*\bpython")
+
+PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+_FILES_WITH_A_VERSION = (*PROJECT_FILES, "package.json", "Cargo.toml")
+_VERSION_LINE = re.compile(rb"""^[ \t]*"?version"?[ \t]*[=:][ \t]*["']?v?\d[\w.+-]*["']?,?[ \t\r]*$""", re.MULTILINE)
+_VERSION_FILE = re.compile(r"[._]*version_*(\.txt)?", re.IGNORECASE)
+_VERSION_NUMBER = re.compile(rb"v?\d+\.[\w.+-]+")
+
+# In each pattern below, the group is a token that counts. What matches outside the group is a comment or layout.
+# A quotation that is never closed ends with the file, so that no text is scanned twice.
+_DOUBLE_QUOTED = rb'"(?:\\.|[^"\\])*"?'
+_SINGLE_QUOTED = rb"'(?:\\.|[^'\\])*'?"
+_RAW_QUOTED = rb"'[^']*'?"
+_HERE_DOCUMENT = rb"""(?<!<)<<-?[ \t]*["'\\]?(?P<end>[A-Za-z_]\w*).*?(?:\n\t*(?P=end)(?=\n)|\Z)"""
+_SHELL_WORD = rb"(?:%b|%b|%b|\\.|[^ \t\n])+" % (_HERE_DOCUMENT, _DOUBLE_QUOTED, _RAW_QUOTED)
+_SHELL = re.compile(rb"[ \t]+|\\\n|(?!\A#!)#[^\n]*|(\n|%b)" % _SHELL_WORD, re.DOTALL)
+_C = re.compile(
+    rb"//[^\n]*|/\*.*?(?:\*/|\Z)|\s+|(%b|'(?:\\.|[^'\\\n])*'|`[^`]*`?|\\.|\w+|.)" % _DOUBLE_QUOTED, re.DOTALL
+)
+_SQL = re.compile(rb"--[^\n]*|/\*.*?(?:\*/|\Z)|\s+|(%b|%b|\w+|.)" % (_DOUBLE_QUOTED, _RAW_QUOTED), re.DOTALL)
+_JSON = re.compile(rb"\s+|(%b|[\w.+-]+|.)" % _DOUBLE_QUOTED, re.DOTALL)
+_TRIPLE_QUOTED = rb'""".*?(?:"""|\Z)' + rb"|'''.*?(?:'''|\Z)"
+_TOML = re.compile(rb"#[^\n]*|\s+|(%b|%b|%b|[\w.+-]+|.)" % (_TRIPLE_QUOTED, _DOUBLE_QUOTED, _RAW_QUOTED), re.DOTALL)
+_INDENTED = re.compile(  # the indentation of a line counts if the line has code
+    rb"#[^\n]*|(\n[ \t]*(?=[^\s#])|%b|%b|%b|\w+|\S)|\s" % (_TRIPLE_QUOTED, _DOUBLE_QUOTED, _SINGLE_QUOTED), re.DOTALL
+)
+_LINES = re.compile(rb"[ \t]*#[^\n]*|([^\n]*\S)|\s+?")  # only a whole line is taken for a comment
+_TOKENS_BY_SUFFIX = {
+    **dict.fromkeys(_SHELL_SUFFIXES, _SHELL),
+    **dict.fromkeys(_C_SUFFIXES, _C),
+    **dict.fromkeys(_CYTHON_SUFFIXES, _INDENTED),
+    **dict.fromkeys((".yaml", ".yml", ".ini", ".cfg", ".conf", ".pl", ".pm", ".rb", ".awk", ".mk"), _LINES),
+    ".sql": _SQL,
+    ".json": _JSON,
+    ".toml": _TOML,
+}
+
+
+def is_python(path: str, content: bytes) -> bool:
+    """Return whether a file is Python source, by its name or its first line."""
+    return path.endswith(_PYTHON_SUFFIXES) or bool(_PYTHON_SHEBANG.match(content))
+
+
+def is_code(path: str, content: bytes) -> bool:
+    """Return whether a file is a program's source, in any language."""
+    return path.endswith(_CODE_SUFFIXES) or content.startswith(b"#!")
+
+
+def is_native_source(path: str) -> bool:
+    """Return whether a file is in a language from which extension modules are compiled."""
+    return path.endswith((*_C_SUFFIXES, *_CYTHON_SUFFIXES, ".f", ".f90"))
+
+
+def is_prose(path: str, content: bytes) -> bool:
+    """Return whether a file has a name that projects give to their notes for people."""
+    return bool(_PROSE_NAME.fullmatch(paths.name(path))) and not content.startswith(b"#!")
+
+
+def differs_in_meaning(path: str, one: bytes, other: bytes) -> bool:
+    """Return whether two versions of a file differ in more than comments, layout and a version number."""
+    return one != other and _meaning(path, one) != _meaning(path, other)
+
+
+def _meaning(path: str, content: bytes) -> list[bytes]:
+    name = paths.name(path)
+    if _VERSION_FILE.fullmatch(name) and _VERSION_NUMBER.fullmatch(content.strip()):
+        return []
+    if name in _FILES_WITH_A_VERSION:
+        content = _VERSION_LINE.sub(b"", content)
+    pattern = _SHELL if _SHELL_SHEBANG.match(content) else _TOKENS_BY_SUFFIX.get(posixpath.splitext(name)[1])
+    if pattern is None:
+        return [content]
+    tokens = [b"\n"]
+    for match in pattern.finditer(content + b"\n"):
+        is_blank_line = match[1] == tokens[-1] == b"\n"
+        if match[1] and not is_blank_line:
+            tokens.append(match[1])
+    return tokens
