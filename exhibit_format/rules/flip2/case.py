@@ -45,7 +45,8 @@ class Flip2:
         opened = [contact.path for contact in contacts if contact.how == "opened"]
         opened_data = [path for path in opened if not path.endswith(sides.code_endings)]
         neighbours = neighbours_of(claim, records.neighbours)
-        return Flip2Judge(claim, sides, records.runs, reach_of(contacts), opened_data, neighbours).judgement()
+        judgement = Flip2Judge(claim, sides, records.runs, reach_of(contacts), opened_data, neighbours).judgement()
+        return dataclasses.replace(judgement, kept_neighbours=neighbours.kept(), broken_neighbours=neighbours.broken())
 
     def judge_runs(self, claim: Flip2Claim, sides: Sides, runs: Runs, reach: Reach2) -> Judgement:
         return Flip2Judge(claim, sides, runs, reach).judgement()
