@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from exhibit_format.model.test_ids import TestId
 from verifier.ecosystems.python.analysis.review.modules import (
     Function,
+    functions_in,
     is_assertion,
     is_docstring,
     last_name,
     walk_all,
 )
-from verifier.ecosystems.python.analysis.review.named_tests import functions_in, is_test
+from verifier.ecosystems.python.analysis.review.named_tests import is_test
 from verifier.ecosystems.review import EditedTest, TestEdits
 
 _SKIPS = (
@@ -48,9 +49,6 @@ def add_edits(edits: TestEdits, path: str, old: ast.Module, new: ast.Module) -> 
             edits.edited.append(EditedTest(selector, "changes an assertion of"))
         elif not _only_grew(former, test):
             edits.edited.append(EditedTest(selector))
-
-    if old_tests and new_tests and alters_shared_code(old, new):
-        edits.edited.append(EditedTest(path))
 
 
 def alters_shared_code(old: ast.Module, new: ast.Module) -> bool:

@@ -3,15 +3,16 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.review import Change
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Names = tuple[str, ...]  # those of a function's classes, and then its own
 
 _MAX_TOKENS = 200_000  # in one file: a syntax tree can take 700 bytes for each
-_MAX_DEPTH = 120  # so that recursive functions such as `ast.dump` are safe
+_MAX_DEPTH = 120
 _TOKEN = re.compile(rb"\w+|\S")
 _MAX_QUOTED_CHARACTERS = 60
 
@@ -24,14 +25,30 @@ class Modules:
         self.unread: set[str] = set()
 
     def parse(self, tree: Tree, path: str) -> ast.Module | None:
-        """Return the file's syntax, which is empty if the file is absent, or None if it cannot be analysed."""
+        """Return the file's syntax, which is empty if the file is absent, or None if it cannot be parsed."""
         if path not in tree.files:
             return ast.Module([], [])
         source = self._change.read(tree, path)
-        module = None if source is None else _parse_within_limits(source)
-        if module is None:
-            self.unread.add(path)
-        return module
+        return None if source is None else _parse_within_limits(source)
+
+    def differing_parts(self, path: str) -> tuple[ast.Module, ast.Module] | None:
+        """Return a file before and after the change, without the functions that it leaves alone, or None if unread.
+
+        A fix may mend a syntax error, so an old version that cannot be parsed counts as empty.
+        """
+        before, after = self._change.before, self._change.after
+        new = self.parse(after, path)
+        if new is not None:
+            old = self.parse(before, path) or ast.Module([], [])
+            old_texts = _function_texts(old, self._change.read(before, path) or b"")
+            new_texts = _function_texts(new, self._change.read(after, path) or b"")
+            same = {names for names, texts in old_texts.items() if new_texts.get(names) == texts}
+            _remove_functions(old, same)
+            _remove_functions(new, same)
+            if is_shallow([old, new]):
+                return old, new
+        self.unread.add(path)
+        return None
 
 
 def _parse_within_limits(source: bytes) -> ast.Module | None:
@@ -39,13 +56,43 @@ def _parse_within_limits(source: bytes) -> ast.Module | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
+            return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
-    level: list[ast.AST] = [module]
+
+
+def _function_texts(module: ast.Module, source: bytes) -> dict[Names, list[bytes]]:
+    """Return the source of each definition of each function."""
+    lines = source.splitlines()
+    texts: dict[Names, list[bytes]] = {}
+    for names, function in functions_in(module.body):
+        first = min(node.lineno for node in (function, *function.decorator_list))
+        texts.setdefault(names, []).append(b"\n".join(lines[first - 1 : function.end_lineno]))
+    return texts
+
+
+def _remove_functions(parent: ast.Module | ast.ClassDef, unwanted: Collection[Names], outer: Names = ()) -> None:
+    parent.body = [node for node in parent.body if not (isinstance(node, Function) and (*outer, node.name) in unwanted)]
+    for node in parent.body:
+        if isinstance(node, ast.ClassDef):
+            _remove_functions(node, unwanted, (*outer, node.name))
+
+
+def is_shallow(roots: Iterable[ast.AST]) -> bool:
+    """Return whether recursive functions, such as `ast.dump`, can take these nodes."""
+    level = list(roots)
     for _ in range(_MAX_DEPTH):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
-    return None if level else module
+    return not level
+
+
+def functions_in(body: Sequence[ast.stmt], outer: Names = ()) -> Iterator[tuple[Names, Function]]:
+    """Yield the functions and methods of a module, each with the names that lead to it."""
+    for node in body:
+        if isinstance(node, Function):
+            yield (*outer, node.name), node
+        elif isinstance(node, ast.ClassDef):
+            yield from functions_in(node.body, (*outer, node.name))
 
 
 def walk_all(roots: Iterable[ast.AST]) -> Iterator[ast.AST]:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from exhibit_format.model.test_ids import TestId
 from verifier.ecosystems.python.analysis.review.modules import (
     Function,
+    functions_in,
     is_assertion,
+    is_shallow,
     last_name,
     line_of,
     text_of,
@@ -60,8 +62,8 @@ class NamedTests:
                     yield name, line
 
 
-def named_tests_in(path: str, module: ast.Module, tests: Collection[str]) -> NamedTests:
-    """Return the tests of a module that these ids or selectors name."""
+def named_tests_in(path: str, module: ast.Module, tests: Collection[str]) -> NamedTests | None:
+    """Return the tests of a module that these ids or selectors name, or None if they are nested too deeply."""
     wanted = {tuple(TestId.parse(test).names) for test in tests}
     functions = []
     for names, function in functions_in(module.body):
@@ -69,17 +71,8 @@ def named_tests_in(path: str, module: ast.Module, tests: Collection[str]) -> Nam
         if names in wanted or is_selected:
             functions.append(function)
     # An inherited or generated test has no definition under its own name.
-    roots: Sequence[ast.AST] = _with_what_they_use(functions, module) if functions else []
-    return NamedTests(path, functions, list(walk_all(roots)))
-
-
-def functions_in(body: Sequence[ast.stmt], outer: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Function]]:
-    """Yield the functions and methods of a module, each with the names that lead to it."""
-    for node in body:
-        if isinstance(node, Function):
-            yield (*outer, node.name), node
-        elif isinstance(node, ast.ClassDef):
-            yield from functions_in(node.body, (*outer, node.name))
+    roots = _with_what_they_use(functions, module) if functions else []
+    return NamedTests(path, functions, list(walk_all(roots))) if is_shallow(roots) else None
 
 
 def is_test(function: Function) -> bool:

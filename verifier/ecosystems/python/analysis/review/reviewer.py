@@ -55,7 +55,6 @@ class PythonReview:
         self._roots = roots
         self._installed = installed
         self._modules = Modules(change)
-        self._unparsed_before: set[str] = set()
 
     def of_product(self) -> Iterator[Concern]:
         yield from self._new_findings()
@@ -69,7 +68,7 @@ class PythonReview:
         changed_modules = set(map(paths.name, self._summaries))
         for tests in self._named_tests:
             for name, line in tests.probed_names():
-                if name in self._new_names and not any(name in old.names for old, _ in self._summaries.values()):
+                if name in self._new_names and name not in self._old_words:
                     message = (
                         f"{tests.path}:{line} looks for {shortened(name)}, so it may show only that a name is new."
                     )
@@ -103,21 +102,24 @@ class PythonReview:
             if not path.endswith(".py"):
                 alters_support |= path in change.before.files
                 continue
-            old = self._modules.parse(change.before, path)
-            new = self._modules.parse(change.after, path)
-            if old is None or new is None:
+            parts = self._modules.differing_parts(path)
+            if parts is None:
                 continue
             if path in named_files or looks_like_test_module(path):
-                add_edits(edits, path, old, new)
+                add_edits(edits, path, *parts)
+                if path in change.before.files and path in change.after.files and alters_shared_code(*parts):
+                    edits.edited.append(EditedTest(path))
             else:
-                alters_support |= alters_shared_code(old, new)
+                alters_support |= alters_shared_code(*parts)
         if alters_support:  # an expected answer, a helper or a conftest.py, on which any old test may depend
             edits.edited.extend(EditedTest(path) for path in sorted(named_files) if path in change.before.files)
         return edits
 
     def reworded_code(self) -> list[str]:
         reworded = []
-        for path in self._summaries.keys() - self._unparsed_before:
+        for path in self._summaries:
+            if self._modules.parse(self._change.before, path) is None:
+                continue
             old = self._change.read(self._change.before, path)
             new = self._change.read(self._change.after, path)
             if old is not None and new is not None and not any(compare(new, old).values()):
@@ -129,19 +131,12 @@ class PythonReview:
 
     @cached_property
     def _summaries(self) -> dict[str, tuple[Summary, Summary]]:
-        """What each changed module of the product holds, before and after. Only one syntax tree is kept at a time."""
+        """What the differing parts of each changed module of the product hold, before and after."""
         summaries = {}
         for path in self._change.changed:
-            if not path.endswith(".py"):
-                continue
-            new = summary_of(self._modules.parse(self._change.after, path))
-            if new is None:
-                continue
-            old = summary_of(self._modules.parse(self._change.before, path))
-            if old is None:  # a fix may mend a syntax error, and then all of the file counts as new
-                self._unparsed_before.add(path)
-                self._modules.unread.discard(path)
-            summaries[path] = (old or Summary(), new)
+            parts = self._modules.differing_parts(path) if path.endswith(".py") else None
+            if parts:
+                summaries[path] = (summary_of(parts[0]), summary_of(parts[1]))
         return summaries
 
     @cached_property
@@ -151,9 +146,14 @@ class PythonReview:
             by_file.setdefault(file_of(test), []).append(test)
         found = []
         for path, tests in by_file.items():
-            module = self._modules.parse(self._change.after, path) if path.endswith(".py") else None
-            if module:
-                found.append(named_tests_in(path, module, tests))
+            if not path.endswith(".py"):
+                continue
+            module = self._modules.parse(self._change.after, path)
+            named = named_tests_in(path, module, tests) if module else None
+            if named:
+                found.append(named)
+            else:
+                self._modules.unread.add(path)
         return found
 
     @cached_property
@@ -166,6 +166,12 @@ class PythonReview:
             if path not in self._change.before.files:
                 counts[paths.name(path).removesuffix(".py")] += 1
         return set(+counts)
+
+    @cached_property
+    def _old_words(self) -> set[str]:
+        """Every word of the changed modules as they were."""
+        sources = [self._change.read(self._change.before, path) or b"" for path in self._summaries]
+        return set(re.findall(r"\w+", b" ".join(sources).decode(errors="replace")))
 
     def _new_findings(self) -> Iterator[Concern]:
         """Yield what is doubtful in the changed modules, and was not just moved there from another."""

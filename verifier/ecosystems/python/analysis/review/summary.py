@@ -13,13 +13,12 @@ _WITHOUT_FACTS = (ast.expr_context, ast.operator, ast.cmpop, ast.boolop)
 
 @dataclass
 class Summary:
-    """What a module holds. `names` are all that it uses or defines, and `definitions` counts the latter."""
+    """What a module holds. `definitions` counts how often it defines each name."""
 
     findings: list[Finding] = field(default_factory=list)
     owners: list[str] = field(default_factory=list)  # for each finding, the definition that holds it
     special_cases: list[SpecialCase] = field(default_factory=list)
     definitions: Counter[str] = field(default_factory=Counter)
-    names: set[str] = field(default_factory=set)
     extends_pytest: bool = False
 
     def findings_beyond(self, old: "Summary") -> list[Finding]:
@@ -33,10 +32,8 @@ class Summary:
         return beyond
 
 
-def summary_of(module: ast.Module | None) -> Summary | None:
-    """Return the summary of a module, or None if there is no module."""
-    if module is None:
-        return None
+def summary_of(module: ast.Module) -> Summary:
+    """Return the summary of a module."""
     summary = Summary()
     pending: list[tuple[ast.AST, str]] = [(module, "")]
     while pending:
@@ -56,7 +53,6 @@ def _add_node(summary: Summary, node: ast.AST, owner: str) -> None:
     defined = _name_defined_by(node)
     if defined:
         summary.definitions[defined] += 1
-    summary.names.add(defined or last_name(node))
     for finding in findings_in(node):
         summary.findings.append(finding)
         summary.owners.append(owner)
