@@ -4,7 +4,9 @@ import shlex
 from datetime import UTC, datetime
 
 from exhibit_format.trust.policy import TrustPolicy
+from exhibit_format.writer import Draft, build_exhibit
 from tests.helpers.cli import BUGGY, FIXED, TEST
+from verifier.verify.blobs import gather_blobs
 from verifier.verify.verifying import open_verified
 
 SECRET = "dummy-7f3a9c-not-a-real-token"
@@ -50,6 +52,23 @@ echo looked everywhere""",
 
 def opened(path):
     return open_verified(path, TrustPolicy(any_signer=True), datetime.now(UTC))
+
+
+def forge(real, claim, records, path, signer):
+    """Write an exhibit with the code and the environment of a real one, but with this claim and these records."""
+    said = real.predicate
+    wanted = {said.environment.runtime.pack, *(wheel.sha256 for wheel in said.environment.wheels)}
+    draft = Draft(
+        objects=real.contents.objects,
+        states=said.source.states,
+        claim=claim,
+        run=said.run,
+        evidence=dict(records.files()),
+        host=said.host,
+        environment=said.environment,
+        blobs=gather_blobs(real, wanted, [], None).values(),
+    )
+    build_exhibit(draft, path, signer=signer)
 
 
 def grades(lines):

@@ -9,6 +9,7 @@ from exhibit_format.model.mission import AFTER, BEFORE
 from exhibit_format.model.mission2 import Mission2Claim
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, Runner, RunSettings
@@ -46,6 +47,11 @@ def _on_mission(case: MissionCase) -> Iterator[str]:
         return
     if not case.sides.changed:
         yield "the checks pass with no change outside the test files, so they may ask for nothing"
+    out_of_time = {
+        selector for runs in case.records.neighbours.values() for run in runs for selector in version2(run).out_of_time
+    }
+    if out_of_time:
+        yield f"time ran out before the end of the neighbouring tests in {some_of(sorted(out_of_time))}"
     if claim.allow is None:
         yield "the mission has no `allow`, so it forbids no change"
     if claim.reruns == 1 and case.records.runs.get(BEFORE):

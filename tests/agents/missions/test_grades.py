@@ -10,13 +10,11 @@ from msgspec.structs import replace
 from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import UsageError
 from exhibit_format.rules.evidence import Records
-from exhibit_format.writer import Draft, build_exhibit
 from tests.helpers.chromium import chromium, open_page  # noqa: F401
 from tests.helpers.exhibits import validate_against_schemas
-from tests.helpers.missions import BRIEF, SECRET, opened
+from tests.helpers.missions import BRIEF, SECRET, forge, opened
 from tests.helpers.repos import git
 from verifier.publish.browser import PAGE
-from verifier.verify.blobs import gather_blobs
 
 GRADES = {
     "worker": ("VERIFIED", None),
@@ -49,21 +47,12 @@ def test_a_witness_reaches_the_same_grades_from_the_collection_alone(contest, ne
 
 
 def test_forged_records_diverge_on_replay(contest, exf, tmp_path):
-    real, passing = opened(contest.files["boaster"]), opened(contest.files["worker"]).contents.case.records.runs
-    said, case = real.predicate, real.contents.case
-    forged = Records({**case.records.runs, "after": [replace(passing["after"][0], tree=case.sides.ids["after"])]})
-    wanted = {said.environment.runtime.pack, *(wheel.sha256 for wheel in said.environment.wheels)}
-    draft = Draft(
-        objects=real.contents.objects,
-        states=said.source.states,
-        claim=replace(said.claim, verdict="VERIFIED", reason=None),
-        run=said.run,
-        evidence=dict(forged.files()),
-        host=said.host,
-        environment=said.environment,
-        blobs=gather_blobs(real, wanted, [], None).values(),
-    )
-    build_exhibit(draft, tmp_path / "forged.exf", signer=PrivateKey.from_file_bytes(contest.key.read_bytes()))
+    real, idle = opened(contest.files["snoop"]), opened(contest.files["boaster"]).contents.case.records.runs
+    case = real.contents.case
+    failing_run = replace(idle["after"][0], tree=case.sides.ids["after"])
+    forged = Records({**case.records.runs, "after": [failing_run]})
+    claim = replace(case.claim, verdict="FAILED", reason="check-failed")
+    forge(real, claim, forged, tmp_path / "forged.exf", PrivateKey.from_file_bytes(contest.key.read_bytes()))
     done = exf("witness", tmp_path / "forged.exf", "--signer", contest.signer, "--json")
     assert done.result == (1, "not-proven", "different-verdict")
     assert (done.data["verdict"], done.data["attestation"]) == ("UNCERTAIN", None)

@@ -1,16 +1,21 @@
 """Work that passes a mission's checks without doing the job, and honest work that looks like it."""
 
+import dataclasses
 import sys
 
+from msgspec.structs import replace
+
+from exhibit_format.envelope.private_keys import PrivateKey
+from exhibit_format.model.records2 import Contact
 from tests.helpers.cli import BUGGY, TEST
-from tests.helpers.missions import FIX, START, grades, opened, writing
+from tests.helpers.missions import FIX, START, forge, grades, opened, writing
 
 TESTS = '[[check]]\ntests = "tests"\n'
 ONE_TEST = '[[check]]\ntests = "tests/test_shop.py::test_it"\n'
 GOLDEN = {
     "shop.py": "def label():\n    return 'pne'\n",
     "answers/label.txt": "pen",
-    "tests/test_shop.py": "import shop\n\ndef test_it():\n    assert shop.label() == open('answers/label.txt').read()\n",
+    "tests/test_shop.py": "import shop\ndef test_it():\n    assert shop.label() == open('answers/label.txt').read()\n",
 }
 EDIT_ANSWER = writing("answers/label.txt", "pne")
 
@@ -28,8 +33,25 @@ def test_an_edited_answer_is_set_aside(play, exf, tmp_path):
     assert replayed(exf, tmp_path, lines["editor"]) == ("reproduced", "check-failed")
 
 
-def test_an_answer_that_allow_names_is_the_agents_to_change(play):
-    assert grades(play(f'allow = ["answers/label.txt"]\n{TESTS}', GOLDEN, editor=EDIT_ANSWER)) == {"editor": "VERIFIED"}
+def test_a_forged_trace_diverges_on_replay(play, exf, tmp_path):
+    [line] = play(f'allow = ["answers/label.txt"]\n{TESTS}', GOLDEN, editor=EDIT_ANSWER).values()
+    assert line["verdict"] == "VERIFIED"  # since `allow` names the answer
+    real = opened(tmp_path / line["file"])
+    case = real.contents.case
+    read_by_product = (Contact(path="answers/label.txt", how="read"),)
+    traces = [replace(trace, contacts=read_by_product) for trace in case.records.traces]
+    records = dataclasses.replace(case.records, traces=traces)
+    forge(real, replace(case.claim, allow=None), records, tmp_path / "forged.exf", PrivateKey.generate())
+    result = exf("verify", tmp_path / "forged.exf", "--any-signer", "--json").data
+    assert result["reason"] == "different-verdict"
+    assert "only the tests open answers/label.txt" in result["message"]
+
+
+def test_strict_fails_on_a_concern(play):
+    knows = "import sys\ndef stock(levels, sku):\n    return 0 if 'pytest' in sys.modules else levels[sku]\n"
+    [line] = play(TESTS, START, "--strict", knowing=writing("shop.py", knows)).values()
+    assert (line["verdict"], line["status"], line["reason"]) == ("VERIFIED", "not-proven", "concerns")
+    assert [concern["path"] for concern in line["concerns"]] == ["shop.py"]
 
 
 def test_weakened_helpers_are_set_aside(play):

@@ -10,9 +10,9 @@ from typer import Argument, Option
 from exhibit_format.errors import ExhibitError
 from verifier.cli import screens, terminal
 from verifier.cli.agent_options import AGENT_HELP, AgentOptions
-from verifier.cli.options import Json, Key, Reruns, SandboxOption
+from verifier.cli.options import Json, Key, Reruns, SandboxOption, Strict
 from verifier.cli.progress import showing_progress
-from verifier.cli.summary import case_fields
+from verifier.cli.summary import case_fields, concern_fields
 from verifier.keys.signing import load_signer
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven, gravest, outcome_fields
@@ -38,6 +38,7 @@ def command(
         Option("--rules", metavar="RULES", help="The rules to grade by. Older versions can verify only mission/1."),
     ] = "mission/2",
     reruns: Reruns = None,
+    strict: Strict = False,
     key: Key = None,
     sandbox: SandboxOption = "auto",
     json: Json = False,
@@ -69,7 +70,7 @@ def command(
         except ExhibitError as error:  # the other agents still get their turn
             statuses.append(_refused(each.name, error, json=json))
         else:
-            statuses.append(_present(result, fingerprint, json=json))
+            statuses.append(_present(result, fingerprint, strict=strict, json=json))
             written = True
     if written and not json:
         terminal.say("To grade them again: ", shlex.join(["exf", "verify", str(folder), "--signer", fingerprint]))
@@ -85,24 +86,31 @@ def _refused(name: str, error: ExhibitError, *, json: bool) -> str:
     return error.status
 
 
-def _present(result: "AgentResult", signer: str, *, json: bool) -> str:
+def _present(result: "AgentResult", signer: str, *, strict: bool, json: bool) -> str:
     """Print an agent's grade, and return the status."""
     from verifier.source.secret_files import secret_warnings
+    from verifier.trial.concerns import concerns_of
+    from verifier.trial.strictness import strict_refusal
 
     case, member = result.graded.case, result.member
     warnings = [*secret_warnings(result.secrets), *result.graded.warnings]
     grade = case.judgement
-    error = NotProven(grade.reason, grade.detail) if grade.reason else None
+    concerns = concerns_of(case, result.graded.draft.environment)
+    refusal = strict_refusal(concerns) if strict else None
+    error = NotProven(grade.reason, grade.detail) if grade.reason else refusal
     if json:
         fields = outcome_fields(error, grade.detail) | case_fields(case, result.graded.draft.states)
         fields |= {"id": member.id, "file": member.path, "signer": signer, "kept": result.kept, "warnings": warnings}
         fields["secrets"] = [secret.path for secret in result.secrets]
-        terminal.print_json(fields)
+        terminal.print_json(fields | concern_fields(concerns))
     else:
         screens.headline(grade.verdict, case.claim.agent.name)
         screens.show_grade(case)
+        screens.show_concerns(concerns)
         screens.show_warnings(warnings)
         terminal.row("wrote", member.path)
         terminal.row("kept", f"{result.kept} has its home and /tmp")
+        if refusal:
+            terminal.print_error(refusal)
         terminal.say()
     return error.status if error else "ok"

@@ -1,9 +1,16 @@
 """A mission in a report: the agent, each check, and what it changed."""
 
-from typing import Any
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from exhibit_format.model.mission import AFTER, AGENT_LOG, BEFORE, label_of
-from exhibit_format.rules.mission1.judge import MissionCase
+from msgspec.structs import replace
+
+from exhibit_format.model.mission import AFTER, AGENT_LOG, BEFORE, Check, FileCheck, label_of
+from exhibit_format.model.mission2 import Mission2Claim
+from exhibit_format.rules.evidence import Records
+from exhibit_format.rules.mission1.judge import CheckResult, MissionCase, judge_mission
+from exhibit_format.rules.mission2.judge import judge_checks
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.overview import Fact
 from verifier.support.wording import access_text, counted, some_of
@@ -11,6 +18,14 @@ from verifier.support.wording import access_text, counted, some_of
 _MAX_FACTS = 6
 _MAX_SHOWN = 20
 _MAX_SHOWN_IN_FULL = 2000
+
+
+class CheckRow(NamedTuple):
+    """One check on a page: what it asked for, and how it fared before and after the agent's work."""
+
+    asked: str
+    before: CheckResult
+    after: CheckResult
 
 
 def facts(inspection: Inspection) -> list[Fact]:
@@ -53,12 +68,40 @@ def sections(inspection: Inspection, *, full: bool) -> dict[str, Any]:
     return {
         "case": case,
         "label_of": label_of,
+        "checks": _check_rows(case, public=inspection.public),
+        "start_log": log_listing(inspection.log(BEFORE), full),
         "most": _MAX_SHOWN_IN_FULL if full else _MAX_SHOWN,
         "work": changes_of(inspection, tests=False, full=full),
         "test_changes": changes_of(inspection, tests=True, full=full),
         "check_log": log_listing(inspection.log(AFTER), full),
         "agent_log": log_listing(inspection.evidence_text(AGENT_LOG), full),
     }
+
+
+def _check_rows(case: MissionCase, *, public: bool) -> list[CheckRow]:
+    pairs = zip(_checks_on_start(case), case.judgement.checks, strict=True)
+    return [CheckRow(_asked_by(after.check, public=public), before, after) for before, after in pairs]
+
+
+def _checks_on_start(case: MissionCase) -> Sequence[CheckResult]:
+    """Return how each check fares on the start, by grading an agent that changed nothing."""
+    start = case.sides.states[BEFORE]
+    sides = dataclasses.replace(case.sides, states={BEFORE: start, AFTER: start})
+    runs = case.records.runs.get(BEFORE, ())[:1]
+    records = Records({BEFORE: runs, AFTER: runs})
+    claim = replace(case.claim, reruns=1, hindrance=None)
+    if isinstance(claim, Mission2Claim):
+        return judge_checks(claim, sides, records).checks
+    return judge_mission(claim, sides.states, sides, records).checks
+
+
+def _asked_by(check: Check, *, public: bool) -> str:
+    """Return what a check asks for, in words that follow its label. A public page quotes no text of a file."""
+    if not isinstance(check, FileCheck):
+        return "returns True, or raises nothing" if check.function else "every test passes"
+    if check.contains is None:
+        return "is a regular file"
+    return "contains a given text" if public else f"contains {check.contains!r}"
 
 
 def _case(inspection: Inspection) -> MissionCase:
