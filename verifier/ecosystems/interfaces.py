@@ -165,6 +165,7 @@ class RunRequest:
     exact: bool  # if False, each of `tests` selects all the tests below it
     seed: int
     max_processes: int
+    sides: Sides  # for what all sides have in common: which files are tests, and which differ
     comparison: Comparison | None = None  # only for a traced run whose records are of the second version
 
 

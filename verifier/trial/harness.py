@@ -128,6 +128,7 @@ class Harness:
             exact=exact,
             seed=seed,
             max_processes=self.sandbox.ceilings.processes,
+            sides=self.sides,
         )
 
     def paths_to_record(self, changed: Sequence[str]) -> tuple[str, ...]:

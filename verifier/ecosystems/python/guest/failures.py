@@ -46,6 +46,11 @@ def unittest_phase(error: BaseException) -> str:
     return "call"
 
 
+def frames_of(error: BaseException) -> list[FrameType]:
+    """Return the frames of an exception's traceback, outermost first."""
+    return [frame for frame, _ in _frames(error)]
+
+
 def _frames(error: BaseException) -> Iterator[tuple[FrameType, int]]:
     """Yield each frame of the traceback with its line number, outermost first."""
     step = error.__traceback__

@@ -58,9 +58,12 @@ class Probe:
         elif getpid() == self._pid:  # a forked copy of pytest has no say
             self._channel.send(event, **fields)
 
+    def _describe(self, error: BaseException) -> dict[str, object]:
+        return failures.describe(error, self._channel)
+
     def failed_to_load(self, name: str, error: BaseException) -> None:
         self._report_ceiling(error)
-        self.send("collection", id=name, outcome="failed", raised=failures.describe(error, self._channel))
+        self.send("collection", id=name, outcome="failed", raised=self._describe(error))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
@@ -128,7 +131,7 @@ class Probe:
             self.send("subtest", id=self._test)
         elif error is not None:
             self._report_ceiling(error)
-            raised = failures.describe(error, self._channel)
+            raised = self._describe(error)
             self.send("subtest", id=self._test, raised=raised)
             phase = failures.unittest_phase(error)
             if phase != "call":
@@ -142,7 +145,7 @@ class Probe:
         if report.when == "call" and self._expects_failure:
             outcome = "xfailed"
         if error is not None and outcome in ("passed", "failed"):
-            raised = failures.describe(error, self._channel)
+            raised = self._describe(error)
             if report.when == "call":
                 phases.add(failures.unittest_phase(error))
         elif (report.when, outcome) == ("call", "passed") and self._never_began:

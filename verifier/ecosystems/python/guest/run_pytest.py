@@ -32,6 +32,17 @@ def arguments(request: dict[str, Any]) -> list[str]:
     return ["-c", config, f"--rootdir={root}", f"--confcutdir={root}", "--color=no", *request["args"]]
 
 
+def _probe_for(channel: Channel) -> object:
+    """Return the plugin of the run's kind. The probes import pytest, which the environment may lack."""
+    if channel.request.get("record_version") == 2:
+        from .probe2 import Probe2
+
+        return Probe2(channel, tracer.resume)
+    from .probe import Probe
+
+    return Probe(channel, tracer.resume)
+
+
 def main() -> int:
     tracer.pause()
     channel = Channel(sys.argv[1])
@@ -43,10 +54,9 @@ def main() -> int:
     try:
         import pytest
 
-        from .probe import Probe
-
+        probe = _probe_for(channel)
         gc.freeze()  # pytest's own modules live to the end, yet every full collection would walk them again
-        status = int(pytest.main(argv, plugins=[Probe(channel, tracer.resume)]))
+        status = int(pytest.main(argv, plugins=[probe]))
     except Exception as error:
         traceback.print_exc()
         channel.send("collection", id="", outcome="failed", raised=failures.describe(error, channel))

@@ -4,9 +4,6 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from msgspec.structs import asdict
-
-from exhibit_format.model.records2 import TestRecord2
 from verifier.ecosystems.interfaces import Reached, RunnerReport, RunRequest
 from verifier.ecosystems.python.runners.pytest_runner import PytestRunner
 
@@ -18,9 +15,9 @@ class Pytest2Runner(PytestRunner):
     """The `Runner` for runs of the kind `pytest/2`."""
 
     def record(self, output: "JobOutput") -> RunnerReport:
-        report = super().record(output)
-        tests = [TestRecord2(**asdict(test)) for test in report.tests]
-        return dataclasses.replace(report, grade="phases", tests=tests)
+        from verifier.ecosystems.python.runners.events2 import read_report2
+
+        return read_report2(output.events)
 
     def trace(self, output: "JobOutput", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
         from verifier.ecosystems.python.runners.contacts import find_contacts

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.environment import PytestRun2, PythonEnvironment
 from exhibit_format.model.test_ids import file_of
+from exhibit_format.rules.python.test_files2 import doctest_copy
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.ecosystems.python.jobs import GuestScript, script_job
 from verifier.ecosystems.python.runners.trace_job import with_contact_tracer
@@ -42,6 +43,21 @@ def _script_input(request: RunRequest, *, trace: bool) -> dict[str, object]:
         "trace": trace,
         "most_processes": request.max_processes,
         "package_folders": {name: native_path(folder) for name, folder in package_folders.items()},
+        **_probe2_input(request),
+    }
+
+
+def _probe2_input(request: RunRequest) -> dict[str, object]:
+    """Return the further fields that the probe of `pytest/2` needs, or none for the kind `pytest`."""
+    if not isinstance(request.settings, PytestRun2):
+        return {}
+    files, sides = request.tree.files, request.sides
+    doctest_modules = request.settings.doctest_modules
+    return {
+        "record_version": 2,
+        "test_files": [path for path in files if path.endswith(".py") and sides.is_test_file(path)],
+        "absent_modules": sorted(path for path in sides.changed if path.endswith(".py") and path not in files),
+        "doctest_copies": {native_path(module): native_path(doctest_copy(module)) for module in doctest_modules},
     }
 
 
