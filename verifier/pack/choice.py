@@ -74,7 +74,11 @@ def choose_tests(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> Ch
     chosen = set(tests)
     dropped = {test: why or "no room in the exhibit" for test, why in why_no_flip.items() if test not in chosen}
     named_but_weak = [test for test in dict.fromkeys(named) if test in weak]
-    return Choice(tuple(tests), dropped, len(chosen.intersection(flipping)), frozenset(named), named_but_weak)
+    flips = chosen.intersection(flipping)
+    if "new-name" not in waivers_of(candidates.claim):
+        # The judge will refuse these, so the planner should look on for an environment in which a real failure shows.
+        flips = {test for test in flips if not candidates.result(BUGGY, test).new_name}
+    return Choice(tuple(tests), dropped, len(flips), frozenset(named), named_but_weak)
 
 
 def likely_meant(candidates: CandidateRuns, choice: Choice, is_new: Callable[[str], bool]) -> list[str]:
