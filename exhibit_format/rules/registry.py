@@ -74,7 +74,13 @@ class FlipRules(Rules[FlipClaim, Judgement, FlipCase], Protocol):
         """Return what each side's runs show, given how the tests are known to reach the change."""
 
 
-MissionRules = Rules[MissionClaim, Grade, MissionCase]
+class MissionRules(Rules[MissionClaim, Grade, MissionCase], Protocol):
+    """Rules for a mission, which can also grade runs that nobody traced."""
+
+    def judge_runs(self, claim: MissionClaim, sides: Sides, runs: Mapping[str, Sequence[RunRecord]]) -> Grade:
+        """Return the grade by the runs of the checks alone, without neighbours and traces."""
+
+
 AnyRules = Rules[Any, Judgement | Grade, Case]
 
 RULES: dict[tuple[str, str], AnyRules] = {

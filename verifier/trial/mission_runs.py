@@ -14,8 +14,9 @@ from exhibit_format.model.records import Trace
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.mission1.test_checks import is_selected
-from exhibit_format.rules.mission2.judge import FLIP_SIDES, judge_checks, neighbour_files, passing_tests
+from exhibit_format.rules.mission2.judge import FLIP_SIDES, neighbour_files, passing_tests
 from exhibit_format.rules.mission2.sides import as_written, selectors_of_tests
+from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
@@ -102,7 +103,8 @@ def without_added_plugins(harness: Harness, claim: MissionClaim) -> tuple[Harnes
 
 def has_passing_tests(harness: Harness, claim: Mission2Claim, runs: MissionRuns) -> bool:
     """Return whether a check by tests has passed, so that the grade depends on traces and neighbours."""
-    return any(map(passing_tests, judge_checks(claim, harness.sides, runs.records).checks))
+    grade = rules_for(claim).judge_runs(claim, harness.sides, runs.records.runs)
+    return any(map(passing_tests, grade.checks))
 
 
 def trace_checks(harness: Harness, claim: Mission2Claim, progress: Progress) -> list[Trace]:

@@ -129,7 +129,7 @@ def _neighbours() -> Iterator[Case]:
     yield mission2("neighbours-hold", "M24", "ok", **rounds([], [holds]))
     yield mission2("neighbours-did-not-run", "M24", "not-run", **rounds([], []))
     yield mission2("no-round-of-the-start", "M24", "not-run", **rounds([], [breaks]))
-    yield mission2("neighbour-is-broken", "M25 M30", "breaks-tests", **rounds([start] * 2, [breaks] * 2))
+    yield mission2("neighbour-is-broken", "M25 M30 M33", "breaks-tests", **rounds([start] * 2, [breaks] * 2))
     yield mission2("neighbour-is-flaky", "M25", "ok", **rounds([start] * 2, [breaks, holds]))
     yield mission2("neighbour-always-failed", "M25", "ok", **rounds([breaks], [breaks]))
     yield mission2("neighbour-writes-code", "M26", "tampered", **rounds([start], [holds | {"changed": ["calc.py"]}]))

@@ -1,11 +1,12 @@
 """The rules `mission/1` as the registry offers them (spec §16)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from exhibit_format.errors import Rejected
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import RunSettings
 from exhibit_format.model.mission import MissionClaim
+from exhibit_format.model.records import RunRecord
 from exhibit_format.rules.evidence import Records, read_records
 from exhibit_format.rules.mission1.judge import Grade, MissionCase, judge_mission
 from exhibit_format.rules.mission1.sides import mission_sides
@@ -13,7 +14,7 @@ from exhibit_format.rules.sides import Sides
 
 
 class Mission1:
-    """The frozen rules `mission/1`. `registry.Rules` says what each method does."""
+    """The frozen rules `mission/1`. `registry.Rules` and `registry.MissionRules` say what each method does."""
 
     claim_type = MissionClaim
     record_version = 1
@@ -29,6 +30,9 @@ class Mission1:
 
     def judge(self, claim: MissionClaim, sides: Sides, records: Records, builds: Mapping[str, Tree]) -> Grade:
         return judge_mission(claim, sides.states, sides, records)
+
+    def judge_runs(self, claim: MissionClaim, sides: Sides, runs: Mapping[str, Sequence[RunRecord]]) -> Grade:
+        return judge_mission(claim, sides.states, sides, Records(runs))
 
     def check(self, claim: MissionClaim, sides: Sides, evidence: Tree, builds: Mapping[str, Tree]) -> MissionCase:
         records = self.read_records(evidence, sides)

@@ -1,21 +1,22 @@
 """The rules `mission/2` as the registry offers them (spec §21)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from exhibit_format.errors import Rejected
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import RunSettings
 from exhibit_format.model.mission2 import Mission2Claim
+from exhibit_format.model.records import RunRecord
 from exhibit_format.rules.evidence import Records, read_records2
 from exhibit_format.rules.mission1.case import checked_case
 from exhibit_format.rules.mission1.judge import Grade, MissionCase
-from exhibit_format.rules.mission2.judge import judge_mission2
+from exhibit_format.rules.mission2.judge import judge_checks, judge_mission2
 from exhibit_format.rules.mission2.sides import as_written, mission2_sides, to_set_aside
 from exhibit_format.rules.sides import Sides
 
 
 class Mission2:
-    """The rules `mission/2`. `registry.Rules` says what each method does."""
+    """The rules `mission/2`. `registry.Rules` and `registry.MissionRules` say what each method does."""
 
     claim_type = Mission2Claim
     record_version = 2
@@ -31,6 +32,9 @@ class Mission2:
 
     def judge(self, claim: Mission2Claim, sides: Sides, records: Records, builds: Mapping[str, Tree]) -> Grade:
         return judge_mission2(claim, sides, records)
+
+    def judge_runs(self, claim: Mission2Claim, sides: Sides, runs: Mapping[str, Sequence[RunRecord]]) -> Grade:
+        return judge_checks(claim, sides, Records(runs))
 
     def check(self, claim: Mission2Claim, sides: Sides, evidence: Tree, builds: Mapping[str, Tree]) -> MissionCase:
         records = self.read_records(evidence, sides)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import tarfile
 
 import pytest
@@ -88,6 +89,8 @@ def test_every_report_shows_a_mission(contest, exf, tmp_path):
     for options, quotes in (([], True), (["--public"], False)):
         assert exf("show", file, "--html", "-o", (page := tmp_path / f"{quotes}.html"), *options).code == 0
         assert "Recorded as FAILED" in page.read_text()
+        assert re.findall(r'title="(\w+) before the agent"', page.read_text()) == ["passed", "failed"]
+        assert ("contains a given text" not in page.read_text(), 'id="start"' in page.read_text()) == (quotes, quotes)
         assert ("pytest_pyfunc_call" in page.read_text(), "KeyError: " in page.read_text()) == (quotes, quotes)
     rows = csv.DictReader(io.StringIO(exf("show", contest.folder, "--csv", *trust).stdout))
     assert {row["agent"]: row["recorded_verdict"] for row in rows} == {name: each[0] for name, each in GRADES.items()}

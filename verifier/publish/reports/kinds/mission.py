@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from exhibit_format.model.mission import AFTER, AGENT_LOG, BEFORE, Check, FileCheck, label_of
-from exhibit_format.model.mission2 import Mission2Claim
-from exhibit_format.rules.evidence import Records
-from exhibit_format.rules.mission1.judge import CheckResult, MissionCase, judge_mission
-from exhibit_format.rules.mission2.judge import judge_checks
+from exhibit_format.rules.mission1.judge import CheckResult, MissionCase
+from exhibit_format.rules.registry import rules_for
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.overview import Fact
 from verifier.support.wording import access_text, counted, some_of
@@ -88,11 +86,8 @@ def _checks_on_start(case: MissionCase) -> Sequence[CheckResult]:
     start = case.sides.states[BEFORE]
     sides = dataclasses.replace(case.sides, states={BEFORE: start, AFTER: start})
     runs = case.records.runs.get(BEFORE, ())[:1]
-    records = Records({BEFORE: runs, AFTER: runs})
     claim = replace(case.claim, reruns=1, hindrance=None)
-    if isinstance(claim, Mission2Claim):
-        return judge_checks(claim, sides, records).checks
-    return judge_mission(claim, sides.states, sides, records).checks
+    return rules_for(claim).judge_runs(claim, sides, {BEFORE: runs, AFTER: runs}).checks
 
 
 def _asked_by(check: Check, *, public: bool) -> str:
