@@ -11,7 +11,7 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Files, changed_paths, folders_of
 from exhibit_format.model.environment import PythonEnvironment
-from exhibit_format.rules.python.module_names import TrackedModules, module_name
+from exhibit_format.rules.python.module_names import Fault, TrackedModules, module_name
 
 _PYTEST_FILES = frozenset(
     {"conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"}
@@ -76,8 +76,8 @@ def offending_paths(
     *,
     taken_names: Collection[str] = (),
     wheel_names: Collection[str] = (),
-) -> dict[str, str]:
-    """Return each built path that breaks a rule, with words that follow its name. The other paths break none."""
+) -> dict[str, Fault]:
+    """Return each built path that breaks a rule, with its fault. The other paths break none."""
     if not build:
         return {}
     modules = TrackedModules(tracked, build, import_paths, package_folders, is_test_file)
@@ -86,13 +86,13 @@ def offending_paths(
     distributions = {_normal_name(filename.partition("-")[0]) for filename in wheel_names}
     faults = {}
     for path, entry in build.items():
-        fault = (
+        problem = (
             _collision(path, tracked, folders)
             or _forbidden_kind(path, entry)
             or _test_file(path, is_test_file)
             or _false_metadata(path, distributions)
-            or modules.shadowing(path, taken)
         )
+        fault = Fault(problem) if problem else modules.shadowing(path, taken)
         if fault:
             faults[path] = fault
     return faults

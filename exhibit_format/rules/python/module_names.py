@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from exhibit_format import limits
 from exhibit_format.git import paths
@@ -18,6 +19,16 @@ def module_name(path: str) -> str | None:
     """Return the name under which Python would import this file from its folder, or None if it is no module."""
     found = _MODULE_FILE.fullmatch(paths.name(path))
     return found[1] if found else None
+
+
+class Fault(NamedTuple):
+    """A rule that a build product breaks. As text, it is words that follow the product's path."""
+
+    problem: str
+    module: str | None = None  # the module that the product shadows
+
+    def __str__(self) -> str:
+        return self.problem if self.module is None else f"{self.problem} {self.module!r}"
 
 
 class TrackedModules:
@@ -55,17 +66,17 @@ class TrackedModules:
             if paths.parent(package) not in self._packages and not is_test_file(paths.join(package, "__init__.py")):
                 _add(self._modules, [paths.name(package)])
 
-    def shadowing(self, path: str, taken_names: Collection[str]) -> str | None:
-        """Return what is wrong with a build product's names, in words that follow its path, or None."""
+    def shadowing(self, path: str, taken_names: Collection[str]) -> Fault | None:
+        """Return what is wrong with a build product's names, or None."""
         if not module_name(path):
             return None
         for root, module in self._names(path):
             if not module and root in self._roots:
-                return "would make a package of a folder on the import path"
+                return Fault("would make a package of a folder on the import path")
             if module and _holds(self._modules, module):
-                return f"shadows the tracked module {'.'.join(module)!r}"
+                return Fault("shadows the tracked module", ".".join(module))
             if module and module[0] in taken_names and not self._is_tracked_package(root, module):
-                return f"shadows the standard or wheel module {module[0]!r}"
+                return Fault("shadows the standard or wheel module", module[0])
         return None
 
     def _count(self, places: Collection[str], roots: Collection[str]) -> int:

@@ -13,7 +13,7 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Tree
 from exhibit_format.model.environment import Project, PythonEnvironment
 from exhibit_format.rules.python.build_trees import offending_paths
-from exhibit_format.rules.python.module_names import module_name
+from exhibit_format.rules.python.module_names import Fault, module_name
 from verifier.ecosystems.build_trees import copy_files
 from verifier.ecosystems.python.install.layers import importable_names
 from verifier.ecosystems.python.wheels.contents import WheelContents, read_contents
@@ -175,12 +175,11 @@ def _differs_beyond_version(path: str, tracked: bytes, built: bytes) -> bool:
     return any(line.strip() and not _VERSION_LINE.search(line) for line in differing)
 
 
-def _left_out(offenders: Mapping[str, str]) -> list[str]:
+def _left_out(offenders: Mapping[str, Fault]) -> list[str]:
     """Return one warning for each kind of fault, since a compiled project has an offender for every module."""
     paths_by_kind: dict[str, list[str]] = defaultdict(list)
     for path, fault in sorted(offenders.items()):
-        kind = fault.partition("'")[0]  # the words before the name that a fault quotes
-        paths_by_kind[kind].append(path)
+        paths_by_kind[fault.problem].append(path)
     warnings = []
     for first, *others in paths_by_kind.values():
         warning = f"left out the build product {first!r}, which {offenders[first]}"
