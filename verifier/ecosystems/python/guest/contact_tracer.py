@@ -173,7 +173,10 @@ class ContactTracer(tracer.Tracer):
             return
         reader, frames = self._callers()
         libraries = [frame for frame in frames if _LIBRARY_FOLDER in frame.f_code.co_filename]
-        is_for_python = any(_reads_for_python(frame.f_code) for frame in frames)
+        # Import hooks, coverage and Hypothesis read source for their own purposes.
+        is_for_python = path.endswith(".py") and (
+            bool(libraries) or any(_reads_for_python(frame.f_code) for frame in frames)
+        )
         # With no file of the tree on the stack, this is a worker thread, or a library that is a child's whole program.
         in_worker = threading.get_ident() != self._main_thread
         in_background = not reader and (in_worker or (bool(libraries) and not self.runs_pytest))
@@ -183,7 +186,7 @@ class ContactTracer(tracer.Tracer):
             by=reader,
             builders=self._builders_in(libraries) if reader else [],
             in_background=in_background,
-            as_text=not is_for_python and (bool(reader) or not self.runs_pytest),
+            as_text=not is_for_python and (bool(reader) or in_background or not self.runs_pytest),
         )
 
     def _command(self, argv: Any, folder: Any) -> None:

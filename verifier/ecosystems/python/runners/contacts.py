@@ -15,7 +15,8 @@ has it. With only one side, all product files differ. The contacts are:
     A file that is not Python was opened by product code, by a library that product code called, by a library's object
     that product code made, by a worker thread, or by a library that is a child's whole program. Or it was read by a
     child process that is not Python. A command of the test's that only looks at files, such as `cat` or `grep`, is the
-    test's own reading. A change of mode alone counts only if a child used the file.
+    test's own reading. A change of mode alone counts only if a child used the file. A Python file is `read` only if
+    the product opened it and it was never imported or run, as with a template.
 `opened`
     A file that is no program's source was used in any other way by the tests. Notes such as `NEWS.txt` are never more
     than `opened`. Source that a test reads as text is no contact at all.
@@ -60,6 +61,7 @@ class _ContactFinder:
         self._differing = self._files.tracked | self._files.built
         self._links = links_of(request.tree)
         self._compared = {event.path: event for event in events["compared"]}
+        self._executed = {self._target(event.path) for event in events["executed"]}
         self._read_by_product: set[str] = set()
         self._read_by_children: set[str] = set()
         self._read_by_tests: set[str] = set()
@@ -67,7 +69,7 @@ class _ContactFinder:
         self._sort_other_readers()
 
     def contacts(self) -> Iterator[Contact]:
-        direct = [*self._functions(), *self._top_levels(), *self._scripts(), *self._data_files()]
+        direct = [*self._functions(), *self._top_levels(), *self._scripts(), *self._data_files(), *self._templates()]
         for contact in direct:
             if contact.path in self._files.tracked:
                 yield contact
@@ -135,15 +137,23 @@ class _ContactFinder:
             if how == "read" or not (is_code(path, content) or built_changes.is_library(path)):
                 yield Contact(path=path, how=how)
 
+    def _templates(self) -> Iterator[Contact]:
+        """Yield the Python files that serve the product as data, such as a template of a new project."""
+        for path in (self._read_by_product & self._files.python_files) - self._executed:
+            if self._differs(path):
+                yield Contact(path=path, how="read")
+
     def _sort_python_readers(self) -> None:
         """Note for whom each file was opened that a Python process opened."""
         for event in self._events["used"]:
             route = follow_links(event.path, self._links)
             if route[-1].endswith(".py"):
                 route = route[-1:]  # a link counts when the code behind it runs, and not when it is read
+            if not event.as_text:
+                continue
             if event.in_background or any(map(self._is_product, (event.by, *event.builders))):
                 self._read_by_product.update(route)
-            elif event.as_text:
+            else:
                 self._read_by_tests.update(route)
 
     def _sort_other_readers(self) -> None:
@@ -159,14 +169,13 @@ class _ContactFinder:
                     named_to_run |= named
                 elif command.only_looks:
                     looked_at |= named
-        self._read_by_tests |= looked_at & self._files.python_files
+        self._read_by_tests |= looked_at & self._differing
         opened_by_python = {path for event in self._events["used"] for path in follow_links(event.path, self._links)}
-        executed = {self._target(event.path) for event in self._events["executed"]}
         for path in {event.path for event in self._events["accessed"]} & self._differing:
             is_looked_at = not looked_at.isdisjoint(("", path, *paths.ancestors(path)))
             if path in named_to_run:
                 self._read_by_children.add(path)
-            elif path in opened_by_python or path in executed:
+            elif path in opened_by_python or path in self._executed:
                 continue
             elif has_run_a_program and not is_looked_at:
                 self._read_by_children.add(path)
