@@ -22,6 +22,7 @@ class ReachCheck:
 
     objection: str | None
     opened_by_tests: frozenset[str]
+    traces: Sequence[Trace] = ()
 
 
 def check_reach(retester: Retester, prepared: PreparedCode, passing: Sequence[RunRecord]) -> ReachCheck:
@@ -40,7 +41,7 @@ def check_reach(retester: Retester, prepared: PreparedCode, passing: Sequence[Ru
             break
     contacts = contacts_with_change(traces, harness.sides)
     used_by_product = {contact.path for contact in contacts if contact.how != "opened"}
-    return ReachCheck(objection, frozenset(contact.path for contact in contacts) - used_by_product)
+    return ReachCheck(objection, frozenset(contact.path for contact in contacts) - used_by_product, traces)
 
 
 def _as_fix(retester: Retester, prepared: PreparedCode) -> Harness:

@@ -46,7 +46,7 @@ def _grade(retester: Retester, code: Files, opened_by_tests: frozenset[str] = fr
     if reach.objection:
         message = f"the tests pass, but {reach.objection}"
         return dataclasses.replace(result, kind="inconclusive", reason="vacuous", message=message)
-    concerns = concerns_of_patch(retester.opened, prepared.code, result.records)
+    concerns = concerns_of_patch(retester.opened, prepared.code, reach.traces)
     return _with_neighbours(retester, prepared, dataclasses.replace(result, concerns=tuple(concerns)))
 
 

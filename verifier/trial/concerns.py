@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from exhibit_format.git.packs import read_blobs
-from exhibit_format.git.trees import Tree, changed_paths
+from exhibit_format.git.trees import Tree, changed_paths, lay_over
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.mission import AFTER, BEFORE
-from exhibit_format.model.records import RunRecord
+from exhibit_format.model.records import Trace
 from exhibit_format.model.records2 import Trace2
 from exhibit_format.reader import Opened
 from exhibit_format.rules.evidence import Records
@@ -54,15 +54,22 @@ def concerns_of_exhibit(opened: Opened, replayed: Records | None = None) -> list
     return concerns_of(opened.contents.case, opened.predicate.environment, replayed, fetch)
 
 
-def concerns_of_patch(opened: Opened, patched: Tree, runs: Sequence[RunRecord] = ()) -> list[Concern]:
-    """Return the concerns about `patched`, which is the exhibit's buggy code with a candidate's changes."""
+def concerns_of_patch(opened: Opened, patched: Tree, traces: Sequence[Trace] = ()) -> list[Concern]:
+    """Return the concerns about `patched`, which is the exhibit's buggy code with a candidate's changes.
+
+    `traces` are those of the exhibit's tests, with that code as the fixed side. The two trees share a store.
+    """
     case = opened.flip
     buggy = case.sides.states[BUGGY]
     changed = [path for path in changed_paths(buggy.files, patched.files) if not case.sides.is_test_file(path)]
-    review = review_of(buggy, patched, changed, case.claim.tests, opened.predicate.environment)
+    side = case.sides.trees[BUGGY]
+    test_files = {path: entry for path, entry in side.files.items() if case.sides.is_test_file(path)}
+    with_tests = Tree(patched.objects, lay_over(patched.files, test_files))
+    review = review_of(buggy, with_tests, changed, case.claim.tests, opened.predicate.environment)
     if review is None:
         return []
-    return _shortlist([*review.of_product(), *_unread_files(review)])
+    not_run = _assertions_not_run(review, [Records(traces=traces)], FIXED, case)
+    return _shortlist([*review.of_product(), *not_run, *_unread_files(review)])
 
 
 def _of_flip(

@@ -13,6 +13,8 @@ from exhibit_format.rules.flip2.results import version2
 from verifier.ecosystems.review import Concern, EditedTest, TestEdits
 from verifier.support.wording import some_of
 
+_MAX_ID_CHARACTERS = 500  # the selectors of a hostile id would fill the memory
+
 
 def concerns_in_records(case: FlipCase, records: Records, edits: TestEdits) -> Iterator[Concern]:
     """Yield what one set of records shows: the author's, or a replay's."""
@@ -76,7 +78,7 @@ def _old_tests_that_fail(records: Records, rounds: list[Round], edited: list[Edi
         unloadable = old.unloadable_files - set(map(file_of, failing))
         template = "The fix deletes, skips or edits {}, whose old form fails on the fixed code."
         yield from _by_file("old-test-fails", failing | unloadable, template)
-        observed = {selector for test in old.run.tests for selector in selectors_of(test.id)}
+        observed = {selector for test in old.run.tests for selector in selectors_of(test.id[:_MAX_ID_CHARACTERS])}
         observed |= {file_of(part.id) for part in old.run.collection} | old.unloadable_files
         if old.run.ending == "exited" and old.run.reported_status is not None and old.run.tests:
             return
@@ -91,7 +93,7 @@ def _old_tests_that_fail(records: Records, rounds: list[Round], edited: list[Edi
 
 def _selected(tests: Iterable[str], edited: Iterable[EditedTest]) -> set[str]:
     selectors = {test.selector for test in edited}
-    return {test for test in tests if selectors.intersection(selectors_of(test))}
+    return {test for test in tests if selectors.intersection(selectors_of(test[:_MAX_ID_CHARACTERS]))}
 
 
 def _tests_that_need_others(case: FlipCase, records: Records) -> Iterator[Concern]:

@@ -12,7 +12,10 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Names = tuple[str, ...]  # those of a function's classes, and then its own
 
 _MAX_TOKENS = 200_000  # in one file: a syntax tree can take 700 bytes for each
-_MAX_DEPTH = 120
+_MAX_TOTAL_TOKENS = 1_500_000
+_MAX_DEPTH = 120  # so that recursive functions, such as `ast.dump`, are safe
+_MAX_STEPS = 3_000_000
+_STEPS_PER_NODE = 10  # and one for each of its ancestors, since a rule may look at all that is below a node
 _TOKEN = re.compile(rb"\w+|\S")
 _MAX_QUOTED_CHARACTERS = 60
 
@@ -23,13 +26,35 @@ class Modules:
     def __init__(self, change: Change) -> None:
         self._change = change
         self.unread: set[str] = set()
+        self._tokens_left = _MAX_TOTAL_TOKENS
+        self._steps_left = _MAX_STEPS
 
     def parse(self, tree: Tree, path: str) -> ast.Module | None:
         """Return the file's syntax, which is empty if the file is absent, or None if it cannot be parsed."""
         if path not in tree.files:
             return ast.Module([], [])
         source = self._change.read(tree, path)
-        return None if source is None else _parse_within_limits(source)
+        if source is None or self._tokens_left < 0:
+            return None
+        tokens = len(_TOKEN.findall(source))
+        self._tokens_left -= tokens
+        if tokens > _MAX_TOKENS:
+            return None
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+    def can_analyse(self, roots: Iterable[ast.AST]) -> bool:
+        """Return whether these nodes are few and shallow enough, and count them against the review's limit."""
+        level = list(roots)
+        for depth in range(_MAX_DEPTH):
+            self._steps_left -= len(level) * (_STEPS_PER_NODE + depth)
+            if not level or self._steps_left < 0:
+                break
+            level = [child for node in level for child in ast.iter_child_nodes(node)]
+        return not level
 
     def differing_parts(self, path: str) -> tuple[ast.Module, ast.Module] | None:
         """Return a file before and after the change, without the functions that it leaves alone, or None if unread.
@@ -45,19 +70,9 @@ class Modules:
             same = {names for names, texts in old_texts.items() if new_texts.get(names) == texts}
             _remove_functions(old, same)
             _remove_functions(new, same)
-            if is_shallow([old, new]):
+            if self.can_analyse([old, new]):
                 return old, new
         self.unread.add(path)
-        return None
-
-
-def _parse_within_limits(source: bytes) -> ast.Module | None:
-    if len(source) > _MAX_TOKENS and sum(1 for _ in _TOKEN.finditer(source)) > _MAX_TOKENS:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
@@ -76,14 +91,6 @@ def _remove_functions(parent: ast.Module | ast.ClassDef, unwanted: Collection[Na
     for node in parent.body:
         if isinstance(node, ast.ClassDef):
             _remove_functions(node, unwanted, (*outer, node.name))
-
-
-def is_shallow(roots: Iterable[ast.AST]) -> bool:
-    """Return whether recursive functions, such as `ast.dump`, can take these nodes."""
-    level = list(roots)
-    for _ in range(_MAX_DEPTH):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    return not level
 
 
 def functions_in(body: Sequence[ast.stmt], outer: Names = ()) -> Iterator[tuple[Names, Function]]:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from exhibit_format.git.trees import Tree
 from exhibit_format.model.test_ids import TestId
 from verifier.ecosystems.python.analysis.review.modules import (
     Function,
+    Modules,
     functions_in,
     is_assertion,
-    is_shallow,
     last_name,
     line_of,
     text_of,
@@ -62,8 +63,11 @@ class NamedTests:
                     yield name, line
 
 
-def named_tests_in(path: str, module: ast.Module, tests: Collection[str]) -> NamedTests | None:
-    """Return the tests of a module that these ids or selectors name, or None if they are nested too deeply."""
+def named_tests_in(modules: Modules, tree: Tree, path: str, tests: Collection[str]) -> NamedTests | None:
+    """Return the tests of a module that these ids or selectors name, or None if they cannot be analysed."""
+    module = modules.parse(tree, path)
+    if module is None:
+        return None
     wanted = {tuple(TestId.parse(test).names) for test in tests}
     functions = []
     for names, function in functions_in(module.body):
@@ -72,7 +76,7 @@ def named_tests_in(path: str, module: ast.Module, tests: Collection[str]) -> Nam
             functions.append(function)
     # An inherited or generated test has no definition under its own name.
     roots = _with_what_they_use(functions, module) if functions else []
-    return NamedTests(path, functions, list(walk_all(roots))) if is_shallow(roots) else None
+    return NamedTests(path, functions, list(walk_all(roots))) if modules.can_analyse(roots) else None
 
 
 def is_test(function: Function) -> bool:

@@ -117,8 +117,8 @@ class PythonReview:
 
     def reworded_code(self) -> list[str]:
         reworded = []
-        for path in self._summaries:
-            if self._modules.parse(self._change.before, path) is None:
+        for path, (old_summary, new_summary) in self._summaries.items():
+            if old_summary.node_count != new_summary.node_count:  # as for most fixes, which need no slow comparison
                 continue
             old = self._change.read(self._change.before, path)
             new = self._change.read(self._change.after, path)
@@ -148,8 +148,7 @@ class PythonReview:
         for path, tests in by_file.items():
             if not path.endswith(".py"):
                 continue
-            module = self._modules.parse(self._change.after, path)
-            named = named_tests_in(path, module, tests) if module else None
+            named = named_tests_in(self._modules, self._change.after, path, tests)
             if named:
                 found.append(named)
             else:
@@ -200,18 +199,16 @@ class PythonReview:
 
     def _changed_inputs(self) -> Iterator[Concern]:
         """Yield the changed data files that a test names by their path, or by their name in a folder of data."""
+        places = {}
         for tests in self._named_tests:
-            lines = {name: line for text, line in tests.texts() for name in text.split("/")}
-            for path in self._change.changed:
-                *folders, name = path.split("/")
-                if name not in lines or self._is_program(path):
-                    continue
-                if all(folder in lines for folder in folders) or _DATA_FOLDER.search(paths.parent(path)):
-                    message = (
-                        f"{tests.path}:{lines[name]} names the changed file {path}, "
-                        "so the change may be to the test's input or expected answer."
-                    )
-                    yield Concern("changed-input", path, message)
+            places |= {name: f"{tests.path}:{line}" for text, line in tests.texts() for name in text.split("/")}
+        for path in self._change.changed:
+            *folders, name = path.split("/")
+            if name not in places or self._is_program(path):
+                continue
+            if all(folder in places for folder in folders) or _DATA_FOLDER.search(paths.parent(path)):
+                message = f"{places[name]} names the changed file {path}, which may be its input or expected answer."
+                yield Concern("changed-input", path, message)
 
     def _is_program(self, path: str) -> bool:
         old_entry = self._change.before.files.get(path)

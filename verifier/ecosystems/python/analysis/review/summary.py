@@ -20,6 +20,7 @@ class Summary:
     special_cases: list[SpecialCase] = field(default_factory=list)
     definitions: Counter[str] = field(default_factory=Counter)
     extends_pytest: bool = False
+    node_count: int = 0  # without docstrings
 
     def findings_beyond(self, old: "Summary") -> list[Finding]:
         """Return the findings for which the same definition of the old version has no counterpart."""
@@ -50,6 +51,7 @@ def summary_of(module: ast.Module) -> Summary:
 
 
 def _add_node(summary: Summary, node: ast.AST, owner: str) -> None:
+    summary.node_count += 1
     defined = _name_defined_by(node)
     if defined:
         summary.definitions[defined] += 1
