@@ -146,5 +146,15 @@ def _reach() -> Iterator[Case]:
     yield mission2("function-needs-no-trace", "M28", "ok", claim=_FUNCTION, traces={})
     yield mission2("no-changed-code-ran", "M29", "vacuous", traces=nothing)
     yield mission2("unchanged-code-ran", "M29", "vacuous", traces=nothing | {"after": contact("called", MODULE)})
+    settings, script = {**START, "pyproject.toml": b""}, {**START, "run.sh": b""}
+    for name, answer, before, after in (
+        ("nothing-changed", "vacuous", START, START),
+        ("file-is-deleted", "ok", script, START),
+        ("file-is-added", "ok", START, script),
+        ("code-is-added", "vacuous", START, {**START, "new.py": b""}),
+        ("script-is-edited", "vacuous", script, {**START, "run.sh": b"#"}),
+        ("settings-are-edited", "ok", settings, {**START, "pyproject.toml": b"#"}),
+    ):
+        yield mission2(name, "M29", answer, traces=nothing, before=before, after=after)
     yield mission2("deleted-code-ran", "M29", "ok", traces=nothing | {"before": contact("called")})
     yield mission2("check-passed-at-the-start", "M29", "ok", traces=nothing, before_runs=[run2(passing())])

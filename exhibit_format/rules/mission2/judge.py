@@ -19,7 +19,7 @@ from exhibit_format.rules.flip2.neighbours import ROUNDS, Neighbours
 from exhibit_format.rules.flip2.results import tampering, version2
 from exhibit_format.rules.mission1.judge import CheckResult, Grade, judge_mission
 from exhibit_format.rules.mission1.test_checks import Fault, is_selected
-from exhibit_format.rules.mission2.sides import selectors_of_tests
+from exhibit_format.rules.mission2.sides import needs_no_contact, selectors_of_tests
 from exhibit_format.rules.mission2.test_checks import Tests2Judge
 from exhibit_format.rules.sides import Sides
 
@@ -123,7 +123,7 @@ def _about_reach(check: TestsCheck, claim: MissionClaim, sides: Sides, records: 
     """Object to a check that the agent made pass with no change that the tests run or use."""
     if len(records.traces) != len(sides.trees):
         return CheckResult(check, "not-run", [Fault(label_of(check), "was not traced on both sides")])
-    if contacts_with_change(records.traces, sides):
+    if contacts_with_change(records.traces, sides) or needs_no_contact(sides):
         return None
     start = records.runs[BEFORE][0]
     passed_at_start = Tests2Judge(sides, start, [start], claim.tests, ()).judge(check.tests) is None

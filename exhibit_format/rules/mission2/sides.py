@@ -18,10 +18,11 @@ from exhibit_format.rules.sides import Sides, with_test_files
 
 
 @dataclass(frozen=True, kw_only=True)
-class _RestoredSides(Sides):
-    """Sides in which some of the agent's files are set aside. `written` are the sides that still have them."""
+class _MissionSides(Sides):
+    """A mission's sides. `written` are those from which nothing is set aside, and `config_names` the runner's."""
 
     written: Sides
+    config_names: tuple[str, ...]
 
 
 def selectors_of_tests(claim: MissionClaim) -> list[str]:
@@ -56,15 +57,28 @@ def mission2_sides(claim: Mission2Claim, run: RunSettings, states: Mapping[str, 
         return with_test_files(worked_on, giver, TestFiles(frozenset(test_places), frozenset()), run.config, rule)
 
     written = sides_with(places)
-    if not claim.set_aside:
-        return written
-    restored = sides_with([*places, *claim.set_aside])
-    return _RestoredSides(**{each.name: getattr(restored, each.name) for each in fields(restored)}, written=written)
+    restored = sides_with([*places, *claim.set_aside]) if claim.set_aside else written
+    values = {each.name: getattr(restored, each.name) for each in fields(restored)}
+    return _MissionSides(**values, written=written, config_names=rule.config_names)
 
 
 def as_written(sides: Sides) -> Sides:
     """Return the sides as they are before any file is set aside. These are the ones that are traced."""
-    return sides.written if isinstance(sides, _RestoredSides) else sides
+    assert isinstance(sides, _MissionSides)
+    return sides.written
+
+
+def needs_no_contact(sides: Sides) -> bool:
+    """Return whether the work only deletes files, adds files that are not code, or edits the project's settings.
+
+    A test can see such work without running or opening any of it, so a trace need not show it.
+    """
+    assert isinstance(sides, _MissionSides)
+    for path in sides.changed & sides.trees[AFTER].files.keys():
+        is_edit = path in sides.trees[BEFORE].files
+        if path.endswith(sides.code_endings) or (is_edit and paths.name(path) not in sides.config_names):
+            return False
+    return bool(sides.changed)
 
 
 def to_set_aside(claim: MissionClaim, written: Sides, traces: Iterable[Trace]) -> tuple[str, ...]:
