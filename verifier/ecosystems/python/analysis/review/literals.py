@@ -1,7 +1,7 @@
 """Find the literals that product code singles out, and tell which of them look like a test's own input.
 
-Real fixes often share a keyword or a small number with their test. So a literal counts only if it is unusual, or if
-the code answers it with another literal of the test.
+Real fixes often share a keyword or a small number with their test. So a literal counts only if it is unusual, if
+a function compares its own argument with it, or if the code answers it with another literal of the test.
 """
 
 import ast
@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from verifier.ecosystems.python.analysis.review.modules import last_name, line_of, text_of
+from verifier.ecosystems.python.analysis.review.modules import Function, last_name, line_of, text_of
 
 _EQUALITIES = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 _MEMBERSHIPS = (ast.In, ast.NotIn)
@@ -26,14 +26,14 @@ class SpecialCase(NamedTuple):
 
     literal: str
     answer: str | None
-    is_unusual: bool
+    is_telling: bool  # even without the answer
     line: int
 
     def fits(self, test_literals: Collection[str]) -> bool:
         """Return whether this looks written for a test that has these literals."""
         if self.literal in _BOUNDARIES or self.literal not in test_literals:
             return False
-        return self.is_unusual or self.answer in test_literals or self.answer in ("True", "False")
+        return self.is_telling or self.answer in test_literals or self.answer in ("True", "False")
 
 
 def literal_of(node: ast.AST) -> str | None:
@@ -57,8 +57,11 @@ def literal_of(node: ast.AST) -> str | None:
 def special_cases_in(node: ast.AST) -> Iterator[SpecialCase]:
     """Yield the literals that one node singles out."""
     match node:
-        case ast.If(test=condition, body=[ast.Return(value=answer) | ast.Assign(value=answer)]):
+        case ast.If(test=condition, body=[*_, ast.Return(value=answer) | ast.Assign(value=answer)]):
             yield from _cases(_compared_in(ast.walk(condition)), answer)
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            for operand in _compared_with_parameters(node):
+                yield from (case._replace(is_telling=True) for case in _cases([operand], None))
         case ast.IfExp(test=condition, body=answer, orelse=other_answer):
             yield from _cases(_compared_in(ast.walk(condition)), answer if literal_of(answer) else other_answer)
         case ast.match_case(pattern=ast.MatchValue(value=value), body=[first, *_]):
@@ -93,6 +96,17 @@ def _compared_in(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
                 yield operand
                 if isinstance(operand, ast.List | ast.Tuple | ast.Set):
                     yield from operand.elts
+
+
+def _compared_with_parameters(function: Function) -> Iterator[ast.expr]:
+    """Yield what a function's own parameters are directly compared with, except for those that are options."""
+    positional = [*function.args.posonlyargs, *function.args.args]
+    required = {parameter.arg for parameter in positional[: len(positional) - len(function.args.defaults)]}
+    for node in ast.walk(function):
+        match node:
+            case ast.Compare(left=ast.Name(id=name), ops=[ast.Eq() | ast.NotEq()], comparators=[operand]):
+                if name in required:
+                    yield operand
 
 
 def _cases(operands: Iterable[ast.expr], answer: ast.expr | None) -> Iterator[SpecialCase]:

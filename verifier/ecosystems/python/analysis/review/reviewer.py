@@ -199,7 +199,7 @@ class PythonReview:
 
     def _changed_inputs(self) -> Iterator[Concern]:
         """Yield the changed data files that a test names by their path, or by their name in a folder of data."""
-        places = {}
+        places: dict[str, str] = {}
         for tests in self._named_tests:
             places |= {name: f"{tests.path}:{line}" for text, line in tests.texts() for name in text.split("/")}
         for path in self._change.changed:
