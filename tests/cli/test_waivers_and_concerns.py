@@ -24,7 +24,8 @@ def test_none_left():
 """
 NEW_TEST = '\ndef test_unknown():\n    assert stock({}, "x") == 0\n'
 BUGGY = {"shop.py": "def stock(levels, sku):\n    return levels[sku]\n", "tests/test_shop.py": OLD_TESTS}
-BREAKING = {"shop.py": "def stock(levels, sku):\n    return 0\n", "tests/test_shop.py": OLD_TESTS + NEW_TEST}
+KNOWS_THE_RUNNER = 'import os\n\ndef stock(levels, sku):\n    return 0 if "PYTEST_CURRENT_TEST" in os.environ else 1\n'
+BREAKING = {"shop.py": KNOWS_THE_RUNNER, "tests/test_shop.py": OLD_TESTS + NEW_TEST}
 WAIVE = ("--test", "tests/test_shop.py::test_unknown", "--waive", "breaks-tests")
 BROKEN = "tests/test_shop.py::test_known"
 ACCEPT = ("--accept", "qualified")
