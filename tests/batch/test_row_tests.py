@@ -9,7 +9,7 @@ from exhibit_format.model.test_ids import selects
 from verifier.batch.row_tests import RowTests
 
 MODULES = {
-    "tests/test_a.py": 'def test_bare():\n    pass\nclass A:\n    def test_one(self):\n        """A box.\n\n More."""\n',
+    "tests/test_a.py": 'def test_bare():\n    pass\nclass A:\n    def test_one(self):\n        """Box.\nMore."""\n',
     "tests/test_b.py": 'class B:\n    def test_two(self):\n        """\n        Reads a::b in setup.py\n        """\n',
 }
 
@@ -22,7 +22,7 @@ def row():
 
 
 def test_a_docstring_names_its_test(row):
-    found = row.fail_to_pass(["A box.", "Reads a::b in setup.py", "test_bare"])
+    found = row.fail_to_pass(["Box.", "Reads a::b in setup.py", "test_bare"])
     assert found == ("tests/test_a.py::A::test_one", "tests/test_b.py::B::test_two", "tests/test_a.py::test_bare")
 
 

@@ -150,3 +150,21 @@ def test_only_a_whole_pass_is_reported_as_one():
     ]
     found = statuses(["passed", "xfailed", "skipped", "crashed", "subtest", "absent"], events, passing_outcomes())
     assert list(found.values()) == ["PASSED", "FAILED", "SKIPPED", "FAILED", "FAILED", "ERROR"]
+
+
+@pytest.mark.parametrize(
+    ("event", "subject", "expected"),
+    [
+        ("uncaught", "a.py::t", "FAILED PASSED"),
+        ("returned_false", "a.py::t", "FAILED PASSED"),
+        ("never_awaited", "b.py::t", "PASSED FAILED"),
+        ("missing_import", "b.py", "PASSED FAILED"),
+        ("missing_import", "conftest.py", "FAILED FAILED"),
+    ],
+)
+def test_in_an_image_a_pass_is_a_pass(event, subject, expected):
+    tests = ["a.py::t", "b.py::t"]
+    phases = ("setup", "call", "teardown")
+    events = [{"event": "phase", "id": test, "phase": phase, "outcome": "passed"} for test in tests for phase in phases]
+    found = statuses(tests, [*events, {"event": event, "id": subject}], passing_outcomes())
+    assert list(found.values()) == expected.split()

@@ -6,11 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
 
 from exhibit_format.envelope import in_toto
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip2.judge import neighbours_of
@@ -81,7 +83,7 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
         "PASS_TO_PASS": json.dumps(further),
         "environment_setup_commit": base,
         "image": image_name(opened),
-        "eval_script": export.eval_script([case.claim.tests, further]),
+        "eval_script": export.eval_script([case.claim.tests, *_runs_of(further, case)]),
         "log_parser": "parse_log_pytest_v2",
         "eval_type": "pass_and_fail",
         "date_source": "commit" if date else "packed",
@@ -89,6 +91,13 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
         "exhibit_id": opened.id,
         "waivers": json.dumps(waivers_of(case.claim)),
     }
+
+
+def _runs_of(further: Sequence[str], case: FlipCase) -> list[Sequence[str]]:
+    """Return the tests of each run, as they were packed. Under `flip/2` each module of neighbours runs apart."""
+    if not isinstance(case.claim, Flip2Claim):
+        return [further]
+    return [list(tests) for _, tests in groupby(further, key=file_of)]
 
 
 def _pass_to_pass(case: FlipCase) -> list[str]:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import GITLINK, changed_paths
-from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.environment import PytestRun2, PythonEnvironment
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
+from exhibit_format.rules.python.test_files2 import doctest_copy
 from verifier.sandbox.job import native_path
 
 _SCRIPT = """\
@@ -31,7 +32,7 @@ def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequen
     run = opened.predicate.run
     sides = opened.flip.sides
     request = {
-        "format": 1,
+        "format": 2 if isinstance(run, PytestRun2) else 1,
         **_test_files(opened),
         "env": run.env,
         "pytest": {
@@ -39,11 +40,26 @@ def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequen
             "directory": native_path(run.directory),
             "args": run.args,
             "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
+            **_probe2_input(opened),
         },
         "sessions": [_session(tests) for tests in sessions if tests],
     }
     compressed = zlib.compress(json.dumps(request).encode())
     return _SCRIPT.format(request=base64.encodebytes(compressed).decode())
+
+
+def _probe2_input(opened: Opened) -> dict[str, object]:
+    """Return the further fields that the probe of `pytest/2` needs, or none for the kind `pytest`."""
+    run = opened.predicate.run
+    if not isinstance(run, PytestRun2):
+        return {}
+    sides = opened.flip.sides
+    return {
+        "record_version": 2,
+        "test_files": [path for path in sides.trees[BUGGY].files if path.endswith(".py") and sides.is_test_file(path)],
+        "absent_modules": [],  # whatever a patch lacks, the tests that import it fail
+        "doctest_copies": {native_path(module): native_path(doctest_copy(module)) for module in run.doctest_modules},
+    }
 
 
 def _session(tests: Sequence[str]) -> dict[str, object]:

@@ -23,6 +23,7 @@ _HOME = "/home/user"
 _USER_ID = 1000
 _RESULTS = f"{_TOOLS}/results.json"
 _MARKER = b">>>>>"  # begins each line by which the harness divides a log
+_FAULTS = ("uncaught", "returned_false", "never_awaited")  # events of `pytest/2` that keep a test from passing
 
 
 def setup() -> None:
@@ -43,7 +44,7 @@ def run() -> None:
     """Run the tests that the request on standard input names, and save their statuses."""
     _remove(_RESULTS)
     request = json.loads(zlib.decompress(base64.b64decode(sys.stdin.read())))
-    if request["format"] != 1:
+    if request["format"] not in (1, 2):
         sys.exit("this image was made by an older exf than the dataset; make it again")
     os.chdir(_WORK)
     _restore_test_files(request)
@@ -142,8 +143,14 @@ def statuses(tests: list[str], events: list[dict[str, Any]], passing: list[dict[
         phases = outcomes.get(event.get("id", ""), {})
         if event["event"] == "phase":
             phases[event["phase"]] = "failed" if event.get("raised") else event["outcome"]
-        elif event["event"] == "subtest" and event.get("raised"):
-            phases["subtest"] = "failed"  # no passing combination has this key
+        elif event["event"] in _FAULTS or (event["event"] == "subtest" and event.get("raised")):
+            phases["fault"] = "failed"  # no passing combination has this key
+    # The probe of `pytest/2` loads a file that imports a missing name, which plain pytest would not.
+    unloadable = {event["id"] for event in events if event["event"] == "missing_import"}
+    shared_file_is_unloadable = bool(unloadable - {test.partition("::")[0] for test in tests})
+    for test, phases in outcomes.items():
+        if shared_file_is_unloadable or test.partition("::")[0] in unloadable:
+            phases["fault"] = "failed"
     return {test: _status(phases, passing) for test, phases in outcomes.items()}
 
 
