@@ -45,3 +45,9 @@ def test_no_filter_covers_a_warning_that_the_fix_causes():
 
 def test_a_leak_on_the_buggy_side_alone_stays_an_error():
     assert filters([warning("shop.py", 1, kind="ResourceWarning")], []) == []
+
+
+def test_a_leak_on_both_sides_may_pass_wherever_each_drops_it():
+    on_buggy = warning(None, None, "unclosed file /tmpab", "ResourceWarning")
+    on_fixed = warning("shop.py", 2, "unclosed file /tmpcd", "ResourceWarning")
+    assert filters([on_buggy], [on_fixed]) == ["default:unclosed file /"]

@@ -54,7 +54,9 @@ class LenientImports:
         original = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
-            if not _active or self._channel.in_tree(str(loader.path)) not in self._names.test_files:
+            is_test_file = self._channel.in_tree(str(loader.path)) in self._names.test_files
+            # A subclass compiles in a way of its own, as to add type checks.
+            if not _active or not is_test_file or type(loader) is not SourceFileLoader:
                 return original(loader, fullname)
             tree = ast.parse(loader.get_data(loader.path), loader.path)
             self.guard(tree, loader.path)

@@ -67,12 +67,11 @@ class UncaughtWatch:
 
     def end_test(self, *, raised: bool) -> None:
         """Finalize the test's garbage now, so that neither a later test nor the end of the run meets it."""
-        if raised:  # a runner keeps the last failure, and through it the test's variables
-            for name in _LAST_EXCEPTION:
-                vars(sys).pop(name, None)
         # A full collection is slow, and is needed only if some of the test's objects reached the oldest generation.
         is_all_young = not raised and _count_promotions() == self._promotions
         with _hook_replaced(FINALIZER, self._see_garbage):
+            for name in _LAST_EXCEPTION:  # a runner keeps the last failure, and through it the test's variables
+                vars(sys).pop(name, None)
             _collect(1 if is_all_young else 2)
         if THREAD not in self._expected:
             self._left_running.update(dict.fromkeys(set(_living_threads()) - self._older_threads, self._test))
@@ -83,7 +82,7 @@ class UncaughtWatch:
         with _hook_replaced(THREAD, self._see_late_thread):
             for thread in self._left_running:
                 if not thread.daemon:
-                    thread.join(max(0.0, deadline - monotonic()))
+                    threading.Thread.join(thread, max(0.0, deadline - monotonic()))  # a subclass's may do more
         threading.excepthook, sys.unraisablehook = _PYTHONS_OWN_HOOKS  # type: ignore[assignment]
 
     def _hook(self, kind: str, previous: Callable[[Any], object]) -> Callable[[Any], None]:

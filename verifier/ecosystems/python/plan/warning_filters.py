@@ -11,8 +11,8 @@ from exhibit_format.model.records import Failure
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.sides import Sides
 
-# A filter cannot hold a colon, and numbers are often addresses that differ from run to run.
-_STEADY_OPENING = re.compile(r"[ -/;-~]{0,120}")
+# A filter cannot hold a colon, and addresses and temporary names differ from run to run.
+_STEADY_OPENING = re.compile(r"(?:(?![:0-9]|tmp)[ -~]){0,120}")
 _WARN_CALL = re.compile(rb"warn\w*\(")
 _LEAKS = ("ResourceWarning", "PytestUnraisableExceptionWarning", "PytestUnhandledThreadExceptionWarning")
 
@@ -40,10 +40,10 @@ class SeenWarnings:
 
     def _is_the_fixes(self, warning: Failure) -> bool:
         """Return whether a warning comes from a line that the fix wrote, or from the product's own call of `warn`."""
-        if warning.file is None:
-            return matches(warning, "ResourceWarning")  # the garbage collector cannot say whose object it was
+        if warning.file is None or self._sides.is_test_file(warning.file):
+            return matches(warning, "ResourceWarning")  # it shows where an object was dropped, and not who made it
         fixed, buggy = self._sides.trees[FIXED], self._sides.trees[BUGGY]
-        if self._sides.is_test_file(warning.file) or not fixed.is_file(warning.file):
+        if not fixed.is_file(warning.file):
             return False
         lines = fixed.read(warning.file).splitlines()
         number = warning.line or 0
@@ -68,4 +68,6 @@ def _opening(warning: Failure) -> str:
 
 def _identity(warning: Failure) -> tuple[str, str, str | None]:
     """Return what a warning has in common with the same one on the other side, where lines may have moved."""
-    return warning.exception, _opening(warning), warning.file
+    # A failure keeps objects alive for longer, so the sides may drop the same one in different places.
+    file = None if matches(warning, "ResourceWarning") else warning.file
+    return warning.exception, _opening(warning), file
