@@ -19,8 +19,8 @@ from verifier.trial.concerns import concerns_of, concerns_of_exhibit
 from verifier.trial.flip_runs import run_trial
 
 
-def concerns_in_file(path, fixed, *, keep_files):
-    small_exhibit(path, key("author"), buggy=BUGGY_FILES, fixed=FIXED_FILES | fixed)
+def concerns_in_file(path, fixed, buggy=None, *, keep_files):
+    small_exhibit(path, key("author"), buggy=BUGGY_FILES | (buggy or {}), fixed=FIXED_FILES | fixed)
     opened = open_archive(read_archive(path), TrustPolicy(any_signer=True), keep_files=keep_files)
     return [(concern.code, concern.path) for concern in concerns_of_exhibit(opened)]
 
@@ -40,6 +40,16 @@ def test_an_old_exhibit_has_concerns_whether_or_not_its_files_are_kept(tmp_path,
     fixed = {"helper.py": b"import pytest\n" + b"# padding\n" * 10_000, "huge.py": b"#" * 1_000_001}
     found = concerns_in_file(tmp_path / "a.exf", fixed, keep_files=keep_files)
     assert found == [("knows-runner", "helper.py"), ("not-analysed", "huge.py")]
+
+
+@pytest.mark.parametrize(
+    ("new_form", "expected"),
+    [(b"", [("old-test-edited", "tests/test_old.py")]), (b"def test_old(): assert f() == 1\n", [])],
+    ids=["deleted", "reworded"],
+)
+def test_old_rules_fall_back_on_the_source_of_old_tests(tmp_path, new_form, expected):
+    buggy = {"tests/test_old.py": b"def test_old(): assert 1 == f()\n"}
+    assert concerns_in_file(tmp_path / "a.exf", {"tests/test_old.py": new_form}, buggy, keep_files=False) == expected
 
 
 def test_concerns_with_one_code_are_few(tmp_path):

@@ -22,7 +22,7 @@ def concerns_in_records(case: FlipCase, records: Records, edits: TestEdits) -> I
     yield from _broken_further_tests(FlipCase(case.claim, case.sides, records, case.judgement))
     yield from _opened_files(case, records)
     yield from _new_tests_that_do_not_pass(rounds, edits)
-    yield from _old_tests_that_fail(records, rounds, edits.edited)
+    yield from _old_tests_that_fail(records, rounds, _edits_to_report(case, records, edits))
     yield from _tests_that_need_others(case, records)
     if rounds:
         left_out = rounds[0].run.out_of_time
@@ -65,6 +65,18 @@ def _new_tests_that_do_not_pass(rounds: Iterable[Round], edits: TestEdits) -> It
     yield from _by_file("new-test-fails", failing, "The fix adds or edits {}, which failed on the fix in some run.")
     template = "The fix adds or edits {}, which is skipped or expected to fail on the fix."
     yield from _by_file("new-test-skipped", skipped, template)
+
+
+def _edits_to_report(case: FlipCase, records: Records, edits: TestEdits) -> list[EditedTest]:
+    """Return the edited tests that need an answer.
+
+    Older rules never run an old test, and many honest fixes reword an assertion. So under those, a changed assertion
+    counts only in a named test, whose new form is known to fail on the old code.
+    """
+    if _should_have_observations(records):
+        return edits.edited
+    named = set(map(without_parameters, case.claim.tests))
+    return [test for test in edits.edited if test.how in ("deletes", "skips") or test.selector in named]
 
 
 def _old_tests_that_fail(records: Records, rounds: list[Round], edited: list[EditedTest]) -> Iterator[Concern]:
