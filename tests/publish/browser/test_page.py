@@ -159,6 +159,17 @@ def test_an_unproven_or_unknown_claim_is_said_to_be_so(tab, tmp_path):
     assert AUTHOR.fingerprint in tab.text("#report")
 
 
+def test_a_qualified_claim_shows_its_waivers_and_its_rules(tab, tmp_path):
+    draft = Draft()
+    draft.predicate["claim"].update(rules="flip/2", verdict="QUALIFIED", waivers=["breaks-tests"])
+    draft.predicate["run"]["kind"] = "pytest/2"
+    tab.page.fill("#authors", AUTHOR.key)
+    assert choose(tab, draft.write(tmp_path / "a.exf")) == TRUSTED
+    assert "QUALIFIED" in tab.text("#status")
+    assert "breaks-tests: the fix may break tests that passed before" in tab.text("#report")
+    assert "flip/2" in tab.text("#report")
+
+
 def test_a_file_is_chosen_by_keyboard_or_dropped(open_page):  # noqa: F811
     tab = open_page(PAGE)
     with tab.page.expect_file_chooser() as chooser:
