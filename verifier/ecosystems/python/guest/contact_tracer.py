@@ -206,7 +206,7 @@ class ContactTracer(tracer.Tracer):
 
     def _callers(self) -> tuple[str, list[FrameType]]:
         """Return the innermost file of the tree on the stack, or an empty string, and the frames within it."""
-        frames = []
+        frames: list[FrameType] = []
         frame: FrameType | None = _getframe()
         while frame:
             path = self._code_path(frame.f_code)

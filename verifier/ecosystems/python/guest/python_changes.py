@@ -17,7 +17,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from typing import Any, Union
+from typing import Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -100,7 +100,7 @@ class _Outline(ast.NodeTransformer):
         statements = [self._without_typing_imports(statement) for statement in module.body]
         self.top_level = (docstring, [ast.dump(statement) for statement in statements if statement])
 
-    def visit_FunctionDef(self, node: Any) -> ast.AST | None:
+    def visit_FunctionDef(self, node: Function) -> ast.AST | None:
         line = first_line(node)
         name = ".".join(scope.name for scope in (*self._scopes, node))
         decorators = [last_name(decorator) for decorator in node.decorator_list]
