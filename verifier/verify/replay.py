@@ -144,7 +144,7 @@ def _replay_mission(opened: Opened, case: MissionCase, planned: Replay, harness:
         run = further[AFTER][0]
         after = (*runs.records.runs[AFTER], run.record)
         records = dataclasses.replace(runs.records, runs={**runs.records.runs, AFTER: after})
-        grade = rules_for(claim).judge(claim, case.sides, records, {})
+        grade = rules_for(claim).judge(replace(claim, reruns=len(after)), case.sides, records, {})
         divergence = _mission_divergence(case, grade, run, context)
         if divergence:
             return _diverged(found, divergence, seed)
