@@ -25,9 +25,9 @@ def test_skipped(): ...
 """
 
 
-def test_flips_are_kept_by_parameter_and_each_module_runs_alone(exf, repo_of):
+def test_under_flip1_flips_are_kept_by_parameter_and_each_module_runs_alone(exf, repo_of):
     modules = {"tests/test_mixed.py": MIXED, "tests/test_new.py": "from shop import restock\n" + TEST}
-    done = exf.pack(repo_of(BUGGY, NEW_NAME | modules))
+    done = exf.pack(repo_of(BUGGY, NEW_NAME | modules), "--rules", "flip/1")
     assert (done.data["verdict"], done.data["tests"]) == ("VERIFIED", ["tests/test_mixed.py::test_sku[unknown]"])
     dropped = {test.rpartition("::")[2]: why for test, why in done.data["dropped"].items()}
     assert "cannot import name 'restock'" in dropped.pop("test_it")
@@ -46,6 +46,7 @@ def test_an_unsteady_test_is_dropped_unless_the_author_names_it(exf, repo_of):
     done = exf.pack(repo, reruns=2)
     assert done.data["tests"] == [IT]
     assert done.data["dropped"] == {luck: "did not flip the same way in every run"}
+    assert any("test_luck" in concern["message"] for concern in done.data["concerns"])
     assert exf.pack(repo, "--test", IT, "--test", luck, reruns=2).result == (1, "not-proven", "flaky")
 
 
@@ -78,9 +79,25 @@ def test_a_named_parameter_that_crashes_on_both_sides_is_not_left_out(exf, repo_
     assert exf.pack(repo, "--test", IT).result == (1, "not-proven", "crashed")
 
 
-def test_a_test_that_imports_a_name_that_only_the_fix_adds_is_refused(exf, repo_of):
+def test_a_test_that_only_shows_a_new_name_gives_way_to_a_real_failure(exf, repo_of):
+    new = "tests/test_shop.py::test_new"
+    module = f"from shop import restock\n{TEST}\n\ndef test_new():\n    restock()\n"
+    repo = repo_of(BUGGY, NEW_NAME | {"tests/test_shop.py": module})
+    done = exf.pack(repo, "--test", IT, "--test", new)
+    assert (done.data["verdict"], done.data["tests"]) == ("VERIFIED", [IT])
+    assert "restock does not exist" in done.data["dropped"][new]
+    assert any("--waive new-name keeps them" in warning for warning in done.data["warnings"])
+
+
+def test_a_half_fixed_function_gives_way_to_a_whole_one(exf, repo_of):
+    files = with_parameters("range(2)", "assert stock({}, sku) == sku")
+    files["tests/test_shop.py"] += TEST.replace("test_it", "test_whole")
+    assert exf.pack(repo_of(BUGGY, files)).data["tests"] == ["tests/test_shop.py::test_whole"]
+
+
+def test_under_flip1_a_test_that_imports_a_name_that_only_the_fix_adds_is_refused(exf, repo_of):
     repo = repo_of(BUGGY, NEW_NAME | {"tests/test_shop.py": "from shop import restock\n" + TEST})
-    done = exf.pack(repo)
+    done = exf.pack(repo, "--rules", "flip/1")
     assert done.result == (1, "not-proven", "setup-error")
     assert "hint: the buggy side has no restock" in done.stderr
     assert not repo.with_suffix(".exf").exists()
@@ -94,9 +111,9 @@ def test_with_no_flip_the_refusal_is_about_the_test_that_the_fix_brought(exf, re
     assert done.data["tests"] == ["tests/test_shop.py::test_new"]
 
 
-def test_also_records_what_still_passes_and_warns_of_what_the_fix_breaks(exf, repo_of):
+def test_under_flip1_also_records_what_still_passes_and_warns_of_what_the_fix_breaks(exf, repo_of):
     repo = repo_of(BUGGY | {"tests/test_mixed.py": MIXED}, FIXED)
-    done = exf.pack(repo, "--also", "tests/test_mixed.py")
+    done = exf.pack(repo, "--also", "tests/test_mixed.py", "--rules", "flip/1")
     also = {"pass": ["tests/test_mixed.py::test_sku[known]"], "broken": ["tests/test_mixed.py::test_old_way"]}
     assert (done.data["verdict"], done.data["also"]) == ("VERIFIED", also)
     assert any("the fix breaks" in warning and "test_old_way" in warning for warning in done.data["warnings"])
