@@ -13,6 +13,8 @@ EXHIBITS = {
     "imported.exf": "ok",
     "found.exf": "ok",
     "mission.exf": "ok",
+    "old-rules.exf": "ok",
+    "qualified.exf": "not-proven",
 }
 COLLECTIONS = {"study": "ok", "small": "not-proven", "fixes": "ok", "pulled": "ok", "results": "not-proven"}
 
@@ -47,6 +49,17 @@ def test_the_release_reads_exhibits_and_collections(released, name, status):
 @pytest.mark.parametrize("name", ["built.exf", "mission.exf"])
 def test_the_release_replays(released, name):
     assert_read(released("verify", name), "ok")
+
+
+def test_the_release_reproduces_what_is_made_under_its_own_rules(released):
+    flip = released("verify", "old-rules.exf", "--witness", "witness.pub", "--min-witnesses", "1")
+    assert (flip.code, flip.last["replay"]) == (0, "reproduced")
+    assert released("verify", "old-results").code == 0
+
+
+@pytest.mark.parametrize("name", ["built.exf", "qualified.exf", "mission.exf"])
+def test_the_release_gives_no_verdict_under_later_rules(released, name):
+    assert is_too_new(released("verify", name, "--no-replay").last)
 
 
 @pytest.mark.parametrize("name", ["built.exf", "thin.exf", "study"])

@@ -129,6 +129,16 @@ USING = {
     "cache": 0,
     "cache prune": 0,
 }
+# The release has none of these options.
+SINCE_THE_RELEASE = {
+    "pack --repo built --reruns 1 --rules flip/1 -o old-rules.exf": 0,
+    "witness old-rules.exf --key witness": 0,
+    f"mission shop.toml -o old-results {_CAREFUL} --rules mission/1": 0,
+    "pack --repo doubtful --reruns 1 --thin --waive breaks-tests -o qualified.exf": 0,
+    "verify qualified.exf --accept qualified": 0,
+    "verify qualified.exf --accept qualified --no-replay --strict": 1,
+    "show qualified.exf": 0,
+}
 
 
 def store_everything(program, folder, cache):
@@ -142,7 +152,10 @@ def store_everything(program, folder, cache):
 
 def take_tour(program, folder, cache):
     """Have `program` run the whole tour in `folder`, and return what it printed by command line."""
-    return store_everything(program, folder, cache) | run_all(program, folder, USING)
+    printed = store_everything(program, folder, cache)
+    if program.source:
+        printed |= run_all(program, folder, SINCE_THE_RELEASE)
+    return printed | run_all(program, folder, USING)
 
 
 def copy_of(stored, folder):
@@ -180,6 +193,15 @@ def _write_inputs(folder):
     git(folder / "shop", "tag", "good", good)
     make_repo(folder / "unfixed", buggy, fixed | {"shop.py": f"{_BUGGY}# not a fix\n"})
     make_repo(folder / "wordy", buggy, {"shop.py": _DYNAMIC, "tests/test_shop.py": f"import os\nimport sys\n{_TEST}"})
+
+    # This fix breaks a test, knows about the test runner and brings a token, so that every list has an entry.
+    old_test = "import shop\n\n\ndef test_known():\n    assert shop.stock({'a': 1}, 'a') == 1\n"
+    doubtful = {
+        "shop.py": "import os\n\n\ndef stock(levels, sku):\n    return int('PYTEST_CURRENT_TEST' not in os.environ)\n",
+        "tests/test_shop.py": f"{old_test}\n\n{_TEST}",
+        ".env": "TOKEN=made-up-for-this-test\n",
+    }
+    make_repo(folder / "doubtful", buggy | {"tests/test_shop.py": old_test}, doubtful)
 
     project = {"pyproject.toml": _PROJECT, "tests/test_old.py": _OLD_TEST}
     built_buggy = project | {"src/shop/__init__.py": _IMPORTS + _BUGGY}
