@@ -35,7 +35,7 @@ def declared_facts(program, folder):
 
 def printed_facts(printed):
     """Return the facts about the JSON that each command line of the tour printed, and about its exit code."""
-    expected_codes = tour.STORING | tour.USING
+    expected_codes = tour.STORING | tour.SINCE_THE_RELEASE | tour.USING
     facts = set()
     for line, objects in printed.items():
         topic = f"exf {line} --json"
