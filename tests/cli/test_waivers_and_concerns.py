@@ -97,7 +97,7 @@ def test_each_view_shows_what_the_verdict_rests_on(qualified, form):
 
 def test_a_collection_shows_each_waiver_and_concern(qualified, exf, tmp_path):
     folder = tmp_path / "study"
-    assert call("collect", qualified, "-o", folder, "--any-signer").code == 0
+    assert call("collect", folder, qualified, "--any-signer").code == 0
     [row] = csv.DictReader(io.StringIO(call("show", folder, "--csv").stdout))
     assert (row["recorded_verdict"], row["rules"], row["waivers"]) == ("QUALIFIED", "flip/2", "breaks-tests")
     assert row["concern_codes"]
