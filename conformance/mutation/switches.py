@@ -5,7 +5,8 @@ A check is any of these, so a new one is found without being registered:
 - a `raise`, other than of a `UsageError`, which is about the caller and not about an exhibit;
 - a call made for its exception alone: `enforce`, or a function named `check...`;
 - an objection of the judge;
-- a fault that is returned: a text from a function that may return None, a `Result`, a `Fault`, or a `False` from `verifies`;
+- a fault that is returned: a text from a function that may return None, a `Result`, a `Fault`, or a
+  `False` from `verifies`;
 - each alternative of an `or` in the condition of one of those.
 """
 
