@@ -105,8 +105,10 @@ def planner_for_states(states: Mapping[str, Tree]) -> Planner:
 def _under_flip2(claim: FlipClaim, request: PackRequest, *, has_fix: bool) -> Flip2Claim:
     """Return the claim with the request's waivers and budget. A claim with no fix can use no waiver."""
     waivers = [waiver for waiver in sorted(WAIVERS) if has_fix and waiver in request.waivers]
+    fields = asdict(claim)
+    fields["rules"] = FLIP2_RULES
     return Flip2Claim(
-        **(asdict(claim) | {"rules": FLIP2_RULES}),
+        **fields,
         waivers=tuple(waivers),
         neighbour_seconds=request.neighbour_seconds or DEFAULT_NEIGHBOUR_SECONDS,
     )
