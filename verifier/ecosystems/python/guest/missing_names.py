@@ -108,7 +108,7 @@ class MissingNames:
     def _member(self, module: str, member: str) -> str | None:
         """Return the product's name that is missing when a loaded module lacks a member."""
         path = self._path_of(module)
-        if path in self.test_files:
+        if path and path in self.test_files:
             return self.unbound.get((path, member))
         return None if path is None else f"{module}.{member}"
 

@@ -83,7 +83,7 @@ class UncaughtWatch:
             for thread in self._left_running:
                 if not thread.daemon:
                     threading.Thread.join(thread, max(0.0, deadline - monotonic()))  # a subclass's may do more
-        threading.excepthook, sys.unraisablehook = _PYTHONS_OWN_HOOKS  # type: ignore[assignment]
+        threading.excepthook, sys.unraisablehook = _PYTHONS_OWN_HOOKS
 
     def _hook(self, kind: str, previous: Callable[[Any], object]) -> Callable[[Any], None]:
         def hook(arguments: Any) -> None:
