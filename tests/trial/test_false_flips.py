@@ -102,7 +102,7 @@ def test_a_test_that_passed_before_the_fix_is_caught_on_replay(lab, tmp_path):
 
 
 def test_a_fix_that_breaks_another_file_is_pointed_out(pack):
-    done = pack(states(both={"tests/test_old.py": OLD_TEST}), "--also", "tests")
+    done = pack(states(both={"tests/test_old.py": OLD_TEST}), "--also", "tests", "--rules", "flip/1")
     assert (done.data["tests"], done.data["also"]["broken"]) == ([TEST], ["tests/test_old.py::test_one_line"])
     assert any("breaks other tests" in warning for warning in done.data["warnings"])
 
