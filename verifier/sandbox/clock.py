@@ -79,10 +79,12 @@ def read_libfaketime() -> bytes | None:
 def _without_export(library: bytes, function: str) -> bytes:
     """Return a shared library with one function made local, so that programs get the C library's instead."""
     from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import SymbolTableSection
 
     elf = ELFFile(io.BytesIO(library))
     changed = bytearray(library)
     for table in elf.iter_sections("SHT_DYNSYM"):
+        assert isinstance(table, SymbolTableSection)
         for number, symbol in enumerate(table.iter_symbols()):
             if symbol.name == function:
                 entry = table["sh_offset"] + number * table["sh_entsize"]
