@@ -55,6 +55,8 @@ SAMPLES = {
     Kind.HOST_FOLDER: Sample("venv", Path("venv")),
     Kind.IMAGE: as_written("python:3.12"),
 }
+# These options take only a few words.
+CHOICES = {"waivers": as_written(["new-name", "data-only"]), "rules": as_written("flip/1")}
 
 
 def declared_for(place):
@@ -66,7 +68,7 @@ def not_declared_for(place):
 
 
 def sample(field):
-    return SAMPLES[OPTIONS[field].kind]
+    return CHOICES.get(field) or SAMPLES[OPTIONS[field].kind]
 
 
 def request_with(field):

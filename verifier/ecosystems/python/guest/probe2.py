@@ -7,6 +7,7 @@ the ways in which a test can go wrong without raising. The parts that do not nee
 from __future__ import annotations
 
 import contextlib
+import inspect
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator
@@ -47,9 +48,11 @@ class Probe2(Probe):
         """Make the files lenient that pytest compiles itself, after it has rewritten their assertions."""
         original = rewrite.rewrite_asserts
 
-        def rewrite_asserts(tree: Any, source: bytes, module_path: Any = None, config: Any = None) -> None:
-            original(tree, source, module_path, config)
-            self._lenient.guard(tree, str(module_path))
+        def rewrite_asserts(tree: Any, *arguments: Any, **named: Any) -> None:
+            original(tree, *arguments, **named)
+            # The path's position varies: pytest before 5, which can be the project under test, passes no source.
+            given = inspect.signature(original).bind(tree, *arguments, **named).arguments
+            self._lenient.guard(tree, str(given.get("module_path")))
 
         rewrite.rewrite_asserts = rewrite_asserts  # type: ignore[assignment]
 
