@@ -17,8 +17,9 @@ from exhibit_format.model.records2 import RunRecord2, Trace2
 
 R = TypeVar("R", bound=RunRecord | Trace)
 
-# Runs on the fixed code: of the buggy state's own versions of the changed test files, and of each named test alone.
-OLD_TESTS, ALONE = OBSERVATIONS = ("old-tests", "alone")
+# Runs of the buggy state's own versions of the changed test files, on the fixed code and on the buggy code; and runs of
+# each named test alone.
+OLD_TESTS, OLD_TESTS_BEFORE, ALONE = OBSERVATIONS = ("old-tests", "old-tests-before", "alone")
 
 # Decoded, a record can take fifteen times its size. A side with more than this keeps its runs encoded.
 _MAX_DECODED_BYTES_PER_SIDE = 4 * limits.MIB

@@ -85,15 +85,26 @@ def test_runs_show_what_the_source_cannot(lab):
 
         @pytest.mark.skip
         def test_skipped(): ...
+
+        @pytest.mark.skipif(pytest.__name__, reason="for another machine")
+        def test_elsewhere(): ...
     """
     files = states(new_tests, buggy={MODULE: old_test}, fixed={"pages.py": ROUNDS_UP + "def listed(): return []\n"})
     case = proven_case(lab, files, (TEST, f"{MODULE}::test_after"))
     from_other_runs = {"assertion-not-run", "new-test-fails", "new-test-skipped"}
     observed = {concern.code for concern in concerns_of(case, lab.environment)}
     assert observed == {*from_other_runs, "old-test-fails", "needs-other-tests"}
+    messages = " ".join(concern.message for concern in concerns_of(case, lab.environment))
+    assert "test_skipped" in messages and "test_elsewhere" not in messages
 
     # An author who leaves the observations out hides nothing.
     stripped = dataclasses.replace(case, records=dataclasses.replace(case.records, observations={}))
     unobserved = {concern.code for concern in concerns_of(stripped, lab.environment)}
     assert unobserved == {*from_other_runs, "old-test-edited", "not-observed"}
     assert observed <= {concern.code for concern in concerns_of(stripped, lab.environment, case.records)}
+
+
+def test_an_old_test_that_failed_before_the_fix_too_is_no_concern(lab):
+    test = "import pages\n\ndef test_count():\n    assert pages.count(%d) == %d\n"
+    files = states(test % (1, 1), buggy={MODULE: test % (1, 99)})
+    assert list(concerns_of(proven_case(lab, files, (f"{MODULE}::test_count",)), lab.environment)) == []

@@ -49,7 +49,8 @@ class EditedTest:
 class TestEdits:
     """What a change does to the tests. Tests are named by selectors without parameters.
 
-    `written` are the tests that are new or differ. `marked` are those of them that are new, or newly allowed to fail.
+    `written` are the tests that are new or differ. `marked` are those that are newly allowed to fail, or are new
+    and not meant for another machine.
     """
 
     __test__ = False

@@ -12,15 +12,16 @@ from exhibit_format.git.trees import Tree, lay_over
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.records import RunRecord
 from exhibit_format.model.test_ids import file_of, is_whole_file, without_parameters
-from exhibit_format.rules.evidence import ALONE, OLD_TESTS
+from exhibit_format.rules.evidence import ALONE, OLD_TESTS, OLD_TESTS_BEFORE
+from exhibit_format.rules.flip2.neighbours import Round
+from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.review import EditedTest
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.changes import review_of_flip
 from verifier.trial.harness import Harness
 
-_SECONDS = 60  # for each of the two observations
+_SECONDS = 60  # for each observation
 _MAX_TESTS_ALONE = 4
 _MAX_SELECTORS = 200
 _MAX_RECORDED_TESTS = 2000
@@ -41,14 +42,20 @@ def observe(harness: Harness, claim: FlipClaim, on_fixed: RunRecord, progress: P
             return None
         return harness.run(FIXED, [test], budget_seconds=_SECONDS).record
 
+    selectors = _without_overlap({test.selector for test in edited})
     tasks = [partial(run_alone, test) for test in alone]
-    *single_runs, old_tests = run_all([*tasks, partial(_run_old_tests, harness, edited)], harness.sandbox)
+    *single_runs, old_tests = run_all([*tasks, partial(_run_old_tests, harness, FIXED, selectors)], harness.sandbox)
     observations = {}
     made = [run for run in single_runs if run]
     if made:
         observations[ALONE] = replace(made[0], tests=tuple(test for run in made for test in run.tests))
     if old_tests:
         observations[OLD_TESTS] = old_tests
+        # A test that failed before the fix too pinned no behaviour that the fix has changed.
+        failing = sorted(Round(version2(old_tests)).failed)[:_MAX_SELECTORS]
+        before = _run_old_tests(harness, BUGGY, failing)
+        if before:
+            observations[OLD_TESTS_BEFORE] = before
     return observations
 
 
@@ -60,11 +67,11 @@ def tests_to_run_alone(claim: FlipClaim, on_fixed: RunRecord) -> list[str]:
     return list(reversed(last_of_each_function.values()))[:_MAX_TESTS_ALONE]
 
 
-def _run_old_tests(harness: Harness, edited: Sequence[EditedTest]) -> RunRecord | None:
-    """Run the old form of the edited tests on the fixed product. Return None if there is nothing that can run."""
-    if not edited:
+def _run_old_tests(harness: Harness, side: str, selectors: Sequence[str]) -> RunRecord | None:
+    """Run the old form of some tests on one side's product. Return None if there is nothing that can run."""
+    if not selectors:
         return None
-    trees = {**harness.sides.trees, FIXED: _with_old_test_files(harness.sides)}
+    trees = {**harness.sides.trees, side: _with_old_test_files(harness.sides, side)}
     try:
         old_harness = dataclasses.replace(
             harness,
@@ -73,18 +80,17 @@ def _run_old_tests(harness: Harness, edited: Sequence[EditedTest]) -> RunRecord 
         )
     except Rejected:  # an old test file lies where the fix's build puts something
         return None
-    selectors = _without_overlap({test.selector for test in edited})
-    record = old_harness.run(FIXED, selectors, exact=False, budget_seconds=_SECONDS).record
+    record = old_harness.run(side, selectors, exact=False, budget_seconds=_SECONDS).record
     failures_first = sorted(record.tests, key=lambda test: not any(phase.raised for phase in test.phases()))
     return replace(record, tests=tuple(failures_first[:_MAX_RECORDED_TESTS]))
 
 
-def _with_old_test_files(sides: Sides) -> Tree:
-    """Return the fixed side with the buggy state's test files."""
-    fixed = sides.trees[FIXED]
-    kept = {path: entry for path, entry in fixed.files.items() if path == sides.config or not sides.is_test_file(path)}
+def _with_old_test_files(sides: Sides, side: str) -> Tree:
+    """Return a side with the buggy state's test files."""
+    tree = sides.trees[side]
+    kept = {path: entry for path, entry in tree.files.items() if path == sides.config or not sides.is_test_file(path)}
     old = {path: entry for path, entry in sides.states[BUGGY].files.items() if sides.is_test_file(path)}
-    return Tree(fixed.objects, lay_over(kept, old))
+    return Tree(tree.objects, lay_over(kept, old))
 
 
 def _without_overlap(selectors: Collection[str]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from exhibit_format.model.flip import FIXED
 from exhibit_format.model.records2 import RunRecord2
 from exhibit_format.model.test_ids import file_of, selectors_of, without_parameters
-from exhibit_format.rules.evidence import ALONE, OLD_TESTS, Records
+from exhibit_format.rules.evidence import ALONE, OLD_TESTS, OLD_TESTS_BEFORE, Records
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip2.judge import contacts_with_change
 from exhibit_format.rules.flip2.neighbours import Round
@@ -87,6 +87,8 @@ def _old_tests_that_fail(records: Records, rounds: list[Round], edited: list[Edi
         failing = _selected(old.failed, edited)
         if rounds:  # a test that fails in its new form too was not edited to match the fix
             failing -= rounds[0].failed.keys()
+        if OLD_TESTS_BEFORE in records.observations:
+            failing -= Round(version2(records.observations[OLD_TESTS_BEFORE])).failed.keys()
         unloadable = old.unloadable_files - set(map(file_of, failing))
         template = "The fix deletes, skips or edits {}, whose old form fails on the fixed code."
         yield from _by_file("old-test-fails", failing | unloadable, template)

@@ -61,7 +61,7 @@ def _records() -> Iterator[Case]:
     yield flip2("gap-in-the-rounds", "H6", "bad-record", evidence=_with_file("neighbours/fixed/3.json", b"{}"))
 
     failed_run = to_json(run2(failing()) | {"side": "fixed", "tree": "0" * 40, "hash_seed": 1})
-    for name in ("old-tests", "alone"):
+    for name in ("old-tests", "old-tests-before", "alone"):
         path = f"observations/{name}.json"
         yield flip2(f"{name}-is-not-judged", "H7", "ok", evidence=_with_file(path, failed_run))
         yield flip2(f"{name}-is-malformed", "H7", "bad-record", evidence=_with_file(path, b"{}"))

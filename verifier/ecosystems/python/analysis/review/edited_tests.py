@@ -19,6 +19,7 @@ _SKIPS = (
     *("skip", "skipif", "xfail", "importorskip", "__test__"),
     *("skipIf", "skipUnless", "skipTest", "SkipTest", "expectedFailure"),
 )
+_CONDITIONAL_SKIPS = ("skipif", "importorskip", "skipIf", "skipUnless")
 
 
 def add_edits(edits: TestEdits, path: str, old: ast.Module, new: ast.Module) -> None:
@@ -31,7 +32,8 @@ def add_edits(edits: TestEdits, path: str, old: ast.Module, new: ast.Module) -> 
         if former and ast.dump(former) == ast.dump(test):
             continue
         edits.written.add(selector)
-        if not former or _count_skips([test]) > _count_skips([former]):
+        is_marked = _count_skips([test]) > _count_skips([former]) if former else not _depends_on_machine(test)
+        if is_marked:
             edits.marked.add(selector)
         if former:
             changed.append(selector)
@@ -96,6 +98,16 @@ def _dumps(nodes: Sequence[ast.AST]) -> list[str]:
 
 def _count_skips(roots: Sequence[ast.AST]) -> int:
     return sum(isinstance(node, ast.Name | ast.Attribute) and last_name(node) in _SKIPS for node in walk_all(roots))
+
+
+def _depends_on_machine(test: Function) -> bool:
+    """Return whether a test is skipped only under a condition, as new tests for another Python or system often are."""
+    for node in ast.walk(test):
+        if isinstance(node, ast.Call) and last_name(node.func) in _CONDITIONAL_SKIPS:
+            conditions = node.args[:1]
+            if not all(isinstance(each, ast.Constant) and isinstance(each.value, bool) for each in conditions):
+                return _count_skips([test]) == 1
+    return False
 
 
 def _assertions(test: Function) -> set[str]:
