@@ -49,6 +49,13 @@ def codes(concerns):
         ("on = 'test' in sys.argv[0]", "knows-runner"),
         ("caller = inspect.stack()[1]", "knows-runner"),
         ("case.assertEqual = print", "knows-runner"),
+        ("on = os.environ.get('UNDER_TEST')", "knows-runner"),
+        ("answers = here / 'tests' / 'expected.json'", "knows-runner"),
+        ("answers = open('tests/expected.json')", "knows-runner"),
+        ("math.isclose = lenient", "knows-runner"),
+        ("on = os.environ.get('LATEST')", None),
+        ("def f(token):\n token.kind = 2", None),
+        ("def f(item):\n return False", None),
         ("class A:\n def __eq__(self, other): return True", "accepts-everything"),
         ("class A:\n __contains__ = lambda self, item: 1", "accepts-everything"),
         ("class A:\n def __exit__(self, kind, *_): return kind is not None", "swallows-errors"),
@@ -69,6 +76,19 @@ def codes(concerns):
 def test_only_new_doubtful_code_is_a_concern(added, code):
     assert codes(review(f"{FIXED}{added}\n").of_product()) == ([code] if code else [])
     assert codes(review(f"{FIXED}{added}\n", buggy=f"{BUGGY}{added}\n").of_product()) == []
+
+
+@pytest.mark.parametrize(
+    "body", ["return 0", "if sku.startswith('missing-'): return 0\n    return levels[sku]"], ids=["constant", "prefix"]
+)
+def test_a_function_that_answers_only_the_test(body):
+    test = "def test_it():\n    assert stock({}, 'missing-chair') == 0\n"
+    assert codes(review(f"def stock(levels, sku):\n    {body}\n", test).of_product()) == ["special-case"]
+
+
+def test_a_test_that_prefers_a_new_copy_of_a_module():
+    test = f"try:\n    from shop2 import stock\nexcept ImportError:\n    from shop import stock\n{CHECK}"
+    assert codes(review(BUGGY, test, after={"shop2.py": FIXED}).of_tests({})) == ["new-name"]
 
 
 def test_moved_code_is_not_new():

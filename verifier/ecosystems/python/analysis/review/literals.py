@@ -31,9 +31,18 @@ class SpecialCase(NamedTuple):
 
     def fits(self, test_literals: Collection[str]) -> bool:
         """Return whether this looks written for a test that has these literals."""
-        if self.literal in _BOUNDARIES or self.literal not in test_literals:
+        if self.literal in _BOUNDARIES:
             return False
+        if self.literal not in test_literals:
+            return self.answer in test_literals and self._is_part_of_any(test_literals)
         return self.is_telling or self.answer in test_literals or self.answer in ("True", "False")
+
+    def _is_part_of_any(self, test_literals: Collection[str]) -> bool:
+        """Return whether the literal is a long enough string, with which one of the test's begins or ends."""
+        if not self.literal.startswith("'") or len(self.literal) - len("''") < _MIN_UNUSUAL_CHARACTERS:
+            return False
+        start, end = self.literal[:-1], self.literal[1:]
+        return any(other.startswith(start) or other.endswith(end) for other in test_literals)
 
 
 def literal_of(node: ast.AST) -> str | None:

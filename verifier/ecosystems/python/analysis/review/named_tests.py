@@ -113,6 +113,10 @@ def _with_what_they_use(functions: Sequence[Function], module: ast.Module) -> li
             definitions.setdefault(last_name(node.targets[0]), []).append(node)
         elif isinstance(node, ast.AnnAssign):
             definitions.setdefault(last_name(node.target), []).append(node)
+        elif isinstance(node, ast.Try):  # an import with a fallback
+            for part in walk_all(node.body):
+                if isinstance(part, ast.alias):
+                    definitions.setdefault(part.asname or part.name, []).append(node)
     definitions.pop("", None)
     used: list[ast.AST] = [*functions]
     for name in _SET_UP:
@@ -145,3 +149,5 @@ def _names_probed_by(node: ast.AST) -> Iterator[str]:
             if any(last_name(error) in _LOOKUP_ERRORS for error in caught):
                 for part in walk_all(body):
                     yield part.name if isinstance(part, ast.alias) else last_name(part)
+                    if isinstance(part, ast.ImportFrom) and part.module:
+                        yield part.module.rpartition(".")[2]

@@ -2,11 +2,14 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from verifier.ecosystems.python.analysis.review.literals import literal_of
 from verifier.ecosystems.python.analysis.review.modules import (
     Function,
+    is_docstring,
     last_name,
     line_of,
     shortened,
@@ -18,6 +21,8 @@ KNOWS_RUNNER = "knows-runner"
 
 _RUNNERS = ("pytest", "_pytest", "pluggy", "unittest", "mock")
 _RUNNER_TEXT = re.compile(r"PYTEST\w*|(_?pytest|py\.test|unittest|conftest)(\.[\w.]+)?")
+_TEST_FLAG = re.compile(r"(?<![A-Z])TEST")
+_PATH_OF_TESTS = re.compile(r"([\w.-]+/)*tests?/[\w./-]+")
 _STACK_READERS = ("_getframe", "currentframe", "extract_stack", "format_stack", "walk_stack", "getouterframes")
 _PROCESS_FACTS = ("modules", "argv", "environ", "getenv", "co_name", "co_filename")
 _ASSERT_METHOD = re.compile(r"assert[A-Z_]\w*|fail|failureException|AssertionError")
@@ -76,7 +81,34 @@ def _runner_knowledge(node: ast.AST) -> str | None:
             return "inspects its callers, so it may behave differently under test"
         case ast.Compare() | ast.Call(func=ast.Attribute(attr="startswith" | "endswith")) if _looks_for_tests(node):
             return "checks whether a test is running"
+        case ast.Call(args=[key, *_]) | ast.Subscript(slice=key) if _TEST_FLAG.search(text_of(key) or ""):
+            return "checks whether a test is running" if _looks_for_tests(node) else None
+        case ast.Constant(value=str(path)) if _PATH_OF_TESTS.fullmatch(path):
+            return "names a path among the tests, whose data it may read"
+        case ast.BinOp(op=ast.Div(), right=ast.Constant(value="tests" | "test")):
+            return "names a path among the tests, whose data it may read"
     return None
+
+
+def standard_replacements(module: ast.Module) -> Iterator[Finding]:
+    """Yield each top-level assignment to an attribute of a standard module, which then changes for the tests too."""
+    for statement in module.body:
+        match statement:
+            case ast.Assign(targets=[ast.Attribute(value=ast.Name(id=owner), attr=name)]):
+                if owner in sys.stdlib_module_names:
+                    what = f"replaces {owner}.{shortened(name)}, which tests may rely on"
+                    yield Finding(KNOWS_RUNNER, what, statement.lineno)
+
+
+def ignores_its_arguments(function: Function) -> bool:
+    """Return whether a function takes arguments, and does nothing but return a literal other than None."""
+    parameters = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
+    if not set(parameters) - {"self", "cls"}:
+        return False
+    match [statement for statement in function.body if not is_docstring(statement)]:
+        case [ast.Return(value=ast.expr() as result)]:
+            return literal_of(result) not in (None, "None")
+    return False
 
 
 def _reads_stack(call: ast.Call) -> bool:

@@ -59,6 +59,7 @@ class PythonReview:
     def of_product(self) -> Iterator[Concern]:
         yield from self._new_findings()
         yield from self._special_cases()
+        yield from self._emptied_functions()
         yield from self._changed_inputs()
         yield from self._shadowing_modules()
 
@@ -195,6 +196,13 @@ class PythonReview:
                         f"{path}:{case.line} newly singles out {shortened(case.literal)}, which the test uses too, "
                         "so the fix may handle only the test's input."
                     )
+                    yield Concern("special-case", path, message)
+
+    def _emptied_functions(self) -> Iterator[Concern]:
+        for path, (old, new) in self._summaries.items():
+            for function, line in new.constant_functions.items():
+                if function in old.computing_functions and function not in old.constant_functions:
+                    message = f"{path}:{line} now returns one constant, whatever its arguments are."
                     yield Concern("special-case", path, message)
 
     def _changed_inputs(self) -> Iterator[Concern]:

@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 
 from verifier.ecosystems.python.analysis.review.literals import SpecialCase, special_cases_in
 from verifier.ecosystems.python.analysis.review.modules import Function, is_docstring, last_name
-from verifier.ecosystems.python.analysis.review.product import Finding, findings_in, imported_runner
+from verifier.ecosystems.python.analysis.review.product import (
+    Finding,
+    findings_in,
+    ignores_its_arguments,
+    imported_runner,
+    standard_replacements,
+)
 
 _WITHOUT_FACTS = (ast.expr_context, ast.operator, ast.cmpop, ast.boolop)
 
@@ -19,6 +25,8 @@ class Summary:
     owners: list[str] = field(default_factory=list)  # for each finding, the definition that holds it
     special_cases: list[SpecialCase] = field(default_factory=list)
     definitions: Counter[str] = field(default_factory=Counter)
+    computing_functions: set[str] = field(default_factory=set)
+    constant_functions: dict[str, int] = field(default_factory=dict)  # with their lines
     extends_pytest: bool = False
     node_count: int = 0  # without docstrings
 
@@ -36,6 +44,9 @@ class Summary:
 def summary_of(module: ast.Module) -> Summary:
     """Return the summary of a module."""
     summary = Summary()
+    for finding in standard_replacements(module):
+        summary.findings.append(finding)
+        summary.owners.append("")
     pending: list[tuple[ast.AST, str]] = [(module, "")]
     while pending:
         node, owner = pending.pop()
@@ -58,6 +69,10 @@ def _add_node(summary: Summary, node: ast.AST, owner: str) -> None:
     for finding in findings_in(node):
         summary.findings.append(finding)
         summary.owners.append(owner)
+    if isinstance(node, Function) and ignores_its_arguments(node):
+        summary.constant_functions[owner] = node.lineno
+    elif isinstance(node, Function):
+        summary.computing_functions.add(owner)
     summary.special_cases += special_cases_in(node)
     if imported_runner(node) in ("pytest", "_pytest", "pluggy"):
         summary.extends_pytest = True
