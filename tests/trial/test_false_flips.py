@@ -124,9 +124,9 @@ def test_an_id_that_held_the_year_is_reported_as_drift(lab, tmp_path):
         b"import pytest, time\n@pytest.mark.parametrize('year', [time.gmtime().tm_year])\ndef test_add(year)",
     )
     fixed, test = FIXED_FILES | {"tests/test_calc.py": dated}, "tests/test_calc.py::test_add"
-    created = datetime(2021, 12, 31, tzinfo=UTC)
+    created = datetime(2021, 12, 31, tzinfo=UTC)  # the id is stale at this date too, so no clock revives it
     report = lab.verify(
-        lab.exhibit(tmp_path / "a.exf", fixed=fixed, tests=(f"{test}[2021]",), created=created, thin=True)
+        lab.exhibit(tmp_path / "a.exf", fixed=fixed, tests=(f"{test}[2020]",), created=created, thin=True)
     )
     assert ending_of(report) == ("not-proven", "not-run")
     assert f"but there is {test}[20" in report.error.message

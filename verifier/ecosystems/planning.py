@@ -175,6 +175,9 @@ class Hints(Protocol):
     def missing_system_data(self, symptoms: Symptoms) -> str | None:
         """Return a hint if the tests missed something else that an ordinary system has, such as a locale."""
 
+    def added_module(self, name: str, added_paths: Collection[str]) -> str | None:
+        """Return the file or folder among `added_paths` that is the top-level module of an imported name."""
+
     def missing_name(self, failure: Failure, added_paths: Collection[str]) -> MissingName | None:
         """Return the name that a failure says could not be imported. `added_paths` are the files that the fix adds."""
 

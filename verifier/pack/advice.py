@@ -3,6 +3,7 @@
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, Waiver
 from exhibit_format.model.records import Failure
+from exhibit_format.model.records2 import RunRecord2
 from exhibit_format.model.test_ids import file_of
 from verifier.ecosystems.planning import MissingName, Symptoms
 from verifier.pack.candidate_search import EnvironmentAttempt
@@ -12,6 +13,7 @@ from verifier.rootfs.program_names import is_installed
 from verifier.sandbox.ceilings import ceiling_hint
 from verifier.support.wording import some_of
 from verifier.trial.flip_runs import Trial, missing_ids_note
+from verifier.trial.harness import Run
 
 _MAX_PROGRAMS = 4
 
@@ -67,7 +69,11 @@ def _message_and_hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAtte
     judgement = trial.judgement
     run = trial.objected_run
     if judgement.waiver:
-        return judgement.detail, _WAIVER_HINTS[judgement.waiver]
+        hint = _WAIVER_HINTS[judgement.waiver]
+        helper = _added_module_that_tests_import(run, proposal) if run else None
+        if helper:
+            hint += f"; if {helper} only serves the tests, add --test-file {helper}"
+        return judgement.detail, hint
     if trial.neighbours and judgement.reason == "fails-on-fixed":
         return judgement.detail, _FAILS_AMONG_NEIGHBOURS
     if run and run.ceiling:
@@ -75,14 +81,26 @@ def _message_and_hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAtte
     if run and judgement.reason == "not-run":
         note = missing_ids_note(attempt.choice.tests, run)
         if note:
-            hint = attempt.conclusion.dependency_advice or "name a test, or just its module, with --test"
-            return judgement.detail + note, hint
+            advice = attempt.conclusion.dependency_advice or "name a test, or just its module, with --test"
+            return judgement.detail + note, advice
 
     message = judgement.detail
     tried = attempt.candidates.tests
     if judgement.reason in _NO_FLIP and not attempt.choice.flips and len(tried) > len(attempt.choice.tests):
         message = f"none of the {len(tried):,} tests in {some_of(map(file_of, tried))} flips; {message}"
     return message, _hint(trial, proposal, attempt)
+
+
+def _added_module_that_tests_import(run: Run, proposal: Proposal) -> str | None:
+    """Return the path of a module that the fix adds, and that a test file of this run had to do without."""
+    if not isinstance(run.record, RunRecord2):
+        return None
+    added_paths = proposal.states[FIXED].files.keys() - proposal.states[BUGGY].files.keys()
+    for missing in run.record.missing_imports:
+        path = proposal.planner.hints.added_module(missing.name, added_paths)
+        if path:
+            return path
+    return None
 
 
 def _hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> str | None:

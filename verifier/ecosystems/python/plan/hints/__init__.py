@@ -23,6 +23,9 @@ class PythonHints:
     def missing_system_data(self, symptoms: Symptoms) -> str | None:
         return missing_system_data(symptoms)
 
+    def added_module(self, name: str, added_paths: Collection[str]) -> str | None:
+        return _path_of_module(name.partition(".")[0], added_paths)
+
     def missing_name(self, failure: Failure, added_paths: Collection[str]) -> MissingName | None:
         found = _MISSING_NAME.search(failure.message)
         if not found:
