@@ -127,7 +127,7 @@ def test_a_ledger_keeps_its_entries_and_takes_more(today, released):
 
 def test_a_mission_is_graded_again_and_takes_another_agent(today, released, id_of):
     assert today("verify mission.exf").last["replay"] == "reproduced"
-    today("mission shop.toml -o results --agent 'hasty=touch notes.txt'", 1)
+    today("mission shop.toml -o results --agent 'hasty=touch notes.txt' --rules mission/1", 1)
     for program in (today, released):
         careful, hasty, _ = program("verify results --no-replay", 1).lines
         assert (careful["id"], careful["verdict"], hasty["verdict"]) == (id_of("mission.exf"), "VERIFIED", "FAILED")
@@ -138,9 +138,10 @@ def test_a_half_done_batch_is_resumed(today, released):
     resumed = today(tour.BATCH)
     assert [result["verdict"] for result in resumed.last["results"]] == ["VERIFIED", "VERIFIED"]
     assert resumed.last["results"][0]["id"] == first["id"]
-    for program in (today, released):
-        *members, _ = program(f"verify fixes --no-replay --since {summary['index_id']}").lines
-        assert [each["name"] for each in members] == ["first", "second"]
+    # The second member has later rules, which the release cannot judge.
+    for program, code, status in ((today, 0, "ok"), (released, 5, "cannot-run")):
+        *members, _ = program(f"verify fixes --no-replay --since {summary['index_id']}", code).lines
+        assert [(each["name"], each["status"]) for each in members] == [("first", "ok"), ("second", status)]
 
 
 def test_trusted_and_revoked_keys_keep_their_standing(today, released):
