@@ -68,15 +68,21 @@ def test_swe_bench_rows_are_the_base_and_both_patches(exf, shop, tmp_path):
         "base_commit": base,
         "patch": git(repo, "diff", base, fix, "--", "shop.py"),
         "test_patch": git(repo, "diff", base, fix, "--", *tests),
-        "FAIL_TO_PASS": json.dumps(["tests/test_shop.py::test_it[a,", "test_it", "A docstring."]),
+        "FAIL_TO_PASS": json.dumps(["tests/test_shop.py::test_it[a,", "test_it"]),
         "problem_statement": "Unknown SKUs crash\n\nSee the traceback.",
     }
     stale = row | {"instance_id": "stale", "base_commit": fix}
     elsewhere = row | {"instance_id": "elsewhere", "repo": "acme/other"}
-    shop.manifest.write_text("\n".join(map(json.dumps, [row, stale, elsewhere])))
+    unknown = row | {"instance_id": "unknown", "FAIL_TO_PASS": json.dumps(["test_it", "A docstring."])}
+    shop.manifest.write_text("\n".join(map(json.dumps, [row, stale, elsewhere, unknown])))
     done = exf(*shop.argv, "--repos", repo.parent)
-    assert list(outcomes(done).values()) == [("VERIFIED", None), (None, "bad-patch"), (None, "not-a-repository")]
-    assert "A docstring." in done.data["results"][0]["warnings"][0]
+    assert list(outcomes(done).values()) == [
+        ("VERIFIED", None),
+        (None, "bad-patch"),
+        (None, "not-a-repository"),
+        (None, "missing-test"),
+    ]
+    assert "A docstring." in done.data["results"][3]["message"]
     shown = exf("show", own_members(shop.folder, shop.key)[0].path, "--json").data
     assert shown["states"]["buggy"]["commit"] == base
     assert shown["states"]["fixed"] == {"commit": None, "tree": git(repo, "rev-parse", f"{fix}^{{tree}}")}
