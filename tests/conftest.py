@@ -13,6 +13,14 @@ from verifier.support.cache import Cache
 from verifier.support.progress import SILENT
 
 
+@pytest.hookimpl(tryfirst=True)  # ahead of `-m`
+def pytest_collection_modifyitems(items):
+    """Mark as slow each test that needs a real runtime or exhibit. All of those rest on the shared folder."""
+    for item in items:
+        if "shared_folder" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory):
     folder = tmp_path_factory.getbasetemp()

@@ -16,6 +16,7 @@ def output_of(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_every_test_file_is_collected():
     report = output_of("pytest", "--collect-only", "--quiet", "-p", "no:cacheprovider", "-rs").splitlines()
     collected = {line.partition("::")[0] for line in report if "::" in line}

@@ -113,6 +113,7 @@ def test_under_a_batch(exf, disk, shop):
     assert exf("verify", disk.path / "all", "--no-replay").code == 0
 
 
+@pytest.mark.slow
 def test_under_the_cache(private_home, disk, shop):
     author = User(private_home)
     (author.home / "cache").symlink_to(disk.path)

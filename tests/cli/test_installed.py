@@ -43,6 +43,7 @@ def python_for_anyone():
     pytest.skip("no Python 3.11 here can be run by another user")
 
 
+@pytest.mark.slow
 def test_the_demo_works_from_a_wheel_with_no_sandbox_and_says_so(place):
     uv("build", "--wheel", "--out-dir", place / "dist")
     install(place, next((place / "dist").glob("exhibit_format-*.whl")), sys.executable)
@@ -59,6 +60,7 @@ def test_the_demo_works_from_a_wheel_with_no_sandbox_and_says_so(place):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+@pytest.mark.slow
 def test_an_ordinary_user_runs_the_first_example_from_a_git_install(place):
     is_root = os.getuid() == 0
     install(place, f"git+file://{ROOT}", python_for_anyone() if is_root else sys.executable)

@@ -24,6 +24,7 @@ def strict_umask():
     os.umask(before)
 
 
+@pytest.mark.slow
 def test_spaces_and_accents_in_an_ascii_locale_with_a_strict_umask(tmp_path, strict_umask):
     place, claim = tmp_path / "café au lait", "Un article inconnu n’a pas de réserve"  # noqa: RUF001
     author, file, python = User(place / "chez Zoé"), place / "le reçu.exf", place / "le python é"

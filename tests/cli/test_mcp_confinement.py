@@ -50,6 +50,7 @@ PLACES = {
 
 
 @pytest.mark.parametrize(("tool", "name"), [(tool, name) for tool, names in PLACES.items() for name in names])
+@pytest.mark.slow
 def test_no_parameter_leads_outside(root, tool, name):
     for place in ("../root-beside", f"{root}-beside/shop.py", "out/new.exf", "out/..", "~", "file:///absent"):
         arguments = ({} if tool == "pack" else {"file": "a.exf"}) | {name: [place] if name == "blobs" else place}

@@ -49,6 +49,7 @@ def test_every_command_has_a_sound_call():
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_an_odd_value_is_no_crash(desk, name):
     os.symlink("loop", "loop")
     for argv in [sound_call(name), *odd_calls(name)]:
@@ -58,6 +59,7 @@ def test_an_odd_value_is_no_crash(desk, name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_deleted_current_folder_is_a_usage_error(desk, name):
     os.mkdir("gone")
     os.chdir("gone")
@@ -66,6 +68,7 @@ def test_a_deleted_current_folder_is_a_usage_error(desk, name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_closed_pipe_gives_141(desk, name, monkeypatch):
     reader, writer = os.pipe()
     os.close(reader)
@@ -78,6 +81,7 @@ def test_a_closed_pipe_gives_141(desk, name, monkeypatch):
     ("stream", "argv"),
     [("stdout", ["--help"]), ("stderr", ["verify", "absent.exf"]), ("stderr", ["export", "bag", "set", "-o", "out"])],
 )
+@pytest.mark.slow
 def test_a_closed_pipe_ends_the_process_quietly(desk, stream, argv):
     reader, writer = os.pipe()
     os.close(reader)

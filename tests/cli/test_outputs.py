@@ -77,6 +77,7 @@ def test_every_command_with_an_output_is_in_a_table():
 
 
 @pytest.mark.parametrize("name", FILE_COMMANDS)
+@pytest.mark.slow
 def test_force_replaces_no_input_under_any_name(desk, name):
     before = contents(desk)
     for protected in [*FILE_COMMANDS[name][1], *NEVER_REPLACED]:
@@ -91,6 +92,7 @@ def test_force_replaces_no_input_under_any_name(desk, name):
 
 
 @pytest.mark.parametrize("name", FILE_COMMANDS)
+@pytest.mark.slow
 def test_only_force_replaces_a_file_and_only_a_plain_one(desk, name):
     os.mkfifo("pipe.jsonl")
     os.mkdir("folder.jsonl")
@@ -169,6 +171,7 @@ def test_force_replaces_no_folder_that_holds_an_input(desk):
 
 @pytest.mark.parametrize("name", FOLDER_COMMANDS)
 @pytest.mark.parametrize("exists", [False, True], ids=["new", "empty"])
+@pytest.mark.slow
 def test_an_interrupted_folder_leaves_nothing(desk, name, exists, monkeypatch):
     """The interruption comes at the last moment, when all has been written and nothing is in place."""
     if exists:

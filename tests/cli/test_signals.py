@@ -60,6 +60,7 @@ def interruptions(tmp_path, out):
     return run
 
 
+@pytest.mark.slow
 def test_pack_from_an_empty_cache(interruptions, private_home, shop, out):
     author, file = User(private_home), out / "fix.exf"
     file.write_bytes(b"the old file")

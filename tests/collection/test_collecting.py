@@ -141,6 +141,7 @@ def add_and_die(folder, exhibits, flushes):
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 @pytest.mark.parametrize("old", ["", "abc"])
+@pytest.mark.slow
 def test_a_kill_at_any_moment_leaves_the_old_or_the_new(folder, make, tmp_path, old):
     exhibits, seen = [(make(name), name) for name in "de"], set()
     for flushes in itertools.count():

@@ -74,6 +74,7 @@ FAULTS = [
 
 
 @pytest.mark.parametrize(("damage", "code", "reason"), [pytest.param(*f[2:], id=f"{f[0]}-{f[1]}") for f in FAULTS])
+@pytest.mark.slow
 def test_a_fault_is_caught(folder, damage, code, reason):
     damage(folder)
     assert outcome(verify(folder)) == (code, reason)

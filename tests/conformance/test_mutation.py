@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from conformance.generator.tables import SPEC
 from conformance.mutation.switches import Switchboard, with_switches
 from exhibit_format import Rejected, limits
@@ -19,6 +21,7 @@ def read(size, name):
 """
 
 
+@pytest.mark.slow
 def test_each_check_is_needed_by_a_vector():
     command = [sys.executable, "-m", "conformance.mutation"]
     done = subprocess.run(command, cwd=SPEC.parent, capture_output=True, text=True)

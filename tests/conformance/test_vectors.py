@@ -8,6 +8,7 @@ from conformance.suite import VECTORS, load_vectors, read_archive
 
 
 @pytest.mark.parametrize("level", [1, 2])
+@pytest.mark.slow
 def test_exf_answers_every_vector(unpacked, level):
     faults = {
         vector.name: vector.fault_in(answer([str(level), *arguments]), level)
@@ -22,6 +23,7 @@ def test_level_one_finds_nothing_in_a_vector_of_level_two(unpacked):
     assert stopped == []
 
 
+@pytest.mark.slow
 def test_the_vectors_have_not_drifted():
     advice, generated = "run python -m conformance.generate", list(generate())
     assert [vector for vector, _ in generated] == load_vectors(), advice

@@ -35,6 +35,7 @@ def leads_somewhere(page, link):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
+@pytest.mark.slow
 def test_relative_links_lead_somewhere(page):
     links = [urlsplit(each.attrGet("href") or each.attrGet("src")) for each in inline(page, "link_open", "image")]
     assert [link.geturl() for link in links if not link.scheme and not leads_somewhere(page, link)] == []
@@ -70,6 +71,7 @@ def test_the_reference_has_every_exit_code():
     assert {status: int(code) for code, status in table} == EXIT_CODES
 
 
+@pytest.mark.slow
 def test_every_reason_that_is_raised_by_name_is_documented():
     calls = [node for path in SOURCES for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)]
     firsts = [call.args[0] for call in calls if getattr(call.func, "id", None) in ERRORS and call.args]

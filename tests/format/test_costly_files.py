@@ -42,6 +42,7 @@ def allocating_at_most(mib):
 
 
 @pytest.mark.parametrize("name", QUICK)
+@pytest.mark.slow
 def test_a_file_past_a_limit_is_refused(tmp_path, name):
     reason, recipe = costly_files.PAST[name]
     assert answer(written(tmp_path, recipe())) == reason

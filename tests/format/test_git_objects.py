@@ -92,6 +92,7 @@ def test_check_values(hash_format):
 
 @quick
 @given(listing=listings)
+@pytest.mark.slow
 def test_any_tree_has_the_id_that_git_gives_and_reads_back(repo, hash_format, listing):
     objects, folders = ObjectStore(hash_format), folders_of(listing)
     files = {
@@ -122,6 +123,7 @@ def test_git_reads_our_packs(repo, scratch, hash_format):
 @given(
     added=st.lists(st.tuples(st.sampled_from(["commit", "tree", "blob"]), st.binary(), st.sampled_from([1, 40_000])))
 )
+@pytest.mark.slow
 def test_any_objects_read_back_and_encode_to_the_same_bytes(scratch, hash_format, added):
     objects = ObjectStore(hash_format)
     for kind, data, times in added:

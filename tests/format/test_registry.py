@@ -76,6 +76,7 @@ def test_rules_that_the_kind_does_not_have_are_never_taken_for_flip_1(rules, exh
         judge_draft(dataclasses.replace(draft, claim=claim))
 
 
+@pytest.mark.slow
 def test_the_toolkit_reaches_judges_only_through_the_registry():
     frozen = {"Flip1", "Mission1", "flip_sides", "judge_flip", "judge_records", "judge_mission", "mission_sides"}
     for path in Path(verifier.__file__).parent.rglob("*.py"):

@@ -92,6 +92,7 @@ def follow_recipe(exhibit, signer):
 
 
 @pytest.mark.parametrize("hash_format", ["sha1", "sha256"])
+@pytest.mark.slow
 def test_the_recipe_recovers_both_commits(tmp_path, author, hash_format):
     exhibit_id = small_exhibit(path := tmp_path / "a.exf", author, hash_format=hash_format)
     done, repo = follow_recipe(path, author), tmp_path / "work" / "source"

@@ -32,6 +32,7 @@ def is_rejected(path):
     return False
 
 
+@pytest.mark.slow
 def test_changing_any_byte_is_rejected(exhibit):
     cosign(exhibit, key("witness"))
     data, unnoticed = exhibit.read_bytes(), []
@@ -45,6 +46,7 @@ def test_changing_any_byte_is_rejected(exhibit):
     assert opened(exhibit).verdict == "VERIFIED"
 
 
+@pytest.mark.slow
 def test_every_cut_is_rejected(exhibit):
     cosign(exhibit, key("witness"))
     for size in reversed(range(exhibit.stat().st_size)):
@@ -192,6 +194,7 @@ def slots(node):
             yield from slots(node[name])
 
 
+@pytest.mark.slow
 def test_no_signed_value_gives_a_traceback(exhibit, author):
     envelope, blobs, _ = members_of(exhibit)
     statement, reasons = json.loads(payload_of(envelope)), set()

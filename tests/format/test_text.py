@@ -38,6 +38,7 @@ def test_files_joined_by_cat(encoding):
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")))
+@pytest.mark.slow
 def test_utf_8_is_never_misread(text):
     assert decode_text(text.encode()) == text
 

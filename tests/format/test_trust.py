@@ -63,6 +63,7 @@ CASES = {
 
 
 @pytest.mark.parametrize(("trust", "cosigners", "expected"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_decision(exhibit, trust, cosigners, expected):
     for who, changes in ((each, {}) if isinstance(each, str) else each for each in cosigners):
         cosign(exhibit, key(who), **changes)

@@ -18,6 +18,7 @@ def is_accepted(target, data):
 
 
 @pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.slow
 def test_a_target_accepts_some_of_its_seeds_and_fails_on_none(name):
     target, rng = TARGETS[name], random.Random(1)
     seeds = target.first_inputs()

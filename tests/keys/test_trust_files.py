@@ -47,6 +47,7 @@ def openssh_accepts(tmp_path):
         ('ada valid-after="20250101120001UTC"', ""),
     ],
 )
+@pytest.mark.slow
 def test_a_line_means_what_it_means_to_ssh_keygen(tmp_path, openssh_accepts, start, roles):
     (path := tmp_path / "signers").write_text(f'# people\n\n{start} {KEY} a "comment\n')
     now = parse_moment("2025-01-01T12:00Z", end_of_day=False)

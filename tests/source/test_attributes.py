@@ -33,6 +33,7 @@ def commit_with_rules(repo, rules_path, rules):
         (".gitattributes", "*.csv text eol=lf\n*.bat eol=crlf\n"),
     ],
 )
+@pytest.mark.slow
 def test_exactly_the_files_that_a_clone_changes_are_named(repo, take, tmp_path, rules_path, rules):
     commit_with_rules(repo, rules_path, rules)
     git(tmp_path, "clone", "-q", str(repo), "clone")

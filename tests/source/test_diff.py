@@ -77,6 +77,7 @@ def test_patches_of_repetitive_files_apply(repo):
     assert_patch_applies(repo, *make_trees(*({str(n): text(n) for n in range(300)} for _ in range(2))))
 
 
+@pytest.mark.slow
 def test_files_too_costly_to_match_still_give_an_exact_patch(repo):
     chance = random.Random(0)
     states = ({"noise": b"".join(chance.choices([b"0\n", b"1\n"], k=30_000))} for _ in range(2))

@@ -86,6 +86,7 @@ def server(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("hash_format", ["sha1", "sha256"])
+@pytest.mark.slow
 def test_a_clone_is_kept_and_refreshed(take, repo, server, tmp_path, hash_format):
     git(tmp_path, "init", f"--object-format={hash_format}", repo)
     commits = make_repo(repo, {"a": "1"}, {"a": "2"})

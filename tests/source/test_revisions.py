@@ -75,6 +75,7 @@ def test_a_name_that_is_both_a_revision_and_a_folder_is_not_guessed(take, repo, 
 @pytest.mark.parametrize(
     "name", ["nowhere", "", "--all", "^HEAD", "HEAD~1..HEAD", "HEAD:a.py", "f" * 40, "a\0", "a\nb"]
 )
+@pytest.mark.slow
 def test_names_of_no_commit(take, repo, commits, name):
     with refused("missing-revision"):
         take(repo, fixed=name)
@@ -207,6 +208,7 @@ def test_a_submodule_that_lacks_one_states_commit_is_left_out_of_both(take, repo
         ("ticket-123", None, None),
     ],
 )
+@pytest.mark.slow
 def test_the_version_comes_from_the_nearest_tag_that_is_one(take, repo, commits, tag, at_tag, after):
     git(repo, "tag", tag, commits[0])
     git(repo, "tag", "before-py3-port", commits[1])

@@ -94,6 +94,7 @@ def test_witnesses_at_the_same_time_lose_nothing(exhibit):
 
 
 @pytest.mark.parametrize("filling", ["junk", "one key", "many keys"])
+@pytest.mark.slow
 def test_a_full_exhibit_keeps_no_witness_out(exhibit, tmp_path, filling):
     own, earlier = read_archive(exhibit).signed.id, cosign(exhibit, key("earlier"))
     makers = {

@@ -20,6 +20,7 @@ CLOCK = "2025-06-01T12:00:00Z"
 POLICY = json.dumps({"any_signer": False, "min_witnesses": 0, "independent": False, "vouch": False})
 
 
+@pytest.mark.slow
 def test_passes_level_one(tmp_path):
     vectors = [vector for vector in load_vectors() if vector.level == 1]
     answers = for_each("adapter.mjs", "module.answer", [vector.unpack(1, tmp_path) for vector in vectors])
@@ -28,6 +29,7 @@ def test_passes_level_one(tmp_path):
     assert {name: fault for name, fault in faults.items() if fault} == {}
 
 
+@pytest.mark.slow
 def test_faults_of_level_two_pass_level_one(tmp_path):
     vectors = [vector for vector in load_vectors() if vector.level == 2]
     answers = for_each("adapter.mjs", "module.answer", [vector.unpack(1, tmp_path) for vector in vectors])
@@ -35,6 +37,7 @@ def test_faults_of_level_two_pass_level_one(tmp_path):
     assert stopped == {}
 
 
+@pytest.mark.slow
 def test_the_runner_gets_each_status_from_the_command(tmp_path):
     by_status = {vector.expect["status"]: vector for vector in load_vectors() if vector.level == 1}
     command = [NODE, str(FOLDER / "adapter.mjs")]
@@ -130,6 +133,7 @@ def signatures_hold(triples):
     return for_each("core/ed25519.mjs", "(triple) => module.signatureHolds(...triple.map(hex))", triples)
 
 
+@pytest.mark.slow
 def test_ed25519_accepts_the_reference_signatures_and_no_other_message():
     lines = [line.split(":") for line in outside_vectors("rfc8032/sign-first64.input").splitlines()]
     triples = [[key, message + extra, signed[:128]] for _, key, message, signed, _ in lines for extra in ("", "00")]
@@ -141,6 +145,7 @@ def test_ed25519_refuses_every_edge_case_of_speccheck():
     assert signatures_hold([[case["pub_key"], case["message"], case["signature"]] for case in cases]) == [False] * 12
 
 
+@pytest.mark.slow
 def test_ed25519_accepts_only_the_unflagged_vectors_of_cctv():
     cases = json.loads(outside_vectors("cctv-ed25519/ed25519vectors.json"))
     held = signatures_hold([[case["key"], case["msg"].encode().hex(), case["sig"]] for case in cases])

@@ -56,6 +56,7 @@ def test_nothing_is_trusted_by_default_and_the_statement_is_labelled(tab):
     assert tab.text("pre") == "exf verify example.exf --signer AUTHOR.pub"
 
 
+@pytest.mark.slow
 def test_each_way_to_name_a_key_and_to_lose_trust(tab):
     choose(tab, EXAMPLE)
     for pasted, shown in [
@@ -95,6 +96,7 @@ def test_a_tampered_exhibit_shows_nothing_of_itself_or_of_the_last_one(tab, tmp_
     assert (choose(tab, draft.write(tmp_path / "inconsistent.exf")), tab.text("#report")) == ("Rejected", "")
 
 
+@pytest.mark.slow
 def test_witnesses_count_vouch_and_dissent_only_when_trusted(tab, tmp_path):
     draft = Draft()
     host = draft.predicate["host"] = {"platform": "linux-x86_64", "machine": "a" * 64}

@@ -39,6 +39,7 @@ def python(folder, *args):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_swebench_and_datasets_load_both_forms(tmp_path):
     folder = collect(tmp_path / "set", one={"text": "a\u2028b"}, two={})
     (tmp_path / "hub").mkdir()
@@ -48,6 +49,7 @@ def test_swebench_and_datasets_load_both_forms(tmp_path):
     assert json.loads(python(tmp_path, "-c", LOAD)) == [rows_of(tmp_path / "set.jsonl")] * 3
 
 
+@pytest.mark.slow
 def test_warnings_agree_with_the_real_parser(tmp_path):
     tests = [f"t.py::t[{each}]" for each in ("a b", "a  c", "a - b", "1m", "a\tb", "é", "a\u00a0z", "x PASSED")]
     script = "import sys; from swebench.harness.log_parsers import parse_log_pytest_v2 as parse\n"

@@ -52,6 +52,7 @@ def test_another_machine_goes_on_with_a_record_of_the_same_collection_only(serve
     assert server.count(CREATE) == 1
 
 
+@pytest.mark.slow
 def test_many_members_fit_in_one_record(server, tmp_path, monkeypatch):
     monkeypatch.setattr(deposit, "PART_BYTES", 1)
     folder = collect(tmp_path / "set", **{f"fix-{number}": {} for number in range(101)})
@@ -61,6 +62,7 @@ def test_many_members_fit_in_one_record(server, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("request_", [CREATE, "PUT .*draft$", "pids/doi", "POST .*files$", "PUT .*content", "commit"])
+@pytest.mark.slow
 def test_a_lost_answer_does_nothing_twice(server, folder, request_):
     server.faults.append(fault := Fault(request_, after=True))
     assert push(folder, server.url, *PUBLISH).data["state"] == "published"
