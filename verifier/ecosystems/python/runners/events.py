@@ -5,7 +5,7 @@ They come from a stranger's process, and may be anything.
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +16,8 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import SYMLINK, Tree
 from exhibit_format.model.records import Collection, Failure, Phase, TestRecord
 from verifier.ecosystems.interfaces import Reached, RunnerReport
+
+EventT = TypeVar("EventT")
 
 _MAX_COLLECTION_REPORTS = 100
 _MAX_EXIT_STATUS = 255
@@ -49,7 +51,7 @@ def read_report(lines: bytes) -> RunnerReport:
     collected: list[str] = []
     collection: list[Collection] = []
     tests: dict[str, TestRecord] = {}
-    for event in _events(lines):
+    for event in decode_events(lines, _Event):
         if event is None:
             status = None
             break
@@ -88,7 +90,7 @@ def read_trace(lines: bytes, tree: Tree, build: Tree | None, is_test_file: Calla
 
     called: dict[str, set[str]] = {}
     loaded: set[str] = set()
-    for event in filter(None, _events(lines)):
+    for event in filter(None, decode_events(lines, _Event)):
         route = follow_links(event.path, links)
         target = route[-1]
         if event.event == "called" and target in files:
@@ -135,9 +137,9 @@ def _updated(test: TestRecord, event: _Event) -> TestRecord:
     return replace(test, **{event.phase: phase})
 
 
-def _events(lines: bytes) -> Iterator[_Event | None]:
+def decode_events(lines: bytes, event_type: type[EventT]) -> Iterator[EventT | None]:
     """Yield the event on each complete line, or None for a line that holds none."""
-    decoder = msgspec.json.Decoder(_Event)
+    decoder = msgspec.json.Decoder(event_type)
     for line in lines.split(b"\n")[:-1]:
         try:
             yield decoder.decode(line)

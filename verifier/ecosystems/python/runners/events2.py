@@ -2,16 +2,15 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from exhibit_format.model.records import Failure, TestRecord
 from exhibit_format.model.records2 import Missing, MissingImport, TestRecord2
 from verifier.ecosystems.interfaces import RunnerReport
-from verifier.ecosystems.python.runners.events import read_report
+from verifier.ecosystems.python.runners.events import decode_events, read_report
 
 _MAX_MISSING_IMPORTS = 1000
 
@@ -39,7 +38,7 @@ def read_report2(lines: bytes) -> RunnerReport:
     report = read_report(lines)
     events_by_test = defaultdict(list)
     missing_imports = []
-    for event in _events(lines):
+    for event in decode_events(lines, _Event):
         if event is None:
             report = dataclasses.replace(report, status=None)
             break
@@ -69,13 +68,3 @@ def _completed(test: TestRecord, events: Sequence[_Event]) -> TestRecord2:
         returned_false="returned_false" in kinds,
         never_awaited="never_awaited" in kinds,
     )
-
-
-def _events(lines: bytes) -> Iterator[_Event | None]:
-    """Yield the event on each complete line, or None for a line that holds none."""
-    decoder = msgspec.json.Decoder(_Event)
-    for line in lines.split(b"\n")[:-1]:
-        try:
-            yield decoder.decode(line)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            yield None
