@@ -175,6 +175,21 @@ def test_old_tests_are_run_again_unless_they_only_grew(test, expected):
     assert review(test=test, before={MODULE: CHECK}).test_edits().edited == expected
 
 
+MIXIN = "class Checks:\n    def test_one(self):\n        assert self.value == 1\n"
+HEIR = "class TestOne(Checks):\n    value = 1\n"
+
+
+def test_an_edit_to_an_inherited_test_has_the_whole_old_module_run():
+    found = review(test=MIXIN.replace("== 1", "> 0") + HEIR, before={MODULE: MIXIN + HEIR})
+    assert EditedTest(MODULE) in found.test_edits().edited
+
+
+def test_an_edit_to_a_test_in_a_helper_has_the_old_named_module_run():
+    before = {MODULE: HEIR, "tests/common.py": MIXIN}
+    found = review(test=HEIR, before=before, after={"tests/common.py": MIXIN.replace("== 1", "> 0")})
+    assert found.test_edits().edited == [EditedTest(MODULE)]
+
+
 @pytest.mark.parametrize("source", ["def (", "1;" * 150_000, "x = " + "1+" * 200 + "1"], ids=["syntax", "long", "deep"])
 def test_a_module_that_cannot_be_analysed_is_named(source):
     found = review(source)

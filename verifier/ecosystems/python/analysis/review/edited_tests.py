@@ -1,7 +1,7 @@
 """Compare two versions of a test module, to find the old tests that a change does more to than add to them."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from exhibit_format.model.test_ids import TestId
 from verifier.ecosystems.python.analysis.review.modules import (
@@ -62,6 +62,13 @@ def alters_shared_code(old: ast.Module, new: ast.Module) -> bool:
         return True
     added = [part for part in new_parts if ast.dump(part) not in old_dumps]
     return any(map(_acts_unasked, added))
+
+
+def alters_inherited_tests(old: ast.Module, edited: Iterable[EditedTest]) -> bool:
+    """Return whether an edited test belongs to a base class. Such a test runs under the names of other classes."""
+    classes = [node for node in ast.walk(old) if isinstance(node, ast.ClassDef)]
+    bases = {last_name(base) for each in classes for base in each.bases}
+    return any(bases.intersection(TestId.parse(test.selector).names[:-1]) for test in edited)
 
 
 def _acts_unasked(part: ast.AST) -> bool:

@@ -15,7 +15,11 @@ from exhibit_format.model.records2 import SourceLine
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.python.test_files import looks_like_test_module
-from verifier.ecosystems.python.analysis.review.edited_tests import add_edits, alters_shared_code
+from verifier.ecosystems.python.analysis.review.edited_tests import (
+    add_edits,
+    alters_inherited_tests,
+    alters_shared_code,
+)
 from verifier.ecosystems.python.analysis.review.literals import literal_of
 from verifier.ecosystems.python.analysis.review.modules import Modules, shortened
 from verifier.ecosystems.python.analysis.review.named_tests import NamedTests, assertions_in, named_tests_in
@@ -106,12 +110,17 @@ class PythonReview:
             parts = self._modules.differing_parts(path)
             if parts is None:
                 continue
+            old, new = parts
             if path in named_files or looks_like_test_module(path):
-                add_edits(edits, path, *parts)
-                if path in change.before.files and path in change.after.files and alters_shared_code(*parts):
+                known = len(edits.edited)
+                add_edits(edits, path, old, new)
+                affects_others = alters_shared_code(old, new) or alters_inherited_tests(old, edits.edited[known:])
+                if affects_others and path in change.before.files and path in change.after.files:
                     edits.edited.append(EditedTest(path))
             else:
-                alters_support |= alters_shared_code(*parts)
+                inheritable = TestEdits()  # a helper's tests run in the modules that inherit them
+                add_edits(inheritable, path, old, new)
+                alters_support |= alters_shared_code(old, new) or bool(inheritable.edited)
         if alters_support:  # an expected answer, a helper or a conftest.py, on which any old test may depend
             edits.edited.extend(EditedTest(path) for path in sorted(named_files) if path in change.before.files)
         return edits
