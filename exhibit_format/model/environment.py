@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, structs
 
@@ -46,6 +46,33 @@ class PytestRun2(PytestRun, frozen=True, kw_only=True, tag_field="kind", tag="py
     copy, while they run against the side's own module. That state must have each of them as a file.
     """
 
+    doctest_modules: tuple[str, ...] = ()
+
+
+class UnittestRun(Struct, frozen=True, kw_only=True, tag_field="kind", tag="unittest"):
+    """A run of unittest's tests under the project's own entry point, with the records of `flip/2` and `mission/2`.
+
+    The command is `python SCRIPT ARGS... LABELS...`, started in `directory`. Whatever it loads, only the wanted tests
+    run, once each and in one process. All paths are taken from the top of the tree.
+
+    - `script` is the entry point, such as `manage.py` or `tests/runtests.py`. None stands for `-m unittest`.
+    - `args` follow it, such as `test` and `--noinput`.
+    - `labels` is `modules` if the entry point takes the dotted names of the modules that hold the wanted tests, and
+      `none` if it finds its tests by itself.
+    - `label_root` is the folder from which modules are named, and is on the import path. With `tests`, the file
+      `tests/shop/test_tax.py` has the label `shop.test_tax`. None stands for `directory`.
+    - `doctest_modules` are as in `PytestRun2`.
+    - `config` is always None, since unittest has no configuration file.
+    """
+
+    script: str | None = None
+    labels: Literal["modules", "none"] = "modules"
+    label_root: str | None = None
+    directory: str = ""
+    config: None = None
+    args: tuple[Argument, ...] = ()
+    env: dict[VariableName, Argument] = {}
+    timeout_seconds: Annotated[int, Meta(ge=1, le=86_400)]
     doctest_modules: tuple[str, ...] = ()
 
 
@@ -108,7 +135,7 @@ class NoEnvironment(Struct, frozen=True, tag_field="kind", tag="none"):
 
 
 # Each member of these two has an entry in `rules.kinds`.
-RunSettings = PytestRun
+RunSettings = PytestRun | UnittestRun
 Environment = PythonEnvironment | NoEnvironment
 
 

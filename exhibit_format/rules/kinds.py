@@ -7,11 +7,20 @@ from typing import Any, Protocol, TypeVar
 from msgspec import Struct
 
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import Environment, NoEnvironment, PytestRun, PytestRun2, References, RunSettings
+from exhibit_format.model.environment import (
+    Environment,
+    NoEnvironment,
+    PytestRun,
+    PytestRun2,
+    References,
+    RunSettings,
+    UnittestRun,
+)
 from exhibit_format.model.fields import kind_of
 from exhibit_format.rules.python.environment import PerSidePythonEnvironmentKind, PythonEnvironmentKind
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule
 from exhibit_format.rules.python.test_files2 import pytest2_test_files
+from exhibit_format.rules.python.unittest_files import unittest_test_files
 from exhibit_format.rules.sides import Sides
 
 EnvironmentT = TypeVar("EnvironmentT")
@@ -65,6 +74,7 @@ class NoEnvironmentKind:
 RUN_KINDS: dict[str, RunKind] = {
     "pytest": RunKind(PytestRun, PYTEST_TEST_FILES),
     "pytest/2": RunKind(PytestRun2, pytest2_test_files(), record_version=2),
+    "unittest": RunKind(UnittestRun, unittest_test_files(), record_version=2),
 }
 
 ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {
@@ -79,6 +89,8 @@ def run_kind(run: RunSettings) -> RunKind:
     kind = RUN_KINDS[kind_of(run)]
     if isinstance(run, PytestRun2):
         return replace(kind, test_file_rule=pytest2_test_files(run.doctest_modules))
+    if isinstance(run, UnittestRun):
+        return replace(kind, test_file_rule=unittest_test_files(run.script, run.doctest_modules))
     return kind
 
 
