@@ -1,1 +1,1 @@
-"""The supervisor, which runs inside the sandbox: standard library only, Python 3.8 and later."""
+"""The supervisor, which runs inside the sandbox: standard library only, Python 3.6 and later."""

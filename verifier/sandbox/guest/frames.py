@@ -1,7 +1,5 @@
 """The one channel between the host and a sandbox: frames of a kind, a length and that many bytes."""
 
-from __future__ import annotations
-
 import struct
 
 # To the sandbox.
@@ -41,7 +39,7 @@ class Decoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> list[tuple[bytes, bytes]]:
+    def feed(self, data: bytes) -> "list[tuple[bytes, bytes]]":
         """Return the kind and the payload of each frame that `data` completes."""
         self._buffer += data  # in place: a long frame arrives in many pieces
         buffer = self._buffer

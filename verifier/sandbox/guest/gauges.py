@@ -1,7 +1,5 @@
 """What the kernel says about a sandbox's use of disk and processes, read from inside it."""
 
-from __future__ import annotations
-
 # By name, since a test may replace what the module holds.
 from os import O_RDONLY, ST_RDONLY, close, listdir, read, statvfs
 from os import open as open_descriptor
@@ -22,12 +20,12 @@ def read_file(path: str) -> bytes:
         return b""
 
 
-def writable_places(work: str, variables: dict[str, str]) -> list[str]:
+def writable_places(work: str, variables: "dict[str, str]") -> "list[str]":
     """Return the folders in which a job with these variables writes."""
     return [work, variables.get("TMPDIR", "/tmp"), variables.get("HOME", "/tmp"), "/dev/shm"]
 
 
-def least_room(places: list[str]) -> float:
+def least_room(places: "list[str]") -> float:
     """Return the free bytes of the fullest place, or infinity if none has a size."""
     room = float("inf")
     for place in places:

@@ -4,14 +4,13 @@ The job never holds the channel to the host, so it cannot forge what is reported
 The supervisor runs on a CPython of the system's choosing, and knows nothing of the language that the job uses.
 """
 
-from __future__ import annotations
-
 import ctypes
 import fcntl
 import json
 import os
 import select
 import signal
+import sys
 import termios
 import time
 from collections.abc import Iterator
@@ -55,7 +54,7 @@ def main() -> None:
     write_all(_TO_HOST, frames.frame(frames.EXIT, json.dumps(ending).encode()))
 
 
-def _receive_files(host: _Host, work: str) -> Workspace:
+def _receive_files(host: "_Host", work: str) -> Workspace:
     """Write the files that the host sends, up to the START frame."""
     workspace = Workspace(work)
     for kind, payload in iter(host.take, (frames.START, b"")):
@@ -67,7 +66,7 @@ def _receive_files(host: _Host, work: str) -> Workspace:
     return workspace
 
 
-def _run_setup(setup: dict[str, Any]) -> None:
+def _run_setup(setup: "dict[str, Any]") -> None:
     """Run an ecosystem's step before the command, as described by `Setup` in job.py."""
     namespace: dict[str, Any] = {"__name__": "setup"}
     exec(compile(setup["source"], "setup", "exec"), namespace)
@@ -87,7 +86,7 @@ class _Host:
             raise SystemExit("the host has gone")
         self.waiting[:0] = reversed(self._decoder.feed(data))
 
-    def take(self) -> tuple[bytes, bytes]:
+    def take(self) -> "tuple[bytes, bytes]":
         """Return the next frame's kind and payload, waiting for it if need be."""
         while not self.waiting:
             self.read()
@@ -97,14 +96,17 @@ class _Host:
 class _RunningJob:
     """Starts the job's command, and passes its output and events to the host."""
 
-    def __init__(self, plan: dict[str, Any], host: _Host) -> None:
+    def __init__(self, plan: "dict[str, Any]", host: _Host) -> None:
         self._plan = plan
         self._host = host
         self._status: int | None = None
 
         self._wakeup, alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+        if sys.version_info >= (3, 7):
+            signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
+        else:
+            signal.set_wakeup_fd(alarm)
 
         # We keep the job's end of each pipe open too, so reading ours never meets an end of file.
         self._log, job_log = os.openpty() if plan["terminal"] else os.pipe()
@@ -129,7 +131,7 @@ class _RunningJob:
         if self._pid == 0:
             _exec_command(plan, job_log, job_stdout)
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> "dict[str, Any]":
         """Wait for the command, end every process that is left, and return the payload of the EXIT frame."""
         try:
             timed_out = not self._watch(self._plan["seconds"])
@@ -243,7 +245,7 @@ def _kill_children() -> bool:
     return True
 
 
-def _children() -> Iterator[int]:
+def _children() -> "Iterator[int]":
     for name in filter(str.isdigit, os.listdir("/proc")):
         try:
             with open(f"/proc/{name}/stat", "rb") as file:
@@ -255,7 +257,7 @@ def _children() -> Iterator[int]:
             yield int(name)
 
 
-def _exec_command(plan: dict[str, Any], log: int, stdout: int) -> None:
+def _exec_command(plan: "dict[str, Any]", log: int, stdout: int) -> None:
     """Turn this forked process into the job's command. Never returns."""
     try:
         os.setsid()
@@ -277,6 +279,6 @@ def _exec_command(plan: dict[str, Any], log: int, stdout: int) -> None:
         os._exit(127)
 
 
-def _send(messages: Iterator[bytes]) -> None:
+def _send(messages: "Iterator[bytes]") -> None:
     for message in messages:
         write_all(_TO_HOST, message)

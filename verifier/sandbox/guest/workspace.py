@@ -1,7 +1,5 @@
 """The files of a job: written before it, and examined after it."""
 
-from __future__ import annotations
-
 import os
 import stat
 import time
@@ -51,7 +49,7 @@ class Workspace:
             os.close(self._descriptor)
             self._descriptor = -1
 
-    def touched(self, hash_format: str) -> Iterator[bytes]:
+    def touched(self, hash_format: str) -> "Iterator[bytes]":
         """Yield a frame for each given file that was written to, with its git id now.
 
         A file that was changed and put back counts too, since no process can set a ctime back.
@@ -65,7 +63,7 @@ class Workspace:
                 now = "gone"
             yield frames.frame(frames.TOUCHED, now.encode() + b" " + path[len(self._work) :])
 
-    def created(self, root: str, label: bytes) -> Iterator[bytes]:
+    def created(self, root: str, label: bytes) -> "Iterator[bytes]":
         """Yield frames for the regular files below `root` that were not given."""
         top = os.fsencode(root)
         for folder, subfolders, names in os.walk(top):
@@ -80,7 +78,7 @@ class Workspace:
             self._given[self._path] = _fingerprint(facts)
 
 
-def snapshot(root: str, label: bytes) -> Iterator[bytes]:
+def snapshot(root: str, label: bytes) -> "Iterator[bytes]":
     """Yield frames for every file and link below `root` on the same file system, whatever its permissions."""
     top = os.fsencode(root)
     device = os.lstat(top).st_dev
@@ -101,7 +99,7 @@ def snapshot(root: str, label: bytes) -> Iterator[bytes]:
             yield from _file_frames(path, name, facts.st_mode)
 
 
-def _file_frames(path: bytes, name: bytes, mode: int) -> Iterator[bytes]:
+def _file_frames(path: bytes, name: bytes, mode: int) -> "Iterator[bytes]":
     """Yield the frames that send the regular file at `path` under `name`."""
     kind = frames.EXECUTABLE if mode & stat.S_IXUSR else frames.REGULAR
     yield frames.frame(frames.FILE, kind + name)
@@ -115,7 +113,7 @@ def write_all(descriptor: int, data: bytes) -> None:
         data = data[written:]
 
 
-def _fingerprint(facts: os.stat_result) -> tuple[int, ...]:
+def _fingerprint(facts: os.stat_result) -> "tuple[int, ...]":
     """Return values of which at least one changes whenever the file is written to or replaced."""
     return facts.st_ino, facts.st_mode, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
@@ -136,6 +134,6 @@ def _git_id(path: bytes, hash_format: str) -> str:
     return digest.hexdigest()
 
 
-def _chunks(path: bytes) -> Iterator[bytes]:
+def _chunks(path: bytes) -> "Iterator[bytes]":
     with open(path, "rb") as file:
         yield from iter(lambda: file.read(_CHUNK_BYTES), b"")

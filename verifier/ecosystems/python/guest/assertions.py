@@ -1,20 +1,19 @@
 """Find the assertions in the named tests' own functions, and report those that run to their end."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 from .channel import Channel
+from .old_python import last_line
 from .python_changes import FUNCTIONS, UNPARSABLE, first_line, last_name, parse
 
 _EXPECTS_AN_EXCEPTION = ("raises", "assertRaises", "assertRaisesRegex", "assertRaisesRegexp", "assertRaisesMessage")
 _NOT_FAILURES = (StopIteration, StopAsyncIteration)  # a tracer sees these when an `await` ends
 
 
-def assertions_in(source: bytes, names: Collection[str]) -> dict[int, dict[int, int]]:
+def assertions_in(source: bytes, names: "Collection[str]") -> "dict[int, dict[int, int]]":
     """Return the assertions of each function with one of the names, by the function's first line.
 
     They are given as a map from each line of an assertion to its first.
@@ -27,13 +26,13 @@ def assertions_in(source: bytes, names: Collection[str]) -> dict[int, dict[int, 
         return {}
 
 
-def _assertion_lines(parent: ast.AST) -> Iterator[tuple[int, int]]:
+def _assertion_lines(parent: ast.AST) -> "Iterator[tuple[int, int]]":
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, ast.stmt) and _is_assertion(node):
-            for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
+            for line in range(node.lineno, last_line(node) + 1):
                 yield line, node.lineno
         elif isinstance(node, ast.Try) and node.handlers:
-            yield from _assertion_lines(ast.Module(node.orelse + node.finalbody, []))
+            yield from _assertion_lines(ast.Module(body=node.orelse + node.finalbody, type_ignores=[]))
         elif not isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.expr)) and not _expects_an_exception(node):
             yield from _assertion_lines(node)
 
@@ -55,7 +54,7 @@ def _expects_an_exception(node: ast.AST) -> bool:
 class AssertionWatch:
     """Follows the lines of one test function. An assertion has passed once it is left without an exception."""
 
-    def __init__(self, channel: Channel, path: str, first_lines: dict[int, int]) -> None:
+    def __init__(self, channel: Channel, path: str, first_lines: "dict[int, int]") -> None:
         self._channel = channel
         self._path = path
         self._first_lines = first_lines
@@ -64,7 +63,7 @@ class AssertionWatch:
         for line in set(first_lines.values()):
             channel.send("assertion", path=path, line=line)
 
-    def reached(self, line: int | None) -> None:
+    def reached(self, line: "int | None") -> None:
         """Note that the function has come to a line, or with None that it has returned."""
         now = self._first_lines.get(line or 0)
         if self._running is not None and self._running != now and self._running not in self._passed:
@@ -85,7 +84,7 @@ class AssertionWatch:
         return self.trace
 
 
-def monitor(monitoring: Any, tool: int, watches: dict[int, AssertionWatch]) -> None:
+def monitor(monitoring: Any, tool: int, watches: "dict[int, AssertionWatch]") -> None:
     """Pass the events of `sys.monitoring` to the watches, which are kept by the id of their function's code."""
 
     def on_line(code: CodeType, line: int) -> None:

@@ -1,9 +1,7 @@
 """Call one hook of a project's build back end (PEP 517), in the project's folder.
 
-The outputs folder receives `requirements.json` or a wheel. Standard library only, Python 3.8 and later.
+The outputs folder receives `requirements.json` or a wheel. Standard library only, Python 3.6 and later.
 """
-
-from __future__ import annotations
 
 import importlib
 import json
@@ -15,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 
-def load_backend(name: str, backend_path: list[str]) -> Any:
+def load_backend(name: str, backend_path: "list[str]") -> Any:
     """Import the back end that `name`, such as `package.module:object`, stands for."""
     sys.path[:0] = [os.path.abspath(folder) for folder in backend_path]
     module, _, attributes = name.partition(":")
@@ -33,7 +31,7 @@ def choose_compilers() -> None:
             os.environ.setdefault(variable, usual)
 
 
-def add_missing_files(files: dict[str, str]) -> None:
+def add_missing_files(files: "dict[str, str]") -> None:
     """Write each of these files unless the project has it."""
     for name, text in files.items():
         if not os.path.lexists(name):

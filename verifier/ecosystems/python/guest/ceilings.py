@@ -4,8 +4,6 @@ A ceiling that the kernel enforces does not end a test. It makes a call fail, wh
 that the failure is seen, the test may have freed the resource, so this also reads counters that never go down.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import sys
@@ -30,8 +28,8 @@ class _Refusal(NamedTuple):
 
     ceiling: str
     number: int
-    phrases: tuple[str, ...]
-    arrangements: tuple[str, ...]
+    phrases: "tuple[str, ...]"
+    arrangements: "tuple[str, ...]"
 
 
 _NO_SPACE = _Refusal("disk", errno.ENOSPC, ("No space left on device",), ("/dev/full",))
@@ -50,7 +48,7 @@ _NEARLY_ALL = 0.97  # of the free bytes: a file takes whole pages
 class CeilingWatch:
     """Compares the sandbox's counters at a failure with those at the start of the test."""
 
-    def __init__(self, work: str, max_processes: int | None) -> None:
+    def __init__(self, work: str, max_processes: "int | None") -> None:
         """`max_processes` is None where exf sets no ceiling, as in an exported image."""
         self._work = work
         self._max_processes = max_processes
@@ -64,7 +62,7 @@ class CeilingWatch:
         self._written = gauges.bytes_written()
         self._started = gauges.tasks_started()
 
-    def ceiling_behind(self, error: BaseException, output: str = "") -> str | None:
+    def ceiling_behind(self, error: BaseException, output: str = "") -> "str | None":
         """Return the ceiling that may have caused `error`, if any. `output` is what the test printed."""
         written = gauges.bytes_written() - self._written
         if gauges.least_room(self._places) == 0 or written >= self._room * _NEARLY_ALL:
@@ -87,7 +85,7 @@ class CeilingWatch:
                 return refusal.ceiling
         return None
 
-    def _ran_out_of_processes(self, errors: list[BaseException], text: str) -> bool:
+    def _ran_out_of_processes(self, errors: "list[BaseException]", text: str) -> bool:
         """Return whether the test started nearly as many tasks as are allowed, or no thread can start now."""
         if self._max_processes and self._has_own_process_ids and _mentions(text, _NO_PROCESS_PHRASES):
             started_in_run = gauges.tasks_started()
@@ -115,23 +113,23 @@ class CeilingWatch:
         imitations = (errno.errorcode[refusal.number], "strerror(", *refusal.phrases, *refusal.arrangements)
         return not _any_file_mentions(self._all_sources(), imitations)
 
-    def _loaded_sources(self) -> Iterator[str]:
+    def _loaded_sources(self) -> "Iterator[str]":
         for module in list(sys.modules.values()):
             if type(module) is type(sys):  # a lazy module would load itself if asked
                 path = vars(module).get("__file__")
                 if isinstance(path, str) and path.startswith(f"{self._work}/"):
                     yield path
 
-    def _all_sources(self) -> Iterator[str]:
+    def _all_sources(self) -> "Iterator[str]":
         for folder, _, names in walk(self._work):
             for name in names:
                 if name.endswith((".py", ".sh")):
                     yield f"{folder}/{name}"
 
 
-def _mentions(text: str, phrases: Iterable[str]) -> bool:
+def _mentions(text: str, phrases: "Iterable[str]") -> bool:
     return any(phrase in text for phrase in phrases)
 
 
-def _any_file_mentions(paths: Iterable[str], phrases: tuple[str, ...]) -> bool:
+def _any_file_mentions(paths: "Iterable[str]", phrases: "tuple[str, ...]") -> bool:
     return any(_mentions(gauges.read_file(path).decode(errors="replace"), phrases) for path in paths)

@@ -1,7 +1,5 @@
 """How the probe and the tracer report: one JSON object a line, on a pipe that no log shares."""
 
-from __future__ import annotations
-
 import fcntl
 import json
 import os
@@ -43,7 +41,7 @@ class Channel:
                 written = self._write(self._descriptor, line)
             line = line[written:]
 
-    def in_tree(self, filename: str) -> str | None:
+    def in_tree(self, filename: str) -> "str | None":
         """Return the path within the tree for an absolute file name, or None if it lies outside."""
         filename = normpath(filename)
         for prefix, folder in self._roots:

@@ -26,7 +26,7 @@ def bytecode(source: bytes) -> bytes:
 
 
 def main() -> None:
-    while header := sys.stdin.buffer.read(8):
+    for header in iter(lambda: sys.stdin.buffer.read(8), b""):
         answer = bytecode(sys.stdin.buffer.read(int.from_bytes(header, "big")))
         sys.stdout.buffer.write(len(answer).to_bytes(8, "big") + answer)
 

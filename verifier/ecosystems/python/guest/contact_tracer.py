@@ -7,8 +7,6 @@
 - `command`: a child process was started.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys
@@ -33,7 +31,7 @@ _REPORTING_MODULES = ("/traceback.py", "/warnings.py", "/doctest.py", "/bdb.py")
 _AUDITED = frozenset({"exec", "import", "os.system", "sys.settrace", *tracer.READ_EVENTS, *tracer.PROGRAM_EVENTS})
 
 _getframe = sys._getframe
-_started: list[ContactTracer] = []
+_started: "list[ContactTracer]" = []
 
 
 def start(request_path: str) -> None:
@@ -43,7 +41,7 @@ def start(request_path: str) -> None:
     tracer.install(_started[0])
 
 
-def of_this_process() -> ContactTracer:
+def of_this_process() -> "ContactTracer":
     return _started[0]
 
 
@@ -69,7 +67,7 @@ class ContactTracer(tracer.Tracer):
             path = self._in_tree(os.path.realpath(script)) or ""
             self._report("main", path=path, name=plain(script.rpartition("/")[2], tracer.MAX_NAME_LENGTH))
 
-    def watch_assertions(self, assertions: dict[str, dict[int, dict[int, int]]]) -> None:
+    def watch_assertions(self, assertions: "dict[str, dict[int, dict[int, int]]]") -> None:
         """Follow these test functions line by line. Each file has what `assertions_in` returned."""
         from .assertions import monitor
 
@@ -99,7 +97,7 @@ class ContactTracer(tracer.Tracer):
             self._note_builder(frame)
         return self._watches[key].trace if key in self._watches else None
 
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def audit(self, event: str, arguments: "tuple[Any, ...]") -> None:
         if event not in _AUDITED:  # most events are not, and some are very frequent
             return
         super().audit(event, arguments)
@@ -117,7 +115,7 @@ class ContactTracer(tracer.Tracer):
         elif event == "sys.settrace" and not tracer.monitoring:
             self._keep_following(_getframe().f_back)
 
-    def _keep_following(self, caller: FrameType | None) -> None:
+    def _keep_following(self, caller: "FrameType | None") -> None:
         """Follow calls as a profiler from now on, if coverage or a debugger is taking the trace function."""
         is_own_call = caller and caller.f_code.co_filename.startswith(_OWN_FOLDER)
         if not is_own_call and sys.getprofile() is None:
@@ -143,7 +141,7 @@ class ContactTracer(tracer.Tracer):
         if first_lines and name != "<lambda>" and id(code) not in self._watches:
             self._watch(code, path, first_lines)
 
-    def _watch(self, code: CodeType, path: str, first_lines: dict[int, int]) -> None:
+    def _watch(self, code: CodeType, path: str, first_lines: "dict[int, int]") -> None:
         from .assertions import AssertionWatch
 
         self._watches[id(code)] = AssertionWatch(self._channel, path, first_lines)
@@ -158,12 +156,12 @@ class ContactTracer(tracer.Tracer):
             built = constructor.f_locals.get(constructor.f_code.co_varnames[0])
             self._builders[id(built)] = (type(built), builder)
 
-    def _executed(self, filename: str, caller: str | None) -> None:
+    def _executed(self, filename: str, caller: "str | None") -> None:
         path = self._in_tree(filename)
         if path:
             self._report("executed", path=path, by=caller or "")
 
-    def _used(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def _used(self, event: str, arguments: "tuple[Any, ...]") -> None:
         path = self._in_tree(arguments[0])
         is_written = event == "open" and isinstance(arguments[2], int) and arguments[2] & os.O_WRONLY
         if not path or is_written or path.endswith(".pyc"):
@@ -204,7 +202,7 @@ class ContactTracer(tracer.Tracer):
         work = self._channel.request["work"]
         self._commands += self._report("command", argv=words, directory=directory, work=work, by=self._callers()[0])
 
-    def _callers(self) -> tuple[str, list[FrameType]]:
+    def _callers(self) -> "tuple[str, list[FrameType]]":
         """Return the innermost file of the tree on the stack, or an empty string, and the frames within it."""
         frames: list[FrameType] = []
         frame: FrameType | None = _getframe()
@@ -217,7 +215,7 @@ class ContactTracer(tracer.Tracer):
             frame = frame.f_back
         return "", frames
 
-    def _builders_in(self, frames: list[FrameType]) -> list[str]:
+    def _builders_in(self, frames: "list[FrameType]") -> "list[str]":
         """Return the files of the tree that made any object with which these frames work."""
         found = set()
         for frame in frames:
@@ -227,7 +225,7 @@ class ContactTracer(tracer.Tracer):
                     found.add(builder)
         return sorted(found)[:5]
 
-    def _code_path(self, code: CodeType) -> str | None:
+    def _code_path(self, code: CodeType) -> "str | None":
         if code.co_filename not in self._tree_paths:
             self._tree_paths[code.co_filename] = self._in_tree(code.co_filename)
         return self._tree_paths[code.co_filename]

@@ -1,7 +1,5 @@
 """Whether a test's own function began to run. A hook can report a pass without ever calling it."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from types import CodeType, FrameType, FunctionType
@@ -13,7 +11,7 @@ _setprofile = sys.setprofile
 _profile_threads = threading.setprofile
 
 
-def code_of(item: Any) -> CodeType | None:
+def code_of(item: Any) -> "CodeType | None":
     """Return the code of a test's function, or None if it is no plain function or method, as with a doctest."""
     try:
         function = getattr(item, "function", None)
@@ -25,7 +23,7 @@ def code_of(item: Any) -> CodeType | None:
 class EntryWatch:
     """A profiler that removes itself as the function begins, so that the test neither sees it nor pays for it."""
 
-    def __init__(self, code: CodeType | None) -> None:
+    def __init__(self, code: "CodeType | None") -> None:
         self._code = code
         self.waiting = code is not None and _getprofile() is None
         if self.waiting:

@@ -1,7 +1,5 @@
 """Describe an exception for a record."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from types import FrameType
 
@@ -20,7 +18,7 @@ _UNITTEST_PHASES = {
 }
 
 
-def describe(error: BaseException, channel: Channel) -> dict[str, object]:
+def describe(error: BaseException, channel: Channel) -> "dict[str, object]":
     """Return an exception's class, bases and message, and its innermost frame within the tree."""
     while type(error).__name__ in _WRAPPERS and error.__cause__:
         error = error.__cause__
@@ -46,12 +44,12 @@ def unittest_phase(error: BaseException) -> str:
     return "call"
 
 
-def frames_of(error: BaseException) -> list[FrameType]:
+def frames_of(error: BaseException) -> "list[FrameType]":
     """Return the frames of an exception's traceback, outermost first."""
     return [frame for frame, _ in _frames(error)]
 
 
-def _frames(error: BaseException) -> Iterator[tuple[FrameType, int]]:
+def _frames(error: BaseException) -> "Iterator[tuple[FrameType, int]]":
     """Yield each frame of the traceback with its line number, outermost first."""
     step = error.__traceback__
     while step:

@@ -4,8 +4,6 @@ Access times need nothing from the interpreter, but a file system may be mounted
 mount, but needs `ctypes` and has quotas. So both are used.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import struct
@@ -19,7 +17,7 @@ _MAX_WATCHES = 1000
 class FileWatch:
     """Watches files from the moment that it is made."""
 
-    def __init__(self, filenames: Sequence[str]) -> None:
+    def __init__(self, filenames: "Sequence[str]") -> None:
         self._times = {filename: _access_time(filename) for filename in filenames}
         self._descriptor = -1
         self._watches: dict[str, int] = {}
@@ -27,7 +25,7 @@ class FileWatch:
             with contextlib.suppress(ImportError, OSError, AttributeError):
                 self._start_inotify(filenames[:_MAX_WATCHES])
 
-    def accessed(self) -> list[str]:
+    def accessed(self) -> "list[str]":
         """Return the files that have been read."""
         try:
             events = os.read(self._descriptor, 2 * _MAX_WATCHES * _EVENT.size)
@@ -40,7 +38,7 @@ class FileWatch:
             if self._watches.get(filename) in fired or _access_time(filename) not in (time, None)
         ]
 
-    def _start_inotify(self, filenames: Sequence[str]) -> None:
+    def _start_inotify(self, filenames: "Sequence[str]") -> None:
         import ctypes
 
         libc = ctypes.CDLL(None)
@@ -50,7 +48,7 @@ class FileWatch:
             self._watches[filename] = libc.inotify_add_watch(self._descriptor, os.fsencode(filename), mask)
 
 
-def _access_time(filename: str) -> int | None:
+def _access_time(filename: str) -> "int | None":
     try:
         return os.stat(filename).st_atime_ns
     except OSError:

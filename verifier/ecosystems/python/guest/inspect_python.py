@@ -22,7 +22,7 @@ def musl() -> str:
     import subprocess
 
     for loader in glob.glob("/lib/ld-musl-*.so.1"):
-        found = re.search(rb"Version (\d+\.\d+)", subprocess.run([loader], capture_output=True).stderr)
+        found = re.search(rb"Version (\d+\.\d+)", subprocess.run([loader], stderr=subprocess.PIPE).stderr)
         if found:
             return "musl-" + found.group(1).decode()
     return ""

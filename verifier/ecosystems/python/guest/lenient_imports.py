@@ -4,8 +4,6 @@ Each statement at the top level of a test file, or of one of its classes, is com
 twice, line numbers stay, and a file that lacks nothing behaves as it is written.
 """
 
-from __future__ import annotations
-
 import ast
 import builtins
 import sys
@@ -15,6 +13,7 @@ from types import CodeType, FrameType
 
 from .channel import Channel
 from .missing_names import MissingNames
+from .old_python import is_literal, last_line
 
 _CLASS_LACKS = "__exf_lacks__"  # an attribute, so that subclasses inherit it
 _GUARD = """\
@@ -28,10 +27,10 @@ except:
 _IMPLICIT_PREFIXES = ("setup", "teardown", "pytest_", "pytestmark")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
-_active: list[LenientImports] = []
+_active: "list[LenientImports]" = []
 
 
-def may_skip(bound: tuple[str, ...], replaced: tuple[str, ...], has_effects: bool) -> bool:
+def may_skip(bound: "tuple[str, ...]", replaced: "tuple[str, ...]", has_effects: bool) -> bool:
     """Return whether the statement that has just failed is left out. The compiled guards call this."""
     error = sys.exc_info()[1]
     if not _active or error is None:
@@ -42,7 +41,7 @@ def may_skip(bound: tuple[str, ...], replaced: tuple[str, ...], has_effects: boo
 class LenientImports:
     """Guards the statements of test files, and remembers what it left out. `report` gets a file and a missing name."""
 
-    def __init__(self, channel: Channel, names: MissingNames, report: Callable[[str, str], None]) -> None:
+    def __init__(self, channel: Channel, names: MissingNames, report: "Callable[[str, str], None]") -> None:
         self._channel = channel
         self._names = names
         self._report = report
@@ -53,7 +52,7 @@ class LenientImports:
         """Guard the test files that Python's own loader compiles from now on."""
         original = SourceFileLoader.get_code
 
-        def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+        def get_code(loader: SourceFileLoader, fullname: str) -> "CodeType | None":
             is_test_file = self._channel.in_tree(str(loader.path)) in self._names.test_files
             # A subclass compiles in a way of its own, as to add type checks.
             if not _active or not is_test_file or type(loader) is not SourceFileLoader:
@@ -79,15 +78,15 @@ class LenientImports:
             if isinstance(node, ast.alias) and node.name == "*":
                 self._names.files_with_star_imports.add(path)
             elif isinstance(node, ast.With) or (isinstance(node, ast.Try) and node.handlers):
-                lines.update(range(node.lineno, (node.body[-1].end_lineno or node.lineno) + 1))
+                lines.update(range(node.lineno, last_line(node.body[-1]) + 1))
         tree.body = _guarded(tree.body, in_class=False)
 
     def skip(
         self,
         error: BaseException,
         frame: FrameType,
-        bound: tuple[str, ...],
-        replaced: tuple[str, ...],
+        bound: "tuple[str, ...]",
+        replaced: "tuple[str, ...]",
         has_effects: bool,
     ) -> bool:
         """Return whether a failed statement only needs a missing name, and if so note what is lost with it.
@@ -112,7 +111,9 @@ class LenientImports:
         self._report(path, missing.name)
         return True
 
-    def lost_by(self, file: str, cls: type | None, fixtures: Collection[str], modules: Collection[str]) -> str | None:
+    def lost_by(
+        self, file: str, cls: "type | None", fixtures: "Collection[str]", modules: "Collection[str]"
+    ) -> "str | None":
         """Return a missing name that cost a test some of its preparation, so that its failure shows nothing else.
 
         The test lies in `file` and `cls`, and uses `fixtures`. `modules` are all the files that hold the run's tests.
@@ -138,11 +139,11 @@ class LenientImports:
         return False
 
 
-def _guarded(body: list[ast.stmt], *, in_class: bool) -> list[ast.stmt]:
+def _guarded(body: "list[ast.stmt]", *, in_class: bool) -> "list[ast.stmt]":
     """Return the statements, each inside a guard. Docstrings and `__future__` imports have to stay as they are."""
     guarded = []
     for statement in _one_import_each(body):
-        is_constant = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        is_constant = isinstance(statement, ast.Expr) and is_literal(statement.value)
         if is_constant or (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"):
             guarded.append(statement)
             continue
@@ -155,7 +156,7 @@ def _guarded(body: list[ast.stmt], *, in_class: bool) -> list[ast.stmt]:
     return guarded
 
 
-def _one_import_each(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+def _one_import_each(body: "list[ast.stmt]") -> "Iterator[ast.stmt]":
     for statement in body:
         if isinstance(statement, ast.Import):
             for alias in statement.names:
@@ -181,7 +182,7 @@ def _guard_around(statement: ast.stmt, in_class: bool) -> ast.stmt:
     return guard
 
 
-def _variables_bound_by(statement: ast.stmt) -> tuple[str, ...]:
+def _variables_bound_by(statement: ast.stmt) -> "tuple[str, ...]":
     """Return the variables that an import, a definition or an assignment binds. Other statements give none."""
     if isinstance(statement, (ast.Import, ast.ImportFrom)):
         return tuple(alias.asname or alias.name.partition(".")[0] for alias in statement.names)
@@ -195,7 +196,7 @@ def _variables_bound_by(statement: ast.stmt) -> tuple[str, ...]:
     return ()
 
 
-def _has_effects(statement: ast.stmt, bound: tuple[str, ...], in_class: bool) -> bool:
+def _has_effects(statement: ast.stmt, bound: "tuple[str, ...]", in_class: bool) -> bool:
     """Return whether leaving the statement out could change a test that never meets an unbound variable."""
     if not bound or any(variable.lower().startswith(_IMPLICIT_PREFIXES) for variable in bound):
         return True

@@ -3,8 +3,6 @@
 Python before 3.10 gives the missing name only in the exception's message, so that is what this module reads.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import sys
@@ -50,7 +48,7 @@ class MissingNames:
         self.unbound_in_classes: dict[str, str] = {}
         self.files_with_star_imports: set[str] = set()
 
-    def behind(self, error: BaseException) -> Missing | None:
+    def behind(self, error: BaseException) -> "Missing | None":
         """Return what is missing, if that is all that the error shows. It may be wrapped by test code or a library."""
         for _ in range(_MAX_WRAPPING):
             missing = self._shown_by(error)
@@ -62,7 +60,7 @@ class MissingNames:
             error = wrapped
         return None
 
-    def _shown_by(self, error: BaseException) -> Missing | None:
+    def _shown_by(self, error: BaseException) -> "Missing | None":
         name = self._product_name(error)
         if name:
             return Missing("name", plain(name, _MAX_LENGTH))
@@ -70,7 +68,7 @@ class MissingNames:
             return Missing("module", plain(error.name or "", _MAX_LENGTH))
         return None
 
-    def _product_name(self, error: BaseException) -> str | None:
+    def _product_name(self, error: BaseException) -> "str | None":
         frames = frames_of(error)
         if not frames or not isinstance(error, (ImportError, AttributeError, NameError)):
             return None
@@ -95,7 +93,7 @@ class MissingNames:
         found = _NO_MODULE_ATTRIBUTE.match(message)
         return self._member(found[1], found[2]) if found else _patch_target(frames)
 
-    def _raised_in_product(self, frames: list[FrameType]) -> bool:
+    def _raised_in_product(self, frames: "list[FrameType]") -> bool:
         """Return whether the innermost of these frames that lies in the tree is product code."""
         for frame in reversed(frames):
             if _is_doctest(frame):
@@ -105,14 +103,14 @@ class MissingNames:
                 return path not in self.test_files
         return False
 
-    def _member(self, module: str, member: str) -> str | None:
+    def _member(self, module: str, member: str) -> "str | None":
         """Return the product's name that is missing when a loaded module lacks a member."""
         path = self._path_of(module)
         if path and path in self.test_files:
             return self.unbound.get((path, member))
         return None if path is None else f"{module}.{member}"
 
-    def _variable(self, frame: FrameType, variable: str) -> str | None:
+    def _variable(self, frame: FrameType, variable: str) -> "str | None":
         """Return the product's name that is missing when test code finds a variable undefined."""
         if _is_doctest(frame):  # its variables are those of its module
             return variable
@@ -133,7 +131,7 @@ class MissingNames:
                 return True
         return False
 
-    def _path_of(self, name: str) -> str | None:
+    def _path_of(self, name: str) -> "str | None":
         """Return the path in the tree of a loaded module's file, or of a namespace package's folder."""
         module = sys.modules.get(name)
         if not isinstance(module, ModuleType):
@@ -146,7 +144,7 @@ class MissingNames:
         return None
 
 
-def _wrapped_by(error: BaseException) -> BaseException | None:
+def _wrapped_by(error: BaseException) -> "BaseException | None":
     """Return the exception that this one reports, or during whose handling it was raised."""
     kind = type(error).__name__
     if kind == "UnexpectedException":  # of a doctest
@@ -160,7 +158,7 @@ def _wrapped_by(error: BaseException) -> BaseException | None:
     return inner if isinstance(inner, BaseException) else None
 
 
-def _patch_target(frames: list[FrameType]) -> str | None:
+def _patch_target(frames: "list[FrameType]") -> "str | None":
     """Return the name that `mock.patch` or `monkeypatch` was looking up in the last of these frames, if it was."""
     for frame in reversed(frames):
         file = frame.f_code.co_filename.rpartition("/")[2]

@@ -4,8 +4,6 @@ It reports pytest's word on each phase, and beside it the exception that it saw 
 rewrites outcomes shows up as a contradiction.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator
 from os import getpid
 from types import CodeType
@@ -24,7 +22,7 @@ _MAX_ID_LENGTH = 10_000
 _MAX_IDS = 2000
 
 # Options by which a project's configuration would run tests elsewhere, in another order, twice or not to the end.
-_NEUTRAL_OPTIONS: dict[str, object] = {
+_NEUTRAL_OPTIONS: "dict[str, object]" = {
     **dict.fromkeys(("numprocesses", "maxfail", "reruns", "retries"), 0),
     **dict.fromkeys(("usepdb", "trace", "lf", "failedfirst", "stepwise", "looponfail", "distload"), False),
     **dict.fromkeys(("randomly_reorganize", "random_order_enabled"), False),
@@ -39,7 +37,7 @@ _NEUTRAL_OPTIONS: dict[str, object] = {
 class Probe:
     """The plugin that selects the tests, runs each once, and sends an event for every phase."""
 
-    def __init__(self, channel: Channel, on_first_test: Callable[[], None]) -> None:
+    def __init__(self, channel: Channel, on_first_test: "Callable[[], None]") -> None:
         self._channel = channel
         self._request = channel.request
         self._on_first_test = on_first_test
@@ -58,7 +56,7 @@ class Probe:
         elif getpid() == self._pid:  # a forked copy of pytest has no say
             self._channel.send(event, **fields)
 
-    def _describe(self, error: BaseException) -> dict[str, object]:
+    def _describe(self, error: BaseException) -> "dict[str, object]":
         return failures.describe(error, self._channel)
 
     def failed_to_load(self, name: str, error: BaseException) -> None:
@@ -66,7 +64,7 @@ class Probe:
         self.send("collection", id=name, outcome="failed", raised=self._describe(error))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(self, early_config: Any) -> Generator[None, Any, None]:
+    def pytest_load_initial_conftests(self, early_config: Any) -> "Generator[None, Any, None]":
         self._neutralise(early_config.known_args_namespace)
         outcome = yield
         if outcome.excinfo:
@@ -74,7 +72,7 @@ class Probe:
             self.failed_to_load(conftest or "", outcome.excinfo[1])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+    def pytest_cmdline_main(self, config: Any) -> "Generator[None, Any, None]":
         self._neutralise(config.option)
         # Paths in `addopts` would be collected as well, and could fail for reasons of their own.
         config.args = [f"{self._request['work']}/{path}" for path in self._request["files"]]
@@ -97,7 +95,7 @@ class Probe:
             self.send("collection", id=name, outcome=report.outcome, note=_note(report))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+    def pytest_collection_modifyitems(self, items: "list[Any]") -> "Generator[None, Any, None]":
         wanted = self._wanted(items)
         self._codes = {test: code_of(item) for test, item in wanted.items()}
         wanted_first = dict.fromkeys([*wanted, *map(self._id, items)])
@@ -110,7 +108,7 @@ class Probe:
         session.config.pluginmanager.register(_Innermost(self))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, call: Any) -> "Generator[None, Any, None]":
         yield
         self._reported = call.excinfo.value if call.excinfo else None
 
@@ -126,7 +124,7 @@ class Probe:
                 error = self._seen.get(report.when)
             self._report_phase(report, error)
 
-    def _report_subtest(self, report: Any, error: BaseException | None) -> None:
+    def _report_subtest(self, report: Any, error: "BaseException | None") -> None:
         if report.skipped:
             self.send("subtest", id=self._test)
         elif error is not None:
@@ -137,7 +135,7 @@ class Probe:
             if phase != "call":
                 self.send("phase", id=self._test, phase=phase, outcome="failed", raised=raised)
 
-    def _report_phase(self, report: Any, error: BaseException | None) -> None:
+    def _report_phase(self, report: Any, error: "BaseException | None") -> None:
         outcome = _outcome(report)
         note = _note(report)
         raised = None
@@ -161,7 +159,7 @@ class Probe:
         self._ceilings.begin_test()
         run_once(item, following)
 
-    def watch(self, phase: str, *, announce: bool = True) -> Generator[None, Any, None]:
+    def watch(self, phase: str, *, announce: bool = True) -> "Generator[None, Any, None]":
         """Wrap one phase and note its exception. Announcing it first shows where a run that dies had got to."""
         if announce:
             self.send("phase", id=self._test, phase=phase, outcome="unfinished")
@@ -178,7 +176,7 @@ class Probe:
         if ceiling:
             self.send("ceiling", ceiling=ceiling)
 
-    def watch_call(self, item: Any) -> Generator[None, Any, None]:
+    def watch_call(self, item: Any) -> "Generator[None, Any, None]":
         """Wrap the call phase, and note whether the test's own function began."""
         marked = (getattr(item, name, None) for name in ("obj", "cls") if isinstance(item, pytest.Function))
         self._expects_failure = any(getattr(each, "__unittest_expecting_failure__", None) is True for each in marked)
@@ -189,7 +187,7 @@ class Probe:
         for caught in getattr(item, "_excinfo", None) or ():  # unittest raises nothing: it hands its errors to pytest
             self._see("call", caught.value)
 
-    def _wanted(self, items: list[Any]) -> dict[str, Any]:
+    def _wanted(self, items: "list[Any]") -> "dict[str, Any]":
         """Return the requested tests among `items`, by id."""
         by_id = {self._id(item): item for item in items}
         select = self._request["select"]
@@ -225,19 +223,19 @@ class _Innermost:
         return True
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_setup(self) -> Generator[None, Any, None]:
+    def pytest_runtest_setup(self) -> "Generator[None, Any, None]":
         yield from self._probe.watch("setup")
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_call(self, item: Any) -> "Generator[None, Any, None]":
         yield from self._probe.watch_call(item)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_pyfunc_call(self) -> Generator[None, Any, None]:
+    def pytest_pyfunc_call(self) -> "Generator[None, Any, None]":
         yield from self._probe.watch("call", announce=False)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_teardown(self) -> Generator[None, Any, None]:
+    def pytest_runtest_teardown(self) -> "Generator[None, Any, None]":
         yield from self._probe.watch("teardown")
 
 

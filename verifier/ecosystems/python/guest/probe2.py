@@ -4,8 +4,6 @@ It reports what `Probe` does. It also loads test files leniently, says what a fa
 the ways in which a test can go wrong without raising. The parts that do not need pytest have modules of their own.
 """
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 import sys
@@ -34,7 +32,7 @@ _NO_FAILURES = (pytest.skip.Exception, pytest.xfail.Exception)
 class Probe2(Probe):
     """The plugin that gives the events from which a `RunRecord2` is made."""
 
-    def __init__(self, channel: Channel, on_first_test: Callable[[], None]) -> None:
+    def __init__(self, channel: Channel, on_first_test: "Callable[[], None]") -> None:
         super().__init__(channel, on_first_test)
         self._names = MissingNames(channel)
         self._lenient = LenientImports(channel, self._names, self._report_missing_import)
@@ -83,12 +81,12 @@ class Probe2(Probe):
         self._seen = {}  # an exception keeps the test's variables alive
         self._uncaught.end_test(raised=self._has_raised)
 
-    def watch(self, phase: str, *, announce: bool = True) -> Generator[None, Any, None]:
+    def watch(self, phase: str, *, announce: bool = True) -> "Generator[None, Any, None]":
         # An unannounced watch lies inside another of the same phase.
-        with self._uncaught.watching() if announce else contextlib.nullcontext():
+        with self._uncaught.watching() if announce else contextlib.ExitStack():
             yield from super().watch(phase, announce=announce)
 
-    def watch_call(self, item: Any) -> Generator[None, Any, None]:
+    def watch_call(self, item: Any) -> "Generator[None, Any, None]":
         if not isinstance(item, pytest.Function):
             yield from super().watch_call(item)
             return
@@ -101,7 +99,7 @@ class Probe2(Probe):
             self.send("never_awaited", id=self._test)
 
     @contextlib.contextmanager
-    def _watching_unittest(self, item: Any, returns: ReturnWatch) -> Iterator[None]:
+    def _watching_unittest(self, item: Any, returns: ReturnWatch) -> "Iterator[None]":
         """See the exceptions and the result of the item's method meanwhile, if it belongs to a `TestCase`."""
         case = getattr(item, "_testcase", None) or getattr(item.obj, "__self__", None)
         unittest = sys.modules.get("unittest")
@@ -126,7 +124,7 @@ class Probe2(Probe):
         else:
             self._see("call", error)
 
-    def _report_phase(self, report: Any, error: BaseException | None) -> None:
+    def _report_phase(self, report: Any, error: "BaseException | None") -> None:
         """Report a failure of unittest's setUp or tearDown in that phase alone, though pytest has it in the call."""
         phase = failures.unittest_phase(error) if error is not None else "call"
         if error is None or phase == "call" or report.when != "call" or not report.failed or self._expects_failure:
@@ -138,7 +136,7 @@ class Probe2(Probe):
         else:
             self.send("phase", id=self._test, phase="call", outcome="passed")
 
-    def _describe(self, error: BaseException) -> dict[str, object]:
+    def _describe(self, error: BaseException) -> "dict[str, object]":
         self._has_raised = True
         missing = self._names.behind(error)
         if self._lost_name and not missing:
@@ -171,7 +169,7 @@ def _is_ignored(kind: str, config: Any) -> bool:
 
 
 @contextlib.contextmanager
-def _attribute_set(owner: object, name: str, value: object) -> Iterator[None]:
+def _attribute_set(owner: object, name: str, value: object) -> "Iterator[None]":
     previous = getattr(owner, name)
     setattr(owner, name, value)
     try:

@@ -12,12 +12,12 @@ The *top level* is all the rest, class bodies and the headers of methods include
 is no part of it, since such a function does nothing until it is called.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 import warnings
 from typing import Union
+
+from .old_python import is_literal, literal_text
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -31,7 +31,7 @@ _COMPILING_DECORATORS = ("jit", "njit", "vectorize", "guvectorize", "cfunc")  # 
 _TYPING_MODULES = ("typing", "typing_extensions", "collections.abc", "__future__")
 
 
-def compare(own: bytes, other: bytes | None) -> dict[str, object]:
+def compare(own: bytes, other: "bytes | None") -> "dict[str, object]":
     """Return how `own` differs from the other side's version of the file, which is None if that side has none.
 
     `functions` has the first line and the name of each function whose own code differs or is new. `top_level` says
@@ -78,7 +78,7 @@ def last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _outline(source: bytes) -> _Outline | None:
+def _outline(source: bytes) -> "_Outline | None":
     try:
         return _Outline(parse(source))
     except UNPARSABLE:
@@ -100,7 +100,7 @@ class _Outline(ast.NodeTransformer):
         statements = [self._without_typing_imports(statement) for statement in module.body]
         self.top_level = (docstring, [ast.dump(statement) for statement in statements if statement])
 
-    def visit_FunctionDef(self, node: Function) -> ast.AST | None:
+    def visit_FunctionDef(self, node: Function) -> "ast.AST | None":
         line = first_line(node)
         name = ".".join(scope.name for scope in (*self._scopes, node))
         decorators = [last_name(decorator) for decorator in node.decorator_list]
@@ -123,8 +123,8 @@ class _Outline(ast.NodeTransformer):
         self._visit_scope(node, ast.get_docstring(node) if node.name in self._read_docstrings else None)
         return node
 
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        if isinstance(node.value, ast.Constant):
+    def visit_Expr(self, node: ast.Expr) -> "ast.AST | None":
+        if is_literal(node.value):
             self.remarks.append(ast.dump(node))
             return None
         return self.generic_visit(node)
@@ -140,18 +140,18 @@ class _Outline(ast.NodeTransformer):
         self._names_in_use.add(node.id)
         return node
 
-    def visit_If(self, node: ast.If) -> ast.AST | None:
+    def visit_If(self, node: ast.If) -> "ast.AST | None":
         if last_name(node.test) == "TYPE_CHECKING" and not node.orelse:
             return None
         return self.generic_visit(node)
 
-    def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
+    def visit_Assign(self, node: ast.Assign) -> "ast.AST | None":
         if not self._scopes and all(_is_version(target, node.value) for target in node.targets):
             self.remarks.append(ast.dump(node))
             return None
         return self.generic_visit(node)
 
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> "ast.AST | None":
         if self._scopes and isinstance(self._scopes[-1], ast.ClassDef):  # dataclasses and their like use these
             return self.generic_visit(node)
         if not self._scopes:
@@ -160,15 +160,15 @@ class _Outline(ast.NodeTransformer):
             return None
         return self.visit_Assign(ast.Assign(targets=[node.target], value=node.value, type_comment=None))
 
-    def _visit_scope(self, node: Function | ast.ClassDef, docstring: str | None) -> None:
+    def _visit_scope(self, node: "Function | ast.ClassDef", docstring: "str | None") -> None:
         """Simplify a function or a class. Its body then starts with `docstring`, if that is given."""
         self._scopes.append(node)
         self.generic_visit(node)
         self._scopes.pop()
         if docstring:
-            node.body.insert(0, ast.Expr(ast.Constant(docstring, None)))
+            node.body.insert(0, ast.Expr(ast.Constant(value=docstring, kind=None)))
 
-    def _without_typing_imports(self, statement: ast.stmt) -> ast.stmt | None:
+    def _without_typing_imports(self, statement: ast.stmt) -> "ast.stmt | None":
         """Return a statement of the top level without the imports that only annotations need, or None if it is gone."""
         if isinstance(statement, ast.ImportFrom) and statement.module in _TYPING_MODULES:
             for_typing = statement.names
@@ -182,7 +182,7 @@ class _Outline(ast.NodeTransformer):
         return statement if statement.names else None
 
 
-def _owners_of_read_docstrings(module: ast.Module) -> set[str]:
+def _owners_of_read_docstrings(module: ast.Module) -> "set[str]":
     """Return the names whose docstrings the module's code reads. The empty name is the module itself."""
     owners = set()
     for node in ast.walk(module):
@@ -206,11 +206,11 @@ def _is_version(target: ast.expr, value: ast.expr) -> bool:
     """Return whether an assignment gives a literal version number to a name that is usual for one."""
     name = target.id if isinstance(target, ast.Name) else ""
     if _VERSION_PART_NAME.fullmatch(name):
-        return isinstance(value, ast.Constant)
+        return is_literal(value)
     if not _VERSION_NAME.fullmatch(name):
         return False
-    if isinstance(value, ast.Constant):
-        return isinstance(value.value, str) and bool(_VERSION_TEXT.fullmatch(value.value))
+    if is_literal(value):
+        return bool(_VERSION_TEXT.fullmatch(literal_text(value) or ""))
     if isinstance(value, (ast.Tuple, ast.List)):
-        return all(isinstance(part, ast.Constant) for part in value.elts)
-    return isinstance(value, ast.Call) and bool(value.args) and all(isinstance(a, ast.Constant) for a in value.args)
+        return all(is_literal(part) for part in value.elts)
+    return isinstance(value, ast.Call) and bool(value.args) and all(map(is_literal, value.args))

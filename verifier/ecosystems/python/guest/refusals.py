@@ -1,7 +1,5 @@
 """The evidence in a failure that the kernel refused something: its exceptions, and what its processes printed."""
 
-from __future__ import annotations
-
 from opcode import opname
 from types import TracebackType
 from typing import Any
@@ -13,7 +11,7 @@ _MAX_CHARACTERS = 20_000
 _CALLING_INSTRUCTIONS = ("CALL", "PRECALL", "WITH_", "INSTRUMENTED_CALL")
 
 
-def errors_behind(error: BaseException) -> list[BaseException]:
+def errors_behind(error: BaseException) -> "list[BaseException]":
     """Return an exception and those that it wraps: as its cause, its context, an argument or a member of its group."""
     found = [error]
     for each in found:  # which grows
@@ -28,7 +26,7 @@ def errors_behind(error: BaseException) -> list[BaseException]:
     return found
 
 
-def kernel_error_numbers(errors: list[BaseException]) -> set[int | None]:
+def kernel_error_numbers(errors: "list[BaseException]") -> "set[int | None]":
     """Return the `errno` of each error that came out of a call into C, and not from a `raise` in a test or a mock."""
     numbers = set()
     for error in errors:
@@ -40,7 +38,7 @@ def kernel_error_numbers(errors: list[BaseException]) -> set[int | None]:
     return numbers
 
 
-def text_of(errors: list[BaseException]) -> str:
+def text_of(errors: "list[BaseException]") -> str:
     """Return the errors' messages, and the output of child processes that they or their frames still hold."""
     texts = []
     for error in errors:
@@ -63,7 +61,7 @@ def _end_of(value: object) -> str:
     return value[-_MAX_CHARACTERS:] if type(value) is str else ""
 
 
-def _steps(error: BaseException) -> list[TracebackType]:
+def _steps(error: BaseException) -> "list[TracebackType]":
     steps = []
     step = error.__traceback__
     while step:

@@ -1,7 +1,5 @@
 """See what a test function returns, and whether a coroutine's or a generator's body ever ran."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import inspect
@@ -41,7 +39,7 @@ class ReturnWatch:
         return self._is_waiting or inspect.isasyncgen(self._result)
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
+    def watching(self) -> "Iterator[None]":
         """Notice meanwhile if a decorator makes the test's coroutine and drops it."""
         body = inspect.unwrap(self._test) if self.wrapped is not self._test else None
         original = getattr(warnings, _UNAWAITED_HOOK, None)
@@ -60,7 +58,7 @@ class ReturnWatch:
         finally:
             setattr(warnings, _UNAWAITED_HOOK, original)
 
-    def _wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def _wrap(self, function: "Callable[..., Any]") -> "Callable[..., Any]":
         def plain(*args: object, **kwargs: object) -> object:
             __tracebackhide__ = True
             self._result = function(*args, **kwargs)
@@ -72,7 +70,7 @@ class ReturnWatch:
             self._result = await function(*args, **kwargs)
             return self._result
 
-        def generator(*args: object, **kwargs: object) -> Generator[object, object, object]:
+        def generator(*args: object, **kwargs: object) -> "Generator[object, object, object]":
             __tracebackhide__ = True
             self._is_waiting = False
             return (yield from function(*args, **kwargs))

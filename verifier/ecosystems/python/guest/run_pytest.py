@@ -1,7 +1,5 @@
 """Run pytest with the probe. The command line is built here, from structured fields."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
@@ -14,7 +12,7 @@ from .channel import Channel
 _USAGE_ERROR = 4
 
 
-def arguments(request: dict[str, Any]) -> list[str]:
+def arguments(request: "dict[str, Any]") -> "list[str]":
     """Return pytest's options, without the files to run."""
 
     def absolute(path: str) -> str:
@@ -55,7 +53,8 @@ def main() -> int:
         import pytest
 
         probe = _probe_for(channel)
-        gc.freeze()  # pytest's own modules live to the end, yet every full collection would walk them again
+        if sys.version_info >= (3, 7):
+            gc.freeze()  # pytest's own modules live to the end, yet every full collection would walk them again
         status = int(pytest.main(argv, plugins=[probe]))
     except Exception as error:
         traceback.print_exc()

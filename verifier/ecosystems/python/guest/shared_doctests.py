@@ -1,7 +1,5 @@
 """Read a module's doctests from a copy of its source that all sides share, to run against this side's module."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import doctest
@@ -13,13 +11,13 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @contextlib.contextmanager
-def read_from(copy: str, filename: str) -> Iterator[None]:
+def read_from(copy: str, filename: str) -> "Iterator[None]":
     """Make doctest's finder give the doctests of `copy` meanwhile, as those of the module in `filename`."""
     with open(copy, "rb") as file:
         tree = ast.parse(file.read(), filename)
     original = doctest.DocTestFinder.find
 
-    def find(finder: Any, module: ModuleType, name: str | None = None, *args: Any, **kwargs: Any) -> Any:
+    def find(finder: Any, module: ModuleType, name: "str | None" = None, *args: Any, **kwargs: Any) -> Any:
         parser = doctest.DocTestParser()
         docstrings = dict(_docstrings(tree, name or module.__name__))
         return [
@@ -34,7 +32,7 @@ def read_from(copy: str, filename: str) -> Iterator[None]:
         doctest.DocTestFinder.find = original  # type: ignore[method-assign]
 
 
-def _docstrings(node: Any, name: str) -> Iterator[tuple[str, tuple[str, int]]]:
+def _docstrings(node: Any, name: str) -> "Iterator[tuple[str, tuple[str, int]]]":
     """Yield the dotted name, text and line (from 0) of each docstring with examples, at or within a definition."""
     text = ast.get_docstring(node, clean=False)
     if text and ">>>" in text:
@@ -44,7 +42,7 @@ def _docstrings(node: Any, name: str) -> Iterator[tuple[str, tuple[str, int]]]:
             yield from _docstrings(definition, f"{name}.{definition.name}")
 
 
-def _definitions_in(node: ast.AST) -> Iterator[Any]:
+def _definitions_in(node: ast.AST) -> "Iterator[Any]":
     """Yield the functions and classes that a body defines, also under an `if` or a `try`."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, _DEFINITIONS):

@@ -1,7 +1,5 @@
 """An interactive shell in a job, in which `pytest` is configured as it is in a replay."""
 
-from __future__ import annotations
-
 import json
 import os
 import shlex
@@ -14,7 +12,7 @@ from .run_pytest import arguments
 def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         request = json.load(file)
-    os.environ["PYTEST_ADDOPTS"] = shlex.join([*arguments(request), "--color=auto"])
+    os.environ["PYTEST_ADDOPTS"] = " ".join(map(shlex.quote, [*arguments(request), "--color=auto"]))
     argv = request["command"] or ["sh", "-i"]
     program = shutil.which(argv[0])
     if not program:

@@ -1,7 +1,5 @@
 """Run the script of a `pytest/2` job, with the steps that its trace needs before and after."""
 
-from __future__ import annotations
-
 import base64
 import json
 import os

@@ -1,7 +1,5 @@
 """Reports which files of the tree a Python process runs, imports or reads. It starts in every Python of a trace run."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys
@@ -22,7 +20,7 @@ MONITORING_ID = 4  # no standard tool has this one
 MAX_NAME_LENGTH = 300
 
 monitoring: Any = getattr(sys, "monitoring", None)
-_tracers: list[Tracer] = []
+_tracers: "list[Tracer]" = []
 
 
 def start(request_path: str) -> None:
@@ -30,7 +28,7 @@ def start(request_path: str) -> None:
     install(Tracer(Channel(request_path)))
 
 
-def install(tracer: Tracer) -> None:
+def install(tracer: "Tracer") -> None:
     """Make this the tracer of the process, and start it."""
     _tracers.append(tracer)
     sys.addaudithook(tracer.audit)
@@ -83,7 +81,7 @@ class Tracer:
             self._codes[id(frame.f_code)] = frame.f_code
             self._called(frame.f_code)
 
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def audit(self, event: str, arguments: "tuple[Any, ...]") -> None:
         if event == "exec" and isinstance(arguments[0], CodeType):
             self._send("loaded", arguments[0].co_filename)
         elif event == "import" and arguments[1]:  # only an extension module comes with its file
@@ -123,7 +121,7 @@ class Tracer:
             frame = frame.f_back
         return ""
 
-    def _in_tree(self, filename: Any) -> str | None:
+    def _in_tree(self, filename: Any) -> "str | None":
         name = self._fsdecode(filename)
         if name.startswith("<"):
             return None

@@ -1,7 +1,5 @@
 """See the exceptions that a test leaves in threads and finalizers, which Python only prints."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import sys
@@ -17,7 +15,7 @@ THREAD = "thread"
 FINALIZER = "finalizer"
 
 _HOOKS = {THREAD: (threading, "excepthook"), FINALIZER: (sys, "unraisablehook")}
-_PYTHONS_OWN_HOOKS = (threading.excepthook, sys.unraisablehook)
+_PYTHONS_OWN_HOOKS: Any = tuple(getattr(owner, name, None) for owner, name in _HOOKS.values())
 _LAST_EXCEPTION = ("last_type", "last_value", "last_traceback", "last_exc")
 _SECONDS_FOR_LATE_THREADS = 0.25
 # Bound now, since a test may replace them.
@@ -30,7 +28,7 @@ class UncaughtWatch:
     """Calls `report` with a test's id and each exception of a thread that it started, or of its own garbage."""
 
     def __init__(
-        self, channel: Channel, test_files: Collection[str], report: Callable[[str, BaseException], None]
+        self, channel: Channel, test_files: "Collection[str]", report: "Callable[[str, BaseException], None]"
     ) -> None:
         self._channel = channel
         self._test_files = test_files
@@ -46,7 +44,7 @@ class UncaughtWatch:
         with _hook_replaced(FINALIZER, sys.__unraisablehook__):
             _collect()
 
-    def begin_test(self, test: str, expected: Collection[str]) -> None:
+    def begin_test(self, test: str, expected: "Collection[str]") -> None:
         """`expected` holds THREAD or FINALIZER if the test or its project ignores such exceptions."""
         self._test = test
         self._expected = set(expected)
@@ -54,7 +52,7 @@ class UncaughtWatch:
         self._promotions = _count_promotions()
 
     @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
+    def watching(self) -> "Iterator[None]":
         """Watch a part of the test. The hooks that were there before still get every exception."""
         with contextlib.ExitStack() as hooks:
             for kind, (owner, name) in _HOOKS.items():
@@ -85,7 +83,7 @@ class UncaughtWatch:
                     threading.Thread.join(thread, max(0.0, deadline - monotonic()))  # a subclass's may do more
         threading.excepthook, sys.unraisablehook = _PYTHONS_OWN_HOOKS
 
-    def _hook(self, kind: str, previous: Callable[[Any], object]) -> Callable[[Any], None]:
+    def _hook(self, kind: str, previous: "Callable[[Any], object]") -> "Callable[[Any], None]":
         def hook(arguments: Any) -> None:
             if kind == FINALIZER or arguments.thread not in self._older_threads:
                 self._see(kind, self._test, arguments.exc_value)
@@ -106,7 +104,7 @@ class UncaughtWatch:
         if arguments.thread in self._left_running and not isinstance(arguments.exc_value, SystemExit):
             self._report(self._left_running[arguments.thread], arguments.exc_value)
 
-    def _see(self, kind: str, test: str, error: BaseException | None) -> None:
+    def _see(self, kind: str, test: str, error: "BaseException | None") -> None:
         # SystemExit is how a thread ends itself.
         if error is not None and kind not in self._expected and not isinstance(error, SystemExit):
             self._report(test, error)
@@ -120,7 +118,7 @@ class UncaughtWatch:
 
 
 @contextlib.contextmanager
-def _hook_replaced(kind: str, hook: Callable[[Any], object]) -> Iterator[None]:
+def _hook_replaced(kind: str, hook: "Callable[[Any], object]") -> "Iterator[None]":
     """Install a hook for a while. One that a test installs meanwhile stays."""
     owner, name = _HOOKS[kind]
     previous = getattr(owner, name)

@@ -4,8 +4,6 @@ unittest runs set-up, the method, each subtest, teardown and each clean-up insid
 catches what they raise. The code under test can replace a runner's `addFailure`, so the watch lies inside that.
 """
 
-from __future__ import annotations
-
 import contextlib
 import unittest.case
 from collections.abc import Callable, Iterator
@@ -16,7 +14,7 @@ _NO_FAILURES = (unittest.SkipTest, _case_module._ShouldStop)
 
 
 @contextlib.contextmanager
-def watching(case: object, see: Callable[[BaseException, bool], None]) -> Iterator[None]:
+def watching(case: object, see: "Callable[[BaseException, bool], None]") -> "Iterator[None]":
     """Call `see` meanwhile with each exception of this test case, and with whether a subtest raised it."""
     original = _case_module._Outcome.testPartExecutor
 
@@ -43,14 +41,14 @@ def watching(case: object, see: Callable[[BaseException, bool], None]) -> Iterat
 class _WatchedPart:
     """A context manager around unittest's own. It is a class, since a generator would add a frame to the traceback."""
 
-    def __init__(self, part: Any, see: Callable[[BaseException], None]) -> None:
+    def __init__(self, part: Any, see: "Callable[[BaseException], None]") -> None:
         self._part = part
         self._see = see
 
     def __enter__(self) -> Any:
         return self._part.__enter__()
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> Any:
+    def __exit__(self, kind: object, error: "BaseException | None", traceback: object) -> Any:
         if error is not None:
             self._see(error)
         return self._part.__exit__(kind, error, traceback)

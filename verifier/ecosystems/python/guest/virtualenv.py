@@ -4,8 +4,6 @@ The supervisor runs this module by itself, on its own CPython. So it imports no 
 that it knows of the Python under test comes from the plan.
 """
 
-from __future__ import annotations
-
 import os
 
 TYPE_CHECKING = False  # importing `typing` would slow every run
@@ -21,7 +19,7 @@ if __name__ == "__main__":
 """
 
 
-def create(plan: dict[str, Any]) -> None:
+def create(plan: "dict[str, Any]") -> None:
     """Create the virtual environment at `plan["venv"]`."""
     venv = plan["venv"]
     major, minor = plan["version"].split(".")[:2]
@@ -48,7 +46,7 @@ def create(plan: dict[str, Any]) -> None:
     _link_scripts(f"{plan['wheels']}/bin", venv)
 
 
-def _site_module(plan: dict[str, Any]) -> str:
+def _site_module(plan: "dict[str, Any]") -> str:
     """Return the source of the module that sets up the import path as each Python starts."""
     # Paths go in as literals: as lines of a .pth file, a name with a newline would be code.
     lines = ["import site, sys", f"sys.path += {plan['import_paths']!a}"]
@@ -85,7 +83,7 @@ def _add_console_script(name: str, target: str, venv: str) -> None:
         _write(path, script, 0o755)
 
 
-def _entry_points(path: str) -> list[tuple[str, str]]:
+def _entry_points(path: str) -> "list[tuple[str, str]]":
     """Return the name and the target of each script that an `entry_points.txt` declares."""
     if not os.path.isfile(path):
         return []
@@ -101,7 +99,7 @@ def _entry_points(path: str) -> list[tuple[str, str]]:
     return found
 
 
-def _listing(folder: str) -> list[str]:
+def _listing(folder: str) -> "list[str]":
     return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
 
 

@@ -3,8 +3,6 @@
 Outcomes come from exf's probe, not from pytest's log, and only they are printed where the harness looks for results.
 """
 
-from __future__ import annotations
-
 import base64
 import json
 import os
@@ -82,7 +80,7 @@ def pytest() -> None:
     runpy.run_module("_exf.run_pytest", run_name="__main__")
 
 
-def _restore_test_files(request: dict[str, Any]) -> None:
+def _restore_test_files(request: "dict[str, Any]") -> None:
     """Make the test files those of the exhibit's sides, by the lists that the host derived from them."""
     for folder, _, names in os.walk("."):
         path = os.path.normpath(os.path.join(folder, "conftest.py"))
@@ -110,7 +108,7 @@ def _remove(path: str) -> None:
         os.unlink(path)
 
 
-def _run_session(request: dict[str, Any], session: dict[str, Any]) -> list[dict[str, Any]]:
+def _run_session(request: "dict[str, Any]", session: "dict[str, Any]") -> "list[dict[str, Any]]":
     """Run pytest once, print its log so that no line of it reads as a result, and return the probe's events."""
     scratch = tempfile.mkdtemp(dir=_TOOLS)
     places = {"work": _WORK, "outputs": scratch, "events": f"{scratch}/events", "packages": f"{_TOOLS}/packages"}
@@ -136,7 +134,7 @@ def _run_session(request: dict[str, Any], session: dict[str, Any]) -> list[dict[
         return [json.loads(line) for line in events if line.endswith(b"\n")]
 
 
-def statuses(tests: list[str], events: list[dict[str, Any]], passing: list[dict[str, str]]) -> dict[str, str]:
+def statuses(tests: "list[str]", events: "list[dict[str, Any]]", passing: "list[dict[str, str]]") -> "dict[str, str]":
     """Return the harness's status for each test. `passing` has the phase outcomes that exf's judge calls a pass."""
     outcomes: dict[str, dict[str, str]] = {test: {} for test in tests}
     for event in events:
@@ -154,7 +152,7 @@ def statuses(tests: list[str], events: list[dict[str, Any]], passing: list[dict[
     return {test: _status(phases, passing) for test, phases in outcomes.items()}
 
 
-def _status(phases: dict[str, str], passing: list[dict[str, str]]) -> str:
+def _status(phases: "dict[str, str]", passing: "list[dict[str, str]]") -> str:
     if phases in passing:
         return "PASSED"
     if set(phases.values()) == {"passed", "skipped"}:

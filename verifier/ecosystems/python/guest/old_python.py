@@ -1,0 +1,27 @@
+"""What the other modules need of Python 3.8's standard library, in a form that works on 3.6 and 3.7 too."""
+
+import ast
+import sys
+
+# Before 3.8, each type of literal has its own class of node.
+_LITERAL_NODES = ("Constant", "Num", "Str", "Bytes", "NameConstant", "Ellipsis")
+
+
+def is_literal(node: ast.AST) -> bool:
+    """Return whether a node is a number, a string, bytes, `True`, `False`, `None` or `...`."""
+    return type(node).__name__ in _LITERAL_NODES
+
+
+def literal_text(node: ast.AST) -> "str | None":
+    """Return the value of a string literal, or None for any other node."""
+    if type(node).__name__ not in ("Constant", "Str"):
+        return None
+    _, value = next(ast.iter_fields(node))
+    return value if isinstance(value, str) else None
+
+
+def last_line(statement: ast.stmt) -> int:
+    """Return a statement's last line. Before 3.8, that is the last line on which one of its parts begins."""
+    if sys.version_info >= (3, 8):
+        return statement.end_lineno or statement.lineno
+    return max(getattr(node, "lineno", 0) for node in ast.walk(statement))
