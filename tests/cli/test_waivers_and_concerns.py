@@ -57,7 +57,8 @@ def test_qualified_has_to_be_accepted_by_name(qualified):
     done = verify(*ACCEPT, "--accept", "partial")
     assert (done.result, done.data["verdict"], done.data["waivers"]) == (OK, "QUALIFIED", ["breaks-tests"])
     assert (done.data["rules"], done.data["grade"], done.data["clock"]) == ("flip/2", "phases", None)
-    assert done.data["neighbours"] == {"held": 1, "broken": [BROKEN], "failing": 0, "out_of_time": []}
+    none_left_out = {"out_of_time": [], "unchecked": 0, "not_loaded": []}
+    assert done.data["neighbours"] == {"held": 1, "broken": [BROKEN], "failing": 0, **none_left_out}
     assert {"code", "path", "message"} == done.data["concerns"][0].keys()
     assert verify(*ACCEPT, "--strict").result == CONCERNS
 

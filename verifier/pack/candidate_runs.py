@@ -16,6 +16,7 @@ from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run
+from verifier.trial.step_texts import sides_text, tests_text
 
 _MAX_RESTARTS = 3  # after a test that hangs or crashes, for those behind it
 _ONLY_A_WARNING = "failed only for a warning, which --expect can name"
@@ -27,6 +28,7 @@ class CandidateRuns:
 
     harness: Harness
     claim: FlipClaim  # its tests are still selectors
+    selectors: Sequence[str]  # what to run: all of the claim's tests, or some of them
     warning_class: str | None  # a failure of this class does not count as a flip
     runs: dict[str, list[Run]] = field(default_factory=dict)  # by side
     module_runs: dict[tuple[str, str], Sequence[Run]] = field(default_factory=dict)  # by side and module
@@ -39,17 +41,13 @@ class CandidateRuns:
         work = []
         for module in self._modules:
             work += [(side, module) for side in self.harness.sides.trees]
-        progress.step("Trying the tests", total=len(work))
+        progress.step(f"Trying {tests_text(self.selectors)} {sides_text(self.harness.sides.trees)}", total=len(work))
         done = run_all(
             [partial(self._run_module, side, module, progress) for side, module in work], self.harness.sandbox
         )
         for (side, module), runs in zip(work, done, strict=True):
             self._keep(side, module, runs)
         self._add_undefined_tests()
-
-    @property
-    def selectors(self) -> Sequence[str]:
-        return self.claim.tests
 
     @property
     def expect(self) -> str | None:

@@ -31,7 +31,7 @@ def try_candidates(proposal: Proposal, intake: Intake, context: Context) -> Envi
     """Run the candidate tests in one environment after another, and return the best attempt."""
 
     def run_tests(plan: Plan, harness: Harness) -> tuple[tuple[CandidateRuns, Choice], Feedback]:
-        candidates = CandidateRuns(harness, proposal.claim, plan.warning_class)
+        candidates = CandidateRuns(harness, proposal.claim, proposal.claim.tests, plan.warning_class)
         candidates.perform(context.progress)
         choice = choose_tests(candidates, proposal.is_new)
         return (candidates, choice), _feedback(candidates, choice, proposal)

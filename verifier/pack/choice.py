@@ -20,7 +20,7 @@ class Choice:
     """The tests that go into the claim."""
 
     tests: tuple[str, ...]
-    dropped: Mapping[str, str]  # why each other test was left out
+    dropped: Mapping[str, str]  # why each other test was left out, except for the old ones that just pass
     flips: int  # how many of `tests` flip
     named: frozenset[str]  # those that the author named, which have to flip even if there is no room for them
     named_with_new_name: Sequence[str] = ()  # named, and left out because they only show that a name is new
@@ -57,10 +57,10 @@ def choose_tests(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> Ch
     why_no_flip = {test: candidates.why_no_flip(test) for test in candidates.tests}
     flipping = [test for test, why in why_no_flip.items() if why is None]
     named = []
-    for selector in candidates.selectors:
+    for selector in candidates.claim.tests:
         if not is_whole_file(selector):
             named += _tests_named_by(selector, candidates, why_no_flip)
-    whole_modules = set(filter(is_whole_file, candidates.selectors))
+    whole_modules = set(filter(is_whole_file, candidates.claim.tests))
     wanted = named + [test for test in flipping if file_of(test) in whole_modules]
     weak = _weak_flips(candidates, set(wanted).intersection(flipping), set(named))
     why_no_flip |= weak
@@ -72,7 +72,12 @@ def choose_tests(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> Ch
     if not tests:
         tests = [_test_to_explain(candidates, is_new)]
     chosen = set(tests)
-    dropped = {test: why or "no room in the exhibit" for test, why in why_no_flip.items() if test not in chosen}
+    dropped = {}
+    for test, why in why_no_flip.items():
+        # A module may have hundreds of old tests that pass, and nobody took those for tests of the bug.
+        is_bystander = file_of(test) in whole_modules and candidates.kinds_of(test) == {"passed"} and not is_new(test)
+        if test not in chosen and not is_bystander:
+            dropped[test] = why or "no room in the exhibit"
     named_but_weak = [test for test in dict.fromkeys(named) if test in weak]
     flips = chosen.intersection(flipping)
     if "new-name" not in waivers_of(candidates.claim):
@@ -141,7 +146,7 @@ def _test_to_explain(candidates: CandidateRuns, is_new: Callable[[str], bool]) -
         differs_between_sides = len(kinds) > 1
         return ended_the_buggy_run, is_new(test), differs_between_sides, kinds != {"passed"}
 
-    return max(candidates.tests, key=rank, default=candidates.selectors[0])
+    return max(candidates.tests, key=rank, default=candidates.claim.tests[0])
 
 
 def _within_limits(tests: list[str], named: set[str], flipping: set[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from exhibit_format.model.flip import FIXED
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.records2 import RunRecord2
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip2.judge import neighbours_of
@@ -30,25 +31,32 @@ _REACHES = {
 class NeighbourCounts:
     """How the neighbouring tests fared on the fixed side.
 
-    `failing` counts those that fail there and that the fix is not shown to break. `out_of_time` has the selectors that
-    the time budget did not cover.
+    `failing` counts those that fail there and that the fix is not shown to break. `unchecked` counts those that were
+    skipped or lack a module, and `not_loaded` has the files in which no test could begin: the fix may break any of
+    these unseen. `out_of_time` has the selectors that the time budget did not cover.
     """
 
     held: int
     broken: Sequence[str]
     failing: int
     out_of_time: Sequence[str]
+    unchecked: int
+    not_loaded: Sequence[str]
 
     @property
     def text(self) -> str:
         """The counts in one line, for people."""
-        if not (self.held or self.broken or self.failing or self.out_of_time):
+        if not (self.held or self.broken or self.failing or self.out_of_time or self.unchecked or self.not_loaded):
             return "no other test ran beside the named ones"
         parts = [f"{counted(self.held, 'neighbouring test')} held"]
         if self.broken:
             parts.append(f"the fix breaks {len(self.broken):,}")
         if self.failing:
             parts.append(f"{self.failing:,} failed, but not steadily because of the fix")
+        if self.unchecked:
+            parts.append(f"{self.unchecked:,} could not be checked (skipped, or a package is missing)")
+        if self.not_loaded:
+            parts.append(f"nothing was checked in {some_of(self.not_loaded)}")
         if self.out_of_time:
             parts.append(f"time ran out before the end of {some_of(self.out_of_time)}")
         return "; ".join(parts)
@@ -132,9 +140,15 @@ def _neighbour_counts(case: FlipCase) -> NeighbourCounts | None:
     broken = neighbours.broken()
     counted_elsewhere = {*case.claim.tests, *broken}
     out_of_time = {selector for each in (*neighbours.fixed, *neighbours.buggy) for selector in each.run.out_of_time}
+    lack_a_module = {test.id for test in first_round.run.tests if test.missing and test.missing.kind == "module"}
+    unchecked = first_round.skipped | lack_a_module.intersection(first_round.failed)
+    files_that_ran = {file_of(test.id) for test in first_round.run.tests}
+    not_loaded = {file_of(part.id) for part in first_round.run.collection} - files_that_ran
     return NeighbourCounts(
         held=len(first_round.passed - counted_elsewhere),
         broken=broken,
-        failing=len(first_round.failed.keys() - counted_elsewhere),
+        failing=len(first_round.failed.keys() - unchecked - counted_elsewhere),
         out_of_time=sorted(out_of_time),
+        unchecked=len(unchecked - counted_elsewhere),
+        not_loaded=sorted(not_loaded),
     )

@@ -18,6 +18,7 @@ from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run, logs_of, records_of
 from verifier.trial.neighbour_runs import EarlierRuns, run_neighbours
 from verifier.trial.observations import observe
+from verifier.trial.step_texts import sides_text, tests_text
 
 # No further run can take these back, and each further run could cost a whole timeout.
 _FINAL_REASONS = ("tampered", "timeout", "crashed", "setup-error")
@@ -93,7 +94,8 @@ def run_trial(
                 runs[result.record.side].append(result)
         return judged(harness, claim, runs, traces)
 
-    progress.step("Running the tests", total=sum(claim.reruns - len(made) for made in runs.values()))
+    runs_to_make = sum(claim.reruns - len(made) for made in runs.values())
+    progress.step(f"Running and tracing {tests_text(claim.tests)} {sides_text(sides)}", total=runs_to_make)
     trial = run_up_to(1)
     if _is_final(trial):
         return trial

@@ -17,6 +17,7 @@ from exhibit_format.rules.flip2.neighbours import Neighbours, Round
 from exhibit_format.rules.flip2.results import version2
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
+from verifier.support.wording import some_of
 from verifier.trial.harness import Harness, Run, records_of
 from verifier.trial.module_runs import Budget, ModuleRuns, run_module
 from verifier.trial.round_record import merge_round
@@ -42,8 +43,7 @@ def run_neighbours(
     progress: Progress,
 ) -> dict[str, list[Run]]:
     """Return each side's rounds. `named_runs` are the runs of the claim's own tests."""
-    progress.step("Running the neighbouring tests")
-    rounds = _Rounds(harness, claim, named_runs, earlier)
+    rounds = _Rounds(harness, claim, named_runs, earlier, progress)
     if FIXED not in harness.sides.trees:
         rounds.run(BUGGY, rounds.selectors)
         return {BUGGY: rounds.made[BUGGY]}
@@ -72,8 +72,14 @@ class _Rounds:
     """Makes one round after another. `selectors` says what to run of each module, the claim's own modules first."""
 
     def __init__(
-        self, harness: Harness, claim: Flip2Claim, named_runs: Mapping[str, Sequence[Run]], earlier: EarlierRuns
+        self,
+        harness: Harness,
+        claim: Flip2Claim,
+        named_runs: Mapping[str, Sequence[Run]],
+        earlier: EarlierRuns,
+        progress: Progress,
     ) -> None:
+        self._progress = progress
         self._harness = harness
         self._claim = claim
         self._named_runs = named_runs
@@ -90,12 +96,19 @@ class _Rounds:
         """Add a round of these modules to a side, and return its runs."""
         number = len(self.made[side]) + 1
         budget = Budget(self._claim.neighbour_seconds)
-        tasks = []
-        for module in dict.fromkeys(modules):
-            if module in self.selectors:  # a run can report any id
-                made = self.already_made(side, number, module)
-                tasks.append(partial(run_module, self._harness, side, self.selectors[module], number, budget, made))
-        done = run_all(tasks, self._harness.sandbox)
+        known = [module for module in dict.fromkeys(modules) if module in self.selectors]  # a run can report any id
+        to_run = [module for module in known if not _ran_to_the_end(self.already_made(side, number, module))]
+        if to_run:
+            self._progress.step(_round_text(side, number, to_run, self._claim.neighbour_seconds), total=len(known))
+
+        def run_one(module: str) -> ModuleRuns:
+            made = self.already_made(side, number, module)
+            runs = run_module(self._harness, side, self.selectors[module], number, budget, made)
+            if to_run:
+                self._progress.advance()
+            return runs
+
+        done = run_all([partial(run_one, module) for module in known], self._harness.sandbox)
         needed = set(self._claim.tests)
         for first in self.so_far().fixed[:1]:
             needed.update(first.failed, first.skipped)
@@ -115,6 +128,11 @@ class _Rounds:
             if ran == list(run.collected) and set(map(file_of, self._claim.tests)) == {module}:
                 return [run]
         return ()
+
+
+def _round_text(side: str, number: int, modules: Collection[str], seconds: int) -> str:
+    again = " again, to rule out chance" if number > 1 else ""
+    return f"Running the neighbouring tests in {some_of(modules)} on the {side} side{again} (at most {seconds} s)"
 
 
 def _ran_to_the_end(runs: Sequence[Run]) -> bool:

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
+from exhibit_format.model.test_ids import TestId
 from verifier.ecosystems.python.plan.declared.setup_files import called_name, last_name
 from verifier.ecosystems.python.plan.projects.import_paths import is_package, package_root
+from verifier.ecosystems.python.runners.module_code import ModuleCode
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config
 from verifier.ecosystems.python.syntax import parse_python
 from verifier.source.config_files import read_text, strings
@@ -28,7 +30,7 @@ class Needs:
     """What some tests use that the repository does not supply."""
 
     modules: set[str] = field(default_factory=set)  # collection fails or skips without them
-    likely_modules: set[str] = field(default_factory=set)  # some test imports them
+    likely_modules: set[str] = field(default_factory=set)  # one of the likely tests imports them
     fixtures: set[str] = field(default_factory=set)
     marks: set[str] = field(default_factory=set)
     options: set[str] = field(default_factory=set)
@@ -48,9 +50,14 @@ def read_needs(
     is_test_file: Callable[[str], bool],
     *,
     native_toml: bool = True,
+    likely_tests: Sequence[str] | None = None,
 ) -> Needs:
-    """Return the needs of the test modules, and of all code in the tree that collecting them is sure to import."""
-    reader = _NeedsReader(tree, test_modules, import_paths, is_test_file)
+    """Return the needs of the test modules, and of all code in the tree that collecting them is sure to import.
+
+    What a test imports as it runs counts only for those that `likely_tests` select, which by default are all.
+    """
+    selectors = test_modules if likely_tests is None else likely_tests
+    reader = _NeedsReader(tree, test_modules, selectors, import_paths, is_test_file)
     one_module_per_folder = {paths.parent(module): module for module in test_modules}
     for module in one_module_per_folder.values():
         reader.read_configuration(find_config(tree, [module], native_toml=native_toml))
@@ -67,9 +74,15 @@ class _NeedsReader:
     """Follows imports from file to file within a tree, and notes whatever must come from outside it."""
 
     def __init__(
-        self, tree: Tree, test_modules: Sequence[str], import_paths: Sequence[str], is_test_file: Callable[[str], bool]
+        self,
+        tree: Tree,
+        test_modules: Sequence[str],
+        likely_tests: Sequence[str],
+        import_paths: Sequence[str],
+        is_test_file: Callable[[str], bool],
     ) -> None:
         self._tree = tree
+        self._likely_tests = [TestId.parse(selector) for selector in likely_tests]
         self._test_modules = frozenset(test_modules)
         self._is_test_file = is_test_file
         test_roots = [package_root(tree, path) for path in test_modules]
@@ -118,16 +131,36 @@ class _NeedsReader:
     def _read_test_code(self, path: str, module: ast.Module) -> None:
         """Note the imports, fixtures and marks of a test file. Only a requested module's tests will run."""
         is_requested = path in self._test_modules
-        for node, is_certain in _walk(module):
-            if is_certain or is_requested:
+        for code in self._code_of_likely_tests(path, module):
+            for node, _ in _walk(code):
                 for imported in _imports_of(node):
-                    self._follow(path, imported, is_certain=is_certain)
+                    self._follow(path, imported, is_certain=False)
+        for node, is_certain in _walk(module):
+            if is_certain:
+                for imported in _imports_of(node):
+                    self._follow(path, imported, is_certain=True)
             if isinstance(node, _FUNCTIONS):
                 self._read_function(node, is_requested)
             elif isinstance(node, ast.Attribute) and last_name(node.value) == "mark":
                 self._needs.marks.add(node.attr)
             elif is_requested and isinstance(node, ast.Call) and called_name(node) == "usefixtures":
                 self._needs.fixtures.update(_string_literals(node))
+
+    def _code_of_likely_tests(self, path: str, module: ast.Module) -> set[ast.AST]:
+        """Return what the likely tests use of a module. That is all of it if one of them cannot be found there."""
+        selected = {tuple(test.names) for test in self._likely_tests if test.file == path}
+        if not selected:
+            return set()
+        if () in selected:
+            return {module}
+        code = ModuleCode(module)
+        used: set[ast.AST] = set()
+        for names in selected:
+            tests = [test for test in code.tests if test[: len(names)] == names]
+            if not tests:
+                return {module}
+            used.update(*map(code.code_used_by, tests))
+        return used
 
     def _read_function(self, function: ast.FunctionDef | ast.AsyncFunctionDef, is_requested: bool) -> None:
         """Note the fixture that a function defines, and those that it uses if it may run."""
@@ -169,7 +202,7 @@ class _NeedsReader:
         return f"{stem}.py" in self._tree.files or is_package(self._tree, stem)
 
 
-def _walk(module: ast.Module) -> Iterator[tuple[ast.AST, bool]]:
+def _walk(module: ast.AST) -> Iterator[tuple[ast.AST, bool]]:
     """Yield every node outside `if TYPE_CHECKING`, and whether importing the module is sure to run it."""
     waiting: list[tuple[ast.AST, bool]] = [(module, True)]
     while waiting:
