@@ -15,6 +15,7 @@ from exhibit_format.model.records import Failure
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, RunSettings
 from verifier.ecosystems.options import EnvironmentOptions
+from verifier.ecosystems.runner_choice import RunnerSetup
 from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
 
@@ -115,7 +116,7 @@ class MissingName:
 
 
 class Discovery(Protocol):
-    """The author's side of a runner: it finds tests, and proposes how to run them, without running any code."""
+    """Finds an ecosystem's tests by reading files, before a runner is chosen for them."""
 
     def has_test_name(self, path: str) -> bool:
         """Return whether a file is named as test modules usually are, whatever the project's configuration says."""
@@ -132,6 +133,9 @@ class Discovery(Protocol):
     def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
         """Return the test modules that are likeliest to cover a change that touches no test module."""
 
+    def tests_in_documents(self, before: Tree, after: Tree, changed: Sequence[str]) -> list[str]:
+        """Return the changed files, other than test modules, whose examples are new and can run as tests."""
+
     def suggest(self, text: str, tree: Tree) -> str | None:
         """Return the selector that may have been meant by a name that is not in the tree."""
 
@@ -143,24 +147,6 @@ class Discovery(Protocol):
 
     def working_directory(self, tree: Tree, modules: Sequence[str]) -> str:
         """Return the folder of the nearest project that holds all these files."""
-
-    def config_file(self, tree: Tree, modules: Sequence[str]) -> str | None:
-        """Return the path of the configuration that the runner would read for these modules."""
-
-    def run_settings(
-        self,
-        *,
-        directory: str,
-        config: str | None,
-        args: Sequence[str],
-        env: Mapping[str, str],
-        timeout_seconds: int,
-        record_version: int = 1,
-    ) -> RunSettings:
-        """Return this runner's kind of run settings that gives records of this version."""
-
-    def settings_for_tests(self, run: RunSettings, tree: Tree, selectors: Sequence[str]) -> RunSettings:
-        """Return the settings with what these tests need, such as a list of the product files that hold some."""
 
     def product_named_as_tests(self, run: RunSettings, trees: Sequence[Tree], selectors: Sequence[str]) -> list[str]:
         """Return the files that the run's rule takes for tests by their names, although product code uses them."""
@@ -209,6 +195,10 @@ class Planner(Protocol):
 
     @property
     def discovery(self) -> Discovery: ...
+
+    @property
+    def runners(self) -> Sequence[RunnerSetup]:
+        """The runners that can be chosen, the usual one first."""
 
     @property
     def hints(self) -> Hints: ...

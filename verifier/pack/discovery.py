@@ -14,13 +14,20 @@ from verifier.ecosystems.planning import Discovery
 from verifier.ecosystems.registry import planner_for
 
 
-def discover_modules(states: Mapping[str, Tree], discovery: Discovery) -> list[str]:
-    """Return the test modules that the fix added or changed, or else those that seem related to it."""
+def discover_modules(states: Mapping[str, Tree], discovery: Discovery, *, with_documents: bool) -> list[str]:
+    """Return the test modules that the fix added or changed, or else those that seem related to it.
+
+    With `with_documents`, files in which the fix adds runnable examples go with the latter.
+    """
     if FIXED not in states:
         raise UsageError("missing-test", "with no fixed state, exf cannot tell which test shows the bug", "add --test")
     tree = states[FIXED]
     changed = sorted(path for path in changed_paths(states[BUGGY].files, tree.files) if tree.is_file(path))
-    return discovery.test_modules(tree, changed) or discovery.related_modules(tree, changed)
+    modules = discovery.test_modules(tree, changed)
+    if modules:
+        return modules
+    documents = discovery.tests_in_documents(states[BUGGY], tree, changed) if with_documents else []
+    return [*documents, *discovery.related_modules(tree, changed)]
 
 
 def named_selectors(named: Sequence[str], tree: Tree, root: Path | None, discovery: Discovery) -> list[str]:

@@ -18,10 +18,10 @@ from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.writer import Draft
 from verifier.pack.advice import HINTS, explain
-from verifier.pack.candidate_search import try_candidates
 from verifier.pack.minimize import Minimized, Shrinking, minimize
 from verifier.pack.proposal import Proposal, propose
 from verifier.pack.request import PackRequest
+from verifier.pack.runner_search import try_runners
 from verifier.pack.steady_trial import run_steady_trial
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
@@ -75,7 +75,8 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
         return Proof(draft, case, case.judgement.detail, HINTS["no-change"], warnings, {}, None, secrets=secrets)
     _check_can_be_tried(request, proposal, intake)
 
-    attempt = try_candidates(proposal, intake, context)
+    proposal, attempt, runner_warnings = try_runners(proposal, intake, context)
+    warnings += runner_warnings
     plan = attempt.conclusion.plan
     tried = run_steady_trial(proposal, attempt, context)
 

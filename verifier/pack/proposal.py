@@ -1,5 +1,6 @@
 """Turn a request and its states into a claim that has not been tried yet."""
 
+import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,8 +21,10 @@ from verifier.ecosystems.interfaces import RunSettings
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Planner
 from verifier.ecosystems.registry import planner_for
+from verifier.ecosystems.runner_choice import RunnerChoice
 from verifier.pack.discovery import discover_modules, named_selectors, tree_path
-from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT, WAIVERS, PackRequest, check_rules
+from verifier.pack.request import DEFAULT_RERUNS, WAIVERS, PackRequest, check_rules
+from verifier.pack.runner_options import runners_for
 from verifier.pack.settings import Settings, read_settings
 from verifier.source.intake import Intake
 
@@ -35,8 +38,13 @@ class Proposal:
     states: Mapping[str, Tree]
     planner: Planner
     claim: FlipClaim
-    run: RunSettings
+    runner: RunnerChoice
     environment: EnvironmentOptions
+    other_runner: RunnerChoice | None = None  # to try if the first cannot run the tests
+
+    @property
+    def run(self) -> RunSettings:
+        return self.runner.run
 
     def sides(self, run: RunSettings | None = None) -> Sides:
         """Return the claim's sides, under the proposed run settings unless others are given."""
@@ -57,11 +65,14 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
     if request.tests:
         selectors = named_selectors(request.tests, tree, intake.root, discovery)
     else:
-        selectors = discover_modules(states, discovery)
+        selectors = discover_modules(states, discovery, with_documents=request.rules != FLIP_RULES)
     modules = list(map(file_of, selectors))
     directory = discovery.working_directory(tree, modules)
 
-    request = _nearest_settings(tree, directory).complete(request)
+    settings = _nearest_settings(tree, directory)
+    if request.rules == FLIP_RULES:  # these rules know one runner, whichever the project prefers
+        settings = dataclasses.replace(settings, runner=None, runner_args=())
+    request = settings.complete(request)
     added, removed = _test_files(request.test_files, list(states.values()), intake.root)
     text = request.claim or intake.subject or f"{', '.join(selectors[:3])} shows the bug"
     claim = FlipClaim(
@@ -76,19 +87,19 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
     )
     if request.rules != FLIP_RULES:
         claim = _under_flip2(claim, request, has_fix=FIXED in states)
-    run = discovery.run_settings(
+    runner, *other_runners = runners_for(
+        request,
+        planner,
+        tree,
+        selectors=claim.tests,
+        further_selectors=claim.also,
         directory=directory,
-        config=discovery.config_file(tree, modules),
-        args=request.pytest_args,
-        env=request.env,
-        timeout_seconds=request.timeout or DEFAULT_TIMEOUT,
         record_version=rules_for(claim).record_version,
     )
-    run = discovery.settings_for_tests(run, tree, (*claim.tests, *claim.also))
-    product = discovery.product_named_as_tests(run, list(states.values()), selectors)
+    product = discovery.product_named_as_tests(runner.run, list(states.values()), selectors)
     product = [path for path in product if not any(is_within(path, place) for place in (*added, *removed))]
     claim = replace(claim, removed_test_files=(*removed, *product))
-    return Proposal(states, planner, claim, run, request.environment)
+    return Proposal(states, planner, claim, runner, request.environment, next(iter(other_runners), None))
 
 
 def last_state(states: Mapping[str, Tree]) -> Tree:
@@ -124,7 +135,8 @@ def _check(request: PackRequest, states: Mapping[str, Tree]) -> None:
         raise UsageError("bad-option", "a claim with no fixed state has to say how the test fails", hint)
     if request.claim and len(request.claim) > _MAX_CLAIM_CHARACTERS:
         raise UsageError("bad-option", f"--claim has room for {_MAX_CLAIM_CHARACTERS:,} characters")
-    for text in (request.claim or "", *request.tests, *request.pytest_args, *request.env.values()):
+    arguments = (*request.pytest_args, *request.runner_args)
+    for text in (request.claim or "", request.runner or "", *request.tests, *arguments, *request.env.values()):
         if re.search("[\0\ud800-\udfff]", text):
             raise UsageError("bad-option", f"{text[:80]!a} is not valid text")
 

@@ -69,13 +69,36 @@ class RunOptions:
             adds_to_setting=True,
         ),
     ] = field(default_factory=dict)
+    runner: Annotated[
+        str | None,
+        _test_option(
+            "runner",
+            Kind.WORD,
+            Place.EVERYWHERE,
+            "What runs the tests: pytest, unittest, django, runtests, or the path of a script in the repository. "
+            "By default, the one that the project uses.",
+            placeholder="NAME",
+        ),
+    ] = None
+    runner_args: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "runner-arg",
+            Kind.ARGUMENTS,
+            Place.EVERYWHERE,
+            "More arguments for the runner.",
+            placeholder="ARG",
+            setting_alias="runner-argument",
+            adds_to_setting=True,
+        ),
+    ] = ()
     pytest_args: Annotated[
         tuple[str, ...],
         _test_option(
             "pytest-arg",
             Kind.ARGUMENTS,
             Place.EVERYWHERE,
-            "More arguments for pytest.",
+            "More arguments for pytest, which then runs the tests.",
             placeholder="ARG",
             setting_alias="pytest-argument",
             adds_to_setting=True,

@@ -32,8 +32,10 @@ from verifier.agents.missions.mission_file import MissionFile
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Plan
 from verifier.ecosystems.registry import runner_for
+from verifier.ecosystems.runner_choice import RunnerChoice
 from verifier.pack.environment_search import harness_for
-from verifier.pack.request import DEFAULT_RERUNS, DEFAULT_TIMEOUT
+from verifier.pack.request import DEFAULT_RERUNS
+from verifier.pack.runner_options import runners_for
 from verifier.pack.settings import read_settings
 from verifier.sandbox.context import Context
 from verifier.source.intake import needed_objects
@@ -89,14 +91,6 @@ class Grader:
         tree, modules = layout.own_tree, layout.named_modules
         directory = discovery.working_directory(tree, modules)
         settings = dataclasses.replace(read_settings(tree, directory), **mission.settings)
-        run = discovery.run_settings(
-            directory=directory,
-            config=discovery.config_file(tree, modules) if modules else None,
-            args=settings.pytest_args,
-            env=settings.env,
-            timeout_seconds=settings.timeout or DEFAULT_TIMEOUT,
-            record_version=chosen_rules.record_version,
-        )
         self._claim: MissionClaim = chosen_rules.claim_type(
             text=mission.brief,
             allow=mission.allow,
@@ -107,7 +101,18 @@ class Grader:
             verdict="UNCERTAIN",
         )
         selectors = selectors_of_tests(self._claim)
-        run = discovery.settings_for_tests(run, tree, selectors)
+        runners = runners_for(
+            settings,
+            layout.planner,
+            tree,
+            selectors=selectors,
+            directory=directory,
+            record_version=chosen_rules.record_version,
+        )
+        runner = _runner_for_checks(runners, has_functions=bool(layout.function_sources))
+        if self._claim.selectors:
+            context.progress.note(f"running the tests with {runner.title}, since {runner.reason}")
+        run = runner.run
         self._run = runner_for(run).continuing_after_load_errors(run)  # each check gets its own result
         if isinstance(self._claim, Mission2Claim) and selectors:
             product = discovery.product_named_as_tests(run, [tree], selectors)
@@ -272,3 +277,10 @@ def _tar(tree: Tree) -> bytes:
                 member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return data.getvalue()
+
+
+def _runner_for_checks(runners: Sequence[RunnerChoice], *, has_functions: bool) -> RunnerChoice:
+    """Return the first choice of runner, or the usual one if the first might miss some of the checks."""
+    best = runners[0]
+    misses_checks = has_functions or not best.finds_all_tests  # a function's test lies outside the project's own
+    return runners[-1] if misses_checks and not best.is_usual else best

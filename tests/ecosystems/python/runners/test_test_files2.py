@@ -8,6 +8,7 @@ from exhibit_format.git.trees import FILE, Entry, Tree
 from exhibit_format.model.environment import PytestRun, PytestRun2
 from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.sides import derive_sides
+from verifier.ecosystems.python.runners.doctests import doctest_modules
 from verifier.ecosystems.python.runners.pytest_discovery import PytestDiscovery
 
 RUN = PytestRun2(timeout_seconds=1)
@@ -50,8 +51,7 @@ def test_discovery_lists_the_product_modules_whose_doctests_are_named():
     with_test = doctest + "def test_it(): pass\n"
     files = {"shop.py": doctest, "db.py": with_test, "checks.py": with_test, "tests/test_a.py": doctest}
     selectors = ["shop.py", "db.py::db.connect", "checks.py", "tests/test_a.py"]
-    run = PytestDiscovery().settings_for_tests(RUN, trees(files)[0], selectors)
-    assert run.doctest_modules == ("db.py", "shop.py")
+    assert doctest_modules(trees(files)[0], selectors) == ("db.py", "shop.py")
 
 
 def test_a_helper_is_product_code_if_the_product_imports_it_wherever_it_exists():

@@ -6,14 +6,16 @@ from exhibit_format.git.trees import Tree
 from verifier.ecosystems.planning import PlanRequest, Plans
 from verifier.ecosystems.python.plan.hints import PythonHints
 from verifier.ecosystems.python.runners.pytest_discovery import PytestDiscovery
+from verifier.ecosystems.python.runners.pytest_setup import PytestSetup
 from verifier.ecosystems.python.runners.pytest_writing import PytestWriting
 from verifier.sandbox.context import Context
 
 
 class PythonPlanner:
-    """Implements `planning.Planner` for projects that pytest can test."""
+    """Implements `planning.Planner` for projects that pytest or unittest can test."""
 
     discovery = PytestDiscovery()
+    runners = (PytestSetup(),)
     hints = PythonHints()
     test_writing = PytestWriting()
 

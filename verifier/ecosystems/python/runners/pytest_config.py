@@ -54,7 +54,7 @@ def find_config(tree: Tree, modules: Sequence[str], *, native_toml: bool = True)
     With `native_toml` it is looked for as pytest 9 does, in pytest.toml and `[tool.pytest]` too.
     """
     own_names = [name for name in OWN_CONFIG_NAMES if native_toml or not name.endswith(".toml")]
-    for folder in _folders_above(modules):
+    for folder in folders_above(modules):
         for name in (*own_names, *SHARED_CONFIG_NAMES):
             path = paths.join(folder, name)
             options = _options_in(tree, path, native_toml) if tree.is_file(path) else None
@@ -80,7 +80,7 @@ def config_for_older_pytest(tree: Tree, modules: Sequence[str], wheels: Sequence
 def working_directory(tree: Tree, modules: Sequence[str]) -> str:
     """Return the folder of the nearest project that holds all the modules. One among the tests is no project."""
     tests = test_folders(tree.files, modules)
-    for folder in _folders_above(modules):
+    for folder in folders_above(modules):
         is_among_tests = any(paths.is_within(folder, each) for each in tests)
         if not is_among_tests and any(paths.join(folder, name) in tree.files for name in PROJECT_FILES):
             return folder
@@ -98,7 +98,7 @@ def _matches(module: str, pattern: str) -> bool:
     return fnmatch.fnmatchcase(paths.name(module), pattern)
 
 
-def _folders_above(modules: Sequence[str]) -> list[str]:
+def folders_above(modules: Sequence[str]) -> list[str]:
     """Return the folders that hold all the modules, nearest first."""
     common = posixpath.commonpath([paths.parent(module) for module in modules]) if modules else ""
     return list(dict.fromkeys([common, *paths.ancestors(common), ""]))

@@ -1,25 +1,23 @@
-"""Find pytest's tests, and propose how to run them, by reading files alone."""
+"""Find a Python project's tests by reading files alone. pytest's rules come first, as they cover unittest's tests."""
 
 import ast
 import difflib
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
-
-from msgspec.structs import replace
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import PytestRun, PytestRun2
+from exhibit_format.model.environment import PytestRun2, RunSettings, UnittestRun
 from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
+from verifier.ecosystems.python.runners.doctests import DEFINES_TESTS, TEXT_SUFFIXES, doctest_modules, has_new_examples
 from verifier.ecosystems.python.runners.imported_helpers import imported_helpers
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
 from verifier.ecosystems.python.syntax import parse_python
 
 _MAX_RELATED_MODULES = 8
-_DEFINES_TESTS = re.compile(rb"^\s*(?:(?:async )?def test|class Test|class \w+\(.*Test)", re.MULTILINE)
-_DOTTED_NAME = re.compile(r"\w+(\.\w+)+")
+_DEFINES_TEST_CASE = re.compile(rb"^class \w+\(.*TestCase\b(?s:.*)^\s+(?:async )?def test", re.MULTILINE)
 _UNSPECIFIC_WORDS = frozenset({"", "tests", "test", "__init__", "conftest"})
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -49,6 +47,16 @@ class PytestDiscovery:
         related = _mentioning(test_data, modules, tree) or _named_for(changed, modules)
         return related[:_MAX_RELATED_MODULES]
 
+    def tests_in_documents(self, before: Tree, after: Tree, changed: Sequence[str]) -> list[str]:
+        """Return the product modules with new doctests, or else the text files with new ones."""
+        modules = doctest_modules(after, changed)
+        texts = [path for path in changed if path.endswith(TEXT_SUFFIXES)]
+        for candidates in (modules, texts):
+            found = [path for path in candidates if has_new_examples(path, before, after)]
+            if found:
+                return found
+        return []
+
     def suggest(self, text: str, tree: Tree) -> str | None:
         modules = [path for path in tree.files if path.endswith(".py")]
         from_unittest = _from_unittest_name(text, modules)
@@ -61,7 +69,7 @@ class PytestDiscovery:
         test_id = TestId.parse(test)
         return _code_of(test_id, before) != _code_of(test_id, after)
 
-    def tests_written_in(self, module: str, tree: Tree, run: PytestRun) -> list[str]:
+    def tests_written_in(self, module: str, tree: Tree, run: RunSettings) -> list[str]:
         """Return the tests that pytest's default rules find, or none if the project or the module changes those."""
         options = read_config(tree, run.config).options
         if "python_functions" in options or "python_classes" in options:
@@ -69,62 +77,18 @@ class PytestDiscovery:
         source = tree.read(module)
         if b"__test__" in source:
             return []
-        return [str(TestId.of(module, *names)) for names in _default_tests(parse_python(source).body)]
+        body = parse_python(source).body
+        if isinstance(run, UnittestRun):
+            body = [node for node in body if isinstance(node, ast.ClassDef) and _is_test_case(node)]
+        return [str(TestId.of(module, *names)) for names in _default_tests(body)]
 
     def working_directory(self, tree: Tree, modules: Sequence[str]) -> str:
         return working_directory(tree, modules)
 
-    def config_file(self, tree: Tree, modules: Sequence[str]) -> str | None:
-        return find_config(tree, modules).path
-
-    def run_settings(
-        self,
-        *,
-        directory: str,
-        config: str | None,
-        args: Sequence[str],
-        env: Mapping[str, str],
-        timeout_seconds: int,
-        record_version: int = 1,
-    ) -> PytestRun:
-        kind = PytestRun2 if record_version == 2 else PytestRun
-        return kind(
-            directory=directory, config=config, args=tuple(args), env=dict(env), timeout_seconds=timeout_seconds
-        )
-
-    def settings_for_tests(self, run: PytestRun, tree: Tree, selectors: Sequence[str]) -> PytestRun:
-        """Return the settings with the product modules whose doctests are selected, if their kind has that field."""
-        if not isinstance(run, PytestRun2):
-            return run
-        is_test_file = self.test_file_rule(tree.files)
-        test_modules = _TestModules(tree)
-        doctest_modules = []
-        for module in sorted(set(map(file_of, selectors))):
-            if is_test_file(module) or module in test_modules:
-                continue
-            if _selects_only_doctests(module, selectors, tree):
-                doctest_modules.append(module)
-        return replace(run, doctest_modules=tuple(doctest_modules))
-
-    def product_named_as_tests(self, run: PytestRun, trees: Sequence[Tree], selectors: Sequence[str]) -> list[str]:
-        if not isinstance(run, PytestRun2):
+    def product_named_as_tests(self, run: RunSettings, trees: Sequence[Tree], selectors: Sequence[str]) -> list[str]:
+        if not isinstance(run, PytestRun2 | UnittestRun):  # the frozen rule takes no helper for a test
             return []
         return imported_helpers(trees, set(map(file_of, selectors)).difference(run.doctest_modules))
-
-
-def _selects_only_doctests(module: str, selectors: Sequence[str], tree: Tree) -> bool:
-    """Return whether a Python module has doctests, and the selectors can mean no other test of it."""
-    if not module.endswith(".py") or not tree.is_file(module):
-        return False
-    source = tree.read(module)
-    if b">>>" not in source:
-        return False
-    # A doctest is named by the dotted name of its object, which begins with that of its module.
-    names = [selector.partition("::")[2] for selector in selectors if file_of(selector) == module]
-    module_names = (_stem(module), _folder_name(module))
-    if all(name and (name in module_names or _DOTTED_NAME.fullmatch(name)) for name in names):
-        return True
-    return not _DEFINES_TESTS.search(source)
 
 
 class _TestModules:
@@ -155,12 +119,14 @@ class _TestModules:
         has_usual_name = looks_like_test_module(path)
         is_collected = config.collects(path) or (has_usual_name and "python_files" not in config.options)
         if not is_collected:
-            return False
+            # unittest's own pattern is test*.py, and pytest runs such a module too once it is named.
+            has_unittest_name = config.path is None and paths.name(path).startswith("test")
+            return has_unittest_name and bool(_DEFINES_TEST_CASE.search(self._tree.read(path)))
         if has_usual_name and self._is_shared_by_sides(path):
             return True
         # A named module is the same on both sides, so taking product code for a test would erase the fix. Outside a
         # test folder it must therefore define tests. If the project names its tests its own way, we cannot tell.
-        return "python_functions" in config.options or bool(_DEFINES_TESTS.search(self._tree.read(path)))
+        return "python_functions" in config.options or bool(DEFINES_TESTS.search(self._tree.read(path)))
 
 
 def _mentioning(test_data: Sequence[str], modules: Sequence[str], tree: Tree) -> list[str]:
@@ -243,8 +209,12 @@ def _default_tests(body: Sequence[ast.stmt], *classes: str) -> Iterator[tuple[st
             yield (*classes, name)
 
 
+def _is_test_case(node: ast.ClassDef) -> bool:
+    return any(ast.unparse(base).endswith("TestCase") for base in node.bases)
+
+
 def _is_test_class(node: ast.ClassDef) -> bool:
-    if any(ast.unparse(base).endswith("TestCase") for base in node.bases):
+    if _is_test_case(node):
         return True
     has_init = any(isinstance(each, _Function) and each.name == "__init__" for each in node.body)
     return node.name.startswith("Test") and not has_init
