@@ -28,7 +28,7 @@ def install(prefix, version):
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     """Only these are installed, and exf runs on the 3.11."""
-    versions = ("3.7.16", "3.9.18", "3.10.4", "3.10.13", "3.11.7", "3.13.0", "3.14.0rc1")
+    versions = ("3.5.10", "3.9.18", "3.10.4", "3.10.13", "3.11.7", "3.13.0", "3.14.0rc1")
     programs = {version: install(tmp_path / version, version) for version in versions}
     monkeypatch.setattr(interpreters, "_program_folders", lambda: [("pyenv", p.parent) for p in programs.values()])
     monkeypatch.setattr(interpreters, "_own_program", lambda: programs["3.11.7"])
@@ -56,6 +56,7 @@ def day(year, month):
         (None, {"requires": "anything"}, "3.11.7"),
         (None, {"date": day(2026, 1)}, "3.11.7"),
         (None, {"date": day(2022, 9)}, "3.10.13"),
+        (None, {"date": day(2022, 12)}, "3.10.13"),
         (None, {"date": day(2015, 1)}, "3.9.18"),
         (None, {"date": day(2015, 1), "requires": ">=3.10"}, "3.10.13"),
     ],
@@ -64,14 +65,31 @@ def test_the_choice(machine, request_, hints, expected):
     assert choose_interpreter(request_, **hints).version == expected
 
 
-@pytest.mark.parametrize(("request_", "requires"), [("3.1", None), ("3.7", None), ("no/such", None), (None, "<3.9")])
+@pytest.mark.parametrize(("request_", "requires"), [("3.1", None), ("3.5", None), ("no/such", None), (None, "<3.9")])
 def test_a_miss_lists_what_is_there(machine, request_, requires):
     with pytest.raises(CannotRun) as caught:
         choose_interpreter(request_, requires=requires)
     assert caught.value.reason == "no-python"
     assert "3.13.0, 3.11.7, 3.10.13" in caught.value.message
-    assert "uv python install" in caught.value.hint
-    assert ("the oldest is 3.8" in caught.value.message) == (request_ in ("3.1", "3.7"))
+    assert ("the oldest is" in caught.value.message) == (request_ in ("3.1", "3.5"))
+
+
+@pytest.mark.parametrize(
+    ("tools", "request_", "hints", "command"),
+    [
+        (["uv", "pyenv"], "3.12", {}, "`uv python install 3.12`"),
+        (["pyenv", "conda"], None, {"requires": "==3.12.*"}, "`pyenv install 3.12`"),
+        (["micromamba"], None, {"requires": "<3.9", "date": day(2021, 1)}, "-c conda-forge python=3.8`"),
+        ([], "3.12", {}, " -m uv python install 3.12`"),
+    ],
+)
+def test_a_miss_names_the_command_for_the_users_tool(machine, tmp_path, monkeypatch, tools, request_, hints, command):
+    for tool in tools:
+        (tmp_path / tool).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(CannotRun) as caught:
+        choose_interpreter(request_, **hints)
+    assert command in caught.value.hint
 
 
 def test_each_manager_is_found_and_shims_are_not(tmp_path, monkeypatch):

@@ -68,6 +68,39 @@ def test_a_python_newer_than_the_fix_gets_the_first_releases_that_suit_it(index,
     assert releases(newer.resolve(["pytest==6.0"])) == ["pytest-6.0"]
 
 
+@pytest.fixture
+def old_and_new_tools(index):
+    for version, date in (("1.0", "2012-01-01"), ("6.1", "2020-10-01"), ("9.0", "2025-01-01")):
+        index.wheel("pytest", version, date, requires=["pluggy", "attrs"])
+        index.wheel("pytest-bundle", version, date, requires=["pytest-part"])
+        for name in ("pluggy", "attrs", "pytest-part", "wheel", "app"):
+            index.wheel(name, version, date)
+
+
+@pytest.mark.parametrize(
+    ("asked", "expected"),
+    [
+        (["pytest", "app"], ["app-1.0", "attrs-6.1", "pluggy-6.1", "pytest-6.1"]),
+        (["pytest", "attrs"], ["attrs-1.0", "pluggy-6.1", "pytest-6.1"]),
+        (
+            ["pytest", "pytest-bundle"],
+            ["attrs-6.1", "pluggy-6.1", "pytest-6.1", "pytest_bundle-6.1", "pytest_part-6.1"],
+        ),
+        (["pluggy", "attrs"], ["attrs-1.0", "pluggy-1.0"]),
+        (["wheel"], ["wheel-6.1"]),
+    ],
+)
+def test_an_old_fix_gets_the_first_tools_that_work(old_and_new_tools, resolver, asked, expected):
+    resolved = resolver("2013-01-01", version="3.9.0").resolve(asked)
+    assert (releases(resolved), resolved.warnings) == (expected, ())
+
+
+def test_the_users_own_date_gives_way_to_pytest_with_a_warning(old_and_new_tools, resolver):
+    resolved = resolver("2013-01-01", soft=False, version="3.9.0").resolve(["pytest>=6", "app"])
+    assert releases(resolved) == ["app-1.0", "attrs-6.1", "pluggy-6.1", "pytest-6.1"]
+    assert "pytest 6.1" in resolved.warnings[0]
+
+
 def test_release_date():
     assert release_date("Lib", "2") == datetime(2022, 1, 1, tzinfo=UTC)
     assert [release_date(*release) for release in [("lib", "3"), ("absent", "1"), ("lib", "no version")]] == [None] * 3

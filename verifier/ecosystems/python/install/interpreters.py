@@ -15,9 +15,11 @@ from packaging.version import Version
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.python.install.facts import OLDEST_MINOR, inspect
+from verifier.ecosystems.python.install.python_releases import install_command, released_minors, supported_since
 
 _PROGRAM = re.compile(r"python3\.([0-9]+)")
 _VERSION_REQUEST = re.compile(r"(?:c?python[-@]?)?([0-9]+(?:\.[0-9]+){0,2}(?:(?:a|b|rc)[0-9]+)?)", re.IGNORECASE)
+_PATCHES = range(30)
 _CONDA_FOLDERS = ("miniconda3", "miniconda", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".conda", "conda")
 
 
@@ -58,8 +60,8 @@ def choose_interpreter(
     allowed = _allowed(installed, requires)
     if not allowed:
         wanted = f"that meets requires-python {requires}" if requires else f"3.{OLDEST_MINOR} or later"
-        raise _missing(wanted, installed)
-    return _pinned(allowed, pinned or "") or _released_before(allowed, date)
+        raise _missing(wanted, installed, _version_to_install(requires, date))
+    return _pinned(allowed, pinned or "") or _in_use_at(allowed, date)
 
 
 def installed_minors(requires: str | None) -> list[int]:
@@ -88,7 +90,7 @@ def _requested(request: str) -> Interpreter:
             return _preferred(matching)
         if Version(version) < Version(f"3.{OLDEST_MINOR}") and version != "3":
             raise _missing(f"{version} that exf can use: the oldest is 3.{OLDEST_MINOR}", installed)
-        raise _missing(version, installed, version)
+        raise _missing(version, installed, version if version.startswith("3.") else None)
     command = os.path.expanduser(request)
     if os.path.isdir(command):
         command = str(Path(command).absolute() / "bin/python3")
@@ -101,11 +103,15 @@ def _requested(request: str) -> Interpreter:
 
 def _allowed(installed: list[Interpreter], requires: str | None) -> list[Interpreter]:
     """Return the interpreters that meet requires-python."""
-    try:
-        wanted = SpecifierSet(requires or "")
-    except InvalidSpecifier:
-        return installed  # installers pass over a requires-python that they cannot read, too
+    wanted = _specifier(requires)
     return [each for each in installed if wanted.contains(each.release.base_version)]
+
+
+def _specifier(requires: str | None) -> SpecifierSet:
+    try:
+        return SpecifierSet(requires or "")
+    except InvalidSpecifier:
+        return SpecifierSet()  # installers pass over a requires-python that they cannot read, too
 
 
 def _pinned(allowed: list[Interpreter], text: str) -> Interpreter | None:
@@ -120,19 +126,37 @@ def _pinned(allowed: list[Interpreter], text: str) -> Interpreter | None:
     return None
 
 
-def _released_before(allowed: list[Interpreter], date: datetime | None) -> Interpreter:
-    """Return the preferred interpreter among those that existed at `date`, or else among the oldest.
+def _in_use_at(allowed: list[Interpreter], date: datetime | None) -> Interpreter:
+    """Return the preferred interpreter among those that were in use at `date`, or else among the oldest.
 
     The wheels of the fix's day were not built for Pythons that came after it.
     """
     if date is None:
         return _preferred(allowed)
-    # Since 3.8 in 2019, each minor version has come out in October of the next year (PEP 602).
-    existing = [each for each in allowed if (2011 + each.release.minor, 10) < (date.year, date.month)]
-    if existing:
-        return _preferred(existing)
+    in_use = [each for each in allowed if _was_in_use(each.release.minor, date)]
+    if in_use:
+        return _preferred(in_use)
     oldest_minor = allowed[-1].release.minor
     return _preferred([each for each in allowed if each.release.minor == oldest_minor])
+
+
+def _was_in_use(minor: int, date: datetime) -> bool:
+    return supported_since(minor).date() <= date.date()
+
+
+def allowed_minors(requires: str | None) -> list[int]:
+    """Return the minor versions, installed or not, of which some release meets requires-python, oldest first."""
+    wanted = _specifier(requires)
+    return [minor for minor in released_minors() if any(wanted.contains(f"3.{minor}.{patch}") for patch in _PATCHES)]
+
+
+def _version_to_install(requires: str | None, date: datetime | None) -> str | None:
+    """Return the minor version that would be chosen if all were installed, or None if none meets requires-python."""
+    minors = allowed_minors(requires)
+    if not minors:
+        return None
+    in_use = [minor for minor in minors if date is None or _was_in_use(minor, date)]
+    return f"3.{max(in_use, default=minors[0])}"
 
 
 def _preferred(candidates: list[Interpreter]) -> Interpreter:
@@ -145,13 +169,12 @@ def _matching(candidates: list[Interpreter], version: str) -> list[Interpreter]:
     return [each for each in candidates if is_release_of(each.version, version)]
 
 
-def _missing(wanted: str, installed: Sequence[Interpreter], version: str = "VERSION") -> CannotRun:
+def _missing(wanted: str, installed: Sequence[Interpreter], to_install: str | None = None) -> CannotRun:
     versions = ", ".join(dict.fromkeys(each.version for each in installed)) or "none"
-    return CannotRun(
-        "no-python",
-        f"found no CPython {wanted} (installed: {versions})",
-        f"install one with `uv python install {version}` or `pyenv install {version}`, or name one with --python PATH",
-    )
+    hint = "name an interpreter with --python VERSION or --python PATH"
+    if to_install:
+        hint = f"install it with `{install_command(to_install)}`, or name an interpreter with --python PATH"
+    return CannotRun("no-python", f"found no CPython {wanted} (installed: {versions})", hint)
 
 
 def _own_program() -> Path:
@@ -223,10 +246,13 @@ def _describe(program: Path, origin: str) -> Interpreter | None:
     """Return the interpreter at a path, or None if the program is not a CPython in its own installation."""
     # Shims, copies in virtual environments and other implementations have no such standard library beside them.
     prefix = program.parent.parent
-    if not any(os.path.isfile(prefix / lib / program.name / "os.py") for lib in ("lib", "lib64")):
+    if not any(os.path.isfile(prefix / lib / program.name.removesuffix("m") / "os.py") for lib in ("lib", "lib64")):
         return None
     with suppress(OSError):  # the header saves starting the program
-        header = (prefix / "include" / program.name / "patchlevel.h").read_bytes()
+        include = prefix / "include" / program.name
+        if not include.is_dir():
+            include = include.with_name(f"{program.name}m")  # as it is called before 3.8
+        header = (include / "patchlevel.h").read_bytes()
         version = re.search(rb'#define PY_VERSION\s+"(3\.\d+\.\d+(?:(?:a|b|rc)\d+)?\+?)"', header)
         if version:
             return Interpreter(program, version[1].decode(), origin)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Self
 
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
@@ -12,16 +12,12 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion
 
 from verifier.ecosystems.python.install.capture import CapturedRuntime
+from verifier.ecosystems.python.install.python_releases import supported_since
 from verifier.ecosystems.python.markers import marker_environment
 from verifier.ecosystems.python.plan.declared.model import parse_marker, with_marker, without_extra_clauses
 
-# By minor version of Python 3. Earlier releases of these tools install on that Python and later ones, but break there.
-_OLDEST_WORKING_TOOLS = (
-    (10, "pytest>=6.2.5"),
-    (12, "pytest>=7.3.2"),
-    (10, "setuptools>=50"),
-    (12, "setuptools>=66.1"),
-)
+# By minor version of Python 3, newest first. Earlier releases of pytest install on that Python, but break there.
+_OLDEST_WORKING_PYTEST = ((12, "pytest>=7.3.2"), (10, "pytest>=6.2.5"))
 _PYTEST_FOR_THE_PROBE = "pytest>=6"
 
 
@@ -54,20 +50,15 @@ class TargetPython:
 
     @property
     def supported_since(self) -> datetime:
-        """When most projects had caught up with this Python. One comes out each October, 3.8 in 2019."""
-        return datetime(2012 + self.minor, 2, 1, tzinfo=UTC)
-
-    @property
-    def tool_constraints(self) -> tuple[str, ...]:
-        """Constraints that rule out the releases of pytest and setuptools that break on this Python."""
-        return tuple(constraint for minor, constraint in _OLDEST_WORKING_TOOLS if self.minor >= minor)
+        """When most projects had caught up with this Python."""
+        return supported_since(self.minor)
 
     @property
     def pytest_requirement(self) -> str:
         """The requirement for a pytest that works on this Python and with exf's probe."""
-        for constraint in reversed(self.tool_constraints):
-            if Requirement(constraint).name == "pytest":
-                return constraint
+        for minor, requirement in _OLDEST_WORKING_PYTEST:
+            if self.minor >= minor:
+                return requirement
         return _PYTEST_FOR_THE_PROBE
 
     def satisfies(self, requires_python: str | None) -> bool:

@@ -23,7 +23,7 @@ from verifier.ecosystems.python.index.client import PARALLEL_REQUESTS, IndexClie
 from verifier.ecosystems.python.index.settings import read_index_settings
 from verifier.ecosystems.python.install.capture import CapturedRuntime
 from verifier.ecosystems.python.install.layers import prepare_system
-from verifier.ecosystems.python.plan.declared.model import name_of, names_in
+from verifier.ecosystems.python.plan.declared.model import name_of
 from verifier.ecosystems.python.plan.resolve import store
 from verifier.ecosystems.python.plan.resolve.cutoffs import Cutoffs
 from verifier.ecosystems.python.plan.resolve.requirements import (
@@ -35,6 +35,7 @@ from verifier.ecosystems.python.plan.resolve.requirements import (
 from verifier.ecosystems.python.plan.resolve.sdist_builds import SdistBuilder
 from verifier.ecosystems.python.plan.resolve.search import DIRECT_FOLDER, WheelSearch
 from verifier.ecosystems.python.plan.resolve.store import Resolved, StoredResolution
+from verifier.ecosystems.python.plan.resolve.tool_dates import ToolDates
 from verifier.ecosystems.python.plan.resolve.uv_compile import Pick, uv_identity
 from verifier.ecosystems.python.plan.resolve.uv_failure import UvFailure
 from verifier.ecosystems.python.plan.target_python import TargetPython
@@ -44,6 +45,8 @@ from verifier.sandbox.context import Context
 from verifier.support.cache import cache_key
 from verifier.support.scratch import scratch_folder
 from verifier.support.wording import abridged
+
+_DATE_RULES = 2  # part of the cache key: raise it when the same date comes to mean other releases
 
 
 def release_date(name: str, version: str) -> datetime | None:
@@ -131,40 +134,31 @@ class Resolver:
             [__version__, uv_identity(), astuple(self._target), self._runtime.runtime.pack, self._sdists.in_progress],
             ascii([sorted(map(str, request.requirements)), request.constraints, request.leave_out, request.warnings]),
             ascii(request.overrides),
-            [str(self._date), self._date_is_soft, date_has_passed or str(now.date())],
+            [str(self._date), self._date_is_soft, _DATE_RULES, date_has_passed or str(now.date())],
             ascii(astuple(settings)),
             store.local_files_fingerprint(settings, addresses),
         )
 
     def _resolve(self, request: ResolveRequest) -> StoredResolution:
         try:
-            return self._search_with_working_tools(request)
+            return self._search(request)
         except UvFailure as failure:
             asked = {name_of(requirement) for requirement in request.requirements}
             raise failure.as_error(asked, self._context.cache) from None
 
-    def _search_with_working_tools(self, request: ResolveRequest) -> StoredResolution:
-        """Resolve, avoiding tools from before this Python that break on it, unless the request insists on them."""
-        predates_python = self._date_is_soft and self._date is not None and self._date < self._target.supported_since
-        tool_constraints = self._target.tool_constraints
-        if predates_python and tool_constraints:
-            try:
-                return self._search(request, tool_constraints)
-            except UvFailure as failure:
-                if not failure.mentioned(names_in(tool_constraints)):
-                    raise
-        return self._search(request, ())
-
-    def _search(self, request: ResolveRequest, more_constraints: Sequence[str]) -> StoredResolution:
+    def _search(self, request: ResolveRequest) -> StoredResolution:
         """Pick the wheels for a request, and store them in the cache. Raises UvFailure."""
-        cutoffs = Cutoffs(self._date, soft=self._date_is_soft, fallback=self._target.supported_since)
+        asked = [name_of(requirement) for requirement in request.requirements]
+        tools = ToolDates(self._target, asked, self._date, soft=self._date_is_soft)
+        cutoffs = Cutoffs(self._date, soft=self._date_is_soft, fallback=self._target.supported_since, tools=tools)
+        cutoffs.advance_tools(asked)
         with scratch_folder() as folder:
             scratch = folder.resolve()
             lines = [self._line_for_uv(requirement, scratch / DIRECT_FOLDER) for requirement in request.requirements]
             self._context.progress.step("Resolving dependencies")
             uv_cache = self._context.cache.folder / "uv"
             search = WheelSearch(self._target, self._client, cutoffs, self._sdists.build, scratch, uv_cache)
-            picks = search.run(lines, [*request.constraints, *more_constraints], request.leave_out, request.overrides)
+            picks = search.run(lines, request.constraints, request.leave_out, request.overrides)
             blobs = self._store_wheels(picks)
 
         by_address = [requirement for requirement in request.requirements if requirement.url]
@@ -210,7 +204,7 @@ class Resolver:
             return []
         later = []
         for pick in picks:
-            was_relaxed = cutoffs.of(pick.name) != self._date
+            was_relaxed = cutoffs.of(pick.name) != self._date and not cutoffs.is_tools_own(pick.name)
             uploaded = pick.file.uploaded
             if was_relaxed and (uploaded is None or uploaded > self._date):
                 later.append(f"{pick.name} {pick.version}")

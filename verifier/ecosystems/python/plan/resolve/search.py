@@ -90,7 +90,8 @@ class WheelSearch:
             newly_dated = [pick for pick in picks if pick not in output.picks]
             # The first step that changes something ends the round, because uv may then pick differently.
             changed = (
-                self._ban_too_new(newly_dated)
+                self._cutoffs.advance_tools(pick.name for pick in picks)
+                or self._ban_too_new(newly_dated)
                 or self._build_picked_placeholders(output)
                 or self._offer_abandoned(output.abandoned)
                 or self._offer_much_newer_sdists(picks)

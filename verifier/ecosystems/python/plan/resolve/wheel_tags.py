@@ -9,6 +9,7 @@ from packaging.utils import parse_wheel_filename
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.python.index.client import IndexFile
+from verifier.ecosystems.python.install.python_releases import abi_tag
 from verifier.ecosystems.python.plan.target_python import TargetPython
 
 _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
@@ -78,6 +79,7 @@ def _tag_ranks(target: TargetPython) -> dict[tags.Tag, int]:
     """Return each tag that the target accepts with its rank, where 0 is the most preferred."""
     platforms = _platform_tags(target)
     version = (3, target.minor)
-    abi = f"cp3{target.minor}"
-    ordered = [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, abi, platforms)]
+    interpreter = f"cp3{target.minor}"
+    abi = abi_tag(target.minor)
+    ordered = [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, interpreter, platforms)]
     return {tag: rank for rank, tag in enumerate(dict.fromkeys(ordered))}
