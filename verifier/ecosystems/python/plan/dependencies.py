@@ -25,13 +25,20 @@ class Dependencies:
     """Puts the requirements of the projects, the author and the selection together, and has them solved."""
 
     def __init__(
-        self, preparer: ProjectPreparer, declarations: Declarations, selection: Selection, typed: Sequence[str]
+        self,
+        preparer: ProjectPreparer,
+        declarations: Declarations,
+        selection: Selection,
+        typed: Sequence[str],
+        *,
+        with_pytest: bool,
     ) -> None:
         """`typed` are the requirements that the author gave with --with."""
         self._preparer = preparer
         self._declarations = declarations
         self._selection = selection
         self._typed = typed
+        self._runner_requirements = [Requirement(preparer.target.pytest_requirement)] if with_pytest else []
         self._index_settings = read_index_settings()
         # Packages that only other packages require, and that the project gives an address for.
         self._indirect: list[Requirement] = []
@@ -106,7 +113,7 @@ class Dependencies:
         code = preparer.prepare([*requested, *selected])
 
         required = [
-            Requirement(preparer.target.pytest_requirement),
+            *self._runner_requirements,
             *preparer.runtime_requirements(),
             *preparer.external_requirements(requested),
         ]

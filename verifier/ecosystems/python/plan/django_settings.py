@@ -1,4 +1,4 @@
-"""Run tests that were written for Django's own runner. pytest needs a plugin for that, and the settings module."""
+"""Set Django up for pytest, which needs a plugin for that, and the name of the settings module."""
 
 import dataclasses
 import re
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import Wheel
+from exhibit_format.model.environment import UnittestRun, Wheel
 from verifier.ecosystems.planning import Feedback, PlanRequest
 
 _VARIABLE = "DJANGO_SETTINGS_MODULE"
@@ -22,6 +22,8 @@ _ASSIGNMENT = re.compile(
 
 def set_up_for_django(request: PlanRequest, feedback: Feedback, wheels: Sequence[Wheel]) -> PlanRequest | None:
     """Return a request that sets Django up as `manage.py test` would, if the tests failed for lack of that."""
+    if isinstance(request.run, UnittestRun):  # its entry point sets Django up, or the tests have to
+        return None
     if feedback.rank.is_complete or not any(_NOT_SET_UP.search(log) for log in feedback.all_logs):
         return None
     module = request.run.env.get(_VARIABLE) or settings_module(request.tree, request.modules[0])

@@ -66,7 +66,9 @@ class Planner:
         declarations = read_declarations(self._under_test, options, venv, target)
         self._own_modules = find_own_modules(repositories)
         self._selection = _first_selection(request, declarations, self._own_modules, preparer, code)
-        self._dependencies = Dependencies(preparer, declarations, self._selection, options.with_)
+        self._dependencies = Dependencies(
+            preparer, declarations, self._selection, options.with_, with_pytest=request.unittest_run is None
+        )
         # A virtual environment's pins are what worked, whatever their dates.
         self._solver = Solver(resolvers[-1] if venv else resolvers[0])
         self._plans = [self._make_plan()]
@@ -138,11 +140,13 @@ class Planner:
         steps: list[Callable[[], object]] = [
             partial(selection.add_missing, missing),
             partial(self._under_test.add_providers_of, missing.modules),
-            selection.add_test_sets,
         ]
         # No distribution supplies a module that is the repository's own.
         foreign = tuple(module for module in missing.modules if not self._own_modules.top_level_place(module))
-        if dataclasses.replace(missing, modules=foreign).names_something:
+        lacks_something_foreign = dataclasses.replace(missing, modules=foreign).names_something
+        if lacks_something_foreign or not missing.names_something:
+            steps.append(selection.add_test_sets)
+        if lacks_something_foreign:
             steps.append(partial(selection.add_sets_for, Purpose.DEVELOPMENT))
             steps.append(partial(selection.add_sets_for, Purpose.FEATURES))
         return steps
@@ -167,13 +171,20 @@ def _first_selection(
 ) -> Selection:
     """Return a selection of the declared requirements that the tests' source and configuration call for."""
     providers = declarations.venv.providers if declarations.venv else {}
-    selection = Selection(declarations.catalog, declarations.locks, providers, own)
+    selection = Selection(
+        declarations.catalog, declarations.locks, providers, own, with_pytest=request.unittest_run is None
+    )
     runtime_names = {name_of(requirement) for requirement in preparer.runtime_requirements()}
     if not runtime_names and not code.built.projects:
         selection.add_application_sets()
     tree = preparer.main.tree
     needs = read_needs(
-        tree, request.test_modules, code.import_paths, request.is_test_file, native_toml=request.native_toml
+        tree,
+        request.test_modules,
+        code.import_paths,
+        request.is_test_file,
+        native_toml=request.native_toml,
+        unittest_run=request.unittest_run,
     )
     selection.add_needs(needs, runtime_names | code.names)
     return selection

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from exhibit_format.git.trees import Tree
+from exhibit_format.model.environment import UnittestRun
 from exhibit_format.model.flip import FIXED
 from verifier.ecosystems.options import EnvironmentOptions
 
@@ -21,6 +22,7 @@ class PlannerRequest:
     version: str | None  # for a project that takes its version from git
     options: EnvironmentOptions
     native_toml: bool = True  # whether pytest's configuration is read as pytest 9 does
+    unittest_run: UnittestRun | None = None  # None if pytest runs the tests
 
     @property
     def ordered_trees(self) -> dict[str, Tree]:

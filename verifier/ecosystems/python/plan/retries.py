@@ -17,7 +17,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from exhibit_format.model.environment import PytestRun2, PythonEnvironment
+from exhibit_format.model.environment import PytestRun2, PythonEnvironment, UnittestRun
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.sides import Sides
@@ -67,7 +67,7 @@ def plans(request: PlanRequest, context: Context) -> Plans:
     attempt = yield from _try_pythons(request, context, native_toml)
 
     older_config = config_for_older_pytest(request.tree, request.named_modules, attempt.environment.wheels)
-    if older_config:
+    if older_config and not isinstance(request.run, UnittestRun):
         context.progress.note(f"pytest is older than 9 here, so its settings are those in {older_config}")
         request = dataclasses.replace(request, run=replace(request.run, config=older_config))
         native_toml = False
@@ -151,6 +151,8 @@ def _try_dependencies(planner: dependencies.Planner, request: PlanRequest, sides
     while planned:
         attempt = yield from _try_warnings(planned, request, sides, context)
         attempts.append(attempt)
+        if set_up_for_django(request, attempt.feedback, attempt.environment.wheels):
+            return attempt  # more wheels cannot help before that is done
         missing = find_missing(attempt.feedback)
         planned = planner.widen(missing) if missing else None
     advice = planner.advice(missing) if missing else None
@@ -259,6 +261,7 @@ def _dependency_planner(
         version=request.version,
         options=request.options,
         native_toml=native_toml,
+        unittest_run=request.run if isinstance(request.run, UnittestRun) else None,
     )
     return dependencies.Planner(planner_request, context)
 

@@ -157,6 +157,10 @@ _TOOLS = re.compile(
     r"|pytest-(sugar|pretty|watch|watcher|clarity|testmon|runner|enabler|checkdocs|mypy|ruff|black|flake8|pylint|perf)"
 )
 _HUGE = re.compile(r"(torch|tensorflow|jax|nvidia|cupy|cuda|triton|vllm|deepspeed|pyspark).*|.*-(gpu|cu\d+)")
+# Clients of a server or of a system library. They often have to be compiled, and most tests do without them.
+_DRIVERS = re.compile(
+    r"psycopg2|psycopg-c|cx-oracle|oracledb|mysqlclient|pyodbc|pymssql|pylibmc|python-ldap|pywatchman|geoip2|maxminddb"
+)
 
 
 def distributions_for(module: str) -> list[str]:
@@ -183,6 +187,6 @@ def plugins_for(kind: str, name: str) -> list[str]:
     return [plugin for plugin, offers in _PLUGINS.items() if name and re.fullmatch(getattr(offers, kind), name)]
 
 
-def is_tool_or_huge(name: str) -> bool:
-    """Return whether a distribution is a development tool or very large, and so installed only on demand."""
-    return bool(_TOOLS.fullmatch(name) or _HUGE.fullmatch(name))
+def is_only_on_demand(name: str) -> bool:
+    """Return whether a distribution is installed only when a test asks for it: a tool, a driver or a very large one."""
+    return any(pattern.fullmatch(name) for pattern in (_TOOLS, _HUGE, _DRIVERS))

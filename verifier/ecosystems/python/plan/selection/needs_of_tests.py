@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
+from exhibit_format.model.environment import UnittestRun
 from exhibit_format.model.test_ids import TestId
 from verifier.ecosystems.python.plan.declared.setup_files import called_name, last_name
 from verifier.ecosystems.python.plan.projects.import_paths import is_package, package_root
@@ -51,23 +52,35 @@ def read_needs(
     *,
     native_toml: bool = True,
     likely_tests: Sequence[str] | None = None,
+    unittest_run: UnittestRun | None = None,
 ) -> Needs:
     """Return the needs of the test modules, and of all code in the tree that collecting them is sure to import.
 
     What a test imports as it runs counts only for those that `likely_tests` select, which by default are all.
     """
     selectors = test_modules if likely_tests is None else likely_tests
+    if unittest_run and unittest_run.label_root is not None:
+        import_paths = [*import_paths, unittest_run.label_root]
     reader = _NeedsReader(tree, test_modules, selectors, import_paths, is_test_file)
+    if unittest_run is None:
+        _add_pytest_files(reader, tree, test_modules, native_toml)
+    elif unittest_run.script:
+        reader.enqueue(unittest_run.script)
+    for module in test_modules:
+        reader.enqueue(module)
+        for folder in paths.ancestors(module):
+            reader.enqueue(paths.join(folder, "__init__.py"))
+    return reader.read_queued_files()
+
+
+def _add_pytest_files(reader: "_NeedsReader", tree: Tree, test_modules: Sequence[str], native_toml: bool) -> None:
+    """Give the reader the configuration and the conftest files that pytest reads for these modules."""
     one_module_per_folder = {paths.parent(module): module for module in test_modules}
     for module in one_module_per_folder.values():
         reader.read_configuration(find_config(tree, [module], native_toml=native_toml))
     for module in test_modules:
         for folder in (*paths.ancestors(module), ""):
             reader.enqueue(paths.join(folder, "conftest.py"))
-        reader.enqueue(module)
-        for folder in paths.ancestors(module):
-            reader.enqueue(paths.join(folder, "__init__.py"))
-    return reader.read_queued_files()
 
 
 class _NeedsReader:

@@ -28,7 +28,13 @@ class Selection:
     """
 
     def __init__(
-        self, catalog: SetCatalog, locks: Sequence[Lock], providers: Mapping[str, set[str]], own: OwnModules
+        self,
+        catalog: SetCatalog,
+        locks: Sequence[Lock],
+        providers: Mapping[str, set[str]],
+        own: OwnModules,
+        *,
+        with_pytest: bool = True,
     ) -> None:
         """`providers` has the distributions that supply each top-level module in the author's virtual environment."""
         self.chosen: dict[str, list[Requirement]] = {}  # by distribution
@@ -36,6 +42,7 @@ class Selection:
         self._catalog = catalog
         self._providers = providers
         self._own = own
+        self._with_pytest = with_pytest
         self._locked_names: set[str] = set()
         for lock in locks:
             self._locked_names.update(lock.versions)
@@ -56,15 +63,22 @@ class Selection:
 
     def add_needs(self, needs: Needs, installed: set[str]) -> None:
         """Select what the tests' source calls for. `installed` names the distributions that come in any case."""
-        self._add_first_declared(["pytest"], Purpose.DEVELOPMENT)
+        if self._with_pytest:
+            self._add_first_declared(["pytest"], Purpose.DEVELOPMENT)
         for module in sorted(needs.modules):
             if installed.isdisjoint(self._distributions_for(module)) and not module.startswith("distutils"):
                 self._add_for_module(module)
+        for module in sorted(needs.likely_modules):
+            self._add_first_declared(self._distributions_for(module), Purpose.DEVELOPMENT)
+        if self._with_pytest:
+            self._add_pytest_plugins(needs)
+
+    def _add_pytest_plugins(self, needs: Needs) -> None:
+        """Select the declared plugins that the tests or pytest's configuration use."""
+        for module in sorted(needs.modules):
             # A framework's plugin does its work unasked, such as making a test database.
             plugin = normal(f"pytest-{_top_level(module)}")
             self._add_first_declared([plugin], Purpose.DEVELOPMENT)
-        for module in sorted(needs.likely_modules):
-            self._add_first_declared(self._distributions_for(module), Purpose.DEVELOPMENT)
         for kind, wanted in (("fixtures", needs.fixtures), ("marks", needs.marks), ("settings", needs.ini_keys)):
             for name in sorted(wanted):
                 self._add_first_declared(known_distributions.plugins_for(kind, name), Purpose.DEVELOPMENT)
@@ -103,11 +117,12 @@ class Selection:
         self.add_sets(self._catalog.sets(purpose))
 
     def add_sets(self, sets: Iterable[DeclaredSet]) -> None:
-        """Select all of these sets' requirements, except for development tools and very large packages."""
+        """Select all of these sets' requirements, except for those that are installed only when a test asks."""
         for declared in sets:
-            for requirement in declared.requirements:
-                if not known_distributions.is_tool_or_huge(name_of(requirement)):
-                    self._add_from_set(declared, name_of(requirement))
+            for name in map(name_of, declared.requirements):
+                is_for_another_runner = not self._with_pytest and name.partition("-")[0] == "pytest"
+                if not is_for_another_runner and not known_distributions.is_only_on_demand(name):
+                    self._add_from_set(declared, name)
 
     def _distributions_for(self, module: str) -> list[str]:
         """Return the distributions that may supply a module, the likeliest first."""
