@@ -17,8 +17,8 @@ from exhibit_format.model.fields import (
     VariableName,
     WheelName,
 )
-
-MAX_PROGRAMS = 64
+from exhibit_format.model.layers import MAX_PROGRAMS as MAX_PROGRAMS
+from exhibit_format.model.layers import WithLayers
 
 
 class TreeRef(Struct, frozen=True):
@@ -106,7 +106,7 @@ class Project(Struct, frozen=True, kw_only=True):
     version: Argument | None = None
 
 
-class PythonEnvironment(Struct, frozen=True, kw_only=True, tag_field="kind", tag="cpython"):
+class PythonEnvironment(WithLayers, frozen=True, kw_only=True, tag_field="kind", tag="cpython"):
     """Everything but the build trees is shared by all states."""
 
     runtime: Runtime

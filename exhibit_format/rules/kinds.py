@@ -17,6 +17,7 @@ from exhibit_format.model.environment import (
     UnittestRun,
 )
 from exhibit_format.model.fields import kind_of
+from exhibit_format.model.layers import layers_of
 from exhibit_format.rules.python.environment import PerSidePythonEnvironmentKind, PythonEnvironmentKind
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule
 from exhibit_format.rules.python.test_files2 import pytest2_test_files
@@ -101,4 +102,5 @@ def environment_kind(environment: Environment) -> EnvironmentKind[Any]:
 
 def references_of(environment: Environment) -> References:
     """Return the blobs, trees and paths that an environment of any kind names."""
-    return environment_kind(environment).references(environment)
+    references = environment_kind(environment).references(environment)
+    return replace(references, packs=references.packs | {layer.pack for layer in layers_of(environment)})
