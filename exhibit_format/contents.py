@@ -12,10 +12,12 @@ from exhibit_format.git.trees import Tree, read_tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Environment, TreeRef
 from exhibit_format.model.flip2 import waivers_of
+from exhibit_format.model.mission import MissionClaim
 from exhibit_format.model.statement import Predicate
-from exhibit_format.rules.kinds import environment_kind, references_of
+from exhibit_format.rules.kinds import environment_kind, references_of, run_kind
 from exhibit_format.rules.registry import Case, rules_for
 from exhibit_format.rules.sides import Sides
+from exhibit_format.rules.withheld import check_can_be_withheld
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,12 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     rules = rules_for(claim)
     _check_references(predicate, blobs)  # step 9
     objects = read_pack(blobs[source.pack], keep_blobs=keep_files or rules.reads_files(claim))  # step 10
-    states = read_states(objects, source.states, source.submodules)  # step 11
+    states = read_states(objects, source.states, source.submodules, source.withheld or ())  # step 11
     sides = rules.sides(claim, predicate.run, states)  # step 12
+    selectors = claim.selectors if isinstance(claim, MissionClaim) else claim.tests
+    check_can_be_withheld(
+        states, selectors, run_kind(predicate.run).test_file_rule, record_version=rules.record_version
+    )
     builds = read_builds(predicate.environment, sides, blobs, keep_files=keep_files)  # step 13
     evidence_objects = read_pack(blobs[predicate.evidence.pack], keep_blobs=True)
     evidence = read_tree(evidence_objects, predicate.evidence.tree)
@@ -73,7 +79,7 @@ def _check_references(predicate: Predicate, present: Mapping[str, BlobFile]) -> 
     """Reject a predicate that names an unsafe path or an unpinned blob, or whose essential blobs are absent."""
     environment = references_of(predicate.environment)
     folders = [folder for folder in (predicate.run.directory, *predicate.source.submodules) if folder]
-    for path in (*environment.paths, *folders):
+    for path in (*environment.paths, *folders, *(predicate.source.withheld or ())):
         paths.check(path)
 
     essential = essential_blobs(predicate)

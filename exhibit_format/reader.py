@@ -11,6 +11,7 @@ from exhibit_format.envelope.archive import Archive, read_archive
 from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.errors import UsageError
 from exhibit_format.git.source import State
+from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.flip2 import Verdict2, Waiver, waivers_of
 from exhibit_format.model.statement import Predicate
@@ -124,8 +125,13 @@ class VerifiedExhibit:
         """The tree and the commit of each state, by its name."""
         return dict(self._opened.predicate.source.states)
 
+    @property
+    def withheld(self) -> list[str]:
+        """The files that the commits have and the exhibit leaves out. The tests ran without them."""
+        return withheld_paths(self._opened.contents.states.values())
+
     def paths(self, state: str) -> list[str]:
-        """Return the paths of the files and links of one state, as it was committed."""
+        """Return the paths of the files and links of one state as it was committed, without withheld files."""
         tree = self._opened.contents.states[state]
         return [path for path, entry in tree.files.items() if entry.oid in tree.objects.blobs]
 

@@ -20,6 +20,7 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import write_pack
 from exhibit_format.git.source import Source, State, read_states
 from exhibit_format.git.trees import FILE, Entry, read_tree, write_tree
+from exhibit_format.git.withheld import places_to_list
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Environment, NoEnvironment, RunSettings, TreeRef
 from exhibit_format.model.host import Host
@@ -94,6 +95,7 @@ def assemble(draft: Draft, signer: Signer, scratch: Path) -> tuple[Predicate, di
             submodules=draft.submodules,
             name=draft.name,
             repository=draft.repository,
+            withheld=_withheld_places(draft) or UNSET,
         ),
         claim=draft.claim,
         run=draft.run,
@@ -135,6 +137,12 @@ def judge_draft(draft: Draft) -> Judgement:
     if not isinstance(judgement, Judgement):
         raise UsageError("not-a-flip", "judge_draft judges only the draft of a flip")
     return judgement
+
+
+def _withheld_places(draft: Draft) -> tuple[str, ...]:
+    if not draft.objects.withheld:
+        return ()
+    return places_to_list(read_states(draft.objects, dict(draft.states), draft.submodules).values())
 
 
 def _sides_of(draft: Draft) -> Sides:

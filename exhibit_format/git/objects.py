@@ -48,6 +48,7 @@ class ObjectStore:
         self.commits: dict[str, bytes] = {}
         self.trees: dict[str, bytes] = {}
         self.blobs: dict[str, tuple[int, int]] = {}  # offset in the spool, and size
+        self.withheld: set[str] = set()  # the ids of blobs that trees name, and that an exhibit leaves out
         self._spooled = 0
         self._spool = tempfile.TemporaryFile(buffering=0) if keep_blobs else None  # noqa: SIM115
         if self._spool:

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from exhibit_format.errors import Rejected
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import Tree, read_trees
+from exhibit_format.git.withheld import check_withheld
 from exhibit_format.model.fields import GitId, Sha256
 
 Relation = Literal["parent", "child", "neither"]
@@ -24,7 +25,8 @@ class State(Struct, frozen=True, kw_only=True):
 class Source(Struct, frozen=True, kw_only=True):
     """The states of an exhibit, and the pack that holds them.
 
-    `submodules` serves all states, so that none can be left out of one side to make it fail.
+    `submodules` serves all states, so that none can be left out of one side to make it fail. `withheld` has the files
+    whose bytes are left out, or folders that hold them.
     """
 
     pack: Sha256
@@ -32,17 +34,27 @@ class Source(Struct, frozen=True, kw_only=True):
     submodules: tuple[str, ...] = ()
     name: str | None = None
     repository: str | None = None
+    withheld: tuple[str, ...] | UnsetType = UNSET  # so that an exhibit without any does not mention them
 
 
-def read_states(objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...]) -> dict[str, Tree]:
-    """Return the tree of each state, after checking that its commit has that tree."""
+def read_states(
+    objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...], withheld: tuple[str, ...] = ()
+) -> dict[str, Tree]:
+    """Return the tree of each state, after checking that its commit has that tree.
+
+    `withheld` is a statement's list, for a store fresh from its pack. After that the store knows what it lacks.
+    """
     if len(states) > _MAX_STATES:  # ahead of the claim's own rule, since each state can be 500,000 paths
         raise Rejected("bad-statement", f"it has {len(states)} states, more than any claim uses")
     # The store computed every id from the bytes, so finding an object proves its id.
     for side, state in states.items():
         if state.commit and objects.commit(state.commit).tree != state.tree:
             raise Rejected("commit-mismatch", f"the {side} commit {state.commit} does not have the tree {state.tree}")
-    return read_trees(objects, {side: state.tree for side, state in states.items()}, submodules)
+    roots = {side: state.tree for side, state in states.items()}
+    trees = read_trees(objects, roots, submodules, may_lack_files=bool(withheld))
+    if withheld:
+        check_withheld(trees.values(), withheld)
+    return trees
 
 
 def relation(objects: ObjectStore, first: State, second: State) -> Relation | None:

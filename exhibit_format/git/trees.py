@@ -6,7 +6,7 @@ Every directory in an exhibit passes through `read_tree`, so these are the only 
 import itertools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -46,10 +46,18 @@ Files = Mapping[str, Entry]
 
 @dataclass(frozen=True)
 class Tree:
-    """Files, symbolic links and absent submodules by path, with the store that holds their bytes."""
+    """Files, symbolic links and absent submodules by path, with the store that holds their bytes.
+
+    Withheld files are not among `files`, so that nothing which reads or runs a tree meets a file without bytes.
+    """
 
     objects: ObjectStore
     files: Files
+    withheld: Files = field(default_factory=dict)
+
+    def with_withheld(self, files: Files) -> dict[str, Entry]:
+        """Return an edited copy of this tree's files with the withheld ones put back, ready for `write_tree`."""
+        return lay_over(self.withheld, files)
 
     def is_file(self, path: str) -> bool:
         """Return whether the path is a regular file, and not a link, a submodule or absent."""
@@ -65,13 +73,18 @@ class Tree:
 
 def read_tree(objects: ObjectStore, oid: str, submodules: Collection[str] = ()) -> Tree:
     """Expand a tree, and the submodules at the given paths, refusing it if it is unsafe or too large."""
-    return Tree(objects, _Walk(objects, submodules).files(oid))
+    return _Walk(objects, submodules).tree(oid)
 
 
-def read_trees(objects: ObjectStore, oids: Mapping[str, str], submodules: Collection[str] = ()) -> dict[str, Tree]:
-    """Expand several trees, such as two states. What they share is checked once, and held in memory once."""
-    walk = _Walk(objects, submodules)
-    return {name: Tree(objects, walk.files(oid)) for name, oid in oids.items()}
+def read_trees(
+    objects: ObjectStore, oids: Mapping[str, str], submodules: Collection[str] = (), *, may_lack_files: bool = False
+) -> dict[str, Tree]:
+    """Expand several trees, such as two states. What they share is checked once, and held in memory once.
+
+    With `may_lack_files`, the blob of a regular file that the store lacks is marked there as withheld.
+    """
+    walk = _Walk(objects, submodules, may_lack_files=may_lack_files)
+    return {name: walk.tree(oid) for name, oid in oids.items()}
 
 
 def write_tree(objects: ObjectStore, files: Files) -> str:
@@ -178,8 +191,9 @@ class _Listing(NamedTuple):
 class _Walk:
     """Expands trees of one store into maps of path to entry, and remembers what it has checked."""
 
-    def __init__(self, objects: ObjectStore, submodules: Collection[str]) -> None:
+    def __init__(self, objects: ObjectStore, submodules: Collection[str], *, may_lack_files: bool = False) -> None:
         self._objects = objects
+        self._may_lack_files = may_lack_files
         self._submodules = frozenset(submodules)
         self._sizes: dict[str, _TreeSize] = {}
         self._tree_of = cache(lambda commit: objects.commit(commit).tree)  # a huge commit may be mounted often
@@ -190,13 +204,20 @@ class _Walk:
         self._paths: dict[tuple[str, str], list[str]] = {}  # by tree and prefix, for the next state to use too
         self._blob_ids: dict[str, str] = {}
 
-    def files(self, root: str) -> dict[str, Entry]:
-        """Return the files of one tree. The limits count afresh for each."""
+    def tree(self, root: str) -> Tree:
+        """Return one tree. The limits count afresh for each."""
         self._entries_read = 0
         self._total = _TreeSize()
         self._files = {}
         self._mount(root, "", 0)
-        return self._files
+        withheld = {}
+        if self._objects.withheld:
+            for path, entry in self._files.items():
+                if entry.oid in self._objects.withheld and entry.mode in (FILE, EXECUTABLE):
+                    withheld[path] = entry
+        for path in withheld:
+            del self._files[path]
+        return Tree(self._objects, self._files, withheld)
 
     def _mount(self, root: str, prefix: str, prefix_bytes: int) -> None:
         """Add the root tree of a state or a submodule at a prefix."""
@@ -227,9 +248,18 @@ class _Walk:
             if mode == FOLDER:
                 nested = _add_sizes(nested, self._measure(raw_id.hex(), depth + 1), len(name) + 1)
             elif mode != GITLINK:
-                file_bytes += self._objects.size(raw_id.hex())
+                file_bytes += self._blob_size(mode, raw_id.hex())
         self._sizes[oid] = _add_sizes(nested, _TreeSize(count, file_bytes, name_bytes), prefix_bytes=0)
         return self._sizes[oid]
+
+    def _blob_size(self, mode: int, oid: str) -> int:
+        """Return the size of a file or link, which is 0 for a withheld file. A link cannot be withheld."""
+        if mode != SYMLINK:
+            if self._may_lack_files and oid not in self._objects.blobs:
+                self._objects.withheld.add(oid)
+            if oid in self._objects.withheld:
+                return 0
+        return self._objects.size(oid)
 
     def _expand(self, oid: str, prefix: str, prefix_bytes: int) -> None:
         """Add the files of a measured tree at a prefix."""

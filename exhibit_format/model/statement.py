@@ -51,8 +51,10 @@ class Predicate(Struct, frozen=True, kw_only=True):
 
 # Each feature that this version knows, with the function that says whether a predicate uses it. Readers ignore fields
 # that they do not know, so a new field that must not be ignored is a feature. The writer lists those in use in
-# `requires`, and a reader stops at one that is not in its table. No feature has been defined yet.
-FEATURES: dict[str, Callable[[Predicate], bool]] = {}
+# `requires`, and a reader stops at one that is not in its table.
+FEATURES: dict[str, Callable[[Predicate], bool]] = {
+    "withheld-files": lambda predicate: bool(predicate.source.withheld),
+}
 
 
 class Pin(Struct, frozen=True):

@@ -10,7 +10,7 @@ from exhibit_format.envelope import strict_json
 from exhibit_format.envelope.in_toto import UPGRADE, Statement
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.model.blobs import BlobFormat
-from exhibit_format.model.statement import FEATURES, Header, Predicate, subjects
+from exhibit_format.model.statement import FEATURES, Header, Predicate, required_features, subjects
 from exhibit_format.rules.kinds import ENVIRONMENT_KINDS, RUN_KINDS
 from exhibit_format.rules.registry import claim_kinds, rules_named
 
@@ -27,6 +27,9 @@ def read_predicate(statement: Statement[dict[str, Any]], header: Header) -> Pred
     # Tools that know only in-toto read the subjects, so those must name the same code.
     if statement.subject != subjects(predicate.source.states):
         raise Rejected("subject-mismatch", "the statement's subjects are not its states")
+    unlisted = set(required_features(predicate)) - set(header.requires)
+    if unlisted:
+        raise Rejected("bad-statement", f"the statement uses the feature {min(unlisted)}, but does not require it")
     return predicate
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.errors import UsageError
+from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import read_pack, write_pack
 from exhibit_format.git.source import read_states
 from exhibit_format.model.blobs import BlobFile
@@ -59,6 +60,7 @@ class Sources:
     intake: dict[str, Any]
     pack: BlobFile
     requirement_files: dict[Path, bytes]
+    withheld_blobs: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Attempt:
     hint: str | None
     warnings: tuple[str, ...]
     secrets: tuple[Secret, ...] = ()
+    withheld_blobs: frozenset[str] = frozenset()
 
     @property
     def claim(self) -> Claim:
@@ -84,7 +87,7 @@ class Attempt:
         return host
 
     def draft(self) -> Draft:
-        return Draft(objects=read_pack(self.source), blobs=self.blobs, **self.parts)
+        return Draft(objects=_read_source(self.source, self.withheld_blobs), blobs=self.blobs, **self.parts)
 
 
 def prove_fix(request: PackRequest, intake: Intake, options: BatchOptions, context: Context) -> Proof:
@@ -112,8 +115,9 @@ def gather_sources(fix: Fix, options: BatchOptions, pack: Path) -> Sources:
     request, intake = _read_fix(fix, options, _context_for(fix.request, options))
     named = [Path(each) for each in request.environment.requirement_files]
     files = {each: each.read_bytes() for each in named if each.is_file()}
-    fields = _fields(intake, but={"objects"}) | {"root": None}
-    return Sources(_with_paths_from_root(request, intake), fields, write_pack(intake.objects, pack), files)
+    fields = _fields(intake, but={"objects", "before_withholding"}) | {"root": None}
+    source = write_pack(intake.objects, pack)
+    return Sources(_with_paths_from_root(request, intake), fields, source, files, frozenset(intake.objects.withheld))
 
 
 def attempt_sources(sources: Sources, options: BatchOptions) -> Attempt:
@@ -128,8 +132,15 @@ def attempt_sources(sources: Sources, options: BatchOptions) -> Attempt:
         files = tuple(arrived.get(Path(each), str(each)) for each in environment.requirement_files)
         environment = dataclasses.replace(environment, requirement_files=files)
         request = dataclasses.replace(sources.request, environment=environment)
-        intake = Intake(objects=read_pack(pack), **sources.intake)
+        intake = Intake(objects=_read_source(pack, sources.withheld_blobs), **sources.intake)
         return _attempt(prove_fix(request, intake, options, context), pack)
+
+
+def _read_source(pack: BlobFile, withheld_blobs: frozenset[str]) -> ObjectStore:
+    """Return the store that a pack was written from. A pack does not say which blobs were left out on purpose."""
+    objects = read_pack(pack)
+    objects.withheld.update(withheld_blobs)
+    return objects
 
 
 class _LoggedProgress(Progress):
@@ -223,7 +234,9 @@ def _attempt(proof: Proof, source: BlobFile) -> Attempt:
         os.write(2, b"\n" + proof.log.read_bytes())
     parts = _fields(proof.draft, but={"objects", "blobs"})
     blobs = tuple(proof.draft.blobs)
-    return Attempt(parts, source, blobs, proof.message, proof.hint, tuple(proof.warnings), tuple(proof.secrets))
+    warnings, secrets = tuple(proof.warnings), tuple(proof.secrets)
+    withheld_blobs = frozenset(proof.draft.objects.withheld)
+    return Attempt(parts, source, blobs, proof.message, proof.hint, warnings, secrets, withheld_blobs)
 
 
 def _fields(record: Draft | Intake, *, but: set[str]) -> dict[str, Any]:

@@ -145,6 +145,7 @@ class _Workers:
         # The states come from us and not from the worker, so its records have to fit the code that we asked about.
         ours = {name: sources.intake[name] for name in ("states", "submodules", "name", "repository")}
         attempt = dataclasses.replace(attempt, parts=attempt.parts | ours, source=sources.pack, blobs=blobs)
+        attempt = dataclasses.replace(attempt, withheld_blobs=sources.withheld_blobs)
         return dataclasses.replace(ended, value=attempt)
 
 

@@ -25,7 +25,7 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
     before = read_tree(base.objects, base.states[BUGGY].tree)
     with_tests = _apply(before, patches.tests, "test_patch")
     after = _apply(with_tests, patches.code, "patch")
-    states = {**base.states, FIXED: State(tree=write_tree(base.objects, after.files))}
+    states = {**base.states, FIXED: State(tree=write_tree(base.objects, before.with_withheld(after.files)))}
     try:
         objects = needed_objects(base.objects, states, base.submodules)
     except Rejected as error:
@@ -59,4 +59,4 @@ def _apply(tree: Tree, patch: bytes, column: str) -> Tree:
     if patch.count(b"\r\n") == patch.count(b"\n"):
         patch = patch.replace(b"\r\n", b"\n")
     with naming(column):
-        return Tree(tree.objects, apply_patch(tree, patch))
+        return Tree(tree.objects, apply_patch(tree, patch), tree.withheld)

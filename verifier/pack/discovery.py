@@ -43,7 +43,7 @@ def tree_path(text: str, known: Sequence[Tree], root: Path | None, what: str) ->
 
     `root` is where the trees are on this machine, if anywhere. `what` names the path in an error.
     """
-    for path in _readings_of(text, root):
+    for path in readings_of(text, root):
         _refuse_link(path, known[-1], what)
         if any(_holds(tree, path) for tree in known):
             return path
@@ -65,7 +65,7 @@ def _selectors(text: str, tree: Tree, root: Path | None, discovery: Discovery) -
     return modules
 
 
-def _readings_of(text: str, root: Path | None) -> list[str]:
+def readings_of(text: str, root: Path | None) -> list[str]:
     """Return the paths in the tree that a typed path may mean, likeliest first."""
     readings = [os.path.normpath(text)]
     if root:

@@ -23,6 +23,7 @@ from verifier.pack.proposal import Proposal, propose
 from verifier.pack.request import PackRequest
 from verifier.pack.runner_search import try_runners
 from verifier.pack.steady_trial import run_steady_trial
+from verifier.pack.withholding import confirm_with_withheld_files, refuse_needed_files, withhold
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
 from verifier.source.intake import Intake, take_states
@@ -52,7 +53,7 @@ class Proof:
 
 def read_request(request: PackRequest, context: Context) -> Intake:
     """Read the states that a request names."""
-    return take_states(
+    intake = take_states(
         request.repo,
         request.buggy,
         request.fixed,
@@ -61,11 +62,13 @@ def read_request(request: PackRequest, context: Context) -> Intake:
         cache=context.cache,
         progress=context.progress,
     )
+    return withhold(intake, request.withhold)
 
 
 def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     """Propose a claim, find an environment for it, run its trial, and return the draft."""
     proposal = propose(request, intake)
+    refuse_needed_files(proposal, intake)
     secrets = warn_of_secrets(proposal.states, context.progress)
     warnings = [*secret_warnings(secrets), *intake.warnings]
 
@@ -87,6 +90,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     is_admitted = not trial.judgement.reason
 
     if is_admitted:
+        confirm_with_withheld_files(harness, tried.claim, intake, context.progress)
         trial = with_further_tests(trial, tried.claim, harness, context)
     records = trial.records
     case = without_unused_waivers(FlipCase(tried.claim, harness.sides, records, trial.judgement), harness)

@@ -186,6 +186,16 @@ class PackRequest(RunOptions):
         bool,
         _code_option("worktree", Kind.FLAG, _FOR_ONE_FIX, "The fix is what you have not committed."),
     ] = False
+    withhold: Annotated[
+        tuple[str, ...],
+        _code_option(
+            "withhold",
+            Kind.TREE_PATHS,
+            Place.OPERATOR | Place.MCP,
+            "Leave out the bytes of this file or folder. The commits are still proven, and neither side has it.",
+            placeholder="PATH",
+        ),
+    ] = ()
     tests: Annotated[
         tuple[str, ...],
         _test_option(
@@ -273,6 +283,8 @@ def check_rules(request: PackRequest) -> None:
             raise UsageError("bad-option", f"there is no waiver {waiver!r}", f"the waivers are: {', '.join(WAIVERS)}")
     if request.rules == FLIP_RULES and request.waivers:
         raise UsageError("bad-option", f"the rules {FLIP_RULES} have no waivers", "leave out --waive or --rules")
+    if request.rules == FLIP_RULES and request.withhold:
+        raise UsageError("bad-option", f"the rules {FLIP_RULES} withhold no files", "leave out --withhold or --rules")
     if request.rules == FLIP_RULES and request.neighbour_seconds:
         hint = "leave out --neighbour-budget or --rules"
         raise UsageError("bad-option", f"the rules {FLIP_RULES} run no neighbouring tests", hint)

@@ -31,7 +31,8 @@ def unpack_exhibit(opened: Opened, folder: Path) -> Unpacked:
     contents = opened.contents
     side = side_of_interest(opened)
     with_test = contents.case.sides.trees[side].files
-    extra = {f"{side}-with-test": with_test} if with_test != contents.states[side].files else {}
+    state = contents.states[side]
+    extra = {f"{side}-with-test": state.with_withheld(with_test)} if with_test != state.files else {}
     checkout = next(iter(extra), side)
     name = _evidence_folder_name(opened)
     make_parents(folder)
@@ -46,7 +47,7 @@ def _evidence_folder_name(opened: Opened) -> str:
     """Return `.exhibit`, with a number after it if a state has that name at its top."""
     taken: set[str] = set()
     for state in opened.contents.states.values():
-        taken.update(path.partition("/")[0].lower() for path in state.files)
+        taken.update(path.partition("/")[0].lower() for path in (*state.files, *state.withheld))
     name = ".exhibit"
     number = 0
     while name in taken:

@@ -8,10 +8,11 @@ from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import State
 from exhibit_format.git.trees import GITLINK, Entry, Files, Tree, read_tree
+from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.reader import Opened
 from verifier.sandbox.context import Context
-from verifier.source.git import Repository
+from verifier.source.git import Repository, incomplete_repository
 from verifier.source.intake import carry_submodules, open_repository, take_state
 from verifier.source.intake.choice import Revision, find_origin
 from verifier.source.intake.worktree import read_worktree, uncommitted_paths
@@ -108,18 +109,34 @@ def _store_for(opened: Opened, repository: Repository | None) -> ObjectStore:
 def _files(opened: Opened, store: ObjectStore, state: State, repository: Repository | None) -> Files:
     """Return a state's files, those of its submodules included, as entries of the exhibit's store."""
     submodules = list(carry_submodules(store, [state], repository.root if repository else None))
-    files = read_tree(store, state.tree, submodules).files
+    tree = read_tree(store, state.tree, submodules)
     # The exhibit may carry a submodule that this clone has not checked out.
     while True:
-        carried = [path for path, entry in files.items() if entry.mode == GITLINK and entry.oid in store.commits]
+        carried = [path for path, entry in tree.files.items() if entry.mode == GITLINK and entry.oid in store.commits]
         if not carried:
             break
         submodules += carried
-        files = read_tree(store, state.tree, submodules).files
+        tree = read_tree(store, state.tree, submodules)
+    _refuse_lacking_files(opened, tree)
     own = opened.contents.objects
     if store is own:
-        return files
-    return {path: _rehashed(entry, store, own) for path, entry in files.items()}
+        return tree.files
+    return {path: _rehashed(entry, store, own) for path, entry in tree.files.items()}
+
+
+def _refuse_lacking_files(opened: Opened, tree: Tree) -> None:
+    """Raise UsageError if the repository lacks a file that the exhibit's tests had, or new code.
+
+    The tests could fail for lack of such a file, and the commit would get the blame.
+    """
+    states = opened.contents.states.values()
+    code_endings = opened.contents.case.sides.code_endings
+    needed = []
+    for path in tree.withheld.keys() - withheld_paths(states):
+        if path.endswith(code_endings) or any(path in state.files for state in states):
+            needed.append(path)
+    if needed:
+        raise incomplete_repository(some_of(needed))
 
 
 def _rehashed(entry: Entry, source: ObjectStore, target: ObjectStore) -> Entry:

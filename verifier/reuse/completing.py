@@ -95,7 +95,7 @@ def _fixed_state(opened: Opened, code: Code) -> State:
                 return state
         except Rejected:
             pass  # it names a submodule's commit that is not at hand
-    return State(tree=write_tree(objects, files))
+    return State(tree=write_tree(objects, opened.contents.states[BUGGY].with_withheld(files)))
 
 
 def _holds_the_same_test(opened: Opened, code: Files, laid: Files) -> bool:

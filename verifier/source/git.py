@@ -7,7 +7,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ from exhibit_format import limits
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.objects import CHUNK_BYTES, HashFormat, Kind, ObjectStore
-from exhibit_format.git.trees import FOLDER, GITLINK, Entry, entries
+from exhibit_format.git.trees import FOLDER, GITLINK, SYMLINK, Entry, Files, entries
 
 # These say where git and the user's settings are. Any other GIT_ variable could point git at other data.
 _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_SSL_CA")
@@ -174,33 +174,51 @@ class Repository:
         with self._reader() as reader:
             summaries = []
             for oid in listing.split():
-                _, chunks = reader.open("commit", oid)
+                _, chunks = reader.open("commit", oid, f"the commit {oid}")
                 summaries.append(_summarise(oid, b"".join(chunks)))
             return summaries
 
     def copy_commit(self, commit: str, objects: ObjectStore) -> str:
-        """Add a commit with its trees and blobs to the store, and return its tree."""
+        """Add a commit with its trees and blobs to the store, and return its tree.
+
+        A regular file that the repository lacks is marked as withheld in the store.
+        """
         with self._reader() as reader:
             reader.copy("commit", commit, objects)
             root = objects.commit(commit).tree
-            waiting = [root]
+            lacking = self._lacking_objects(root)
+            waiting = [("", root)]
             seen = {root}
             while waiting:
-                tree = waiting.pop()
-                reader.copy("tree", tree, objects)
-                for _, entry in entries(objects, tree):
+                folder, tree = waiting.pop()
+                reader.copy("tree", tree, objects, f"the folder {folder or '.'} of commit {commit[:12]}")
+                for name, entry in entries(objects, tree):
+                    path = paths.join(folder, paths.to_text(name))
                     if entry.mode == FOLDER and entry.oid not in seen:
                         seen.add(entry.oid)
-                        waiting.append(entry.oid)
+                        waiting.append((path, entry.oid))
                     elif entry.mode not in (FOLDER, GITLINK):
-                        reader.copy("blob", entry.oid, objects)
+                        reader.copy_file(path, entry, objects, lacking)
         return root
+
+    def copy_files(self, files: Files, objects: ObjectStore) -> None:
+        """Add the blobs of these files to the store, and mark as withheld those of HEAD that the repository lacks."""
+        lacking = self._lacking_objects("HEAD^{tree}")
+        with self._reader() as reader:
+            for path, entry in files.items():
+                if entry.mode != GITLINK:
+                    reader.copy_file(path, entry, objects, lacking)
 
     def copy_blobs(self, blobs: list[str], objects: ObjectStore, *, env: Mapping[str, str] = {}) -> None:
         """Add these blobs of the repository to the store."""
         with self._reader(env) as reader:
             for blob in blobs:
                 reader.copy("blob", blob, objects)
+
+    def _lacking_objects(self, tree: str) -> set[str]:
+        """Return the ids below a tree that the repository lacks. In a partial clone, git ends if asked for one."""
+        listing = self.ask("rev-list", "--objects", "--missing=print", "--quiet", tree, "--") or ""
+        return {line.removeprefix("?") for line in listing.splitlines() if line.startswith("?")}
 
     @property
     def _location_variables(self) -> dict[str, str]:
@@ -245,42 +263,56 @@ class _ObjectReader:
         self._errors = errors
         self._total_bytes = 0
 
-    def copy(self, kind: Kind, oid: str, objects: ObjectStore) -> None:
-        """Add an object to the store unless it is there, and check that it has its id."""
+    def copy_file(self, path: str, entry: Entry, objects: ObjectStore, lacking: Collection[str]) -> None:
+        """Add a file's blob to the store, or mark it there as withheld if only the `lacking` ids have it."""
+        is_at_hand = entry.oid in objects.blobs or entry.oid not in lacking
+        if is_at_hand or entry.mode == SYMLINK:
+            self.copy("blob", entry.oid, objects, f"the file {path}")
+        else:
+            objects.withheld.add(entry.oid)
+
+    def copy(self, kind: Kind, oid: str, objects: ObjectStore, what: str | None = None) -> None:
+        """Add an object to the store unless it is there, and check that it has its id. `what` names it in an error."""
         if oid in objects.blobs or oid in objects.trees or oid in objects.commits:
             return
-        size, chunks = self.open(kind, oid)
+        what = what or f"the {kind} {oid}"
+        size, chunks = self.open(kind, oid, what)
         self._total_bytes += size
         limits.enforce(self._total_bytes, limits.MAX_EXPANDED_BYTES, "the size of a tree")
         found = objects.add_blob(size, chunks) if kind == "blob" else objects.add(kind, b"".join(chunks))
         if found != oid:
-            raise UsageError("damaged-repository", f"the {kind} {oid} does not have its own hash", "run git fsck")
+            raise UsageError("damaged-repository", f"{what} does not have its own hash", "run git fsck")
 
-    def open(self, kind: Kind, oid: str) -> tuple[int, Iterator[bytes]]:
+    def open(self, kind: Kind, oid: str, what: str) -> tuple[int, Iterator[bytes]]:
         """Return an object's size and its chunks, which must all be read before the next object is opened."""
         with suppress(BrokenPipeError):  # the empty reply reports it
             os.write(self._requests.fileno(), f"{oid}\n".encode())
         header = self._replies.readline().split()
         if len(header) != 3 or header[1] != kind.encode():
-            raise self._missing(kind, oid)
+            raise self._missing(what)
         size = int(header[2])
-        return size, self._body(kind, oid, size)
+        return size, self._body(what, size)
 
-    def _body(self, kind: Kind, oid: str, left: int) -> Iterator[bytes]:
+    def _body(self, what: str, left: int) -> Iterator[bytes]:
         while left:
             chunk = self._replies.read(min(left, CHUNK_BYTES))
             if not chunk:
-                raise self._missing(kind, oid)
+                raise self._missing(what)
             left -= len(chunk)
             yield chunk
         self._replies.read(1)  # the newline that follows every object
 
-    def _missing(self, kind: Kind, oid: str) -> UsageError:
+    def _missing(self, what: str) -> UsageError:
         self._errors.seek(0)
         stderr = self._errors.read()
         cause = f" ({git_problem(stderr)})" if stderr else ""
-        hint = "in a partial clone, checking out both commits once fetches their files; otherwise run git fsck"
-        return UsageError("incomplete-repository", f"the repository lacks the {kind} {oid}{cause}", hint)
+        return incomplete_repository(f"{what}{cause}")
+
+
+def incomplete_repository(what: str) -> UsageError:
+    """Return the error for a repository that lacks something which cannot be left out."""
+    hint = "in a partial clone, checking out each commit once fetches its files; otherwise run git fsck"
+    return UsageError("incomplete-repository", f"the repository lacks {what}", hint)
 
 
 def _summarise(oid: str, data: bytes) -> CommitSummary:

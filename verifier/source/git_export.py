@@ -14,12 +14,14 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import pack_bytes
 from exhibit_format.git.source import Source, read_states
 from exhibit_format.git.trees import FOLDER, GITLINK, Entry, Files, entries, read_tree, write_tree
+from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.model.mission import BEFORE
 from verifier.source.git import commit_date, git_output
 from verifier.support.files import FolderWriter
 from verifier.support.outputs import make_parents, writing_folder
 
 _BRANCH = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
+_SPECIAL_IN_PATTERNS = re.compile(rb"[\\*?\[ ]")
 # These outrank the tree's reachable .gitattributes, so that switching branches later gives the exact bytes too.
 _NO_CONVERSION = "* -text -filter -ident -working-tree-encoding\n"
 
@@ -91,7 +93,8 @@ class _History:
         for path, entry in read_tree(self.store, self.store.commit(self.branches[base]).tree).files.items():
             if entry.mode == GITLINK and path in self._submodules:
                 inside = _files_within(files, path)
-                if inside and inside == _files_within(self._trees[base].files, path):
+                base_tree = self._trees[base]
+                if inside and inside == _files_within(base_tree.with_withheld(base_tree.files), path):
                     folded = {other: kept for other, kept in folded.items() if other not in inside}
                     folded[path] = entry
         return folded
@@ -117,6 +120,7 @@ def _copy(source: ObjectStore, target: ObjectStore) -> ObjectStore:
     """Add every object of one store to another, and return that."""
     target.commits.update(source.commits)
     target.trees.update(source.trees)
+    target.withheld.update(source.withheld)
     for blob in source.blobs:
         target.add_blob(source.size(blob), source.chunks(blob))
     return target
@@ -137,6 +141,8 @@ def _reachable_objects(objects: ObjectStore, commits: Iterable[str]) -> ObjectSt
         for _, entry in entries(objects, tree):
             if entry.mode == FOLDER:
                 waiting.append(entry.oid)
+            elif entry.oid in objects.withheld:
+                found.withheld.add(entry.oid)
             elif entry.mode != GITLINK and entry.oid not in found.blobs:
                 found.add_blob(objects.size(entry.oid), objects.chunks(entry.oid))
     return found
@@ -162,6 +168,24 @@ def _make_repository(root: Path, objects: ObjectStore, commits: Iterable[str], h
         file.writelines(pack_bytes(reachable))
     git_output(root, "index-pack", str(pack))
     git_output(root, "read-tree", "--no-recurse-submodules", head)
+    if reachable.withheld:
+        pack.with_suffix(".promisor").touch()
+        _leave_out_withheld(root, reachable, head)
+
+
+def _leave_out_withheld(root: Path, objects: ObjectStore, head: str) -> None:
+    """Make the repository a partial clone with a sparse checkout, so that git misses no withheld file."""
+    trees = {commit: read_tree(objects, objects.commit(commit).tree) for commit in objects.commits}
+    patterns = [b"/*\n"]
+    for path in withheld_paths(trees.values()):
+        literal = _SPECIAL_IN_PATTERNS.sub(rb"\\\g<0>", paths.to_bytes(path))
+        patterns.append(b"!/%s\n" % literal.replace(b"\n", b"?").replace(b"\r", b"?"))
+    (root / ".git" / "info" / "sparse-checkout").write_bytes(b"".join(patterns))
+    git_output(root, "config", "core.sparseCheckout", "true")
+    git_output(root, "config", "remote.withheld.promisor", "true")
+    git_output(root, "config", "remote.withheld.url", os.devnull)  # there is nowhere to fetch them from
+    absent = b"".join(paths.to_bytes(path) + b"\0" for path in trees[head].withheld)
+    git_output(root, "update-index", "--skip-worktree", "-z", "--stdin", stdin=absent)
 
 
 def _make_submodule(root: Path, objects: ObjectStore, commits: set[str], head: str) -> None:

@@ -27,7 +27,12 @@ def apply_patch(tree: Tree, patch: bytes) -> Files:
         patch += b"\n"
     with scratch_folder() as scratch:
         index = _Index(scratch, tree)
-        index.give_blobs(index.touched_paths(patch))
+        touched = index.touched_paths(patch)
+        withheld = touched & tree.withheld.keys()
+        if withheld:
+            message = f"the patch changes {min(withheld)}, which is withheld, or which the repository lacks"
+            raise UsageError("bad-patch", message)
+        index.give_blobs(touched)
         before = index.files()
         index.apply(patch, "--cached", "--whitespace=nowarn")
         after = index.files()

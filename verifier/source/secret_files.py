@@ -5,6 +5,7 @@ meant to be public, so there only a value that looks machine-made counts.
 """
 
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from verifier.support.progress import Progress
 
 _ADVICE = (
     "whoever gets the exhibit can read every file of every state, deleted ones too; "
-    "if a secret is real, revoke it or keep the exhibit to yourself"
+    "if a secret is real, pack again with {options}, or revoke it"
 )
 
 # A word of a path which says that the file is a sample: tests/, dummyserver/, test_rsa.key, .env.example.
@@ -93,7 +94,8 @@ def secret_warnings(secrets: Sequence[Secret]) -> list[str]:
         where = f"the {' and '.join(secret.states)} {noun}"
         warnings.append(f"{secret.path} seems to hold {secret.kind}, and is packed with {where}")
     if warnings:
-        warnings.append(_ADVICE)
+        options = " ".join(f"--withhold {shlex.quote(secret.path)}" for secret in secrets)
+        warnings.append(_ADVICE.format(options=options))
     return warnings
 
 

@@ -1,10 +1,11 @@
-"""What a verdict rests on, which every view shows: the rules, the waivers, the grade, the reach and the neighbours."""
+"""What a verdict rests on, which every view shows: rules, waivers, grade, reach, neighbours and withheld files."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any
 
+from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.model.flip import FIXED
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.records2 import RunRecord2
@@ -13,7 +14,7 @@ from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip2.judge import neighbours_of
 from exhibit_format.rules.registry import Case
-from verifier.support.wording import counted, some_of
+from verifier.support.wording import abridged, counted, some_of
 
 _GRADES = {
     "phases": "exf's probe watched each phase of each test",
@@ -72,6 +73,7 @@ class Basis:
     has_fix: bool
     waived: Mapping[str, str | None]
     neighbours: NeighbourCounts | None
+    withheld: Sequence[str] = ()
 
     @property
     def brief_text(self) -> str:
@@ -83,6 +85,8 @@ class Basis:
             parts.append(f"reach {self.reach}")
         if self.neighbours:
             parts.append(self.neighbours.text)
+        if self.withheld:
+            parts.append(f"withheld: {some_of(self.withheld)}")
         return ", ".join(parts)
 
     def waiver_lines(self) -> list[str]:
@@ -99,6 +103,10 @@ class Basis:
             lines["reach"] = f"{self.reach}: {meaning}"
         if self.neighbours:
             lines["nearby"] = self.neighbours.text
+        if self.withheld:
+            lines["withheld"] = (
+                f"the tests ran without {counted(len(self.withheld), 'file')}: {abridged(self.withheld)}"
+            )
         return lines
 
     def fields(self) -> dict[str, Any]:
@@ -109,6 +117,7 @@ class Basis:
             "waivers": list(self.waived),
             "waived": dict(self.waived),
             "neighbours": asdict(self.neighbours) if self.neighbours else None,
+            "withheld": list(self.withheld),
         }
 
 
@@ -116,11 +125,12 @@ def basis_of(case: Case) -> Basis:
     """Return what the verdict of any case rests on."""
     rules = case.claim.rules
     grade = grade_of(case.records)
+    withheld = withheld_paths(case.sides.states.values())
     if not isinstance(case, FlipCase):
-        return Basis(rules, grade, reach=None, has_fix=False, waived={}, neighbours=None)
+        return Basis(rules, grade, reach=None, has_fix=False, waived={}, neighbours=None, withheld=withheld)
     waived: dict[str, str | None] = {waiver: case.judgement.waived.get(waiver) for waiver in waivers_of(case.claim)}
     reach = case.judgement.reach if case.records.traces else None
-    return Basis(rules, grade, reach, FIXED in case.sides.trees, waived, _neighbour_counts(case))
+    return Basis(rules, grade, reach, FIXED in case.sides.trees, waived, _neighbour_counts(case), withheld)
 
 
 def grade_of(records: Records) -> str | None:

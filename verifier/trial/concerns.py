@@ -9,6 +9,7 @@ from functools import partial
 
 from exhibit_format.git.packs import read_blobs
 from exhibit_format.git.trees import Tree, changed_paths, lay_over
+from exhibit_format.git.withheld import changed_withheld_paths, withheld_paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.mission import AFTER, BEFORE
@@ -19,6 +20,7 @@ from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.rules.registry import Case
+from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment
 from verifier.ecosystems.review import Concern as Concern
 from verifier.ecosystems.review import Review, TestEdits
@@ -42,8 +44,10 @@ def concerns_of(
         return []
     all_records = [replayed, case.records] if replayed else [case.records]
     if isinstance(case, MissionCase):
-        return _shortlist(_of_mission(case, environment, all_records, fetch))
-    return _shortlist(_of_flip(case, environment, all_records, fetch))
+        of_change = _of_mission(case, environment, all_records, fetch)
+    else:
+        of_change = _of_flip(case, environment, all_records, fetch)
+    return _shortlist([*of_change, *_of_withheld_files(case.sides)])
 
 
 def concerns_of_exhibit(opened: Opened, replayed: Records | None = None) -> list[Concern]:
@@ -99,6 +103,17 @@ def _of_mission(
         yield from review.of_product()
         yield from _assertions_not_run(review, all_records, AFTER, case)
         yield from _unread_files(review)
+
+
+def _of_withheld_files(sides: Sides) -> Iterator[Concern]:
+    """Yield the concerns about withheld files whose absence may be what made the tests flip."""
+    for path in changed_withheld_paths(sides.states.values()):
+        message = f"The change includes {path}, which is withheld: nobody can read that part, and no test ran with it."
+        yield Concern("withheld-change", path, message)
+    code = [path for path in withheld_paths(sides.states.values()) if path.endswith(sides.code_endings)]
+    if code:
+        message = f"Check that the tests would not load {some_of(code)}: this code is withheld, so neither side had it."
+        yield Concern("withheld-code", code[0], message)
 
 
 def _assertions_not_run(review: Review, all_records: Iterable[Records], side: str, case: Case) -> Iterator[Concern]:

@@ -7,6 +7,7 @@ three rules: the change ran, a new name is no bug, and the neighbours hold.
 import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, Reach2, Waiver
 from exhibit_format.model.records import Failure, RunRecord, Trace
@@ -18,6 +19,7 @@ from exhibit_format.rules.flip2 import results
 from exhibit_format.rules.flip2.neighbours import ROUNDS, Neighbours
 from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.sides import Sides
+from exhibit_format.rules.withheld import WithheldNames
 
 _REACH_BEST_FIRST: tuple[Reach2, ...] = ("called", "loaded", "read")
 
@@ -79,6 +81,10 @@ class Flip2Judge(FlipJudge):
         if self._waivers:
             return dataclasses.replace(admitted, verdict="QUALIFIED", waived=waived)
         return admitted
+
+    def setup_error(self) -> Iterator[Objection]:
+        yield from super().setup_error()
+        yield from self._failures_for_withheld_files()
 
     def vacuous(self) -> Iterator[Objection]:
         if "dependency-change" in self._waivers:
@@ -144,6 +150,21 @@ class Flip2Judge(FlipJudge):
             detail = f"the fix breaks {broken[0]}{others}, which passed without it"
             cause = self._neighbours.fixed[0].failed.get(broken[0])
             yield Objection(detail, test=broken[0], cause=cause, waiver="breaks-tests")
+
+    def _failures_for_withheld_files(self) -> Iterator[Objection]:
+        """Object to a failure on the buggy side that names a withheld file, which the buggy commit does not lack."""
+        withheld = withheld_paths(self._sides.states.values())
+        if not withheld:
+            return
+        names = WithheldNames(withheld, self._sides.code_endings)
+        claimed = set(self._claim.tests)
+        for number, run in enumerate(map(version2, self._runs[BUGGY]), 1):
+            for test in run.tests:
+                failure = results.result_of(test, run).failure if test.id in claimed else None
+                path = names.named_by(failure, test.missing) if failure else None
+                if path:
+                    detail = OnSide(f"{test.id} fails", f" for lack of {path}, which is withheld")
+                    yield Objection(detail, BUGGY, number, test.id, failure)
 
     def _ended_as_claimed(self, run: RunRecord) -> bool:
         return results.test_that_ended_as_expected(version2(run), self._claim.expect) in self._claim.tests

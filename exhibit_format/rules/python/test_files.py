@@ -66,6 +66,7 @@ class TestFileRule:
     have. `cached_code` returns the paths that no side may hold, because they would run in place of the source.
     `is_named_as_test` says whether a file's name alone marks it as one that holds tests. `shared_copies` maps each
     product file that holds tests to the path at which every side gets a copy of it, from the state with the tests.
+    `loaded_with_tests` are the names of files that take effect by lying in a test's folder or above it.
     """
 
     __test__ = False
@@ -77,6 +78,7 @@ class TestFileRule:
     is_named_as_test: Callable[[str], bool] = lambda path: False
     code_endings: tuple[str, ...] = (".py", ".pyc", ".so")
     shared_copies: Mapping[str, str] = field(default_factory=dict)
+    loaded_with_tests: tuple[str, ...] = ("conftest.py", "__init__.py", *OWN_CONFIG_NAMES)
 
 
 def derive_test_files(

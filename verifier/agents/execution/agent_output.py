@@ -87,6 +87,14 @@ def with_absent_submodules(after: Tree, before: Tree) -> Tree:
     return Tree(after.objects, lay_over(absent, after.files))
 
 
+def with_withheld_files(after: Tree, before: Tree) -> Tree:
+    """Return `after` with the withheld files of `before`, in place of any that were made there: no side has those."""
+    if not before.withheld:
+        return after
+    files = {path: entry for path, entry in after.files.items() if path not in before.withheld}
+    return Tree(after.objects, files, before.withheld)
+
+
 def _copy_blob(source: ObjectStore, oid: str, target: ObjectStore, secrets: Secrets) -> tuple[str, bool]:
     """Copy a blob without secrets. Return its new id, and whether it held one."""
     stream = Filter(secrets)

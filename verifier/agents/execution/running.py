@@ -11,7 +11,13 @@ from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import GITLINK, Tree, tree_id
 from verifier.agents.execution.agent import READ_ONLY_FOLDER, Access, Agent, with_brief
-from verifier.agents.execution.agent_output import Transcript, with_absent_submodules, without_caches, without_secrets
+from verifier.agents.execution.agent_output import (
+    Transcript,
+    with_absent_submodules,
+    with_withheld_files,
+    without_caches,
+    without_secrets,
+)
 from verifier.agents.execution.programs import Needs, find_needs
 from verifier.agents.execution.redaction import NOT_SECRET_HINT, Secrets
 from verifier.agents.execution.view import PLACES, build_view
@@ -228,7 +234,7 @@ def _redacted_snapshots(output: JobOutput, given: Tree, secrets: Secrets) -> tup
         raw = output.snapshots[name] if output.supervised else Tree(own, {})
         if name == "work":
             tree, found = without_secrets(without_caches(raw, given), given.objects, secrets)
-            left[name] = with_absent_submodules(tree, given)
+            left[name] = with_withheld_files(with_absent_submodules(tree, given), given)
         else:
             left[name], found = without_secrets(raw, own, secrets)
         redacted += [f"{name}/{path}" for path in found]

@@ -214,7 +214,8 @@ class Grader:
     def _source_with(self, agent_tree: Tree) -> DraftSource:
         """Return the mission's states and this agent's, with none of another agent's files."""
         intake = self._layout.intake
-        states = self._layout.states | {AFTER: State(tree=write_tree(agent_tree.objects, agent_tree.files))}
+        files = self._layout.trees[BEFORE].with_withheld(agent_tree.files)
+        states = self._layout.states | {AFTER: State(tree=write_tree(agent_tree.objects, files))}
         objects = needed_objects(intake.objects, states, intake.submodules)
         return DraftSource(objects, states, intake.submodules, intake.name, intake.repository)
 

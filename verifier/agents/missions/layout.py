@@ -64,19 +64,20 @@ def lay_out(mission: MissionFile, outside: Collection[Path], context: Context) -
     whole = _only_tree(intake)
     function_files = [mission.path.parent / each.file for each in mission.checks if isinstance(each, NamedFunction)]
     excluded = _paths_in(mission.start, [mission.path, *function_files, *outside])
-    start = Tree(whole.objects, _without(whole.files, excluded))
+    start = Tree(whole.objects, _without(whole.files, excluded), whole.withheld)
 
     own = _MissionTree(mission, start)
     checks = [own.add_check(check, number) for number, check in enumerate(mission.checks, 1)]
     checks += own.checks_for_unnamed_tests(checks)
 
-    trees = {BEFORE: Tree(whole.objects, _without(start.files, own.hidden))}
+    trees = {BEFORE: Tree(whole.objects, _without(start.files, own.hidden), whole.withheld)}
     if own.hidden:
         trees[MISSION] = own.tree
     states = {}
     for name, tree in trees.items():
         is_unchanged = tree.files == whole.files
-        states[name] = start_state if is_unchanged else State(tree=write_tree(tree.objects, tree.files))
+        files = tree.with_withheld(tree.files)
+        states[name] = start_state if is_unchanged else State(tree=write_tree(tree.objects, files))
     private = (mission.start, mission.path, *function_files, *own.taken_from_host)
     return Layout(intake, own.planner, states, trees, tuple(checks), tuple(dict.fromkeys(own.hidden)), private)
 
@@ -145,7 +146,7 @@ class _MissionTree:
 
     def _add_hidden(self, path: str, files: Files) -> None:
         self.hidden.append(path)
-        self.tree = Tree(self._objects, lay_over(self.tree.files, files))
+        self.tree = Tree(self._objects, lay_over(self.tree.files, files), self.tree.withheld)
 
     def _new_file(self, content: bytes) -> Entry:
         return Entry(FILE, self._objects.add("blob", content))

@@ -77,7 +77,8 @@ def _with_test(intake: Intake, test: CaseTest) -> tuple[Intake, list[str]]:
     """
     objects = intake.objects
     side, state = list(intake.states.items())[-1]
-    files = read_tree(objects, state.tree).files
+    tree = read_tree(objects, state.tree)
+    files = tree.with_withheld(tree.files)
     entry = _file(objects, test.code.encode())
     states = dict(intake.states)
     notes = []

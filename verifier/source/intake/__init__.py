@@ -3,7 +3,7 @@
 from verifier.source.intake.choice import open_repository
 from verifier.source.intake.contents import carry_submodules, needed_objects
 from verifier.source.intake.sdists import read_sdist
-from verifier.source.intake.states import Intake, take_state, take_states, with_test_modules
+from verifier.source.intake.states import Intake, take_state, take_states, with_test_modules, without_places
 
 __all__ = [
     "Intake",
@@ -14,4 +14,5 @@ __all__ = [
     "take_state",
     "take_states",
     "with_test_modules",
+    "without_places",
 ]

@@ -6,6 +6,8 @@ from pathlib import Path
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import State, read_states
 from exhibit_format.git.trees import FOLDER, GITLINK, Entry, Tree, entries, read_tree
+from exhibit_format.git.withheld import withheld_paths
+from verifier.source.intake.withholding import withhold_other_versions
 from verifier.source.intake.worktree import submodule_at
 from verifier.support.wording import some_of
 
@@ -34,11 +36,13 @@ def carry_submodules(objects: ObjectStore, states: Collection[State], root: Path
 
 
 def needed_objects(objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...]) -> ObjectStore:
-    """Return a new store with only the objects of these states.
+    """Return a new store with only the objects of these states, and without the bytes of withheld files.
 
     Its blobs go by path, so that a file's versions are neighbours and compress together.
     """
     needed = ObjectStore(objects.hash_format)
+    if objects.withheld:
+        withhold_other_versions(read_states(objects, states, submodules).values())
     trees = read_states(objects, states, submodules)
     commits = {state.commit for state in states.values() if state.commit}
     for path in submodules:
@@ -51,6 +55,7 @@ def needed_objects(objects: ObjectStore, states: dict[str, State], submodules: t
     versions: set[tuple[str, Entry]] = set()
     for tree in trees.values():
         versions.update(tree.files.items())
+        needed.withheld.update(entry.oid for entry in tree.withheld.values())
     for _, entry in sorted(versions):
         if entry.mode != GITLINK and entry.oid not in needed.blobs:
             needed.add_blob(objects.size(entry.oid), objects.chunks(entry.oid))
@@ -65,6 +70,9 @@ def absent_content(trees: Mapping[str, Tree]) -> list[str]:
         absent += [path for path, entry in tree.files.items() if entry.mode == GITLINK]
         pointers += [path for path in tree.files if _is_lfs_pointer(tree, path)]
     warnings = []
+    lacking = withheld_paths(trees.values())
+    if lacking:
+        warnings.append(f"files that the repository lacks are withheld, so neither side has them: {some_of(lacking)}")
     if absent:
         warnings.append(
             f"submodules are packed as empty folders, since their commits are not here: {some_of(absent)}; "

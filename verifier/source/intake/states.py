@@ -1,5 +1,6 @@
 """From the names of a claim's states to their objects, and to what is known about them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +27,7 @@ from verifier.source.intake.folders import read_folder
 from verifier.source.intake.labels import described_version, project_name, read_release
 from verifier.source.intake.remotes import public_url
 from verifier.source.intake.sdists import open_sdist
+from verifier.source.intake.withholding import withhold_places
 from verifier.source.intake.worktree import read_worktree, uncommitted_paths
 from verifier.support.cache import Cache
 from verifier.support.progress import Progress
@@ -52,6 +54,7 @@ class Intake:
     date_is_certain: bool = True  # an sdist's is a guess from its members' times, or else now
     release: tuple[str, str] | None = None  # an sdist's name and version, by which an index knows its real date
     checkout_differs: bool = False  # whether `.gitattributes` has a checkout convert some of the files
+    before_withholding: ObjectStore | None = None  # still has the bytes that the author asked to leave out
 
 
 class _StateDetails(NamedTuple):
@@ -109,9 +112,17 @@ def with_test_modules(intake: Intake, modules: Files) -> Intake:
     """
     side = FIXED if FIXED in intake.states else BUGGY
     objects = intake.objects
-    files = {**read_tree(objects, intake.states[side].tree).files, **modules}
+    tree = read_tree(objects, intake.states[side].tree)
+    files = tree.with_withheld({**tree.files, **modules})
     states = intake.states | {side: State(tree=write_tree(objects, files))}
     return replace(intake, states=states, objects=needed_objects(objects, states, intake.submodules))
+
+
+def without_places(intake: Intake, places: Collection[str]) -> Intake:
+    """Return the intake with the files at or below these paths withheld."""
+    warnings = withhold_places(read_states(intake.objects, intake.states, intake.submodules), places)
+    objects = needed_objects(intake.objects, intake.states, intake.submodules)
+    return replace(intake, objects=objects, warnings=(*intake.warnings, *warnings), before_withholding=intake.objects)
 
 
 def _read_all_states(origins: dict[str, Origin], repository: Repository | None, warnings: list[str]) -> Intake:

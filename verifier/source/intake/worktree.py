@@ -44,7 +44,7 @@ def read_worktree(
         for path in updated:
             if path in files and files[path].mode != GITLINK:
                 _read_changed(repository, path, files[path], objects, scratch)
-    repository.copy_blobs([entry.oid for entry in files.values() if entry.mode != GITLINK], objects)
+    repository.copy_files(files, objects)
     warnings += _dirty_submodule_warnings(root, [path for path, entry in files.items() if entry.mode == GITLINK])
     return write_tree(objects, files)
 
