@@ -4,9 +4,10 @@ import gc
 import os
 import sys
 import traceback
+from functools import partial
 from typing import Any
 
-from . import failures, tracer
+from . import failures, sessions, tracer
 from .channel import Channel
 
 _USAGE_ERROR = 4
@@ -41,25 +42,33 @@ def _probe_for(channel: Channel) -> object:
     return Probe(channel, tracer.resume)
 
 
-def main() -> int:
-    tracer.pause()
-    channel = Channel(sys.argv[1])
+def _run_session(channel: Channel, files: "list[str]") -> int:
+    """Run pytest on some of the files, and return its status. A process can do this only once."""
     request = channel.request
-    files = [os.path.join(request["work"], path) for path in request["files"]]
-    argv = [*arguments(request), *files]
+    request["files"] = files
+    argv = [*arguments(request), *(os.path.join(request["work"], path) for path in files)]
     sys.argv = ["pytest", *argv]
-    pid = os.getpid()
     try:
         import pytest
 
         probe = _probe_for(channel)
         if sys.version_info >= (3, 7):
             gc.freeze()  # pytest's own modules live to the end, yet every full collection would walk them again
-        status = int(pytest.main(argv, plugins=[probe]))
+        return int(pytest.main(argv, plugins=[probe]))
     except Exception as error:
         traceback.print_exc()
         channel.send("collection", id="", outcome="failed", raised=failures.describe(error, channel))
-        status = _USAGE_ERROR
+        return _USAGE_ERROR
+
+
+def main() -> int:
+    tracer.pause()
+    channel = Channel(sys.argv[1])
+    pid = os.getpid()
+    *earlier_groups, last_group = channel.request.get("file_groups") or [channel.request["files"]]
+    statuses = [sessions.run_in_child(partial(_run_session, channel, files)) for files in earlier_groups]
+    statuses.append(_run_session(channel, last_group))
+    status = sessions.combined_status(statuses)
     if os.getpid() == pid:  # a test may have forked
         channel.send("end", status=status)
     return status

@@ -60,7 +60,7 @@ def read_report(lines: bytes) -> RunnerReport:
         elif event.event == "ceiling":
             ceiling = event.ceiling
         elif event.event == "collected":
-            collected = event.ids
+            collected += event.ids  # a run may have several sessions
         elif event.event == "collection" and len(collection) < _MAX_COLLECTION_REPORTS:
             outcome: Literal["failed", "skipped"] = "skipped" if event.outcome == "skipped" else "failed"
             collection.append(Collection(id=event.id, outcome=outcome, raised=event.raised, note=event.note))

@@ -7,6 +7,7 @@ from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.python.test_files2 import doctest_copy
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.ecosystems.python.jobs import GuestScript, script_job
+from verifier.ecosystems.python.runners.pytest_sessions import importable_groups
 from verifier.ecosystems.python.runners.trace_job import with_contact_tracer
 from verifier.sandbox.job import Job, native_path
 
@@ -53,8 +54,11 @@ def _probe2_input(request: RunRequest) -> dict[str, object]:
         return {}
     files, sides = request.tree.files, request.sides
     doctest_modules = request.settings.doctest_modules
+    last_tree = list(sides.trees.values())[-1]  # so that every side has the same groups
+    groups = importable_groups(dict.fromkeys(map(file_of, request.tests)), last_tree)
     return {
         "record_version": 2,
+        "file_groups": [list(map(native_path, group)) for group in groups],
         "test_files": [path for path in files if path.endswith(".py") and sides.is_test_file(path)],
         "absent_modules": sorted(path for path in sides.changed if path.endswith(".py") and path not in files),
         "doctest_copies": {native_path(module): native_path(doctest_copy(module)) for module in doctest_modules},

@@ -6,12 +6,13 @@ import zlib
 from collections.abc import Sequence
 
 from exhibit_format.git import paths
-from exhibit_format.git.trees import GITLINK, changed_paths
+from exhibit_format.git.trees import GITLINK, Tree, changed_paths
 from exhibit_format.model.environment import PytestRun2, PythonEnvironment
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.python.test_files2 import doctest_copy
+from verifier.ecosystems.python.runners.pytest_sessions import importable_groups
 from verifier.sandbox.job import native_path
 
 _SCRIPT = """\
@@ -42,7 +43,7 @@ def eval_script(opened: Opened, environment: PythonEnvironment, sessions: Sequen
             "package_folders": {name: native_path(folder) for name, folder in environment.package_folders.items()},
             **_probe2_input(opened),
         },
-        "sessions": [_session(tests) for tests in sessions if tests],
+        "sessions": [_session(tests, sides.trees[BUGGY]) for tests in sessions if tests],
     }
     compressed = zlib.compress(json.dumps(request).encode())
     return _SCRIPT.format(request=base64.encodebytes(compressed).decode())
@@ -62,9 +63,13 @@ def _probe2_input(opened: Opened) -> dict[str, object]:
     }
 
 
-def _session(tests: Sequence[str]) -> dict[str, object]:
+def _session(tests: Sequence[str], tree: Tree) -> dict[str, object]:
     modules = dict.fromkeys(map(file_of, tests))
-    return {"select": tests, "files": [native_path(module) for module in modules]}
+    session: dict[str, object] = {"select": tests, "files": [native_path(module) for module in modules]}
+    groups = importable_groups(modules, tree)
+    if len(groups) > 1:
+        session["file_groups"] = [list(map(native_path, group)) for group in groups]
+    return session
 
 
 def _test_files(opened: Opened) -> dict[str, object]:
