@@ -29,6 +29,7 @@ class PlanRequest:
     sides_for: Callable[[RunSettings], Sides]  # the sides depend on the runner's configuration file
     named_modules: Sequence[str]  # the test modules that `run` was proposed for
     modules: Sequence[str]  # every test module that has to run
+    likely_tests: Sequence[str] | None = None  # select the tests whose own needs the first plan meets; by default all
     is_under_test: Callable[[str], bool] = lambda path: True  # which of the sides' changed paths the tests are about
     summary: str = ""  # the claim's first line, which may name a toolchain's version
     expect: str | None = None
@@ -141,6 +142,9 @@ class Discovery(Protocol):
 
     def is_new(self, test: str, before: Tree, after: Tree) -> bool:
         """Return whether the test's own code differs between two trees."""
+
+    def changed_tests(self, module: str, before: Tree, after: Tree) -> list[str]:
+        """Return selectors for a module's new tests, and for those that use code of the module which has changed."""
 
     def tests_written_in(self, module: str, tree: Tree, run: RunSettings) -> list[str]:
         """Return the tests that the runner is sure to find in a module, once that can be loaded."""

@@ -28,20 +28,57 @@ class EnvironmentAttempt:
 
 
 def try_candidates(proposal: Proposal, intake: Intake, context: Context) -> EnvironmentAttempt:
-    """Run the candidate tests in one environment after another, and return the best attempt."""
+    """Run the candidate tests in one environment after another, and return the best attempt.
+
+    The tests that the fix brought or changed go first. The rest of their modules are tried only if none of those flips.
+    """
+    all_tests = list(proposal.claim.tests)
+    first_tests = all_tests if proposal.is_named else list(proposal.changed_tests or all_tests)
+
+    def run(selectors: Sequence[str], plan: Plan, harness: Harness) -> tuple[CandidateRuns, Choice]:
+        candidates = CandidateRuns(harness, proposal.claim, selectors, plan.warning_class)
+        candidates.perform(context.progress)
+        return candidates, choose_tests(candidates, proposal.is_new)
+
+    def run_all_tests(plan: Plan, harness: Harness) -> tuple[CandidateRuns, Choice]:
+        context.progress.note("no new or changed test shows the bug; trying the older ones too")
+        return run(all_tests, plan, harness)
 
     def run_tests(plan: Plan, harness: Harness) -> tuple[tuple[CandidateRuns, Choice], Feedback]:
-        candidates = CandidateRuns(harness, proposal.claim, proposal.claim.tests, plan.warning_class)
-        candidates.perform(context.progress)
-        choice = choose_tests(candidates, proposal.is_new)
+        candidates, choice = run(first_tests, plan, harness)
+        # While the first tests do not work, another environment is likelier to help than more tests.
+        if _older_tests_may_flip(candidates, choice) and _all_pass_with_fix(candidates):
+            candidates, choice = run_all_tests(plan, harness)
         return (candidates, choice), _feedback(candidates, choice, proposal)
 
-    plans = proposal.planner.plans(_plan_request(proposal, intake), context)
+    plans = proposal.planner.plans(plan_request(proposal, intake), context)
     conclusion, (candidates, choice) = find_environment(plans, run_tests, context)
+    if _older_tests_may_flip(candidates, choice):
+        candidates, choice = run_all_tests(conclusion.plan, candidates.harness)
     return EnvironmentAttempt(conclusion, candidates, choice)
 
 
-def _plan_request(proposal: Proposal, intake: Intake) -> PlanRequest:
+def _older_tests_may_flip(candidates: CandidateRuns, choice: Choice) -> bool:
+    """Return whether the bug is yet to be shown, and running the rest of the modules could show it."""
+    if choice.flips and not all(candidates.result(BUGGY, test).new_name for test in choice.tests):
+        return False
+    if "timeout" in candidates.endings.values():  # the author should not wait for the same timeout twice
+        return False
+    for selector in candidates.claim.tests:
+        cannot_be_loaded = any(module == selector for _, module in candidates.load_errors)
+        if selector not in candidates.selectors and not cannot_be_loaded:
+            return True
+    return False
+
+
+def _all_pass_with_fix(candidates: CandidateRuns) -> bool:
+    return not candidates.load_errors_on(FIXED) and all(
+        candidates.result(FIXED, test).kind == "passed" for test in candidates.tests
+    )
+
+
+def plan_request(proposal: Proposal, intake: Intake) -> PlanRequest:
+    """Return what to ask of the planner for a proposal's tests."""
     claim = proposal.claim
     return PlanRequest(
         tree=last_state(proposal.states),
@@ -49,6 +86,7 @@ def _plan_request(proposal: Proposal, intake: Intake) -> PlanRequest:
         sides_for=proposal.sides,
         named_modules=list(map(file_of, claim.tests)),
         modules=list(dict.fromkeys(map(file_of, (*claim.tests, *claim.also)))),
+        likely_tests=_likely_tests(proposal),
         summary=claim.text.partition("\n")[0],
         expect=claim.expect,
         options=proposal.environment,
@@ -60,19 +98,30 @@ def _plan_request(proposal: Proposal, intake: Intake) -> PlanRequest:
     )
 
 
+def _likely_tests(proposal: Proposal) -> list[str]:
+    """Return the tests that get their packages from the start. Others get theirs only if none of these flips."""
+    likely = [*proposal.changed_tests, *proposal.claim.also]
+    if proposal.is_named:
+        changed_modules = set(map(file_of, proposal.changed_tests))
+        likely += [selector for selector in proposal.claim.tests if selector not in changed_modules]
+    return likely
+
+
 def _feedback(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> Feedback:
     """Return what the candidates' runs tell the planner."""
     # With nothing that flips, any test might be the one that was meant.
     relevant = list(choice.tests) if choice.flips else list(dict.fromkeys([*choice.tests, *candidates.tests]))
     likely = likely_meant(candidates, choice, proposal.is_new)
-    misbehave = _tests_misbehave(candidates, choice, relevant)
+    # Once the chosen tests flip, no package is added for the sake of a module that has none of them.
+    is_settled = choice.complete and not proposal.is_named
+    misbehave = not is_settled and _tests_misbehave(candidates, choice, relevant)
     return Feedback(
         rank=Rank(choice.complete, choice.flips, candidates.count_finished()),
         failures=_failures_on_any_side(candidates, relevant),
-        skips=candidates.skips(relevant),
+        skips=[] if is_settled else candidates.skips(relevant),
         suspect_logs=candidates.logs(candidates.last_side) if misbehave else [],
         all_logs=[run.log for run in candidates.all_runs],
-        load_errors=list(candidates.load_errors.values()),
+        load_errors=[] if is_settled else list(candidates.load_errors.values()),
         collection_failures=_collection_failures(candidates),
         failures_by_side={side: _all_failures(candidates, side) for side in candidates.runs},
         tests_misbehave=misbehave,

@@ -14,7 +14,7 @@ from exhibit_format.git.source import read_states
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED, FLIP_RULES, FlipClaim
 from exhibit_format.model.flip2 import DEFAULT_NEIGHBOUR_SECONDS, FLIP2_RULES, Flip2Claim
-from exhibit_format.model.test_ids import file_of
+from exhibit_format.model.test_ids import file_of, is_whole_file, selects
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import RunSettings
@@ -41,6 +41,8 @@ class Proposal:
     runner: RunnerChoice
     environment: EnvironmentOptions
     other_runner: RunnerChoice | None = None  # to try if the first cannot run the tests
+    changed_tests: Sequence[str] = ()  # select what the fix brought or changed, in the modules that are given whole
+    is_named: bool = True  # whether the author named the tests
 
     @property
     def run(self) -> RunSettings:
@@ -52,6 +54,8 @@ class Proposal:
 
     def is_new(self, test: str) -> bool:
         """Return whether the fix brought or changed this test."""
+        if any(selects(selector, test) for selector in self.changed_tests):
+            return True
         return self.planner.discovery.is_new(test, self.states[BUGGY], last_state(self.states))
 
 
@@ -99,7 +103,19 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
     product = discovery.product_named_as_tests(runner.run, list(states.values()), selectors)
     product = [path for path in product if not any(is_within(path, place) for place in (*added, *removed))]
     claim = replace(claim, removed_test_files=(*removed, *product))
-    return Proposal(states, planner, claim, runner, request.environment, next(iter(other_runners), None))
+    changed_tests = []
+    for module in filter(is_whole_file, selectors):
+        changed_tests += discovery.changed_tests(module, states[BUGGY], tree)
+    return Proposal(
+        states,
+        planner,
+        claim,
+        runner,
+        request.environment,
+        other_runner=next(iter(other_runners), None),
+        changed_tests=changed_tests,
+        is_named=bool(request.tests),
+    )
 
 
 def last_state(states: Mapping[str, Tree]) -> Tree:

@@ -13,6 +13,7 @@ from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.python.module_names import module_name
 from verifier.ecosystems.planning import Feedback
+from verifier.ecosystems.python.plan.declared.model import distribution_of
 from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
 from verifier.ecosystems.python.plan.selection import known_distributions
 from verifier.ecosystems.python.plan.versions.package_origins import Origins
@@ -62,6 +63,20 @@ def find_missing(feedback: Feedback) -> MissingDependencies | None:
         log=log,
     )
     return missing if feedback.tests_misbehave or missing.names_something else None
+
+
+def widening_text(missing: MissingDependencies, tried: PythonEnvironment, wider: PythonEnvironment) -> str:
+    """Return the note that says why the tests are tried again, and with what."""
+    named = [*missing.modules, *missing.fixtures, *missing.options, *missing.marks]
+    if named:
+        cause = f"the tests lack {abridged(named, _MAX_NAMES)}"
+    elif missing.skips:
+        cause = "some tests were skipped, perhaps for lack of a package"
+    else:
+        cause = "some tests do not work, perhaps for lack of a package"
+    added = set(map(distribution_of, wider.wheels)).difference(map(distribution_of, tried.wheels))
+    remedy = abridged(sorted(added), _MAX_NAMES) or "other versions, or more of the repository's projects"
+    return f"{cause}; trying again with {remedy}"
 
 
 def logged_modules(log: str) -> tuple[str, ...]:

@@ -184,6 +184,7 @@ def _first_selection(
         code.import_paths,
         request.is_test_file,
         native_toml=request.native_toml,
+        likely_tests=request.likely_tests,
         unittest_run=request.unittest_run,
     )
     selection.add_needs(needs, runtime_names | code.names)

@@ -21,6 +21,7 @@ class PlannerRequest:
     date: datetime  # dependencies are resolved as of this date, where that is possible
     version: str | None  # for a project that takes its version from git
     options: EnvironmentOptions
+    likely_tests: Sequence[str] | None = None  # as in `PlanRequest`
     native_toml: bool = True  # whether pytest's configuration is read as pytest 9 does
     unittest_run: UnittestRun | None = None  # None if pytest runs the tests
 

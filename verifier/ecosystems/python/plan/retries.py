@@ -27,7 +27,7 @@ from verifier.ecosystems.python.install.interpreters import installed_minors
 from verifier.ecosystems.python.plan import planner as dependencies
 from verifier.ecosystems.python.plan.buggy_pins import with_buggy_pins
 from verifier.ecosystems.python.plan.django_settings import set_up_for_django
-from verifier.ecosystems.python.plan.missing_dependencies import find_missing
+from verifier.ecosystems.python.plan.missing_dependencies import find_missing, widening_text
 from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
 from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import ResolveError, release_date
@@ -155,6 +155,8 @@ def _try_dependencies(planner: dependencies.Planner, request: PlanRequest, sides
             return attempt  # more wheels cannot help before that is done
         missing = find_missing(attempt.feedback)
         planned = planner.widen(missing) if missing else None
+        if missing and planned:
+            context.progress.note(widening_text(missing, attempt.environment, planned.environment))
     advice = planner.advice(missing) if missing else None
 
     # Of equally good environments the first is the smallest. When nothing ran in any, the last one got furthest.
@@ -255,6 +257,7 @@ def _dependency_planner(
     planner_request = PlannerRequest(
         trees=sides.trees,
         test_modules=request.modules,
+        likely_tests=request.likely_tests,
         changed=frozenset(filter(request.is_under_test, sides.changed)),
         is_test_file=sides.is_test_file,
         date=_date(request),

@@ -13,6 +13,7 @@ from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
 from verifier.ecosystems.python.runners.doctests import DEFINES_TESTS, TEXT_SUFFIXES, doctest_modules, has_new_examples
 from verifier.ecosystems.python.runners.imported_helpers import imported_helpers
+from verifier.ecosystems.python.runners.module_code import changed_tests
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
 from verifier.ecosystems.python.syntax import parse_python
 
@@ -68,6 +69,15 @@ class PytestDiscovery:
     def is_new(self, test: str, before: Tree, after: Tree) -> bool:
         test_id = TestId.parse(test)
         return _code_of(test_id, before) != _code_of(test_id, after)
+
+    def changed_tests(self, module: str, before: Tree, after: Tree) -> list[str]:
+        if not before.is_file(module) or not after.is_file(module):
+            return [module]
+        if before.files[module] == after.files[module]:
+            return []
+        if not module.endswith(".py"):
+            return [module]
+        return changed_tests(module, before.read(module), after.read(module))
 
     def tests_written_in(self, module: str, tree: Tree, run: RunSettings) -> list[str]:
         """Return the tests that pytest's default rules find, or none if the project or the module changes those."""
