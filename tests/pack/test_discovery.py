@@ -52,11 +52,6 @@ def test_product_code_that_is_named_like_a_test_is_not_one(proposed):
     assert proposal.claim.tests == ("test_shop.py",)
 
 
-def test_changed_test_data_leads_to_the_module_that_mentions_it(proposed):
-    before = {"tests/test_cases.py": TEST + "FOLDER = 'orders'\n", "tests/test_other.py": TEST}
-    assert proposed(before, {"tests/orders/17.json": "{}"}).claim.tests == ("tests/test_cases.py",)
-
-
 def test_a_fix_with_no_new_test_is_tried_against_the_module_named_for_it(proposed):
     assert proposed({"tests/test_shop.py": TEST, "tests/test_other.py": TEST}, {}).claim.tests == (
         "tests/test_shop.py",

@@ -169,6 +169,9 @@ class RunRequest:
     comparison: Comparison | None = None  # only for a traced run whose records are of the second version
 
 
+MAX_COLLECTED_IDS = 2000  # a runner may cut its list of collected tests at this length
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunnerReport:
     """The part of a run's record that only the runner knows. The harness adds what the sandbox saw."""

@@ -132,7 +132,7 @@ class Discovery(Protocol):
         """Return those of these paths that are test modules, in their order."""
 
     def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
-        """Return the test modules that are likeliest to cover a change that touches no test module."""
+        """Return the test modules whose names suggest that they cover the changed files."""
 
     def tests_in_documents(self, before: Tree, after: Tree, changed: Sequence[str]) -> list[str]:
         """Return the changed files, other than test modules, whose examples are new and can run as tests."""

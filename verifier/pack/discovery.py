@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from exhibit_format.errors import UsageError
@@ -12,9 +13,19 @@ from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.test_ids import file_of, is_whole_file
 from verifier.ecosystems.planning import Discovery
 from verifier.ecosystems.registry import planner_for
+from verifier.support.wording import some_of
 
 
-def discover_modules(states: Mapping[str, Tree], discovery: Discovery, *, with_documents: bool) -> list[str]:
+@dataclass(frozen=True)
+class Discovered:
+    """The modules to try when the author names no test."""
+
+    modules: Sequence[str]
+    cases: Sequence[str] = ()  # the tests in them that use changed data
+    guess: str | None = None  # for the author: how exf came by the modules, if the fix does not change them
+
+
+def discover_modules(states: Mapping[str, Tree], discovery: Discovery, *, with_documents: bool) -> Discovered:
     """Return the test modules that the fix added or changed, or else those that seem related to it.
 
     With `with_documents`, files in which the fix adds runnable examples go with the latter.
@@ -25,9 +36,11 @@ def discover_modules(states: Mapping[str, Tree], discovery: Discovery, *, with_d
     changed = sorted(path for path in changed_paths(states[BUGGY].files, tree.files) if tree.is_file(path))
     modules = discovery.test_modules(tree, changed)
     if modules:
-        return modules
+        return Discovered(modules)
     documents = discovery.tests_in_documents(states[BUGGY], tree, changed) if with_documents else []
-    return [*documents, *discovery.related_modules(tree, changed)]
+    related = discovery.related_modules(tree, changed)
+    guess = f"the fix changes no test module, so exf guessed {some_of(related)} from the names of the changed files"
+    return Discovered([*documents, *related], guess=guess if related and not documents else None)
 
 
 def named_selectors(named: Sequence[str], tree: Tree, root: Path | None, discovery: Discovery) -> list[str]:

@@ -18,6 +18,7 @@ from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.writer import Draft
 from verifier.pack.advice import HINTS, explain
+from verifier.pack.data_cases import with_data_cases
 from verifier.pack.minimize import Minimized, Shrinking, minimize
 from verifier.pack.proposal import Proposal, propose
 from verifier.pack.request import PackRequest
@@ -34,6 +35,8 @@ from verifier.trial.flip_runs import Trial
 from verifier.trial.harness import Harness, records_of
 from verifier.trial.neighbour_runs import EarlierRuns, run_neighbours
 from verifier.trial.remarks import remarks_on
+
+_HINT_ON_GUESS = "exf guessed which tests to try: name the one that shows the bug with --test"
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,11 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     if case.judgement.reason == "no-change":
         draft = make_draft(case, _source_of(intake), proposal.run, cites=request.cites)
         return Proof(draft, case, case.judgement.detail, HINTS["no-change"], warnings, {}, None, secrets=secrets)
+    proposal = with_data_cases(proposal, request, intake, context)
     _check_can_be_tried(request, proposal, intake)
+    if proposal.guess:
+        context.progress.note(proposal.guess)
+        warnings.append(proposal.guess)
 
     proposal, attempt, runner_warnings = try_runners(proposal, intake, context)
     warnings += runner_warnings
@@ -112,6 +119,8 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
         warnings += _warnings_of_shortfall(records)
         warnings += remarks_on(case, harness.settings, harness.environment, harness.builds)
     message, hint = explain(trial, proposal, attempt, checkout_differs=intake.checkout_differs)
+    if proposal.guess and not attempt.choice.flips:
+        hint = f"{_HINT_ON_GUESS}; if they are the right ones, {hint}" if hint else _HINT_ON_GUESS
     log = _save_log(trial, context)
     return Proof(draft, case, message, hint, warnings, tried.dropped, log, final.minimized, secrets)
 

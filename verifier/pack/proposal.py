@@ -22,7 +22,7 @@ from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Planner
 from verifier.ecosystems.registry import planner_for
 from verifier.ecosystems.runner_choice import RunnerChoice
-from verifier.pack.discovery import discover_modules, named_selectors, tree_path
+from verifier.pack.discovery import Discovered, discover_modules, named_selectors, tree_path
 from verifier.pack.request import DEFAULT_RERUNS, WAIVERS, PackRequest, check_rules
 from verifier.pack.runner_options import runners_for
 from verifier.pack.settings import Settings, read_settings
@@ -43,6 +43,7 @@ class Proposal:
     other_runner: RunnerChoice | None = None  # to try if the first cannot run the tests
     changed_tests: Sequence[str] = ()  # select what the fix brought or changed, in the modules that are given whole
     is_named: bool = True  # whether the author named the tests
+    guess: str | None = None  # as in `Discovered`
 
     @property
     def run(self) -> RunSettings:
@@ -59,8 +60,11 @@ class Proposal:
         return self.planner.discovery.is_new(test, self.states[BUGGY], last_state(self.states))
 
 
-def propose(request: PackRequest, intake: Intake) -> Proposal:
-    """Return the claim that a request asks for. What it leaves out comes from the project's settings and files."""
+def propose(request: PackRequest, intake: Intake, discovered: Discovered | None = None) -> Proposal:
+    """Return the claim that a request asks for. What it leaves out comes from the project's settings and files.
+
+    `discovered` has the modules to try, if the caller has found them.
+    """
     states = read_states(intake.objects, intake.states, intake.submodules)
     _check(request, states)
     tree = last_state(states)
@@ -69,7 +73,8 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
     if request.tests:
         selectors = named_selectors(request.tests, tree, intake.root, discovery)
     else:
-        selectors = discover_modules(states, discovery, with_documents=request.rules != FLIP_RULES)
+        discovered = discovered or discover_modules(states, discovery, with_documents=request.rules != FLIP_RULES)
+        selectors = list(discovered.modules)
     modules = list(map(file_of, selectors))
     directory = discovery.working_directory(tree, modules)
 
@@ -103,7 +108,7 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
     product = discovery.product_named_as_tests(runner.run, list(states.values()), selectors)
     product = [path for path in product if not any(is_within(path, place) for place in (*added, *removed))]
     claim = replace(claim, removed_test_files=(*removed, *product))
-    changed_tests = []
+    changed_tests = list(discovered.cases) if discovered else []
     for module in filter(is_whole_file, selectors):
         changed_tests += discovery.changed_tests(module, states[BUGGY], tree)
     return Proposal(
@@ -115,6 +120,7 @@ def propose(request: PackRequest, intake: Intake) -> Proposal:
         other_runner=next(iter(other_runners), None),
         changed_tests=changed_tests,
         is_named=bool(request.tests),
+        guess=discovered.guess if discovered else None,
     )
 
 

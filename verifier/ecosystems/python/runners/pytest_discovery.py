@@ -19,7 +19,6 @@ from verifier.ecosystems.python.syntax import parse_python
 
 _MAX_RELATED_MODULES = 8
 _DEFINES_TEST_CASE = re.compile(rb"^class \w+\(.*TestCase\b(?s:.*)^\s+(?:async )?def test", re.MULTILINE)
-_UNSPECIFIC_WORDS = frozenset({"", "tests", "test", "__init__", "conftest"})
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -41,12 +40,7 @@ class PytestDiscovery:
         return [path for path in among if path in modules]
 
     def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
-        """Return the test modules that mention changed test data, or else those that are named for changed code."""
-        modules = self.test_modules(tree, tree.files)
-        is_test_file = self.test_file_rule(tree.files)
-        test_data = [path for path in changed if is_test_file(path)]
-        related = _mentioning(test_data, modules, tree) or _named_for(changed, modules)
-        return related[:_MAX_RELATED_MODULES]
+        return _named_for(changed, self.test_modules(tree, tree.files))[:_MAX_RELATED_MODULES]
 
     def tests_in_documents(self, before: Tree, after: Tree, changed: Sequence[str]) -> list[str]:
         """Return the product modules with new doctests, or else the text files with new ones."""
@@ -139,20 +133,6 @@ class _TestModules:
         return "python_functions" in config.options or bool(DEFINES_TESTS.search(self._tree.read(path)))
 
 
-def _mentioning(test_data: Sequence[str], modules: Sequence[str], tree: Tree) -> list[str]:
-    """Return the modules that mention one of these files: by its name, or else its stem, or else its folder."""
-    for word_for in (paths.name, _stem, _folder_name):
-        words = set(map(word_for, test_data)) - _UNSPECIFIC_WORDS
-        if not words:
-            continue
-        alternatives = b"|".join(re.escape(paths.to_bytes(word)) for word in words)
-        pattern = re.compile(rb"\b(?:%s)\b" % alternatives)
-        found = [module for module in modules if pattern.search(tree.read(module))]
-        if found:
-            return found
-    return []
-
-
 def _named_for(changed: Sequence[str], modules: Sequence[str]) -> list[str]:
     """Return the modules that are named for a changed file, as test_shop.py is for shop.py."""
     names = set()
@@ -164,10 +144,6 @@ def _named_for(changed: Sequence[str], modules: Sequence[str]) -> list[str]:
 
 def _stem(path: str) -> str:
     return paths.name(path).partition(".")[0]
-
-
-def _folder_name(path: str) -> str:
-    return paths.name(paths.parent(path))
 
 
 def _from_unittest_name(dotted: str, modules: Sequence[str]) -> str | None:
