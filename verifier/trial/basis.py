@@ -104,9 +104,8 @@ class Basis:
         if self.neighbours:
             lines["nearby"] = self.neighbours.text
         if self.withheld:
-            lines["withheld"] = (
-                f"the tests ran without {counted(len(self.withheld), 'file')}: {abridged(self.withheld)}"
-            )
+            files = counted(len(self.withheld), "file")
+            lines["withheld"] = f"{files}, which neither the exhibit nor its tests have: {abridged(self.withheld)}"
         return lines
 
     def fields(self) -> dict[str, Any]:

@@ -30,6 +30,14 @@ def cases() -> Iterator[Case]:
     yield flip2("doctest-module-is-a-number", "S14", "bad-statement", predicate={"run.doctest_modules": [1]})
     yield flip2("no-buggy-wheels", "S14", "bad-statement", predicate={"environment.kind": "cpython-per-side"})
 
+    yield flip2("known-feature", "S10", "ok", predicate={"requires": ["withheld-files"]})
+    yield flip2(
+        "known-and-later-feature", "S10", "unsupported-feature", predicate={"requires": ["withheld-files", "x"]}
+    )
+    yield flip2("withheld-without-its-feature", "S20", "bad-statement", predicate={"source.withheld": [".env"]})
+    yield flip2("nothing-withheld", "S20", "ok", predicate={"source.withheld": []})
+    yield flip2("withheld-is-null", "S14", "bad-statement", predicate={"source.withheld": None})
+
     for field, value in {"verdict": "QUALIFIED", "reason": "new-name", "reach": "read"}.items():
         yield case(f"flip-1-with-a-later-{field}", "S14", "bad-statement", claim={field: value})
     yield case("flip-1-ignores-waivers", "J7", "ok", claim={"waivers": ["new-name"]})

@@ -67,7 +67,8 @@ Pack = cast(
 class Verify(Request, frozen=True, kw_only=True):
     """Check an exhibit's signature and contents, and replay its tests in a sandbox, offline.
 
-    The claim is proven here only if `status` is ok and `replay` is reproduced. Read `concerns` and `waivers` too.
+    The claim is proven here only if `status` is ok and `replay` is reproduced. Read `concerns`, `waivers` and
+    `withheld` too.
     Whom to trust is the operator's choice.
     """
 

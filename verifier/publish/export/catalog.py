@@ -31,6 +31,7 @@ class Entry:
     grade: str | None
     waivers: list[str]
     concern_codes: list[str]
+    withheld_files: int
 
     @property
     def label(self) -> str:
@@ -68,6 +69,7 @@ class Catalog:
             grade=basis.grade,
             waivers=list(basis.waived),
             concern_codes=sorted({concern.code for concern in concerns_of_exhibit(opened)}),
+            withheld_files=len(basis.withheld),
         )
         self.entries.append(entry)
 

@@ -114,7 +114,10 @@ def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog) -> str:
 
 
 def _row(entry: Entry) -> str:
-    cells = [literal(entry.label), entry.kind, entry.verdict, _time(entry.seconds), literal(entry.claim)]
+    verdict = entry.verdict
+    if entry.withheld_files:
+        verdict += f", with {counted(entry.withheld_files, 'file')} withheld"
+    cells = [literal(entry.label), entry.kind, verdict, _time(entry.seconds), literal(entry.claim)]
     cells += [entry.rules, ", ".join(entry.waivers), ", ".join(entry.concern_codes)]
     return f"| {' | '.join(cells)} |"
 

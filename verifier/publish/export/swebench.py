@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exhibit_format.errors import CannotRun, UsageError
+from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.model.flip2 import waivers_of
 from verifier.collection import Collection
 from verifier.publish.export import instances
@@ -19,6 +20,7 @@ from verifier.publish.export.card import dataset_card
 from verifier.publish.export.inventory import checked, require_members
 from verifier.support.outputs import check_file, writing_file
 from verifier.support.progress import SILENT, Progress
+from verifier.support.wording import some_of
 from verifier.trial.concerns import concerns_of_exhibit
 
 _ROWS_PER_GROUP = 100
@@ -105,6 +107,9 @@ def _rows(
             dataset.concerns.update(concern_codes)
             dataset.rules[opened.predicate.claim.rules] += 1
             warnings += [f"it is QUALIFIED, by the waiver {waiver}" for waiver in waivers_of(opened.predicate.claim)]
+            withheld = withheld_paths(opened.contents.states.values())
+            if withheld:
+                warnings.append(f"its patches and its image leave out the withheld files: {some_of(withheld)}")
             dataset.warnings += [f"{member.label}: {each}" for each in warnings]
             dataset.licenses[row["license"]] += 1
             yield row

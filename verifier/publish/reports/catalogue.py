@@ -40,6 +40,7 @@ class Line:
     grade: str | None = None
     waivers: tuple[str, ...] = ()
     concerns: tuple[str, ...] = ()  # their codes
+    withheld_files: int = 0
     columns: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -52,8 +53,10 @@ class Line:
 
     @property
     def cautions(self) -> list[str]:
-        """The waivers and the concerns, in a few words each."""
+        """The waivers, the withholding and the concerns, in a few words each."""
         cautions = [f"waives {waiver}" for waiver in self.waivers]
+        if self.withheld_files:
+            cautions.append("withholds files")
         return cautions + [f"concern {code}" for code in dict.fromkeys(self.concerns)]
 
 
@@ -145,6 +148,7 @@ def line_of(inspection: Inspection, position: int = 1, name: str | None = None) 
         grade=inspection.basis.grade,
         waivers=tuple(inspection.basis.waived),
         concerns=tuple(concern.code for concern in inspection.concerns),
+        withheld_files=len(inspection.basis.withheld),
         columns=kind_of(inspection).columns(inspection),
     )
 

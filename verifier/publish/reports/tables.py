@@ -14,7 +14,7 @@ from verifier.support.wording import counted
 
 # Where a spreadsheet could take a cell to begin: some locales split at semicolons, quoted or not.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
-_LAST_COLUMNS = ("reach", "neighbours", "rules", "grade", "waivers", "concern_codes")
+_LAST_COLUMNS = ("reach", "neighbours", "rules", "grade", "waivers", "concern_codes", "withheld_files")
 _MAX_CELL_WIDTH = 1000
 _MAX_MARKDOWN_LINES = 20
 
@@ -39,6 +39,7 @@ def member_fields(line: Line) -> dict[str, Any]:
         "grade": line.grade,
         "waivers": line.waivers,
         "concern_codes": line.concerns,
+        "withheld_files": line.withheld_files,
     }
 
 

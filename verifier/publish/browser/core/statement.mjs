@@ -8,6 +8,7 @@ import { HEADER, KINDS, PREDICATE, RULES, RUN_KINDS, STATEMENT } from "./tables.
 import { listOf, string, table } from "./types.mjs";
 
 const EXHIBIT_TYPES = "urn:exhibit-format:exhibit:";
+const WITHHELD_FILES = "withheld-files"; // the only feature that this verifier knows
 
 export const IN_PREDICATE = { reason: "bad-statement", name: "predicate" };
 
@@ -61,11 +62,13 @@ function subjectsAreStates(subject, states) {
 }
 
 export function readPredicate({ statement, header }) {
-  const [feature] = header.requires; // [S10]: version 1 defines none
+  const feature = header.requires.find((name) => name !== WITHHELD_FILES); // [S10]
   demand(feature === undefined, "unsupported-feature", `this verifier does not know the feature "${feature}"`);
   checkKinds(statement.predicate);
   const predicate = PREDICATE(statement.predicate, IN_PREDICATE); // [S14]
   const matches = subjectsAreStates(statement.subject, predicate.source.states);
   demand(matches, "subject-mismatch", "the statement's subjects are not its states"); // [S15]
+  const isDeclared = predicate.source.withheld.length === 0 || header.requires.includes(WITHHELD_FILES);
+  demand(isDeclared, "bad-statement", `the statement withholds files, but does not require ${WITHHELD_FILES}`); // [S20]
   return predicate;
 }

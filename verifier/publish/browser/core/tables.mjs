@@ -28,6 +28,7 @@ const SOURCE = table({
   pack: digest,
   states: mapOf(string, table({ tree: gitId, commit: orNull(gitId) })),
   submodules: optionalList(string),
+  withheld: optionalList(string),
   name: orNull(string),
   repository: orNull(string),
 });

@@ -98,6 +98,7 @@ function claimCard({ claim, source, environment: { runtime }, provenance, create
       claim.expect && ["Expected failure", code(claim.expect)],
       ...(provenance ? provenanceFacts(provenance) : []),
       ["Commits", list([...source.states], describeState)],
+      source.withheld.length > 0 && ["Withheld", list(source.withheld, (path) => [code(path)])],
       runtime && ["Runs", `${runs}, with Python ${runtime.version} on `, quoted(runtime.platform)],
       ["Dated", readableTime(created)],
     ),
