@@ -6,6 +6,7 @@ from exhibit_format.errors import UsageError
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import FILE, Entry, Tree
 from exhibit_format.model.test_ids import selects
+from tests.helpers.declared import tree_of
 from verifier.batch.row_tests import RowTests
 
 MODULES = {
@@ -44,3 +45,47 @@ def test_a_long_pass_to_pass_is_covered_by_few_selectors(row, shape):
     selectors, _ = row.pass_to_pass(names, ())
     assert len(selectors) == 1
     assert all(selects(selectors[0], name) for name in names)
+
+
+UNITTEST_MODULES = {
+    "shop/orders/tests.py": "",
+    "tests/orders/tests.py": """
+class Formats:
+    def test_read(self):
+        "Reads what it wrote."
+    def test_write(self):
+        "Overridden."
+class Plain(Formats, TestCase):
+    def test_write(self): ...
+""",
+    "tests/orders/test_json.py": """
+from .tests import Formats as Base
+class Json(Base, TestCase):
+    def test_old(self):
+        "Shared line."
+    def test_new(self):
+        "Shared line."
+""",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "tests"),
+    [
+        ("test_read (orders.tests.Plain)", ["tests.py::Plain::test_read"]),
+        ("test_read (orders.test_json.Json.test_read)", ["test_json.py::Json::test_read"]),
+        ("Reads what it wrote.", ["tests.py::Plain::test_read", "test_json.py::Json::test_read"]),
+        ("Overridden.", ["test_json.py::Json::test_write"]),
+        ("Shared line.", ["test_json.py::Json::test_new"]),
+    ],
+)
+def test_unittests_names_lead_to_the_classes_that_run_the_tests(name, tests):
+    changed = ["tests/orders/tests.py", "tests/orders/test_json.py"]
+    row = RowTests(tree_of(UNITTEST_MODULES), changed, lambda test: test.endswith("test_new"))
+    assert row.fail_to_pass([name]) == tuple(f"tests/orders/{test}" for test in tests)
+
+
+def test_an_inherited_docstring_means_the_class_whose_other_tests_fail():
+    row = RowTests(tree_of(UNITTEST_MODULES), ["tests/orders/tests.py"])
+    found = row.fail_to_pass(["Reads what it wrote.", "test_old (orders.test_json.Json)"])
+    assert found == ("tests/orders/test_json.py::Json::test_read", "tests/orders/test_json.py::Json::test_old")

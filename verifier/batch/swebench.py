@@ -10,6 +10,7 @@ from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.python.test_files import derive_test_files
 from verifier.batch.manifest import Patches
 from verifier.batch.row_tests import RowTests
+from verifier.ecosystems.registry import planner_for
 from verifier.pack.request import PackRequest
 from verifier.source.intake import Intake, needed_objects
 from verifier.source.patches import apply_patch
@@ -33,7 +34,8 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
     by_test_patch = changed_paths(before.files, with_tests.files)
     by_patch = changed_paths(with_tests.files, after.files)
     of_tests = sorted(by_test_patch - by_patch)
-    row_tests = RowTests(after, of_tests)
+    discovery = planner_for(after, by_patch).discovery
+    row_tests = RowTests(after, of_tests, lambda test: discovery.is_new(test, before, after))
     tests = row_tests.fail_to_pass(request.tests)
     also, unknown = row_tests.pass_to_pass(patches.pass_to_pass, set(map(file_of, tests)))
     warnings = [f"left out of PASS_TO_PASS, since they name no test: {some_of(unknown)}"] if unknown else []
