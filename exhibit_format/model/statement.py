@@ -19,6 +19,7 @@ from exhibit_format.model.environment import Environment, RunSettings, TreeRef
 from exhibit_format.model.fields import Count, Sha256, Timestamp, moment
 from exhibit_format.model.flip import FlipClaim
 from exhibit_format.model.host import Host
+from exhibit_format.model.layers import layers_of, services_of
 from exhibit_format.model.mission import MissionClaim
 from exhibit_format.model.provenance import Provenance
 
@@ -53,6 +54,8 @@ class Predicate(Struct, frozen=True, kw_only=True):
 # that they do not know, so a new field that must not be ignored is a feature. The writer lists those in use in
 # `requires`, and a reader stops at one that is not in its table.
 FEATURES: dict[str, Callable[[Predicate], bool]] = {
+    "layers": lambda predicate: bool(layers_of(predicate.environment)),
+    "services": lambda predicate: bool(services_of(predicate.environment)),
     "withheld-files": lambda predicate: bool(predicate.source.withheld),
 }
 

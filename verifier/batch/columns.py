@@ -35,6 +35,7 @@ _READERS: dict[Kind, CellReader] = {
     Kind.TOOLCHAIN: cells.toolchain,
     Kind.REQUIREMENTS: cells.requirements,
     Kind.PROGRAMS: cells.names,
+    Kind.SERVICES: cells.names,
     Kind.FILES: lambda value: tuple(map(Path, cells.names(value))),
     Kind.HOST_FOLDER: lambda value: Path(cells.word(value)),
     Kind.IMAGE: cells.word,

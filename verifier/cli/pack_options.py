@@ -34,6 +34,7 @@ _TYPES: dict[Kind, Any] = {
     Kind.TREE_PATHS: list[str] | None,
     Kind.REQUIREMENTS: list[str] | None,
     Kind.PROGRAMS: list[str] | None,
+    Kind.SERVICES: list[str] | None,
     Kind.FILES: list[str] | None,
 }
 

@@ -104,7 +104,7 @@ def _environment(inspection: Inspection) -> str:
     summary = describe_environment(inspection.opened.predicate.environment)
     if not summary:
         return "with no environment"
-    carried = ", ".join([f"{summary.toolchain} {summary.version} on {summary.platform}", *summary.programs])
+    carried = ", ".join([f"{summary.toolchain} {summary.version} on {summary.platform}", *summary.additions])
     dependencies = counted(len(summary.dependencies), "dependency", "dependencies")
     thin = " (thin)" if is_thin(inspection) else ""
     return f"with {carried} and {dependencies}{thin}"

@@ -7,6 +7,7 @@ import msgspec
 
 from exhibit_format.git.source import State, relation
 from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.layers import services_of
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.trust.policy import Witness
@@ -71,6 +72,7 @@ def report_fields(report: Report) -> dict[str, Any]:
         fields |= {"trust": opened.trust.basis, "created": opened.predicate.created, "warnings": report.warnings}
         fields |= concern_fields(report.concerns) | {"clock": None}
         fields["cites"] = list(opened.predicate.cites)
+        fields["services"] = [service.name for service in services_of(opened.predicate.environment)]
         fields["provenance"] = msgspec.to_builtins(opened.predicate.provenance or None)
         if FIXED in states:
             fields["relation"] = relation(opened.contents.objects, states[BUGGY], states[FIXED])

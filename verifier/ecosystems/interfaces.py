@@ -18,6 +18,7 @@ from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Environment as Environment
 from exhibit_format.model.environment import RunSettings as RunSettings
 from exhibit_format.model.environment import TreeRef
+from exhibit_format.model.layers import Layer, Service
 from exhibit_format.model.records2 import Contact, MissingImport, RecordGrade, SourceLine
 from exhibit_format.rules.sides import Sides
 from verifier.sandbox.base import System
@@ -62,11 +63,21 @@ class EnvironmentSummary:
     programs: tuple[str, ...]  # those that the author added for the tests
     dependencies: tuple[Dependency, ...]
     build_dependencies: tuple[Dependency, ...]
+    layers: tuple[Layer, ...] = ()
+    services: tuple[Service, ...] = ()
+
+    @property
+    def additions(self) -> list[str]:
+        """A phrase for each program, layer and service that the environment has besides its toolchain."""
+        service_names = [service.name for service in self.services]
+        other_layers = [layer.name for layer in self.layers if layer.name not in service_names]
+        return [*self.programs, *other_layers, *(f"the service {name}" for name in service_names)]
 
     @property
     def blob_names(self) -> dict[str, str]:
         """A name for people for each blob of the environment, by digest. The build trees are not among them."""
         names = {self.toolchain_blob: f"{self.toolchain} {self.version}"}
+        names |= {layer.pack: layer.name for layer in self.layers}
         for dependency in (*self.dependencies, *self.build_dependencies):
             names[dependency.sha256] = dependency.filename
         return names

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from verifier.rootfs.services.requests import ServiceDescription
 from verifier.support.declared_options import Kind, Option, Place
 
 _option = partial(Option, panel="Environment (an ordinary project needs none of these)")
@@ -61,6 +62,18 @@ class EnvironmentOptions:
             placeholder="NAME|PATH",
             adds_to_setting=True,
             mcp_help="System programs that the tests start, by name, such as git.",
+        ),
+    ] = ()
+    services: Annotated[
+        tuple[str | ServiceDescription, ...],
+        _option(
+            "service",
+            Kind.SERVICES,
+            Place.EVERYWHERE,
+            "Carry your installed postgres or redis, and start it afresh for each run.",
+            placeholder="NAME[=PATH]",
+            adds_to_setting=True,
+            mcp_help="Servers to start for the tests: postgres or redis.",
         ),
     ] = ()
     extras: Annotated[

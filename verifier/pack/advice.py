@@ -9,6 +9,7 @@ from verifier.ecosystems.planning import MissingName, Symptoms
 from verifier.pack.candidate_search import EnvironmentAttempt
 from verifier.pack.choice import likely_meant
 from verifier.pack.proposal import Proposal
+from verifier.pack.service_hints import hint_on_services
 from verifier.rootfs.program_names import is_installed
 from verifier.sandbox.ceilings import ceiling_hint
 from verifier.support.wording import some_of
@@ -132,9 +133,12 @@ def _hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> str 
 
 
 def _hint_on_system(reason: str | None, proposal: Proposal, attempt: EnvironmentAttempt) -> str | None:
-    """Return a hint if the tests seem to miss a program, another toolchain, or some of the system's data."""
+    """Return a hint if the tests seem to miss a server, a program, another toolchain, or some of the system's data."""
     hints = proposal.planner.hints
     symptoms = _symptoms(proposal, attempt)
+    on_services = hint_on_services(symptoms, attempt.candidates.harness)
+    if on_services:
+        return on_services
     programs = hints.missing_programs(symptoms)
     if programs:
         return _hint_on_programs(programs[:_MAX_PROGRAMS])

@@ -13,6 +13,7 @@ from verifier.pack.candidate_runs import CandidateRuns
 from verifier.pack.choice import Choice, choose_tests, likely_meant
 from verifier.pack.environment_search import find_environment
 from verifier.pack.proposal import Proposal, last_state
+from verifier.pack.services import with_services
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.trial.harness import Harness
@@ -52,7 +53,9 @@ def try_candidates(proposal: Proposal, intake: Intake, context: Context) -> Envi
         return (candidates, choice), _feedback(candidates, choice, proposal)
 
     plans = proposal.planner.plans(plan_request(proposal, intake), context)
-    conclusion, (candidates, choice) = find_environment(plans, run_tests, context)
+    conclusion, (candidates, choice) = find_environment(
+        with_services(plans, proposal.environment, context), run_tests, context
+    )
     if _older_tests_may_flip(candidates, choice):
         candidates, choice = run_all_tests(conclusion.plan, candidates.harness)
     return EnvironmentAttempt(conclusion, candidates, choice)

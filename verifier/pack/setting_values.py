@@ -9,11 +9,13 @@ import shlex
 from collections.abc import Callable
 from datetime import datetime
 
+import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from exhibit_format.model.test_ids import file_of
 from verifier.rootfs.program_names import is_program_name
+from verifier.rootfs.services.requests import ServiceDescription, is_service_name
 from verifier.source.config_files import items, locate
 from verifier.support.dates import parse_moment
 from verifier.support.declared_options import Kind, Option
@@ -115,6 +117,36 @@ def _arguments(value: object) -> tuple[str, ...]:
         raise ValueError("a list of arguments, or one string with its quotes closed") from None
 
 
+def _services(value: object) -> tuple[str | ServiceDescription, ...]:
+    """Return the services of a list of names and of tables with a `name`, or of a table that has one for each name."""
+    if isinstance(value, dict) and "name" not in value:
+        if not all(isinstance(table, dict) for table in value.values()):
+            raise ValueError("a table for each service, such as [tool.exf.service.redis]")
+        value = [{**table, "name": name} for name, table in value.items()]
+    return tuple(map(_service, value if isinstance(value, list) else [value]))
+
+
+def _service(value: object) -> str | ServiceDescription:
+    if isinstance(value, str) and is_service_name(value.strip().lower()):
+        return value.strip().lower()
+    if not isinstance(value, dict):
+        raise ValueError('names of services, such as ["postgres", "redis"], or tables that describe them, and no paths')
+    try:
+        fields = {key.lower().replace("_", "-"): item for key, item in value.items()}
+        for key in fields.keys() & _SERVICE_READERS.keys():
+            fields[key] = _SERVICE_READERS[key](fields[key])
+        return msgspec.convert(fields, ServiceDescription, strict=False)
+    except ValueError as error:
+        raise ValueError(f"a valid description of a service ({error})") from None
+
+
+def _commands(value: object) -> tuple[tuple[str, ...], ...]:
+    """Return the commands of a list of lists. Anything else is one command."""
+    if isinstance(value, list) and all(isinstance(item, list) for item in value):
+        return tuple(map(_arguments, value))
+    return (_arguments(value),)
+
+
 def _tree_path(text: str, folder: str) -> str:
     """Return a path, or a test's id, as seen from the root of the repository."""
     file = file_of(text)
@@ -141,6 +173,15 @@ _READERS: dict[Kind, Callable[[object], object]] = {
     Kind.TOOLCHAIN: _version,
     Kind.REQUIREMENTS: _index_requirements,
     Kind.PROGRAMS: _program_names,
+    Kind.SERVICES: _services,
+}
+_SERVICE_READERS: dict[str, Callable[[object], object]] = {
+    "programs": _program_names,
+    "init": _commands,
+    "start": _arguments,
+    "ready": _arguments,
+    "prepare": _commands,
+    "env": _variables,
 }
 # Each of these reads one item of a list.
 _PATH_READERS: dict[Kind, Callable[[str, str], str]] = {

@@ -21,6 +21,7 @@ from verifier.ecosystems.registry import capabilities_for
 from verifier.reuse.results import RetestResult, could_not_run, judge_retest
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
+from verifier.sandbox.services import SERVICE_FAILED
 from verifier.support.errors import NotProven
 from verifier.trial.harness import Harness, Run
 from verifier.trial.untrusted_change import ChangeFilter
@@ -167,7 +168,7 @@ class Retester:
                 runs += run_all(reruns_left, harness.sandbox)
                 result = judge_retest(self.case, sides, runs)
         except CannotRun as error:
-            if error.reason != "ceiling-reached":
+            if error.reason not in ("ceiling-reached", SERVICE_FAILED):
                 raise
             result = could_not_run(error)
         return dataclasses.replace(result, warnings=prepared.warnings, new_plugins=prepared.new_plugins)

@@ -12,6 +12,7 @@ USER = "user"
 USER_ID = 1000
 HOSTNAME = "sandbox"
 PYTHON_PREFIX = "/opt/python"  # where a runtime has the supervisor's CPython
+LAYERS = "/opt"  # the folder in which layers are mounted
 PATH = f"{PYTHON_PREFIX}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
@@ -24,16 +25,26 @@ class Program:
 
 
 @dataclass(frozen=True)
-class System:
-    """The files that a job sees, read-only. Both folders are cache entries."""
+class MountedLayer:
+    """A folder that a job sees at `mount`, directly in `LAYERS`. It has programs in `bin` and libraries in `lib`."""
 
-    key: str  # names the contents of `root` and `dependencies`
+    name: str
+    mount: str
+    folder: Path
+
+
+@dataclass(frozen=True)
+class System:
+    """The files that a job sees, read-only. All the folders are cache entries."""
+
+    key: str  # names the contents of `root`, `dependencies` and `layers`
     root: Path  # a runtime. Each of the default `Places`, /proc and /dev is a real, empty folder in it
     supervisor_python: str  # the CPython that runs the supervisor, relative to `root`
     main_program: Program  # the interpreter or compiler under test. Only its ecosystem starts it
     dependencies: Path | None = None
     toolchain: bool = False  # for builds: also offer a compiler and the usual programs, where there are any
     view: "HostView | None" = None  # for agents, with `toolchain`. Only bubblewrap offers it
+    layers: tuple[MountedLayer, ...] = ()
 
 
 @dataclass(frozen=True)

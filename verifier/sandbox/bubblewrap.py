@@ -79,7 +79,7 @@ class Bubblewrap:
             variables |= mounts.library_variables(system)
         if system.view:
             shown |= system.view.shown
-        yield BubblewrapInstance(self, shown, variables, system.view)
+        yield BubblewrapInstance(self, shown, mounts.with_layer_variables(variables, system), system.view)
 
     def stop(self) -> None:
         self._driver.stop()

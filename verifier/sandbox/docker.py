@@ -16,7 +16,7 @@ from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.engine import connect, engine_errors, inspect_image
 from verifier.sandbox.host import platform_name
 from verifier.sandbox.images import provide_image
-from verifier.sandbox.mounts import library_variables
+from verifier.sandbox.mounts import library_variables, with_layer_variables
 from verifier.sandbox.process_driver import ProcessDriver
 
 
@@ -47,7 +47,7 @@ class Docker:
         with self._importing:
             image = provide_image(self._api, system, base["Id"] if base else None)
         variables = {"PATH": _search_path(base), **library_variables(system)} if base else {"PATH": PATH}
-        yield DockerInstance(self, image, variables)
+        yield DockerInstance(self, image, with_layer_variables(variables, system))
 
     def stop(self) -> None:
         self._driver.stop()

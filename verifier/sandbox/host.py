@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from exhibit_format.errors import Rejected
@@ -22,9 +23,9 @@ def host_platform() -> str:
     return platform_name(sys.platform, platform.machine())
 
 
-def check_mount_points(root: Path) -> None:
+def check_mount_points(root: Path, further: Sequence[str] = ()) -> None:
     """Raise Rejected unless each mount point is a plain folder. Mounting on a link would follow it on the host."""
-    for place in (Places().dependencies, *Places().writable, "/proc", "/dev"):
+    for place in (Places().dependencies, *Places().writable, "/proc", "/dev", *further):
         folder = root / place.lstrip("/")
         if resolve_within(root, place) != folder or not folder.is_dir():
             raise Rejected("unsafe-path", f"{place} is not a plain folder in the runtime")

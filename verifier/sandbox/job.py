@@ -14,12 +14,15 @@ from pathlib import Path
 from exhibit_format.git import paths
 from exhibit_format.git.objects import CHUNK_BYTES
 from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
+from exhibit_format.model.layers import Service
 from verifier.sandbox.base import USER, Places, Sandbox, SandboxInstance, System
 from verifier.sandbox.guest import frames
 from verifier.sandbox.job_output import SNAPSHOTS, JobOutput, Overflow, Receiver
+from verifier.sandbox.services import require_own_network, service_plans, variables_for_tests
 
 _GUEST = Path(__file__).with_name("guest")
 _SUPERVISOR_MODULES = ("frames", "gauges", "workspace", "supervisor")  # each imports only those before it
+_MODULES_WITH_SERVICES = ("services", *_SUPERVISOR_MODULES)
 _SECONDS_TO_REPORT = 120
 _MAX_TERMINAL_SECONDS = 7 * 86_400
 _FILE_KINDS = {FILE: frames.REGULAR, EXECUTABLE: frames.EXECUTABLE, SYMLINK: frames.LINK, GITLINK: frames.FOLDER}
@@ -65,7 +68,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Command:
-    """What a job starts. Besides `env`, it gets only the variables that describe the sandbox's user."""
+    """What a job starts. Besides `env`, it gets only the variables of the sandbox's user and of the services."""
 
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
@@ -111,6 +114,7 @@ class Job:
     budget_seconds: float | None = None  # the first event after this time stops the job
     streams: Pipes | Terminal | None = None  # by default there is no input, and all output goes to `JobOutput.log`
     collect: Collect = Collect.NOTHING
+    services: Sequence[Service] = ()  # they are ready before the command starts, and before its clock does
 
     def with_variables(self, variables: Mapping[str, str]) -> "Job":
         """Return the same job with these variables set too."""
@@ -124,12 +128,14 @@ class Job:
 
 def run_job(sandbox: Sandbox, job: Job) -> JobOutput:
     """Run the job under the supervisor, and return what came back once its last process has ended."""
+    if job.services or job.system.layers:
+        require_own_network(sandbox)
     finished = threading.Event()
     receiver = _receiver(sandbox, job, finished.set)
     with sandbox.open(job.system) as instance:
         python = instance.program_argv(job.system.supervisor_python)
-        argv = [*python, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *_SUPERVISOR_MODULES]
-        stdin = _supervisor_input(instance.places, job, job.command(instance), finished)
+        argv = [*python, "-I", "-S", "-X", "utf8", "-c", _BOOTSTRAP, *_modules_for(job)]
+        stdin = _supervisor_input(instance, job, job.command(instance), finished)
         try:
             ended = instance.run(argv, stdin, receiver.feed, _total_seconds(sandbox, job))
             return receiver.output(ended)
@@ -145,9 +151,13 @@ def native_path(path: str) -> str:
 
 
 @cache
-def supervisor_sources() -> tuple[bytes, ...]:
+def supervisor_sources(modules: tuple[str, ...] = _SUPERVISOR_MODULES) -> tuple[bytes, ...]:
     """Return the source of each of the supervisor's modules, in the order in which they are loaded."""
-    return tuple((_GUEST / f"{name}.py").read_bytes() for name in _SUPERVISOR_MODULES)
+    return tuple((_GUEST / f"{name}.py").read_bytes() for name in modules)
+
+
+def _modules_for(job: Job) -> tuple[str, ...]:
+    return _MODULES_WITH_SERVICES if job.services else _SUPERVISOR_MODULES
 
 
 def _receiver(sandbox: Sandbox, job: Job, on_exit: Callable[[], None]) -> Receiver:
@@ -168,14 +178,16 @@ def _total_seconds(sandbox: Sandbox, job: Job) -> int:
         return _MAX_TERMINAL_SECONDS
     if job.events:
         return sandbox.ceilings.seconds
-    return job.seconds + _SECONDS_TO_REPORT
+    return sum(service.start_seconds for service in job.services) + job.seconds + _SECONDS_TO_REPORT
 
 
-def _supervisor_input(places: Places, job: Job, command: Command, finished: threading.Event) -> Iterator[bytes]:
+def _supervisor_input(
+    instance: SandboxInstance, job: Job, command: Command, finished: threading.Event
+) -> Iterator[bytes]:
     """Yield all that the supervisor reads: its own source, the plan, the files, and then what is typed."""
-    yield b"".join(b"%08d%s" % (len(source), source) for source in supervisor_sources())
-    batch = bytearray(frames.frame(frames.PLAN, json.dumps(_plan(places, job, command)).encode()))
-    for frame in _file_frames(places, job, command):
+    yield b"".join(b"%08d%s" % (len(source), source) for source in supervisor_sources(_modules_for(job)))
+    batch = bytearray(frames.frame(frames.PLAN, json.dumps(_plan(instance, job, command)).encode()))
+    for frame in _file_frames(instance.places, job, command):
         batch += frame
         if len(batch) >= CHUNK_BYTES:
             yield bytes(batch)
@@ -186,8 +198,10 @@ def _supervisor_input(places: Places, job: Job, command: Command, finished: thre
     finished.wait()  # the supervisor takes the end of its input to mean that exf was killed
 
 
-def _plan(places: Places, job: Job, command: Command) -> dict[str, object]:
+def _plan(instance: SandboxInstance, job: Job, command: Command) -> dict[str, object]:
     """Return the supervisor's instructions."""
+    places = instance.places
+    account = _account_variables(places)
     snapshots: dict[str, str] = {}
     new_files: dict[str, str] = {}
     if job.collect is Collect.SNAPSHOTS:
@@ -197,7 +211,8 @@ def _plan(places: Places, job: Job, command: Command) -> dict[str, object]:
     has_pipes = isinstance(job.streams, Pipes)
     return {
         "argv": command.argv,
-        "env": {**_account_variables(places), **command.env},
+        "env": {**account, **variables_for_tests(job.services), **command.env},
+        "services": service_plans(job.services, job.system, instance, account),
         "setup": asdict(command.setup) if command.setup else None,
         "work": places.work,
         "directory": native_path(paths.join(places.work, job.directory)),

@@ -15,6 +15,7 @@ from exhibit_format.git.trees import EXECUTABLE, FILE, SYMLINK, Entry, Files, Tr
 from verifier.sandbox.base import Exit
 from verifier.sandbox.ceilings import MAX_EVENT_BYTES, MAX_OUTPUT_BYTES, Ceilings
 from verifier.sandbox.guest import frames
+from verifier.sandbox.services import ServiceFailure
 
 SNAPSHOTS = ("work", "outputs", "home", "tmp")
 
@@ -48,6 +49,7 @@ class _Ending(msgspec.Struct):
     status: int
     timed_out: bool
     over_budget: bool = False
+    service_failure: ServiceFailure | None = None
 
 
 class Receiver:
@@ -89,10 +91,15 @@ class Receiver:
             raise CannotRun("sandbox-failed", f"the sandbox sent something unreadable: {error}") from None
 
     def output(self, ended: Exit | None) -> JobOutput:
-        """Return all that was received. `ended` is None if the job was stopped because of an `Overflow`."""
+        """Return all that was received. `ended` is None if the job was stopped because of an `Overflow`.
+
+        Raises CannotRun if a service failed, since nothing that such a job reports can be relied on.
+        """
         stopped = ended.stopped if ended else "output"
         if ended and not stopped and not self._started:
             raise _could_not_start(ended)
+        if not stopped and self._ending and self._ending.service_failure:
+            raise self._ending.service_failure.error()
         if not stopped and self._ending and self._ending.timed_out:
             stopped = "budget" if self._ending.over_budget else "time"
         snapshot_labels = SNAPSHOTS if self._wants_snapshots else ()

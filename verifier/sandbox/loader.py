@@ -48,7 +48,7 @@ def find_loader(root: Path, program: str) -> Loader:
     loader_path = resolve_within(root, name)
     if not loader_path.is_file():
         raise CannotRun("bad-runtime", f"the runtime lacks its dynamic loader, {name!r}")
-    folders = dict.fromkeys([*_library_folders(root), loader_path.parent])
+    folders = dict.fromkeys([*library_folders(root), loader_path.parent])
     library_path = ":".join(map(str, folders))
     return Loader(loader_path, library_path, program_path, sets_argv0=b"argv0" in loader_path.read_bytes())
 
@@ -63,7 +63,7 @@ def _loader_name(program: Path) -> str:
     raise CannotRun("bad-runtime", "the runtime's interpreter is not a dynamically linked Linux program")
 
 
-def _library_folders(root: Path) -> Iterator[Path]:
+def library_folders(root: Path) -> Iterator[Path]:
     """Yield the runtime's library folders, each after its subfolders for an architecture."""
     for place in _LIBRARY_FOLDERS:
         architectures = sorted(folder.name for folder in resolve_within(root, place).glob("*-linux-*"))

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from verifier.sandbox.base import PYTHON_PREFIX, HostView, Places, System
+from verifier.sandbox.base import LAYERS, PYTHON_PREFIX, HostView, Places, System
 from verifier.sandbox.host import check_mount_points, resolve_within
+from verifier.sandbox.loader import library_folders
 from verifier.support import home
 
 HOST_PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store")
@@ -15,14 +16,31 @@ _RUNTIME_SETTINGS = ("/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.c
 
 def shown_folders(system: System, *, on_other_root: bool) -> dict[str, Path]:
     """Return the parts of the cache that a job sees, by their place. A toolchain brings a root of its own."""
-    check_mount_points(system.root)
+    check_mount_points(system.root, [PYTHON_PREFIX] if system.layers else [])
     shown = {"/": system.root}
     if on_other_root:
         parts = {place: resolve_within(system.root, place) for place in (PYTHON_PREFIX, *_RUNTIME_SETTINGS)}
         shown = {place: source for place, source in parts.items() if source.exists()}
     if system.dependencies:
         shown[Places().dependencies] = system.dependencies
+    if system.layers:
+        # An empty folder takes the place of the one that holds the layers, so the runtime's part of it is shown again.
+        shown[PYTHON_PREFIX] = resolve_within(system.root, PYTHON_PREFIX)
+        shown |= {layer.mount: layer.folder for layer in system.layers}
     return shown
+
+
+def with_layer_variables(variables: Mapping[str, str], system: System) -> dict[str, str]:
+    """Return a sandbox's variables with the programs and the libraries of the system's layers added.
+
+    The runtime's libraries come first, so that a layer adds libraries and replaces none.
+    """
+    if not system.layers:
+        return dict(variables)
+    programs = [f"{layer.mount}/bin" for layer in system.layers]
+    libraries = [f"/{folder.relative_to(system.root)}" for folder in library_folders(system.root)]
+    libraries += [f"{layer.mount}/lib" for layer in system.layers]
+    return {**variables, "PATH": ":".join([*programs, variables["PATH"]]), "LD_LIBRARY_PATH": ":".join(libraries)}
 
 
 def library_variables(system: System) -> dict[str, str]:
@@ -42,6 +60,9 @@ def mount_options(shown: Mapping[str, Path], tmpfs_bytes: int | None, view: Host
     hidden: list[str] = []
     if "/" in shown:
         yield from ("--ro-bind", str(shown["/"]), "/")
+        if any(place.startswith(f"{LAYERS}/") for place in shown):  # the root is read-only, and lacks their folders
+            hidden = [LAYERS]
+            yield from ("--tmpfs", LAYERS)
     else:
         hidden = _private_folders_among_programs()
         yield from _host_programs(hidden)

@@ -36,6 +36,7 @@ class Kind(Enum):
     TOOLCHAIN = auto()  # a version or a path
     REQUIREMENTS = auto()
     PROGRAMS = auto()  # names or paths
+    SERVICES = auto()  # NAME or NAME=PATH; in settings, names or descriptions
     FILES = auto()  # on the host, or else in the repository
     HOST_FOLDER = auto()
     IMAGE = auto()

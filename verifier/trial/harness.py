@@ -8,6 +8,7 @@ from functools import partial
 from typing import Literal
 
 from exhibit_format.git.trees import Tree
+from exhibit_format.model.layers import services_of
 from exhibit_format.model.records import RunRecord, Trace
 from exhibit_format.model.records2 import RunRecord2, Trace2
 from exhibit_format.rules.evidence import log_path
@@ -103,10 +104,14 @@ class Harness:
 
     def shell_job(self, side: str, tests: Sequence[str], command: Sequence[str]) -> Job:
         """Return a job that runs `command`, or else a shell, where the tests of this side would run."""
-        return self.runner.shell_job(self._request(side, tests), command)
+        return self._with_services(self.runner.shell_job(self._request(side, tests), command))
 
     def _run_job(self, job: Job) -> JobOutput:
+        job = self._with_services(job)
         return run_job(self.sandbox, self.clock.apply(job) if self.clock else job)
+
+    def _with_services(self, job: Job) -> Job:
+        return dataclasses.replace(job, services=services_of(self.environment))
 
     def _comparison(self, side: str) -> Comparison:
         other = next((name for name in self.sides.trees if name != side), "")

@@ -19,6 +19,7 @@ from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Feedback, Plan, PlanRequest, Rank
 from verifier.ecosystems.registry import ecosystem_for
 from verifier.pack.environment_search import find_environment
+from verifier.pack.services import with_services
 from verifier.sandbox.context import Context
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run
@@ -61,7 +62,8 @@ def find_mission_environment(
         date=layout.intake.date,
         version=layout.intake.version,
     )
-    conclusion, environment = find_environment(layout.planner.plans(request, context), run_tests, context)
+    plans = with_services(layout.planner.plans(request, context), options, context)
+    conclusion, environment = find_environment(plans, run_tests, context)
     if advice := conclusion.dependency_advice:
         context.progress.note(f"the checks may lack something, unless the agent is to supply it: {advice}")
     return environment

@@ -18,6 +18,7 @@ from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest, options_for
+from verifier.rootfs.services.requests import with_absolute_path
 from verifier.support import outputs, protected_files
 from verifier.support.declared_options import Kind, Place
 from verifier.support.files import real_path
@@ -160,6 +161,8 @@ def _absolute_value(kind: Kind, value: Any) -> object:
             return _absolute_if_a_path(value)
         case Kind.PROGRAMS:
             return tuple(map(_absolute_if_a_path, value))
+        case Kind.SERVICES:
+            return tuple(map(with_absolute_path, value))
         case Kind.FILES:
             return tuple(Path(_absolute_if_it_exists(str(file))) for file in value)
         case Kind.HOST_FOLDER:

@@ -15,6 +15,7 @@ from exhibit_format.errors import UsageError
 from verifier.cli.mcp.root import Root
 from verifier.pack.request import options_for
 from verifier.rootfs.program_names import is_program_name
+from verifier.rootfs.services.requests import is_service_name
 from verifier.support.declared_options import Kind, Option, Place
 
 Text = Annotated[str, Meta(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
@@ -74,6 +75,13 @@ def _program_names(root: Root, argument: str, texts: tuple[str, ...]) -> tuple[s
     return texts
 
 
+def _service_names(root: Root, argument: str, texts: tuple[str, ...]) -> tuple[str, ...]:
+    for text in texts:
+        if not is_service_name(text):
+            raise UsageError("bad-option", f"{argument} takes names such as redis, not {text!r}")
+    return texts
+
+
 def _index_requirements(root: Root, argument: str, texts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(_index_requirement, texts))
 
@@ -112,4 +120,5 @@ _ARGUMENTS = {
     Kind.TOOLCHAIN: _Argument(Text | None, None, _version),
     Kind.REQUIREMENTS: _Argument(Texts, (), _index_requirements),
     Kind.PROGRAMS: _Argument(Texts, (), _program_names),
+    Kind.SERVICES: _Argument(Texts, (), _service_names),
 }

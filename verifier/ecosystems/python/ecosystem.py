@@ -38,6 +38,8 @@ class PythonEcosystem:
             programs=runtime.programs,
             dependencies=tuple(map(_as_dependency, _wheels_of_both_sides(environment))),
             build_dependencies=tuple(map(_as_dependency, environment.build_wheels)),
+            layers=environment.layers,
+            services=environment.services,
         )
 
     def install(
@@ -56,6 +58,7 @@ class PythonEcosystem:
         digests = {wheel.sha256 for wheel in _wheels_of_both_sides(environment)}
         if not independent:
             digests.add(environment.runtime.pack)
+            digests.update(layer.pack for layer in environment.layers)
         elif environment.projects:
             digests.update(wheel.sha256 for wheel in environment.build_wheels)
         return digests

@@ -15,6 +15,7 @@ from exhibit_format.rules.python.build_trees import check_build_tree
 from exhibit_format.rules.python.environment import environment_of_side
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import FindBlobs, Rebuilt
+from verifier.ecosystems.layers import find_layers
 from verifier.ecosystems.python.install.layers import importable_names, prepare_system
 from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
@@ -98,10 +99,11 @@ def install(
         _check_platform(packed.runtime, context.sandbox.platform)
         runtime, own_blob = packed.runtime, None
     installer = _Installer(runtime, packed.runtime, own_blob, find_blobs, context)
-    system = installer.system(packed.wheels)
+    found = find_layers(packed.layers, find_blobs, context, own=bool(own_python))
+    system = found.added_to(installer.system(packed.wheels), context)
     buggy_wheels = environment_of_side(packed, BUGGY).wheels
-    buggy_system = system if buggy_wheels == packed.wheels else installer.system(buggy_wheels)
-    return PythonInstallation(replace(packed, runtime=runtime), system, installer, buggy_system)
+    buggy_system = system if buggy_wheels == packed.wheels else found.added_to(installer.system(buggy_wheels), context)
+    return PythonInstallation(replace(packed, runtime=runtime, layers=found.layers), system, installer, buggy_system)
 
 
 def _check_platform(runtime: Runtime, platform: str) -> None:

@@ -12,6 +12,7 @@ from exhibit_format.envelope import in_toto
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
+from exhibit_format.model.layers import layers_of, services_of
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
@@ -30,6 +31,7 @@ SKIP_REASONS = {
     "not-a-flip": "it claims something other than a fix",
     "not-verified": "its verdict is neither VERIFIED nor QUALIFIED",
     "dependency-change": "its fix changes a dependency, and the harness installs nothing",
+    "needs-service": "its tests need a service or a layer, and the harness starts and mounts none",
     "needs-build": "the fix changes what building makes, such as an extension module, and the harness builds nothing",
     "no-date": "the fixed state has no commit date to compare with --after",
     "too-early": "the fix was not committed after --after",
@@ -48,6 +50,8 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
         return "not-verified"
     if "dependency-change" in waivers_of(opened.predicate.claim):
         return "dependency-change"
+    if services_of(opened.predicate.environment) or layers_of(opened.predicate.environment):
+        return "needs-service"
     if image_export(opened).needs_build():
         return "needs-build"
     if after is None:

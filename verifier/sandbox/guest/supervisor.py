@@ -22,11 +22,14 @@ TYPE_CHECKING = False  # importing `typing` would slow every run
 if TYPE_CHECKING:
     from typing import Any
 
+    from .services import Services
+
 _FROM_HOST = 0
 _TO_HOST = 1
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _SECONDS_FOR_A_TRACEBACK = 1
+_NOT_STARTED = 127
 
 
 def main() -> None:
@@ -43,7 +46,7 @@ def main() -> None:
     if plan["setup"]:
         _run_setup(plan["setup"])
 
-    ending = _RunningJob(plan, host).run()
+    ending = _run_with_services(plan, host) if plan.get("services") else _RunningJob(plan, host).run()
 
     _send(workspace.touched(plan["hash_format"]))  # first, since a snapshot changes the modes of files
     for label, folder in plan["new_files"].items():
@@ -73,6 +76,21 @@ def _run_setup(setup: "dict[str, Any]") -> None:
     namespace["create"](setup["plan"])
 
 
+def _run_with_services(plan: "dict[str, Any]", host: "_Host") -> "dict[str, Any]":
+    """Start the services, run the command if they all get ready, and return the payload of the EXIT frame."""
+    from .services import Services
+
+    services = Services(plan["services"])
+    services.start()
+    if services.failure:
+        while _kill_children():
+            os.wait()
+        return {"status": _NOT_STARTED, "timed_out": False, "service_failure": services.failure}
+    watched = None if plan["terminal"] else services  # whoever types in a shell may stop a server on purpose
+    ending = _RunningJob(plan, host, watched).run()
+    return {**ending, "service_failure": services.failure}
+
+
 class _Host:
     """The frames that arrive from the host."""
 
@@ -96,8 +114,9 @@ class _Host:
 class _RunningJob:
     """Starts the job's command, and passes its output and events to the host."""
 
-    def __init__(self, plan: "dict[str, Any]", host: _Host) -> None:
+    def __init__(self, plan: "dict[str, Any]", host: _Host, services: "Services | None" = None) -> None:
         self._plan = plan
+        self._services = services
         self._host = host
         self._status: int | None = None
 
@@ -137,7 +156,10 @@ class _RunningJob:
             timed_out = not self._watch(self._plan["seconds"])
             if timed_out:
                 self._abort()
+            if self._services:
+                self._services.check()
         finally:
+            self._services = None  # from here on they are meant to end
             self._end_all()
         for source in self._sources:
             while self._relay(source):
@@ -219,8 +241,11 @@ class _RunningJob:
             pid, status = os.waitpid(-1, options)
         except ChildProcessError:
             return False
+        exit_status = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
         if pid == self._pid:
-            self._status = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+            self._status = exit_status
+        elif self._services and self._services.note_exit(pid, exit_status) and self._status is None:
+            os.kill(self._pid, signal.SIGKILL)  # the run no longer counts
         return bool(pid)
 
     def _end_all(self) -> None:
@@ -276,7 +301,7 @@ def _exec_command(plan: "dict[str, Any]", log: int, stdout: int) -> None:
     except (OSError, ValueError) as error:
         write_all(log, f"exf could not start the job: {error}\n".encode(errors="replace"))
     finally:
-        os._exit(127)
+        os._exit(_NOT_STARTED)
 
 
 def _send(messages: "Iterator[bytes]") -> None:

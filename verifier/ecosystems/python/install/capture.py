@@ -1,6 +1,5 @@
 """Capture an interpreter as a runtime: a root file system that needs nothing from the machine it runs on."""
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,13 +14,13 @@ from exhibit_format.model.environment import Runtime
 from verifier.ecosystems.python.install.facts import Facts, inspect
 from verifier.ecosystems.python.install.interpreters import Interpreter
 from verifier.ecosystems.python.install.recipe import recipe
-from verifier.rootfs.filesystem import FileSystem, HostFiles, stamp
+from verifier.rootfs.captures import cached_capture
+from verifier.rootfs.filesystem import FileSystem
 from verifier.rootfs.program_names import name_of, settle
-from verifier.rootfs.space import disk_errors
 from verifier.support.cache import Cache, cache_key
 from verifier.support.progress import Progress
 
-_PACK, _DESCRIPTION, _INPUTS = "runtime.pack.zst", "runtime.json", "inputs.json"
+_PACK, _DESCRIPTION = "runtime.pack.zst", "runtime.json"
 
 
 @dataclass(frozen=True)
@@ -42,27 +41,16 @@ def capture_runtime(
     """
     programs = settle(programs)
 
-    def make(folder: Path) -> None:
+    def write(source: FileSystem, folder: Path) -> None:
         progress.step(", ".join([f"Capturing Python {interpreter.version}", *map(name_of, programs)]))
-        source = HostFiles()
         try:
             write_capture(source, inspect(interpreter.path), folder, programs)
         except PermissionError as error:
             message = f"cannot read {error.filename}, which the runtime of Python {interpreter.version} needs"
             raise CannotRun("bad-python", message, "name another interpreter with --python") from None
-        (folder / _INPUTS).write_text(json.dumps([source.consulted, stamp(source.consulted)]))
 
-    # Which files are inputs is known only afterwards. So an entry lists them, and once they have changed,
-    # their new state is the key to the entry that follows it.
     key = cache_key(recipe(), os.fsencode(interpreter.path), *map(os.fsencode, programs))
-    while True:
-        with disk_errors(cache):
-            folder = cache.entry("runtimes", key, make)
-        consulted, stamp_at_capture = json.loads((folder / _INPUTS).read_text())
-        current_stamp = stamp(consulted)
-        if current_stamp == stamp_at_capture:
-            return read_capture(folder)
-        key = cache_key(key, current_stamp)
+    return read_capture(cached_capture(cache, "runtimes", key, write))
 
 
 def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequence[str] = ()) -> None:

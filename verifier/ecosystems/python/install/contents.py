@@ -14,7 +14,7 @@ from verifier.rootfs.builder import NotDynamicallyLinked, RootBuilder, Toolchain
 from verifier.rootfs.filesystem import FileSystem
 from verifier.rootfs.programs import add_programs
 from verifier.rootfs.system_data import add_system_data
-from verifier.sandbox.base import PYTHON_PREFIX
+from verifier.sandbox.base import LAYERS, PYTHON_PREFIX
 
 # Paths in the standard library's folder that a runtime does without.
 _LEFT_OUT = re.compile(
@@ -39,6 +39,12 @@ _LIBRARIES = """
 """
 # How ldconfig tags a library, for the machines on which `ctypes.util` looks for more than "libc6".
 _LIBRARY_TAGS = {"x86_64": "libc6,x86-64", "ppc64": "libc6,64bit", "s390x": "libc6,64bit", "sparc64": "libc6,64bit"}
+# Layers are mounted long after the runtime was made, so their libraries are looked for when the script runs.
+_LIST_LIBRARIES_OF_LAYERS = r"""for library in {layers}/*/lib/lib*.so*; do
+  case $library in {python}/*|*\*) continue;; esac
+  printf '\t%s ({tag}) => %s\n' "${{library##*/}}" "$library"
+done
+"""
 
 
 def assemble(source: FileSystem, facts: Facts, programs: Sequence[str] = ()) -> tuple[ObjectStore, str, str]:
@@ -130,4 +136,5 @@ def _add_ldconfig(root: RootBuilder, facts: Facts) -> None:
     tag = _LIBRARY_TAGS.get(facts.platform.partition("-")[2], "libc6")
     lines = [shlex.quote(f"\t{name} ({tag}) => {place}") for name, place in sorted(root.libraries.items())]
     script = " \\\n".join(["#!/bin/sh\nprintf '%s\\n'", *lines]) + "\n"
+    script += _LIST_LIBRARIES_OF_LAYERS.format(layers=LAYERS, python=PYTHON_PREFIX, tag=tag)
     root.add_bytes("/sbin/ldconfig", script.encode(errors="surrogateescape"), EXECUTABLE)
