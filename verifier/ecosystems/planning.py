@@ -175,11 +175,13 @@ class Hints(Protocol):
 class TestWriting(Protocol):
     """What is needed to have a new test written in one language, by an agent or for a mission's function."""
 
-    runner_name: str
     language: str
     suffix: str  # of a source file, with its dot
     module_stem: str  # how the name of a new test module begins
     fence_labels: Collection[str]  # by which Markdown marks a block in this language
+
+    def framework_for(self, runner: str | None) -> str:
+        """Return the name of the framework to write a test in, given the runner that the author named, if any."""
 
     def defines_a_test(self, source: bytes) -> bool:
         """Return whether the text seems to define a test."""

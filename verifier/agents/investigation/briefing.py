@@ -18,7 +18,7 @@ _MAX_MESSAGE_BYTES = 1_000
 _MAX_REFUSALS = 5
 
 _TASK = """\
-Write one {runner} test that shows this bug:
+Write one {framework} test that shows this bug:
 
 {claim}
 
@@ -48,13 +48,20 @@ class Refusal:
     log: bytes = b""
 
 
-def task(claim: str, expect: str | None, path: str, states: Mapping[str, Tree], writing: TestWriting) -> str:
+def task(
+    claim: str,
+    expect: str | None,
+    path: str,
+    states: Mapping[str, Tree],
+    writing: TestWriting,
+    runner: str | None = None,
+) -> str:
     """Return the first brief: the claim, the rules for a test, and the fix if there is one."""
     goal = _FLIP if FIXED in states else _FAIL
     if expect:
         goal += f"\nThe failure has to be: {expect}."
     text = _TASK.format(
-        runner=writing.runner_name,
+        framework=writing.framework_for(runner),
         language=writing.language,
         claim=claim,
         goal=goal,

@@ -13,8 +13,9 @@ from verifier.agents.investigation.answers import labelled_intent, proposed_test
 from verifier.agents.investigation.briefing import Refusal, task, with_feedback
 from verifier.agents.investigation.placing import choose_path, with_test
 from verifier.pack.proof import Proof, prove
-from verifier.pack.proposal import planner_for_states, propose
+from verifier.pack.proposal import last_state, planner_for_states, propose
 from verifier.pack.request import PackRequest
+from verifier.pack.settings import read_settings
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.support.errors import NotProven
@@ -69,7 +70,8 @@ def inquire(
     path = choose_path(states, planner, intake.submodules)
     request = dataclasses.replace(request, tests=(path,))
     claim = _checked_claim(request, with_test(intake, path, b""))
-    first_brief = task(claim, request.expect, path, states, planner.test_writing)
+    runner = request.runner or read_settings(last_state(states)).runner
+    first_brief = task(claim, request.expect, path, states, planner.test_writing, runner)
     listen("started", {"agent": agent.name, "attempts": investigator.attempts, "path": path})
 
     proof = None

@@ -66,6 +66,7 @@ def import_bundle(bundle: Bundle, options: PackRequest, output: Output, signer: 
     request = dataclasses.replace(
         options,
         tests=(case.test.path,),
+        runner=options.runner or "pytest",  # as in the case's own command
         claim=f"{text}\n\nImported from {origin}.",
         # With no fix to tell by, a claim has to say how the test fails.
         expect=options.expect or (None if FIXED in intake.states else case.exception),

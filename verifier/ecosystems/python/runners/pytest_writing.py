@@ -45,11 +45,13 @@ class Check(unittest.TestCase):
 class PytestWriting:
     """Implements `planning.TestWriting`."""
 
-    runner_name = "pytest"
     language = "Python"
     suffix = ".py"
     module_stem = "test_"
     fence_labels: Collection[str] = ("py", "python", "python3")
+
+    def framework_for(self, runner: str | None) -> str:
+        return "pytest" if runner in (None, "pytest") else "unittest"
 
     def defines_a_test(self, source: bytes) -> bool:
         return bool(_DEFINES_A_TEST.search(source))
