@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from exhibit_format.model.fields import (
     Argument,
@@ -116,6 +116,7 @@ class PythonEnvironment(WithLayers, frozen=True, kw_only=True, tag_field="kind",
     import_paths: tuple[str, ...] = ("",)
     package_folders: dict[ModuleName, str] = {}
     builds: dict[str, TreeRef] = {}
+    crates: TreeRef | UnsetType = UNSET  # the Rust crates that building the projects needs, as they were published
 
 
 class PerSidePythonEnvironment(PythonEnvironment, frozen=True, kw_only=True, tag_field="kind", tag="cpython-per-side"):
@@ -128,6 +129,11 @@ class PerSidePythonEnvironment(PythonEnvironment, frozen=True, kw_only=True, tag
         fields = structs.asdict(self)
         fields["wheels"] = fields.pop("buggy_wheels")
         return PythonEnvironment(**fields)
+
+
+def has_crates(environment: object) -> bool:
+    """Return whether an environment of any kind carries Rust crates."""
+    return isinstance(environment, PythonEnvironment) and environment.crates is not UNSET
 
 
 class NoEnvironment(Struct, frozen=True, tag_field="kind", tag="none"):

@@ -15,7 +15,7 @@ from exhibit_format.envelope.in_toto import Statement, Subject
 from exhibit_format.errors import Rejected
 from exhibit_format.git.source import Source, State
 from exhibit_format.model.blobs import Blob
-from exhibit_format.model.environment import Environment, RunSettings, TreeRef
+from exhibit_format.model.environment import Environment, RunSettings, TreeRef, has_crates
 from exhibit_format.model.fields import Count, Sha256, Timestamp, moment
 from exhibit_format.model.flip import FlipClaim
 from exhibit_format.model.host import Host
@@ -54,6 +54,7 @@ class Predicate(Struct, frozen=True, kw_only=True):
 # that they do not know, so a new field that must not be ignored is a feature. The writer lists those in use in
 # `requires`, and a reader stops at one that is not in its table.
 FEATURES: dict[str, Callable[[Predicate], bool]] = {
+    "crates": lambda predicate: has_crates(predicate.environment),
     "layers": lambda predicate: bool(layers_of(predicate.environment)),
     "services": lambda predicate: bool(services_of(predicate.environment)),
     "withheld-files": lambda predicate: bool(predicate.source.withheld),

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,13 +28,12 @@ from verifier.pack.request import PackRequest, options_for
 from verifier.sandbox.choose import SandboxName
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
+from verifier.source.intake.clones import OWNER_AND_NAME, find_clone
 from verifier.source.intake.remotes import is_url
 from verifier.source.secret_files import Secret
 from verifier.support.declared_options import Kind, Place
 from verifier.support.progress import Progress
 from verifier.support.scratch import scratch_folder
-
-_OWNER_AND_NAME = re.compile(r"\w[\w.-]*/[\w.-]+", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,7 +164,7 @@ def _read_fix(fix: Fix, options: BatchOptions, context: Context) -> tuple[PackRe
         buggy=request.buggy and _with_forward_slashes(request.buggy),
         fixed=request.fixed and _with_forward_slashes(request.fixed),
     )
-    intake = read_request(request, context)
+    intake = read_request(request, context, clones=options.clones)
     if fix.patches:
         request, intake = patched(request, intake, fix.patches)
     if options.author:
@@ -179,27 +177,15 @@ def _repository(fix: Fix, clones: Path | None) -> str | None:
     repo = fix.request.repo and _with_forward_slashes(fix.request.repo)
     if not repo or is_url(repo):
         return repo
-    clone = _find_clone(repo, clones) if clones else None
+    clone = find_clone(repo, clones) if clones else None
     if clone:
         return str(clone)
-    if not fix.patches or os.path.isdir(repo) or not _OWNER_AND_NAME.fullmatch(repo):
+    if not fix.patches or os.path.isdir(repo) or not OWNER_AND_NAME.fullmatch(repo):
         return repo
     if clones:
         hint = f"clone it to {clones / repo.replace('/', '__')}, or leave out --repos to fetch it"
         raise UsageError("not-a-repository", f"{clones} has no clone of {repo}", hint)
     return f"https://github.com/{repo}"
-
-
-def _find_clone(repo: str, clones: Path) -> Path | None:
-    """Return the clone of `owner/name` that is called `owner/name`, `owner__name` or `name`, perhaps with `.git`."""
-    names = [repo]
-    if _OWNER_AND_NAME.fullmatch(repo):
-        names += [repo.replace("/", "__"), repo.rpartition("/")[2]]
-    for name in names:
-        for place in (clones / name, clones / f"{name}.git"):
-            if place.is_dir():
-                return place
-    return None
 
 
 def _with_forward_slashes(name: str) -> str:

@@ -63,6 +63,7 @@ class EnvironmentSummary:
     programs: tuple[str, ...]  # those that the author added for the tests
     dependencies: tuple[Dependency, ...]
     build_dependencies: tuple[Dependency, ...]
+    crates_blob: str | None = None  # the digest of the blob that holds the Rust crates for builds
     layers: tuple[Layer, ...] = ()
     services: tuple[Service, ...] = ()
 
@@ -80,6 +81,8 @@ class EnvironmentSummary:
         names |= {layer.pack: layer.name for layer in self.layers}
         for dependency in (*self.dependencies, *self.build_dependencies):
             names[dependency.sha256] = dependency.filename
+        if self.crates_blob:
+            names[self.crates_blob] = "Rust crates"
         return names
 
 
@@ -131,11 +134,14 @@ class Installation(Protocol):
     def for_side(self, side: str) -> "Installation":
         """Return what this side's tests run in. That is this installation, unless dependencies differ by side."""
 
-    def build(self, sides: Sides, *, keep_environment: bool = False) -> "Rebuilt":
+    def build(self, sides: Sides, *, keep_environment: bool = False, exact_pins: bool = False) -> "Rebuilt":
         """Build each side afresh and offline, with none of the author's build trees. Raise BuildError if one fails.
 
         A build may show that the environment has to look for the project's code elsewhere. With `keep_environment`,
         the environment stays as it is, so that it still suits the build trees that were made before.
+
+        Other code than the exhibit's may pin other dependencies, and is then built with those at hand. `exact_pins`
+        forbids that, for the exhibit's own sides.
         """
 
     def check_builds(self, sides: Sides, builds: Mapping[str, Tree]) -> None:

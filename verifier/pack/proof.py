@@ -54,14 +54,15 @@ class Proof:
     secrets: Sequence[Secret] = ()
 
 
-def read_request(request: PackRequest, context: Context) -> Intake:
-    """Read the states that a request names."""
+def read_request(request: PackRequest, context: Context, *, clones: Path | None = None) -> Intake:
+    """Read the states that a request names. Their submodules are also looked for in the folder `clones`."""
     intake = take_states(
         request.repo,
         request.buggy,
         request.fixed,
         base=request.base,
         worktree=request.worktree,
+        clones=clones,
         cache=context.cache,
         progress=context.progress,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -43,6 +43,8 @@ class System:
     main_program: Program  # the interpreter or compiler under test. Only its ecosystem starts it
     dependencies: Path | None = None
     toolchain: bool = False  # for builds: also offer a compiler and the usual programs, where there are any
+    # With `toolchain`: further folders of this machine, read-only, by their path below `Places.build_folders`.
+    build_folders: Mapping[str, Path] = field(default_factory=dict, hash=False, kw_only=True)
     view: "HostView | None" = None  # for agents, with `toolchain`. Only bubblewrap offers it
     layers: tuple[MountedLayer, ...] = ()
 
@@ -53,6 +55,7 @@ class Places:
 
     root: str = "/"
     dependencies: str = "/wheels"
+    build_folders: str = field(default="/opt/build", kw_only=True)
     work: str = "/work"
     tools: str = "/exf"
     home: str = "/home/user"

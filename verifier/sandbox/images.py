@@ -62,7 +62,9 @@ def _remove(api: "APIClient", image: Image) -> bool:
 
 def provide_image(api: "APIClient", system: System, base: str | None) -> str:
     """Return the id of an image of `system`. Given the id of a `base`, the system is laid over that image."""
-    tag = cache_key(_LAYOUT, system.key, base)
+    # Under Docker those folders are all cache entries, whose names say what they hold.
+    build_folders = [[name, source.name] for name, source in sorted(system.build_folders.items())]
+    tag = cache_key(_LAYOUT, system.key, base, *build_folders)
     with engine_errors("import the runtime"):
         found = _find(api, tag)
         if found:

@@ -15,12 +15,13 @@ _RUNTIME_SETTINGS = ("/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.c
 
 
 def shown_folders(system: System, *, on_other_root: bool) -> dict[str, Path]:
-    """Return the parts of the cache that a job sees, by their place. A toolchain brings a root of its own."""
+    """Return the folders of the system that a job sees, by their place. A toolchain brings a root of its own."""
     check_mount_points(system.root, [PYTHON_PREFIX] if system.layers else [])
     shown = {"/": system.root}
     if on_other_root:
         parts = {place: resolve_within(system.root, place) for place in (PYTHON_PREFIX, *_RUNTIME_SETTINGS)}
         shown = {place: source for place, source in parts.items() if source.exists()}
+        shown |= {f"{Places().build_folders}/{name}": source for name, source in system.build_folders.items()}
     if system.dependencies:
         shown[Places().dependencies] = system.dependencies
     if system.layers:

@@ -101,9 +101,14 @@ def _make_places(folder: Path, system: System) -> Places:
         (folder / name).mkdir()
         return str(folder / name)
 
+    build_folders = folder / "build"
+    for name, source in system.build_folders.items():
+        (build_folders / name).parent.mkdir(parents=True, exist_ok=True)
+        (build_folders / name).symlink_to(source)
     return Places(
         root=str(system.root),
         dependencies=str(system.dependencies or new_folder("dependencies")),
+        build_folders=str(build_folders),
         work=new_folder("work"),
         tools=new_folder("tools"),
         home=new_folder("home"),

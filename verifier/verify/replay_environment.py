@@ -41,7 +41,8 @@ class ReplayEnvironment:
 
     def rebuilt_harness(self, sides: Sides) -> Harness:
         """Build any code, and return its harness. No build tree of the author's is used."""
-        rebuilt = self.installation.build(sides)
+        is_own_code = sides is self._opened.contents.case.sides
+        rebuilt = self.installation.build(sides, exact_pins=is_own_code)
         self._keep_found_blobs()
         return self._harness(rebuilt.installation, sides, rebuilt.builds)
 

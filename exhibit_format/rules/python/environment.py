@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Mapping
 
+from msgspec import UNSET
+
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PerSidePythonEnvironment, PythonEnvironment, References
 from exhibit_format.model.flip import BUGGY
@@ -27,8 +29,9 @@ class PythonEnvironmentKind:
     def references(self, environment: PythonEnvironment) -> References:
         wheels = (*environment.wheels, *environment.build_wheels)
         project_folders = [project.path for project in environment.projects if project.path]
+        crates = [] if environment.crates is UNSET else [environment.crates.pack]
         return References(
-            packs=frozenset({environment.runtime.pack}),
+            packs=frozenset({environment.runtime.pack, *crates}),
             wheels=frozenset(wheel.sha256 for wheel in wheels),
             builds=environment.builds,
             paths=(environment.runtime.python, *project_folders),

@@ -6,6 +6,7 @@ by the methods that need it.
 
 from collections.abc import Mapping
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from exhibit_format.git.trees import Files
@@ -38,6 +39,7 @@ class PythonEcosystem:
             programs=runtime.programs,
             dependencies=tuple(map(_as_dependency, _wheels_of_both_sides(environment))),
             build_dependencies=tuple(map(_as_dependency, environment.build_wheels)),
+            crates_blob=None if environment.crates is UNSET else environment.crates.pack,
             layers=environment.layers,
             services=environment.services,
         )
@@ -61,6 +63,8 @@ class PythonEcosystem:
             digests.update(layer.pack for layer in environment.layers)
         elif environment.projects:
             digests.update(wheel.sha256 for wheel in environment.build_wheels)
+            if environment.crates is not UNSET:
+                digests.add(environment.crates.pack)
         return digests
 
     def with_builds(self, environment: PythonEnvironment, builds: Mapping[str, TreeRef]) -> PythonEnvironment:

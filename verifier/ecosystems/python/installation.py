@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from exhibit_format.errors import CannotRun
@@ -70,16 +71,31 @@ class PythonInstallation:
         environment = environment_of_side(self.environment, side)
         return dataclasses.replace(self, environment=environment, system=self._buggy_system)
 
-    def build(self, sides: Sides, *, keep_environment: bool = False) -> Rebuilt:
+    def build(self, sides: Sides, *, keep_environment: bool = False, exact_pins: bool = False) -> Rebuilt:
         if not self.environment.projects:
             return Rebuilt(self, {})
         from verifier.ecosystems.python.wheels.rebuild import rebuild
 
         tools = self._installer.system(self.environment.build_wheels, toolchain=True)
         environment, builds = rebuild(
-            self.environment, sides, tools, self.system, self._installer.context, keep_import_paths=keep_environment
+            self.environment,
+            sides,
+            tools,
+            self.system,
+            self._installer.context,
+            crates=self._crates(),
+            exact_pins=exact_pins,
+            keep_import_paths=keep_environment,
         )
         return Rebuilt(dataclasses.replace(self, environment=environment), builds)
+
+    def _crates(self) -> dict[str, bytes]:
+        from verifier.toolchains.crates import read_crates
+
+        reference = self.environment.crates
+        if reference is UNSET:
+            return {}
+        return read_crates(reference, self._installer.find_blobs({reference.pack})[reference.pack])
 
     def check_builds(self, sides: Sides, builds: Mapping[str, Tree]) -> None:
         for side, build in builds.items():

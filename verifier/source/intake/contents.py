@@ -1,12 +1,14 @@
 """What the states' pack holds: the submodules that can be carried, and no object that the states do not need."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.source import State, read_states
 from exhibit_format.git.trees import FOLDER, GITLINK, Entry, Tree, entries, read_tree
 from exhibit_format.git.withheld import withheld_paths
+from verifier.source.git import Repository
+from verifier.source.intake.clones import clone_of_submodule
 from verifier.source.intake.withholding import withhold_other_versions
 from verifier.source.intake.worktree import submodule_at
 from verifier.support.wording import some_of
@@ -15,11 +17,16 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LFS_POINTER_SIZES = range(100, 1024)
 
 
-def carry_submodules(objects: ObjectStore, states: Collection[State], root: Path | None) -> tuple[str, ...]:
-    """Add the submodules checked out below `root` that have every commit the states name, and return their paths."""
+def carry_submodules(
+    objects: ObjectStore, states: Collection[State], root: Path | None, clones: Path | None = None
+) -> tuple[str, ...]:
+    """Add each submodule for which every commit that the states name is at hand, and return their paths.
+
+    A submodule is looked for where it is checked out below `root`, and then in the folder `clones`.
+    """
     carried: list[str] = []
     tried: set[str] = set()
-    while root:
+    while root or clones:
         gitlinks = _gitlinks(objects, states, carried)
         untried = gitlinks.keys() - tried
         if not untried:
@@ -27,12 +34,24 @@ def carry_submodules(objects: ObjectStore, states: Collection[State], root: Path
         path = min(untried)  # so that whatever holds a submodule is settled before it
         tried.add(path)
         commits = gitlinks[path]
-        submodule = submodule_at(root, path)
-        if submodule and all(submodule.find_commit(commit) == commit for commit in commits):
-            for commit in sorted(commits):
-                submodule.copy_commit(commit, objects)
-            carried.append(path)
+        trees = (read_tree(objects, state.tree, carried) for state in states)
+        for submodule in _repositories_of_submodule(path, trees, root, clones):
+            if submodule and all(submodule.find_commit(commit) == commit for commit in commits):
+                for commit in sorted(commits):
+                    submodule.copy_commit(commit, objects)
+                carried.append(path)
+                break
     return tuple(carried)
+
+
+def _repositories_of_submodule(
+    path: str, trees: Iterable[Tree], root: Path | None, clones: Path | None
+) -> Iterator[Repository | None]:
+    """Yield what each place that could hold a submodule has."""
+    if root:
+        yield submodule_at(root, path)
+    if clones:
+        yield from (clone_of_submodule(tree, path, clones) for tree in trees)
 
 
 def needed_objects(objects: ObjectStore, states: dict[str, State], submodules: tuple[str, ...]) -> ObjectStore:
@@ -76,7 +95,8 @@ def absent_content(trees: Mapping[str, Tree]) -> list[str]:
     if absent:
         warnings.append(
             f"submodules are packed as empty folders, since their commits are not here: {some_of(absent)}; "
-            "to carry them, run `git submodule update --init --recursive` at each commit in a local clone"
+            "to carry them, run `git submodule update --init --recursive` at each commit in a local clone, "
+            "or, for a batch, put a clone of each in the folder of --repos"
         )
     if pointers:
         warnings.append(f"Git LFS files are packed as pointers, without their contents: {some_of(pointers)}")

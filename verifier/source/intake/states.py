@@ -72,10 +72,14 @@ def take_states(
     *,
     base: str | None = None,
     worktree: bool = False,
+    clones: Path | None = None,
     cache: Cache,
     progress: Progress,
 ) -> Intake:
-    """Read the states that the user named, or the default ones, and return them with what is known about them."""
+    """Read the states that the user named, or the default ones, and return them with what is known about them.
+
+    `clones` is a folder of repositories, in which submodules are looked for.
+    """
     check_options(buggy, fixed, base, worktree)
     repository = open_repository(repo, cache, progress, wanted=[name for name in (buggy, fixed, base) if name])
     origins = choose_origins(repository, buggy, fixed, base, worktree)
@@ -88,7 +92,7 @@ def take_states(
     if dirty:
         warnings.append(f"uncommitted changes are not packed ({some_of(dirty)}); if they are the fix, add --worktree")
     try:
-        intake = _read_all_states(origins, repository, warnings)
+        intake = _read_all_states(origins, repository, clones, warnings)
     except Rejected as error:  # no exhibit is at fault yet
         raise UsageError(error.reason, f"the source cannot be packed: {error.message}", error.hint) from None
     if worktree and buggy is None and base is None and intake.states[BUGGY].tree == intake.states[FIXED].tree:
@@ -125,12 +129,14 @@ def without_places(intake: Intake, places: Collection[str]) -> Intake:
     return replace(intake, objects=objects, warnings=(*intake.warnings, *warnings), before_withholding=intake.objects)
 
 
-def _read_all_states(origins: dict[str, Origin], repository: Repository | None, warnings: list[str]) -> Intake:
+def _read_all_states(
+    origins: dict[str, Origin], repository: Repository | None, clones: Path | None, warnings: list[str]
+) -> Intake:
     """Return the intake of these origins, with `warnings` and its own."""
     objects = ObjectStore(repository.hash_format if repository else "sha1")
     details = {side: _read_state(origin, objects, warnings) for side, origin in origins.items()}
     states = {side: each.state for side, each in details.items()}
-    submodules = carry_submodules(objects, states.values(), repository.root if repository else None)
+    submodules = carry_submodules(objects, states.values(), repository.root if repository else None, clones)
     trees = read_states(objects, states, submodules)
     newest_first = list(reversed(origins))
     side = newest_first[0]

@@ -17,7 +17,7 @@ from exhibit_format.model.environment import Project
 from exhibit_format.rules.python.build_trees import describe_differences
 from verifier.ecosystems.python.install.layers import prepare_system
 from verifier.ecosystems.python.plan.resolve import Resolver
-from verifier.ecosystems.python.wheels import build_state, drop_offenders, dynamic_build_requirements
+from verifier.ecosystems.python.wheels import build_states, drop_offenders, dynamic_build_requirements
 from verifier.ecosystems.python.wheels.hooks import build_project
 from verifier.sandbox.context import Context
 from verifier.support.files import FolderWriter
@@ -55,7 +55,9 @@ def system(runtime, sandbox, cache):
 def build(system, sandbox, cache):
     def build(files, *projects, version=None, system=system, sandbox=sandbox):
         chosen = [Project(path=path, version=version) for path in projects or [""]]
-        return build_state(tree(files), chosen, system, sandbox, cache, is_test_file=is_test_file)
+        context = Context(sandbox.name, cache=cache)
+        context.sandbox = sandbox
+        return build_states({"fixed": tree(files)}, chosen, system, context, is_test_file=is_test_file)["fixed"]
 
     return build
 

@@ -6,11 +6,16 @@ The outputs folder receives `requirements.json` or a wheel. Standard library onl
 import importlib
 import json
 import os
+import shlex
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
 from typing import Any
+
+_COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
+_MAX_KEPT_BYTES = 512 << 20
+_EARLIER_TIME = 1_000_000_000  # the year 2001: after the crates' files, and before the project's
 
 
 def load_backend(name: str, backend_path: "list[str]") -> Any:
@@ -29,6 +34,39 @@ def choose_compilers() -> None:
         remembered = (sysconfig.get_config_var(variable) or "").split()
         if not (remembered and shutil.which(remembered[0])) and shutil.which(usual):
             os.environ.setdefault(variable, usual)
+
+
+def use_compiler_cache(objects: Path) -> None:
+    """Put a stand-in for each C and C++ compiler first on PATH, which keeps its objects in this folder."""
+    objects.mkdir(parents=True, exist_ok=True)
+    stand_ins = Path(sys.prefix, "compilers")
+    stand_ins.mkdir()
+    remembered = [word for name in ("CC", "CXX") for word in (sysconfig.get_config_var(name) or "").split()[:1]]
+    script = str(Path(__file__).with_name("compiler_cache.py"))
+    for name in (*_COMPILERS, *remembered):
+        compiler = shutil.which(name)
+        if compiler and "/" not in name:
+            command = " ".join(map(shlex.quote, [sys.executable, "-I", "-S", script, str(objects), compiler]))
+            (stand_ins / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n', encoding="utf-8")
+            (stand_ins / name).chmod(0o755)
+    os.environ["PATH"] = f"{stand_ins}:{os.environ['PATH']}"
+
+
+def files_below(folder: Path) -> "list[Path]":
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def build_sharing_compiled(backend: Any, outputs: Path) -> None:
+    """Build the wheel with what an earlier build compiled, and leave what this one compiles if the host wants it."""
+    compiled = Path(os.environ.pop("EXF_COMPILED"))
+    keep = os.environ.pop("EXF_KEEP_COMPILED", None)
+    for path in files_below(compiled):
+        os.utime(str(path), (_EARLIER_TIME, _EARLIER_TIME))
+    if keep or (compiled / "objects").is_dir():
+        use_compiler_cache(compiled / "objects")
+    build_wheel(backend, outputs)
+    if not keep or sum(path.stat().st_size for path in files_below(compiled)) > _MAX_KEPT_BYTES:
+        shutil.rmtree(str(compiled), ignore_errors=True)
 
 
 def add_missing_files(files: "dict[str, str]") -> None:
@@ -58,7 +96,7 @@ def main() -> None:
     del sys.argv[1:]  # setup.py scripts read it
     add_missing_files(request["version_files"])
     choose_compilers()
-    hooks = {"requirements": list_requirements, "wheel": build_wheel}
+    hooks = {"requirements": list_requirements, "wheel": build_sharing_compiled}
     backend = load_backend(request["backend"], request["backend_path"])
     hooks[request["hook"]](backend, Path(request["outputs"]))
 

@@ -16,6 +16,7 @@ from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import Resolved
 from verifier.ecosystems.python.wheels.states import finish_builds
 from verifier.sandbox.context import Context
+from verifier.toolchains.crates import pack_crates
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Plan:
     """An environment to try, with all that is needed to install it."""
 
     environment: PythonEnvironment
-    blobs: dict[str, BlobFile]  # the runtime, the wheels, the build wheels and the build pack, by SHA-256
+    blobs: dict[str, BlobFile]  # the runtime, the wheels, the build wheels, the crates and the build pack, by SHA-256
     warnings: tuple[str, ...]
 
 
@@ -58,6 +59,11 @@ def assemble_plan(solution: Solution, captured: CapturedRuntime, request: Planne
         package_folders=code.package_folders,
         builds={},
     )
+
+    if built.crates:
+        crates, crates_pack = pack_crates(built.crates, context.cache)
+        blobs[crates.pack] = crates_pack
+        environment = structs.replace(environment, crates=crates)
 
     if built.states:
         system = prepare_system(runtime, resolved.wheels, blobs, context.sandbox, context.cache, context.progress)

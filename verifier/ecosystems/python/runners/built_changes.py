@@ -7,7 +7,11 @@ from exhibit_format.git import paths
 from verifier.ecosystems.python.runners.file_meaning import PROJECT_FILES, is_native_source
 
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
-_BUILD_FILES = (*PROJECT_FILES, "meson.build", "CMakeLists.txt", "Cargo.toml", "Makefile", "build.py")
+_ELF_START = b"\x7fELF"
+_BUILD_FILES = (
+    *(*PROJECT_FILES, "Makefile", "build.py"),
+    *("meson.build", "meson.options", "meson_options.txt", "CMakeLists.txt", "Cargo.toml", "Cargo.lock"),
+)
 _TEMPLATE_SUFFIXES = (".in", ".tp", ".src", ".tmpl")
 _SCRIPT_GROUPS = ("console_scripts", "gui_scripts")
 
@@ -17,16 +21,21 @@ def is_library(path: str) -> bool:
     return bool(_LIBRARY.search(path))
 
 
-def sources_of(built: str, changed: Collection[str]) -> list[str]:
+def is_compiler_input(path: str) -> bool:
+    """Return whether a file is native source, a template of some source, or says how a project is built."""
+    return is_native_source(path) or path.endswith(_TEMPLATE_SUFFIXES) or _is_build_file(path)
+
+
+def sources_of(built: str, content: bytes, changed: Collection[str]) -> list[str]:
     """Return those of the changed files from which a build product may have been made.
 
-    Compilers do not always give the same bytes twice, so a library that differs proves nothing by itself. It needs a
-    changed native source, template or build file. Any other product comes from a file with the same stem, if one has
-    changed, and otherwise from any of them.
+    Compilers do not always give the same bytes twice, so a library or a compiled program that differs proves nothing
+    by itself. It needs a changed native source, template or build file. Any other product comes from a file with the
+    same stem, if one has changed, and otherwise from any of them.
     """
-    if is_library(built):
-        native = [path for path in changed if is_native_source(path) or path.endswith(_TEMPLATE_SUFFIXES)]
-        return native or [path for path in changed if paths.name(path) in _BUILD_FILES]
+    if is_library(built) or content.startswith(_ELF_START):
+        inputs = list(filter(is_compiler_input, changed))
+        return [path for path in inputs if not _is_build_file(path)] or inputs
     return [path for path in changed if _stem(path) == _stem(built)] or list(changed)
 
 
@@ -46,6 +55,10 @@ def entry_points(text: bytes) -> set[tuple[str, str, str]]:
 def is_script(group: str) -> bool:
     """Return whether the entry points of a group become commands."""
     return group in _SCRIPT_GROUPS
+
+
+def _is_build_file(path: str) -> bool:
+    return paths.name(path) in _BUILD_FILES or path.endswith(".cmake")
 
 
 def _stem(path: str) -> str:

@@ -74,7 +74,8 @@ class _ContactFinder:
             if contact.path in self._files.tracked:
                 yield contact
             elif contact.how != "opened" and paths.name(contact.path) != _ENTRY_POINTS:
-                for source in built_changes.sources_of(contact.path, self._possible_sources):
+                content = self._files.own(contact.path)
+                for source in built_changes.sources_of(contact.path, content, self._possible_sources):
                     yield Contact(path=source, how="read" if contact.how == "read" else "loaded")
         if self._has_used_a_changed_entry_point():
             for path in self._possible_sources:

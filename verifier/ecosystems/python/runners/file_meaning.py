@@ -10,26 +10,17 @@ from exhibit_format.git import paths
 
 _PYTHON_SUFFIXES = (".py", ".pyw", ".wsgi", ".tac")
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".ksh", ".bats")
-_C_SUFFIXES = (
-    ".c",
-    ".h",
-    ".cc",
-    ".cpp",
-    ".cxx",
-    ".hh",
-    ".hpp",
-    ".m",
-    ".cu",
-    ".rs",
-    ".go",
-    ".java",
-    ".js",
-    ".mjs",
-    ".ts",
-)
+_C_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".cuh", ".go", ".zig")
+_LIKE_C_SUFFIXES = (".java", ".js", ".mjs", ".ts")
+_FORTRAN_SUFFIXES = (".f90", ".f95", ".F90", ".pyf")  # of the free form
+_COMPILED_SUFFIXES = (*_C_SUFFIXES, *_FORTRAN_SUFFIXES, ".rs", ".f", ".F", ".S")
+_C_PART_SUFFIXES = (".inc", ".inl", ".ipp", ".tpp", ".def", ".i", ".l", ".y")  # included in C, or made into it
 _CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")
-_OTHER_CODE_SUFFIXES = (".pyi", ".pl", ".pm", ".rb", ".lua", ".php", ".f", ".f90", ".awk", ".ps1", ".bat", ".fish")
-_CODE_SUFFIXES = (*_PYTHON_SUFFIXES, *_SHELL_SUFFIXES, *_C_SUFFIXES, *_CYTHON_SUFFIXES, *_OTHER_CODE_SUFFIXES)
+_OTHER_CODE_SUFFIXES = (".pyi", ".pl", ".pm", ".rb", ".lua", ".php", ".awk", ".ps1", ".bat", ".fish")
+_CODE_SUFFIXES = (
+    *(*_PYTHON_SUFFIXES, *_SHELL_SUFFIXES, *_LIKE_C_SUFFIXES),
+    *(*_COMPILED_SUFFIXES, *_CYTHON_SUFFIXES, *_OTHER_CODE_SUFFIXES),
+)
 _PROSE_NAME = re.compile(
     r"(readme|news|change_?log|changes|history|release[-_]?notes|authors|contribut(ors|ing)|licen[cs]e|copying|todo)"
     r"(\.(txt|md|rst|adoc))?",
@@ -39,7 +30,7 @@ _SHELL_SHEBANG = re.compile(rb"#![^\n]*\b(ba|da|z|k)?sh\b")
 _PYTHON_SHEBANG = re.compile(rb"#![^\n]*\bpython")
 
 PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
-_FILES_WITH_A_VERSION = (*PROJECT_FILES, "package.json", "Cargo.toml")
+_FILES_WITH_A_VERSION = (*PROJECT_FILES, "package.json", "Cargo.toml", "Cargo.lock")
 _VERSION_LINE = re.compile(rb"""^[ \t]*"?version"?[ \t]*[=:][ \t]*["']?v?\d[\w.+-]*["']?,?[ \t\r]*$""", re.MULTILINE)
 _VERSION_FILE = re.compile(r"[._]*version_*(\.txt)?", re.IGNORECASE)
 _VERSION_NUMBER = re.compile(rb"v?\d+\.[\w.+-]+")
@@ -53,8 +44,18 @@ _HERE_DOCUMENT = rb"""(?<!<)<<-?[ \t]*["'\\]?(?P<end>[A-Za-z_]\w*).*?(?:\n\t*(?P
 _SHELL_WORD = rb"(?:%b|%b|%b|\\.|[^ \t\n])+" % (_HERE_DOCUMENT, _DOUBLE_QUOTED, _RAW_QUOTED)
 _SHELL = re.compile(rb"[ \t]+|\\\n|(?!\A#!)#[^\n]*|(\n|%b)" % _SHELL_WORD, re.DOTALL)
 _C = re.compile(
-    rb"//[^\n]*|/\*.*?(?:\*/|\Z)|\s+|(%b|'(?:\\.|[^'\\\n])*'|`[^`]*`?|\\.|\w+|.)" % _DOUBLE_QUOTED, re.DOTALL
+    rb"//[^\n]*|/\*.*?(?:\*/|\Z)|\s+|(%b|'(?:\\.|[^'\\\n])*'|`[^`]*`?|\\.|\d(?:'?\w)*|\w+|.)" % _DOUBLE_QUOTED,
+    re.DOTALL,
 )
+# Rust's block comments nest, and this follows them three deep. A single quotation mark can also start a lifetime.
+_RUST_COMMENT = rb"/\*(?:/\*(?:/\*.*?(?:\*/|\Z)|.)*?(?:\*/|\Z)|.)*?(?:\*/|\Z)"
+_RUST_RAW_QUOTED = rb"""[bc]?r(?P<hashes>\#*+)".*?(?:"(?P=hashes)|\Z)"""
+_RUST_CHARACTER = rb"'(?:\\.[\w{}]*|[^'\\][\x80-\xbf]*)'"
+_RUST = re.compile(
+    rb"//[^\n]*|%b|\s+|(%b|%b|%b|\w+|#+|.)" % (_RUST_COMMENT, _RUST_RAW_QUOTED, _DOUBLE_QUOTED, _RUST_CHARACTER),
+    re.DOTALL,
+)
+_FORTRAN = re.compile(rb"""!(?!\$|f2py)[^\n]*|[ \t\r]+|(\n|"[^"\n]*"?|'[^'\n]*'?|\w+|.)""")  # directives count
 _SQL = re.compile(rb"--[^\n]*|/\*.*?(?:\*/|\Z)|\s+|(%b|%b|\w+|.)" % (_DOUBLE_QUOTED, _RAW_QUOTED), re.DOTALL)
 _JSON = re.compile(rb"\s+|(%b|[\w.+-]+|.)" % _DOUBLE_QUOTED, re.DOTALL)
 _TRIPLE_QUOTED = rb'""".*?(?:"""|\Z)' + rb"|'''.*?(?:'''|\Z)"
@@ -65,13 +66,17 @@ _INDENTED = re.compile(  # the indentation of a line counts if the line has code
 _LINES = re.compile(rb"[ \t]*#[^\n]*|([^\n]*\S)|\s+?")  # only a whole line is taken for a comment
 _TOKENS_BY_SUFFIX = {
     **dict.fromkeys(_SHELL_SUFFIXES, _SHELL),
-    **dict.fromkeys(_C_SUFFIXES, _C),
+    **dict.fromkeys((*_C_SUFFIXES, *_LIKE_C_SUFFIXES, ".inl", ".ipp", ".tpp"), _C),
+    **dict.fromkeys(_FORTRAN_SUFFIXES, _FORTRAN),
+    ".rs": _RUST,
     **dict.fromkeys(_CYTHON_SUFFIXES, _INDENTED),
     **dict.fromkeys((".yaml", ".yml", ".ini", ".cfg", ".conf", ".pl", ".pm", ".rb", ".awk", ".mk"), _LINES),
     ".sql": _SQL,
     ".json": _JSON,
     ".toml": _TOML,
+    ".cmake": _LINES,
 }
+_TOKENS_BY_NAME = {"Cargo.lock": _TOML, "meson.build": _TOML, "meson.options": _TOML, "CMakeLists.txt": _LINES}
 
 
 def is_python(path: str, content: bytes) -> bool:
@@ -86,7 +91,7 @@ def is_code(path: str, content: bytes) -> bool:
 
 def is_native_source(path: str) -> bool:
     """Return whether a file is in a language from which extension modules are compiled."""
-    return path.endswith((*_C_SUFFIXES, *_CYTHON_SUFFIXES, ".f", ".f90"))
+    return path.endswith((*_COMPILED_SUFFIXES, *_C_PART_SUFFIXES, *_CYTHON_SUFFIXES))
 
 
 def is_prose(path: str, content: bytes) -> bool:
@@ -105,7 +110,9 @@ def _meaning(path: str, content: bytes) -> list[bytes]:
         return []
     if name in _FILES_WITH_A_VERSION:
         content = _VERSION_LINE.sub(b"", content)
-    pattern = _SHELL if _SHELL_SHEBANG.match(content) else _TOKENS_BY_SUFFIX.get(posixpath.splitext(name)[1])
+    pattern = _TOKENS_BY_NAME.get(name) or _TOKENS_BY_SUFFIX.get(posixpath.splitext(name)[1])
+    if _SHELL_SHEBANG.match(content):
+        pattern = _SHELL
     if pattern is None:
         return [content]
     tokens = [b"\n"]

@@ -47,7 +47,7 @@ def read_backend(tree: Tree, project: Project) -> Backend:
         return _backend(_pyproject(tree, project))
     except (ValueError, RecursionError) as error:
         path = paths.join(project.path, "pyproject.toml")
-        hint = "correct the file, or pack with --no-build"
+        hint = "correct the file"
         raise BuildError("build-bad-config", f"{path} does not say how to build: {error}", hint) from None
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from verifier.ecosystems.interfaces import BuildError
 from verifier.sandbox.ceilings import ceiling_hint
+from verifier.toolchains.rustup import INSTALL_RUST
 
 NEEDS_VERSION = "build-needs-version"
 
@@ -14,10 +15,11 @@ _MAX_LINE_LENGTH = 240
 _MAX_READ_LINES = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ERROR = re.compile(r"\berror\b|Error\b|Exception\b", re.IGNORECASE)
-_COMPILER = r"(?:[\w./+-]*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran|cargo|rustc|cc1plus|cc1)"
+_COMPILER = r"(?:[\w./+-]*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran|cc1plus|cc1)"
 _COMPILER_FAILED = re.compile(
     rf"[Cc]ommand '{_COMPILER}' failed|directory: '{_COMPILER}'|\.\w+:\d+:\d+: .*error:"
     r"|building extension .* failed|extensions? (?:modules? )?could not be (?:compiled|built)"
+    r"|^error\[E\d+\]: |^error: could not compile "
 )
 _NEEDS_TOOLS = ("build-needs-compiler", "build-needs-library")
 _IN_DOCKER = "Docker sees nothing that is installed here: use --sandbox bwrap, or pack with an --image that has it"
@@ -36,11 +38,39 @@ class _Cause(NamedTuple):
 _CAUSES = (
     _Cause(
         "build-needs-compiler",
+        r"Rust not found|can't find Rust compiler|Cargo.* is not installed|Do you have cargo in your PATH"
+        r"|\b(?:cargo|rustc): (?:command )?not found|(?:execute|directory:) '(?:cargo|rustc)'",
+        "Rust",
+        INSTALL_RUST,
+    ),
+    _Cause(
+        "build-needs-compiler",
+        r"rustc [\d.]+\S* is not supported by|requires rustc [\d.]+|feature `edition\d+` is required"
+        r"|`#!\[feature\]` may not be used on the \w+ release channel",
+        "another version of Rust",
+        "install it with `rustup toolchain install`, and name it in rust-toolchain.toml or RUSTUP_TOOLCHAIN",
+    ),
+    _Cause(
+        "build-needs-crates",
+        r"no matching package (?:named|found)|failed to select a version for the requirement"
+        r"|checksum for `.*` changed between lock files|can't checkout from .* offline mode",
+        "a crate that is not at hand",
+        "builds run offline; for other code than an exhibit's, run `cargo fetch` in a checkout of it first",
+    ),
+    _Cause(
+        "build-needs-compiler",
+        r"Could not find (?:ninja|CMake) |(?:CMake|Ninja)NotFoundError|\b(?:cmake|ninja): (?:command )?not found",
+        "CMake or Ninja",
+        "install it, for example with `sudo apt install cmake ninja-build` or `sudo dnf install cmake ninja-build`",
+    ),
+    _Cause(
+        "build-needs-compiler",
         rf"command '{_COMPILER}' failed: (?:No such file|None|Permission)|(?:execute|directory:) '{_COMPILER}'"
-        rf"|\b{_COMPILER}: (?:command )?not found|can't find Rust compiler|Cargo.* is not installed"
-        r"|Unknown compiler|No CMAKE_\w+_COMPILER could be found|Do you have cargo in your PATH",
+        rf"|\b{_COMPILER}: (?:command )?not found|linker `{_COMPILER}` not found"
+        r"|Unknown compiler|No CMAKE_\w+_COMPILER could be found|Could not find compiler set in environment",
         "a compiler",
-        "install the compiler, or pack with an --image that has it",
+        "install the compiler, for example with `sudo apt install build-essential` or `sudo dnf install gcc-c++` "
+        "(gfortran for Fortran), or pack with an --image that has it",
     ),
     _Cause(
         "build-needs-library",
@@ -60,7 +90,7 @@ _CAUSES = (
         r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
         r"|Could not resolve host|Couldn't resolve host|urlopen error|Failed to establish a new connection",
         "the network",
-        "builds run offline: commit what it downloads, or pack with --no-build",
+        "builds run offline: commit what it downloads",
     ),
     _Cause(
         NEEDS_VERSION,
@@ -68,13 +98,13 @@ _CAUSES = (
         r"|does not contain a PKG-INFO|Unable to detect version control system|not a git repository"
         r"|does not appear to be a \w+ project|(?:No such file or directory:|Unable to find) 'git'|'git', 'describe'",
         "a version from git",
-        "builds get no .git folder: give the project a fallback version, or pack with --no-build",
+        "builds get no .git folder: give the project a fallback version",
     ),
     _Cause(
         "build-needs-requirement",
         r"(?:ModuleNotFoundError|ImportError): No module named '(?P<module>\w+)",
         "a module that it does not declare",
-        "add the package to `requires` under [build-system], or pack with --no-build",
+        "add the package to `requires` under [build-system]",
     ),
 )
 

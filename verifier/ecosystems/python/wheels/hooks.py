@@ -3,7 +3,8 @@
 import hashlib
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -18,9 +19,18 @@ from exhibit_format.model.wheels import wheel_blob
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.jobs import GuestScript, guest_digest, script_job
 from verifier.ecosystems.python.wheels import backends, failures
-from verifier.sandbox.base import Sandbox, System
-from verifier.sandbox.job import Collect, run_job
+from verifier.ecosystems.python.wheels.compiled import (
+    Compiled,
+    cargo_target_folder,
+    has_compiled_files,
+    with_compiled_files,
+)
+from verifier.ecosystems.python.wheels.rust import rust_manifests
+from verifier.sandbox.base import Sandbox, SandboxInstance, System
+from verifier.sandbox.job import Collect, Command, Job, run_job
 from verifier.support.cache import Cache, cache_key
+from verifier.toolchains.cargo_builds import with_offline_cargo, with_toolchain
+from verifier.toolchains.rustup import RustToolchain, find_toolchain, installed_name, wanted_channel
 
 _Hook = Literal["requirements", "wheel"]
 
@@ -38,6 +48,7 @@ _VARIABLES = {
     # There is no network, so fail at once instead of retrying.
     "PIP_RETRIES": "0",
     "CARGO_NET_RETRY": "0",
+    "MATURIN_NO_INSTALL_RUST": "1",
 }
 
 
@@ -47,6 +58,7 @@ class BuiltWheel:
 
     path: Path
     warnings: tuple[str, ...]
+    compiled: Compiled | None = None  # only if it was asked for, and the build compiled something
 
 
 def dynamic_build_requirements(
@@ -58,21 +70,35 @@ def dynamic_build_requirements(
 
 
 def build_project(
-    tree: Tree, project: Project, system: System, sandbox: Sandbox, cache: Cache, *, subject: str | None = None
+    tree: Tree,
+    project: Project,
+    system: System,
+    sandbox: Sandbox,
+    cache: Cache,
+    *,
+    subject: str | None = None,
+    earlier: Compiled | None = None,
+    keep_compiled: bool = False,
 ) -> BuiltWheel:
-    """Build the project's wheel, or find it in the cache. Raise BuildError if the build fails."""
-    call = _HookCall("wheel", tree, project, system, sandbox, cache, subject)
+    """Build the project's wheel, or find it in the cache. Raise BuildError if the build fails.
+
+    With `keep_compiled`, the result has what the build compiled, which another side's build can take as `earlier`.
+    """
+    call = _HookCall("wheel", tree, project, system, sandbox, cache, subject, earlier, keep_compiled)
     folder = call.result()
-    warnings = []
+    warnings = call.toolchain_warnings()
     if (folder / "stand-in-version").exists():
         warnings.append(f"no version is known for {call.subject}, so it was built as {_STAND_IN_VERSION}")
     compiler_error = failures.compiler_error((folder / "log").read_bytes())
     if compiler_error:
         warnings.append(f"{call.subject} may have been built without an extension module: {compiler_error}")
-    return BuiltWheel(next(folder.glob("*.whl")), tuple(warnings))
+    compiled = None
+    if keep_compiled and (folder / "compiled").exists():
+        compiled = Compiled(folder.name, tree, call.outputs)
+    return BuiltWheel(next(folder.glob("*.whl")), tuple(warnings), compiled)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _HookCall:
     """One hook of one project's back end, with all that its result depends on."""
 
@@ -83,6 +109,9 @@ class _HookCall:
     sandbox: Sandbox
     cache: Cache
     given_subject: str | None
+    earlier: Compiled | None = None
+    keep_compiled: bool = False
+    outputs: Tree | None = None  # set when the hook has run, and not when its result was in the cache
 
     @property
     def subject(self) -> str:
@@ -100,9 +129,35 @@ class _HookCall:
             _content_digest(self.tree),
             [self.project.path, script.request, script.env],
             [self.system.key, self.sandbox.name, self.system.toolchain and _host_compilers()],
+            [self._rust and self._rust.version, sorted(folder.name for folder in self.system.build_folders.values())],
+            # So that what one tree compiled never reaches a build in which that tree has no part.
+            self.earlier and self.earlier.build_key,
             guest_digest(),
         )
         return self.cache.entry("builds", key, lambda folder: self._fill(folder, script))
+
+    def toolchain_warnings(self) -> list[str]:
+        """Return a warning if the project asks for another Rust than the one that builds it."""
+        if not self._rust:
+            return []
+        channel = wanted_channel(self.tree, self.project.path)
+        if not channel or installed_name(channel):
+            return []
+        return [
+            f"{self.subject} asks for Rust {channel!r}, which `rustup toolchain install` can add; "
+            f"it is not installed, so {self._rust.version} was used"
+        ]
+
+    @cached_property
+    def _manifests(self) -> list[str]:
+        return rust_manifests(self.tree, [self.project])
+
+    @cached_property
+    def _rust(self) -> RustToolchain | None:
+        """This machine's Rust, if the project needs one. Under Docker, only the image's tools are used."""
+        if not self._manifests or not self.system.toolchain or self.sandbox.name == "docker":
+            return None
+        return find_toolchain(wanted_channel(self.tree, self.project.path))
 
     def _script(self, project: Project) -> GuestScript:
         backend = backends.read_backend(self.tree, project)
@@ -127,11 +182,7 @@ class _HookCall:
 
     def _run(self, folder: Path, script: GuestScript) -> None:
         """Run the hook, and keep its output and its log in `folder`."""
-        seconds = min(_MAX_SECONDS, self.sandbox.ceilings.seconds)
-        job = script_job(
-            self.system, [self.tree], script, directory=self.project.path, seconds=seconds, collect=Collect.NEW_FILES
-        )
-        outcome = run_job(self.sandbox, job)
+        outcome = run_job(self.sandbox, self._job(script))
         log = outcome.log
         if outcome.status == 0 and not outcome.stopped:
             keep = _keep_wheel if self.hook == "wheel" else _keep_requirements
@@ -141,13 +192,33 @@ class _HookCall:
                 log += f"\nerror: the back end's result is unusable: {error}\n".encode(errors="replace")
             else:
                 (folder / "log").write_bytes(log)
+                if has_compiled_files(outcome.outputs):
+                    (folder / "compiled").touch()
+                    self.outputs = outcome.outputs
                 return
         saved = self.cache.save_log("build", log)
         raise failures.explain_failure(self.subject, log, outcome.stopped, saved, self.sandbox.name)
 
+    def _job(self, script: GuestScript) -> Job:
+        system = with_toolchain(self.system, self._rust) if self._rust else self.system
+        seconds = min(_MAX_SECONDS, self.sandbox.ceilings.seconds)
+        job = script_job(
+            system, [self.tree], script, directory=self.project.path, seconds=seconds, collect=Collect.NEW_FILES
+        )
+
+        def command(instance: SandboxInstance) -> Command:
+            places = instance.places
+            result = job.command(instance)
+            if self._manifests:
+                target = cargo_target_folder(places)
+                result = with_offline_cargo(result, system, places, self.tree, self._manifests, target)
+            return with_compiled_files(result, places, self.tree, self.earlier, keep=self.keep_compiled)
+
+        return replace(job, command=command)
+
 
 def _keep_wheel(outputs: Tree, folder: Path) -> None:
-    wheels = [path for path in outputs.files if path.endswith(".whl") and outputs.is_file(path)]
+    wheels = [path for path in outputs.files if path.endswith(".whl") and "/" not in path and outputs.is_file(path)]
     if len(wheels) != 1:
         raise ValueError(f"it made {len(wheels)} wheels")
     place = folder / msgspec.convert(paths.name(wheels[0]), WheelName)

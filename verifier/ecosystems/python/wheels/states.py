@@ -12,16 +12,18 @@ from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Tree
 from exhibit_format.model.environment import Project, PythonEnvironment
+from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.rules.python.build_trees import offending_paths
 from exhibit_format.rules.python.module_names import Fault, module_name
 from verifier.ecosystems.build_trees import copy_files
 from verifier.ecosystems.python.install.layers import importable_names
+from verifier.ecosystems.python.wheels.compiled import Compiled
 from verifier.ecosystems.python.wheels.contents import WheelContents, read_contents
 from verifier.ecosystems.python.wheels.hooks import build_project
 from verifier.ecosystems.python.wheels.layout import Sources, find_layout
 from verifier.ecosystems.python.wheels.scripts import runnable_script
-from verifier.sandbox.base import Sandbox, System
-from verifier.support.cache import Cache
+from verifier.sandbox.base import System
+from verifier.sandbox.context import Context
 from verifier.support.wording import some_of
 
 # No test misses these: bytecode, generated C, old-style namespace hooks, and the shared half of mypyc's modules,
@@ -41,22 +43,39 @@ class BuiltState:
     warnings: tuple[str, ...]
 
 
-def build_state(
-    tree: Tree,
+def build_states(
+    trees: Mapping[str, Tree],
     projects: Sequence[Project],
     system: System,
-    sandbox: Sandbox,
-    cache: Cache,
+    context: Context,
     *,
     is_test_file: Callable[[str], bool],
-) -> BuiltState:
-    """Build the projects in a tree, and return its build tree. `system` holds the build requirements of them all."""
-    maker = _BuildTreeMaker(tree)
-    for project in projects:
-        wheel = build_project(tree, project, system, sandbox, cache)
-        maker.warnings += wheel.warnings
-        maker.add_project(project.path, read_contents(wheel.path))
-    return drop_offenders(maker.finish(), tree, is_test_file)
+) -> dict[str, BuiltState]:
+    """Build the projects on each side, and return the build trees. `system` holds the build requirements of them all.
+
+    The fixed side is built first, and the buggy side reuses what it compiled.
+    """
+    compiled: dict[str, Compiled | None] = {}
+    states = {}
+    for side in sorted(trees, key=lambda side: side != FIXED):
+        tree = trees[side]
+        context.progress.step(f"Building the {side} side" if len(trees) > 1 else "Building the project")
+        maker = _BuildTreeMaker(tree)
+        for project in projects:
+            wheel = build_project(
+                tree,
+                project,
+                system,
+                context.sandbox,
+                context.cache,
+                earlier=compiled.pop(project.path, None),
+                keep_compiled=side == FIXED and BUGGY in trees,
+            )
+            compiled[project.path] = wheel.compiled
+            maker.warnings += wheel.warnings
+            maker.add_project(project.path, read_contents(wheel.path))
+        states[side] = drop_offenders(maker.finish(), tree, is_test_file)
+    return {side: states[side] for side in trees}
 
 
 def drop_offenders(

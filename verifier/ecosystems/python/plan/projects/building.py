@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git import paths
+from exhibit_format.git.trees import changed_paths
 from exhibit_format.model.environment import Project
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import UNDECLARED_BUILD_TOOLS, Resolved, ResolveError, Resolver
-from verifier.ecosystems.python.wheels import BuiltState, build_state
+from verifier.ecosystems.python.plan.resolve.build_crates import add_crates
+from verifier.ecosystems.python.runners.built_changes import is_compiler_input
+from verifier.ecosystems.python.wheels import BuiltState, build_states
 from verifier.sandbox.context import Context
+from verifier.toolchains.crates import Crates
 
 _NATIVE_SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|pyx|rs|f|f90|cu|zig)")
 _FOLDER_THAT_IS_NOT_BUILT = re.compile(r"(^|/)(docs?|examples?|samples?|benchmarks?|fuzz\w*|node_modules)/")
@@ -26,6 +30,7 @@ class BuiltProjects:
     tools: Resolved = field(default_factory=Resolved)
     states: Mapping[str, BuiltState] = field(default_factory=dict)  # by side
     warnings: tuple[str, ...] = ()
+    crates: Crates = field(default_factory=dict)
 
 
 class Builder:
@@ -61,7 +66,7 @@ class Builder:
                     break
         first_error = errors[0]
         if any(self._has_native_sources(project.path) for project in projects):
-            raise first_error
+            raise self._offering_no_build(first_error)
         warning = f"the tests run on the sources as they are, since {first_error.message}"
         if "log" in first_error.details:
             warning += f" (the log is {first_error.details['log']})"
@@ -91,13 +96,19 @@ class Builder:
         for tree in self._trees.values():
             sources += [(tree, project) for project in projects]
         system, tools = resolver.build_system(sources, extra=extra_tools)
-        states = {}
-        for side, tree in self._trees.items():
-            context.progress.step(f"Building the {side} side")
-            states[side] = build_state(
-                tree, projects, system, context.sandbox, context.cache, is_test_file=self._is_test_file
-            )
-        return BuiltProjects(projects, tools, states, tools.warnings)
+        rust = add_crates(system, sources, context)
+        states = build_states(self._trees, projects, rust.system, context, is_test_file=self._is_test_file)
+        return BuiltProjects(projects, tools, states, (*tools.warnings, *rust.warnings), rust.crates)
+
+    def _offering_no_build(self, error: CannotRun) -> CannotRun:
+        """Return the error with `--no-build` in its hint, unless the fix changes something that is compiled."""
+        trees = list(self._trees.values())
+        changed = changed_paths(trees[0].files, trees[-1].files)
+        if any(is_compiler_input(path) and not self._is_test_file(path) for path in changed):
+            return error
+        offer = "if the tests need no compiled module, pack with --no-build"
+        hint = f"{error.hint}; {offer}" if error.hint else offer
+        return type(error)(error.reason, error.message, hint, error.details)
 
     def _has_native_sources(self, folder: str) -> bool:
         """Return whether the project in a folder has code that must be compiled, on any side."""

@@ -12,6 +12,7 @@ from exhibit_format.git.trees import Tree, read_tree
 from exhibit_format.model.environment import Project
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.index.client import IndexClient, IndexFile
+from verifier.ecosystems.python.plan.resolve.build_crates import add_crates
 from verifier.ecosystems.python.plan.resolve.store import Resolved, download
 from verifier.ecosystems.python.wheels.hooks import build_project
 from verifier.sandbox.base import System
@@ -79,6 +80,7 @@ class SdistBuilder:
         while True:
             try:
                 system, _ = self._make_build_system([(tree, project)], extra=extra_tools, subject=name)
+                system = add_crates(system, [(tree, project)], context).system
                 context.progress.step(f"Building {name}, which has no wheel")
                 return build_project(tree, project, system, context.sandbox, context.cache, subject=name).path
             except CannotRun as error:

@@ -1,0 +1,104 @@
+"""Fetch a project's crates with the author's own cargo, and so with their registries, mirrors and credentials.
+
+Cargo gets the project's manifests and lock files, and nothing else. It never sees the project's `.cargo` folder, whose
+settings can name programs to run, and it compiles nothing.
+"""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from exhibit_format.errors import CannotRun
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from verifier.support.credentials import redact
+from verifier.support.files import FolderWriter
+from verifier.support.progress import Progress
+from verifier.support.scratch import scratch_folder
+from verifier.support.wording import some_of
+from verifier.toolchains.cargo_files import LOCK, MANIFEST, LockedCrate, git_dependencies, locked_crates, nearest_lock
+from verifier.toolchains.crates import downloaded_crates
+from verifier.toolchains.rustup import RustToolchain
+
+_SECONDS = 1800
+_VARIABLES = {
+    "CARGO_TERM_COLOR": "never",
+    # Where there is no lock file, prefer the releases that this toolchain can compile.
+    "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback",
+}
+
+
+@dataclass(frozen=True)
+class FetchedCrates:
+    """The crates of one package by file name, and the names of those that no lock file in the tree pins."""
+
+    files: dict[str, bytes]
+    unpinned: list[str]
+
+
+def fetch_crates(tree: Tree, manifest: str, toolchain: RustToolchain, progress: Progress) -> FetchedCrates:
+    """Return every crate of a manifest's lock file, which cargo makes or completes if it has to."""
+    lock = nearest_lock(tree, manifest)
+    pinned = locked_crates(tree.read(lock)) if lock else []
+    _refuse_git_sources([crate.name for crate in pinned if crate.source.startswith("git+")])
+    _refuse_git_sources(git_dependencies(tree, manifest))
+    progress.step("Fetching crates")
+    crates = _fetch(tree, manifest, toolchain)
+    _refuse_git_sources([crate.name for crate in crates if crate.source.startswith("git+")])
+    files = downloaded_crates(crates)
+    missing = [crate.filename for crate in crates if crate.filename not in files]
+    if missing:
+        message = f"cargo has no download of {some_of(missing)} with the checksum that {LOCK} lists"
+        hint = "exf needs cargo to take them from a registry, not a local folder; a damaged download can be deleted"
+        raise CannotRun("download-mismatch", message, hint)
+    return FetchedCrates(files, [crate.filename for crate in crates if crate not in pinned])
+
+
+def _refuse_git_sources(names: list[str]) -> None:
+    if names:
+        message = f"exf cannot carry crates that come from git, since {LOCK} has no checksum for them: {some_of(names)}"
+        hint = "depend on a published release, or commit the crates with `cargo vendor`"
+        raise CannotRun("unsupported-requirement", message, hint)
+
+
+def _fetch(tree: Tree, manifest: str, toolchain: RustToolchain) -> list[LockedCrate]:
+    """Have cargo download a package's crates, and return what the lock file lists afterwards."""
+    with scratch_folder() as scratch:
+        _write_outline(tree, scratch)
+        place = scratch / manifest
+        _run_cargo(toolchain, place, "fetch")
+        workspace = _run_cargo(toolchain, place, "locate-project", "--workspace", "--message-format", "plain")
+        return locked_crates(Path(workspace).with_name(LOCK).read_bytes())
+
+
+def _write_outline(tree: Tree, folder: Path) -> None:
+    """Write the manifests and lock files, and an empty file for each source, by which cargo finds the targets."""
+    writer = FolderWriter(folder)
+    for path in filter(tree.is_file, tree.files):
+        if paths.name(path) in (MANIFEST, LOCK):
+            writer.file(path, [tree.read(path)])
+        elif path.endswith(".rs"):
+            writer.file(path, [])
+
+
+def _run_cargo(toolchain: RustToolchain, manifest: Path, *arguments: str) -> str:
+    """Return what a cargo command prints. It runs in /, so that the only settings that it finds are the user's."""
+    argv = [str(toolchain.cargo), *arguments, "--manifest-path", str(manifest)]
+    env = os.environ | _VARIABLES | {"RUSTC": str(toolchain.rustc)}
+    try:
+        done = subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, cwd="/", env=env, timeout=_SECONDS)
+    except subprocess.TimeoutExpired:
+        problem = f"it did not finish within {_SECONDS} seconds"
+    else:
+        if done.returncode == 0:
+            return os.fsdecode(done.stdout).strip()
+        problem = _problem(done.stderr.decode(errors="replace"))
+    hint = "run `cargo fetch` in the project to see more; exf uses your cargo settings, and not the project's own"
+    raise CannotRun("crates-unavailable", f"cargo could not fetch the crates: {problem}", hint)
+
+
+def _problem(output: str) -> str:
+    """Return cargo's error with its causes on one line, without the warnings before it and without credentials."""
+    _, _, error = f"\n{output}".rpartition("\nerror: ")
+    return redact(" ".join(error.split()))[:600]

@@ -1,0 +1,105 @@
+"""Find the Rust toolchain on this machine that builds a project."""
+
+import os
+import shutil
+import subprocess
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from exhibit_format.text import decode_text
+from verifier.toolchains.cargo_files import folders_up_from
+
+INSTALL_RUST = "install Rust with rustup (https://rustup.rs), or with your system's cargo package"
+
+_TOOLCHAIN_FILES = ("rust-toolchain", "rust-toolchain.toml")  # rustup prefers the first
+_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class RustToolchain:
+    """An installed toolchain: the real programs, and not rustup's proxies for them."""
+
+    sysroot: Path
+    version: str  # as `rustc --version` prints it
+
+    @property
+    def cargo(self) -> Path:
+        return self.sysroot / "bin" / "cargo"
+
+    @property
+    def rustc(self) -> Path:
+        return self.sysroot / "bin" / "rustc"
+
+
+def cargo_home() -> Path:
+    """Return the folder of the user's cargo settings and downloads."""
+    return Path(os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")).absolute()
+
+
+def find_toolchain(channel: str | None = None) -> RustToolchain | None:
+    """Return the installed toolchain of a channel, or else the user's default one, or None if there is no Rust."""
+    rustc = _find_program("rustc")
+    if rustc is None:
+        return None
+    name = installed_name(channel) if channel else None
+    sysroot = _ask((rustc, "--print", "sysroot"), name or os.environ.get("RUSTUP_TOOLCHAIN"))
+    if not sysroot:
+        return None
+    toolchain = RustToolchain(Path(sysroot), _ask((f"{sysroot}/bin/rustc", "--version"), None))
+    return toolchain if toolchain.version and toolchain.cargo.is_file() else None
+
+
+def wanted_channel(tree: Tree, folder: str) -> str | None:
+    """Return the channel that the nearest `rust-toolchain` file names, such as `nightly` or `1.80`.
+
+    A toolchain that the file names by its path is ignored, since the repository may be a stranger's.
+    """
+    for parent in folders_up_from(folder):
+        for name in _TOOLCHAIN_FILES:
+            path = paths.join(parent, name)
+            if tree.is_file(path):
+                return _channel_in(decode_text(tree.read(path)).strip())
+    return None
+
+
+def installed_name(channel: str) -> str | None:
+    """Return the name of rustup's installed toolchain for a channel, or None. Nothing is ever downloaded."""
+    rustup = _find_program("rustup")
+    listing = _ask((rustup, "toolchain", "list"), None) if rustup else ""
+    names = [line.split()[0] for line in listing.splitlines() if line.strip()]
+    # The shortest, so that `nightly` does not choose the nightly of some date.
+    matching = [name for name in names if name == channel or name.startswith((f"{channel}-", f"{channel}."))]
+    return min(matching, key=len, default=None)
+
+
+def _channel_in(text: str) -> str | None:
+    if "[" not in text:  # the older form of the file holds only the channel
+        return text or None
+    try:
+        table = tomllib.loads(text).get("toolchain")
+    except (ValueError, RecursionError):
+        return None
+    channel = table.get("channel") if isinstance(table, dict) else None
+    return channel if isinstance(channel, str) else None
+
+
+def _find_program(name: str) -> str | None:
+    """Return a program that is on PATH, or in the folder where rustup installs it."""
+    return shutil.which(name) or shutil.which(name, path=cargo_home() / "bin")
+
+
+@cache
+def _ask(argv: tuple[str, ...], toolchain: str | None) -> str:
+    """Return what a program prints, or nothing if it fails. It runs in /, where no project's files can steer it."""
+    env = os.environ | {"RUSTUP_AUTO_INSTALL": "0"}
+    if toolchain:
+        env["RUSTUP_TOOLCHAIN"] = toolchain
+    try:
+        done = subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, cwd="/", env=env, timeout=_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return os.fsdecode(done.stdout).strip() if done.returncode == 0 else ""
