@@ -106,7 +106,7 @@ class Project(Struct, frozen=True, kw_only=True):
     version: Argument | None = None
 
 
-class PythonEnvironment(WithLayers, frozen=True, kw_only=True, tag_field="kind", tag="cpython"):
+class PythonEnvironment(WithLayers, Struct, frozen=True, kw_only=True, tag_field="kind", tag="cpython"):
     """Everything but the build trees is shared by all states."""
 
     runtime: Runtime

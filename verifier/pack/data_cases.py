@@ -24,6 +24,7 @@ from verifier.pack.discovery import Discovered
 from verifier.pack.environment_search import find_environment
 from verifier.pack.proposal import Proposal, propose
 from verifier.pack.request import PackRequest
+from verifier.pack.services import with_services
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
 from verifier.source.intake import Intake
@@ -51,7 +52,7 @@ def with_data_cases(proposal: Proposal, request: PackRequest, intake: Intake, co
         return harness, search.in_environment(harness)
 
     plans = nearest.planner.plans(plan_request(nearest, intake), context)
-    _, harness = find_environment(plans, run_tests, context)
+    _, harness = find_environment(with_services(plans, nearest.environment, context), run_tests, context)
     search.finish(harness)
 
     if search.found:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git.objects import ObjectStore
-from exhibit_format.git.trees import copy_files, read_tree, write_tree
+from exhibit_format.git.trees import Entry, write_tree
 from exhibit_format.model.layers import Origin
 from verifier.rootfs.builder import NotDynamicallyLinked, RootBuilder, Toolchain
 from verifier.rootfs.filesystem import FileSystem
@@ -52,5 +52,5 @@ def finish_layer(root: RootBuilder, origin: Origin) -> LayerFiles:
     }
     # A pack holds all the objects of its store, so those that were left out must not be in it.
     objects = ObjectStore("sha256")
-    files = copy_files(read_tree(root.objects, write_tree(root.objects, kept)), objects)
+    files = {path: Entry(entry.mode, objects.add("blob", root.objects.read(entry.oid))) for path, entry in kept.items()}
     return LayerFiles(objects, write_tree(objects, files), origin)
