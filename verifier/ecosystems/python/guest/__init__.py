@@ -1,1 +1,1 @@
-"""Code that runs on the Python under test, as the package `_exf`: standard library only, Python 3.8 and later."""
+"""Code that runs on the Python under test, as the package `_exf`: standard library only, Python 3.6 and later."""

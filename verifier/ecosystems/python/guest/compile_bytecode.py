@@ -21,6 +21,8 @@ def bytecode(source: bytes) -> bytes:
         return b""
     if len(code) > 4000 + 8 * len(source):  # the verifier takes no more
         return b""
+    if sys.version_info < (3, 7):  # it knows only the source's time and size, and the verifier fills in the time
+        return MAGIC_NUMBER + bytes(4) + len(source).to_bytes(4, "little") + code
     source_hash = _imp.source_hash(int.from_bytes(MAGIC_NUMBER, "little"), source)
     return MAGIC_NUMBER + UNCHECKED_HASH + source_hash + code
 

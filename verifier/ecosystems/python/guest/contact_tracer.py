@@ -52,6 +52,7 @@ class ContactTracer(tracer.Tracer):
         super().__init__(channel)
         self.runs_pytest = False
         self._collecting = False
+        self._knows_script = False
         self._main_thread = threading.get_ident()
         self._events_sent: set[str] = set()
         self._commands = 0
@@ -62,6 +63,8 @@ class ContactTracer(tracer.Tracer):
         self._watches: dict[int, AssertionWatch] = {}
 
     def report_script(self) -> None:
+        """Report the process's script. Before Python 3.8, `sys.argv` is not yet set when tracing starts."""
+        self._knows_script = hasattr(sys, "argv")
         script = (getattr(sys, "argv", None) or [""])[0]
         if script and not script.startswith("-"):
             path = self._in_tree(os.path.realpath(script)) or ""
@@ -102,8 +105,7 @@ class ContactTracer(tracer.Tracer):
             return
         super().audit(event, arguments)
         if event == "exec" and isinstance(arguments[0], CodeType):
-            caller = _getframe().f_back
-            self._executed(arguments[0].co_filename, self._code_path(caller.f_code) if caller else None)
+            self.top_level_began(arguments[0], _getframe().f_back)
         elif event == "import" and arguments[1]:
             self._executed(arguments[1], None)
         elif event in tracer.READ_EVENTS and isinstance(arguments[0], tracer.PATH_TYPES):
@@ -115,15 +117,25 @@ class ContactTracer(tracer.Tracer):
         elif event == "sys.settrace" and not tracer.monitoring:
             self._keep_following(_getframe().f_back)
 
+    def top_level_began(self, code: CodeType, caller: "FrameType | None") -> None:
+        if not self._knows_script:
+            self.report_script()
+        super().top_level_began(code, caller)
+        self._executed(code.co_filename, self._code_path(caller.f_code) if caller else None)
+
     def _keep_following(self, caller: "FrameType | None") -> None:
         """Follow calls as a profiler from now on, if coverage or a debugger is taking the trace function."""
+        while caller and caller.f_code.co_filename == f"{_OWN_FOLDER}audit_events.py":
+            caller = caller.f_back
         is_own_call = caller and caller.f_code.co_filename.startswith(_OWN_FOLDER)
         if not is_own_call and sys.getprofile() is None:
             sys.setprofile(self._profile)
 
     def _profile(self, frame: FrameType, event: str, argument: object) -> None:
-        if event == "call":
+        if event == "call" and tracer.HAS_AUDIT_HOOKS:
             self.trace(frame, event, argument)
+        elif event == "call":
+            self._trace_without_audit_hooks(frame, event, argument)
 
     def _called(self, code: CodeType) -> None:
         path = self._code_path(code)

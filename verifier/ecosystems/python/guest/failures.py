@@ -1,9 +1,11 @@
 """Describe an exception for a record."""
 
+import sys
 from collections.abc import Iterator
 from types import FrameType
 
 from .channel import Channel, plain
+from .old_python import instructions_up_to
 
 _MAX_MESSAGE_LENGTH = 400
 _MAX_NAME_LENGTH = 200
@@ -16,6 +18,8 @@ _UNITTEST_PHASES = {
     "_callTearDown": "teardown",
     "_callCleanup": "teardown",
 }
+# Before 3.8, `TestCase.run` calls each part itself, by these names.
+_OLD_UNITTEST_PHASES = {"setUp": "setup", "testMethod": "call", "tearDown": "teardown"}
 
 
 def describe(error: BaseException, channel: Channel) -> "dict[str, object]":
@@ -35,6 +39,8 @@ def describe(error: BaseException, channel: Channel) -> "dict[str, object]":
 
 def unittest_phase(error: BaseException) -> str:
     """Return the phase in which a unittest test raised. pytest runs setUp and tearDown inside its call phase."""
+    if sys.version_info < (3, 8):
+        return _old_unittest_phase(error)
     for frame, _ in _frames(error):
         # A subtest's traceback starts inside the method, so callers count too.
         for candidate in filter(None, (frame.f_back, frame)):
@@ -42,6 +48,30 @@ def unittest_phase(error: BaseException) -> str:
             if "/unittest/" in code.co_filename and code.co_name in _UNITTEST_PHASES:
                 return _UNITTEST_PHASES[code.co_name]
     return "call"
+
+
+def _old_unittest_phase(error: BaseException) -> str:
+    """Return the phase by the call at which unittest's own frame stood."""
+    step = error.__traceback__
+    while step:
+        frame = step.tb_frame
+        if _is_unittests(frame, "doCleanups") or _is_unittests(frame.f_back, "doCleanups"):
+            return "teardown"
+        if _is_unittests(frame, "run"):
+            for instruction in instructions_up_to(frame.f_code, step.tb_lasti):
+                if instruction.opname.startswith("LOAD_") and instruction.argval in _OLD_UNITTEST_PHASES:
+                    return _OLD_UNITTEST_PHASES[instruction.argval]
+        if _is_unittests(frame.f_back, "run") and frame.f_code.co_name != "testPartExecutor":
+            # A subtest's traceback starts inside the method, so only the method's name is left to tell.
+            return _OLD_UNITTEST_PHASES.get(frame.f_code.co_name, "call")
+        step = step.tb_next
+    return "call"
+
+
+def _is_unittests(frame: "FrameType | None", function: str) -> bool:
+    if frame is None:
+        return False
+    return frame.f_code.co_name == function and frame.f_code.co_filename.endswith("/unittest/case.py")
 
 
 def frames_of(error: BaseException) -> "list[FrameType]":

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from .channel import Channel, plain
 from .failures import frames_of
+from .old_python import instructions_up_to
 
 _MAX_LENGTH = 400
 _MAX_WRAPPING = 20
-_NO_IMPORTED_NAME = re.compile(r"cannot import name '(\w+)' from '([\w.]+)'")
+_NO_IMPORTED_NAME = re.compile(r"cannot import name '(\w+)'(?: from '([\w.]+)'|$)")  # 3.6 does not name the module
 _NO_MODULE_ATTRIBUTE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 _NO_ATTRIBUTE = re.compile(r"has no attribute '(\w+)'")
 _NO_VARIABLE = re.compile(r"name '(\w+)' is not defined")
@@ -86,7 +87,7 @@ class MissingNames:
             return error.name if error.name and self._is_own_module(error.name) else None
         if isinstance(error, ImportError):
             found = _NO_IMPORTED_NAME.match(message)
-            return self._member(found[2], found[1]) if found else None
+            return self._member(found[2] or _module_being_imported(error), found[1]) if found else None
         if isinstance(error, NameError):
             found = _NO_VARIABLE.match(message)
             return self._variable(frames[-1], found[1]) if found else None
@@ -156,6 +157,28 @@ def _wrapped_by(error: BaseException) -> "BaseException | None":
     else:
         inner = error.__context__ if error.__cause__ is None else error.__cause__
     return inner if isinstance(inner, BaseException) else None
+
+
+def _module_being_imported(error: BaseException) -> str:
+    """Return the module of the `from ... import` statement that raised, or an empty string if none did."""
+    step = error.__traceback__
+    while step and step.tb_next:
+        step = step.tb_next
+    if step is None:
+        return ""
+    instructions = [
+        each for each in instructions_up_to(step.tb_frame.f_code, step.tb_lasti) if each.opname != "EXTENDED_ARG"
+    ]
+    if instructions[0].opname != "IMPORT_FROM":
+        return ""
+    # The statement loads its number of dots, then its names, and then imports the module.
+    position = [each.opname for each in instructions].index("IMPORT_NAME")
+    module: str = instructions[position].argval
+    dots = instructions[position + 2].argval
+    if not dots:
+        return module
+    package = (step.tb_frame.f_globals.get("__package__") or "").rsplit(".", dots - 1)[0]
+    return f"{package}.{module}" if module else package
 
 
 def _patch_target(frames: "list[FrameType]") -> "str | None":

@@ -2,6 +2,8 @@
 
 import ast
 import sys
+from types import CodeType
+from typing import Any
 
 # Before 3.8, each type of literal has its own class of node.
 _LITERAL_NODES = ("Constant", "Num", "Str", "Bytes", "NameConstant", "Ellipsis")
@@ -25,3 +27,10 @@ def last_line(statement: ast.stmt) -> int:
     if sys.version_info >= (3, 8):
         return statement.end_lineno or statement.lineno
     return max(getattr(node, "lineno", 0) for node in ast.walk(statement))
+
+
+def instructions_up_to(code: CodeType, offset: int) -> "list[Any]":
+    """Return the instructions of some code as far as the one at `offset`, the last one first."""
+    import dis  # only old Pythons need it
+
+    return [instruction for instruction in dis.get_instructions(code) if instruction.offset <= offset][::-1]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from types import CoroutineType, FunctionType, GeneratorType, MethodType
@@ -42,10 +43,36 @@ class ReturnWatch:
     def watching(self) -> "Iterator[None]":
         """Notice meanwhile if a decorator makes the test's coroutine and drops it."""
         body = inspect.unwrap(self._test) if self.wrapped is not self._test else None
-        original = getattr(warnings, _UNAWAITED_HOOK, None)
-        if not original or not inspect.iscoroutinefunction(body):
+        if not inspect.iscoroutinefunction(body):
             yield
-            return
+        elif hasattr(warnings, _UNAWAITED_HOOK):
+            yield from self._watch_dropped_coroutines(body)
+        elif hasattr(sys, "set_coroutine_wrapper"):
+            yield from self._watch_new_coroutines(body)
+        else:
+            yield
+
+    def _watch_new_coroutines(self, body: Any) -> "Iterator[None]":
+        """Keep the test's coroutines, to see whether they began. Python 3.6 does not say when one is dropped."""
+        old_sys: Any = sys
+        previous = old_sys.get_coroutine_wrapper()
+        made = []
+
+        def keep(coroutine: Any) -> object:
+            if coroutine.cr_code is body.__code__:
+                made.append(coroutine)
+            return previous(coroutine) if previous else coroutine
+
+        old_sys.set_coroutine_wrapper(keep)
+        try:
+            yield
+        finally:
+            old_sys.set_coroutine_wrapper(previous)
+            if any(inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED for coroutine in made):
+                self._is_waiting = True
+
+    def _watch_dropped_coroutines(self, body: Any) -> "Iterator[None]":
+        original = getattr(warnings, _UNAWAITED_HOOK)
 
         def dropped(coroutine: Any) -> None:
             if coroutine.cr_code is body.__code__:

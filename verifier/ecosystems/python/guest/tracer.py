@@ -19,6 +19,7 @@ _WRITE_ONLY = os.O_WRONLY
 MONITORING_ID = 4  # no standard tool has this one
 MAX_NAME_LENGTH = 300
 
+HAS_AUDIT_HOOKS = sys.version_info >= (3, 8)
 monitoring: Any = getattr(sys, "monitoring", None)
 _tracers: "list[Tracer]" = []
 
@@ -31,7 +32,12 @@ def start(request_path: str) -> None:
 def install(tracer: "Tracer") -> None:
     """Make this the tracer of the process, and start it."""
     _tracers.append(tracer)
-    sys.addaudithook(tracer.audit)
+    if HAS_AUDIT_HOOKS:
+        sys.addaudithook(tracer.audit)
+    else:
+        from . import audit_events
+
+        audit_events.install(tracer.audit)
     if monitoring:
         monitoring.use_tool_id(MONITORING_ID, "exf")
         monitoring.register_callback(MONITORING_ID, monitoring.events.PY_START, tracer.monitor)
@@ -63,12 +69,16 @@ class Tracer:
         self._fsdecode = os.fsdecode
         self._codes: dict[int, CodeType] = {}  # holding the code keeps its id from being reused
         self._sent: set[tuple[str, str, str]] = set()
+        self._follows_calls = True
 
     def follow_calls(self, wanted: bool) -> None:
         if monitoring:
             monitoring.set_events(MONITORING_ID, monitoring.events.PY_START if wanted else 0)
         else:
             follow: Any = self.trace if wanted else None
+            if not HAS_AUDIT_HOOKS:
+                follow = self._trace_without_audit_hooks
+                self._follows_calls = wanted
             threading.settrace(follow)
             sys.settrace(follow)
 
@@ -80,6 +90,15 @@ class Tracer:
         if id(frame.f_code) not in self._codes:
             self._codes[id(frame.f_code)] = frame.f_code
             self._called(frame.f_code)
+
+    def _trace_without_audit_hooks(self, frame: FrameType, event: str, argument: object) -> Any:
+        """Follow calls as `trace` does, and see top levels begin, for which there is no `exec` event."""
+        if frame.f_code.co_name == "<module>":
+            self.top_level_began(frame.f_code, frame.f_back)
+        return self.trace(frame, event, argument) if self._follows_calls else None
+
+    def top_level_began(self, code: CodeType, caller: "FrameType | None") -> None:
+        self._send("loaded", code.co_filename)
 
     def audit(self, event: str, arguments: "tuple[Any, ...]") -> None:
         if event == "exec" and isinstance(arguments[0], CodeType):

@@ -8,14 +8,18 @@ from collections.abc import Callable, Collection, Iterator
 from time import monotonic
 from typing import Any
 
+from . import exception_hooks
 from .channel import Channel
 from .failures import frames_of
 
 THREAD = "thread"
 FINALIZER = "finalizer"
 
-_HOOKS = {THREAD: (threading, "excepthook"), FINALIZER: (sys, "unraisablehook")}
-_PYTHONS_OWN_HOOKS: Any = tuple(getattr(owner, name, None) for owner, name in _HOOKS.values())
+_HOOKS = {
+    THREAD: (exception_hooks.of_threads, "excepthook"),
+    FINALIZER: (exception_hooks.of_finalizers, "unraisablehook"),
+}
+_PYTHONS_OWN_HOOKS = tuple(getattr(owner, name) for owner, name in _HOOKS.values())
 _LAST_EXCEPTION = ("last_type", "last_value", "last_traceback", "last_exc")
 _SECONDS_FOR_LATE_THREADS = 0.25
 # Bound now, since a test may replace them.
@@ -41,7 +45,7 @@ class UncaughtWatch:
 
     def discard_garbage(self) -> None:
         """Finalize the garbage that belongs to no test."""
-        with _hook_replaced(FINALIZER, sys.__unraisablehook__):
+        with _hook_replaced(FINALIZER, exception_hooks.print_unraisable):
             _collect()
 
     def begin_test(self, test: str, expected: "Collection[str]") -> None:
@@ -81,7 +85,8 @@ class UncaughtWatch:
             for thread in self._left_running:
                 if not thread.daemon:
                     threading.Thread.join(thread, max(0.0, deadline - monotonic()))  # a subclass's may do more
-        threading.excepthook, sys.unraisablehook = _PYTHONS_OWN_HOOKS
+        for (owner, name), hook in zip(_HOOKS.values(), _PYTHONS_OWN_HOOKS):
+            setattr(owner, name, hook)
 
     def _hook(self, kind: str, previous: "Callable[[Any], object]") -> "Callable[[Any], None]":
         def hook(arguments: Any) -> None:
@@ -95,10 +100,12 @@ class UncaughtWatch:
         """See what a forced collection brings up, if it is about the tree's code or a warning that is an error."""
         error = arguments.exc_value
         if error is not None:
-            in_tree = any(self._channel.in_tree(frame.f_code.co_filename) for frame in frames_of(error))
+            files = [frame.f_code.co_filename for frame in frames_of(error)]
+            files += exception_hooks.files_in_printed_traceback(arguments)
+            in_tree = any(map(self._channel.in_tree, files))
             if in_tree or isinstance(error, Warning):
                 self._see(FINALIZER, self._test, error)
-        sys.__unraisablehook__(arguments)
+        exception_hooks.print_unraisable(arguments)
 
     def _see_late_thread(self, arguments: Any) -> None:
         if arguments.thread in self._left_running and not isinstance(arguments.exc_value, SystemExit):
@@ -124,7 +131,8 @@ def _hook_replaced(kind: str, hook: "Callable[[Any], object]") -> "Iterator[None
     previous = getattr(owner, name)
     setattr(owner, name, hook)
     try:
-        yield
+        with exception_hooks.hooks_called():
+            yield
     finally:
         if getattr(owner, name) is hook:
             setattr(owner, name, previous)

@@ -26,6 +26,7 @@ _MAX_SOURCE_BYTES = 4 * MIB  # a larger module is compiled when it is imported
 _SOURCE_BYTES_PER_WORKER = 512 * KIB  # less is not worth starting another sandbox
 _MAX_WORKERS = 6
 _MAX_SECONDS = 900
+_CHECKS_TIMES = "3.6"  # its bytecode has to carry the time of its source, after the magic number
 _HEADER_BYTES = 8  # each source and each answer starts with its length
 
 
@@ -52,7 +53,10 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
 
     def compile_share(worker: int) -> None:
         share = largest_first[worker::workers]
-        expected = [_Expected(_bytecode_path(path, tag), _max_bytecode_bytes(sizes[path])) for path in share]
+        expected = []
+        for path in share:
+            source_time = int(os.lstat(_place(folder, path)).st_mtime) if minor_version == _CHECKS_TIMES else None
+            expected.append(_Expected(_bytecode_path(path, tag), _max_bytecode_bytes(sizes[path]), source_time))
         _run_compiler(_requests(folder, share), _Answers(writer, expected), system, sandbox)
 
     run_all([partial(compile_share, worker) for worker in range(workers)], sandbox)
@@ -69,6 +73,7 @@ class _Expected(NamedTuple):
 
     path: str
     max_bytes: int
+    source_time: int | None = None
 
 
 class _Answers:
@@ -88,9 +93,12 @@ class _Answers:
             end = _HEADER_BYTES + size
             if len(self._buffer) < end:
                 return
-            path = self.expected.popleft().path
+            expected = self.expected.popleft()
             if size:  # an empty answer means that the source could not be compiled
-                self._writer.file(path, [bytes(self._buffer[_HEADER_BYTES:end])])
+                bytecode = self._buffer[_HEADER_BYTES:end]
+                if expected.source_time is not None:
+                    bytecode[4:8] = (expected.source_time % 2**32).to_bytes(4, "little")
+                self._writer.file(expected.path, [bytes(bytecode)])
             del self._buffer[:end]
 
 

@@ -8,7 +8,7 @@ import msgspec
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.fields import PythonVersion
 
-OLDEST_MINOR = 8
+OLDEST_MINOR = 6
 ANSWER_SECONDS = 60
 
 

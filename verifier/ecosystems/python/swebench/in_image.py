@@ -1,4 +1,4 @@
-"""Runs inside an instance's image, on the exhibit's own Python: standard library only, Python 3.8 and later.
+"""Runs inside an instance's image, on the exhibit's own Python: standard library only, Python 3.6 and later.
 
 Outcomes come from exf's probe, not from pytest's log, and only they are printed where the harness looks for results.
 """
@@ -80,6 +80,16 @@ def pytest() -> None:
     runpy.run_module("_exf.run_pytest", run_name="__main__")
 
 
+def _copy_over(source: str, target: str) -> None:
+    """Copy a folder's files and links into another, which may exist. Before 3.8, `shutil.copytree` cannot."""
+    os.makedirs(target, exist_ok=True)
+    for entry in os.scandir(source):
+        if entry.is_dir(follow_symlinks=False):
+            _copy_over(entry.path, f"{target}/{entry.name}")
+        else:
+            shutil.copy2(entry.path, f"{target}/{entry.name}", follow_symlinks=False)
+
+
 def _restore_test_files(request: "dict[str, Any]") -> None:
     """Make the test files those of the exhibit's sides, by the lists that the host derived from them."""
     for folder, _, names in os.walk("."):
@@ -88,7 +98,7 @@ def _restore_test_files(request: "dict[str, Any]") -> None:
             os.unlink(path)
     for path in request["reset"]:
         _remove(path)
-    shutil.copytree(f"{_TOOLS}/base-tests", _WORK, symlinks=True, dirs_exist_ok=True)
+    _copy_over(f"{_TOOLS}/base-tests", _WORK)
     for path in request["remove"]:
         _remove(path)
     for path, (mode, content) in request["write"].items():

@@ -6,6 +6,7 @@ from packaging.tags import Tag, parse_tag
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.environment import Runtime, Wheel
+from verifier.ecosystems.python.install.python_releases import abi_tag
 
 
 def check_tags(wheels: Sequence[Wheel], runtime: Runtime, packed: Runtime) -> None:
@@ -35,7 +36,7 @@ def _suits_python(tag: Tag, runtime: Runtime) -> bool:
     major, minor = map(int, runtime.minor_version.split("."))
     if tag.abi == "abi3":  # the stable ABI works on the version that the tag names, and on every later one
         return tag.interpreter in {f"cp{major}{earlier}" for earlier in range(minor + 1)}
-    return tag.abi in ("none", f"cp{major}{minor}")
+    return tag.abi in ("none", abi_tag(minor))
 
 
 def _suits_processor(tag: Tag, runtime: Runtime) -> bool:
