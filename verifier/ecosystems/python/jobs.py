@@ -9,6 +9,7 @@ from pathlib import Path
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import SYMLINK, Tree
+from verifier.ecosystems.python.guest_bytecode import bytecode_files
 from verifier.sandbox.base import Places, SandboxInstance, System
 from verifier.sandbox.guest import gauges
 from verifier.sandbox.job import Collect, Command, ExtraFile, Job, Setup, native_path, supervisor_sources
@@ -53,9 +54,14 @@ def script_job(
 
 @cache
 def guest_sources() -> dict[str, bytes]:
-    """Return the files of the package `_exf`, by file name. It shares `gauges.py` with the supervisor."""
-    files = [*_GUEST.glob("*.py"), Path(gauges.__file__)]
-    return {path.name: path.read_bytes() for path in sorted(files)}
+    """Return the files of the package `_exf`, by file name."""
+    return {path.name: path.read_bytes() for path in _guest_paths()}
+
+
+@cache
+def _guest_paths() -> tuple[Path, ...]:
+    """Return where the modules of `_exf` are. It shares `gauges.py` with the supervisor."""
+    return tuple(sorted([*_GUEST.glob("*.py"), Path(gauges.__file__)]))
 
 
 def guest_digest() -> str:
@@ -77,7 +83,7 @@ def _command(system: System, script: GuestScript, instance: SandboxInstance) -> 
     return Command(
         argv=[f"{tools}/venv/bin/python", f"{tools}/job/main.py", f"{tools}/request.json"],
         env=env,
-        files=list(_files(script, instance.places)),
+        files=list(_files(system, script, instance.places)),
         setup=Setup(guest_sources()["virtualenv.py"].decode(), _virtualenv_plan(system, script, instance)),
     )
 
@@ -101,7 +107,7 @@ def _virtualenv_plan(system: System, script: GuestScript, instance: SandboxInsta
     }
 
 
-def _files(script: GuestScript, places: Places) -> Iterator[ExtraFile]:
+def _files(system: System, script: GuestScript, places: Places) -> Iterator[ExtraFile]:
     tools = places.tools
     main = _MAIN.format(folder=f"{tools}/job", module=f"_exf.{script.module}")
     yield ExtraFile(f"{tools}/job/main.py", main.encode())
@@ -117,6 +123,8 @@ def _files(script: GuestScript, places: Places) -> Iterator[ExtraFile]:
         yield ExtraFile(f"{tools}/job/{name}", content)
     for name, source in guest_sources().items():
         yield ExtraFile(f"{tools}/guest/{name}", source)
+    for name, bytecode in bytecode_files(_guest_paths(), system.main_program.version).items():
+        yield ExtraFile(f"{tools}/guest/{name}", bytecode)
     for name, folder in script.package_folders.items():
         target = paths.to_bytes(paths.join(places.work, folder))
         yield ExtraFile(f"{tools}/packages/{name.replace('.', '/')}", target, SYMLINK)
