@@ -100,3 +100,35 @@ def test_a_name_in_unittests_spelling_is_answered_with_its_node_id(proposed):
 def test_djangos_settings_are_those_of_the_nearest_runner(proposed, runners, module):
     proposal = proposed(runners, {"web/app/tests.py": TEST})
     assert settings_module(proposal.states["fixed"], proposal.claim.tests[0]) == module
+
+
+EXAMPLE = '"""\n>>> 1\n1\n"""\n'
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "tests"),
+    [
+        ({}, {"shop.py": EXAMPLE + FIXED["shop.py"]}, ("shop.py",)),
+        ({"calc.py": EXAMPLE}, {"calc.py": EXAMPLE.replace("\n1", "\n2")}, ("calc.py",)),
+        ({"calc.py": EXAMPLE}, {"calc.py": EXAMPLE.replace("\n", "\r\n") + "x = 1\n"}, ()),
+        ({}, {"README.rst": ">>> 1\n1\n", "NEWS.txt": "Fixed.\n"}, ("README.rst",)),
+        ({}, {"README.rst": ">>> 1\n1\n", "tests/test_shop.py": TEST}, ("tests/test_shop.py",)),
+    ],
+)
+def test_new_doctests_are_tried_when_no_test_module_changed(proposed, before, after, tests):
+    assert proposed(before, after).claim.tests == tests
+
+
+def test_the_first_rules_take_no_doctests_and_keep_pytest_against_the_settings(proposed):
+    before = {"pyproject.toml": '[tool.exf]\nrunner = "unittest"\n'}
+    after = {"shop.py": EXAMPLE + FIXED["shop.py"]}
+    assert proposed(before, after).runner.title == "unittest"
+    proposal = proposed(before, after, rules="flip/1")
+    assert (proposal.claim.tests, proposal.runner.title) == ((), "pytest")
+
+
+def test_a_module_with_unittests_own_kind_of_name_is_a_test_module(proposed):
+    case = "import unittest\n\nclass Shop(unittest.TestCase):\n    def test_it(self): ...\n"
+    assert proposed({}, {"tests/testshop.py": case, "tests/testdata.py": "X = 1\n"}).claim.tests == (
+        "tests/testshop.py",
+    )
