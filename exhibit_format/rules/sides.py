@@ -92,7 +92,7 @@ def with_test_files(
         files = lay_over(_without(state.files, test_paths), shared_files)
         for path in rule.cached_code(files):
             del files[path]
-        trees[side] = Tree(state.objects, files)
+        trees[side] = Tree(state.objects, files, state.withheld)
     return Sides(trees, is_test_file, config, states, rule.code_endings)
 
 

@@ -165,6 +165,9 @@ class Hints(Protocol):
     def missing_system_data(self, symptoms: Symptoms) -> str | None:
         """Return a hint if the tests missed something else that an ordinary system has, such as a locale."""
 
+    def missing_surroundings(self, symptoms: Symptoms) -> str | None:
+        """Return a hint if the tests missed a network, a variable, an option, or another version of what they use."""
+
     def added_module(self, name: str, added_paths: Collection[str]) -> str | None:
         """Return the file or folder among `added_paths` that is the top-level module of an imported name."""
 

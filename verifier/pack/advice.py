@@ -1,10 +1,16 @@
 """Tell an author whose claim the judge refused what the cause is, and what to try next."""
 
+import shlex
+
+from exhibit_format.git.trees import changed_paths
+from exhibit_format.git.withheld import changed_withheld_paths, withheld_paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, Waiver
 from exhibit_format.model.records import Failure
-from exhibit_format.model.records2 import RunRecord2
+from exhibit_format.model.records2 import Missing, RunRecord2
 from exhibit_format.model.test_ids import file_of
+from exhibit_format.rules.kinds import run_kind
+from exhibit_format.rules.withheld import WithheldNames
 from verifier.ecosystems.planning import MissingName, Symptoms
 from verifier.pack.candidate_search import EnvironmentAttempt
 from verifier.pack.choice import likely_meant
@@ -25,19 +31,19 @@ _MAY_COME_FROM_A_DEPENDENCY = ("setup-error", "not-run", "fails-on-fixed", "wron
 _MAY_COME_FROM_A_CONVERSION = ("setup-error", "passes-on-buggy", "wrong-failure", "fails-on-fixed")
 
 _CONVERSION_HINT = "a test may need a file as .gitattributes converts it in a checkout, which the note names"
+_NO_KNOWN_CAUSE = "exf sees nothing that an option would supply, so read the log, and try the test in a fresh clone"
 
 # By reason, for when nothing more specific is known.
-HINTS = {
-    "no-change": "the fix has to change product code; --test-file '!PATH' says that a file among the tests is product",
+_HINTS = {
     "tampered": "have the test work on a copy, such as one in tmp_path",
     "timeout": "if the hang is the bug, add --expect timeout --timeout 10; if the test is only slow, raise --timeout",
     "crashed": "if the crash is the bug, add --expect crash",
-    "setup-error": "tests run with no network and none of your variables; see --with, --env and --python",
-    "not-run": "a skipped or deselected test proves nothing; --python, --with, --env or --pytest-arg may make it run",
+    "setup-error": f"the tests have to load and be set up; {_NO_KNOWN_CAUSE}",
+    "not-run": "a test that is skipped, deselected or expected to fail proves nothing; remove the cause",
     "flaky": "each run has its own hash seed and a fresh tree; look for what else the test depends on",
     "passes-on-buggy": "the test has to fail without the fix; --buggy and --base name an earlier state",
     "wrong-failure": "correct --expect, if this failure is the bug",
-    "fails-on-fixed": "tests run with no network and none of your variables; see --with, --env and --python",
+    "fails-on-fixed": f"the test has to pass with the fix; {_NO_KNOWN_CAUSE}",
     "vacuous": "the test has to run the changed code; reading its source does not count",
     "new-name": "the test has to fail for the bug itself; write it with names that the buggy code has",
 }
@@ -66,6 +72,37 @@ def explain(
     return message, hint
 
 
+def hint_on_no_change(proposal: Proposal) -> str:
+    """Return the hint for states whose sides are the same."""
+    states = proposal.states
+    withheld = changed_withheld_paths(states.values())
+    if withheld:
+        return f"the fix has to change a file that the exhibit carries, and {some_of(withheld)} is withheld"
+    hint = "the fix has to change product code; if an earlier commit does that, name a state before it with --buggy"
+    modules = set(map(file_of, proposal.claim.tests))
+    changed = changed_paths(states[BUGGY].files, states[FIXED].files)
+    # A module that holds named tests is a test file whatever the options say.
+    helpers = [path for path in changed - modules if not proposal.planner.discovery.has_test_name(path)]
+    if helpers:
+        path = min(helpers)
+        hint += f"; if {path} is product, add --test-file {shlex.quote('!' + path)}"
+    return hint
+
+
+def _hint_on_withheld_files(trial: Trial, proposal: Proposal) -> str | None:
+    """Return a hint if the failure that the judge objects to is about a withheld file."""
+    cause = trial.judgement.cause
+    withheld = withheld_paths(proposal.states.values())
+    if not cause or not withheld:
+        return None
+    missing = proposal.planner.hints.missing_name(cause, ())
+    module = Missing(kind="module", name=missing.name) if missing else None
+    path = WithheldNames(withheld, run_kind(proposal.run).test_file_rule.code_endings).named_by(cause, module)
+    if not path:
+        return None
+    return f"the tests need {path}, which is withheld: pack from a clone that has it, and do not withhold it"
+
+
 def _message_and_hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> tuple[str, str | None]:
     judgement = trial.judgement
     run = trial.objected_run
@@ -75,6 +112,9 @@ def _message_and_hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAtte
         if helper:
             hint += f"; if {helper} only serves the tests, add --test-file {helper}"
         return judgement.detail, hint
+    on_withheld_files = _hint_on_withheld_files(trial, proposal)
+    if on_withheld_files:
+        return judgement.detail, on_withheld_files
     if trial.neighbours and judgement.reason == "fails-on-fixed":
         return judgement.detail, _FAILS_AMONG_NEIGHBOURS
     if run and run.ceiling:
@@ -82,8 +122,9 @@ def _message_and_hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAtte
     if run and judgement.reason == "not-run":
         note = missing_ids_note(attempt.choice.tests, run)
         if note:
-            advice = attempt.conclusion.dependency_advice or "name a test, or just its module, with --test"
-            return judgement.detail + note, advice
+            advice = attempt.conclusion.dependency_advice
+            advice = advice or proposal.planner.hints.missing_surroundings(_symptoms(proposal, attempt))
+            return judgement.detail + note, advice or "name a test, or just its module, with --test"
 
     message = judgement.detail
     tried = attempt.candidates.tests
@@ -129,7 +170,9 @@ def _hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> str 
         hint = _hint_on_buggy_setup(trial.judgement.cause, proposal, attempt)
     if not hint and reason in _MAY_COME_FROM_A_DEPENDENCY:
         hint = conclusion.dependency_advice
-    return hint or HINTS.get(reason or "")
+    if not hint and reason in _MAY_COME_FROM_A_DEPENDENCY:
+        hint = proposal.planner.hints.missing_surroundings(_symptoms(proposal, attempt))
+    return hint or _HINTS.get(reason or "")
 
 
 def _hint_on_system(reason: str | None, proposal: Proposal, attempt: EnvironmentAttempt) -> str | None:

@@ -17,7 +17,7 @@ from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.writer import Draft
-from verifier.pack.advice import HINTS, explain
+from verifier.pack.advice import explain, hint_on_no_change
 from verifier.pack.data_cases import with_data_cases
 from verifier.pack.minimize import Minimized, Shrinking, minimize
 from verifier.pack.proposal import Proposal, propose
@@ -79,7 +79,8 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     case = _case_without_runs(proposal)
     if case.judgement.reason == "no-change":
         draft = make_draft(case, _source_of(intake), proposal.run, cites=request.cites)
-        return Proof(draft, case, case.judgement.detail, HINTS["no-change"], warnings, {}, None, secrets=secrets)
+        hint = hint_on_no_change(proposal)
+        return Proof(draft, case, case.judgement.detail, hint, warnings, {}, None, secrets=secrets)
     proposal = with_data_cases(proposal, request, intake, context)
     _check_can_be_tried(request, proposal, intake)
     if proposal.guess:

@@ -105,9 +105,14 @@ def load_failure(run: RunRecord) -> tuple[str, Failure | None] | None:
     """Return what kept the session from loading its tests, with the exception if there was one, or None."""
     for part in run.collection:
         if part.outcome == "failed":
-            return f"{part.id or 'pytest'} could not be loaded", part.raised
+            return failed_part_text(part.id), part.raised
     refused = run.exit_status == run.reported_status == _USAGE_ERROR
     return ("pytest refused its configuration", None) if refused else None
+
+
+def failed_part_text(part_id: str) -> str:
+    """Return the words for a failed entry of `collection`. One with no id may be a plugin, a setting or the runner."""
+    return f"{part_id} could not be loaded" if part_id else "the tests could not be started"
 
 
 def interrupted_call(run: RunRecord) -> str | None:

@@ -10,7 +10,7 @@ from exhibit_format.model.records import Failure, Phase, RunRecord
 from exhibit_format.model.records2 import RunRecord2, TestRecord2
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.judge import result_of_skipped_module
-from exhibit_format.rules.flip1.results import Result, reported_false_pass, unfinished_session
+from exhibit_format.rules.flip1.results import Result, failed_part_text, reported_false_pass, unfinished_session
 from exhibit_format.rules.sides import Sides
 
 # These stand for failures that have no exception of their own.
@@ -117,7 +117,7 @@ def load_failure(run: RunRecord2) -> tuple[str, Failure | None] | None:
     excused = {missing.file for missing in run.missing_imports}
     for part in run.collection:
         if part.outcome == "failed" and part.id not in excused:
-            return f"{part.id or 'the runner'} could not be loaded", part.raised
+            return failed_part_text(part.id), part.raised
     return None
 
 

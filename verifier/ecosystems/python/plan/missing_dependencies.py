@@ -4,7 +4,7 @@ import dataclasses
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from exhibit_format.git import paths
@@ -114,23 +114,33 @@ def provides(tree: Tree, root: str, module: str) -> bool:
 
 
 def advise(
-    missing: MissingDependencies, installed: set[str], skipped: Mapping[str, str], own: OwnModules, origins: Origins
+    missing: MissingDependencies,
+    installed: set[str],
+    skipped: Mapping[str, str],
+    own: OwnModules,
+    origins: Origins,
+    advice_on_own_name: Callable[[str], str | None],
 ) -> str | None:
     """Return what the author can do about each missing thing. `skipped` says why a declared one was left out.
 
-    Nothing that the project holds is advised from an index.
+    Nothing that the project holds is advised from an index, nor a module on which `advice_on_own_name` has advice.
     """
     for name in _likely_providers(missing):
         if name in skipped and name not in installed:
             return f"{name} is declared, but {skipped[name]}; name a version or a wheel of it with --with"
 
+    advice = []
     own_places = {}
+    foreign_modules = []
     for module in missing.modules:
         if place := own.place(module):
             own_places[module] = place
-    foreign_modules = tuple(module for module in missing.modules if module not in own_places)
+        elif on_own_name := advice_on_own_name(module):
+            advice.append(on_own_name)
+        else:
+            foreign_modules.append(module)
     wanted = []
-    for name in _each_once(_likely_providers(dataclasses.replace(missing, modules=foreign_modules))):
+    for name in _each_once(_likely_providers(dataclasses.replace(missing, modules=tuple(foreign_modules)))):
         if name in installed:
             continue
         if place := own.place_of_distribution(name):
@@ -138,15 +148,21 @@ def advise(
         elif name not in own_places:
             wanted.append(name)
 
-    advice = []
     if own_places:
-        where = abridged([f"{name} at {place}" for name, place in own_places.items()], _MAX_NAMES)
-        advice.append(
-            f"the repository has {where}, which the tests cannot import from there: "
-            "put the folder above it in pytest's `pythonpath` setting, or name its project with --project"
-        )
+        advice.append(_advice_on_own_places(own_places, own))
     advice += _advice_on_distributions(wanted, origins)
     return "; ".join(advice) or None
+
+
+def _advice_on_own_places(places: Mapping[str, str], own: OwnModules) -> str:
+    """Return how the tests can come to import modules that the repository has at these places."""
+    where = abridged([f"{name} at {place}" for name, place in places.items()], _MAX_NAMES)
+    projects = _each_once(filter(None, map(own.project_that_holds, places.values())))
+    remedy = "have the tests put the folder above it on the import path, as pytest's `pythonpath` setting does"
+    if projects:
+        options = " ".join(f"--project {shlex.quote(folder)}" for folder in projects[:_MAX_NAMES])
+        remedy = f"add {options}, or {remedy}"
+    return f"the repository has {where}, which the tests cannot import from there: {remedy}"
 
 
 def _advice_on_distributions(wanted: Iterable[str], origins: Origins) -> list[str]:

@@ -17,6 +17,7 @@ from verifier.ecosystems.python.plan.declarations import Declarations, find_own_
 from verifier.ecosystems.python.plan.declared.model import distribution_of, name_of
 from verifier.ecosystems.python.plan.declared.venv import read_venv
 from verifier.ecosystems.python.plan.dependencies import Dependencies
+from verifier.ecosystems.python.plan.hints.own_names import advice_on_own_name
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.projects.building import Builder
 from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
@@ -128,7 +129,10 @@ class Planner:
         installed = {distribution_of(wheel) for wheel in self._plans[-1].environment.wheels}
         external = self._without_importable_modules(missing)
         origins = self._dependencies.origins()
-        return missing_dependencies.advise(external, installed, self._solver.skipped, self._own_modules, origins)
+        tree = self._under_test.repository.tree
+        on_own_name = partial(advice_on_own_name, tree=tree, variables=self._request.variables)
+        skipped = self._solver.skipped
+        return missing_dependencies.advise(external, installed, skipped, self._own_modules, origins, on_own_name)
 
     def _make_plan(self) -> Plan:
         solution = self._dependencies.solve(self._solver)

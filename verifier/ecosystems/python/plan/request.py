@@ -1,7 +1,7 @@
 """What a planner is asked to make an environment for."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from exhibit_format.git.trees import Tree
@@ -22,6 +22,7 @@ class PlannerRequest:
     version: str | None  # for a project that takes its version from git
     options: EnvironmentOptions
     likely_tests: Sequence[str] | None = None  # as in `PlanRequest`
+    variables: Mapping[str, str] = field(default_factory=dict)  # of the tests
     native_toml: bool = True  # whether pytest's configuration is read as pytest 9 does
     unittest_run: UnittestRun | None = None  # None if pytest runs the tests
 

@@ -263,6 +263,7 @@ def _dependency_planner(
         date=_date(request),
         version=request.version,
         options=request.options,
+        variables=request.run.env,
         native_toml=native_toml,
         unittest_run=request.run if isinstance(request.run, UnittestRun) else None,
     )

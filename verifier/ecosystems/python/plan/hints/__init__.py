@@ -7,6 +7,7 @@ from exhibit_format.git import paths
 from exhibit_format.model.records import Failure
 from verifier.ecosystems.planning import MissingName, Symptoms
 from verifier.ecosystems.python.plan.hints.programs import missing_programs
+from verifier.ecosystems.python.plan.hints.surroundings import missing_surroundings
 from verifier.ecosystems.python.plan.hints.system_data import missing_system_data
 
 _MISSING_NAME = re.compile(
@@ -22,6 +23,9 @@ class PythonHints:
 
     def missing_system_data(self, symptoms: Symptoms) -> str | None:
         return missing_system_data(symptoms)
+
+    def missing_surroundings(self, symptoms: Symptoms) -> str | None:
+        return missing_surroundings(symptoms)
 
     def added_module(self, name: str, added_paths: Collection[str]) -> str | None:
         return _path_of_module(name.partition(".")[0], added_paths)

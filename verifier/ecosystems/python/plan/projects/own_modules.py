@@ -36,6 +36,11 @@ class OwnModules:
         """Return the project of that name, or the module that such a distribution would install."""
         return self._project(name) or self.place(name.replace("-", "_"))
 
+    def project_that_holds(self, place: str) -> str | None:
+        """Return the folder of the innermost project that has this place in it, unless that is the root."""
+        folders = [folder for folder in self._projects.values() if folder and paths.is_within(place, folder)]
+        return max(folders, key=len, default=None)
+
     def _project(self, name: str) -> str | None:
         """Return the folder of the project with this name, with `.` for the root."""
         folder = self._projects.get(normal(name))
@@ -65,7 +70,7 @@ class OwnModules:
         """Every module's file and every folder above one, by the name that imports it, the shallowest first."""
         files: set[str] = set()
         for tree in self._trees:
-            files.update(tree.files)
+            files.update(tree.files, tree.withheld)
         places: dict[str, set[str]] = {}
         for path in files:
             as_python = path.removesuffix("x") if path.endswith(".pyx") else path  # Cython source becomes a module
