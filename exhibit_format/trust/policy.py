@@ -143,7 +143,7 @@ def _not_trusted(author: PublicKey, standing: Standing, policy: TrustPolicy, cou
         shortfall = f"; {counted} of the {needed} trusted witnesses needed to vouch for it reproduced it"
     if standing == "expired":
         message = f"it was signed by {author.fingerprint}, which you trust only at other times{shortfall}"
-        return Untrusted("expired-key", message, "see `exf trust list`; --at TIME sets the clock")
+        return Untrusted("expired-key", message, "see `exf trust list`; --trust-at TIME sets the clock")
     hint = f"if the author confirms that this key is theirs, add --signer {author.fingerprint}"
     message = f"it was signed by {author.fingerprint}, a key that you do not trust{shortfall}"
     return Untrusted("unknown-signer", message, hint)

@@ -10,7 +10,7 @@ from tests.helpers.repos import git
 def test_show_has_the_fix_and_the_failure_and_says_what_was_not_checked(exf, packed):
     done = exf("show", packed.file)
     assert done.code == 0
-    assert done.stdout.startswith("UNVERIFIED  An unknown SKU has no stock")
+    assert done.stdout.startswith("NOT REPLAYED  An unknown SKU has no stock")
     for expected in ("NOT trusted", "+    return levels.get(sku, 0)", "E       KeyError: 'x'", "Nothing was run"):
         assert expected in done.stdout
     assert git(packed.repo, "rev-parse", "HEAD") in done.stdout

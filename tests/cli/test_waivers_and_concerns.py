@@ -93,7 +93,7 @@ def test_each_view_shows_what_the_verdict_rests_on(qualified, form):
     for words in ("QUALIFIED", "flip/2", "phases", "called", "1 neighbouring test held", "--accept qualified"):
         assert words in text
     assert f"the fix breaks {BROKEN}" in text and "concern" in text.lower()
-    assert "VERIFIED" not in text.replace("UNVERIFIED", "")
+    assert "VERIFIED" not in text
 
 
 def test_a_collection_shows_each_waiver_and_concern(qualified, exf, tmp_path):

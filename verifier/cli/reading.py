@@ -3,7 +3,9 @@
 import shlex
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
+from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.mission import AFTER, AGENT_LOG
 from exhibit_format.rules.mission1.judge import MissionCase
@@ -17,6 +19,7 @@ from verifier.publish.reports.text import clipped, from_first_failure, lines_of
 from verifier.source.diff import Comparison
 from verifier.support.wording import HOW_TO_GET_ALL, accept_options, counted, uncompared_text
 
+_HEADLINE = "NOT REPLAYED"
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
 _MAX_DIFF_LINES = 80
 _MAX_LOG_LINES = 30
@@ -30,10 +33,10 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     """Print an exhibit: its claim, its signer, its diffs and its failure."""
     opened = inspection.opened
     case, predicate = opened.contents.case, opened.predicate
-    screens.headline("UNVERIFIED", predicate.claim.text)
+    screens.headline(_HEADLINE, predicate.claim.text)
     for line in predicate.claim.text.strip().splitlines()[1 : None if full else _MAX_LOG_LINES]:
         row("", line)
-    row("record", f"{case.judgement.verdict}, on the author's word: {case.judgement.detail}")
+    row("record", f"the author's own runs gave {case.judgement.verdict}: {case.judgement.detail}")
     screens.show_case(case, predicate.source.states, opened.contents.objects)
     rows("cites", predicate.cites)
     screens.show_provenance(predicate.provenance or None)
@@ -58,16 +61,15 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     if log := inspection.log(failing_side):
         _section("The failure, from the author's log")
         _show_lines(lines_of(log if full else from_first_failure(log)), None if full else _MAX_LOG_LINES, {})
-    signer = [] if trusted else ["--signer", "KEY.pub"]
-    command = ["exf", "verify", str(opened.archive.path), *signer, *accept_options([case.judgement.verdict])]
-    say()
-    say("Nothing was run. To see it for yourself: ", shlex.join(command))
+    _show_how_to_verify(
+        opened.archive.path, None if trusted else opened.archive.signed.signer, [case.judgement.verdict]
+    )
 
 
 def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -> None:
     """Print a collection, with a line for each member."""
     collection, standing = catalogue.collection, catalogue.standing
-    screens.headline("UNVERIFIED", catalogue.title)
+    screens.headline(_HEADLINE, catalogue.title)
     counts = ", ".join(f"{each.count:,} {each.label}" for each in tally(line.outcome for line in lines))
     row("record", counted(len(lines), "member"), f", on their authors' word: {counts}" if lines else "")
     if reasons := tally(line.reason for line in lines):
@@ -86,10 +88,20 @@ def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -
         said = "".join(f" ({remark})" for remark in remarks if remark)
         claim = line.claim if full else clipped(line.claim, _MAX_CLAIM_WIDTH)
         say("  ", line.label.ljust(width), "  ", outcome, " ", claim, paint(said, FAINT))
-    signer = [] if standing.trusted else ["--signer", "KEY.pub"]
-    command = ["exf", "verify", str(collection.folder), *signer, *accept_options(line.verdict for line in lines)]
+    _show_how_to_verify(
+        collection.folder, None if standing.trusted else collection.curator, [line.verdict for line in lines]
+    )
+
+
+def _show_how_to_verify(path: Path, untrusted_key: PublicKey | None, verdicts: Sequence[str | None]) -> None:
+    """Print the command that replays what was shown. A key that came from the file is offered only on a condition."""
+    signer = ["--signer", untrusted_key.fingerprint] if untrusted_key else []
+    command = shlex.join(["exf", "verify", str(path), *signer, *accept_options(verdicts)])
     say()
-    say("Nothing was run. To see it for yourself: ", shlex.join(command))
+    if untrusted_key:
+        say("Nothing was run. If its signer confirms that this key is theirs, see it for yourself: ", command)
+    else:
+        say("Nothing was run. To see it for yourself: ", command)
 
 
 def print_document(text: str) -> None:

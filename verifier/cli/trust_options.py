@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,17 +13,17 @@ from verifier.keys.policy import build_policy
 from verifier.keys.sources import refuse_pasted_secret
 
 _KEY = "KEY.pub|FINGERPRINT"
+_TIME_OPTION = "--trust-at"
+_TIME_HELP = "Judge validity windows at this time, not now."
 
 
-def _option(name: str, text: str, **settings: Any) -> Any:
-    return Option(name, help=text, rich_help_panel="Trust", **settings)
+def _option(name: str, text: str, *older_names: str, **settings: Any) -> Any:
+    return Option(name, *older_names, help=text, rich_help_panel="Trust", **settings)
 
 
 @dataclass(frozen=True)
 class TrustOptions:
     """The options that say whose exhibits and attestations to trust."""
-
-    TIME_OPTION: ClassVar[str] = "--at"
 
     signer: Annotated[list[str] | None, _option("--signer", "Trust this author, and no other.", metavar=_KEY)] = None
     any_signer: Annotated[bool, _option("--any-signer", "Accept the exhibit whoever signed it.")] = False
@@ -41,7 +41,7 @@ class TrustOptions:
     revoked_files: Annotated[
         list[Path] | None, _option("--revoked", "A list of revoked keys, in addition to yours.", metavar="FILE")
     ] = None
-    at: Annotated[str | None, _option("--at", "Judge validity windows at this time, not now.", metavar="TIME")] = None
+    at: Annotated[str | None, _option(_TIME_OPTION, _TIME_HELP, "--at", metavar="TIME")] = None
 
     def policy(self) -> TrustPolicy:
         """Return the trust policy that the options and the user's trust files make."""
@@ -59,13 +59,11 @@ class TrustOptions:
     def now(self) -> datetime:
         """Return the time at which keys must be valid."""
         refuse_pasted_secret(self.at)
-        return datetime.now(UTC) if self.at is None else moment(self.at, self.TIME_OPTION, end_of_day=False)
+        return datetime.now(UTC) if self.at is None else moment(self.at, _TIME_OPTION, end_of_day=False)
 
 
 @dataclass(frozen=True)
 class CodeTrustOptions(TrustOptions):
-    """The trust options of the commands that work on other code, where `--at` names a revision."""
+    """The trust options of the commands that work on other code, where `--at` names a revision and never a time."""
 
-    TIME_OPTION: ClassVar[str] = "--trust-at"
-
-    at: Annotated[str | None, _option(TIME_OPTION, "Judge validity windows at this time.", metavar="TIME")] = None
+    at: Annotated[str | None, _option(_TIME_OPTION, _TIME_HELP, metavar="TIME")] = None

@@ -143,9 +143,15 @@ class _Search:
                 raise
             outcome = RetestResult("inconclusive", error.message, error.reason)
         else:
-            outcome = self.retester.attempt(code.files, reruns)
+            with self.retester.progress.about(self._label(commit)):
+                outcome = self.retester.attempt(code.files, reruns)
         self.result.steps.append(Step(self.repository.summary(commit), outcome))
         return self.result.steps[-1]
+
+    def _label(self, commit: str) -> str:
+        """Return the words for a commit in a step of the progress."""
+        ends = {self.result.good: ", the good end", self.result.bad: ", the bad end"}
+        return f"commit {commit[:12]}{ends.get(commit, '')}"
 
 
 def _commit(repository: Repository, name: str) -> str:

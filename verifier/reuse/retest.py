@@ -18,7 +18,8 @@ from verifier.trial.strictness import strict_refusal
 def retest(retester: Retester, code: Code, *, strict: bool = False) -> RetestResult:
     """Run the exhibit's tests on some code, and return how they did. With `strict`, a concern is an error."""
     try:
-        result = _grade(retester, code.files)
+        with retester.progress.about(code.label):
+            result = _grade(retester, code.files)
     except CannotRun as error:
         result = could_not_run(error)
     if strict and result.kind == "passes":
@@ -56,12 +57,12 @@ def _confirmed_by_control(retester: Retester, result: RetestResult) -> RetestRes
     A pass means nothing where the buggy state passes too, and a failure nothing where the fixed state fails too.
     """
     if result.kind == "passes":
-        control = retester.attempt(retester.states[BUGGY].files, 1)
+        control = _run_control(retester, BUGGY)
         if control.kind == "still-fails":
             return result
         problem = "the tests pass, but the exhibit's own failure does not show here; on its buggy state"
     elif retester.has_fix:
-        control = retester.attempt(retester.states[FIXED].files, 1)
+        control = _run_control(retester, FIXED)
         if control.kind == "passes":
             return result
         problem = "the tests fail, but the exhibit's own fix does not pass here either; on its fixed state"
@@ -76,6 +77,11 @@ def _confirmed_by_control(retester: Retester, result: RetestResult) -> RetestRes
     return dataclasses.replace(
         result, kind="inconclusive", message=message, reason=reason, cannot_run=cannot_run, log=control.log
     )
+
+
+def _run_control(retester: Retester, side: str) -> RetestResult:
+    with retester.progress.about(f"the exhibit's {side} state, as a control"):
+        return retester.attempt(retester.states[side].files, 1)
 
 
 def _with_neighbours(retester: Retester, prepared: PreparedCode, passed: RetestResult) -> RetestResult:

@@ -1,5 +1,6 @@
 """An exhibit's tests, ready to be run on any code: laid over it, built, run, and judged."""
 
+import copy
 import dataclasses
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
 from verifier.sandbox.services import SERVICE_FAILED
 from verifier.support.errors import NotProven
+from verifier.support.progress import ProgressWithSubject
 from verifier.trial.harness import Harness, Run
 from verifier.trial.untrusted_change import ChangeFilter
 from verifier.verify.options import ReplayOptions
@@ -96,7 +98,9 @@ class Retester:
     def __init__(self, opened: Opened, options: ReplayOptions, context: Context) -> None:
         self.opened = opened
         self.options = options
-        self.context = context
+        self.progress = ProgressWithSubject(context.progress)
+        self.context = copy.copy(context)  # with its sandbox, if that has been chosen
+        self.context.progress = self.progress
         self.case = admitted_flip(opened)
         self.claim = self.case.claim
         self.sides = self.case.sides

@@ -14,7 +14,7 @@ from exhibit_format.errors import UsageError
 from exhibit_format.model.mission import MissionClaim
 from exhibit_format.reader import Opened
 from verifier.ecosystems.registry import runner_for
-from verifier.sandbox.base import Sandbox
+from verifier.sandbox.base import PATH, Sandbox
 from verifier.sandbox.context import Context
 from verifier.sandbox.guest import frames
 from verifier.sandbox.guest.workspace import write_all
@@ -22,6 +22,7 @@ from verifier.sandbox.job import Job, Terminal, run_job
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay_environment import ReplayEnvironment
 
+_USUAL_TOOLS = ("git", "less", "vi")
 _STDIN = 0
 _STDOUT = 1
 _END_OF_INPUT = b"\x04"
@@ -34,7 +35,7 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
     case = opened.contents.case
     if side not in case.sides.trees:
         raise UsageError("bad-option", f"this exhibit has no {side} state", f"it has: {', '.join(case.sides.trees)}")
-    job = ReplayEnvironment(opened, options, context).harness().shell_job(side, _tests(opened), command)
+    job = ReplayEnvironment(opened, options, context).harness().shell_job(side, claimed_tests(opened), command)
     return dataclasses.replace(
         job.with_variables({"TERM": os.environ.get("TERM", "dumb"), "PS1": f"exf {side}$ "}),
         seconds=_MAX_SHELL_SECONDS,
@@ -45,7 +46,13 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
 def test_command(opened: Opened) -> str:
     """Return what to type in the shell to run the claim's tests."""
     settings = opened.predicate.run
-    return runner_for(settings).shell_command(settings, _tests(opened)[:3])
+    return runner_for(settings).shell_command(settings, claimed_tests(opened)[:3])
+
+
+def lacking_tools(job: Job) -> list[str]:
+    """Return the tools for reading and editing that someone may expect in a shell, and that the job does not have."""
+    folders = [job.system.root / folder.lstrip("/") for folder in PATH.split(":")]
+    return [tool for tool in _USUAL_TOOLS if not any(os.path.lexists(folder / tool) for folder in folders)]
 
 
 def run_shell(job: Job, sandbox: Sandbox) -> int:
@@ -56,7 +63,8 @@ def run_shell(job: Job, sandbox: Sandbox) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _tests(opened: Opened) -> Sequence[str]:
+def claimed_tests(opened: Opened) -> Sequence[str]:
+    """Return the tests of a flip, or the selectors of a mission's checks."""
     claim = opened.predicate.claim
     return claim.selectors if isinstance(claim, MissionClaim) else claim.tests
 

@@ -1,5 +1,8 @@
 """How long work tells the user what it is doing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Progress:
     """Receives reports of progress. This base class shows none of them."""
@@ -12,6 +15,33 @@ class Progress:
 
     def note(self, text: str) -> None:
         """Report something that the user should still see afterwards."""
+
+
+class ProgressWithSubject(Progress):
+    """Passes reports on, and adds to each step what it works on, for work that repeats its steps on several things."""
+
+    def __init__(self, inner: Progress) -> None:
+        self._inner = inner
+        self._subject: str | None = None
+
+    @contextmanager
+    def about(self, subject: str) -> Iterator[None]:
+        """Name this subject in the steps of the block."""
+        outer_subject = self._subject
+        self._subject = subject
+        try:
+            yield
+        finally:
+            self._subject = outer_subject
+
+    def step(self, text: str, total: int | None = None) -> None:
+        self._inner.step(f"{text}: {self._subject}" if self._subject else text, total)
+
+    def advance(self) -> None:
+        self._inner.advance()
+
+    def note(self, text: str) -> None:
+        self._inner.note(text)
 
 
 SILENT = Progress()

@@ -46,10 +46,17 @@ def command(
     if json:
         terminal.print_json(outcome_fields(result.error, message) | {"file": file, "id": opened.id} | _fields(result))
     else:
-        screens.headline(result.outcome.upper(), retester.case.claim.text)
+        screens.headline(result.outcome.upper(), _headline(result))
+        terminal.row("exhibit", retester.case.claim.text.strip().partition("\n")[0])
         _show(result, message)
     if result.error:
         terminal.fail(result.error)
+
+
+def _headline(result: "Bisection") -> str:
+    if not result.culprit:
+        return "No single commit is shown to have brought the failure in"
+    return f"{result.culprit.oid[:12]} brought the failure in: {result.culprit.subject}"
 
 
 def _success_message(result: "Bisection", reruns: int) -> str:

@@ -10,6 +10,7 @@ import msgspec
 from typer import Argument, Option
 
 from exhibit_format.errors import UsageError
+from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.rules.flip1.results import describe
 from verifier.cli import screens, terminal
 from verifier.cli.options import EnvironmentSource, Force, Json, Key, Reruns, SandboxOption, Strict
@@ -156,6 +157,7 @@ def _fields(opened: "Opened", code: "Code", outcome: "RetestResult") -> dict[str
         "commit": code.commit,
         "results": results,
         "reruns": outcome.runs,
+        "withheld": withheld_paths(opened.contents.states.values()),
         "also": {"pass": list(outcome.kept), "broken": list(outcome.broken)},
         "warnings": list(outcome.warnings),
         **concern_fields(outcome.concerns),
@@ -168,6 +170,7 @@ def _show(opened: "Opened", code: "Code", outcome: "RetestResult", log: Path | N
     terminal.row("exhibit", f"{opened.id[:16]}, {screens.signer_line(opened)}")
     terminal.rows("test" if len(claim.tests) == 1 else "tests", claim.tests, limit=3)
     terminal.row("code", code.label)
+    terminal.rows("withheld", withheld_paths(opened.contents.states.values()), limit=3)
     failures = (describe(result.failure) for result in outcome.results.values() if result.failure)
     terminal.rows("failure", dict.fromkeys(failures), limit=2)
     if outcome.kind != "inconclusive":  # that one is printed as an error

@@ -51,10 +51,10 @@ def _run(name: str, request: Request, settings: ServerSettings) -> Reply:
     argv = [sys.executable, "-P", "-m", "verifier", name, "--json", *request.arguments(settings.root)]
     if request.runs_code:
         argv.append(f"--sandbox={settings.sandbox}")
-    if request.trust_time_option:
+    if request.opens_exhibit:
         argv += settings.trust
         if settings.trust_time:
-            argv.append(f"{request.trust_time_option}={settings.trust_time}")
+            argv.append(f"--trust-at={settings.trust_time}")
     # The command starts in the root, where a relative entry would let the client's modules in.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(os.path.isabs, os.getenv("PYTHONPATH", "").split(os.pathsep)))
     done = subprocess.run(argv, cwd=settings.root.folder, capture_output=True)

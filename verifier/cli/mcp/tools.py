@@ -30,7 +30,7 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     runs_code: ClassVar[bool] = True
     writes: ClassVar[bool] = False
-    trust_time_option: ClassVar[str | None] = None  # None if it opens no exhibit
+    opens_exhibit: ClassVar[bool] = False
 
     def arguments(self, root: Root) -> list[str]:
         """Return the command's arguments. Raise UsageError if the client asks for something that it may not."""
@@ -72,7 +72,7 @@ class Verify(Request, frozen=True, kw_only=True):
     Whom to trust is the operator's choice.
     """
 
-    trust_time_option = "--at"
+    opens_exhibit = True
 
     file: Exhibit
     signer: Annotated[
@@ -110,7 +110,7 @@ class Show(Request, frozen=True, kw_only=True):
     """Read an exhibit: its claim, tests, failures and diffs. Nothing is run, so nothing is proven."""
 
     runs_code = False
-    trust_time_option = "--at"
+    opens_exhibit = True
 
     file: Exhibit
 
@@ -125,7 +125,7 @@ class Retest(Request, frozen=True, kw_only=True):
     """
 
     writes = True
-    trust_time_option = "--trust-at"
+    opens_exhibit = True
 
     file: Exhibit
     repo: Repo = None
@@ -161,7 +161,7 @@ class Drift(Request, frozen=True, kw_only=True):
     """Say which code that an exhibit's tests depend on has changed since it was packed. Nothing is run."""
 
     runs_code = False
-    trust_time_option = "--trust-at"
+    opens_exhibit = True
 
     file: Exhibit
     repo: Repo = None

@@ -16,7 +16,10 @@ def main() -> None:
     argv = request["command"] or ["sh", "-i"]
     program = shutil.which(argv[0])
     if not program:
-        print(f"{argv[0]}: there is no such program in this exhibit", file=sys.stderr)
+        print(
+            f"{argv[0]}: there is no such program in this exhibit; `exf unpack` writes its code out for your own tools",
+            file=sys.stderr,
+        )
         sys.exit(127)
     os.execv(program, argv)
 
