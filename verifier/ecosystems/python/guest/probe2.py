@@ -157,7 +157,7 @@ def _is_ignored(kind: str, config: Any) -> bool:
         return True
     warning = getattr(pytest, warning_name, pytest.PytestWarning)
     for action, message, category, module, _ in warnings.filters:
-        is_for_one_module = module and module.pattern  # Python 3.6 compiles even an empty pattern
+        is_for_one_module = getattr(module, "pattern", module)  # Python 3.6 compiles even an empty pattern
         if is_for_one_module or not issubclass(warning, category):
             continue
         if not message or not message.pattern:
