@@ -47,6 +47,7 @@ class Draft:
     traces: Mapping[str, Record] = field(default_factory=lambda: {"buggy": {"called": {"calc.py": ["add"]}}})
     evidence: Callable[[dict[str, Any]], Files] = unchanged
     builds: Mapping[str, Files] = field(default_factory=dict)
+    layers: Sequence[Record] = ()  # each gets the same small tree, unless it names another
     wheels: Mapping[str, bytes] = field(default_factory=dict)
     left_out: Sequence[str] = ()  # of "source", "evidence", "runtime", "builds" and the wheels' file names
     # The statement and its envelope.
@@ -151,7 +152,11 @@ def _environment(draft: Draft, blobs: _Blobs) -> Record:
     wheels = [{"filename": name, "sha256": blobs.add(name, data, 0, "wheel")} for name, data in draft.wheels.items()]
     builds = {"builds": blobs.add_trees("builds", draft.builds)} if draft.builds else {}
     runtime |= {"python": "python", "version": "3.11.0"} | HOST
-    return {"kind": "cpython", "runtime": runtime, "wheels": wheels} | builds
+    environment: Record = {"kind": "cpython", "runtime": runtime, "wheels": wheels} | builds
+    if draft.layers:
+        tree = blobs.add_trees("layer", {"": {"server": b"not a server\n"}})[""]
+        environment["layers"] = [tree | layer for layer in draft.layers]
+    return environment
 
 
 def _sides(draft: Draft) -> Mapping[str, Files]:

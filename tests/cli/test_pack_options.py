@@ -51,6 +51,7 @@ SAMPLES = {
     Kind.TOOLCHAIN: as_written("3.12"),
     Kind.REQUIREMENTS: as_written(["six<2"]),
     Kind.PROGRAMS: as_written(["git"]),
+    Kind.SERVICES: as_written(["redis"]),
     Kind.FILES: Sample(["ci.txt"], (Path("ci.txt"),)),
     Kind.HOST_FOLDER: Sample("venv", Path("venv")),
     Kind.IMAGE: as_written("python:3.12"),

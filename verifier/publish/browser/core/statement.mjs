@@ -8,7 +8,12 @@ import { HEADER, KINDS, PREDICATE, RULES, RUN_KINDS, STATEMENT } from "./tables.
 import { listOf, string, table } from "./types.mjs";
 
 const EXHIBIT_TYPES = "urn:exhibit-format:exhibit:";
-const WITHHELD_FILES = "withheld-files"; // the only feature that this verifier knows
+// Each feature that this verifier knows, with whether a predicate uses it.
+const FEATURES = new Map([
+  ["layers", ({ environment }) => environment.layers?.length > 0],
+  ["services", ({ environment }) => environment.services?.length > 0],
+  ["withheld-files", ({ source }) => source.withheld.length > 0],
+]);
 
 export const IN_PREDICATE = { reason: "bad-statement", name: "predicate" };
 
@@ -62,13 +67,15 @@ function subjectsAreStates(subject, states) {
 }
 
 export function readPredicate({ statement, header }) {
-  const feature = header.requires.find((name) => name !== WITHHELD_FILES); // [S10]
+  const feature = header.requires.find((name) => !FEATURES.has(name)); // [S10]
   demand(feature === undefined, "unsupported-feature", `this verifier does not know the feature "${feature}"`);
   checkKinds(statement.predicate);
   const predicate = PREDICATE(statement.predicate, IN_PREDICATE); // [S14]
   const matches = subjectsAreStates(statement.subject, predicate.source.states);
   demand(matches, "subject-mismatch", "the statement's subjects are not its states"); // [S15]
-  const isDeclared = predicate.source.withheld.length === 0 || header.requires.includes(WITHHELD_FILES);
-  demand(isDeclared, "bad-statement", `the statement withholds files, but does not require ${WITHHELD_FILES}`); // [S20]
+  for (const [name, isUsedBy] of FEATURES) {
+    const isDeclared = !isUsedBy(predicate) || header.requires.includes(name); // [S20], [Z2]
+    demand(isDeclared, "bad-statement", `the statement uses the feature ${name}, but does not require it`);
+  }
   return predicate;
 }

@@ -1,9 +1,9 @@
-// The tables of §4, §8, §16.1, §19 and §20.1. Paths, folders and keys are plain strings as far as types go.
+// The tables of §4, §8, §16.1, §19, §20.1 and §22.1. Paths, folders and keys are plain strings as far as types go.
 
 import { MAX_RERUNS } from "./limits.mjs";
 import {
-  argument, between, boolean, count, digest, gitId, identifier, integer, listOf, mapOf, matching, object, oneOf,
-  orNull, platform, string, table, time, withDefault,
+  argument, between, boolean, count, differingIn, digest, gitId, identifier, integer, listOf, mapOf, matching, object,
+  oneOf, orNull, platform, string, table, time, withDefault,
 } from "./types.mjs";
 
 const optionalList = (type) => withDefault(listOf(type), []);
@@ -47,13 +47,38 @@ const WHEEL = table({
   built: withDefault(boolean, false),
 });
 
+const PROGRAMS = withDefault(listOf(matching("a program's name", /[A-Za-z0-9][A-Za-z0-9._+-]{0,63}/), 0, 64), []);
+const LABEL = matching("a label", /[a-z][a-z0-9_-]{0,31}/);
+const COMMAND = listOf(argument, 1);
+
+const LAYER = table({
+  ...TREE_REFERENCE,
+  name: LABEL,
+  role: LABEL,
+  mount: matching("a mount path", /\/opt\/(?!python$)[a-z][a-z0-9_-]{0,31}/),
+  origin: table({ recipe: LABEL, programs: PROGRAMS, version: orNull(argument) }),
+});
+
+const SERVICE = table({
+  name: LABEL,
+  init: withDefault(listOf(COMMAND, 0, 16), []),
+  start: COMMAND,
+  port: between(1024, 65_535),
+  ready: orNull(COMMAND),
+  prepare: withDefault(listOf(COMMAND, 0, 16), []),
+  env: optionalMap(identifier, argument),
+  start_seconds: withDefault(between(1, 600), 60),
+});
+
 const CPYTHON = {
+  layers: withDefault(differingIn(["name", "mount"], listOf(LAYER, 0, 16)), []), // [Z1]
+  services: withDefault(differingIn(["name", "port"], listOf(SERVICE, 0, 8)), []),
   runtime: table({
     ...TREE_REFERENCE,
     python: string,
     version: matching("a version of Python 3", /3\.[0-9]{1,3}\.[0-9]{1,3}[a-z0-9+]{0,8}/),
     platform,
-    programs: withDefault(listOf(matching("a program's name", /[A-Za-z0-9][A-Za-z0-9._+-]{0,63}/), 0, 64), []),
+    programs: PROGRAMS,
   }),
   wheels: listOf(WHEEL),
   build_wheels: optionalList(WHEEL),

@@ -47,6 +47,16 @@ export function listOf(type, least = 0, most = Infinity) {
   };
 }
 
+// A list of tables in which no two have the same value for any of the fields.
+export const differingIn = (fields, listType) => (value, place) => {
+  const items = listType(value, place);
+  for (const field of fields) {
+    const values = new Set(items.map((item) => item[field]));
+    demand(values.size === items.length, place.reason, `two of ${place.name} have one ${field}`);
+  }
+  return items;
+};
+
 export const mapOf = (keyType, valueType) => (value, place) =>
   new Map(
     Array.from(object(value, place), ([key, item]) => [

@@ -81,7 +81,7 @@ function provenanceFacts({ agent, attempts, model_labelled_intent: intent }) {
   ];
 }
 
-function claimCard({ claim, source, environment: { runtime }, provenance, created }) {
+function claimCard({ claim, source, environment: { runtime, services }, provenance, created }) {
   const verdict = [claim.verdict, claim.reason].filter(Boolean).join(", ");
   const isMission = "agent" in claim;
   const runs = `${claim.reruns} ${isMission ? "of the agent’s work" : "on each side"}`;
@@ -100,6 +100,7 @@ function claimCard({ claim, source, environment: { runtime }, provenance, create
       ["Commits", list([...source.states], describeState)],
       source.withheld.length > 0 && ["Withheld", list(source.withheld, (path) => [code(path)])],
       runtime && ["Runs", `${runs}, with Python ${runtime.version} on `, quoted(runtime.platform)],
+      services?.length > 0 && ["Services", list(services, ({ name }) => [code(name)])],
       ["Dated", readableTime(created)],
     ),
   );
