@@ -64,10 +64,11 @@ def _guest_paths() -> tuple[Path, ...]:
     return tuple(sorted([*_GUEST.glob("*.py"), Path(gauges.__file__)]))
 
 
-def guest_digest() -> str:
-    """Return a digest of all of exf's code that runs in a script's job, for the key of a cached result."""
+def guest_digest(modules: Sequence[str]) -> str:
+    """Return a digest of exf's code in a job that runs only these modules of `guest/`, for a cached result's key."""
+    sources = [guest_sources()[f"{module}.py"] for module in ("virtualenv", *modules)]
     digest = hashlib.sha256()
-    for source in (*supervisor_sources(), *guest_sources().values(), _MAIN.encode()):
+    for source in (*supervisor_sources(), *sources, _MAIN.encode()):
         digest.update(hashlib.sha256(source).digest())
     return digest.hexdigest()
 

@@ -77,6 +77,28 @@ def add_missing_files(files: "dict[str, str]") -> None:
             Path(name).write_text(text, encoding="utf-8")
 
 
+def name_missing_setup_requirements() -> None:
+    """Have setuptools name a script's `setup_requires` when it fails to download them.
+
+    Some scripts leave them out while they are only asked for information, so the host learns of them no earlier.
+    """
+    module = sys.modules.get("setuptools.dist")
+    if module is None or not hasattr(module.Distribution, "fetch_build_eggs"):
+        return
+    fetch = module.Distribution.fetch_build_eggs
+
+    def fetch_or_name(distribution: Any, requirements: Any) -> Any:
+        try:
+            return fetch(distribution, requirements)
+        except Exception:
+            lines = requirements.splitlines() if isinstance(requirements, str) else requirements
+            for requirement in filter(None, lines):
+                print(f"error: setup_requires names {requirement}", file=sys.stderr)
+            raise
+
+    module.Distribution.fetch_build_eggs = fetch_or_name
+
+
 def list_requirements(backend: Any, outputs: Path) -> None:
     hook = getattr(backend, "get_requires_for_build_wheel", None)
     requirements = [str(requirement) for requirement in hook(None)] if hook else []
@@ -86,6 +108,7 @@ def list_requirements(backend: Any, outputs: Path) -> None:
 def build_wheel(backend: Any, outputs: Path) -> None:
     scratch = Path("build").absolute()
     scratch_is_ours = not os.path.lexists(scratch)
+    name_missing_setup_requirements()
     backend.build_wheel(str(outputs))
     if scratch_is_ours:  # it holds a copy of the project, which would be sent back for nothing
         shutil.rmtree(scratch, ignore_errors=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from verifier.ecosystems.interfaces import BuildError
 from verifier.sandbox.ceilings import ceiling_hint
+from verifier.support.wording import some_of
 from verifier.toolchains.rustup import INSTALL_RUST
 
 NEEDS_VERSION = "build-needs-version"
@@ -21,6 +22,7 @@ _COMPILER_FAILED = re.compile(
     r"|building extension .* failed|extensions? (?:modules? )?could not be (?:compiled|built)"
     r"|^error\[E\d+\]: |^error: could not compile "
 )
+_SETUP_REQUIREMENT = re.compile(r"error: setup_requires names (.+)")  # as guest/build_hook.py prints it
 _NEEDS_TOOLS = ("build-needs-compiler", "build-needs-library")
 _IN_DOCKER = "Docker sees nothing that is installed here: use --sandbox bwrap, or pack with an --image that has it"
 
@@ -87,8 +89,9 @@ _CAUSES = (
     ),
     _Cause(
         "build-needs-network",
-        r"Temporary failure in name resolution|Name or service not known|Network is unreachable"
-        r"|Could not resolve host|Couldn't resolve host|urlopen error|Failed to establish a new connection",
+        r"^(?!Download error on )"  # setuptools goes on after that warning
+        r".*(?:Temporary failure in name resolution|Name or service not known|Network is unreachable"
+        r"|Could not resolve host|Couldn't resolve host|urlopen error|Failed to establish a new connection)",
         "the network",
         "builds run offline: commit what it downloads",
     ),
@@ -121,6 +124,11 @@ def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Pa
         if stopped == "time":  # a build has its own time limit, which the hint for that ceiling would not raise
             return BuildError("build-timeout", message, where, details)
         return BuildError("build-over-limit", message, f"{ceiling_hint(stopped)}; {where}", details)
+    requirements = [found[1] for found in map(_SETUP_REQUIREMENT.fullmatch, lines) if found]
+    if requirements:
+        message = f"building {subject} needs packages that only `setup_requires` names: {some_of(requirements)}"
+        hint = f"add them to `requires` under [build-system]; {where}"
+        return BuildError("build-needs-requirement", message, hint, details | {"requirements": requirements})
     for cause in _CAUSES:
         found = _last_match(cause.pattern, lines)
         if found:

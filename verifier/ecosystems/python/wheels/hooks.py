@@ -132,7 +132,7 @@ class _HookCall:
             [self._rust and self._rust.version, sorted(folder.name for folder in self.system.build_folders.values())],
             # So that what one tree compiled never reaches a build in which that tree has no part.
             self.earlier and self.earlier.build_key,
-            guest_digest(),
+            guest_digest([_SCRIPT, "compiler_cache"]),
         )
         return self.cache.entry("builds", key, lambda folder: self._fill(folder, script))
 

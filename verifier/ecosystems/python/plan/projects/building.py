@@ -10,7 +10,7 @@ from exhibit_format.git.trees import changed_paths
 from exhibit_format.model.environment import Project
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.plan.request import PlannerRequest
-from verifier.ecosystems.python.plan.resolve import UNDECLARED_BUILD_TOOLS, Resolved, ResolveError, Resolver
+from verifier.ecosystems.python.plan.resolve import Resolved, ResolveError, Resolver, missing_build_tools
 from verifier.ecosystems.python.plan.resolve.build_crates import add_crates
 from verifier.ecosystems.python.runners.built_changes import is_compiler_input
 from verifier.ecosystems.python.wheels import BuiltState, build_states
@@ -75,17 +75,15 @@ class Builder:
     def _build_adding_imports(
         self, projects: tuple[Project, ...], resolver: Resolver, runtime_requirements: Sequence[str]
     ) -> BuiltProjects:
-        """Build the projects, trying again with more tools whenever the build imports a module that is missing."""
+        """Build the projects, trying again with more tools whenever the build shows that one is missing."""
         extra_tools: list[str] = []
         while True:
             try:
                 return self._build(projects, resolver, extra_tools)
             except CannotRun as error:
-                module = error.details.get("module")
-                if not module:
-                    raise
-                known_tool = UNDECLARED_BUILD_TOOLS.get(module)
-                wanted = [known_tool] if known_tool else runtime_requirements
+                wanted = missing_build_tools(error)
+                if not wanted and error.details.get("module"):
+                    wanted = list(runtime_requirements)
                 if set(wanted) <= set(extra_tools):
                     raise
                 extra_tools += wanted

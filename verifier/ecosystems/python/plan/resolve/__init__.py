@@ -2,7 +2,7 @@
 
 from verifier.ecosystems.python.plan.resolve.errors import ResolveError
 from verifier.ecosystems.python.plan.resolve.resolver import Resolver, release_date
-from verifier.ecosystems.python.plan.resolve.sdist_builds import UNDECLARED_BUILD_TOOLS
+from verifier.ecosystems.python.plan.resolve.sdist_builds import missing_build_tools
 from verifier.ecosystems.python.plan.resolve.store import Resolved
 
-__all__ = ["UNDECLARED_BUILD_TOOLS", "ResolveError", "Resolved", "Resolver", "release_date"]
+__all__ = ["ResolveError", "Resolved", "Resolver", "missing_build_tools", "release_date"]

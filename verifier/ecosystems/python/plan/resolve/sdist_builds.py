@@ -21,7 +21,7 @@ from verifier.source.intake import read_sdist
 from verifier.support.scratch import scratch_folder
 
 # What old set-up scripts import without declaring it: the requirement for each module.
-UNDECLARED_BUILD_TOOLS = {
+_UNDECLARED_BUILD_TOOLS = {
     "Cython": "cython",
     "numpy": "numpy",
     "pip": "pip",
@@ -29,6 +29,12 @@ UNDECLARED_BUILD_TOOLS = {
     "wheel": "wheel",
 }
 _GIVE_A_WHEEL = "give a wheel of it with --with PATH"
+
+
+def missing_build_tools(error: CannotRun) -> list[str]:
+    """Return the requirements that a failed build lacked: its `setup_requires`, or a well-known module's package."""
+    tool = _UNDECLARED_BUILD_TOOLS.get(error.details.get("module", ""))
+    return [tool] if tool else list(error.details.get("requirements", ()))
 
 
 class BuildSystemMaker(Protocol):
@@ -74,7 +80,7 @@ class SdistBuilder:
             return read_tree(objects, read_sdist(archive, objects))
 
     def _build_tree(self, name: str, tree: Tree, project: Project) -> Path:
-        """Build a wheel, trying again whenever the build imports a well-known tool that it did not declare."""
+        """Build a wheel, trying again whenever the build needs a tool that it did not declare."""
         context = self._context
         extra_tools: list[str] = []
         while True:
@@ -84,10 +90,10 @@ class SdistBuilder:
                 context.progress.step(f"Building {name}, which has no wheel")
                 return build_project(tree, project, system, context.sandbox, context.cache, subject=name).path
             except CannotRun as error:
-                tool = UNDECLARED_BUILD_TOOLS.get(error.details.get("module", ""))
-                if tool is None or tool in extra_tools:
+                wanted = missing_build_tools(error)
+                if set(wanted) <= set(extra_tools):
                     raise
-                extra_tools.append(tool)
+                extra_tools += wanted
 
 
 def _error_about_dependency(error: CannotRun | UsageError, name: str, sdist: IndexFile) -> CannotRun:
