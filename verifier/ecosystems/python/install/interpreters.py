@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.python.install.facts import OLDEST_MINOR, inspect
-from verifier.ecosystems.python.install.python_releases import install_command, released_minors, supported_since
+from verifier.ecosystems.python.install.python_releases import install_command, released_minors, was_in_use
 
 _PROGRAM = re.compile(r"python3\.([0-9]+)")
 _VERSION_REQUEST = re.compile(r"(?:c?python[-@]?)?([0-9]+(?:\.[0-9]+){0,2}(?:(?:a|b|rc)[0-9]+)?)", re.IGNORECASE)
@@ -133,15 +133,11 @@ def _in_use_at(allowed: list[Interpreter], date: datetime | None) -> Interpreter
     """
     if date is None:
         return _preferred(allowed)
-    in_use = [each for each in allowed if _was_in_use(each.release.minor, date)]
+    in_use = [each for each in allowed if was_in_use(each.release.minor, date)]
     if in_use:
         return _preferred(in_use)
     oldest_minor = allowed[-1].release.minor
     return _preferred([each for each in allowed if each.release.minor == oldest_minor])
-
-
-def _was_in_use(minor: int, date: datetime) -> bool:
-    return supported_since(minor).date() <= date.date()
 
 
 def allowed_minors(requires: str | None) -> list[int]:
@@ -155,7 +151,7 @@ def _version_to_install(requires: str | None, date: datetime | None) -> str | No
     minors = allowed_minors(requires)
     if not minors:
         return None
-    in_use = [minor for minor in minors if date is None or _was_in_use(minor, date)]
+    in_use = [minor for minor in minors if date is None or was_in_use(minor, date)]
     return f"3.{max(in_use, default=minors[0])}"
 
 

@@ -19,6 +19,11 @@ def supported_since(minor: int) -> datetime:
     return datetime(2012 + minor, 2, 1, tzinfo=UTC)
 
 
+def was_in_use(minor: int, date: datetime) -> bool:
+    """Return whether most projects supported a Python by that day."""
+    return supported_since(minor).date() <= date.date()
+
+
 def released_minors() -> range:
     """Return the minor versions that exf can use and that have come out by now, oldest first."""
     today = datetime.now(UTC)

@@ -24,6 +24,7 @@ from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
 from verifier.ecosystems.python.plan.projects.preparation import ProjectCode, ProjectPreparer
 from verifier.ecosystems.python.plan.projects.project_tree import ProjectTree
 from verifier.ecosystems.python.plan.projects.under_test import CodeUnderTest
+from verifier.ecosystems.python.plan.python_needs import NeedsAnotherPython, find_python_need
 from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import ResolveError, Resolver
 from verifier.ecosystems.python.plan.selection.catalog import Purpose
@@ -72,7 +73,15 @@ class Planner:
         )
         # A virtual environment's pins are what worked, whatever their dates.
         self._solver = Solver(resolvers[-1] if venv else resolvers[0])
-        self._plans = [self._make_plan()]
+        try:
+            self._plans = [self._make_plan()]
+        except (ResolveError, BuildError) as error:
+            need = find_python_need(self._solver.unmet, target, self.required_python)
+            if need:
+                raise NeedsAnotherPython(error, need) from None
+            raise
+        self.unmet = self._solver.unmet  # the pins and version ranges that the first plan ignores
+        self.python_need = find_python_need(self.unmet, target, self.required_python)
 
     @property
     def required_python(self) -> str | None:

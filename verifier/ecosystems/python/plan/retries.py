@@ -24,11 +24,13 @@ from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Plans
 from verifier.ecosystems.python.install.interpreters import installed_minors
+from verifier.ecosystems.python.install.python_releases import install_command
 from verifier.ecosystems.python.plan import planner as dependencies
 from verifier.ecosystems.python.plan.buggy_pins import with_buggy_pins
 from verifier.ecosystems.python.plan.django_settings import set_up_for_django
 from verifier.ecosystems.python.plan.missing_dependencies import find_missing, widening_text
 from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
+from verifier.ecosystems.python.plan.python_for_pins import planner_that_keeps_pins
 from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import ResolveError, release_date
 from verifier.ecosystems.python.plan.warning_filters import SeenWarnings, is_leak
@@ -113,12 +115,14 @@ def _try_own_pins(shared: _Attempt, request: PlanRequest, context: Context, nati
 
 
 def _try_pythons(request: PlanRequest, context: Context, native_toml: bool) -> _Search:
-    """Try the project's usual Python, and then others if a skip or the fix's subject names a version."""
+    """Try the project's usual Python, and then others if a failure, a skip or the fix's subject points to one."""
     sides = request.sides_for(request.run)
     planner = _dependency_planner(request, sides, context, native_toml)
     first = yield from _try_dependencies(planner, request, sides, context)
     current = int(first.environment.runtime.version.split(".")[1])
-    wanted = wanted_minors(first.feedback, request.summary, current)
+    if planner.python_need:
+        return first.concluding(toolchain_advice=planner.python_need.advice)
+    wanted = wanted_minors(first.feedback, request.summary, current, request.date)
     if not wanted:
         return first
 
@@ -126,7 +130,10 @@ def _try_pythons(request: PlanRequest, context: Context, native_toml: bool) -> _
     others = [] if options.image else worth_trying(wanted, installed_minors(planner.required_python), current)
     author_chose_python = options.python or options.from_venv
     if not others or author_chose_python:
-        how = f"try --python 3.{others[0]}, which is installed" if others else f"install 3.{wanted[0]} for --python"
+        if others:
+            how = f"try --python 3.{others[0]}, which is installed"
+        else:
+            how = f"install 3.{wanted[0]} with `{install_command(f'3.{wanted[0]}')}`"
         return first.concluding(toolchain_advice=f"the tests may need another Python than 3.{current}: {how}")
 
     for minor in others:
@@ -267,7 +274,7 @@ def _dependency_planner(
         native_toml=native_toml,
         unittest_run=request.run if isinstance(request.run, UnittestRun) else None,
     )
-    return dependencies.Planner(planner_request, context)
+    return planner_that_keeps_pins(planner_request, context)
 
 
 def _date(request: PlanRequest) -> datetime:

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Iterator
 from email.parser import BytesHeaderParser
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.python.plan.declared.hatch import hatch_sets
@@ -28,6 +30,20 @@ _BACKEND_MANIFESTS = ("setup.py", "Cargo.toml", "meson.build")
 
 def read_metadata(tree: Tree, folder: str) -> Metadata | None:
     """Return what the project in a folder says of itself, or None if the folder is not a project."""
+    metadata = _declared_metadata(tree, folder)
+    if metadata is None or metadata.python is None:
+        return metadata
+    try:
+        SpecifierSet(metadata.python)
+    except InvalidSpecifier:
+        place = f"the project in {folder}" if folder else "the project"
+        problem = "is no valid requires-python, such as '>=3.9', so it does not limit the choice of Python"
+        notice = Notice(place, None, metadata.python, problem)
+        return dataclasses.replace(metadata, python=None, notices=(*metadata.notices, notice))
+    return metadata
+
+
+def _declared_metadata(tree: Tree, folder: str) -> Metadata | None:
     pyproject = read_toml(tree, paths.join(folder, "pyproject.toml"))
     modern = pyproject_metadata(tree, folder, pyproject)
     legacy = setup_metadata(tree, folder)

@@ -90,6 +90,11 @@ class DeclaredSet:
     indexes: tuple[Origin, ...] = ()
     is_implied: bool = False
 
+    @property
+    def label(self) -> str:
+        """What messages call the set. The name of an extra or a group could read as an ordinary word."""
+        return self.name if self.kind == "file" else f"the {self.kind} {self.name!r}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Metadata:

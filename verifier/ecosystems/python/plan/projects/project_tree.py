@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
@@ -79,7 +78,7 @@ class ProjectTree:
         specifiers = []
         for folder in folders:
             metadata = self.metadata(folder)
-            if metadata and metadata.python and _is_specifier(metadata.python):
+            if metadata and metadata.python:
                 specifiers.append(metadata.python)
         return ",".join(dict.fromkeys(specifiers)) or None
 
@@ -90,7 +89,9 @@ class ProjectTree:
         for requirements in (from_sources.runtime, *from_sources.extras.values()):
             for requirement in requirements:
                 self.folder_for(requirement)
-        self._metadata[folder] = dataclasses.replace(built, notices=from_sources.notices + built.notices)
+        self._metadata[folder] = dataclasses.replace(
+            built, python=from_sources.python, notices=from_sources.notices + built.notices
+        )
         self._register_name(folder)
 
     def lock(self, folder: str, target: TargetPython) -> Lock | None:
@@ -205,10 +206,3 @@ class ProjectTree:
                 depth_fits = "**" in pattern or folder.count("/") == pattern.count("/")
                 if depth_fits and fnmatchcase(folder, pattern):
                     yield folder
-
-
-def _is_specifier(text: str) -> bool:
-    try:
-        return bool(SpecifierSet(text))
-    except InvalidSpecifier:
-        return False

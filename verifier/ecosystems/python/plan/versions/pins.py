@@ -73,11 +73,11 @@ def gather_pins(
 
 
 def pins_in(sets: Iterable[DeclaredSet]) -> list[tuple[str, Requirement]]:
-    """Return the pins and constraints of these sets, each with its set's name."""
+    """Return the pins and constraints of these sets, each with its set's label."""
     pins = []
     for declared in sets:
         pinned = [each for each in declared.requirements if pinned_version(each)]
-        pins += [(declared.name, each) for each in (*pinned, *declared.constraints)]
+        pins += [(declared.label, each) for each in (*pinned, *declared.constraints)]
     return pins
 
 

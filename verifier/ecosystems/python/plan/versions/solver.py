@@ -6,7 +6,7 @@ from packaging.requirements import Requirement
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.interfaces import BuildError
-from verifier.ecosystems.python.plan.declared.model import distribution_of, name_of, names_in, with_specifier
+from verifier.ecosystems.python.plan.declared.model import distribution_of, name_of, names_in, parse_all, with_specifier
 from verifier.ecosystems.python.plan.resolve import Resolved, ResolveError, Resolver
 from verifier.ecosystems.python.plan.versions.overlapping_wheels import find_overlaps
 from verifier.ecosystems.python.plan.versions.requirements import ANY_VERSION, Requirements, reconcile
@@ -23,6 +23,7 @@ class Solver:
 
     def __init__(self, resolver: Resolver) -> None:
         self.skipped: dict[str, str] = {}  # the optional packages that are left out, each with the reason
+        self.unmet: list[Requirement] = []  # the versions that the last solution ignores, or that its error blames
         self._resolver = resolver
         self._unpinned: set[str] = set()  # the packages whose pins are dropped
         self._unbounded: set[str] = set()  # the optional packages whose version ranges are dropped
@@ -31,12 +32,26 @@ class Solver:
         """Return the wheels, and warnings of what was dropped. Raises if the required packages do not resolve."""
         requirements, warnings = reconcile(requirements)
         unpinned_before = set(self._unpinned)
-        resolved = self._search(requirements)
+        try:
+            resolved = self._search(requirements)
+        except (ResolveError, BuildError) as error:
+            demanded = [*requirements.required, *parse_all(requirements.typed)]
+            self.unmet = [each for each in demanded if name_of(each) in error.details.get("packages", ())]
+            raise
         while self._skip_one_overlapping(requirements, resolved):
             resolved = self._search(requirements)
         newly_unpinned = sorted(self._unpinned - unpinned_before)
         resolved = self._restore_pins(requirements, newly_unpinned, resolved)
+        self.unmet = self._ignored_versions(requirements, resolved)
         return resolved, warnings + self._warnings(requirements, resolved)
+
+    def _ignored_versions(self, requirements: Requirements, resolved: Resolved) -> list[Requirement]:
+        """Return the pins and version ranges that were dropped, of packages that are installed or were wanted."""
+        wanted = {distribution_of(wheel) for wheel in resolved.wheels} | self.skipped.keys()
+        pinned = sorted(self._unpinned & wanted & requirements.pins.keys())
+        pins = [Requirement(f"{name}{requirements.pins[name].specifier}") for name in pinned]
+        ranges = [each for each in requirements.optional if each.specifier and name_of(each) in self._unbounded]
+        return pins + ranges
 
     def _search(self, requirements: Requirements) -> Resolved:
         """Return a resolution. Drops what each error blames, or else all pins and each optional entry that fails."""
