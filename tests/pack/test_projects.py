@@ -66,11 +66,12 @@ def test_a_project_that_pytest_depends_on_is_tested_in_place_of_its_release(exf,
     assert "pluggy-" in statement_of(repo) and "iniconfig-2" not in statement_of(repo)
 
 
-def test_a_program_missed_while_loading_the_tests_is_named(exf, repo_of):
-    starts = 'import subprocess\n\nsubprocess.call(["stty", "--version"])\nsubprocess.call(["git", "--version"])\n'
+def test_git_is_added_for_loading_the_tests_and_another_program_is_named(exf, repo_of):
+    starts = 'import subprocess\n\nfor name in ("stty", "git", "bash"):\n    subprocess.call([name, "--version"])\n'
     refused = exf.pack(repo_of(BUGGY, FIXED | {"tests/test_shop.py": starts + TEST}))
     assert refused.result == (1, "not-proven", "setup-error")
-    assert "add --program git\n" in refused.stderr
+    assert "trying with --program git" in refused.stderr
+    assert "add --program bash\n" in refused.stderr
 
 
 def test_a_fix_for_a_release_newer_than_the_pin_is_tried_with_the_newest(exf, repo_of):

@@ -2,7 +2,7 @@
 
 Each step is a generator that yields plans, is sent their feedback, and returns its best attempt. Each calls the next:
 
-- `plans` retries with the configuration that an older pytest reads, with Django set up, and with each
+- `plans` retries with git, with the configuration that an older pytest reads, with Django set up, and with each
   side's own pins.
 - `_try_pythons` retries with another Python.
 - `_try_dependencies` retries with more dependencies, and with newer ones.
@@ -28,6 +28,7 @@ from verifier.ecosystems.python.install.python_releases import install_command
 from verifier.ecosystems.python.plan import planner as dependencies
 from verifier.ecosystems.python.plan.buggy_pins import with_buggy_pins
 from verifier.ecosystems.python.plan.django_settings import set_up_for_django
+from verifier.ecosystems.python.plan.hints.programs import programs_in_failures
 from verifier.ecosystems.python.plan.missing_dependencies import find_missing, widening_text
 from verifier.ecosystems.python.plan.other_pythons import wanted_minors, worth_trying
 from verifier.ecosystems.python.plan.python_for_pins import planner_that_keeps_pins
@@ -35,6 +36,7 @@ from verifier.ecosystems.python.plan.request import PlannerRequest
 from verifier.ecosystems.python.plan.resolve import ResolveError, release_date
 from verifier.ecosystems.python.plan.warning_filters import SeenWarnings, is_leak
 from verifier.ecosystems.python.runners.pytest_config import config_for_older_pytest, read_config
+from verifier.rootfs.program_names import is_installed
 from verifier.sandbox.context import Context
 from verifier.support.wording import some_of
 
@@ -68,6 +70,12 @@ def plans(request: PlanRequest, context: Context) -> Plans:
     native_toml = True
     attempt = yield from _try_pythons(request, context, native_toml)
 
+    if _needs_git_to_load(request, attempt.feedback):
+        context.progress.note("the tests cannot be loaded without git; trying with --program git")
+        options = dataclasses.replace(request.options, programs=(*request.options.programs, "git"))
+        request = dataclasses.replace(request, options=options)
+        attempt = yield from _try_pythons(request, context, native_toml)
+
     older_config = config_for_older_pytest(request.tree, request.named_modules, attempt.environment.wheels)
     if older_config and not isinstance(request.run, UnittestRun):
         context.progress.note(f"pytest is older than 9 here, so its settings are those in {older_config}")
@@ -84,6 +92,14 @@ def plans(request: PlanRequest, context: Context) -> Plans:
     if passes_without_fix and request.may_try_own_pins:
         return (yield from _try_own_pins(attempt, request, context, native_toml))
     return attempt.conclusion
+
+
+def _needs_git_to_load(request: PlanRequest, feedback: Feedback) -> bool:
+    """Return whether importing failed for lack of git, as it does when a checkout asks git for its own version."""
+    if feedback.rank.is_complete or request.options.image or "git" in request.options.programs:
+        return False
+    missing = programs_in_failures(feedback.load_errors, b"\n".join(feedback.suspect_logs))
+    return bool(feedback.load_errors) and "git" in missing and is_installed("git")
 
 
 def _try_own_pins(shared: _Attempt, request: PlanRequest, context: Context, native_toml: bool) -> Plans:
