@@ -35,12 +35,13 @@ def repository_of(files):
     return ProjectTree(tree, rule_for(tree))
 
 
-def selection_for(files):
+def selection_for(files, likely_tests=None):
     repository = repository_of({"pyproject.toml": PYPROJECT, TEST: ""} | files)
     repository.include_project("", TARGET)
     catalog = SetCatalog(repository, [""], [""], TARGET)
     selection = Selection(catalog, [], {}, OwnModules([repository.tree], {}))
-    selection.add_needs(read_needs(repository.tree, [TEST], [""], rule_for(repository.tree)), set())
+    needs = read_needs(repository.tree, [TEST], [""], rule_for(repository.tree), likely_tests=likely_tests)
+    selection.add_needs(needs, set())
     return selection, catalog
 
 
@@ -140,3 +141,19 @@ def test_workspace_members_and_path_sources_are_followed():
     )
     closure = repository.closure([in_tree("libs/app")], TARGET)
     assert (closure.folders, texts(closure.requirements)) == (["libs/app", "libs/core", "far"], ["old", "six"])
+
+
+@pytest.mark.parametrize(
+    ("selector", "wanted"),
+    [("::test_plain", []), ("::test_helped[1]", ["lxml"]), ("::TestAsync", ["trio"]), ("::unknown", ["lxml", "trio"])],
+)
+def test_only_the_likely_tests_get_what_they_import_as_they_run(selector, wanted):
+    module = (
+        "try:\n    import trio\nexcept ImportError:\n    trio = None\n"
+        "def parse():\n    import lxml\n"
+        "def test_plain(): pass\n"
+        "def test_helped(): parse()\n"
+        "class TestAsync:\n    def test_run(self): trio.run()\n"
+    )
+    selection, _ = selection_for({TEST: module}, likely_tests=[TEST + selector])
+    assert chosen(selection) == wanted
