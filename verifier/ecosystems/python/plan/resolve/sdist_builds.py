@@ -53,6 +53,7 @@ class SdistBuilder:
         self._client = client
         self._make_build_system = make_build_system
         self._context = context
+        self._outcomes: dict[tuple[IndexFile, str], Path | BuildError] = {}  # by archive and folder
 
     def build(self, name: str, sdist: IndexFile, project_folder: str = "") -> Path:
         """Return the path of a wheel of the package `name`, built from an archive."""
@@ -62,7 +63,7 @@ class SdistBuilder:
             raise BuildError("build-failed", message, _GIVE_A_WHEEL, details)
         self.in_progress.append(name)
         try:
-            wheel = self._build_tree(name, self._fetch_tree(sdist), Project(path=project_folder))
+            wheel = self._build_once(name, sdist, project_folder)
         except (CannotRun, UsageError) as error:
             raise _error_about_dependency(error, name, sdist) from None
         finally:
@@ -72,6 +73,21 @@ class SdistBuilder:
             message = f"{sdist.filename} built {wheel.name}, which is not a wheel of {name}"
             raise BuildError("build-failed", message, _GIVE_A_WHEEL, details)
         return wheel
+
+    def _build_once(self, name: str, sdist: IndexFile, project_folder: str) -> Path:
+        """Build an archive, or repeat the outcome of its earlier build. Each wider environment asks for it again."""
+        outcome = self._outcomes.get((sdist, project_folder))
+        if isinstance(outcome, BuildError):
+            raise outcome
+        if outcome is None:
+            try:
+                outcome = self._build_tree(name, self._fetch_tree(sdist), Project(path=project_folder))
+            except BuildError as error:
+                if self.in_progress == [name]:  # a nested build may fail only because of the builds around it
+                    self._outcomes[sdist, project_folder] = error
+                raise
+            self._outcomes[sdist, project_folder] = outcome
+        return outcome
 
     def _fetch_tree(self, sdist: IndexFile) -> Tree:
         objects = ObjectStore()
