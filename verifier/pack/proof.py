@@ -84,6 +84,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     proposal = with_data_cases(proposal, request, intake, context)
     _check_can_be_tried(request, proposal, intake)
     if proposal.guess:
+        refuse_needed_files(proposal, intake)  # the modules may be others now
         context.progress.note(proposal.guess)
         warnings.append(proposal.guess)
 
