@@ -51,7 +51,8 @@ def run_neighbours(
 
     # What the verdict depends on goes first, in case the time runs out.
     on_buggy = [file_of(test) for test in rounds.so_far().fixed[0].failed]
-    on_buggy += [module.module for module in first if _may_have_regressed(module)]
+    if rounds.so_far().fixed[0].needs_comparing:  # it does not if a run was only stopped by the budget
+        on_buggy += [module.module for module in first if _may_have_regressed(module)]
     # Exports list the tests that pass on both sides, so those of `also` run in any case, as does what costs nothing.
     on_buggy += map(file_of, claim.also)
     on_buggy += [module for module in rounds.selectors if _ran_to_the_end(rounds.already_made(BUGGY, 1, module))]
