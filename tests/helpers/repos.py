@@ -40,6 +40,12 @@ def commit_all(repo, message="Change") -> str:
     return git(repo, "rev-parse", "HEAD")
 
 
+def remove_object(repo, name):
+    """Delete a loose object, such as `HEAD:big.bin`, as a snapshot without its large files does."""
+    oid = git(repo, "rev-parse", name)
+    (repo / ".git/objects" / oid[:2] / oid[2:]).unlink()
+
+
 def make_repo(path, *states: dict[str, str | bytes]) -> list[str]:
     """Commit each mapping in turn as the whole tree, and return the commit ids. A repository at `path` is continued."""
     path = write_files(path, {})

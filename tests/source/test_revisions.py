@@ -116,8 +116,9 @@ def test_a_partial_clone_is_not_fetched_into(take, repo, commits, tmp_path):
     git(repo, "config", "uploadpack.allowFilter", "true")
     git(tmp_path, "clone", "--filter=blob:none", repo.as_uri(), "partial")
     before = snapshot(tmp_path / "partial")
-    with refused("incomplete-repository", "partial clone"):
-        take("partial")
+    assert take("partial").warnings == (
+        "files that the repository lacks are withheld, so neither side has them: a.py, src/b.py",
+    )
     assert snapshot(tmp_path / "partial") == before
 
 

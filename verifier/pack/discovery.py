@@ -60,6 +60,9 @@ def tree_path(text: str, known: Sequence[Tree], root: Path | None, what: str) ->
         _refuse_link(path, known[-1], what)
         if any(_holds(tree, path) for tree in known):
             return path
+        if any(path in tree.withheld for tree in known):
+            hint = "do not withhold it; in a partial clone, checking out each commit once fetches its files"
+            raise UsageError("withheld-needed", f"the {what} {path} is withheld, or the repository lacks it", hint)
     suggestion = planner_for(known[-1]).discovery.suggest(text, known[-1])
     hint = "name it from the root of the repository, and commit it first"
     if suggestion:

@@ -12,7 +12,15 @@ from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import pack_bytes
 from exhibit_format.git.trees import GITLINK, Entry, Files, Tree, changed_paths
-from verifier.source.git import Repository, git_output, git_problem, read_staged, run_git, split_paths
+from verifier.source.git import (
+    Repository,
+    git_output,
+    git_problem,
+    incomplete_repository,
+    read_staged,
+    run_git,
+    split_paths,
+)
 from verifier.support.scratch import scratch_folder
 
 _NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
@@ -30,8 +38,7 @@ def apply_patch(tree: Tree, patch: bytes) -> Files:
         touched = index.touched_paths(patch)
         withheld = touched & tree.withheld.keys()
         if withheld:
-            message = f"the patch changes {min(withheld)}, which is withheld, or which the repository lacks"
-            raise UsageError("bad-patch", message)
+            raise incomplete_repository(f"{min(withheld)}, or that file is withheld, and the patch changes it")
         index.give_blobs(touched)
         before = index.files()
         index.apply(patch, "--cached", "--whitespace=nowarn")

@@ -208,3 +208,12 @@ def test_a_module_of_either_tree_is_located_and_never_taken_from_the_index(plann
     advice = made.advice(MissingDependencies(modules=(module, "stranger")))
     assert f"the repository has {module} at {place}," in advice
     assert advice.count("--with") == advice.count("--with stranger") == 1
+
+
+@pytest.mark.parametrize("module", ["fastthing", "local_settings"])
+def test_an_extension_or_a_settings_module_is_never_advised_from_the_index(planner, module):
+    made = planner(project([]) | {"src/module.c": "PyInit_fastthing(void)"})
+    made.first()
+    advice = made.advice(MissingDependencies(modules=(module, "stranger")))
+    assert module in advice
+    assert advice.count("--with") == advice.count("--with stranger") == 1
