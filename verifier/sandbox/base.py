@@ -11,6 +11,7 @@ from verifier.sandbox.ceilings import Ceilings
 USER = "user"
 USER_ID = 1000
 HOSTNAME = "sandbox"
+LOCALE = "C.UTF-8"  # for the supervisor too: on Python 3.6, nothing else lets it use names beyond ASCII
 PYTHON_PREFIX = "/opt/python"  # where a runtime has the supervisor's CPython
 LAYERS = "/opt"  # the folder in which layers are mounted
 PATH = f"{PYTHON_PREFIX}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"

@@ -19,7 +19,7 @@ from typing import BinaryIO
 
 from exhibit_format.errors import CannotRun
 from verifier.sandbox import account, mounts
-from verifier.sandbox.base import HOSTNAME, PATH, USER_ID, Exit, HostView, Places, System
+from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, HostView, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform
 from verifier.sandbox.piped import PIPES, PipedProcess
@@ -74,7 +74,7 @@ class Bubblewrap:
     def open(self, system: System) -> Iterator["BubblewrapInstance"]:
         self._driver.refuse_if_stopped()
         shown = mounts.shown_folders(system, on_other_root=system.toolchain)
-        variables = {"PATH": PATH}
+        variables = {"PATH": PATH, "LANG": LOCALE}
         if system.toolchain:
             variables |= mounts.library_variables(system)
         if system.view:
@@ -95,7 +95,7 @@ class Bubblewrap:
         return self._driver.run(self._started(instance, argv), stdin, stdout, seconds)
 
     def _probe(self) -> None:
-        instance = BubblewrapInstance(self, {}, {"PATH": PATH})
+        instance = BubblewrapInstance(self, {}, {"PATH": PATH, "LANG": LOCALE})
         ended = instance.run([os.path.realpath("/bin/sh"), "-c", ""], (), lambda _: None, _PROBE_SECONDS)
         if ended.status != 0:
             lines = ended.stderr.decode(errors="replace").strip().splitlines()

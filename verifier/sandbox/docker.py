@@ -11,7 +11,7 @@ from typing import Any
 
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.sandbox import containers
-from verifier.sandbox.base import HOSTNAME, PATH, USER_ID, Exit, Places, System
+from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.engine import connect, engine_errors, inspect_image
 from verifier.sandbox.host import platform_name
@@ -47,6 +47,7 @@ class Docker:
         with self._importing:
             image = provide_image(self._api, system, base["Id"] if base else None)
         variables = {"PATH": _search_path(base), **library_variables(system)} if base else {"PATH": PATH}
+        variables["LANG"] = LOCALE
         yield DockerInstance(self, image, with_layer_variables(variables, system))
 
     def stop(self) -> None:

@@ -15,7 +15,7 @@ from exhibit_format.git import paths
 from exhibit_format.git.objects import CHUNK_BYTES
 from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
 from exhibit_format.model.layers import Service
-from verifier.sandbox.base import USER, Places, Sandbox, SandboxInstance, System
+from verifier.sandbox.base import LOCALE, USER, Places, Sandbox, SandboxInstance, System
 from verifier.sandbox.guest import frames
 from verifier.sandbox.job_output import SNAPSHOTS, JobOutput, Overflow, Receiver
 from verifier.sandbox.services import require_own_network, service_plans, variables_for_tests
@@ -229,7 +229,7 @@ def _plan(instance: SandboxInstance, job: Job, command: Command) -> dict[str, ob
 
 
 def _account_variables(places: Places) -> dict[str, str]:
-    return {"HOME": places.home, "TMPDIR": places.tmp, "USER": USER, "LOGNAME": USER, "LANG": "C.UTF-8", "TZ": "UTC"}
+    return {"HOME": places.home, "TMPDIR": places.tmp, "USER": USER, "LOGNAME": USER, "LANG": LOCALE, "TZ": "UTC"}
 
 
 def _stdin_file(places: Places) -> str:

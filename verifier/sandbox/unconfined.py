@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from verifier.sandbox.base import Exit, Places, System
+from verifier.sandbox.base import LOCALE, Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.host import host_platform, resolve_within
 from verifier.sandbox.loader import Loader, find_loader
@@ -84,6 +84,7 @@ def _variables(system: System, loader: Loader) -> dict[str, str]:
     """Return the variables with which a runtime's programs work outside their root."""
     variables = {
         "PATH": os.environ.get("PATH", os.defpath),
+        "LANG": LOCALE,
         # Nothing makes the cache read-only here, and bytecode written to it would count as damage.
         "PYTHONDONTWRITEBYTECODE": "1",
     }

@@ -11,6 +11,7 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.git.packs import write_pack
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.environment import Runtime
+from verifier.ecosystems.python.install.cpython_test_wheels import write_test_wheels
 from verifier.ecosystems.python.install.facts import Facts, inspect
 from verifier.ecosystems.python.install.interpreters import Interpreter
 from verifier.ecosystems.python.install.recipe import recipe
@@ -30,6 +31,7 @@ class CapturedRuntime:
     runtime: Runtime
     blob: BlobFile
     libc: str  # such as "glibc-2.36" or "musl-1.2"
+    test_wheels: tuple[Path, ...] = ()  # of CPython's own modules for testing, which are no part of the runtime
 
 
 def capture_runtime(
@@ -62,6 +64,7 @@ def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequ
 
     objects, tree, python = assemble(source, facts, programs)
     blob = write_pack(objects, folder / _PACK).blob
+    write_test_wheels(source, facts, folder)
     runtime = Runtime(
         pack=blob.sha256,
         tree=tree,
@@ -76,4 +79,4 @@ def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequ
 def read_capture(folder: Path) -> CapturedRuntime:
     """Return the runtime that `write_capture` left in `folder`."""
     runtime, blob, libc = msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=tuple[Runtime, Blob, str])
-    return CapturedRuntime(runtime, BlobFile(blob, folder / _PACK), libc)
+    return CapturedRuntime(runtime, BlobFile(blob, folder / _PACK), libc, tuple(sorted(folder.glob("*.whl"))))

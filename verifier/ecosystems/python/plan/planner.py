@@ -30,6 +30,7 @@ from verifier.ecosystems.python.plan.resolve import ResolveError, Resolver
 from verifier.ecosystems.python.plan.selection.catalog import Purpose
 from verifier.ecosystems.python.plan.selection.needs_of_tests import read_needs
 from verifier.ecosystems.python.plan.selection.selection import Selection
+from verifier.ecosystems.python.plan.standard_test_modules import StandardTestModules
 from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.ecosystems.python.plan.versions import pins
 from verifier.ecosystems.python.plan.versions.solver import Solver
@@ -71,6 +72,8 @@ class Planner:
         self._dependencies = Dependencies(
             preparer, declarations, self._selection, options.with_, with_pytest=request.unittest_run is None
         )
+        self._standard_modules = StandardTestModules(self._runtime, preparer.main.tree, context.cache)
+        self._standard_modules.add_mentioned(request.test_modules)
         # A virtual environment's pins are what worked, whatever their dates.
         self._solver = Solver(resolvers[-1] if venv else resolvers[0])
         try:
@@ -127,6 +130,7 @@ class Planner:
             solution = self._dependencies.solve_with_pins(Solver(resolver), runner_pins)
         except CannotRun:
             return None
+        solution = self._standard_modules.added_to(solution)
         newer = ["-".join(pins.release_of(wheel)) for wheel in solution.resolved.wheels if wheel not in wheels]
         if not newer:
             return None
@@ -144,13 +148,14 @@ class Planner:
         return missing_dependencies.advise(external, installed, skipped, self._own_modules, origins, on_own_name)
 
     def _make_plan(self) -> Plan:
-        solution = self._dependencies.solve(self._solver)
+        solution = self._standard_modules.added_to(self._dependencies.solve(self._solver))
         return assemble_plan(solution, self._runtime, self._request, self._context)
 
     def _widening_steps(self, missing: MissingDependencies) -> list[Callable[[], object]]:
         """Return the ways to add to the environment, the narrowest first. Repeating a step changes nothing."""
         selection = self._selection
         steps: list[Callable[[], object]] = [
+            partial(self._standard_modules.add_missing, missing.modules),
             partial(selection.add_missing, missing),
             partial(self._under_test.add_providers_of, missing.modules),
         ]
