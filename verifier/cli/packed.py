@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from exhibit_format.envelope.keys import Signer
+from exhibit_format.model.layers import services_of
 from verifier.cli import screens, terminal
-from verifier.cli.summary import case_fields, concern_fields
+from verifier.cli.summary import case_fields, concern_fields, service_fields
 from verifier.support.errors import NotProven, outcome_fields
 from verifier.support.progress import Progress
 from verifier.support.wording import accept_options, counted, size_text, some_of
@@ -58,7 +59,7 @@ def packed_fields(packed: "Packed", record: Path | None = None, more: Mapping[st
     )
     fields |= {"id": packed.id, "file": packed.path, "signer": packed.signer, "witnesses": [], "record": record}
     fields |= {"warnings": [*more.get("warnings", ()), *proof.warnings], "cites": list(proof.draft.cites)}
-    fields |= concern_fields(packed.concerns)
+    fields |= concern_fields(packed.concerns) | service_fields(proof.draft.environment)
     if proof.minimized:
         fields["minimized"] = msgspec.to_builtins(proof.minimized)
     return fields | {"dropped": proof.dropped, "secrets": [secret.path for secret in proof.secrets]}
@@ -81,6 +82,7 @@ def _show(packed: "Packed") -> None:
         origin = f"commit {shrunk.original.commit}" if shrunk.original.commit else f"tree {shrunk.original.tree}"
         terminal.row("shrunk", f"{some_of(shrunk.modules)}, from {shrunk.lines_before} lines to {shrunk.lines_after}")
         terminal.row("", f"the fixed state is the fix, {origin}, with that one change")
+    terminal.rows("services", [service.name for service in services_of(proof.draft.environment)])
     terminal.rows("cites", proof.draft.cites)
     screens.show_provenance(proof.draft.provenance)
     terminal.rows("left out", _left_out_lines(proof.dropped))

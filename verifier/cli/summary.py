@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from exhibit_format.git.source import State, relation
+from exhibit_format.model.environment import Environment
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.layers import services_of
 from exhibit_format.rules.flip1.case import FlipCase
@@ -37,6 +38,11 @@ def case_fields(case: FlipCase | MissionCase, states: Mapping[str, State]) -> di
 def concern_fields(concerns: Sequence[Concern]) -> dict[str, Any]:
     """Return the JSON field `concerns`."""
     return {"concerns": [{"code": each.code, "path": each.path, "message": each.message} for each in concerns]}
+
+
+def service_fields(environment: Environment) -> dict[str, Any]:
+    """Return the JSON field `services`."""
+    return {"services": [service.name for service in services_of(environment)]}
 
 
 def _mission_fields(case: MissionCase) -> dict[str, Any]:
@@ -72,7 +78,7 @@ def report_fields(report: Report) -> dict[str, Any]:
         fields |= {"trust": opened.trust.basis, "created": opened.predicate.created, "warnings": report.warnings}
         fields |= concern_fields(report.concerns) | {"clock": None}
         fields["cites"] = list(opened.predicate.cites)
-        fields["services"] = [service.name for service in services_of(opened.predicate.environment)]
+        fields |= service_fields(opened.predicate.environment)
         fields["provenance"] = msgspec.to_builtins(opened.predicate.provenance or None)
         if FIXED in states:
             fields["relation"] = relation(opened.contents.objects, states[BUGGY], states[FIXED])
