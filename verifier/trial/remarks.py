@@ -88,7 +88,8 @@ def _on_test_files(case: FlipCase, runner: Runner) -> Iterator[str]:
         yield f"the author counts these as test files, taken from the fix: {some_of(claim.added_test_files)}"
     if claim.removed_test_files:
         yield f"the author counts these as product, so each side has its own: {some_of(claim.removed_test_files)}"
-    test_files = sorted(set(map(file_of, claim.tests)))
+    # A module of which only doctests run stays each side's own.
+    test_files = sorted(filter(case.sides.is_test_file, set(map(file_of, claim.tests))))
     misnamed = runner.misnamed_test_files(test_files, case.sides.trees[BUGGY].files)
     if misnamed:
         yield f"both sides have the fixed {some_of(misnamed)}, which is not named like a test"
