@@ -13,6 +13,12 @@ def test_a_compiler_on_the_host_is_no_remedy_under_docker():
     assert "--sandbox bwrap" in hints["docker"] and "install the" not in hints["docker"]
 
 
+def test_setup_requirements_are_named_and_the_network_is_not_blamed():
+    log = b"Download error on x: Name or service not known\nerror: setup_requires names jinja2>=2.7\n"
+    assert explain_failure("it", log, None, Path("log"), "bwrap").details["requirements"] == ["jinja2>=2.7"]
+    assert explain_failure("it", log.splitlines()[0], None, Path("log"), "bwrap").reason == "build-failed"
+
+
 def test_a_build_error_comes_back_from_another_process_with_its_status_and_reason(tmp_path):
     wheel = tmp_path / "a-1-py3-none-any.whl"
     wheel.write_bytes(b"no archive")

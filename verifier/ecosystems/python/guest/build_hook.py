@@ -36,6 +36,17 @@ def choose_compilers() -> None:
             os.environ.setdefault(variable, usual)
 
 
+def link_python_library() -> None:
+    """Give the linker CPython's shared library under its plain name. Before 3.8, extensions are linked against it."""
+    plain_name, full_name = sysconfig.get_config_vars("LDLIBRARY", "INSTSONAME")
+    library = Path(sys.base_prefix, "lib", full_name or "")
+    if plain_name != full_name and library.is_file():
+        folder = Path(sys.prefix, "libraries")
+        folder.mkdir()
+        (folder / plain_name).symlink_to(library)
+        os.environ["LIBRARY_PATH"] = str(folder)
+
+
 def use_compiler_cache(objects: Path) -> None:
     """Put a stand-in for each C and C++ compiler first on PATH, which keeps its objects in this folder."""
     objects.mkdir(parents=True, exist_ok=True)
@@ -119,6 +130,7 @@ def main() -> None:
     del sys.argv[1:]  # setup.py scripts read it
     add_missing_files(request["version_files"])
     choose_compilers()
+    link_python_library()
     hooks = {"requirements": list_requirements, "wheel": build_sharing_compiled}
     backend = load_backend(request["backend"], request["backend_path"])
     hooks[request["hook"]](backend, Path(request["outputs"]))
