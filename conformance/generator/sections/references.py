@@ -1,6 +1,7 @@
 """Step 9: what the statement refers to, and paths as text (§2.2)."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from conformance.generator.cases import Case, case
 from conformance.generator.draft import BUGGY, FIXED
@@ -15,6 +16,7 @@ _BUILDS = {"buggy": {"_version.py": b"1"}, "fixed": {"_version.py": b"2"}}
 def cases() -> Iterator[Case]:
     yield from _paths()
     yield from _blobs()
+    yield from _crates()
 
 
 def _paths() -> Iterator[Case]:
@@ -57,3 +59,15 @@ def _blobs() -> Iterator[Case]:
     yield case("unused-blob", "S17", "ok", wheels={_WHEEL: b"wheel"}, predicate={"environment.wheels": []})
     for role in ("source", "evidence", "builds"):
         yield case(f"{role}-left-out", "S18 S9", "missing-member", builds=_BUILDS, left_out=[role])
+
+
+def _crates() -> Iterator[Case]:
+    """Yield cases about the reference to crates. Their tree is read only to build, so the runtime's pack will do."""
+
+    def with_crates(environment: dict[str, Any]) -> dict[str, Any]:
+        return environment | {"crates": {key: environment["runtime"][key] for key in ("pack", "tree")}}
+
+    yield case("crates", "D1 S10 S17", "ok", predicate={"environment": with_crates, "requires": ["crates"]})
+    yield case("crates-not-required", "D1", "bad-statement", predicate={"environment": with_crates})
+    unlisted = {"environment.crates": {"pack": "0" * 64, "tree": "0" * 64}, "requires": ["crates"]}
+    yield case("crates-not-listed", "S17", "bad-statement", predicate=unlisted)

@@ -10,6 +10,7 @@ import { listOf, string, table } from "./types.mjs";
 const EXHIBIT_TYPES = "urn:exhibit-format:exhibit:";
 // Each feature that this verifier knows, with whether a predicate uses it.
 const FEATURES = new Map([
+  ["crates", ({ environment }) => Boolean(environment.crates)],
   ["layers", ({ environment }) => environment.layers?.length > 0],
   ["services", ({ environment }) => environment.services?.length > 0],
   ["withheld-files", ({ source }) => source.withheld.length > 0],
@@ -74,7 +75,7 @@ export function readPredicate({ statement, header }) {
   const matches = subjectsAreStates(statement.subject, predicate.source.states);
   demand(matches, "subject-mismatch", "the statement's subjects are not its states"); // [S15]
   for (const [name, isUsedBy] of FEATURES) {
-    const isDeclared = !isUsedBy(predicate) || header.requires.includes(name); // [S20], [Z2]
+    const isDeclared = !isUsedBy(predicate) || header.requires.includes(name); // [S20], [Z2], [D1]
     demand(isDeclared, "bad-statement", `the statement uses the feature ${name}, but does not require it`);
   }
   return predicate;

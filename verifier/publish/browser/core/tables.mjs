@@ -86,6 +86,7 @@ const CPYTHON = {
   import_paths: withDefault(listOf(string), [""]),
   package_folders: optionalMap(matching("a dotted name", /[A-Za-z_]\w*(\.[A-Za-z_]\w*){0,7}/), string),
   builds: optionalMap(string, table(TREE_REFERENCE)),
+  crates: withDefault(table(TREE_REFERENCE), null),
 };
 
 const HOST = table({ platform, sandbox: orNull(string), cpus: orNull(count), machine: orNull(digest) });
