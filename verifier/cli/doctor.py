@@ -11,6 +11,7 @@ from verifier.keys.signing import default_key_path, own_public_key
 from verifier.sandbox.choose import survey_sandboxes
 from verifier.support.cache import Cache
 from verifier.support.wording import size_text
+from verifier.toolchains.rustup import INSTALL_RUST, find_toolchain
 
 _MIN_FREE_BYTES = 500 * 10**6
 
@@ -27,7 +28,7 @@ class Finding:
 
 def examine(cache: Cache) -> list[Finding]:
     """Return the result of every check."""
-    return [*_sandboxes(), _cache(cache), *_toolchains(), _git(), _compiler(), _key()]
+    return [*_sandboxes(), _cache(cache), *_toolchains(), _git(), _compiler(), _rust(), _key()]
 
 
 def _sandboxes() -> Iterator[Finding]:
@@ -74,6 +75,13 @@ def _compiler() -> Finding:
     if found := shutil.which("cc") or shutil.which("gcc"):
         return Finding("compiler", "ok", found)
     return Finding("compiler", "optional", "building a C extension needs one", "install gcc")
+
+
+def _rust() -> Finding:
+    toolchain = find_toolchain()
+    if toolchain:
+        return Finding("rust", "ok", toolchain.version)
+    return Finding("rust", "optional", "building a Rust extension needs it", INSTALL_RUST)
 
 
 def _key() -> Finding:

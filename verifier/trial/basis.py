@@ -22,7 +22,7 @@ _GRADES = {
 }
 _REACHES = {
     "called": "the tests ran a function of the {code}",
-    "loaded": "the tests loaded the {code}, and ran no function of it",
+    "loaded": "the tests loaded the {code}, and were not seen to run a function of it",
     "read": "a file of the {code} was read or run while the tests ran",
     "none": "the tests were not seen to run the {code}",
 }

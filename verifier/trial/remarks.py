@@ -77,7 +77,7 @@ def _on_work_set_aside(claim: Mission2Claim, sides: Sides) -> Iterator[str]:
 
 def _on_runs(case: FlipCase) -> Iterator[str]:
     if case.judgement.reach == "loaded":
-        yield "the tests load the change, but call no function in a changed file"
+        yield "the tests load the change, but were not seen to call a function in a changed file"
     if case.claim.reruns == 1:
         yield "one run a side cannot show that a test is not flaky"
 

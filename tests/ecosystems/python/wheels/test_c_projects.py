@@ -80,7 +80,8 @@ def test_an_old_set_up_script_gets_pythons_library_and_its_late_requirements(exf
     script = (
         "import sys\nfrom setuptools import Extension, setup\n"
         "setup(name='demo', version='1', packages=['demo'], package_dir={'': 'src'},\n"
-        "      ext_modules=[Extension('demo.fast', ['fast.c'])], setup_requires=['six'] * ('bdist_wheel' in sys.argv))\n"
+        "      ext_modules=[Extension('demo.fast', ['fast.c'])],\n"
+        "      setup_requires=['six'] * ('bdist_wheel' in sys.argv))\n"
     )
     buggy = SOURCES | {"setup.py": script}
     fix = {"answer.h": "#define ANSWER 42\n", "tests/test_demo.py": TEST.format((42, 3))}
