@@ -16,7 +16,8 @@ from verifier.toolchains.rustup import RustToolchain
 CRATES_FOLDER = "crates"  # a key of a system's `build_folders`
 
 _RUST_FOLDER = "rust"
-_TOOLCHAIN_PARTS = ("bin", "lib", "libexec")  # the sysroot could be a folder such as ~/.local, which holds much else
+# The sysroot could be a folder such as ~/.local, which holds much else, and other programs must not get onto PATH.
+_TOOLCHAIN_PARTS = ("bin/cargo", "bin/rustc", "bin/rustdoc", "bin/rustfmt", "lib")
 _SOURCE_NAME = "exf-crates"
 _DEFAULT_REGISTRY = "/rust-lang/"  # in a lock file, the source of cargo's own registry has this part
 _FINGERPRINT = re.compile(r"(?:^|/)\.fingerprint/(?P<package>[^/]+)-(?P<unit>[0-9a-f]{16})/")
@@ -28,7 +29,7 @@ def with_toolchain(system: System, toolchain: RustToolchain) -> System:
     if str(toolchain.sysroot) in HOST_PROGRAMS:
         return system
     parts = {f"{_RUST_FOLDER}/{name}": toolchain.sysroot / name for name in _TOOLCHAIN_PARTS}
-    present = {place: source for place, source in parts.items() if source.is_dir()}
+    present = {place: source for place, source in parts.items() if source.exists()}
     return replace(system, build_folders={**system.build_folders, **present})
 
 

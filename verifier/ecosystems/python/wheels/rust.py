@@ -11,7 +11,7 @@ from exhibit_format.text import decode_text
 from verifier.ecosystems.python.wheels.backends import static_build_requirements
 from verifier.toolchains.cargo_files import MANIFEST
 
-_RUST_BUILDER = re.compile(r"\b(maturin|setuptools[-_.]rust)\b", re.IGNORECASE)
+_RUST_BUILDER = re.compile(r"\s*(maturin|setuptools[-_.]rust)\b", re.IGNORECASE)
 _NAMED_MANIFEST = re.compile(r"""["']([^"'\s]*Cargo\.toml)["']""")
 
 
@@ -20,7 +20,8 @@ def rust_manifests(tree: Tree, projects: Iterable[Project]) -> list[str]:
     manifests = []
     for project in projects:
         setup_script = _text(tree, project, "setup.py")
-        if _RUST_BUILDER.search(" ".join([*static_build_requirements(tree, project), setup_script])):
+        requirements = static_build_requirements(tree, project)
+        if "setuptools_rust" in setup_script or any(map(_RUST_BUILDER.match, requirements)):
             named = _NAMED_MANIFEST.findall(setup_script + _text(tree, project, "pyproject.toml"))
             places = [posixpath.normpath(posixpath.join(project.path, name)) for name in named]
             manifests += list(filter(tree.is_file, places)) or _shallowest_manifests(tree, project.path)
