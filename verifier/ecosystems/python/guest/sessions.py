@@ -7,7 +7,7 @@ from typing import Callable, List
 _NO_TESTS_COLLECTED = 5
 
 
-def run_in_child(session: Callable[[], int]) -> int:
+def run_in_child(session: "Callable[[], int]") -> int:
     """Return the status of a session that runs in a fork. If the fork dies before its end, this process ends alike."""
     reading, writing = os.pipe()
     write, getpid = os.write, os.getpid  # tests patch these
@@ -39,7 +39,7 @@ def run_in_child(session: Callable[[], int]) -> int:
     return status
 
 
-def combined_status(statuses: List[int]) -> int:
+def combined_status(statuses: "List[int]") -> int:
     """Return the worst of some sessions' statuses. That no test was found counts only if none of them found any."""
     with_tests = [status for status in statuses if status != _NO_TESTS_COLLECTED]
     return max(with_tests, key=abs, default=_NO_TESTS_COLLECTED)
