@@ -127,6 +127,15 @@ def test_a_server_that_dies_voids_the_run(job_with, sandbox, script):
     assert "during a run" in failure_of(sandbox, job_with(["redis"], script))
 
 
+@needs_postgres
+def test_a_crash_of_one_of_postgres_processes_voids_the_run(job_with, sandbox):
+    script = """
+        kill -9 $(psql -Atc "select pid from pg_stat_activity where backend_type = 'checkpointer'")
+        sleep 600
+    """
+    assert "the service postgres exited" in failure_of(sandbox, job_with(["postgres"], script))
+
+
 def test_a_server_that_lives_on_but_no_longer_answers_voids_the_run(sandbox, system):
     service = replace(LISTENER, ready=("test", "!", "-e", "/tmp/broken"))
     assert "stopped answering" in failure_of(sandbox, shell_job(system, "touch /tmp/broken", services=[service]))
