@@ -79,8 +79,8 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     case = _case_without_runs(proposal)
     if case.judgement.reason == "no-change":
         draft = make_draft(case, _source_of(intake), proposal.run, cites=request.cites)
-        hint = hint_on_no_change(proposal)
-        return Proof(draft, case, case.judgement.detail, hint, warnings, {}, None, secrets=secrets)
+        advice = hint_on_no_change(proposal)
+        return Proof(draft, case, case.judgement.detail, advice, warnings, {}, None, secrets=secrets)
     proposal = with_data_cases(proposal, request, intake, context)
     _check_can_be_tried(request, proposal, intake)
     if proposal.guess:

@@ -62,7 +62,7 @@ def _listing() -> Iterator[Case]:
 
 
 def _what_may_be_withheld() -> Iterator[Case]:
-    states = {"buggy": {**BUGGY, ".env": _ABSENT}, "fixed": {**FIXED, ".env": _ABSENT}}
+    states: dict[str, Any] = {"buggy": {**BUGGY, ".env": _ABSENT}, "fixed": {**FIXED, ".env": _ABSENT}}
     yield case("under-flip-1", "T11", "bad-statement", predicate=_predicate([".env"]), sides=_SIDES, **states)
 
     yield _with("changed-data", "T12", "ok", {"a.bin": _ABSENT}, {"a.bin": _ANOTHER})

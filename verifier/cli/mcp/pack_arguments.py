@@ -115,6 +115,7 @@ _ARGUMENTS = {
     Kind.VARIABLES: _Argument(Texts, ()),
     Kind.ARGUMENTS: _Argument(Texts, ()),
     Kind.TESTS: _Argument(Texts, ()),
+    Kind.TREE_PATHS: _Argument(Texts, ()),
     Kind.REPOSITORY: _Argument(Text | None, None, _repository),
     Kind.STATE: _Argument(Text | None, None, _state),
     Kind.TOOLCHAIN: _Argument(Text | None, None, _version),

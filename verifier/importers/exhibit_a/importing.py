@@ -13,6 +13,7 @@ from verifier.importers.exhibit_a.states import take_case_states
 from verifier.pack.packing import Output, Packed, refuse_own_key, write_proof
 from verifier.pack.proof import prove
 from verifier.pack.request import PackRequest
+from verifier.pack.withholding import withhold
 from verifier.sandbox.context import Context
 from verifier.support.outputs import check_file
 
@@ -59,6 +60,7 @@ def import_bundle(bundle: Bundle, options: PackRequest, output: Output, signer: 
     path = output.path or Path(f"case-{case.id}.exf")
     check_file(path, overwrite=output.overwrite)
     intake, notes = take_case_states(bundle, options, context)
+    intake = withhold(intake, options.withhold)
     refuse_own_key(intake.objects, signer.public_key)
     case_text = (case.claim_text or "").replace("\0", "").strip()
     text = case_text[:_MAX_CLAIM_LENGTH] or f"{case.test.path} shows the bug"
