@@ -36,11 +36,14 @@ def exhibit(shared_folder, cache):
     return Cache(shared_folder / "fixtures").entry("packed", "counter", make) / "repo.exf"
 
 
-def test_a_refused_connection_names_the_option_and_tries_no_other_environment(exf, tmp_path):
-    make_repo(tmp_path / "repo", BUGGY, FIXED | {"requirements-test.txt": "six\n"})
+def test_a_refused_connection_names_the_option_and_tries_nothing_else(exf, tmp_path):
+    older_test = "def test_older():\n    pass\n"
+    buggy = BUGGY | {"tests/test_counter.py": older_test, "requirements-test.txt": "six\n"}
+    make_repo(tmp_path / "repo", buggy, FIXED | {"tests/test_counter.py": TEST + older_test})
     done = exf("pack", "--repo", tmp_path / "repo", "--reruns", 1, "-o", tmp_path / "x.exf")
     assert "port 6379, where nothing listens: add --service redis" in done.stderr
-    assert done.stderr.count("Resolving dependencies") <= 1
+    trials = [line for line in done.stderr.splitlines() if "Trying" in line and "so far" not in line]
+    assert len(trials) == 1
 
 
 def test_every_view_names_the_service(exf, exhibit, tmp_path):

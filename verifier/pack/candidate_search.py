@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
+from exhibit_format.model.layers import services_of
 from exhibit_format.model.records import Failure
 from exhibit_format.model.records2 import TestRecord2
 from exhibit_format.model.test_ids import file_of
@@ -13,6 +14,7 @@ from verifier.pack.candidate_runs import CandidateRuns
 from verifier.pack.choice import Choice, choose_tests, likely_meant
 from verifier.pack.environment_search import find_environment
 from verifier.pack.proposal import Proposal, last_state
+from verifier.pack.service_hints import lacks_a_server
 from verifier.pack.services import with_services
 from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
@@ -67,11 +69,20 @@ def _older_tests_may_flip(candidates: CandidateRuns, choice: Choice) -> bool:
         return False
     if "timeout" in candidates.endings.values():  # the author should not wait for the same timeout twice
         return False
+    if not choice.flips and _is_refused_by_a_server(candidates):  # the rest would be too, often after slow retries
+        return False
     for selector in candidates.claim.tests:
         cannot_be_loaded = any(module == selector for _, module in candidates.load_errors)
         if selector not in candidates.selectors and not cannot_be_loaded:
             return True
     return False
+
+
+def _is_refused_by_a_server(candidates: CandidateRuns) -> bool:
+    side = candidates.last_side
+    failures = [failure.message for failure in candidates.failures(side, candidates.tests)]
+    services = services_of(candidates.harness.environment)
+    return bool(failures) and lacks_a_server(failures, [], candidates.logs(side), services)
 
 
 def _all_pass_with_fix(candidates: CandidateRuns) -> bool:
