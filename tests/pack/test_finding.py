@@ -25,13 +25,16 @@ DATA = {"tests/orders/one.txt": "known", "tests/orders/two.txt": "known"}
 DECOY = {"tests/test_a.py": "def test_two_orders():\n    pass\n"}
 
 
-def test_a_new_test_that_flips_spares_the_older_ones_their_packages(exf, repo_of):
+def test_new_tests_get_their_packages_and_older_ones_do_not(exf, repo_of):
     old = "def test_old():\n    import six\n\n\ndef test_skipped():\n    import pytest\n    pytest.skip()\n\n\n"
-    before = {"pyproject.toml": '[dependency-groups]\ndev = ["six"]\n', "tests/test_shop.py": old}
-    done = exf.pack(repo_of(BUGGY | before, FIX | {"tests/test_shop.py": old + TEST}))
-    assert (done.data["tests"], done.data["dropped"]) == (["tests/test_shop.py::test_it"], {})
+    before = {"pyproject.toml": '[dependency-groups]\ndev = ["six", "idna"]\n', "tests/test_shop.py": old}
+    new = TEST + "\n\ndef test_hidden_import():\n    __import__('idna')\n    test_it()\n"
+    done = exf.pack(repo_of(BUGGY | before, FIX | {"tests/test_shop.py": old + new}))
+    assert done.data["tests"] == ["tests/test_shop.py::test_it", "tests/test_shop.py::test_hidden_import"]
+    assert done.data["dropped"] == {}
+    assert "the tests lack idna; trying again with idna" in done.stderr
     assert [done.data["neighbours"][count] for count in ("held", "failing", "unchecked")] == [0, 0, 2]
-    assert "Trying 1 test of tests/test_shop.py on both sides" in done.stderr
+    assert "Trying 2 tests of tests/test_shop.py on both sides" in done.stderr
 
 
 def test_older_tests_are_tried_if_no_new_one_flips(exf, repo_of):

@@ -123,11 +123,12 @@ def _likely_tests(proposal: Proposal) -> list[str]:
 
 def _feedback(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> Feedback:
     """Return what the candidates' runs tell the planner."""
+    failing_new_tests = _new_tests_failing_with_fix(candidates, proposal)
     # With nothing that flips, any test might be the one that was meant.
-    relevant = list(choice.tests) if choice.flips else list(dict.fromkeys([*choice.tests, *candidates.tests]))
+    relevant = list(dict.fromkeys([*choice.tests, *(failing_new_tests if choice.flips else candidates.tests)]))
     likely = likely_meant(candidates, choice, proposal.is_new)
     # Once the chosen tests flip, no package is added for the sake of a module that has none of them.
-    is_settled = choice.complete and not proposal.is_named
+    is_settled = choice.complete and not failing_new_tests and not proposal.is_named
     misbehave = not is_settled and _tests_misbehave(candidates, choice, relevant)
     return Feedback(
         rank=Rank(choice.complete, choice.flips, candidates.count_finished()),
@@ -144,6 +145,13 @@ def _feedback(candidates: CandidateRuns, choice: Choice, proposal: Proposal) -> 
         likely_skips=candidates.skips(likely),
         flipping_warning=candidates.flipping_warning(),
     )
+
+
+def _new_tests_failing_with_fix(candidates: CandidateRuns, proposal: Proposal) -> list[str]:
+    """Return the tests that the fix brought and that fail on the fixed side. With a further package they may flip."""
+    on_fixed = candidates.results.get(FIXED, {})
+    failing = [test for test, result in on_fixed.items() if result.kind in ("failed", "setup-error")]
+    return list(filter(proposal.is_new, failing))
 
 
 def _all_failures(candidates: CandidateRuns, side: str) -> list[Failure]:

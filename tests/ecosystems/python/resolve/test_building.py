@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from exhibit_format.errors import CannotRun
@@ -52,10 +54,20 @@ def test_a_dependency_without_wheels_does_not_push_its_dependant_back(index, res
 
 def test_a_failed_build_names_the_package(index, resolver):
     index.sdist("lib", "2.0", script=BROKEN)
+    index.wheel("other")
+    one_resolver = resolver()
     with pytest.raises(CannotRun, match=r"build-failed.*it does not build") as caught:
-        resolver().resolve(["lib"])
+        one_resolver.resolve(["lib"])
     assert caught.value.details["packages"] == ["lib"]
     assert caught.value.details["log"] in caught.value.hint
+
+    # A wider environment does not build it again, which would write the log anew.
+    log = Path(caught.value.details["log"])
+    log.unlink()
+    with pytest.raises(CannotRun, match=r"build-failed.*it does not build") as again:
+        one_resolver.resolve(["lib", "other"])
+    assert again.value.details["log"] == str(log)
+    assert not log.exists()
 
 
 def test_a_failed_build_names_what_asked_for_it(index, resolver):
