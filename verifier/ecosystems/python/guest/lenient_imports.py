@@ -130,6 +130,8 @@ class LenientImports:
         """Return whether the failure would reach code that may expect it, so that loading would not have failed."""
         caller = frame.f_back
         while caller:
+            if caller.f_code.co_filename.endswith("/unittest/loader.py"):
+                return False  # it makes a failure to load of any exception, so its own callers never see one
             path = self._channel.in_tree(caller.f_code.co_filename)
             if caller.f_code.co_name == "importorskip" or (path and path not in self._names.test_files):
                 return True
