@@ -10,7 +10,16 @@ from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import write_pack
 from exhibit_format.git.source import State
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import Project, PytestRun, PytestRun2, PythonEnvironment, Runtime, TreeRef, Wheel
+from exhibit_format.model.environment import (
+    Project,
+    PytestRun,
+    PytestRun2,
+    PythonEnvironment,
+    Runtime,
+    TreeRef,
+    UnittestRun,
+    Wheel,
+)
 from exhibit_format.model.flip import FlipClaim
 from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.host import Host
@@ -60,6 +69,7 @@ __all__ = [
     "Trace2",
     "TreeRef",
     "TrustPolicy",
+    "UnittestRun",
     "Untrusted",
     "UsageError",
     "VerifiedExhibit",

@@ -79,7 +79,7 @@ def _check_references(predicate: Predicate, present: Mapping[str, BlobFile]) -> 
     """Reject a predicate that names an unsafe path or an unpinned blob, or whose essential blobs are absent."""
     environment = references_of(predicate.environment)
     folders = [folder for folder in (predicate.run.directory, *predicate.source.submodules) if folder]
-    for path in (*environment.paths, *folders, *(predicate.source.withheld or ())):
+    for path in (*environment.paths, *run_kind(predicate.run).paths, *folders, *(predicate.source.withheld or ())):
         paths.check(path)
 
     essential = essential_blobs(predicate)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from conformance.generator.cases import Case, case
+from conformance.generator.draft import BUGGY, FIXED
 from conformance.generator.records import Record, failing, passing, run
 from conformance.generator.tables import JUDGES_REASONS
 
@@ -50,3 +51,10 @@ def flip2(
         predicate={"run.kind": "pytest/2"} | dict(predicate or {}),
         **(valid | changes),
     )
+
+
+def changed_file(name: str, rules: str, path: str, *, is_test: bool, **changes: Any) -> Case:
+    """Return a case in which the fix also changes `path`. Its records fit only if the verifier agrees on `is_test`."""
+    places = ["tests", path] if is_test else ["tests"]
+    states: dict[str, Any] = {"buggy": {**BUGGY, path: b"old"}, "fixed": {**FIXED, path: b"new"}}
+    return flip2(name, rules, "ok", test_places=places, **states, **changes)

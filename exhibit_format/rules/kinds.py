@@ -29,11 +29,15 @@ EnvironmentT = TypeVar("EnvironmentT")
 
 @dataclass(frozen=True)
 class RunKind:
-    """What the format knows about one runner: the struct of its settings, and which files are its tests."""
+    """What the format knows about one runner: the struct of its settings, and which files are its tests.
+
+    `paths` are those that the settings name besides `directory`. They must be safe relative paths.
+    """
 
     settings_type: type[Struct]
     test_file_rule: TestFileRule
     record_version: int = 1
+    paths: tuple[str, ...] = ()
 
 
 class EnvironmentKind(Protocol[EnvironmentT]):
@@ -86,12 +90,13 @@ ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {
 
 
 def run_kind(run: RunSettings) -> RunKind:
-    """Return the table's entry for these run settings, with the test-file rule as they complete it."""
+    """Return the table's entry for these run settings, with the test-file rule and the paths that they give."""
     kind = RUN_KINDS[kind_of(run)]
     if isinstance(run, PytestRun2):
         return replace(kind, test_file_rule=pytest2_test_files(run.doctest_modules))
     if isinstance(run, UnittestRun):
-        return replace(kind, test_file_rule=unittest_test_files(run.script, run.doctest_modules))
+        paths = tuple(path for path in (run.script, run.label_root or None) if path is not None)
+        return replace(kind, test_file_rule=unittest_test_files(run.script, run.doctest_modules), paths=paths)
     return kind
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from conformance.generator.cases import Case, case
 from conformance.generator.draft import BUGGY, FIXED
 from conformance.generator.edits import to_json
-from conformance.generator.flip2 import ACCEPT_QUALIFIED, flip2, run2
+from conformance.generator.flip2 import ACCEPT_QUALIFIED, changed_file, flip2, run2
 from conformance.generator.records import failing, passing, run
 
 LEVEL = 2
@@ -68,23 +68,16 @@ def _records() -> Iterator[Case]:
     yield flip2("other-observation-is-ignored", "H7", "ok", evidence=_with_file("observations/later.json", b"{}"))
 
 
-def _changed_file(name: str, path: str, *, is_test: bool, **changes: Any) -> Case:
-    """Return a case in which the fix also changes `path`. Its records fit only if the verifier agrees on `is_test`."""
-    places = ["tests", path] if is_test else ["tests"]
-    states: dict[str, Any] = {"buggy": {**BUGGY, path: b"old"}, "fixed": {**FIXED, path: b"new"}}
-    return flip2(name, "Y1", "ok", test_places=places, **states, **changes)
-
-
 def _helpers() -> Iterator[Case]:
     helpers = ["test_data.py", "_tests_common.py", "lib/io_test.py", "lib/tests.py", "lib/testutil.py"]
     helpers += ["lib/my_testing_helpers.py", "lib/testsupport/fakes.py"]
     for number, path in enumerate(helpers, 1):
-        yield _changed_file(f"helper-{number}", path, is_test=True)
+        yield changed_file(f"helper-{number}", "Y1", path, is_test=True)
     products = ["lib/testing.py", "lib/contest_utils.py", "lib/testutil.txt", "lib/testsupport/deep/fakes.py"]
     for number, path in enumerate(products, 1):
-        yield _changed_file(f"no-helper-{number}", path, is_test=False)
+        yield changed_file(f"no-helper-{number}", "Y1", path, is_test=False)
     for name, removed in (("helper-removed", "lib/testutil.py"), ("helper-in-a-removed-folder", "lib")):
-        yield _changed_file(name, "lib/testutil.py", is_test=False, claim={"removed_test_files": [removed]})
+        yield changed_file(name, "Y1", "lib/testutil.py", is_test=False, claim={"removed_test_files": [removed]})
 
 
 def _doctests() -> Iterator[Case]:

@@ -34,7 +34,8 @@ def cases() -> Iterator[Case]:
     yield flip2(
         "known-and-later-feature", "S10", "unsupported-feature", predicate={"requires": ["withheld-files", "x"]}
     )
-    yield flip2("withheld-without-its-feature", "S20", "bad-statement", predicate={"source.withheld": [".env"]})
+    # The path is unsafe, so that no later step gives the same code.
+    yield flip2("withheld-without-its-feature", "S20", "bad-statement", predicate={"source.withheld": ["../x"]})
     yield flip2("nothing-withheld", "S20", "ok", predicate={"source.withheld": []})
     yield flip2("withheld-is-null", "S14", "bad-statement", predicate={"source.withheld": None})
 

@@ -41,6 +41,15 @@ const PYTEST_RUN = {
   timeout_seconds: between(1, 86_400),
 };
 
+const UNITTEST_RUN = {
+  ...PYTEST_RUN,
+  script: orNull(string),
+  labels: withDefault(oneOf("modules", "none"), "modules"),
+  label_root: orNull(string),
+  config: orNull(oneOf(null)),
+  doctest_modules: optionalList(string),
+};
+
 const WHEEL = table({
   filename: matching("a wheel's name", /[A-Za-z0-9][A-Za-z0-9._+!-]{0,250}\.whl/),
   sha256: digest,
@@ -174,6 +183,7 @@ export const RULES = new Map([
 export const RUN_KINDS = new Map([
   ["pytest", { read: table(PYTEST_RUN), recordVersion: 1 }],
   ["pytest/2", { read: table({ ...PYTEST_RUN, doctest_modules: optionalList(string) }), recordVersion: 2 }],
+  ["unittest", { read: table(UNITTEST_RUN), recordVersion: 2 }],
 ]);
 
 const ENVIRONMENT_KINDS = new Map([
