@@ -89,3 +89,10 @@ def test_an_inherited_docstring_means_the_class_whose_other_tests_fail():
     row = RowTests(tree_of(UNITTEST_MODULES), ["tests/orders/tests.py"])
     found = row.fail_to_pass(["Reads what it wrote.", "test_old (orders.test_json.Json)"])
     assert found == ("tests/orders/test_json.py::Json::test_read", "tests/orders/test_json.py::Json::test_old")
+
+
+@pytest.mark.parametrize(("new", "expected"), [("b", ["b"]), ("none", ["a", "b"])])
+def test_a_function_in_several_modules_stands_for_those_that_the_patch_changed(new, expected):
+    modules = {f"test_{name}.py": "def test_it(): pass\n" for name in "ab"}
+    row = RowTests(tree_of(modules), list(modules), lambda test: test.startswith(f"test_{new}."))
+    assert list(row.fail_to_pass(["test_it"])) == [f"test_{name}.py::test_it" for name in expected]

@@ -50,10 +50,10 @@ class RowTests:
         return _compact([file_of(test) if file_of(test) in named_files else test for test in tests]), unknown
 
     def _likeliest_to_fail(self, name: str, tests: list[str], sure_classes: Collection[str]) -> list[str]:
-        """Narrow down the tests that share a docstring: to the new ones, or else to classes with other failures."""
-        if name.isidentifier():
-            return tests
+        """Narrow down the tests that share a name or a docstring: to the new ones, or else to classes with failures."""
         new_tests = list(filter(self._is_new, tests))
+        if name.isidentifier():
+            return new_tests or tests
         return new_tests or [test for test in tests if _class_of(test) in sure_classes] or tests
 
     def _matches_of(self, names: Sequence[str]) -> dict[str, list[str]]:
