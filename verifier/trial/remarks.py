@@ -85,9 +85,9 @@ def _on_runs(case: FlipCase) -> Iterator[str]:
 def _on_test_files(case: FlipCase, runner: Runner) -> Iterator[str]:
     claim = case.claim
     if claim.added_test_files:
-        yield f"the author counts these as test files, taken from the fix: {some_of(claim.added_test_files)}"
+        yield f"the claim counts these as test files, taken from the fix: {some_of(claim.added_test_files)}"
     if claim.removed_test_files:
-        yield f"the author counts these as product, so each side has its own: {some_of(claim.removed_test_files)}"
+        yield f"the claim counts these as product, so each side has its own: {some_of(claim.removed_test_files)}"
     # A module of which only doctests run stays each side's own.
     test_files = sorted(filter(case.sides.is_test_file, set(map(file_of, claim.tests))))
     misnamed = runner.misnamed_test_files(test_files, case.sides.trees[BUGGY].files)
