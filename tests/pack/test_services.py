@@ -59,7 +59,7 @@ def test_a_thin_exhibit_needs_its_layer_unless_the_replay_is_independent(exf, ex
     refused = stranger("verify", exhibit, "--any-signer", "--json").data
     layer = exf("show", exhibit, "--json").data["statement"]["environment"]["layers"][0]
     assert refused["reason"] == "missing-blob"
-    assert layer["pack"] in refused["missing"]
+    assert layer["pack"] in refused["details"]["missing"]
 
     replayed = exf("verify", exhibit, "--any-signer", "--json", "--python", sys.executable).data
     assert (replayed["verdict"], replayed["replay_kind"]) == ("VERIFIED", "independent")
