@@ -45,6 +45,11 @@ def test_a_claimed_verdict_is_not_carried_over(exf, tmp_path):
     assert not list(exf.home.glob("*.exf"))
 
 
+def test_withholding_applies_to_an_archive_too(exf, tmp_path):
+    file = write_zip(tmp_path / "a.eef", archive(sources={"target": BUGGY | {".env": "TOKEN=1", "copy": "TOKEN=1"}}))
+    assert imported(exf, file, "--withhold", ".env").result == (2, "usage", "withheld-copy")
+
+
 def test_an_archive_with_no_fix_is_partial(exf, tmp_path):
     done = imported(exf, write_zip(tmp_path / "a.eef", archive(sources={"target": BUGGY})))
     assert (done.code, done.data["verdict"], done.data["file"]) == (0, "PARTIAL", "case-0123456789ab.exf")
