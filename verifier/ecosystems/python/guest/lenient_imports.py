@@ -25,6 +25,8 @@ except:
 """
 # What a runner finds by its name and applies to tests that never mention it.
 _IMPLICIT_PREFIXES = ("setup", "teardown", "pytest_", "pytestmark")
+# For these, any exception means that loading has failed, whatever their callers do. Either may run as product code.
+_LOADERS = ("/unittest/loader.py", "/django/apps/config.py")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 _active: "list[LenientImports]" = []
@@ -130,8 +132,8 @@ class LenientImports:
         """Return whether the failure would reach code that may expect it, so that loading would not have failed."""
         caller = frame.f_back
         while caller:
-            if caller.f_code.co_filename.endswith("/unittest/loader.py"):
-                return False  # it makes a failure to load of any exception, so its own callers never see one
+            if caller.f_code.co_filename.endswith(_LOADERS):
+                return False
             path = self._channel.in_tree(caller.f_code.co_filename)
             if caller.f_code.co_name == "importorskip" or (path and path not in self._names.test_files):
                 return True

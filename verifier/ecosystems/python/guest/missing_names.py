@@ -3,6 +3,7 @@
 Python before 3.10 gives the missing name only in the exception's message, so that is what this module reads.
 """
 
+import inspect
 import os
 import re
 import sys
@@ -95,11 +96,14 @@ class MissingNames:
         return self._member(found[1], found[2]) if found else _patch_target(frames)
 
     def _raised_in_product(self, frames: "list[FrameType]") -> bool:
-        """Return whether the innermost of these frames that lies in the tree is product code."""
+        """Return whether the innermost of these frames that lies in the tree is product code.
+
+        A `mock.patch` decorator counts as lying where the function does that it decorates.
+        """
         for frame in reversed(frames):
             if _is_doctest(frame):
                 return False
-            path = self._channel.in_tree(frame.f_code.co_filename)
+            path = self._channel.in_tree(_file_responsible_for(frame))
             if path:
                 return path not in self.test_files
         return False
@@ -189,6 +193,15 @@ def _patch_target(frames: "list[FrameType]") -> "str | None":
         if variable:
             return str(frame.f_locals.get(variable))
     return None
+
+
+def _file_responsible_for(frame: FrameType) -> str:
+    """Return the file of a frame's code or, for the wrapper that `mock.patch` makes, that of the wrapped function."""
+    code = frame.f_code
+    if code.co_name == "patched" and code.co_filename.endswith("/mock.py"):
+        decorated = inspect.unwrap(frame.f_locals["func"]) if "func" in frame.f_locals else None
+        code = getattr(decorated, "__code__", code)
+    return code.co_filename
 
 
 def _is_doctest(frame: FrameType) -> bool:
