@@ -150,6 +150,9 @@ class ImageExport(Protocol):
     def project_version(self) -> str:
         """Return the version of the project, or an empty string."""
 
+    def has_runner(self) -> bool:
+        """Return whether an image can run tests of the exhibit's run kind."""
+
     def needs_build(self) -> bool:
         """Return whether the fixed code may not work with what the buggy state's build made."""
 

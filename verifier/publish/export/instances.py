@@ -32,6 +32,7 @@ SKIP_REASONS = {
     "not-verified": "its verdict is neither VERIFIED nor QUALIFIED",
     "dependency-change": "its fix changes a dependency, and the harness installs nothing",
     "needs-service": "its tests need a service or a layer, and the harness starts and mounts none",
+    "other-runner": "an instance can only run pytest, so it would have to be packed with --runner pytest",
     "needs-build": "the fix changes what building makes, such as an extension module, and the harness builds nothing",
     "no-date": "the fixed state has no commit date to compare with --after",
     "too-early": "the fix was not committed after --after",
@@ -52,6 +53,8 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
         return "dependency-change"
     if services_of(opened.predicate.environment) or layers_of(opened.predicate.environment):
         return "needs-service"
+    if not image_export(opened).has_runner():
+        return "other-runner"
     if image_export(opened).needs_build():
         return "needs-build"
     if after is None:

@@ -12,7 +12,7 @@ from exhibit_format.git import paths
 from exhibit_format.git.packs import read_pack
 from exhibit_format.git.trees import Tree, read_tree
 from exhibit_format.model.blobs import BlobFile
-from exhibit_format.model.environment import PythonEnvironment
+from exhibit_format.model.environment import PytestRun, PythonEnvironment
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records import TestRecord
 from exhibit_format.reader import Opened
@@ -54,6 +54,9 @@ class PythonImageExport:
 
     def project_version(self) -> str:
         return next((project.version for project in self._environment.projects if project.version), "")
+
+    def has_runner(self) -> bool:
+        return isinstance(self._opened.predicate.run, PytestRun)
 
     def needs_build(self) -> bool:
         builds = self._opened.contents.builds
