@@ -155,6 +155,9 @@ class Discovery(Protocol):
     def product_named_as_tests(self, run: RunSettings, trees: Sequence[Tree], selectors: Sequence[str]) -> list[str]:
         """Return the files that the run's rule takes for tests by their names, although product code uses them."""
 
+    def runner_files(self, run: RunSettings, tree: Tree) -> list[str]:
+        """Return the project's own files that run its tests. They count as tests, so no fix or patch can edit them."""
+
 
 class Hints(Protocol):
     """Reads failures in one language's words, to tell an author what to try."""

@@ -108,6 +108,7 @@ def propose(request: PackRequest, intake: Intake, discovered: Discovered | None 
     product = discovery.product_named_as_tests(runner.run, list(states.values()), selectors)
     product = [path for path in product if not any(is_within(path, place) for place in (*added, *removed))]
     claim = replace(claim, removed_test_files=(*removed, *product))
+    claim = _with_runner_files(claim, discovery.runner_files(runner.run, tree))
     changed_tests = list(discovered.cases) if discovered else []
     for module in filter(is_whole_file, selectors):
         changed_tests += discovery.changed_tests(module, states[BUGGY], tree)
@@ -133,6 +134,13 @@ def planner_for_states(states: Mapping[str, Tree]) -> Planner:
     """Return the planner of the ecosystem that a fix, or a buggy state alone, belongs to."""
     tree = last_state(states)
     return planner_for(tree, changed_paths(states[BUGGY].files, tree.files))
+
+
+def _with_runner_files(claim: FlipClaim, runner_files: Sequence[str]) -> FlipClaim:
+    """Return the claim with these as further test files, except where it already says what a file is."""
+    settled = (*claim.added_test_files, *claim.removed_test_files)
+    further = [path for path in runner_files if not any(is_within(path, place) for place in settled)]
+    return replace(claim, added_test_files=(*claim.added_test_files, *further))
 
 
 def _under_flip2(claim: FlipClaim, request: PackRequest, *, has_fix: bool) -> Flip2Claim:

@@ -11,6 +11,7 @@ from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PytestRun2, RunSettings, UnittestRun
 from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
+from verifier.ecosystems.python.runners.django_runners import runner_modules
 from verifier.ecosystems.python.runners.doctests import DEFINES_TESTS, TEXT_SUFFIXES, doctest_modules, has_new_examples
 from verifier.ecosystems.python.runners.imported_helpers import imported_helpers
 from verifier.ecosystems.python.runners.module_code import changed_tests
@@ -93,6 +94,11 @@ class PytestDiscovery:
         if not isinstance(run, PytestRun2 | UnittestRun):  # the frozen rule takes no helper for a test
             return []
         return imported_helpers(trees, set(map(file_of, selectors)).difference(run.doctest_modules))
+
+    def runner_files(self, run: RunSettings, tree: Tree) -> list[str]:
+        if not isinstance(run, UnittestRun) or run.script is None:
+            return []
+        return runner_modules(tree, run.script)
 
 
 class _TestModules:
