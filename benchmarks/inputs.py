@@ -65,7 +65,8 @@ def named_trees(folder: Path, sources: tuple[Path, Path]) -> None:
             shutil.copytree(source, folder / side, ignore=shutil.ignore_patterns(".git", "__pycache__"))
             continue
         with tarfile.open(source) as sdist:
-            sdist.extractall(folder / "sdist", filter="data")
+            sdist.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4
+            sdist.extractall(folder / "sdist")
         (top,) = (folder / "sdist").iterdir()
         top.rename(folder / side)
         (folder / "sdist").rmdir()
