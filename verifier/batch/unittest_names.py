@@ -48,7 +48,7 @@ class UnittestNames:
 
     def with_summary(self, summary: str, files: Sequence[str]) -> list[str]:
         """Return the tests in these files whose docstring starts with this line, inherited ones included."""
-        found = []
+        found: list[str] = []
         for file in files:
             if file not in self._summaries:
                 self._summaries[file] = self._read_summaries(file)
