@@ -1,4 +1,4 @@
-"""An interactive shell in a job, in which `pytest` is configured as it is in a replay."""
+"""An interactive shell in a job, in which the runner is configured as it is in a replay."""
 
 import json
 import os
@@ -12,7 +12,8 @@ from .run_pytest import arguments
 def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         request = json.load(file)
-    os.environ["PYTEST_ADDOPTS"] = " ".join(map(shlex.quote, [*arguments(request), "--color=auto"]))
+    if "config" in request:  # only a run under pytest has its options
+        os.environ["PYTEST_ADDOPTS"] = " ".join(map(shlex.quote, [*arguments(request), "--color=auto"]))
     argv = request["command"] or ["sh", "-i"]
     program = shutil.which(argv[0])
     if not program:
