@@ -41,6 +41,12 @@ def _pytest2() -> Runner:
     return Pytest2Runner()
 
 
+def _unittest() -> Runner:
+    from verifier.ecosystems.python.runners.unittest_runner import UnittestRunner
+
+    return UnittestRunner()
+
+
 def _python_capabilities(environment: PythonEnvironment) -> Capabilities:
     from verifier.ecosystems.python.capabilities import PythonCapabilities
 
@@ -55,7 +61,7 @@ def _python_planner() -> "Planner":
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python, "cpython-per-side": _python}
-RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest, "pytest/2": _pytest2}
+RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest, "pytest/2": _pytest2, "unittest": _unittest}
 CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {  # optional
     "cpython": _python_capabilities,
     "cpython-per-side": _python_capabilities,

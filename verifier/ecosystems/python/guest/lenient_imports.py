@@ -66,6 +66,10 @@ class LenientImports:
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
         _active.append(self)
 
+    def resume(self) -> None:
+        """Guard test files again, after `stop`."""
+        _active[:] = [self]
+
     def stop(self) -> None:
         """Leave nothing more out. An import that fails while a test runs is that test's own failure."""
         _active.clear()

@@ -16,7 +16,9 @@ _UNAWAITED_HOOK = "_warn_unawaited_coroutine"
 class ReturnWatch:
     """Watches one test function. The runner has to call `wrapped`, which is a function of the same kind."""
 
-    def __init__(self, test: Any) -> None:
+    def __init__(self, test: Any, around: Any = None) -> None:
+        """`around` is a context manager inside which the test's body runs."""
+        self._around = around or contextlib.ExitStack()
         self._result: object = None
         self._is_waiting = False  # for the body of a coroutine or a generator to begin
         self._test = test
@@ -88,19 +90,22 @@ class ReturnWatch:
     def _wrap(self, function: "Callable[..., Any]") -> "Callable[..., Any]":
         def plain(*args: object, **kwargs: object) -> object:
             __tracebackhide__ = True
-            self._result = function(*args, **kwargs)
+            with self._around:
+                self._result = function(*args, **kwargs)
             return self._result
 
         async def coroutine(*args: object, **kwargs: object) -> object:
             __tracebackhide__ = True
             self._is_waiting = False
-            self._result = await function(*args, **kwargs)
+            with self._around:
+                self._result = await function(*args, **kwargs)
             return self._result
 
         def generator(*args: object, **kwargs: object) -> "Generator[object, object, object]":
             __tracebackhide__ = True
             self._is_waiting = False
-            return (yield from function(*args, **kwargs))
+            with self._around:
+                return (yield from function(*args, **kwargs))
 
         if inspect.iscoroutinefunction(function):
             self._is_waiting = True

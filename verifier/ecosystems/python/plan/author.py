@@ -8,6 +8,7 @@ from verifier.ecosystems.python.plan.hints import PythonHints
 from verifier.ecosystems.python.runners.pytest_discovery import PytestDiscovery
 from verifier.ecosystems.python.runners.pytest_setup import PytestSetup
 from verifier.ecosystems.python.runners.pytest_writing import PytestWriting
+from verifier.ecosystems.python.runners.unittest_setup import DjangoSetup, ScriptSetup, UnittestSetup
 from verifier.sandbox.context import Context
 
 
@@ -15,7 +16,7 @@ class PythonPlanner:
     """Implements `planning.Planner` for projects that pytest or unittest can test."""
 
     discovery = PytestDiscovery()
-    runners = (PytestSetup(),)
+    runners = (PytestSetup(), ScriptSetup(), DjangoSetup(), UnittestSetup())
     hints = PythonHints()
     test_writing = PytestWriting()
 
