@@ -8,6 +8,7 @@ from exhibit_format.git.trees import FILE, Entry, Tree
 from exhibit_format.model.test_ids import selects
 from tests.helpers.declared import tree_of
 from verifier.batch.row_tests import RowTests
+from verifier.ecosystems.python.runners.pytest_discovery import PytestDiscovery
 
 MODULES = {
     "tests/test_a.py": 'def test_bare():\n    pass\nclass A:\n    def test_one(self):\n        """Box.\nMore."""\n',
@@ -19,7 +20,7 @@ MODULES = {
 def row():
     objects = ObjectStore()
     files = {path: Entry(FILE, objects.add("blob", text.encode())) for path, text in MODULES.items()}
-    return RowTests(Tree(objects, files), ["tests/test_a.py"])
+    return RowTests(PytestDiscovery(), Tree(objects, files), ["tests/test_a.py"])
 
 
 def test_a_docstring_names_its_test(row):
@@ -81,12 +82,12 @@ class Json(Base, TestCase):
 )
 def test_unittests_names_lead_to_the_classes_that_run_the_tests(name, tests):
     changed = ["tests/orders/tests.py", "tests/orders/test_json.py"]
-    row = RowTests(tree_of(UNITTEST_MODULES), changed, lambda test: test.endswith("test_new"))
+    row = RowTests(PytestDiscovery(), tree_of(UNITTEST_MODULES), changed, lambda test: test.endswith("test_new"))
     assert row.fail_to_pass([name]) == tuple(f"tests/orders/{test}" for test in tests)
 
 
 def test_an_inherited_docstring_means_the_class_whose_other_tests_fail():
-    row = RowTests(tree_of(UNITTEST_MODULES), ["tests/orders/tests.py"])
+    row = RowTests(PytestDiscovery(), tree_of(UNITTEST_MODULES), ["tests/orders/tests.py"])
     found = row.fail_to_pass(["Reads what it wrote.", "test_old (orders.test_json.Json)"])
     assert found == ("tests/orders/test_json.py::Json::test_read", "tests/orders/test_json.py::Json::test_old")
 
@@ -94,5 +95,5 @@ def test_an_inherited_docstring_means_the_class_whose_other_tests_fail():
 @pytest.mark.parametrize(("new", "expected"), [("b", ["b"]), ("none", ["a", "b"])])
 def test_a_function_in_several_modules_stands_for_those_that_the_patch_changed(new, expected):
     modules = {f"test_{name}.py": "def test_it(): pass\n" for name in "ab"}
-    row = RowTests(tree_of(modules), list(modules), lambda test: test.startswith(f"test_{new}."))
+    row = RowTests(PytestDiscovery(), tree_of(modules), list(modules), lambda test: test.startswith(f"test_{new}."))
     assert list(row.fail_to_pass(["test_it"])) == [f"test_{name}.py::test_it" for name in expected]

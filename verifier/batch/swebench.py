@@ -35,7 +35,7 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
     by_patch = changed_paths(with_tests.files, after.files)
     of_tests = sorted(by_test_patch - by_patch)
     discovery = planner_for(after, by_patch).discovery
-    row_tests = RowTests(after, of_tests, lambda test: discovery.is_new(test, before, after))
+    row_tests = RowTests(discovery, after, of_tests, lambda test: discovery.is_new(test, before, after))
     tests = row_tests.fail_to_pass(request.tests)
     also, unknown = row_tests.pass_to_pass(patches.pass_to_pass, set(map(file_of, tests)))
     warnings = [f"left out of PASS_TO_PASS, since they name no test: {some_of(unknown)}"] if unknown else []

@@ -140,6 +140,9 @@ class Discovery(Protocol):
     def suggest(self, text: str, tree: Tree) -> str | None:
         """Return the selector that may have been meant by a name that is not in the tree."""
 
+    def tests_logged_as(self, names: Sequence[str], tree: Tree, changed: Sequence[str]) -> dict[str, list[str]]:
+        """Return the ids that each name from a runner's log may stand for. The `changed` files are searched first."""
+
     def is_new(self, test: str, before: Tree, after: Tree) -> bool:
         """Return whether the test's own code differs between two trees."""
 

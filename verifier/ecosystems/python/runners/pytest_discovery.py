@@ -14,6 +14,7 @@ from exhibit_format.rules.python.test_files import derive_test_files, looks_like
 from verifier.ecosystems.python.runners.django_runners import runner_modules
 from verifier.ecosystems.python.runners.doctests import DEFINES_TESTS, TEXT_SUFFIXES, doctest_modules, has_new_examples
 from verifier.ecosystems.python.runners.imported_helpers import imported_helpers
+from verifier.ecosystems.python.runners.logged_names import LoggedNames
 from verifier.ecosystems.python.runners.module_code import changed_tests
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
 from verifier.ecosystems.python.syntax import parse_python
@@ -60,6 +61,9 @@ class PytestDiscovery:
             return from_unittest
         close = difflib.get_close_matches(text, modules, n=1, cutoff=0.8)
         return close[0] if close else None
+
+    def tests_logged_as(self, names: Sequence[str], tree: Tree, changed: Sequence[str]) -> dict[str, list[str]]:
+        return LoggedNames(tree, changed).tests_for(names)
 
     def is_new(self, test: str, before: Tree, after: Tree) -> bool:
         test_id = TestId.parse(test)

@@ -2,13 +2,13 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.test_ids import TestId
+from verifier.ecosystems.python.syntax import parse_python
 
 # From Python 3.11 on, the method stands in the brackets too.
 _LOGGED_NAME = re.compile(r"(\w+) \(([\w.]+)\)")
@@ -110,7 +110,7 @@ class UnittestNames:
 
     def _read_module(self, file: str) -> _Module:
         module = _Module()
-        for node in _statements_of(self._tree.read(file)):
+        for node in parse_python(self._tree.read(file)).body:
             if isinstance(node, ast.ClassDef):
                 module.classes[node.name] = node
             elif isinstance(node, ast.ImportFrom):
@@ -123,14 +123,6 @@ class UnittestNames:
 
 def _module_path(file: str) -> str:
     return file.removesuffix("/__init__.py").removesuffix(".py")
-
-
-def _statements_of(source: bytes) -> list[ast.stmt]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
 
 
 def _summaries_of(node: ast.ClassDef) -> dict[str, str]:
