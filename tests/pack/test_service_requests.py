@@ -31,6 +31,12 @@ def test_a_description_may_be_written_in_either_way(settings):
     assert (cache.service.init, cache.programs) == ((("sh", "-c", "true"),), ("memcached",))
 
 
+@pytest.mark.parametrize("key", ["init", "start", "ready", "prepare"])
+def test_a_command_that_was_pasted_with_a_no_break_space_is_refused(key):
+    with pytest.raises(UsageError, match="no-break space"):
+        wanted(f'[tool.exf.service.redis]\n{key} = "redis-cli\N{NO-BREAK SPACE}ping"')
+
+
 def test_settings_change_a_known_server_and_the_author_says_where_it_is():
     settings = '[tool.exf.service.postgres]\nport = 5433\nenv = { PGDATABASE = "shop" }'
     postgres, redis = wanted(settings, "PostgreSQL=/srv/pg", "redis", "valkey")

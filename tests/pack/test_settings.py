@@ -59,6 +59,8 @@ def test_no_table_means_no_settings(files):
         ("extar = 'a'", "did you mean extra?"),
         ("sandbox = 'none'", "on the command line"),
         ("from_venv = '.venv'", "on the command line"),
+        ("withhold = '.env'", "give --withhold on the command line"),
+        ("waive = 'new-name'", "give --waive on the command line"),
         ("python = '/tmp/python'", "a version in quotes"),
         ("python = 3.10", "a version in quotes"),
         ("with = 'a @ file:///tmp/a-1-py3-none-any.whl'", "no paths"),

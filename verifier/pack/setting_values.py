@@ -143,8 +143,15 @@ def _service(value: object) -> str | ServiceDescription:
 def _commands(value: object) -> tuple[tuple[str, ...], ...]:
     """Return the commands of a list of lists. Anything else is one command."""
     if isinstance(value, list) and all(isinstance(item, list) for item in value):
-        return tuple(map(_arguments, value))
-    return (_arguments(value),)
+        return tuple(map(_command, value))
+    return (_command(value),)
+
+
+def _command(value: object) -> tuple[str, ...]:
+    """Return the words of one command. A shell would not split them at a no-break space, which looks like a space."""
+    if isinstance(value, str) and "\N{NO-BREAK SPACE}" in value:
+        raise ValueError("a command has a no-break space: type a plain one, or give the words as a list")
+    return _arguments(value)
 
 
 def _tree_path(text: str, folder: str) -> str:
@@ -178,8 +185,8 @@ _READERS: dict[Kind, Callable[[object], object]] = {
 _SERVICE_READERS: dict[str, Callable[[object], object]] = {
     "programs": _program_names,
     "init": _commands,
-    "start": _arguments,
-    "ready": _arguments,
+    "start": _command,
+    "ready": _command,
     "prepare": _commands,
     "env": _variables,
 }

@@ -27,6 +27,7 @@ _FIELD_OF_KEY = {option.name: field for field, option in _OPTIONS.items()}
 _HOST_KINDS = (Kind.REPOSITORY, Kind.HOST_FOLDER, Kind.IMAGE)
 _HOST_OPTIONS = [option.name for option in options_for(Place.PACK).values() if option.kind in _HOST_KINDS]
 _HOST_FLAGS = ("key", "sandbox", "output", *_HOST_OPTIONS)
+_PACK_FLAGS = {option.name for option in options_for(Place.PACK).values()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +111,8 @@ def _field_named(key: str, path: str) -> str:
             return field
     if spelled in _HOST_FLAGS:
         hint = f"it concerns your machine, not the project: give --{spelled} on the command line"
+    elif spelled in _PACK_FLAGS:
+        hint = f"only whoever packs can choose that: give --{spelled} on the command line"
     elif close := difflib.get_close_matches(spelled, _FIELD_OF_KEY, n=1):
         hint = f"did you mean {close[0]}?"
     else:
