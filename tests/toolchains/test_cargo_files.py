@@ -1,13 +1,17 @@
 """What exf reads from a project's cargo files, and what it lets two builds share."""
 
+import shutil
+
 import pytest
 
 from exhibit_format.errors import CannotRun
 from tests.helpers.crates import manifest, tree_of
+from verifier.sandbox.base import System
 from verifier.support.progress import SILENT
-from verifier.toolchains.cargo_builds import compiled_dependencies, without_unusable_locks
+from verifier.toolchains.cargo_builds import compiled_dependencies, with_toolchain, without_unusable_locks
 from verifier.toolchains.cargo_files import LockedCrate, locked_crates, nearest_lock, vendors_its_crates
 from verifier.toolchains.crate_fetching import fetch_crates
+from verifier.toolchains.rustup import RustToolchain, find_toolchain
 
 OWN = '[[package]]\nname = "own"\nversion = "1.0.0"\n'
 LOCKED = '[[package]]\nname = "dep"\nversion = "2.0.0"\nsource = "registry+somewhere"\n'
@@ -50,6 +54,47 @@ def test_a_crate_from_git_is_refused_before_cargo_runs(files):
     with pytest.raises(CannotRun, match="dep") as refusal:
         fetch_crates(tree_of(files), "Cargo.toml", None, SILENT)
     assert refusal.value.reason == "unsupported-requirement"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        '[dependencies]\ndep = { path = "/elsewhere" }',
+        '[target.x.dependencies]\ndep = { path = "a/../../../elsewhere" }',
+        '[dependencies]\ndep = { version = "1", registry-index = "elsewhere" }',
+        '[workspace]\nmembers = ["../../elsewhere"]',
+        'workspace = "/elsewhere"',
+    ],
+)
+def test_a_place_outside_the_tree_is_refused_before_cargo_runs(rest):
+    with pytest.raises(CannotRun, match="elsewhere, which is outside the repository"):
+        fetch_crates(tree_of({"own/Cargo.toml": manifest("own", rest)}), "own/Cargo.toml", None, SILENT)
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not installed")
+def test_cargo_reads_nothing_outside_the_tree_for_another_package(tmp_path):
+    (tmp_path / "Cargo.toml").write_text(manifest("private", '[lib]\npath = "lib.rs"'))
+    files = {
+        "own/Cargo.toml": manifest("own"),
+        "own/src/lib.rs": "",
+        "inner/Cargo.toml": manifest("inner", f'[dependencies]\nprivate = {{ path = "{tmp_path}" }}'),
+        "inner/src/lib.rs": "",
+    }
+    assert fetch_crates(tree_of(files), "own/Cargo.toml", find_toolchain(), SILENT).files == {}
+
+    files["own/Cargo.toml"] += '[dependencies]\ninner = { path = "../inner" }'
+    with pytest.raises(CannotRun, match=r"inner/Cargo.toml names .* outside the repository"):
+        fetch_crates(tree_of(files), "own/Cargo.toml", find_toolchain(), SILENT)
+
+
+def test_a_build_sees_only_rusts_part_of_a_shared_prefix(tmp_path):
+    for path in ("bin/cargo", "bin/other", "lib/libLLVM.so.19", "lib/rustlib/components", "lib/python3/private.py"):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).touch()
+    system = with_toolchain(
+        System(key="", root=tmp_path, supervisor_python="", main_program=None), RustToolchain(tmp_path, "rustc 1")
+    )
+    assert sorted(system.build_folders) == ["rust/bin/cargo", "rust/lib/libLLVM.so.19", "rust/lib/rustlib"]
 
 
 def test_nothing_that_was_compiled_from_the_project_is_shared():

@@ -16,8 +16,8 @@ from verifier.toolchains.rustup import RustToolchain
 CRATES_FOLDER = "crates"  # a key of a system's `build_folders`
 
 _RUST_FOLDER = "rust"
-# The sysroot could be a folder such as ~/.local, which holds much else, and other programs must not get onto PATH.
-_TOOLCHAIN_PARTS = ("bin/cargo", "bin/rustc", "bin/rustdoc", "bin/rustfmt", "lib")
+# The sysroot could be a folder such as ~/.local or a conda environment, whose other files a build must not see.
+_TOOLCHAIN_PARTS = ("bin/cargo", "bin/rustc", "bin/rustdoc", "bin/rustfmt", "lib/rustlib", "lib/lib*.so*")
 _SOURCE_NAME = "exf-crates"
 _DEFAULT_REGISTRY = "/rust-lang/"  # in a lock file, the source of cargo's own registry has this part
 _FINGERPRINT = re.compile(r"(?:^|/)\.fingerprint/(?P<package>[^/]+)-(?P<unit>[0-9a-f]{16})/")
@@ -28,8 +28,11 @@ def with_toolchain(system: System, toolchain: RustToolchain) -> System:
     """Return the system with the toolchain among its folders for builds, unless builds see it already."""
     if str(toolchain.sysroot) in HOST_PROGRAMS:
         return system
-    parts = {f"{_RUST_FOLDER}/{name}": toolchain.sysroot / name for name in _TOOLCHAIN_PARTS}
-    present = {place: source for place, source in parts.items() if source.exists()}
+    present = {}
+    for pattern in _TOOLCHAIN_PARTS:
+        for source in sorted(toolchain.sysroot.glob(pattern)):
+            if source.exists():  # a link may lead nowhere
+                present[f"{_RUST_FOLDER}/{source.relative_to(toolchain.sysroot)}"] = source
     return replace(system, build_folders={**system.build_folders, **present})
 
 

@@ -1,5 +1,6 @@
 """Read a tree's cargo files: its manifests, its lock files and its settings."""
 
+import posixpath
 import re
 import tomllib
 from collections.abc import Iterator
@@ -87,6 +88,28 @@ def registry_users(tree: Tree) -> dict[str, str]:
 def git_dependencies(tree: Tree, manifest: str) -> list[str]:
     """Return the names of the dependencies that a manifest takes from a git repository."""
     return [name for name, dependency in _dependencies(_parse(tree.read(manifest))) if "git" in dependency]
+
+
+def outside_places(tree: Tree, manifest: str) -> list[str]:
+    """Return the folders outside the tree, and the addresses of registries, to which a manifest sends cargo."""
+    document = _parse(tree.read(manifest))
+    workspace = _table(document, "workspace")
+    folders = [_table(document, name).get("workspace") for name in ("package", "project")]
+    for key in ("members", "default-members"):
+        if isinstance(workspace.get(key), list):
+            folders += workspace[key]
+    addresses = []
+    for _, dependency in _dependencies(document):
+        folders.append(dependency.get("path"))
+        if "registry-index" in dependency:
+            addresses.append(str(dependency["registry-index"]))
+    outside = [folder for folder in folders if isinstance(folder, str) and _leaves_tree(manifest, folder)]
+    return outside + addresses
+
+
+def _leaves_tree(manifest: str, folder: str) -> bool:
+    place = posixpath.normpath(posixpath.join(paths.parent(manifest), folder))
+    return place.startswith("/") or place.partition("/")[0] == ".."
 
 
 def vendors_its_crates(tree: Tree, folder: str) -> bool:

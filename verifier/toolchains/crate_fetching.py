@@ -1,7 +1,8 @@
 """Fetch a project's crates with the author's own cargo, and so with their registries, mirrors and credentials.
 
 Cargo gets the project's manifests and lock files, and nothing else. It never sees the project's `.cargo` folder, whose
-settings can name programs to run, and it compiles nothing.
+settings can name programs to run, and it compiles nothing. Nor does it get a manifest that names a git repository or a
+folder outside the tree, since it would read those with the author's rights.
 """
 
 import os
@@ -17,7 +18,15 @@ from verifier.support.files import FolderWriter
 from verifier.support.progress import Progress
 from verifier.support.scratch import scratch_folder
 from verifier.support.wording import some_of
-from verifier.toolchains.cargo_files import LOCK, MANIFEST, LockedCrate, git_dependencies, locked_crates, nearest_lock
+from verifier.toolchains.cargo_files import (
+    LOCK,
+    MANIFEST,
+    LockedCrate,
+    git_dependencies,
+    locked_crates,
+    nearest_lock,
+    outside_places,
+)
 from verifier.toolchains.crates import downloaded_crates
 from verifier.toolchains.rustup import RustToolchain
 
@@ -42,7 +51,7 @@ def fetch_crates(tree: Tree, manifest: str, toolchain: RustToolchain, progress: 
     lock = nearest_lock(tree, manifest)
     pinned = locked_crates(tree.read(lock)) if lock else []
     _refuse_git_sources([crate.name for crate in pinned if crate.source.startswith("git+")])
-    _refuse_git_sources(git_dependencies(tree, manifest))
+    _check_manifest(tree, manifest)
     progress.step("Fetching crates")
     crates = _fetch(tree, manifest, toolchain)
     _refuse_git_sources([crate.name for crate in crates if crate.source.startswith("git+")])
@@ -55,6 +64,16 @@ def fetch_crates(tree: Tree, manifest: str, toolchain: RustToolchain, progress: 
     return FetchedCrates(files, [crate.filename for crate in crates if crate not in pinned])
 
 
+def _check_manifest(tree: Tree, manifest: str) -> None:
+    """Raise CannotRun if a manifest takes code from anywhere but the tree and the user's own registries."""
+    _refuse_git_sources(git_dependencies(tree, manifest))
+    outside = outside_places(tree, manifest)
+    if outside:
+        message = f"{manifest} names {redact(some_of(outside))}, which is outside the repository"
+        hint = "depend on a published release, or commit that code"
+        raise CannotRun("unsupported-requirement", message, hint)
+
+
 def _refuse_git_sources(names: list[str]) -> None:
     if names:
         message = f"exf cannot carry crates that come from git, since {LOCK} has no checksum for them: {some_of(names)}"
@@ -65,21 +84,37 @@ def _refuse_git_sources(names: list[str]) -> None:
 def _fetch(tree: Tree, manifest: str, toolchain: RustToolchain) -> list[LockedCrate]:
     """Have cargo download a package's crates, and return what the lock file lists afterwards."""
     with scratch_folder() as scratch:
-        _write_outline(tree, scratch)
+        refusals = _write_outline(tree, scratch)
         place = scratch / manifest
-        _run_cargo(toolchain, place, "fetch")
+        try:
+            _run_cargo(toolchain, place, "fetch")
+        except CannotRun:
+            if refusals:  # cargo probably missed a manifest that was left out
+                raise refusals[0] from None
+            raise
         workspace = _run_cargo(toolchain, place, "locate-project", "--workspace", "--message-format", "plain")
         return locked_crates(Path(workspace).with_name(LOCK).read_bytes())
 
 
-def _write_outline(tree: Tree, folder: Path) -> None:
-    """Write the manifests and lock files, and an empty file for each source, by which cargo finds the targets."""
+def _write_outline(tree: Tree, folder: Path) -> list[CannotRun]:
+    """Write the manifests and lock files, and an empty file for each source, by which cargo finds the targets.
+
+    Returns the error of each manifest that is left out. It may belong to a package that the build does not use.
+    """
     writer = FolderWriter(folder)
+    refusals = []
     for path in filter(tree.is_file, tree.files):
+        if paths.name(path) == MANIFEST:
+            try:
+                _check_manifest(tree, path)
+            except CannotRun as refusal:
+                refusals.append(refusal)
+                continue
         if paths.name(path) in (MANIFEST, LOCK):
             writer.file(path, [tree.read(path)])
         elif path.endswith(".rs"):
             writer.file(path, [])
+    return refusals
 
 
 def _run_cargo(toolchain: RustToolchain, manifest: Path, *arguments: str) -> str:
