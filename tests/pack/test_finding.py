@@ -25,15 +25,17 @@ DATA = {"tests/orders/one.txt": "known", "tests/orders/two.txt": "known"}
 DECOY = {"tests/test_a.py": "def test_two_orders():\n    pass\n"}
 
 
-def test_new_tests_get_their_packages_and_older_ones_do_not(exf, repo_of):
+def test_new_tests_get_their_packages_and_older_ones_only_small_ones(exf, repo_of):
     old = "def test_old():\n    import six\n\n\ndef test_skipped():\n    import pytest\n    pytest.skip()\n\n\n"
-    before = {"pyproject.toml": '[dependency-groups]\ndev = ["six", "idna"]\n', "tests/test_shop.py": old}
+    old += "def test_large():\n    import numpy\n\n\n"
+    before = {"pyproject.toml": '[dependency-groups]\ndev = ["six", "idna", "numpy"]\n', "tests/test_shop.py": old}
     new = TEST + "\n\ndef test_hidden_import():\n    __import__('idna')\n    test_it()\n"
     done = exf.pack(repo_of(BUGGY | before, FIX | {"tests/test_shop.py": old + new}))
     assert done.data["tests"] == ["tests/test_shop.py::test_it", "tests/test_shop.py::test_hidden_import"]
     assert done.data["dropped"] == {}
     assert "the tests lack idna; trying again with idna" in done.stderr
-    assert [done.data["neighbours"][count] for count in ("held", "failing", "unchecked")] == [0, 0, 2]
+    assert [done.data["neighbours"][count] for count in ("held", "failing", "unchecked")] == [1, 0, 2]
+    assert any("neighbouring tests that need numpy" in warning for warning in done.data["warnings"])
     assert "Trying 2 tests of tests/test_shop.py on both sides" in done.stderr
 
 

@@ -1,10 +1,11 @@
 """What a reader should know about a claim that the judge admitted. None of it changes a verdict."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
+from exhibit_format.model.layers import Service, services_of
 from exhibit_format.model.mission import AFTER, BEFORE
 from exhibit_format.model.mission2 import Mission2Claim
 from exhibit_format.model.test_ids import file_of
@@ -14,6 +15,7 @@ from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Environment, Runner, RunSettings
 from verifier.ecosystems.registry import ecosystem_for, runner_for
+from verifier.rootfs.services.known import KNOWN_SERVERS
 from verifier.support.wording import some_of
 
 
@@ -29,12 +31,35 @@ def remarks_on(
     runner = runner_for(settings)
     return [
         *_on_runs(case),
+        *_on_unchecked_neighbours(case),
         *runner.remarks_on_failures(case.judgement.failures.values(), case.sides.is_test_file),
         *_on_test_files(case, runner),
         *_on_settings(settings, runner),
+        *remarks_on_services(services_of(environment)),
         *_on_builds(environment, builds),
         *_on_further_tests(case),
     ]
+
+
+def remarks_on_services(services: Iterable[Service]) -> Iterator[str]:
+    """Yield the commands and variables that the author chose for services. They can decide how a test ends."""
+    for service in services:
+        commands = _commands_of(service)
+        variables = set(service.env.items())
+        if service.name in KNOWN_SERVERS:
+            customary = KNOWN_SERVERS[service.name].service(service.port)
+            commands = [command for command in commands if command not in _commands_of(customary)]
+            variables -= set(customary.env.items())
+        if commands:
+            yield f"the service {service.name} runs its author's commands: {some_of(commands)}"
+        if variables:
+            assignments = [f"{name}={value}" for name, value in sorted(variables)]
+            yield f"the service {service.name} gives the tests {some_of(assignments)}"
+
+
+def _commands_of(service: Service) -> list[str]:
+    commands = [*service.init, service.start, service.ready, *service.prepare]
+    return [shlex.join(command) for command in commands if command]
 
 
 def _on_mission(case: MissionCase) -> Iterator[str]:
@@ -80,6 +105,19 @@ def _on_runs(case: FlipCase) -> Iterator[str]:
         yield "the tests load the change, but were not seen to call a function in a changed file"
     if case.claim.reruns == 1:
         yield "one run a side cannot show that a test is not flaky"
+
+
+def _on_unchecked_neighbours(case: FlipCase) -> Iterator[str]:
+    """Yield a warning if neighbouring tests lack a module on both sides, so that they say nothing about the fix."""
+    lacking = []
+    for side in (BUGGY, FIXED):
+        rounds = case.records.neighbours.get(side)
+        tests = version2(rounds[0]).tests if rounds else ()
+        lacking.append({test.missing.name for test in tests if test.missing and test.missing.kind == "module"})
+    on_buggy, on_fixed = lacking
+    if on_buggy & on_fixed:
+        modules = some_of(sorted(on_buggy & on_fixed))
+        yield f"the fix is unchecked against the neighbouring tests that need {modules}; `pack --with` adds a package"
 
 
 def _on_test_files(case: FlipCase, runner: Runner) -> Iterator[str]:

@@ -11,8 +11,10 @@ from exhibit_format.git.packs import read_pack
 from exhibit_format.git.trees import changed_paths, read_tree
 from exhibit_format.rules.python.build_trees import check_build_tree
 from tests.helpers.declared import rule_for, tree_of
+from tests.helpers.old_pythons import old_python
 from tests.helpers.repos import write_files
 from verifier.ecosystems.options import EnvironmentOptions
+from verifier.ecosystems.python.plan import neighbour_packages
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
 from verifier.ecosystems.python.plan.planner import Planner, PlannerRequest
 from verifier.sandbox.context import Context
@@ -36,7 +38,7 @@ def versions(plan):
 
 @pytest.fixture
 def planner(sandbox, cache):
-    def make(files, *, buggy=None, test=TEST, **options):
+    def make(files, *, buggy=None, test=TEST, likely_tests=None, has_first_rules=False, **options):
         files = {test: ""} | files
         trees = {"buggy": tree_of(files | (buggy or {})), "fixed": tree_of(files)}
         changed = changed_paths(trees["buggy"].files, trees["fixed"].files)
@@ -50,6 +52,8 @@ def planner(sandbox, cache):
             date=DATE,
             version=None,
             options=chosen,
+            likely_tests=likely_tests,
+            has_first_rules=has_first_rules,
         )
         return Planner(request, Context(sandbox.name, cache=cache))
 
@@ -97,6 +101,22 @@ def test_code_without_metadata_gets_its_plain_list(planner):
     assert (plan.environment.projects, plan.environment.import_paths) == ((), ("", "lib"))
     assert versions(plan)["six"] == "1.15.0"
     assert "black" not in versions(plan)
+
+
+def test_neighbours_get_the_small_declared_packages_that_they_import(planner, monkeypatch):
+    monkeypatch.setattr(neighbour_packages, "_MAX_BYTES", 30_000)
+    files = {
+        "pyproject.toml": "[dependency-groups]\ndev = ['idna', 'mdurl', 'numpy', 'six']",
+        TEST: "def test_new(): pass\ndef test_old():\n    import idna, numpy, six, undeclared",
+    }
+    plan = planner(files, likely_tests=[f"{TEST}::test_new"]).first()
+    assert versions(plan).keys() & {"idna", "mdurl", "numpy", "six"} == {"six"}
+
+
+def test_the_first_rules_get_no_python_on_which_the_first_release_cannot_replay(planner):
+    assert planner({}, has_first_rules=True).required_python == ">=3.8"
+    with pytest.raises(UsageError, match=r"need Python 3.8 or later"):
+        planner({}, has_first_rules=True, python=str(old_python("3.7")))
 
 
 def test_a_stale_lock_keeps_the_pins_that_still_fit(planner):

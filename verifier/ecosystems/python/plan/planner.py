@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
-from exhibit_format.errors import CannotRun
+from exhibit_format.errors import CannotRun, UsageError
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.python.install.capture import CapturedRuntime
 from verifier.ecosystems.python.plan import author_options, missing_dependencies
@@ -19,6 +19,7 @@ from verifier.ecosystems.python.plan.declared.venv import read_venv
 from verifier.ecosystems.python.plan.dependencies import Dependencies
 from verifier.ecosystems.python.plan.hints.own_names import advice_on_own_name
 from verifier.ecosystems.python.plan.missing_dependencies import MissingDependencies
+from verifier.ecosystems.python.plan.neighbour_packages import small_packages
 from verifier.ecosystems.python.plan.projects.building import Builder
 from verifier.ecosystems.python.plan.projects.own_modules import OwnModules
 from verifier.ecosystems.python.plan.projects.preparation import ProjectCode, ProjectPreparer
@@ -40,6 +41,8 @@ from verifier.support.wording import abridged
 __all__ = ["Plan", "Planner", "PlannerRequest"]
 
 MAX_WIDENINGS = 10  # a chain of imports reveals one missing module at a time
+# exf 0.1.0 replays `flip/1` and `mission/1`. On an older Python its probe fails, and it would dispute a sound exhibit.
+_OLDEST_MINOR_OF_FIRST_RULES = 8
 
 
 class Planner:
@@ -60,6 +63,9 @@ class Planner:
             request, venv, self._under_test.repository, self._under_test.config_folders(), self.required_python, context
         )
         target = TargetPython.of_runtime(self._runtime)
+        if request.has_first_rules and target.minor < _OLDEST_MINOR_OF_FIRST_RULES:
+            message = f"the rules flip/1 and mission/1 need Python 3.{_OLDEST_MINOR_OF_FIRST_RULES} or later"
+            raise UsageError("bad-option", message, "leave out --rules, or name a later Python")
 
         resolvers = _resolvers_by_date(request, self._runtime, context)
         builder = None if options.no_build else Builder(request, resolvers, context)
@@ -75,8 +81,10 @@ class Planner:
         self._standard_modules = StandardTestModules(self._runtime, preparer.main.tree, context.cache)
         self._standard_modules.add_mentioned(request.test_modules)
         # A virtual environment's pins are what worked, whatever their dates.
-        self._solver = Solver(resolvers[-1] if venv else resolvers[0])
+        resolver = resolvers[-1] if venv else resolvers[0]
+        self._solver = Solver(resolver)
         try:
+            self._select_for_neighbours(resolver)
             self._plans = [self._make_plan()]
         except (ResolveError, BuildError) as error:
             need = find_python_need(self._solver.unmet, target, self.required_python)
@@ -88,8 +96,12 @@ class Planner:
 
     @property
     def required_python(self) -> str | None:
-        """The Python versions that the projects under test allow, as a version specifier."""
-        return self._under_test.repository.required_python(self._under_test.projects)
+        """The Python versions that the projects under test and the rules allow, as a version specifier."""
+        required = self._under_test.repository.required_python(self._under_test.projects)
+        if not self._request.has_first_rules:
+            return required
+        of_rules = f">=3.{_OLDEST_MINOR_OF_FIRST_RULES}"
+        return f"{required},{of_rules}" if required else of_rules
 
     def first(self) -> Plan:
         """Return the smallest environment that the tests seem to need."""
@@ -146,6 +158,21 @@ class Planner:
         on_own_name = partial(advice_on_own_name, tree=tree, variables=self._request.variables)
         skipped = self._solver.skipped
         return missing_dependencies.advise(external, installed, skipped, self._own_modules, origins, on_own_name)
+
+    def _select_for_neighbours(self, resolver: Resolver) -> None:
+        """Select the small packages of an index that the other tests of the modules import as they run."""
+        selection = self._selection
+        unselected = [name for name in selection.for_neighbours if name not in selection.chosen]
+        if not unselected:
+            return
+        solution = self._dependencies.solve(self._solver)
+        origins = self._dependencies.origins()
+        wanted = []
+        for name in unselected:
+            requirement = selection.for_neighbours[name]
+            if not (requirement.url or origins.of(name) or self._own_modules.place_of_distribution(name)):
+                wanted.append(requirement)
+        selection.add_for_neighbours(small_packages(wanted, solution, resolver))
 
     def _make_plan(self) -> Plan:
         solution = self._standard_modules.added_to(self._dependencies.solve(self._solver))

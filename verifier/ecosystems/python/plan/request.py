@@ -25,6 +25,7 @@ class PlannerRequest:
     variables: Mapping[str, str] = field(default_factory=dict)  # of the tests
     native_toml: bool = True  # whether pytest's configuration is read as pytest 9 does
     unittest_run: UnittestRun | None = None  # None if pytest runs the tests
+    has_first_rules: bool = False  # whether the claim's rules are `flip/1` or `mission/1`
 
     @property
     def ordered_trees(self) -> dict[str, Tree]:

@@ -17,7 +17,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from exhibit_format.model.environment import PytestRun2, PythonEnvironment, UnittestRun
+from exhibit_format.model.environment import PytestRun, PytestRun2, PythonEnvironment, UnittestRun
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.sides import Sides
@@ -289,6 +289,7 @@ def _dependency_planner(
         variables=request.run.env,
         native_toml=native_toml,
         unittest_run=request.run if isinstance(request.run, UnittestRun) else None,
+        has_first_rules=type(request.run) is PytestRun,
     )
     return planner_that_keeps_pins(planner_request, context)
 

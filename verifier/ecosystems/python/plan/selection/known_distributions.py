@@ -157,6 +157,10 @@ _TOOLS = re.compile(
     r"|pytest-(sugar|pretty|watch|watcher|clarity|testmon|runner|enabler|checkdocs|mypy|ruff|black|flake8|pylint|perf)"
 )
 _HUGE = re.compile(r"(torch|tensorflow|jax|nvidia|cupy|cuda|triton|vllm|deepspeed|pyspark).*|.*-(gpu|cu\d+)")
+_LARGE = re.compile(
+    r"numpy|scipy|pandas|matplotlib|pyarrow|polars|numba|scikit-.+|astropy|netcdf4|cartopy|seaborn|boto3|botocore"
+    r"|opencv-.+|pyqt\d|pyside\d|playwright"
+)
 # Clients of a server or of a system library. They often have to be compiled, and most tests do without them.
 _DRIVERS = re.compile(
     r"psycopg2|psycopg-c|cx-oracle|oracledb|mysqlclient|pyodbc|pymssql|pylibmc|python-ldap|pywatchman|geoip2|maxminddb"
@@ -190,3 +194,8 @@ def plugins_for(kind: str, name: str) -> list[str]:
 def is_only_on_demand(name: str) -> bool:
     """Return whether a distribution is installed only when a test asks for it: a tool, a driver or a very large one."""
     return any(pattern.fullmatch(name) for pattern in (_TOOLS, _HUGE, _DRIVERS))
+
+
+def is_large_or_on_demand(name: str) -> bool:
+    """Return whether a distribution is known, without a download, to cost too much for a neighbouring test."""
+    return bool(_LARGE.fullmatch(name)) or is_only_on_demand(name)

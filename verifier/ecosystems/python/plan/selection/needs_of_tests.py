@@ -32,6 +32,7 @@ class Needs:
 
     modules: set[str] = field(default_factory=set)  # collection fails or skips without them
     likely_modules: set[str] = field(default_factory=set)  # one of the likely tests imports them
+    optional_modules: set[str] = field(default_factory=set)  # any function or condition of a test module does
     fixtures: set[str] = field(default_factory=set)
     marks: set[str] = field(default_factory=set)
     options: set[str] = field(default_factory=set)
@@ -135,11 +136,11 @@ class _NeedsReader:
         self._needs.options.update(word for word in arguments if word.startswith("-"))
         plugin_modules = _PLUGIN_OPTION.findall(" ".join(arguments))
         for module in plugin_modules + _warning_modules(settings.get("filterwarnings")):
-            self._follow("", _Import(module), is_certain=True)
+            self._follow("", _Import(module))
 
     def _read_product_code(self, path: str, source: str) -> None:
         for imported, imported_from, members in _TOP_LEVEL_IMPORT.findall(source):
-            self._follow(path, _Import(imported or imported_from, re.findall(r"\w+", members)), is_certain=True)
+            self._follow(path, _Import(imported or imported_from, re.findall(r"\w+", members)))
 
     def _read_test_code(self, path: str, module: ast.Module) -> None:
         """Note the imports, fixtures and marks of a test file. Only a requested module's tests will run."""
@@ -147,11 +148,13 @@ class _NeedsReader:
         for code in self._code_of_likely_tests(path, module):
             for node, _ in _walk(code):
                 for imported in _imports_of(node):
-                    self._follow(path, imported, is_certain=False)
+                    self._needs.likely_modules.update(self._outside_names(imported))
         for node, is_certain in _walk(module):
-            if is_certain:
-                for imported in _imports_of(node):
-                    self._follow(path, imported, is_certain=True)
+            for imported in _imports_of(node):
+                if is_certain:
+                    self._follow(path, imported)
+                elif is_requested:
+                    self._needs.optional_modules.update(self._outside_names(imported))
             if isinstance(node, _FUNCTIONS):
                 self._read_function(node, is_requested)
             elif isinstance(node, ast.Attribute) and last_name(node.value) == "mark":
@@ -185,24 +188,30 @@ class _NeedsReader:
         if "autouse" in decorators or (is_requested and takes_fixtures):
             self._needs.fixtures.update(argument.arg for argument in function.args.args + function.args.kwonlyargs)
 
-    def _follow(self, importer: str, imported: _Import, *, is_certain: bool) -> None:
-        """Note an import that must come from outside the tree, and queue the tree's files that a certain one runs."""
+    def _follow(self, importer: str, imported: _Import) -> None:
+        """Note what an import that is sure to run takes from outside the tree, and queue the tree's files for it."""
+        self._needs.modules.update(self._outside_names(imported))
         name = imported.module.lstrip(".")
         level = len(imported.module) - len(name)
-        top_level = name.partition(".")[0]
-        roots = self._import_paths
         if level:
             roots = ["/".join(importer.split("/")[:-level])]
-        elif top_level in sys.stdlib_module_names and top_level != "distutils":
+        elif _is_standard(name):
             return
-        elif not any(self._is_module(paths.join(root, top_level)) for root in roots):
-            # In a namespace package, what is imported may be what names the distribution.
-            full_names = [f"{name}.{member}" for member in imported.members] or [name]
-            needed = self._needs.modules if is_certain else self._needs.likely_modules
-            needed.update(full_names)
-        if is_certain:
-            for root in roots:
-                self._enqueue_module(paths.join(root, *name.split(".")), imported.members)
+        else:
+            roots = self._import_paths
+        for root in roots:
+            self._enqueue_module(paths.join(root, *name.split(".")), imported.members)
+
+    def _outside_names(self, imported: _Import) -> list[str]:
+        """Return the full names that an import takes from a distribution, or none if the tree or Python has them."""
+        name = imported.module
+        if name.startswith(".") or _is_standard(name):
+            return []
+        top_level = name.partition(".")[0]
+        if any(self._is_module(paths.join(root, top_level)) for root in self._import_paths):
+            return []
+        # In a namespace package, what is imported may be what names the distribution.
+        return [f"{name}.{member}" for member in imported.members] or [name]
 
     def _enqueue_module(self, stem: str, members: Sequence[str]) -> None:
         """Queue a module, the packages above it, and those of its members that are modules too."""
@@ -213,6 +222,11 @@ class _NeedsReader:
 
     def _is_module(self, stem: str) -> bool:
         return f"{stem}.py" in self._tree.files or is_package(self._tree, stem)
+
+
+def _is_standard(module: str) -> bool:
+    top_level = module.partition(".")[0]
+    return top_level in sys.stdlib_module_names and top_level != "distutils"
 
 
 def _walk(module: ast.AST) -> Iterator[tuple[ast.AST, bool]]:

@@ -39,6 +39,7 @@ class Selection:
         """`providers` has the distributions that supply each top-level module in the author's virtual environment."""
         self.chosen: dict[str, list[Requirement]] = {}  # by distribution
         self.used_sets: list[DeclaredSet] = []  # those that a chosen requirement came from
+        self.for_neighbours: dict[str, Requirement] = {}  # by distribution: declared, and imported by some test
         self._catalog = catalog
         self._providers = providers
         self._own = own
@@ -72,6 +73,16 @@ class Selection:
             self._add_first_declared(self._distributions_for(module), Purpose.DEVELOPMENT)
         if self._with_pytest:
             self._add_pytest_plugins(needs)
+        for module in sorted(needs.optional_modules):
+            found = self._catalog.find(self._distributions_for(module), Purpose.DEVELOPMENT)
+            if found:
+                _, requirement = found
+                self.for_neighbours[name_of(requirement)] = requirement
+
+    def add_for_neighbours(self, names: Iterable[str]) -> None:
+        """Select these distributions of `for_neighbours`."""
+        for name in names:
+            self._add_first_declared([name], Purpose.DEVELOPMENT)
 
     def _add_pytest_plugins(self, needs: Needs) -> None:
         """Select the declared plugins that the tests or pytest's configuration use."""
