@@ -75,6 +75,13 @@ def ancestors(path: str) -> Iterator[str]:
         folder = parent(folder)
 
 
+def folders_up_from(folder: str) -> list[str]:
+    """Return a folder and each one above it, ending with the root."""
+    if not folder:
+        return [""]
+    return [folder, *ancestors(folder), ""]
+
+
 def is_within(path: str, folder: str) -> bool:
     """Return whether the path is the folder or lies below it."""
     return not folder or path == folder or path.startswith(folder + "/")

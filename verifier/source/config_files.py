@@ -56,8 +56,13 @@ def line_of(tree: Tree, path: str, entry: str) -> int | None:
 
 def read_toml(tree: Tree, path: str) -> Table:
     """Return the top table of a TOML file."""
+    return parse_toml(read_text(tree, path) or "")
+
+
+def parse_toml(text: str) -> Table:
+    """Return the top table of TOML text."""
     try:
-        return _parse_toml(read_text(tree, path) or "")
+        return _parse_toml(text)
     except _SYNTAX_ERRORS:
         return {}
 

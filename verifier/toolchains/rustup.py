@@ -3,15 +3,13 @@
 import os
 import shutil
 import subprocess
-import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.text import decode_text
-from verifier.toolchains.cargo_files import folders_up_from
+from verifier.source.config_files import parse_toml, read_text, string, table
 
 INSTALL_RUST = "install Rust with rustup (https://rustup.rs), or with your system's cargo package"
 
@@ -58,11 +56,11 @@ def wanted_channel(tree: Tree, folder: str) -> str | None:
 
     A toolchain that the file names by its path is ignored, since the repository may be a stranger's.
     """
-    for parent in folders_up_from(folder):
+    for parent in paths.folders_up_from(folder):
         for name in _TOOLCHAIN_FILES:
-            path = paths.join(parent, name)
-            if tree.is_file(path):
-                return _channel_in(decode_text(tree.read(path)).strip())
+            text = read_text(tree, paths.join(parent, name))
+            if text is not None:
+                return _channel_in(text)
     return None
 
 
@@ -78,13 +76,8 @@ def installed_name(channel: str) -> str | None:
 
 def _channel_in(text: str) -> str | None:
     if "[" not in text:  # the older form of the file holds only the channel
-        return text or None
-    try:
-        table = tomllib.loads(text).get("toolchain")
-    except (ValueError, RecursionError):
-        return None
-    channel = table.get("channel") if isinstance(table, dict) else None
-    return channel if isinstance(channel, str) else None
+        return string(text)
+    return string(table(parse_toml(text), "toolchain").get("channel"))
 
 
 def _find_program(name: str) -> str | None:

@@ -101,7 +101,7 @@ def _matches(module: str, pattern: str) -> bool:
 def folders_above(modules: Sequence[str]) -> list[str]:
     """Return the folders that hold all the modules, nearest first."""
     common = posixpath.commonpath([paths.parent(module) for module in modules]) if modules else ""
-    return list(dict.fromkeys([common, *paths.ancestors(common), ""]))
+    return paths.folders_up_from(common)
 
 
 def _options_in(tree: Tree, path: str, native_toml: bool) -> Mapping[str, Any] | None:

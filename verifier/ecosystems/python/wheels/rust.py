@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import Project
-from exhibit_format.text import decode_text
 from verifier.ecosystems.python.wheels.backends import static_build_requirements
+from verifier.source.config_files import read_text
 from verifier.toolchains.cargo_files import MANIFEST
 
 _RUST_BUILDER = re.compile(r"\s*(maturin|setuptools[-_.]rust)\b", re.IGNORECASE)
@@ -29,8 +29,7 @@ def rust_manifests(tree: Tree, projects: Iterable[Project]) -> list[str]:
 
 
 def _text(tree: Tree, project: Project, name: str) -> str:
-    path = paths.join(project.path, name)
-    return decode_text(tree.read(path)) if tree.is_file(path) else ""
+    return read_text(tree, paths.join(project.path, name)) or ""
 
 
 def _shallowest_manifests(tree: Tree, folder: str) -> list[str]:

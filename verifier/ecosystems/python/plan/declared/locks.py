@@ -33,7 +33,7 @@ class Lock:
 
 def find_lock(tree: Tree, folder: str, target: TargetPython) -> Lock | None:
     """Return the nearest lock: the members of a workspace share its root's."""
-    for place in (folder, *paths.ancestors(folder), ""):
+    for place in paths.folders_up_from(folder):
         for path in lock_files(tree, place):
             packages = _packages(tree, path)
             if packages:

@@ -275,7 +275,7 @@ def _project_at(tree: Tree, folder: str, relative: str) -> str | None:
 
     pip reads such a path from where it is run, which is usually the file's folder or one above.
     """
-    for start in (folder, *paths.ancestors(folder), ""):
+    for start in paths.folders_up_from(folder):
         path = locate(start, relative)
         if path is not None and any(paths.join(path, name) in tree.files for name in PROJECT_FILES):
             return path

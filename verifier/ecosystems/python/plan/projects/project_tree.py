@@ -106,7 +106,7 @@ class ProjectTree:
             return
         self._included.add(folder)
         self._register_name(folder)
-        for place in dict.fromkeys((folder, *paths.ancestors(folder), "")):
+        for place in paths.folders_up_from(folder):
             pyproject = read_toml(self.tree, paths.join(place, "pyproject.toml"))
             workspace = table(pyproject, "tool", "uv", "workspace")
             if workspace or place == folder:
