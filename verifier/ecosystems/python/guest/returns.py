@@ -27,6 +27,8 @@ class ReturnWatch:
             self.wrapped = self._wrap(test)
         elif type(test) is MethodType and type(test.__func__) is FunctionType:
             self.wrapped = MethodType(self._wrap(test.__func__), test.__self__)
+        elif around and callable(test):  # such as a partial, or a decorator's own object
+            self.wrapped = self._wrap(test)
 
     @property
     def returned_false(self) -> bool:
@@ -45,7 +47,7 @@ class ReturnWatch:
     def watching(self) -> "Iterator[None]":
         """Notice meanwhile if a decorator makes the test's coroutine and drops it."""
         body = inspect.unwrap(self._test) if self.wrapped is not self._test else None
-        if not inspect.iscoroutinefunction(body):
+        if not inspect.iscoroutinefunction(body) or not hasattr(body, "__code__"):  # a partial has no code
             yield
         elif hasattr(warnings, _UNAWAITED_HOOK):
             yield from self._watch_dropped_coroutines(body)

@@ -196,7 +196,7 @@ def _cases_in(suite: Any) -> "Iterator[unittest.TestCase]":
 
 def _name_in(module: str, test_class: type) -> "str | None":
     """Return the name under which a loaded module has a class, or None if it does not."""
-    members = vars(sys.modules[module])
+    members: dict[str, object] = vars(sys.modules[module])
     if members.get(test_class.__name__) is test_class:
         return test_class.__name__
     return min((name for name, value in members.items() if value is test_class), default=None)

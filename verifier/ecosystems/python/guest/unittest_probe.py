@@ -4,6 +4,7 @@ By then the project has configured itself and loaded its tests. The probe takes 
 suite, and watches those that are left. Suites that a test runs for itself are left alone.
 """
 
+import contextlib
 import sys
 import unittest
 from collections.abc import Callable, Iterator
@@ -39,6 +40,7 @@ class UnittestProbe:
         self._loading = Loading(self._reporter)
         self._lenient = LenientImports(channel, self._reporter.names, self._loading.note_missing_import)
         self._uncaught = UncaughtWatch(channel, self._reporter.names.test_files, self._report_uncaught)
+        self._fixture_watch = contextlib.ExitStack()  # for uncaught exceptions, before and after a test runs
         self._has_run_a_suite = False
         self._result: Any = None  # that of the running suite
         self._current: CaseWatch | None = None
@@ -149,14 +151,17 @@ class UnittestProbe:
             watch.test.partition("::")[0], type(watch.case), (), self._loading.files_apart_from_bases_of(watch.case)
         )
         watch.begin(Missing("name", lost_name) if lost_name else None)
+        self._uncaught.begin_test(watch.test, ())
+        self._fixture_watch.enter_context(self._uncaught.watching())
 
     def _run_test(self, watch: CaseWatch, call: "Callable[[Any], object]", result: Any) -> None:
         self._begin_test(watch)
         self._last_called = watch
-        self._uncaught.begin_test(watch.test, ())
+        # Each part has a watch of its own, since the part before may have installed the test's own hooks.
+        self._fixture_watch.close()
         with self._uncaught.watching():
             watch.run(call, result)
-        self._uncaught.end_test(raised=watch.has_failed)
+        self._fixture_watch.enter_context(self._uncaught.watching())
 
     def _end_test(self) -> None:
         """End the current test. That waits for the next one, since the teardown of its class belongs to it."""
@@ -168,6 +173,8 @@ class UnittestProbe:
             for owner in (test_class.__module__, test_class):
                 if owner in self._failed_fixtures:
                     watch.see(self._failed_fixtures[owner])
+        self._fixture_watch.close()
+        self._uncaught.end_test(raised=watch.has_failed)
         watch.end()
 
     def _see_fixture_error(self, name: str, error: BaseException) -> None:
@@ -193,7 +200,7 @@ class UnittestProbe:
 
 
 class _WatchedTest:
-    """Stands for a test case in a suite. It gives the case's class as its own, so the suite runs that one's fixtures."""
+    """Stands for a test case in a suite. It gives the case's class as its own, whose fixtures the suite runs."""
 
     def __init__(self, watch: CaseWatch, run_test: "Callable[[CaseWatch, Callable[[Any], object], Any], None]") -> None:
         self.exf_watch = watch
