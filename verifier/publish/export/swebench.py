@@ -115,7 +115,9 @@ def _rows(
             yield row
         progress.advance()
     if not dataset.count:
-        why = ", ".join(f"{len(names):,} {reason}" for reason, names in dataset.skipped.items())
+        why = "; ".join(
+            f"{len(names):,} {reason} ({instances.SKIP_REASONS[reason]})" for reason, names in dataset.skipped.items()
+        )
         raise UsageError("nothing-to-export", f"every member was skipped: {why}", details={"skipped": dataset.skipped})
 
 
