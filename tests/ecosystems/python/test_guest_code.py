@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers.old_pythons import old_python
+from verifier.ecosystems.python.guest.old_python import last_line
 from verifier.ecosystems.python.jobs import guest_sources
 from verifier.sandbox.guest import frames
 
@@ -50,3 +51,10 @@ def test_every_guest_module_imports(version, tmp_path):
 
     assert done.returncode == 0, done.stderr
     assert {"probe2", "supervisor"} <= set(done.stdout.split())
+
+
+def test_a_statement_that_does_not_know_its_end_has_a_last_line():
+    statement = ast.parse("total = max(\n    1,\n    2)").body[0]
+    assert last_line(statement) == 3
+    made_by_pytest = type("Made", (ast.AST,), {"_fields": ("value",)})(value=statement.value)
+    assert last_line(made_by_pytest) == 3

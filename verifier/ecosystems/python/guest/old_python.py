@@ -1,7 +1,6 @@
 """What the other modules need of Python 3.8's standard library, in a form that works on 3.6 and 3.7 too."""
 
 import ast
-import sys
 from types import CodeType
 from typing import Any
 
@@ -23,10 +22,12 @@ def literal_text(node: ast.AST) -> "str | None":
 
 
 def last_line(statement: ast.stmt) -> int:
-    """Return a statement's last line. Before 3.8, that is the last line on which one of its parts begins."""
-    if sys.version_info >= (3, 8):
-        return statement.end_lineno or statement.lineno
-    return max(getattr(node, "lineno", 0) for node in ast.walk(statement))
+    """Return a statement's last line, or else the last line on which one of its parts begins.
+
+    No statement knows its end before 3.8, and nor do those that an old pytest puts in place of an assertion.
+    """
+    known: int | None = getattr(statement, "end_lineno", None)
+    return known or max(getattr(node, "lineno", 0) for node in ast.walk(statement))
 
 
 def instructions_up_to(code: CodeType, offset: int) -> "list[Any]":
