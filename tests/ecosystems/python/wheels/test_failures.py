@@ -1,6 +1,7 @@
 from functools import partial
 from pathlib import Path
 
+from verifier.ecosystems.python.plan.resolve import missing_build_tools
 from verifier.ecosystems.python.wheels.contents import read_contents
 from verifier.ecosystems.python.wheels.failures import explain_failure
 from verifier.sandbox.processes import call_limited
@@ -24,3 +25,8 @@ def test_a_build_error_comes_back_from_another_process_with_its_status_and_reaso
     wheel.write_bytes(b"no archive")
     error = call_limited(partial(read_contents, wheel), None).error
     assert (error.status, error.reason) == ("cannot-run", "build-failed")
+
+
+def test_a_script_may_ask_for_a_well_known_tool_in_its_own_words():
+    log = b"ImportError: Numpy 1.10 or later must be installed to use this package\n"
+    assert missing_build_tools(explain_failure("it", log, None, Path("log"), "bwrap")) == ["numpy"]

@@ -109,6 +109,13 @@ _CAUSES = (
         "a module that it does not declare",
         "add the package to `requires` under [build-system]",
     ),
+    _Cause(
+        "build-needs-requirement",
+        # A script that checks for one of these words the error itself.
+        r"(?i)^\w*Error: .*?\b(?P<module>numpy|cython)\b.*\b(?:must be installed|is required|not installed)",
+        "a module that it does not declare",
+        "add the package to `requires` under [build-system]",
+    ),
 )
 
 

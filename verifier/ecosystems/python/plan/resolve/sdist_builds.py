@@ -20,9 +20,9 @@ from verifier.sandbox.context import Context
 from verifier.source.intake import read_sdist
 from verifier.support.scratch import scratch_folder
 
-# What old set-up scripts import without declaring it: the requirement for each module.
+# What old set-up scripts import without declaring it: the requirement for each module, by its name in lower case.
 _UNDECLARED_BUILD_TOOLS = {
-    "Cython": "cython",
+    "cython": "cython",
     "numpy": "numpy",
     "pip": "pip",
     "pkg_resources": "setuptools<81",
@@ -33,7 +33,7 @@ _GIVE_A_WHEEL = "give a wheel of it with --with PATH"
 
 def missing_build_tools(error: CannotRun) -> list[str]:
     """Return the requirements that a failed build lacked: its `setup_requires`, or a well-known module's package."""
-    tool = _UNDECLARED_BUILD_TOOLS.get(error.details.get("module", ""))
+    tool = _UNDECLARED_BUILD_TOOLS.get(error.details.get("module", "").lower())
     return [tool] if tool else list(error.details.get("requirements", ()))
 
 
