@@ -19,7 +19,11 @@ def test_a_crate_cannot_bring_its_own_checksum_or_write_to_another(tmp_path):
     assert json.loads((folder / "a-1/.cargo-checksum.json").read_text())["package"] == hashlib.sha256(crate).hexdigest()
 
 
-@pytest.mark.parametrize("crate", [b"no archive", archive({"a-1/x": "x" * 9999})[:60], archive({"a-1/../../x": ""})])
+@pytest.mark.parametrize(
+    "crate",
+    [b"no archive", archive({"a-1/x": "x" * 9999})[:60], archive({"a-1/../../x": ""})],
+    ids=["no-archive", "cut", "leaves-its-folder"],
+)
 def test_a_malformed_crate_is_named(tmp_path, crate):
     with pytest.raises(CannotRun, match=r"a-1\.crate") as failure:
         unpack_crates({"a-1.crate": crate}, Cache(tmp_path))
