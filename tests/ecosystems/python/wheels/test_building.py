@@ -153,6 +153,12 @@ def test_the_wheel_shows_where_imports_start(build, arguments, sources, import_p
     assert (products(built), built.warnings) == (set(), ())
 
 
+def test_a_package_can_tell_that_its_setup_script_imports_it(build):
+    check = "import __main__\nassert __main__.__file__.endswith('/setup.py')\n"
+    built = build({"setup.py": "import demo\n" + setup_py("py_modules=['demo']"), "demo.py": check})
+    assert built.import_paths == ("",)
+
+
 def test_projects_of_one_repository_share_a_build_tree(build):
     files = {
         "libs/core/pyproject.toml": pyproject("flit-core", name="core"),

@@ -28,6 +28,12 @@ def load_backend(name: str, backend_path: "list[str]") -> Any:
     return backend
 
 
+def name_setup_script_as_main() -> None:
+    """Make `setup.py` the main module's file, as old projects expect. Some packages check that when it imports them."""
+    if os.path.isfile("setup.py"):
+        sys.modules["__main__"].__file__ = os.path.abspath("setup.py")
+
+
 def choose_compilers() -> None:
     """Use `cc` and `c++` if this machine lacks the compilers that the interpreter was built with."""
     for variable, usual in (("CC", "cc"), ("CXX", "c++")):
@@ -129,6 +135,7 @@ def main() -> None:
     request = json.loads(Path(sys.argv[1]).read_text(encoding="utf-8"))
     del sys.argv[1:]  # setup.py scripts read it
     add_missing_files(request["version_files"])
+    name_setup_script_as_main()
     choose_compilers()
     link_python_library()
     hooks = {"requirements": list_requirements, "wheel": build_sharing_compiled}
