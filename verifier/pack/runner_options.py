@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from exhibit_format.errors import UsageError
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.planning import Planner
 from verifier.ecosystems.runner_choice import RunnerChoice, RunnerRequest, choose_runners
@@ -23,7 +24,10 @@ def runners_for(
     """Return the runner for these tests, followed by the one to try if that cannot run them, if there is one."""
     runner = options.runner
     args = options.runner_args
-    if options.pytest_args and runner in (None, _PYTEST):  # arguments for pytest ask for pytest
+    if options.pytest_args:  # arguments for pytest ask for pytest
+        if runner not in (None, _PYTEST):
+            message = f"there are arguments for pytest, but the runner is {runner}"
+            raise UsageError("bad-option", message, "use --runner-arg, or --runner pytest")
         runner = _PYTEST
         args = (*options.pytest_args, *args)
     request = RunnerRequest(

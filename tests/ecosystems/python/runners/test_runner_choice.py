@@ -66,6 +66,11 @@ def test_the_first_records_and_pytests_arguments_mean_pytest():
     assert titles(MANAGE, record_version=1) == titles(MANAGE, pytest_args=("-s",)) == ["pytest"]
 
 
+def test_pytests_arguments_are_refused_with_another_runner():
+    with pytest.raises(UsageError, match="the runner is django"):
+        choices(MANAGE, runner="django", pytest_args=("-s",))
+
+
 @pytest.mark.parametrize(
     ("runner", "title"),
     [
