@@ -50,10 +50,12 @@ def build_states(
     context: Context,
     *,
     is_test_file: Callable[[str], bool],
+    share_compiled: bool = False,
 ) -> dict[str, BuiltState]:
     """Build the projects on each side, and return the build trees. `system` holds the build requirements of them all.
 
-    The fixed side is built first, and the buggy side reuses what it compiled.
+    With `share_compiled`, the buggy side reuses what the fixed side compiled. The fix's build script could then plant
+    objects for it, so that suits only builds that are the author's word in any case.
     """
     compiled: dict[str, Compiled | None] = {}
     states = {}
@@ -69,7 +71,7 @@ def build_states(
                 context.sandbox,
                 context.cache,
                 earlier=compiled.pop(project.path, None),
-                keep_compiled=side == FIXED and BUGGY in trees,
+                keep_compiled=share_compiled and side == FIXED and BUGGY in trees,
             )
             compiled[project.path] = wheel.compiled
             maker.warnings += wheel.warnings

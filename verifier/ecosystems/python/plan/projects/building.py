@@ -95,7 +95,9 @@ class Builder:
             sources += [(tree, project) for project in projects]
         system, tools = resolver.build_system(sources, extra=extra_tools)
         rust = add_crates(system, sources, context)
-        states = build_states(self._trees, projects, rust.system, context, is_test_file=self._is_test_file)
+        states = build_states(
+            self._trees, projects, rust.system, context, is_test_file=self._is_test_file, share_compiled=True
+        )
         return BuiltProjects(projects, tools, states, (*tools.warnings, *rust.warnings), rust.crates)
 
     def _offering_no_build(self, error: CannotRun) -> CannotRun:
