@@ -54,6 +54,18 @@ def test_an_edited_data_file_leads_to_the_case_that_is_made_from_it(exf, repo_of
     assert "test_a.py on" not in done.stderr
 
 
+def test_an_old_case_that_fails_is_a_concern_and_a_new_one_is_refused(exf, repo_of):
+    cases = CASES.replace("== 0", "== 0 and path.read_text() != 'broken'")
+    before = BUGGY | DATA | {"tests/test_b.py": cases, "tests/orders/old.txt": "broken"}
+    repo = repo_of(before, FIX | {"tests/orders/two.txt": "unknown"}, {"tests/orders/new.txt": "broken"})
+    done = exf.pack(repo, "--fixed", "HEAD~1")
+    assert done.data["verdict"] == "VERIFIED"
+    assert [concern["code"] for concern in done.data["concerns"]] == ["other-case-fails"]
+    refused = exf.pack(repo, "--buggy", "HEAD~2", "--fixed", "HEAD")
+    assert refused.data["reason"] == "fails-on-fixed"
+    assert "test_case[new]" in refused.data["message"]
+
+
 def test_data_that_a_test_reads_as_it_runs_leads_to_that_test(exf, repo_of):
     before = BUGGY | DATA | DECOY | {"tests/test_b.py": LOOP}
     done = exf.pack(repo_of(before, FIX | {"tests/orders/three.txt": "unknown"}))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.test_ids import file_of, is_whole_file, selects, without_parameters
+from exhibit_format.rules.flip2.judge import function_of, modules_with_new_data
 from verifier.pack.candidate_runs import CandidateRuns
 from verifier.support.wording import some_of
 
@@ -22,7 +23,7 @@ class Choice:
     tests: tuple[str, ...]
     dropped: Mapping[str, str]  # why each other test was left out, except for the old ones that just pass
     flips: int  # how many of `tests` flip
-    named: frozenset[str]  # those that the author named, which have to flip even if there is no room for them
+    named: frozenset[str]  # have to flip even if there is no room for them: mostly those that the author named
     named_with_new_name: Sequence[str] = ()  # named, and left out because they only show that a name is new
 
     @property
@@ -65,6 +66,9 @@ def choose_tests(candidates: CandidateRuns, is_new: Callable[[str], bool]) -> Ch
     weak = _weak_flips(candidates, set(wanted).intersection(flipping), set(named))
     why_no_flip |= weak
     wanted = [test for test in wanted if test not in weak]
+    uncured = _uncured_cases(candidates, wanted)
+    wanted += uncured
+    named += uncured
     if candidates.expects_an_ending and not named:
         wanted = wanted[:1]  # the first such test ends the run
 
@@ -112,6 +116,16 @@ def _weak_flips(candidates: CandidateRuns, flipping: Collection[str], named: Col
     if len({*weak, *partly_fixed}) < len(flipping):
         weak |= dict.fromkeys(partly_fixed, "flipped, but another of its parameters failed on the fixed side")
     return weak
+
+
+def _uncured_cases(candidates: CandidateRuns, wanted: Sequence[str]) -> list[str]:
+    """Return the tried cases of a wanted data-driven test that fail on the fix. The judge sees them only if named."""
+    if not isinstance(candidates.claim, Flip2Claim):
+        return []
+    modules = modules_with_new_data(candidates.harness.sides, map(file_of, wanted))
+    functions = {function_of(test) for test in wanted if file_of(test) in modules}
+    on_fixed = candidates.results.get(FIXED, {})
+    return [test for test, result in on_fixed.items() if result.failure and function_of(test) in functions]
 
 
 def _tests_named_by(selector: str, candidates: CandidateRuns, why_no_flip: Mapping[str, str | None]) -> list[str]:

@@ -7,7 +7,7 @@ from exhibit_format.model.records2 import RunRecord2
 from exhibit_format.model.test_ids import file_of, selectors_of, without_parameters
 from exhibit_format.rules.evidence import ALONE, OLD_TESTS, OLD_TESTS_BEFORE, Records
 from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.rules.flip2.judge import contacts_with_change
+from exhibit_format.rules.flip2.judge import contacts_with_change, function_of
 from exhibit_format.rules.flip2.neighbours import Round
 from exhibit_format.rules.flip2.results import version2
 from verifier.ecosystems.review import Concern, EditedTest, TestEdits
@@ -22,6 +22,7 @@ def concerns_in_records(case: FlipCase, records: Records, edits: TestEdits) -> I
     yield from _broken_further_tests(FlipCase(case.claim, case.sides, records, case.judgement))
     yield from _opened_files(case, records)
     yield from _new_tests_that_do_not_pass(rounds, edits)
+    yield from _other_cases_that_fail(case, rounds)
     yield from _old_tests_that_fail(records, rounds, _edits_to_report(case, records, edits))
     yield from _tests_that_need_others(case, records)
     if rounds:
@@ -65,6 +66,14 @@ def _new_tests_that_do_not_pass(rounds: Iterable[Round], edits: TestEdits) -> It
     yield from _by_file("new-test-fails", failing, "The fix adds or edits {}, which failed on the fix in some run.")
     template = "The fix adds or edits {}, which is skipped or expected to fail on the fix."
     yield from _by_file("new-test-skipped", skipped, template)
+
+
+def _other_cases_that_fail(case: FlipCase, rounds: list[Round]) -> Iterator[Concern]:
+    """Yield the failing cases of a named test's function, which the judge admits if the fix changes only test data."""
+    if rounds:
+        functions = set(map(function_of, case.claim.tests))
+        failing = [test for test in rounds[0].failed if function_of(test) in functions]
+        yield from _by_file("other-case-fails", failing, "Another case of a named test, {}, fails on the fix.")
 
 
 def _edits_to_report(case: FlipCase, records: Records, edits: TestEdits) -> list[EditedTest]:

@@ -36,6 +36,8 @@ def cases() -> Iterator[Case]:
     )
     # The path is unsafe, so that no later step gives the same code.
     yield flip2("withheld-without-its-feature", "S20", "bad-statement", predicate={"source.withheld": ["../x"]})
+    crates = {"environment.crates": {"pack": "0" * 64, "tree": "0" * 40}}
+    yield flip2("crates-without-their-feature", "D1", "bad-statement", predicate=crates)
     yield flip2("nothing-withheld", "S20", "ok", predicate={"source.withheld": []})
     yield flip2("withheld-is-null", "S14", "bad-statement", predicate={"source.withheld": None})
 

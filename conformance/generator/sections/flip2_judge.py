@@ -211,6 +211,14 @@ def _named_in_rounds() -> Iterator[Case]:
     for name, test in (("named-test", TEST), ("other-parameter", f"{TEST}[2]")):
         fails = [run2(failing(test=test))]
         yield _neighbours(f"{name}-fails-in-the-round", "H19", "fails-on-fixed", fails, fails)
+    other_case = [run2(failing(test=f"{TEST}[2]"))]
+    old_module = {**BUGGY, MODULE: FIXED[MODULE]}
+    new_data = {**FIXED, "tests/case.txt": b"new"}
+    yield _neighbours(
+        "other-case-beside-new-data", "H19", "ok", other_case, other_case, buggy=old_module, fixed=new_data
+    )
+    yield _neighbours("other-case-without-new-data", "H19", "fails-on-fixed", other_case, other_case, buggy=old_module)
+    yield _neighbours("other-case-of-a-new-module", "H19", "fails-on-fixed", other_case, other_case, fixed=new_data)
     unloadable = [run2(status=2, collection=_unloadable(MODULE))]
     yield _neighbours("named-module-is-unloadable-in-the-round", "H19", "fails-on-fixed", unloadable, unloadable)
 

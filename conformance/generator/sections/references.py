@@ -68,6 +68,5 @@ def _crates() -> Iterator[Case]:
         return environment | {"crates": {key: environment["runtime"][key] for key in ("pack", "tree")}}
 
     yield case("crates", "D1 S10 S17", "ok", predicate={"environment": with_crates, "requires": ["crates"]})
-    yield case("crates-not-required", "D1", "bad-statement", predicate={"environment": with_crates})
     unlisted = {"environment.crates": {"pack": "0" * 64, "tree": "0" * 64}, "requires": ["crates"]}
     yield case("crates-not-listed", "S17", "bad-statement", predicate=unlisted)

@@ -7,6 +7,7 @@ three rules: the change ran, a new name is no bug, and the neighbours hold.
 import dataclasses
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from exhibit_format.git.trees import changed_paths
 from exhibit_format.git.withheld import withheld_paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import Flip2Claim, Reach2, Waiver
@@ -40,6 +41,19 @@ def neighbours_of(claim: Flip2Claim, runs: Runs) -> Neighbours:
     """Return the rounds of a claim's neighbours. Further rounds do not count, or enough would clear any flaky test."""
     rounds = {side: list(map(version2, side_runs[:ROUNDS])) for side, side_runs in runs.items()}
     return Neighbours(rounds, claim.tests)
+
+
+def modules_with_new_data(sides: Sides, modules: Iterable[str]) -> set[str]:
+    """Return those modules that the fix leaves alone while it changes another test file, such as a case's data.
+
+    One function may run hundreds of such cases. Those that the fix does not touch are neighbours like any other.
+    """
+    if FIXED not in sides.states:
+        return set()
+    changed = changed_paths(sides.states[BUGGY].files, sides.states[FIXED].files)
+    if not any(map(sides.is_test_file, changed)):
+        return set()
+    return set(modules) - changed
 
 
 class Flip2Judge(FlipJudge):
@@ -112,7 +126,8 @@ class Flip2Judge(FlipJudge):
             return
         first_round = self._neighbours.fixed[0]
         named = set(self._claim.tests)
-        functions = set(map(_function_of, named))
+        with_new_data = modules_with_new_data(self._sides, map(file_of, named)) if first_round.failed else set()
+        functions = {function_of(test) for test in named if file_of(test) not in with_new_data}
         for test in self._claim.tests:
             if file_of(test) in first_round.unloadable_files:
                 detail = f"{file_of(test)} cannot be loaded on the fixed side together with the neighbouring tests"
@@ -120,7 +135,7 @@ class Flip2Judge(FlipJudge):
         for test, failure in first_round.failed.items():
             if test in named:
                 detail = f"{test} fails on the fixed side when the other tests of its file run too"
-            elif _function_of(test) in functions:
+            elif function_of(test) in functions:
                 detail = f"{test}, another parameter of a named test, fails on the fixed side"
             else:
                 continue
@@ -182,7 +197,7 @@ class Flip2Judge(FlipJudge):
         return results.load_failure(version2(run))
 
 
-def _function_of(test: str) -> TestId:
+def function_of(test: str) -> TestId:
     """Return a test's id without its parameters. A bracket in the path of its file starts no parameter."""
     parsed = TestId.parse(test)
     return TestId(parsed.file, without_parameters(parsed.name))
