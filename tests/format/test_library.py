@@ -27,7 +27,7 @@ PUBLIC_NAMES = """
     BlobFile CannotRun CollectionRecord Contact Draft ExhibitError Failure Flip2Claim FlipClaim Host Judgement
     Missing MissingImport ObjectStore Phase PrivateKey Project PublicKey PytestRun PytestRun2 PythonEnvironment
     Records Rejected RunRecord RunRecord2 Runtime Signer State TestRecord TestRecord2 Trace Trace2 TreeRef
-    TrustPolicy Untrusted UsageError VerifiedExhibit Wheel __version__ add_files build_exhibit judge_draft
+    TrustPolicy UnittestRun Untrusted UsageError VerifiedExhibit Wheel __version__ add_files build_exhibit judge_draft
     open_exhibit side_ids wheel_blob write_pack
 """
 
