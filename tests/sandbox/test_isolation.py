@@ -83,7 +83,7 @@ def test_it_is_an_ordinary_user_with_nothing_of_ours(isolating, system, monkeypa
     assert json.loads(output_of(isolating, system, code)) == {
         "who": [1, 1, "user", "/home/user"],
         "rights": [0, 0, 1],
-        "variables": ["PATH"],
+        "variables": ["LANG", "PATH"],
         "works": ["pty", 5],
     }
 
