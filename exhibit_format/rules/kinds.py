@@ -95,8 +95,11 @@ def run_kind(run: RunSettings) -> RunKind:
     if isinstance(run, PytestRun2):
         return replace(kind, test_file_rule=pytest2_test_files(run.doctest_modules))
     if isinstance(run, UnittestRun):
-        paths = tuple(path for path in (run.script, run.label_root or None) if path is not None)
-        return replace(kind, test_file_rule=unittest_test_files(run.script, run.doctest_modules), paths=paths)
+        paths = [] if run.script is None else [run.script]
+        if run.label_root:  # an empty one is the top of the tree, whereas an empty script has to be rejected
+            paths.append(run.label_root)
+        rule = unittest_test_files(run.script, run.doctest_modules)
+        return replace(kind, test_file_rule=rule, paths=tuple(paths))
     return kind
 
 

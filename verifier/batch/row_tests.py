@@ -56,9 +56,12 @@ class RowTests:
     def _likeliest_to_fail(self, name: str, tests: list[str], sure_classes: Collection[str]) -> list[str]:
         """Narrow down the tests that share a name or a docstring: to the new ones, or else to classes with failures."""
         new_tests = list(filter(self._is_new, tests))
+        if new_tests:
+            return new_tests
         if name.isidentifier():
-            return new_tests or tests
-        return new_tests or [test for test in tests if _class_of(test) in sure_classes] or tests
+            return tests
+        in_sure_classes = [test for test in tests if _class_of(test) in sure_classes]
+        return in_sure_classes or tests
 
 
 def _class_of(test: str) -> str:
