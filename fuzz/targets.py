@@ -44,7 +44,7 @@ from exhibit_format.trust.policy import TrustPolicy
 from exhibit_format.writer import add_files
 from fuzz import seeds
 from verifier.cli.summary import report_fields
-from verifier.ecosystems.python.runners.events import read_report, read_trace
+from verifier.ecosystems.events import read_report, read_trace
 from verifier.sandbox.base import Exit
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.context import Context

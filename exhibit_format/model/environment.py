@@ -8,6 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from exhibit_format.model.fields import (
     Argument,
+    Count,
     GitId,
     ModuleName,
     Platform,
@@ -18,7 +19,7 @@ from exhibit_format.model.fields import (
     WheelName,
 )
 from exhibit_format.model.layers import MAX_PROGRAMS as MAX_PROGRAMS
-from exhibit_format.model.layers import WithLayers
+from exhibit_format.model.layers import Commands, Name, WithLayers
 
 
 class TreeRef(Struct, frozen=True):
@@ -74,6 +75,20 @@ class UnittestRun(Struct, frozen=True, kw_only=True, tag_field="kind", tag="unit
     env: dict[VariableName, Argument] = {}
     timeout_seconds: Annotated[int, Meta(ge=1, le=86_400)]
     doctest_modules: tuple[str, ...] = ()
+
+
+class ToolRun(Struct, frozen=True, kw_only=True, tag_field="kind", tag="tool"):
+    """The settings that every run in a `layers` environment has. Only its subclasses are kinds of run.
+
+    The commands of `build` run once for each side, in `directory`, before its first test.
+    """
+
+    directory: str = ""
+    config: str | None = None
+    args: tuple[Argument, ...] = ()
+    env: dict[VariableName, Argument] = {}
+    timeout_seconds: Annotated[int, Meta(ge=1, le=86_400)]
+    build: Commands = ()
 
 
 class Runtime(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -136,13 +151,36 @@ def has_crates(environment: object) -> bool:
     return isinstance(environment, PythonEnvironment) and environment.crates is not UNSET
 
 
+class DependencyTree(TreeRef, frozen=True):
+    """A tree of dependencies as they were published, which its file `packages.json` lists.
+
+    `count` is the length of that list. `built` says whether it has any that the author made, and no registry lists.
+    """
+
+    count: Count
+    built: bool = False
+
+
+class LayersEnvironment(WithLayers, Struct, frozen=True, kw_only=True, tag_field="kind", tag="layers"):
+    """A toolchain in layers on one base, and the dependencies in one tree. The verifier builds each side itself.
+
+    `ecosystem` says how the dependencies are laid out and checked. `runtime` is the base: a C library, a shell, and a
+    CPython for the supervisor. `project` is the folder whose manifest and lock file name the dependencies.
+    """
+
+    ecosystem: Name
+    runtime: Runtime
+    project: str = ""
+    dependencies: DependencyTree | None = None
+
+
 class NoEnvironment(Struct, frozen=True, tag_field="kind", tag="none"):
     """For a claim that was settled before anything had to run."""
 
 
 # Each member of these two has an entry in `rules.kinds`.
-RunSettings = PytestRun | UnittestRun
-Environment = PythonEnvironment | NoEnvironment
+RunSettings = PytestRun | UnittestRun | ToolRun
+Environment = PythonEnvironment | LayersEnvironment | NoEnvironment
 
 
 @dataclass(frozen=True)

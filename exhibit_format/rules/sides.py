@@ -10,7 +10,8 @@ from functools import cached_property
 from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Entry, Files, Tree, changed_paths, lay_over, tree_id
-from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule, TestFiles
+from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES
+from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles
 
 
 @dataclass(frozen=True)

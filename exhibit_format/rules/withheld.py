@@ -10,7 +10,7 @@ from exhibit_format.git.withheld import changed_withheld_paths, withheld_paths
 from exhibit_format.model.records import Failure
 from exhibit_format.model.records2 import Missing
 from exhibit_format.model.test_ids import file_of
-from exhibit_format.rules.python.test_files import TestFileRule
+from exhibit_format.rules.test_file_rules import TestFileRule
 
 _WORD = re.compile(r"[A-Za-z0-9_.-]+")
 

@@ -5,7 +5,7 @@ import pytest
 from exhibit_format.errors import CannotRun
 from fuzz import targets
 from tests.helpers.format import refused
-from verifier.ecosystems.python.runners.events import read_report
+from verifier.ecosystems.events import read_report
 from verifier.sandbox.guest import frames
 
 

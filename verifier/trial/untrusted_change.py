@@ -11,8 +11,8 @@ from functools import cached_property
 
 from exhibit_format.git.trees import Files, Tree, changed_paths, folders_of, lay_over
 from exhibit_format.rules.kinds import run_kind
-from exhibit_format.rules.python.test_files import TestFiles
 from exhibit_format.rules.sides import Sides, with_test_files
+from exhibit_format.rules.test_file_rules import TestFiles
 from verifier.ecosystems.capabilities import PatchGuard, TrustedCode
 from verifier.ecosystems.interfaces import Environment, RunSettings
 from verifier.ecosystems.registry import capabilities_for

@@ -9,8 +9,9 @@ from exhibit_format.git.trees import Files, Tree, changed_paths
 from exhibit_format.model.environment import RunSettings
 from exhibit_format.model.mission import AFTER, BEFORE, MISSION, FileCheck, MissionClaim, TestsCheck
 from exhibit_format.model.test_ids import file_of
-from exhibit_format.rules.python.test_files import TestFiles, derive_test_files
+from exhibit_format.rules.python.test_files import derive_test_files
 from exhibit_format.rules.sides import Sides, with_test_files
+from exhibit_format.rules.test_file_rules import TestFiles
 
 # Python or pytest would load these unasked, from a folder on the import path.
 _RUNNER_NAMES = ("sitecustomize", "usercustomize", "pytest", "_pytest", "pluggy")

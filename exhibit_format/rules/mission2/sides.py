@@ -13,8 +13,8 @@ from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip2.judge import contacts_with_change
 from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.mission1.sides import places_of_tests
-from exhibit_format.rules.python.test_files import TestFiles
 from exhibit_format.rules.sides import Sides, with_test_files
+from exhibit_format.rules.test_file_rules import TestFiles
 
 
 @dataclass(frozen=True, kw_only=True)

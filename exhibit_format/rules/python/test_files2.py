@@ -10,7 +10,8 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 from exhibit_format.git import paths
-from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, TestFileRule, TestFiles, derive_test_files
+from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, derive_test_files
+from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles
 
 _HELPER_MODULE = re.compile(r"_?tests?_.*|.*_tests?|tests", re.DOTALL)
 _HELPER_MODULE_OR_PACKAGE = re.compile(r"(.*_)?test(s|ing)?_?(util|helper|support).*", re.DOTALL)

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 from exhibit_format.git import paths
-from exhibit_format.rules.python.test_files import TestFileRule, TestFiles
 from exhibit_format.rules.python.test_files2 import pytest2_test_files
+from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles
 
 
 def unittest_test_files(script: str | None = None, doctest_modules: Collection[str] = ()) -> TestFileRule:

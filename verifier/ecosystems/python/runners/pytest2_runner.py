@@ -15,7 +15,7 @@ class Pytest2Runner(PytestRunner):
     """The `Runner` for runs of the kind `pytest/2`."""
 
     def record(self, output: "JobOutput") -> RunnerReport:
-        from verifier.ecosystems.python.runners.events2 import read_report2
+        from verifier.ecosystems.events2 import read_report2
 
         return read_report2(output.events)
 

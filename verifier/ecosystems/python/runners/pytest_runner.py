@@ -34,12 +34,12 @@ class PytestRunner:
         return pytest_job(request, trace=trace)
 
     def record(self, output: "JobOutput") -> RunnerReport:
-        from verifier.ecosystems.python.runners.events import read_report
+        from verifier.ecosystems.events import read_report
 
         return read_report(output.events)
 
     def trace(self, output: "JobOutput", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
-        from verifier.ecosystems.python.runners.events import read_trace
+        from verifier.ecosystems.events import read_trace
 
         return read_trace(output.events, request.tree, request.build, is_test_file)
 

@@ -7,7 +7,7 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import UnittestRun
 from exhibit_format.model.test_ids import TestId, file_of
-from exhibit_format.rules.python.test_files import TestFiles
+from exhibit_format.rules.test_file_rules import TestFiles
 
 
 def label_root(settings: UnittestRun) -> str:

@@ -1,4 +1,4 @@
-"""Read what the probe of `pytest/2` says beyond the events that `events` reads. It too may be anything."""
+"""Read what a probe says for records of the second version, beyond what `events` reads. It too may be anything."""
 
 import dataclasses
 from collections import defaultdict
@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from exhibit_format.model.records import Failure, TestRecord
-from exhibit_format.model.records2 import Missing, MissingImport, TestRecord2
+from exhibit_format.model.records2 import Missing, MissingImport, RecordGrade, TestRecord2
+from verifier.ecosystems.events import decode_events, read_report
 from verifier.ecosystems.interfaces import RunnerReport
-from verifier.ecosystems.python.runners.events import decode_events, read_report
 
 _MAX_MISSING_IMPORTS = 1000
 
@@ -33,7 +33,7 @@ class _Event(Struct, kw_only=True):
     note: str = ""
 
 
-def read_report2(lines: bytes) -> RunnerReport:
+def read_report2(lines: bytes, grade: RecordGrade = "phases") -> RunnerReport:
     """Return what the probe said about the tests. A run with a line that cannot be read counts as unfinished."""
     report = read_report(lines)
     events_by_test = defaultdict(list)
@@ -48,7 +48,7 @@ def read_report2(lines: bytes) -> RunnerReport:
             events_by_test[event.id].append(event)
     return dataclasses.replace(
         report,
-        grade="phases",
+        grade=grade,
         tests=[_completed(test, events_by_test.get(test.id, ())) for test in report.tests],
         missing_imports=list(dict.fromkeys(missing_imports))[:_MAX_MISSING_IMPORTS],
     )

@@ -1,0 +1,79 @@
+"""What a rule for test files consists of, in any language (spec §6.2)."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+
+@dataclass(frozen=True)
+class TestFiles:
+    """Says whether a path is a test file. Each of `places` and `removed` is a file, or a folder with all below it."""
+
+    __test__ = False
+
+    places: frozenset[str]
+    removed: frozenset[str]
+
+    def __call__(self, path: str) -> bool:
+        """Return whether the path is a test file. The most specific place decides."""
+        if path in self.removed or path in self.places:
+            return path not in self.removed
+        # Name by name, since a record's path can have millions, and its ancestors together would fill the memory.
+        node = self._nested
+        answer = False
+        if path.partition("/")[0] not in node:  # as for most paths, which are then not split
+            return False
+        for name in path.split("/"):
+            if name not in node:
+                break
+            node = node[name]
+            answer = node.get(None, answer)
+        return answer
+
+    @cached_property
+    def _nested(self) -> dict[str | None, Any]:
+        """The places as nested names. The key None holds the answer for all that is below."""
+        root: dict[str | None, Any] = {}
+        for place in filter(None, self.places | self.removed):
+            node = root
+            for name in place.split("/"):
+                node = node.setdefault(name, {})
+            node[None] = place not in self.removed
+        return root
+
+
+@dataclass(frozen=True)
+class TestFileRule:
+    """How one runner's test files are told from the product's files.
+
+    `derive` takes the paths of all sides, the named test files, the configuration file, and the paths that the author
+    adds and removes. `config_names` are the names that the runner's configuration file can have. `cached_code` returns
+    the paths that no side may hold, because they would run in place of the source. No run may write to a file whose
+    name has one of the `code_endings`.
+    `is_named_as_test` says whether a file's name alone marks it as one that holds tests. `shared_copies` maps each
+    product file that holds tests to the path at which every side gets a copy of it, from the state with the tests.
+    `loaded_with_tests` are the names of files that take effect by lying in a test's folder or above it.
+    """
+
+    __test__ = False
+
+    runner: str
+    derive: Callable[[Collection[str], Collection[str], str | None, Iterable[str], Iterable[str]], TestFiles]
+    config_names: tuple[str, ...]
+    cached_code: Callable[[Iterable[str]], list[str]] = lambda files: []
+    is_named_as_test: Callable[[str], bool] = lambda path: False
+    code_endings: tuple[str, ...] = ()
+    shared_copies: Mapping[str, str] = field(default_factory=dict)
+    loaded_with_tests: tuple[str, ...] = ()
+
+
+def with_corrections(
+    places: Iterable[str], modules: Collection[str], added: Iterable[str], removed: Iterable[str]
+) -> TestFiles:
+    """Return the test files at these places and in the named `modules`, after the author's corrections.
+
+    No correction can remove a named module.
+    """
+    left_out = frozenset(removed) - set(modules)
+    return TestFiles(frozenset({*places, *modules, *added} - left_out), left_out)
