@@ -5,7 +5,8 @@ import pytest
 from tests.helpers.cli import BUGGY, FIXED
 from tests.helpers.docker import needs_docker
 from tests.pack.test_projects import statement_of
-from verifier.ecosystems.python.plan.hints.programs import programs_in_failures, programs_in_skips
+from verifier.ecosystems.missing_programs import programs_in_skips
+from verifier.ecosystems.python.plan.hints.programs import programs_in_failures
 
 TEST = '''
 import shutil, subprocess, pytest

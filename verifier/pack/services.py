@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from exhibit_format.errors import CannotRun
-from exhibit_format.model.layers import Service
+from exhibit_format.model.layers import Service, layers_of
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Conclusion, Feedback, Plan, Plans
 from verifier.pack.service_hints import lacks_a_server
@@ -49,7 +49,8 @@ def _capture(options: EnvironmentOptions, context: Context) -> tuple[list[Servic
 def _extend(plan: Plan, services: Sequence[Service], layers: Sequence[CapturedLayer]) -> Plan:
     if not services:
         return plan
-    environment = replace(plan.environment, layers=tuple(each.layer for each in layers), services=tuple(services))
+    all_layers = (*layers_of(plan.environment), *(each.layer for each in layers))
+    environment = replace(plan.environment, layers=all_layers, services=tuple(services))
     blobs = {**plan.blobs, **{each.layer.pack: each.blob for each in layers}}
     return dataclasses.replace(plan, environment=environment, blobs=blobs)
 

@@ -1,0 +1,1 @@
+"""What the languages that run in a `layers` environment have in common."""
