@@ -43,6 +43,8 @@ SAMPLES = {
     Kind.NAMES: as_written(["a", "b"]),
     Kind.VARIABLES: Sample(["A=b=c"], {"A": "b=c"}),
     Kind.ARGUMENTS: as_written(["-k", "a or b"]),
+    Kind.COMMAND: Sample("make 'a b'", ("make", "a b")),
+    Kind.COMMANDS: Sample(["cmake -B out", "make"], (("cmake", "-B", "out"), ("make",))),
     Kind.TESTS: as_written(["tests/test_a.py::test_b"]),
     Kind.TEST_FILES: as_written(["data", "!tests/tool.py"]),
     Kind.TREE_PATHS: as_written(["app"]),

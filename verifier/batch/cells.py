@@ -13,6 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from exhibit_format.model.test_ids import SEPARATOR, is_whole_file
 from verifier.ecosystems.registry import SOURCE_SUFFIXES
+from verifier.support.command_words import command_words
 from verifier.support.dates import parse_moment
 
 _YES = {"true", "yes", "y", "1", "x", "on"}
@@ -124,6 +125,25 @@ def requirements(value: object) -> tuple[str, ...]:
 
 def arguments(value: object) -> tuple[str, ...]:
     return _listed(value, shlex.split)
+
+
+def command(value: object) -> tuple[str, ...]:
+    """Return the words of a command that is written as text, or as a list of words."""
+    is_list = isinstance(value, list) or text(value).startswith("[")
+    words = _listed(value, str.split) if is_list else text(value)
+    try:
+        return command_words(words)
+    except ValueError as error:
+        raise ValueError(f"it must be {error}") from None
+
+
+def commands(value: object) -> tuple[tuple[str, ...], ...]:
+    """Return the commands of a list, or of text that has one on each line."""
+    if isinstance(value, str) and value.strip().startswith("["):
+        value = _literal(value)
+    if not isinstance(value, list):
+        value = _listed(value, lambda line: [line])
+    return tuple(map(command, value))
 
 
 def variables(value: object) -> dict[str, str]:

@@ -27,6 +27,8 @@ _READERS: dict[Kind, CellReader] = {
     Kind.NAMES: cells.names,
     Kind.VARIABLES: cells.variables,
     Kind.ARGUMENTS: cells.arguments,
+    Kind.COMMAND: cells.command,
+    Kind.COMMANDS: cells.commands,
     Kind.TESTS: cells.test_ids,
     Kind.TEST_FILES: cells.names,
     Kind.TREE_PATHS: cells.names,

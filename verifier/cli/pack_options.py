@@ -12,6 +12,7 @@ import typer
 from exhibit_format.errors import UsageError
 from verifier.cli.options import OptionGroup, moment
 from verifier.pack.request import PackRequest, check_rules, options_for
+from verifier.support.command_words import command_words
 from verifier.support.declared_options import Kind, Option, Place
 
 # What typer parses a flag as, for each kind of value.
@@ -29,6 +30,8 @@ _TYPES: dict[Kind, Any] = {
     Kind.NAMES: list[str] | None,
     Kind.VARIABLES: list[str] | None,
     Kind.ARGUMENTS: list[str] | None,
+    Kind.COMMAND: str | None,
+    Kind.COMMANDS: list[str] | None,
     Kind.TESTS: list[str] | None,
     Kind.TEST_FILES: list[str] | None,
     Kind.TREE_PATHS: list[str] | None,
@@ -83,6 +86,10 @@ def _read(option: Option, parsed: Any) -> object:
     """Return the value of an option's field, from what typer parsed."""
     if option.kind is Kind.VARIABLES:
         return dict(_variable(option, text) for text in parsed)
+    if option.kind is Kind.COMMAND:
+        return _command(option, parsed)
+    if option.kind is Kind.COMMANDS:
+        return tuple(_command(option, text) for text in parsed)
     if option.kind is Kind.FILES:
         return tuple(map(Path, parsed))
     if option.kind is Kind.DATE:
@@ -90,6 +97,13 @@ def _read(option: Option, parsed: Any) -> object:
     if isinstance(parsed, list):
         return tuple(parsed)
     return parsed
+
+
+def _command(option: Option, text: str) -> tuple[str, ...]:
+    try:
+        return command_words(text)
+    except ValueError as error:
+        raise UsageError("bad-option", f"--{option.name} must be {error}", f"it is {text!r:.200}") from None
 
 
 def _variable(option: Option, text: str) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from verifier.rootfs.services.requests import ServiceDescription
 from verifier.support.declared_options import Kind, Option, Place
 
 _option = partial(Option, panel="Environment (an ordinary project needs none of these)")
+_python_option = partial(_option, only_for=("python",))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,20 +20,32 @@ class EnvironmentOptions:
     `projects` and `requirement_files` are paths inside the repository. A `Path` among the latter is on the host.
     """
 
-    python: Annotated[
+    toolchain: Annotated[
         str | None,
         _option(
+            "toolchain",
+            Kind.TOOLCHAIN,
+            Place.EVERYWHERE,
+            "The installed Python, Node.js, Go, Rust or JDK to pack. By default, one that suits the project.",
+            placeholder="VERSION|PATH",
+            mcp_help="The version of an installed toolchain, such as 22 or 1.26.",
+        ),
+    ] = None
+    python: Annotated[
+        str | None,
+        _python_option(
             "python",
             Kind.TOOLCHAIN,
             Place.EVERYWHERE,
-            "The interpreter to pack.",
+            "The interpreter to pack, as with --toolchain.",
             placeholder="VERSION|PATH",
             mcp_help="The version of an installed Python, such as 3.12.",
+            instead="use --toolchain",
         ),
     ] = None
     image: Annotated[
         str | None,
-        _option(
+        _python_option(
             "image",
             Kind.IMAGE,
             Place.OPERATOR,
@@ -42,7 +55,7 @@ class EnvironmentOptions:
     ] = None
     with_: Annotated[
         tuple[str, ...],
-        _option(
+        _python_option(
             "with",
             Kind.REQUIREMENTS,
             Place.EVERYWHERE,
@@ -78,15 +91,15 @@ class EnvironmentOptions:
     ] = ()
     extras: Annotated[
         tuple[str, ...],
-        _option("extra", Kind.NAMES, Place.EVERYWHERE, "Extras of the project to install.", placeholder="NAME"),
+        _python_option("extra", Kind.NAMES, Place.EVERYWHERE, "Extras of the project to install.", placeholder="NAME"),
     ] = ()
     groups: Annotated[
         tuple[str, ...],
-        _option("group", Kind.NAMES, Place.EVERYWHERE, "Dependency groups to install.", placeholder="NAME"),
+        _python_option("group", Kind.NAMES, Place.EVERYWHERE, "Dependency groups to install.", placeholder="NAME"),
     ] = ()
     requirement_files: Annotated[
         tuple[str | Path, ...],
-        _option(
+        _python_option(
             "requirements",
             Kind.FILES,
             Place.OPERATOR | Place.SETTINGS,
@@ -98,7 +111,7 @@ class EnvironmentOptions:
     ] = ()
     projects: Annotated[
         tuple[str, ...],
-        _option(
+        _python_option(
             "project",
             Kind.TREE_PATHS,
             Place.OPERATOR | Place.SETTINGS,
@@ -108,7 +121,7 @@ class EnvironmentOptions:
     ] = ()
     from_venv: Annotated[
         Path | None,
-        _option(
+        _python_option(
             "from-venv",
             Kind.HOST_FOLDER,
             Place.OPERATOR,
@@ -128,5 +141,21 @@ class EnvironmentOptions:
     ] = None
     no_build: Annotated[
         bool,
-        _option("no-build", Kind.FLAG, Place.EVERYWHERE, "Run the sources as they are, without building the project."),
+        _option(
+            "no-build",
+            Kind.FLAG,
+            Place.EVERYWHERE,
+            "Run the sources as they are, without building the project.",
+            only_for=("python", "node"),
+        ),
+    ] = False
+    install_scripts: Annotated[
+        bool,
+        _option(
+            "install-scripts",
+            Kind.FLAG,
+            Place.EVERYWHERE,
+            "Run the install scripts of npm packages, in the sandbox.",
+            only_for=("node",),
+        ),
     ] = False

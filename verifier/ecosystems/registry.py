@@ -14,6 +14,7 @@ from exhibit_format.model.environment import NoEnvironment, PythonEnvironment
 from exhibit_format.model.fields import kind_of
 from verifier.ecosystems.capabilities import Capabilities
 from verifier.ecosystems.interfaces import Ecosystem, Environment, EnvironmentSummary, Runner, RunSettings
+from verifier.ecosystems.languages import KnownLanguage, choose_language
 
 if TYPE_CHECKING:  # verifying imports nothing of the author's half
     from verifier.ecosystems.planning import Planner
@@ -53,12 +54,6 @@ def _python_capabilities(environment: PythonEnvironment) -> Capabilities:
     return PythonCapabilities(environment)
 
 
-def _python_planner() -> "Planner":
-    # By name, so that the import contracts can show that no other route leads from verifying to the author's half.
-    planner: Planner = import_module("verifier.ecosystems.python.plan.author").PythonPlanner()
-    return planner
-
-
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python, "cpython-per-side": _python}
 RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest, "pytest/2": _pytest2, "unittest": _unittest}
@@ -67,10 +62,63 @@ CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {  # optional
     "cpython-per-side": _python_capabilities,
 }
 
-# In the order in which they are asked whether a project is theirs.
-PLANNERS: list[Callable[[], "Planner"]] = [_python_planner]
-# How the names of source files end, in any of the ecosystems.
-SOURCE_SUFFIXES = (".py",)
+# Of two languages with the same signs, the earlier is chosen.
+LANGUAGES = (
+    KnownLanguage(
+        name="python",
+        title="Python",
+        planner="python.plan.author:PythonPlanner",
+        runners=("pytest", "unittest", "django", "runtests"),
+        endings=(".py",),
+        manifests=("pyproject.toml", "setup.py", "setup.cfg"),
+        test_names=("test*.py", "*_test.py", "*_tests.py"),
+        needs_manifest=False,
+    ),
+    KnownLanguage(
+        name="node",
+        title="JavaScript",
+        planner="node.plan.author:NodePlanner",
+        runners=("node", "node:test", "vitest", "jest", "mocha"),
+        endings=(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+        manifests=("package.json",),
+        test_names=("*.test.*", "*.spec.*", "test.*"),
+    ),
+    KnownLanguage(
+        name="go",
+        title="Go",
+        planner="go.plan.author:GoPlanner",
+        runners=("go",),
+        endings=(".go",),
+        manifests=("go.mod", "go.work"),
+        test_names=("*_test.go",),
+    ),
+    KnownLanguage(
+        name="rust",
+        title="Rust",
+        planner="rust.plan.author:RustPlanner",
+        runners=("cargo",),
+        endings=(".rs",),
+        manifests=("Cargo.toml",),
+        test_names=("tests.rs",),
+    ),
+    KnownLanguage(
+        name="maven",
+        title="Java",
+        planner="junit.plan.author:MavenPlanner",
+        runners=("maven",),
+        endings=(".java",),
+        manifests=("pom.xml",),
+        test_names=("Test*.java", "*Test.java", "*Tests.java", "*TestCase.java"),
+    ),
+    KnownLanguage(
+        name="command",
+        title="a command that writes JUnit XML",
+        planner="junit.plan.author:CommandPlanner",
+        runners=("junit", "ctest"),
+    ),
+)
+# How the names of source files end, in any of the languages.
+SOURCE_SUFFIXES = tuple(ending for language in LANGUAGES for ending in language.endings)
 
 
 def ecosystem_for(environment: Environment) -> Ecosystem[Any]:
@@ -97,13 +145,24 @@ def runner_for(settings: RunSettings) -> Runner:
     return RUNNERS[kind_of(settings)]()
 
 
+def language_for(
+    tree: Tree, changed: Collection[str] = (), named: Collection[str] = (), runner: str | None = None
+) -> KnownLanguage:
+    """Return the language of a runner, or else of the named or changed files. Raise UsageError if it is unknown."""
+    return choose_language(LANGUAGES, tree.files, changed, named, runner)
+
+
+def planner_of(language: KnownLanguage) -> "Planner":
+    """Return the author's half of a language."""
+    # By name, so that the import contracts can show that no other route leads from verifying to the author's half.
+    module, _, name = language.planner.partition(":")
+    planner: Planner = getattr(import_module(f"verifier.ecosystems.{module}"), name)()
+    return planner
+
+
 def planner_for(tree: Tree, changed: Collection[str] = ()) -> "Planner":
-    """Return the planner that detects this project. If none does, the first is left to say what it lacks."""
-    for make_planner in PLANNERS:
-        planner = make_planner()
-        if planner.detect(tree, changed):
-            return planner
-    return PLANNERS[0]()
+    """Return the planner for the language of the changed files, or else of the project."""
+    return planner_of(language_for(tree, changed))
 
 
 def capabilities_for(environment: Environment) -> Capabilities:

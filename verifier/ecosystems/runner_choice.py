@@ -21,6 +21,9 @@ class RunnerRequest:
     directory: str  # of the nearest project
     runner: str | None = None  # as the author named it
     args: Sequence[str] = ()
+    build: Sequence[Sequence[str]] = ()  # commands to run on each side before the tests
+    command: Sequence[str] = ()  # runs the tests, for a runner that has no command of its own
+    reports: Sequence[str] = ()  # globs for what `command` writes, from the top of the tree
     env: Mapping[str, str]
     timeout_seconds: int
     record_version: int
@@ -80,6 +83,8 @@ def choose_runners(setups: Sequence[RunnerSetup], request: RunnerRequest) -> lis
     if request.runner:
         return [_named_runner(setups, request.runner, request)]
     usable = [setup for setup in setups if request.record_version in setup.record_versions]
+    if not usable:
+        raise UsageError("bad-option", f"these rules cannot use the runner {setups[0].name}", "leave out --rules")
     offers = [offer for setup in usable if (offer := setup.offer(request))]
     usual = offers[0]
     best, *others = sorted(offers, key=lambda offer: -offer.evidence)
@@ -98,6 +103,8 @@ def _named_runner(setups: Sequence[RunnerSetup], name: str, request: RunnerReque
     if setup is None:
         names = ", ".join(each.name for each in setups)
         raise UsageError("bad-option", f"there is no runner {name!r}", f"name one of {names}, or a script by its path")
+    if request.record_version not in setups[0].record_versions:
+        raise UsageError("bad-option", f"these rules cannot use the runner {name}", "leave out --rules")
     if request.record_version not in setup.record_versions:
         message = f"these rules cannot use the runner {name}, but only {setups[0].name}"
         raise UsageError("bad-option", message, "leave out --rules, or add --runner " + setups[0].name)

@@ -20,9 +20,10 @@ from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import RunSettings
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Planner
-from verifier.ecosystems.registry import planner_for
+from verifier.ecosystems.registry import planner_for, planner_of
 from verifier.ecosystems.runner_choice import RunnerChoice
 from verifier.pack.discovery import Discovered, discover_modules, named_selectors, tree_path
+from verifier.pack.language_choice import language_of_request, settings_for
 from verifier.pack.request import DEFAULT_RERUNS, WAIVERS, PackRequest, check_rules
 from verifier.pack.runner_options import runners_for
 from verifier.pack.settings import Settings, read_settings
@@ -68,7 +69,8 @@ def propose(request: PackRequest, intake: Intake, discovered: Discovered | None 
     states = read_states(intake.objects, intake.states, intake.submodules)
     _check(request, states)
     tree = last_state(states)
-    planner = planner_for_states(states)
+    language = language_of_request(request, states, intake.root)
+    planner = planner_of(language)
     discovery = planner.discovery
     if request.tests:
         selectors = named_selectors(request.tests, tree, intake.root, discovery)
@@ -78,7 +80,7 @@ def propose(request: PackRequest, intake: Intake, discovered: Discovered | None 
     modules = list(map(file_of, selectors))
     directory = discovery.working_directory(tree, modules)
 
-    settings = _nearest_settings(tree, directory)
+    settings = settings_for(_nearest_settings(tree, directory), language)
     if request.rules == FLIP_RULES:  # these rules know one runner, whichever the project prefers
         settings = dataclasses.replace(settings, runner=None, runner_args=())
     request = settings.complete(request)

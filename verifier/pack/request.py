@@ -75,8 +75,8 @@ class RunOptions:
             "runner",
             Kind.WORD,
             Place.EVERYWHERE,
-            "What runs the tests: pytest, unittest, django, runtests, or the path of a script in the repository. "
-            "By default, the one that the project uses.",
+            "What runs the tests: pytest, unittest, django, runtests, the path of a Python script, node, vitest, jest, "
+            "mocha, go, cargo, maven or junit. By default, the one that the project uses.",
             placeholder="NAME",
         ),
     ] = None
@@ -102,6 +102,44 @@ class RunOptions:
             placeholder="ARG",
             setting_alias="pytest-argument",
             adds_to_setting=True,
+            only_for=("python",),
+            instead="use --runner-arg",
+            implies_runner="pytest",
+        ),
+    ] = ()
+    build: Annotated[
+        tuple[tuple[str, ...], ...],
+        _test_option(
+            "build",
+            Kind.COMMANDS,
+            Place.EVERYWHERE,
+            "Run this in the sandbox on each side, before the tests. No shell reads it, so repeat it for each step.",
+            placeholder="COMMAND",
+            only_for=("node", "command"),
+        ),
+    ] = ()
+    command: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "command",
+            Kind.COMMAND,
+            Place.EVERYWHERE,
+            "Run the tests with this command, in any language. It must write JUnit XML.",
+            placeholder="COMMAND",
+            only_for=("command",),
+            implies_runner="junit",
+        ),
+    ] = ()
+    reports: Annotated[
+        tuple[str, ...],
+        _test_option(
+            "junit-xml",
+            Kind.NAMES,
+            Place.EVERYWHERE,
+            "The reports that --command writes, from the top of the repository.",
+            placeholder="GLOB",
+            only_for=("command",),
+            implies_runner="junit",
         ),
     ] = ()
     test_files: Annotated[

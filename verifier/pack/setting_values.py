@@ -17,6 +17,7 @@ from exhibit_format.model.test_ids import file_of
 from verifier.rootfs.program_names import is_program_name
 from verifier.rootfs.services.requests import ServiceDescription, is_service_name
 from verifier.source.config_files import items, locate
+from verifier.support.command_words import command_words
 from verifier.support.dates import parse_moment
 from verifier.support.declared_options import Kind, Option
 
@@ -63,7 +64,7 @@ def _texts(value: object) -> tuple[str, ...]:
 
 def _version(value: object) -> str:
     # TOML reads a bare 3.10 as 3.1, so numbers are not taken.
-    if not isinstance(value, str) or not re.fullmatch(r"3(\.\d+){0,2}", value.strip()):
+    if not isinstance(value, str) or not re.fullmatch(r"[0-9]+(\.[0-9]+){0,2}", value.strip()):
         raise ValueError('a version in quotes, such as "3.12"')
     return value.strip()
 
@@ -154,6 +155,16 @@ def _command(value: object) -> tuple[str, ...]:
     return _arguments(value)
 
 
+def _own_command(value: object) -> tuple[str, ...]:
+    """Return the words of a command that is one string, or a list of words."""
+    return command_words(value if isinstance(value, str) else _texts(value))
+
+
+def _own_commands(value: object) -> tuple[tuple[str, ...], ...]:
+    """Return the commands of a list, each of which is a string or a list of words. One string is one command."""
+    return tuple(map(_own_command, value if isinstance(value, list) else [value]))
+
+
 def _tree_path(text: str, folder: str) -> str:
     """Return a path, or a test's id, as seen from the root of the repository."""
     file = file_of(text)
@@ -177,6 +188,8 @@ _READERS: dict[Kind, Callable[[object], object]] = {
     Kind.NAMES: _texts,
     Kind.VARIABLES: _variables,
     Kind.ARGUMENTS: _arguments,
+    Kind.COMMAND: _own_command,
+    Kind.COMMANDS: _own_commands,
     Kind.TOOLCHAIN: _version,
     Kind.REQUIREMENTS: _index_requirements,
     Kind.PROGRAMS: _program_names,

@@ -24,6 +24,8 @@ class Kind(Enum):
     NAMES = auto()
     VARIABLES = auto()  # NAME=VALUE pairs
     ARGUMENTS = auto()  # words for a program in the sandbox
+    COMMAND = auto()  # a program in the sandbox and its arguments, split into words
+    COMMANDS = auto()
 
     # These name something inside the repository.
     TESTS = auto()
@@ -75,6 +77,13 @@ class Option:
     setting_alias: str | None = None
     adds_to_setting: bool = False  # a given value is added to the setting's, and does not replace it
     mcp_help: str | None = None  # for where a client may ask for less than `help` says
+    only_for: tuple[str, ...] = ()  # the names of the languages that can use it, unless all can
+    instead: str | None = None  # the hint for whoever gives it in another language
+    implies_runner: str | None = None  # the only runner that can use it
+
+    def suits(self, language: str) -> bool:
+        """Return whether the language of this name can use the option."""
+        return not self.only_for or language in self.only_for
 
 
 def declared_options(holder: type) -> dict[str, Option]:

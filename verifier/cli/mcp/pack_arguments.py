@@ -63,7 +63,7 @@ def _state(root: Root, argument: str, name: str | None) -> str | None:
 
 
 def _version(root: Root, argument: str, text: str | None) -> str | None:
-    if text and not re.fullmatch(r"3(\.[0-9]+){0,2}", text):
+    if text and not re.fullmatch(r"[0-9]+(\.[0-9]+){0,2}", text):
         raise UsageError("bad-option", f"{argument} takes a version such as 3.12, not {text!r}")
     return text
 
@@ -114,6 +114,8 @@ _ARGUMENTS = {
     Kind.NAMES: _Argument(Texts, ()),
     Kind.VARIABLES: _Argument(Texts, ()),
     Kind.ARGUMENTS: _Argument(Texts, ()),
+    Kind.COMMAND: _Argument(Text | None, None),
+    Kind.COMMANDS: _Argument(Texts, ()),
     Kind.TESTS: _Argument(Texts, ()),
     Kind.TREE_PATHS: _Argument(Texts, ()),
     Kind.REPOSITORY: _Argument(Text | None, None, _repository),
