@@ -37,7 +37,8 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     source, claim = predicate.source, predicate.claim
     rules = rules_for(claim)
     _check_references(predicate, blobs)  # step 9
-    objects = read_pack(blobs[source.pack], keep_blobs=keep_files or rules.reads_files(claim))  # step 10
+    reads_files = rules.reads_files(claim) or run_kind(predicate.run).test_file_rule.inline_tests is not None
+    objects = read_pack(blobs[source.pack], keep_blobs=keep_files or reads_files)  # step 10
     states = read_states(objects, source.states, source.submodules, source.withheld or ())  # step 11
     sides = rules.sides(claim, predicate.run, states)  # step 12
     selectors = claim.selectors if isinstance(claim, MissionClaim) else claim.tests

@@ -17,6 +17,7 @@ from exhibit_format.rules.layered import LayersEnvironmentKind
 from exhibit_format.rules.python.environment import PerSidePythonEnvironmentKind, PythonEnvironmentKind
 from exhibit_format.rules.python.runs import PYTHON_RUN_KINDS
 from exhibit_format.rules.run_kinds import RunKind
+from exhibit_format.rules.rust.runs import RUST_RUN_KINDS
 from exhibit_format.rules.sides import Sides
 
 EnvironmentT = TypeVar("EnvironmentT")
@@ -60,6 +61,7 @@ class NoEnvironmentKind:
 
 RUN_KINDS: dict[str, RunKind] = {
     **PYTHON_RUN_KINDS,
+    **RUST_RUN_KINDS,
 }
 
 ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {

@@ -11,7 +11,7 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Entry, Files, Tree, changed_paths, lay_over, tree_id
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES
-from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles
+from exhibit_format.rules.test_file_rules import InlineTests, TestFileRule, TestFiles
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ def with_test_files(
         raise Rejected(
             "bad-statement", f"{config!r} is not a {rule.runner} configuration file of the state with the tests"
         )
+    is_test_file = rule.with_further_files(is_test_file, [test_source, *states.values()])
     test_paths = set(filter(is_test_file, _all_paths([test_source, *states.values()])))
     shared_files = {path: entry for path, entry in test_source.files.items() if path in test_paths}
 
@@ -90,11 +91,26 @@ def with_test_files(
 
     trees = {}
     for side, state in states.items():
-        files = lay_over(_without(state.files, test_paths), shared_files)
+        product = _without(state.files, test_paths)
+        if rule.inline_tests:
+            product.update(_with_inline_tests(product, state, test_source, rule.inline_tests))
+        files = lay_over(product, shared_files)
         for path in rule.cached_code(files):
             del files[path]
         trees[side] = Tree(state.objects, files, state.withheld)
     return Sides(trees, is_test_file, config, states, rule.code_endings)
+
+
+def _with_inline_tests(product: Files, state: Tree, test_source: Tree, rule: InlineTests) -> dict[str, Entry]:
+    """Return new entries for those product files of a state that may hold other tests than `test_source` has."""
+    entries = {}
+    for path, entry in product.items():
+        if test_source.files.get(path) == entry:
+            continue
+        content = rule.with_tests_of(state, test_source, path)
+        if content is not None:
+            entries[path] = Entry(entry.mode, state.objects.add("blob", content))
+    return entries
 
 
 def _all_paths(trees: Iterable[Tree]) -> Collection[str]:

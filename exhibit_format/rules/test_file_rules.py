@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from exhibit_format.git.trees import Tree
+
 
 @dataclass(frozen=True)
 class TestFiles:
@@ -44,6 +46,19 @@ class TestFiles:
 
 
 @dataclass(frozen=True)
+class InlineTests:
+    """The part of a rule that reads the files, for a language in which product files hold tests.
+
+    `further_files` takes the trees and the test files by name, and returns the files whose content makes them tests.
+    `with_tests_of` takes a state, the state with the tests, and the path of a product file in which they differ. It
+    returns the first one's file with the second one's tests in place of its own, or None if the file can hold none.
+    """
+
+    further_files: Callable[[Collection[Tree], TestFiles], set[str]]
+    with_tests_of: Callable[[Tree, Tree, str], bytes | None]
+
+
+@dataclass(frozen=True)
 class TestFileRule:
     """How one runner's test files are told from the product's files.
 
@@ -54,6 +69,7 @@ class TestFileRule:
     `is_named_as_test` says whether a file's name alone marks it as one that holds tests. `shared_copies` maps each
     product file that holds tests to the path at which every side gets a copy of it, from the state with the tests.
     `loaded_with_tests` are the names of files that take effect by lying in a test's folder or above it.
+    With `inline_tests`, naming a test does not make its file a test file.
     """
 
     __test__ = False
@@ -66,6 +82,15 @@ class TestFileRule:
     code_endings: tuple[str, ...] = ()
     shared_copies: Mapping[str, str] = field(default_factory=dict)
     loaded_with_tests: tuple[str, ...] = ()
+    inline_tests: InlineTests | None = None
+
+    def with_further_files(self, is_test_file: TestFiles, trees: Collection[Tree]) -> TestFiles:
+        """Return the test files with those that only their content shows to be such, unless the author removed them."""
+        if not self.inline_tests:
+            return is_test_file
+        is_removed = TestFiles(is_test_file.removed, frozenset())
+        further = {path for path in self.inline_tests.further_files(trees, is_test_file) if not is_removed(path)}
+        return TestFiles(is_test_file.places | further, is_test_file.removed)
 
 
 def with_corrections(

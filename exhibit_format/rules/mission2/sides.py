@@ -44,11 +44,14 @@ def mission2_sides(claim: Mission2Claim, run: RunSettings, states: Mapping[str, 
     for path in (*claim.set_aside, *claim.added_test_files, *claim.removed_test_files):
         paths.check(path)
     rule = run_kind(run).test_file_rule
-    places = {*places_of_tests(claim, run, states, rule.shared_copies), *rule.shared_copies.values()}
-    giver = states.get(MISSION, states[BEFORE])
     modules = set(map(file_of, selectors_of_tests(claim)))
+    product_modules = set(rule.shared_copies)
+    if rule.inline_tests:
+        product_modules |= {module for module in modules if not rule.is_named_as_test(module)}
+    places = {*places_of_tests(claim, run, states, product_modules), *rule.shared_copies.values()}
+    giver = states.get(MISSION, states[BEFORE])
     if modules:
-        is_test_file = rule.derive(giver.files, modules, run.config, (), ())
+        is_test_file = rule.with_further_files(rule.derive(giver.files, modules, run.config, (), ()), [giver])
         helpers = {*filter(is_test_file, giver.files), *claim.added_test_files}
         places |= helpers - paths_asked_for(claim) - set(claim.removed_test_files)
 
