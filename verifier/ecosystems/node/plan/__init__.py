@@ -1,0 +1,1 @@
+"""The author's half of JavaScript and TypeScript."""
