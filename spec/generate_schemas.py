@@ -9,6 +9,7 @@ import msgspec
 from exhibit_format.envelope.dsse import PAYLOAD_TYPE, Envelope
 from exhibit_format.envelope.in_toto import Statement
 from exhibit_format.model.collection import COLLECTION_TYPE, IndexPredicate
+from exhibit_format.model.environment import ToolRun
 from exhibit_format.model.records import RunRecord, Trace
 from exhibit_format.model.records2 import RunRecord2, Trace2
 from exhibit_format.model.statement import EXHIBIT_TYPE, Predicate
@@ -68,6 +69,7 @@ def _add_known_kinds(parts: dict[str, Any]) -> None:
     environments = [_add_struct(parts, kind.environment_type) for kind in ENVIRONMENT_KINDS.values()]
     for field, choices in (("claim", claims), ("run", runs), ("environment", environments)):
         parts["Predicate"]["properties"][field] = {"oneOf": choices}
+    del parts[ToolRun.__name__]  # only its subclasses are kinds of run
     for (_, name), rules in RULES.items():
         claim = parts[rules.claim_type.__name__]
         claim["properties"]["rules"] = {"const": name}

@@ -10,7 +10,7 @@ def _rows(page: str, pattern: str) -> list[tuple[str, str]]:
     return re.findall(pattern, (SPEC / page).read_text(encoding="utf-8"), re.MULTILINE)
 
 
-_JUDGES_ROW = r"^\| \*\*\[([A-Z]\d+)\]\*\* \| `([a-z-]+)`"
+_JUDGES_ROW = r"^\| \*\*\[([A-Z]+\d+)\]\*\* \| `([a-z-]+)`"
 
 LIMIT = {name: int(value.replace(",", "")) for name, value in _rows("codes.md", r"^\| `(MAX_\w+)` \| ([0-9,]+) \|")}
 JUDGES_REASONS = {reason for page in ("flip.md", "flip2.md") for _, reason in _rows(page, _JUDGES_ROW)}

@@ -26,11 +26,32 @@ _ZLIB_HEADER = b"\x78\x01"
 _BLOCK_BYTES = 0xFFFF
 _ONE_BLOCK_HEADERS = re.compile(rb"[\x80-\xff]{0,2}[\x00-\x7f]\x78\x01\x01(..)..", re.DOTALL)
 _ZSTD_LEVEL = 9  # measured on a runtime: a tenth smaller than level 3, at a twentieth of the time of level 19
+_ZSTD_THREADS = 4
+_ZSTD_JOB_BYTES = 8 * limits.MIB  # the default grows with the window, and each thread holds a job in memory
 
 
 def write_pack(objects: ObjectStore, path: Path) -> BlobFile:
     """Write every object of the store to a file, and return that as a blob."""
-    compressor = zstandard.ZstdCompressor(level=_ZSTD_LEVEL).compressobj()
+    return _write_pack(objects, path, zstandard.ZstdCompressor(level=_ZSTD_LEVEL))
+
+
+def write_large_pack(objects: ObjectStore, path: Path, level: int) -> BlobFile:
+    """Write a pack as `write_pack` does, but on several threads and with the largest window that a reader allows.
+
+    The bytes do not depend on how the threads are scheduled.
+    """
+    parameters = zstandard.ZstdCompressionParameters.from_level(
+        level,
+        window_log=limits.MAX_ZSTD_WINDOW.bit_length() - 1,
+        enable_ldm=True,  # the programs of a toolchain repeat each other's code
+        threads=_ZSTD_THREADS,
+        job_size=_ZSTD_JOB_BYTES,
+    )
+    return _write_pack(objects, path, zstandard.ZstdCompressor(compression_params=parameters))
+
+
+def _write_pack(objects: ObjectStore, path: Path, zstd: zstandard.ZstdCompressor) -> BlobFile:
+    compressor = zstd.compressobj()
     digest = hashlib.sha256()
     expanded = 0
     with path.open("wb") as file:

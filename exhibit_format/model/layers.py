@@ -9,6 +9,7 @@ from exhibit_format.model.fields import Argument, GitId, ProgramName, Sha256, Va
 
 MAX_PROGRAMS = 64
 MAX_SERVICES = 8
+TOOLCHAIN_ROLE = "toolchain"
 NAME = "[a-z][a-z0-9_-]{0,31}"
 
 Name = Annotated[str, Meta(pattern=rf"^{NAME}$(?!\n)")]

@@ -15,9 +15,9 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Files, Tree
 from exhibit_format.model import records
 from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import DependencyTree, TreeRef
 from exhibit_format.model.environment import Environment as Environment
 from exhibit_format.model.environment import RunSettings as RunSettings
-from exhibit_format.model.environment import TreeRef
 from exhibit_format.model.layers import Layer, Service
 from exhibit_format.model.records2 import Contact, MissingImport, RecordGrade, SourceLine
 from exhibit_format.rules.sides import Sides
@@ -66,6 +66,13 @@ class EnvironmentSummary:
     crates_blob: str | None = None  # the digest of the blob that holds the Rust crates for builds
     layers: tuple[Layer, ...] = ()
     services: tuple[Service, ...] = ()
+    base_blob: str | None = None  # the digest of the blob that holds the system below a toolchain that is a layer
+    dependency_tree: DependencyTree | None = None  # in place of `dependencies`, where one blob holds and lists them
+
+    @property
+    def dependency_count(self) -> int:
+        """How many packages the tests get."""
+        return self.dependency_tree.count if self.dependency_tree else len(self.dependencies)
 
     @property
     def additions(self) -> list[str]:
@@ -81,6 +88,10 @@ class EnvironmentSummary:
         names |= {layer.pack: layer.name for layer in self.layers}
         for dependency in (*self.dependencies, *self.build_dependencies):
             names[dependency.sha256] = dependency.filename
+        if self.base_blob:
+            names.setdefault(self.base_blob, "the base system")
+        if self.dependency_tree:
+            names[self.dependency_tree.pack] = "the dependencies"
         if self.crates_blob:
             names[self.crates_blob] = "Rust crates"
         return names
@@ -116,7 +127,7 @@ class Ecosystem(Protocol[EnvironmentT]):
     def build_differences(self, buggy_build: Files, fixed_build: Files) -> list[str]:
         """Return the paths at which two build trees differ in a way that could change the result of a test."""
 
-    def check_index(self, environment: EnvironmentT) -> dict[str, IndexResult]:
+    def check_index(self, environment: EnvironmentT, find_blobs: FindBlobs) -> dict[str, IndexResult]:
         """Compare each dependency with this machine's package index, and return the results by file name."""
 
 

@@ -28,7 +28,7 @@ def find_layers(packed: Sequence[Layer], find_blobs: FindBlobs, context: Context
         return FoundLayers((), {})
     if not own:
         return FoundLayers(tuple(packed), find_blobs({layer.pack for layer in packed}))
-    from verifier.rootfs.services.capturing import capture_own  # a sealed replay needs no ELF reader
+    from verifier.toolchains.own_layers import capture_own  # a sealed replay needs no ELF reader
 
     captured = [capture_own(layer, context) for layer in packed]
     return FoundLayers(tuple(each.layer for each in captured), {each.layer.pack: each.blob for each in captured})

@@ -4,13 +4,14 @@ This is the only module that imports an ecosystem. Each is imported when it is f
 for the languages that it meets.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import NoEnvironment, PythonEnvironment
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import LayersEnvironment, NoEnvironment, PythonEnvironment, Runtime
 from exhibit_format.model.fields import kind_of
 from verifier.ecosystems.capabilities import Capabilities
 from verifier.ecosystems.interfaces import Ecosystem, Environment, EnvironmentSummary, Runner, RunSettings
@@ -20,6 +21,7 @@ if TYPE_CHECKING:  # verifying imports nothing of the author's half
     from verifier.ecosystems.planning import Planner
 
 if TYPE_CHECKING:
+    from verifier.ecosystems.layered.language import Language
     from verifier.sandbox.base import Sandbox, System
     from verifier.sandbox.context import Context
 
@@ -53,6 +55,15 @@ def _python_capabilities(environment: PythonEnvironment) -> Capabilities:
 
     return PythonCapabilities(environment)
 
+
+def _by_name(place: str) -> Callable[[], Any]:
+    """Return a function that imports a class below this package, given as `module:Class`, and makes one of it."""
+    module, _, name = place.partition(":")
+    return lambda: getattr(import_module(f"verifier.ecosystems.{module}"), name)()
+
+
+# The keys are the `ecosystem` of an environment of the kind `layers`.
+LAYERED_LANGUAGES: dict[str, Callable[[], "Language"]] = {}
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python, "cpython-per-side": _python}
@@ -123,7 +134,37 @@ SOURCE_SUFFIXES = tuple(ending for language in LANGUAGES for ending in language.
 
 def ecosystem_for(environment: Environment) -> Ecosystem[Any]:
     """Return the ecosystem that installs this kind of environment. Raise CannotRun for an exhibit that has none."""
+    if isinstance(environment, LayersEnvironment):
+        return _layered(environment.ecosystem)
     return ECOSYSTEMS[kind_of(require_environment(environment))]()
+
+
+def all_ecosystems() -> list[Ecosystem[Any]]:
+    """Return each ecosystem once."""
+    return [*(make() for make in dict.fromkeys(ECOSYSTEMS.values())), *map(_layered, LAYERED_LANGUAGES)]
+
+
+def _layered(name: str) -> Ecosystem[Any]:
+    from verifier.ecosystems.layered.ecosystem import LayeredEcosystem
+
+    if name not in LAYERED_LANGUAGES:
+        raise CannotRun("unsupported-kind", f"this exf does not know the ecosystem {name!r}", "use a later exf")
+    return LayeredEcosystem(LAYERED_LANGUAGES[name]())
+
+
+def capture_supervisor_runtime(programs: Sequence[str], context: "Context") -> tuple[Runtime, BlobFile]:
+    """Return a runtime that is made from the CPython that exf runs on, with `programs` added, and its blob."""
+    from verifier.ecosystems.python.install.own_system import own_runtime
+
+    captured = own_runtime(context, programs)
+    return captured.runtime, captured.blob
+
+
+def base_system(runtime: Runtime, blob: BlobFile, context: "Context") -> "System":
+    """Return the system that has a runtime and nothing else."""
+    from verifier.ecosystems.python.install.layers import prepare_system
+
+    return prepare_system(runtime, (), {runtime.pack: blob}, context.sandbox, context.cache, context.progress)
 
 
 def supervisor_system(sandbox: "Sandbox", context: "Context") -> "System":
@@ -155,8 +196,7 @@ def language_for(
 def planner_of(language: KnownLanguage) -> "Planner":
     """Return the author's half of a language."""
     # By name, so that the import contracts can show that no other route leads from verifying to the author's half.
-    module, _, name = language.planner.partition(":")
-    planner: Planner = getattr(import_module(f"verifier.ecosystems.{module}"), name)()
+    planner: Planner = _by_name(language.planner)()
     return planner
 
 

@@ -2,19 +2,17 @@
 
 import os
 import posixpath
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from exhibit_format.git import paths
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, FILE, SYMLINK, Entry
 from verifier.rootfs.elf import Binary, read_binary
 from verifier.rootfs.filesystem import FileSystem
+from verifier.rootfs.libraries import LibraryFinder, search_path
 from verifier.rootfs.relocation import Relocation
 
-_ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 _Rewrite = Callable[[bytes], bytes]
 
 
@@ -52,19 +50,18 @@ class RootBuilder:
         executable = self._binary(toolchain.executable)
         if executable is None or executable.loader is None:
             raise NotDynamicallyLinked
-        self._machine = executable.machine
         self._loader = executable.loader
-        self._toolchain_folders = _search_path(executable, toolchain.executable)
+        self._toolchain_folders = search_path(executable, toolchain.executable)
         own_folder = f"{self._relocation.prefix}/lib"
         if self._relocation.moved(own_folder):  # some builds leave this to LD_LIBRARY_PATH
             self._toolchain_folders.append(own_folder)
-        self._system_folders = [*_configured_folders(source), *_default_folders(toolchain.multiarch)]
+        self._finder = LibraryFinder(source, self._binary, executable.machine, self._loader, toolchain.multiarch)
         self._library_folder = self._choose_library_folder()
 
     def _choose_library_folder(self) -> str:
         """Return the C library's own folder. The loader searches it unasked, so the new root needs no ld.so.cache."""
         if self.toolchain.libc.startswith("glibc"):
-            glibc = self._find_library("libc.so.6", self._toolchain_folders)
+            glibc = self._finder.find("libc.so.6", self._toolchain_folders)
             if glibc:
                 return self._relocation.named_in_binary(posixpath.dirname(glibc))
         return "/lib"
@@ -83,14 +80,14 @@ class RootBuilder:
     def has_libraries_of(self, real: str) -> bool:
         """Return whether the root already has every library that a binary loads."""
         closure: dict[str, str] = {}
-        return self._fill_closure(real, [], closure) and all(
+        return self._finder.fill_closure(real, [], closure) and all(
             posixpath.basename(name) in self.libraries for name in closure
         )
 
     def add_program(self, place: str, real: str, *, of_toolchain: bool = False, rewrite: _Rewrite = bytes) -> bool:
         """Add a program or module and all that it loads. If any of that is missing it is left out, as it cannot run."""
         closure: dict[str, str] = {}
-        if not self._fill_closure(real, self._toolchain_folders if of_toolchain else [], closure):
+        if not self._finder.fill_closure(real, self._toolchain_folders if of_toolchain else [], closure):
             return False
         self._add_binary(place, real, rewrite)
         for name, library in closure.items():
@@ -100,8 +97,8 @@ class RootBuilder:
     def add_library(self, name: str) -> None:
         """Add a library that nothing here loads, if there is one."""
         closure: dict[str, str] = {}
-        real = self._find_library(name, self._toolchain_folders)
-        if real and self._fill_closure(real, [], closure):
+        real = self._finder.find(name, self._toolchain_folders)
+        if real and self._finder.fill_closure(real, [], closure):
             for needed, library in {name: real, **closure}.items():
                 self._add_library(needed, library)
 
@@ -109,34 +106,6 @@ class RootBuilder:
         """Let the loader find every library by its name alone."""
         for name, place in self.libraries.items():
             self.add_link(posixpath.join(self._library_folder, name), place)
-
-    def _fill_closure(self, real: str, inherited: Sequence[str], closure: dict[str, str]) -> bool:
-        """Add all that a binary loads to `closure`, and return whether every library was found."""
-        binary = self._binary(real)
-        if binary is None or binary.machine != self._machine:
-            return False
-        folders = [*_search_path(binary, real), *inherited]
-        for needed in filter(None, (binary.loader, *binary.needed)):
-            name = _expand(needed, real)
-            if name not in closure:
-                library = self._find_library(name, folders)
-                if library is None:
-                    return False
-                closure[name] = library
-                if not self._fill_closure(library, folders, closure):
-                    return False
-        return True
-
-    def _find_library(self, name: str, folders: Sequence[str]) -> str | None:
-        """Return the real path of the library that the loader would choose."""
-        if name == posixpath.basename(self._loader):
-            name = self._loader
-        for folder in (*folders, *self._system_folders):
-            real = self.source.find_file(posixpath.join(folder, name))
-            binary = self._binary(real) if real else None
-            if binary and binary.machine == self._machine:
-                return real
-        return None
 
     def _add_library(self, name: str, real: str, rewrite: _Rewrite = bytes) -> None:
         rewritten_name = rewrite(os.fsencode(name) + b"\0")[:-1]  # with its terminator, as it stands in a binary
@@ -169,33 +138,3 @@ class RootBuilder:
 
 def _tree_path(place: str) -> str:
     return paths.to_text(os.fsencode(place.lstrip("/")))
-
-
-def _expand(path: str, real: str) -> str:
-    """Replace $ORIGIN with the folder of the binary at `real`."""
-    return posixpath.normpath(_ORIGIN.sub(lambda _: posixpath.dirname(real), path))
-
-
-def _search_path(binary: Binary, real: str) -> list[str]:
-    folders = [_expand(entry, real) for entry in binary.search_path]
-    return [folder for folder in folders if folder.startswith("/")]
-
-
-def _default_folders(multiarch: str) -> list[str]:
-    return [f"/lib/{multiarch}", f"/usr/lib/{multiarch}", "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib"]
-
-
-def _configured_folders(source: FileSystem, path: str = "/etc/ld.so.conf", depth: int = 4) -> Iterator[str]:
-    """Yield the library folders that ld.so.conf names, following its includes to a limited depth."""
-    real = source.find_file(path) if depth else None
-    if not real:
-        return
-    for line in os.fsdecode(source.read(real)).splitlines():
-        match line.partition("#")[0].split():
-            case ["include", pattern]:
-                folder, wanted = posixpath.split(posixpath.join(posixpath.dirname(path), pattern))
-                for name in source.listing(folder):
-                    if fnmatchcase(name, wanted):
-                        yield from _configured_folders(source, f"{folder}/{name}", depth - 1)
-            case [folder] if folder.startswith("/"):
-                yield folder

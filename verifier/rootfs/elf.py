@@ -11,27 +11,47 @@ from elftools.elf.elffile import ELFFile
 
 
 @dataclass(frozen=True)
-class Binary:
-    """An ELF program or shared library."""
+class Linkage:
+    """What an ELF program or shared library loads."""
 
-    stripped: bytes
     machine: tuple[str, int]  # only binaries that agree on this can load each other
     loader: str | None
     needed: tuple[str, ...]
     search_path: tuple[str, ...]
 
 
-def read_binary(data: bytes) -> Binary | None:
+@dataclass(frozen=True)
+class Binary(Linkage):
+    """An ELF program or shared library."""
+
+    stripped: bytes
+
+
+def read_linkage(data: bytes) -> Linkage | None:
     """Return what these bytes load, or None if they are not ELF."""
     if not data.startswith(b"\x7fELF"):
         return None
     try:
-        return _read(ELFFile(io.BytesIO(data)), data)
+        linkage, _ = _linkage_and_ranges(ELFFile(io.BytesIO(data)))
+    except ELFError:
+        return None
+    return linkage
+
+
+def read_binary(data: bytes) -> Binary | None:
+    """Return what these bytes load and their stripped form, or None if they are not ELF."""
+    if not data.startswith(b"\x7fELF"):
+        return None
+    try:
+        elf = ELFFile(io.BytesIO(data))
+        linkage, loaded = _linkage_and_ranges(elf)
+        return Binary(**vars(linkage), stripped=_strip(elf, data, loaded))
     except ELFError:
         return None
 
 
-def _read(elf: Any, data: bytes) -> Binary:
+def _linkage_and_ranges(elf: Any) -> tuple[Linkage, list[tuple[int, int]]]:
+    """Return what a binary loads, and which ranges of its own bytes are loaded."""
     segments = list(elf.iter_segments())
     loaders = [segment.get_interp_name() for segment in segments if segment["p_type"] == "PT_INTERP"]
     tags = []
@@ -44,13 +64,13 @@ def _read(elf: Any, data: bytes) -> Binary:
             if hasattr(tag, kind):
                 search_path.extend(getattr(tag, kind).split(":"))
     loaded = [(segment["p_offset"], segment["p_offset"] + segment["p_filesz"]) for segment in segments]
-    return Binary(
-        stripped=_strip(elf, data, loaded),
+    linkage = Linkage(
         machine=(elf["e_machine"], elf.elfclass),
         loader=loaders[0] if loaders else None,
         needed=tuple(tag.needed for tag in tags if hasattr(tag, "needed")),
         search_path=tuple(search_path),
     )
+    return linkage, loaded
 
 
 def _strip(elf: Any, data: bytes, loaded: list[tuple[int, int]]) -> bytes:

@@ -20,6 +20,7 @@ from verifier.trial.basis import Basis, basis_of
 from verifier.trial.concerns import Concern, concerns_of_exhibit
 from verifier.trial.remarks import remarks_on
 from verifier.trial.strictness import strict_refusal
+from verifier.verify.blobs import gather_blobs
 from verifier.verify.options import ReplayOptions
 from verifier.verify.ratings import Rating, ratings_of
 
@@ -117,7 +118,7 @@ def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, contex
     report.warnings += remarks_on_witnesses(opened)
     report.concerns = concerns_of_exhibit(opened)
     if checks.check_index:
-        _check_index(report, opened)
+        _check_index(report, opened, checks, context)
     if checks.replay:
         from verifier.verify.replay import replay  # judging the records alone needs no sandbox
 
@@ -158,13 +159,15 @@ def remarks_on_witnesses(opened: Opened) -> list[str]:
     return [f"a witness reports the author's own machine: {some_of(sorted(names))}"]
 
 
-def _check_index(report: Report, opened: Opened) -> None:
+def _check_index(report: Report, opened: Opened, checks: Checks, context: Context) -> None:
     """Compare the dependencies with this machine's package index, and raise Untrusted if one has other bytes there."""
     environment = opened.predicate.environment
     if describe_environment(environment) is None:
         report.index = {}
         return
-    results = ecosystem_for(environment).check_index(environment)
+    blob_folders = checks.replay.blob_folders if checks.replay else ()
+    find_blobs = partial(gather_blobs, opened, folders=blob_folders, cache=context.cache)
+    results = ecosystem_for(environment).check_index(environment, find_blobs)
     report.index = dict(results)
 
     def files_that_are(wanted: str) -> list[str]:

@@ -73,7 +73,7 @@ class PythonEcosystem:
     def build_differences(self, buggy_build: Files, fixed_build: Files) -> list[str]:
         return describe_differences(buggy_build, fixed_build)
 
-    def check_index(self, environment: PythonEnvironment) -> dict[str, IndexResult]:
+    def check_index(self, environment: PythonEnvironment, find_blobs: FindBlobs) -> dict[str, IndexResult]:
         from verifier.ecosystems.python.index.check import check_index
 
         wheels = dict.fromkeys([*_wheels_of_both_sides(environment), *environment.build_wheels])

@@ -4,6 +4,7 @@ A layer brings every library that its programs load, in its folder `lib`, except
 since one process cannot have two, and the tests may load a layer's libraries too.
 """
 
+import platform
 import posixpath
 import re
 from dataclasses import dataclass
@@ -30,9 +31,21 @@ class LayerFiles:
     origin: Origin
 
 
+def is_c_library(name: str) -> bool:
+    """Return whether a library is part of the C library, which only the runtime may bring."""
+    return bool(_C_LIBRARY.fullmatch(name))
+
+
+def multiarch_of(source: FileSystem) -> str:
+    """Return the name of the folders that hold the system's libraries, such as "x86_64-linux-gnu". It may be empty."""
+    folders = [name for name in source.listing("/usr/lib") if "-linux-" in name]
+    native = [name for name in folders if name.startswith(platform.machine())]
+    return next(iter(native or folders), "")
+
+
 def start_layer(source: FileSystem, program: str, prefix: str, mount: str) -> RootBuilder:
     """Return an empty layer for the installation at `prefix`, which moves to `mount`. `program` is one of its own."""
-    multiarch = next((name for name in source.listing("/usr/lib") if "-linux-" in name), "")
+    multiarch = multiarch_of(source)
     # Every name starts with the empty string, so all libraries go into the layer's own folder.
     toolchain = Toolchain(program, Relocation(prefix, mount), libc="", multiarch=multiarch, own_libraries=("",))
     try:
@@ -48,7 +61,7 @@ def finish_layer(root: RootBuilder, origin: Origin) -> LayerFiles:
     kept = {
         path.removeprefix(f"{mount}/"): entry
         for path, entry in root.files.items()
-        if not _C_LIBRARY.fullmatch(posixpath.basename(path))
+        if not is_c_library(posixpath.basename(path))
     }
     # A pack holds all the objects of its store, so those that were left out must not be in it.
     objects = ObjectStore("sha256")

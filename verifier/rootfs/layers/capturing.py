@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from exhibit_format.errors import CannotRun
-from exhibit_format.git.packs import write_pack
+from exhibit_format.git.packs import write_large_pack
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.layers import Layer, Origin
 from exhibit_format.version import __version__
@@ -20,6 +20,8 @@ from verifier.sandbox.context import Context
 from verifier.support.cache import cache_key
 
 _PACK, _DESCRIPTION = "layer.pack.zst", "layer.json"
+_ZSTD_LEVEL = 9
+_ROOTFS = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -41,19 +43,20 @@ def capture_layer(
             files = gather(source)
         except PermissionError as error:
             raise CannotRun("bad-program", f"cannot read {error.filename}, which {name} needs") from None
-        blob = write_pack(files.objects, folder / _PACK).blob
+        blob = write_large_pack(files.objects, folder / _PACK, _ZSTD_LEVEL).blob
         (folder / _DESCRIPTION).write_bytes(msgspec.json.encode((blob, files.tree, files.origin)))
 
-    folder = cached_capture(context.cache, "captured-layers", cache_key(_code_digest(), mount, inputs), write)
+    code = code_digest(*sorted(_ROOTFS.rglob("*.py")))
+    folder = cached_capture(context.cache, "captured-layers", cache_key(code, mount, inputs), write)
     blob, tree, origin = msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=tuple[Blob, str, Origin])
     layer = Layer(name=name, role=role, mount=mount, pack=blob.sha256, tree=tree, origin=origin)
     return CapturedLayer(layer, BlobFile(blob, folder / _PACK))
 
 
 @cache
-def _code_digest() -> str:
-    """Return a digest of the code that makes layers, which is one of their inputs."""
+def code_digest(*modules: Path) -> str:
+    """Return a digest of the code that makes a cache entry, which is one of its inputs."""
     digest = hashlib.sha256(__version__.encode())
-    for module in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for module in modules:
         digest.update(module.read_bytes())
     return digest.hexdigest()

@@ -31,7 +31,7 @@ def capture_service(wanted: WantedService, context: Context) -> CapturedLayer | 
     return _programs(wanted.programs, name, mount, context)
 
 
-def capture_own(packed: Layer, context: Context) -> CapturedLayer:
+def capture_own_service(packed: Layer, context: Context) -> CapturedLayer:
     """Return a layer that is made from this machine's files as `packed` was made from its author's."""
     recipe = packed.origin.recipe
     if recipe in KNOWN_SERVERS:
@@ -39,7 +39,7 @@ def capture_own(packed: Layer, context: Context) -> CapturedLayer:
     if recipe == PROGRAMS_RECIPE:
         return _programs(packed.origin.programs, packed.name, packed.mount, context)
     message = f"this exf cannot make a layer of its own by the recipe {recipe}, which {packed.name} has"
-    raise CannotRun("unsupported-kind", message, "leave out --python, or use a later exf")
+    raise CannotRun("unsupported-kind", message, "replay it with its own toolchain, or use a later exf")
 
 
 def _known_server(recipe: str, place: str | None, name: str, mount: str, context: Context) -> CapturedLayer:

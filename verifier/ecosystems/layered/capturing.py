@@ -1,0 +1,35 @@
+"""Capture the base and the layers of an environment from this machine: for an author, or for an independent replay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import Runtime
+from exhibit_format.model.layers import Layer
+from verifier.ecosystems import registry
+from verifier.ecosystems.layered.language import Language
+from verifier.rootfs.layers.capturing import CapturedLayer
+from verifier.sandbox.context import Context
+from verifier.toolchains.own_layers import capture_own
+
+LOCAL = "local"  # in place of a version or a path: the toolchain that this machine would use
+
+
+@dataclass(frozen=True)
+class CapturedBase:
+    """The base as a statement describes it, and the blob in the cache that holds its files."""
+
+    runtime: Runtime
+    blob: BlobFile
+
+
+def capture_base(programs: Sequence[str], context: Context) -> CapturedBase:
+    """Return the base: exf's own CPython, the C library, a shell and the core utilities, with `programs` added."""
+    return CapturedBase(*registry.capture_supervisor_runtime(programs, context))
+
+
+def capture_own_layer(packed: Layer, language: Language, wanted: str, context: Context) -> CapturedLayer:
+    """Return a layer of this machine's files in place of `packed`. `wanted` is a version, a path or `LOCAL`."""
+    if packed.origin.recipe in language.recipes:
+        return language.capture_own(packed, None if wanted == LOCAL else wanted, context)
+    return capture_own(packed, context)

@@ -1,0 +1,176 @@
+"""Install a `layers` environment: as it was packed, or with this machine's base and toolchain."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from exhibit_format.errors import CannotRun
+from exhibit_format.git.trees import Tree, tree_id
+from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.environment import LayersEnvironment
+from exhibit_format.rules.sides import Sides
+from verifier.ecosystems import registry
+from verifier.ecosystems.interfaces import BuildError, FindBlobs, Rebuilt
+from verifier.ecosystems.layered.language import Language
+from verifier.ecosystems.layered.once import Once
+from verifier.ecosystems.layered.packages import Dependencies
+from verifier.rootfs.layers.capturing import code_digest
+from verifier.rootfs.layers.installing import with_layers
+from verifier.rootfs.space import disk_errors
+from verifier.sandbox.base import LAYERS, MountedLayer, System
+from verifier.sandbox.context import Context
+from verifier.sandbox.job import Collect, Job, run_job
+from verifier.sandbox.job_output import JobOutput
+from verifier.support.cache import cache_key
+from verifier.support.files import FolderWriter
+
+_KEPT_BUILDS = 8  # both sides, traced and not, with room to spare. A bisection makes many more
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayeredInstallation:
+    """The `Installation` of a `layers` environment. Its runner builds each side, with `build_once`."""
+
+    environment: LayersEnvironment
+    system: System
+    toolchain_system: System  # `system` without the dependencies, for what all exhibits of a toolchain can share
+    dependencies: Dependencies
+    language: Language
+    context: Context
+    exact_pins: bool = True
+    _builds: Once[JobOutput] = field(default_factory=lambda: Once(_KEPT_BUILDS))
+    _prebuilt: Once[Path] = field(default_factory=lambda: Once(_KEPT_BUILDS))
+
+    def for_side(self, side: str) -> "LayeredInstallation":
+        return self
+
+    def build(self, sides: Sides, *, keep_environment: bool = False, exact_pins: bool = False) -> Rebuilt:
+        """Return the installation for these sides. Nothing is built yet, since a compile error belongs in a record."""
+        return Rebuilt(dataclasses.replace(self, exact_pins=exact_pins), {})
+
+    def check_builds(self, sides: Sides, builds: Mapping[str, Tree]) -> None:
+        """Raise Rejected if the dependencies are not those that the sides pin."""
+        self.language.check_pins(self.dependencies, self.environment, sides, exact=self.exact_pins)
+
+    def build_once(self, key: Hashable, make_job: Callable[[], Job]) -> JobOutput:
+        """Return the output of a side's build, whether or not it failed. It runs once, however many threads ask.
+
+        The job's system and trees are part of its identity already. `key` names whatever else its result depends on.
+        """
+        job = make_job()
+        tree_ids = tuple(tree_id(tree.objects.hash_format, tree.files) for tree in job.trees)
+        identity = (key, job.system.key, job.directory, tree_ids)
+        return self._builds.get(identity, lambda: run_job(self.context.sandbox, job))
+
+    def prebuilt(self, name: str, key: object, make_job: Callable[[], Job]) -> MountedLayer:
+        """Return the outputs of a job as a layer at /opt/NAME, for `system_with`. Raise BuildError if the job fails.
+
+        The layer stays in the cache for other exhibits, so the job gets no exhibit's source. The job's system is part
+        of its identity already. `key` encodes as JSON and names all else that it depends on, such as `guest_digest`.
+        """
+        job = dataclasses.replace(make_job(), collect=Collect.NEW_FILES)
+        assert not any(tree.files for tree in job.trees), "a shared build must not see an exhibit's source"
+        entry_key = cache_key(name, key, job.system.key)
+
+        def make(folder: Path) -> None:
+            self.context.progress.step(f"Preparing {name}")
+            output = run_job(self.context.sandbox, job)
+            if output.status or output.stopped:
+                raise self._failed(name, output)
+            FolderWriter(folder).tree(output.outputs)
+
+        def find() -> Path:
+            with disk_errors(self.context.cache):
+                return self.context.cache.entry("prebuilt", entry_key, make)
+
+        return MountedLayer(name, f"{LAYERS}/{name}", self._prebuilt.get(entry_key, find))
+
+    def system_with(self, *layers: MountedLayer) -> System:
+        """Return `system` with prebuilt layers added. Each replaces any layer of the exhibit's at its mount path."""
+        mounts = {layer.mount for layer in layers}
+        kept = [layer for layer in self.system.layers if layer.mount not in mounts]
+        key = cache_key(self.system.key, [(layer.mount, layer.folder.name) for layer in layers])
+        return dataclasses.replace(self.system, key=key, layers=(*kept, *layers))
+
+    def _failed(self, name: str, output: JobOutput) -> BuildError:
+        log = self.context.cache.save_log(name, output.log)
+        cause = f"it reached the ceiling on {output.stopped}" if output.stopped else f"it exited with {output.status}"
+        return BuildError("build-failed", f"preparing {name} failed: {cause}", f"its log is in {log}")
+
+
+def install(
+    language: Language,
+    packed: LayersEnvironment,
+    find_blobs: FindBlobs,
+    context: Context,
+    *,
+    own_toolchain: str | None = None,
+) -> LayeredInstallation:
+    """Lay out the base, the layers and the dependencies. With `own_toolchain`, only the last are the exhibit's."""
+    dependency_packs = {packed.dependencies.pack} if packed.dependencies else set()
+    if own_toolchain:
+        blobs = dict(find_blobs(dependency_packs))
+        environment, own_blobs = _of_this_machine(packed, language, own_toolchain, context)
+        blobs |= own_blobs
+    else:
+        _check_platform(packed, context.sandbox.platform)
+        environment = packed
+        blobs = dict(find_blobs({packed.runtime.pack, *(layer.pack for layer in packed.layers), *dependency_packs}))
+    base = registry.base_system(environment.runtime, blobs[environment.runtime.pack], context)
+    toolchain_system = with_layers(base, environment.layers, blobs, context)
+    dependencies = Dependencies(environment.dependencies, blobs.__getitem__)
+    return LayeredInstallation(
+        environment=environment,
+        system=_with_dependencies(toolchain_system, language, dependencies, environment, context),
+        toolchain_system=toolchain_system,
+        dependencies=dependencies,
+        language=language,
+        context=context,
+    )
+
+
+def _check_platform(environment: LayersEnvironment, platform: str) -> None:
+    if environment.runtime.platform != platform:
+        message = f"it was packed for {environment.runtime.platform}, and this sandbox runs {platform}"
+        raise CannotRun("wrong-platform", message, "try your own toolchain with --toolchain local, or use --no-replay")
+
+
+def _of_this_machine(
+    packed: LayersEnvironment, language: Language, toolchain: str, context: Context
+) -> tuple[LayersEnvironment, dict[str, BlobFile]]:
+    """Return the environment with this machine's base and layers, and their blobs. Any of them could fake a flip."""
+    from verifier.ecosystems.layered.capturing import (  # a sealed replay captures nothing
+        capture_base,
+        capture_own_layer,
+    )
+
+    captured = [capture_own_layer(layer, language, toolchain, context) for layer in packed.layers]
+    base = capture_base(packed.runtime.programs, context)
+    blobs = {each.layer.pack: each.blob for each in captured}
+    blobs[base.runtime.pack] = base.blob
+    layers = {each.layer.mount: each.layer for each in captured}  # two layers of one recipe give the same one
+    return replace(packed, runtime=base.runtime, layers=tuple(layers.values())), blobs
+
+
+def _with_dependencies(
+    system: System, language: Language, dependencies: Dependencies, environment: LayersEnvironment, context: Context
+) -> System:
+    """Return the system with the dependencies as the language lays them out."""
+    if environment.dependencies is None:
+        return system
+
+    def make(folder: Path) -> None:
+        count = len(dependencies.packages)
+        context.progress.step(f"Installing {count} package{'' if count == 1 else 's'}")
+        language.lay_out(dependencies, environment, folder)
+
+    language_folder = Path(inspect.getfile(type(language))).parent
+    code = code_digest(*sorted(language_folder.glob("*.py")))
+    key = cache_key(code, environment.ecosystem, environment.project, environment.dependencies)
+    with disk_errors(context.cache):
+        folder = context.cache.entry("dependencies", key, make)
+    return dataclasses.replace(system, key=cache_key(system.key, key), dependencies=folder)
