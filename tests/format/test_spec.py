@@ -80,9 +80,9 @@ def test_every_reason_of_the_code_is_listed_with_its_status():
 
 def test_every_tag_is_defined_once():
     text = "".join(PAGES.values())
-    assert sorted(re.findall(r"\*\*\[([A-Z]{1,2}\d+)\]\*\*", text)) == sorted(
-        set(re.findall(r"\[([A-Z]{1,2}\d+)\]", text))
-    )
+    defined = re.findall(r"\*\*\[([A-Z]{1,2}\d+)\]\*\*", text)
+    cited = set(re.findall(r"\[([A-Z]{1,2}\d+)\]", text))
+    assert sorted(defined) == sorted(cited)
 
 
 def follow_recipe(exhibit, signer):
