@@ -63,7 +63,8 @@ def side_job(request: RunRequest, script: DriverScript, *, system: System | None
     """Return the job that runs a driver on a side, with the run's variables and its time limit.
 
     The request also gets the run's `directory`, `config`, `args` and `build`, and `select`, `exact`, `seed` and
-    `max_processes`. `system` takes the place of the installation's, such as one with a further layer.
+    `max_processes`. In a traced run, the driver reports which of the changed files in `watch` any process has read.
+    `system` takes the place of the installation's, such as one with a further layer.
     """
     settings = request.settings
     assert isinstance(settings, ToolRun), "drivers run only in a layers environment"
@@ -76,6 +77,7 @@ def side_job(request: RunRequest, script: DriverScript, *, system: System | None
         "exact": request.exact,
         "seed": request.seed,
         "max_processes": request.max_processes,
+        "watch": sorted(map(native_path, request.comparison.changed)) if request.comparison else [],
     }
     script = replace(script, request={**fields, **script.request}, env={**script.env, **settings.env})
     return driver_job(

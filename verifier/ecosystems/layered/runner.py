@@ -59,9 +59,18 @@ class ToolRunner(ABC):
         return dataclasses.replace(report, ceiling=report.ceiling or ceiling_behind(output))
 
     def trace(self, output: "JobOutput", request: RunRequest, is_test_file: Callable[[str], bool]) -> Reached:
-        from verifier.ecosystems.layered.marks import reached
+        from verifier.ecosystems.layered.contacts import reached
+        from verifier.ecosystems.layered.marks import marked
 
-        return reached(output, request, self.syntaxes())
+        builds = self.build_outputs(marked(request, self.syntaxes()))
+        return reached(output, request, self.syntaxes(), builds)
+
+    def build_outputs(self, request: RunRequest) -> Sequence["JobOutput"]:
+        """Return what came of the jobs that `test_job` ran to build `request.tree`, if it runs any.
+
+        Their events show which changed files the build read, and which changed code it ran.
+        """
+        return ()
 
     def continuing_after_load_errors(self, settings: RunSettings) -> RunSettings:
         """Return the settings as they are, since every driver goes on after a file that it cannot load."""

@@ -11,8 +11,6 @@ from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser
 
-from verifier.sandbox.base import Places
-
 ANONYMOUS = "<anonymous>"
 MAX_SOURCE_BYTES = 4 * 1024 * 1024  # a larger file is not parsed
 
@@ -34,18 +32,27 @@ class Insertion(NamedTuple):
 class Marker:
     """What the marks of one file have in common. They are numbered from 0, and there are `count` of them.
 
-    The first time that a mark runs in a process, it writes one line to the file `channel`: `line_start`, its number
-    and `line_end`. All three are ready to stand between double quotation marks in any language like C.
+    The first time that a mark runs in a process, it writes one line with its number to the file `channel`.
     """
 
     name: str  # an identifier that no other file uses
     count: int
-    channel: str = Places().events
-    line_end: str = r"\"}\n"
+    channel: str
 
-    @property
-    def line_start(self) -> str:
-        return r"{\"event\":\"mark\",\"id\":\"" + self.name + "."
+    def fill(self, template: str, number: int = 0) -> str:
+        """Return code with a value in place of each of the words below.
+
+        `LINE_START` and `LINE_END` are what a mark writes around its number, spelled for a string in double quotes.
+        """
+        values = {
+            "NAME": self.name,
+            "COUNT": str(self.count),
+            "NUMBER": str(number),
+            "CHANNEL": self.channel,
+            "LINE_START": r"{\"event\":\"mark\",\"id\":\"" + self.name + ".",
+            "LINE_END": r"\"}\n",
+        }
+        return re.sub("|".join(values), lambda word: values[word[0]], template)
 
 
 class Syntax(ABC):

@@ -4,6 +4,7 @@ A driver is a module of a language's `guest/` folder with a function `main(drive
 reports what they did. It is a process of its own, so a test that exits cannot end it.
 """
 
+import contextlib
 import importlib
 import json
 import os
@@ -146,4 +147,20 @@ def plain(text: str) -> str:
 
 def start(module: str, request_path: str) -> None:
     """Run the `main` of one of this package's modules."""
-    importlib.import_module(f"{__package__}.{module}").main(Driver(request_path))
+    driver = Driver(request_path)
+    before = _access_times(driver)
+    try:
+        importlib.import_module(f"{__package__}.{module}").main(driver)
+    finally:
+        for path, time in _access_times(driver).items():
+            if time != before.get(path):
+                driver.send("accessed", path=plain(path))
+
+
+def _access_times(driver: Driver) -> dict[str, int]:
+    """Return when each watched file was last read. The first read of a new file counts even under `relatime`."""
+    times = {}
+    for path in driver.request.get("watch", ()):
+        with contextlib.suppress(OSError):
+            times[path] = os.lstat(os.path.join(driver.work, path)).st_atime_ns
+    return times

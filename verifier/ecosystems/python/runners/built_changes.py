@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from exhibit_format.git import paths
-from verifier.ecosystems.python.runners.file_meaning import PROJECT_FILES, is_native_source
+from verifier.ecosystems.file_meaning import is_native_source
+from verifier.ecosystems.python.runners.python_files import PROJECT_FILES
 
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
 _ELF_START = b"\x7fELF"

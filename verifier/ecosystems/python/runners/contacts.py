@@ -35,10 +35,11 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import SYMLINK
 from exhibit_format.model.records2 import Contact
 from verifier.ecosystems.events import follow_links, links_of
+from verifier.ecosystems.file_meaning import differs_in_meaning, is_code, is_prose
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.ecosystems.python.runners import built_changes
 from verifier.ecosystems.python.runners.commands import simple_commands
-from verifier.ecosystems.python.runners.file_meaning import PROJECT_FILES, differs_in_meaning, is_code, is_prose
+from verifier.ecosystems.python.runners.python_files import PROJECT_FILES
 from verifier.ecosystems.python.runners.trace_events import TraceEvent, TraceEvents
 from verifier.ecosystems.python.runners.trace_job import Differences
 

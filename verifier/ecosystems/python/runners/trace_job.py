@@ -11,7 +11,7 @@ from exhibit_format.model.test_ids import file_of, without_parameters
 from exhibit_format.rules.python.build_trees import describe_differences
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.ecosystems.python.jobs import GuestScript
-from verifier.ecosystems.python.runners.file_meaning import is_python
+from verifier.ecosystems.python.runners.python_files import is_python
 from verifier.sandbox.job import native_path
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from verifier.ecosystems.python.runners.file_meaning import differs_in_meaning
+from verifier.ecosystems.file_meaning import differs_in_meaning
 
 
 @pytest.mark.parametrize(

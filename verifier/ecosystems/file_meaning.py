@@ -1,4 +1,4 @@
-"""Tell what kind of file a path holds, and whether two versions of a file that is not Python differ in meaning.
+"""Tell what kind of file a path holds, and whether two versions of a file differ in meaning, without a parser.
 
 Comments and layout are set aside only in formats that are known by name. In any other file, each byte counts.
 """
@@ -8,7 +8,6 @@ import re
 
 from exhibit_format.git import paths
 
-_PYTHON_SUFFIXES = (".py", ".pyw", ".wsgi", ".tac")
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".ksh", ".bats")
 _C_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".cuh", ".go", ".zig")
 _LIKE_C_SUFFIXES = (".java", ".js", ".mjs", ".ts")
@@ -16,9 +15,12 @@ _FORTRAN_SUFFIXES = (".f90", ".f95", ".F90", ".pyf")  # of the free form
 _COMPILED_SUFFIXES = (*_C_SUFFIXES, *_FORTRAN_SUFFIXES, ".rs", ".f", ".F", ".S")
 _C_PART_SUFFIXES = (".inc", ".inl", ".ipp", ".tpp", ".def", ".i", ".l", ".y")  # included in C, or made into it
 _CYTHON_SUFFIXES = (".pyx", ".pxd", ".pxi")
-_OTHER_CODE_SUFFIXES = (".pyi", ".pl", ".pm", ".rb", ".lua", ".php", ".awk", ".ps1", ".bat", ".fish")
+_OTHER_CODE_SUFFIXES = (
+    *(".py", ".pyw", ".wsgi", ".tac", ".pyi"),
+    *(".pl", ".pm", ".rb", ".lua", ".php", ".awk", ".ps1", ".bat", ".fish"),
+)
 _CODE_SUFFIXES = (
-    *(*_PYTHON_SUFFIXES, *_SHELL_SUFFIXES, *_LIKE_C_SUFFIXES),
+    *(*_SHELL_SUFFIXES, *_LIKE_C_SUFFIXES),
     *(*_COMPILED_SUFFIXES, *_CYTHON_SUFFIXES, *_OTHER_CODE_SUFFIXES),
 )
 _PROSE_NAME = re.compile(
@@ -27,10 +29,8 @@ _PROSE_NAME = re.compile(
     re.IGNORECASE,
 )
 _SHELL_SHEBANG = re.compile(rb"#![^\n]*\b(ba|da|z|k)?sh\b")
-_PYTHON_SHEBANG = re.compile(rb"#![^\n]*\bpython")
 
-PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
-_FILES_WITH_A_VERSION = (*PROJECT_FILES, "package.json", "Cargo.toml", "Cargo.lock")
+_FILES_WITH_A_VERSION = ("pyproject.toml", "setup.cfg", "setup.py", "package.json", "Cargo.toml", "Cargo.lock")
 _VERSION_LINE = re.compile(rb"""^[ \t]*"?version"?[ \t]*[=:][ \t]*["']?v?\d[\w.+-]*["']?,?[ \t\r]*$""", re.MULTILINE)
 _VERSION_FILE = re.compile(r"[._]*version_*(\.txt)?", re.IGNORECASE)
 _VERSION_NUMBER = re.compile(rb"v?\d+\.[\w.+-]+")
@@ -79,11 +79,6 @@ _TOKENS_BY_SUFFIX = {
 _TOKENS_BY_NAME = {"Cargo.lock": _TOML, "meson.build": _TOML, "meson.options": _TOML, "CMakeLists.txt": _LINES}
 
 
-def is_python(path: str, content: bytes) -> bool:
-    """Return whether a file is Python source, by its name or its first line."""
-    return path.endswith(_PYTHON_SUFFIXES) or bool(_PYTHON_SHEBANG.match(content))
-
-
 def is_code(path: str, content: bytes) -> bool:
     """Return whether a file is a program's source, in any language."""
     return path.endswith(_CODE_SUFFIXES) or content.startswith(b"#!")
@@ -101,10 +96,11 @@ def is_prose(path: str, content: bytes) -> bool:
 
 def differs_in_meaning(path: str, one: bytes, other: bytes) -> bool:
     """Return whether two versions of a file differ in more than comments, layout and a version number."""
-    return one != other and _meaning(path, one) != _meaning(path, other)
+    return one != other and tokens_of(path, one) != tokens_of(path, other)
 
 
-def _meaning(path: str, content: bytes) -> list[bytes]:
+def tokens_of(path: str, content: bytes) -> list[bytes]:
+    """Return the parts of a file that are not comments, layout or a version number."""
     name = paths.name(path)
     if _VERSION_FILE.fullmatch(name) and _VERSION_NUMBER.fullmatch(content.strip()):
         return []
