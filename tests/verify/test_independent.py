@@ -77,7 +77,7 @@ def assert_exposed(lab, exhibit, product):
     sealed = lab.verify(exhibit)
     assert ending_of(sealed) == ("ok", None)
     assert any(product in warning and "verify --python" in warning for warning in sealed.warnings)
-    assert ending_of(lab.verify(exhibit, python=sys.executable)) == ("not-proven", "fails-on-fixed")
+    assert ending_of(lab.verify(exhibit, toolchain=sys.executable)) == ("not-proven", "fails-on-fixed")
 
 
 def test_an_honest_build_is_made_again(exf, claim_flip):
@@ -108,6 +108,6 @@ def test_a_product_that_would_run_in_place_of_other_code_is_refused(lab, claim_f
 def test_a_wheel_for_another_python_is_named(lab, tmp_path):
     wheel = make_wheel(tmp_path, "native", tag="cp37-cp37m-any")
     exhibit = lab.exhibit(tmp_path / "a.exf", wheels=[lab.extra_wheel(wheel)], thin=True)
-    report = lab.verify(exhibit, python=sys.executable)
+    report = lab.verify(exhibit, toolchain=sys.executable)
     assert ending_of(report) == ("cannot-run", "wrong-python")
     assert wheel.name in report.error.message

@@ -40,7 +40,7 @@ def test_a_rebuild_needs_neither_the_index_nor_gits_metadata(exf, lab, tmp_path,
     assert exf.pack(repo, "--python", sys.executable).code == 0
     shutil.rmtree(repo)
     use_only(monkeypatch, PIP_NO_INDEX=1)
-    report = lab.verify(tmp_path / "repo.exf", cache=Cache(tmp_path / "empty"), python=sys.executable)
+    report = lab.verify(tmp_path / "repo.exf", cache=Cache(tmp_path / "empty"), toolchain=sys.executable)
     assert (ending_of(report), report.replay.kind) == (("ok", None), "independent")
     environment = report.opened.predicate.environment
     assert not [wheel for wheel in environment.wheels if wheel.filename.startswith("pages-")]

@@ -7,11 +7,12 @@ from exhibit_format.git.source import State
 from exhibit_format.git.trees import Tree, changed_paths, read_tree, write_tree
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.test_ids import file_of
-from exhibit_format.rules.python.test_files import derive_test_files
 from verifier.batch.manifest import Patches
 from verifier.batch.row_tests import RowTests
-from verifier.ecosystems.registry import planner_for
+from verifier.ecosystems.registry import planner_of
+from verifier.pack.language_choice import language_of_files
 from verifier.pack.request import PackRequest
+from verifier.pack.runner_options import named_runner
 from verifier.source.intake import Intake, needed_objects
 from verifier.source.patches import apply_patch
 from verifier.support.errors import naming
@@ -34,13 +35,14 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
     by_test_patch = changed_paths(before.files, with_tests.files)
     by_patch = changed_paths(with_tests.files, after.files)
     of_tests = sorted(by_test_patch - by_patch)
-    discovery = planner_for(after, by_patch).discovery
+    language = language_of_files(after, by_patch | by_test_patch, (), named_runner(request))
+    discovery = planner_of(language).discovery
     row_tests = RowTests(discovery, after, of_tests, lambda test: discovery.is_new(test, before, after))
     tests = row_tests.fail_to_pass(request.tests)
     also, unknown = row_tests.pass_to_pass(patches.pass_to_pass, set(map(file_of, tests)))
     warnings = [f"left out of PASS_TO_PASS, since they name no test: {some_of(unknown)}"] if unknown else []
     # SWE-bench's harness gives both sides all of `test_patch`, so that only `patch` can be what makes a test pass.
-    is_test_file = derive_test_files(after.files, set(map(file_of, tests)))
+    is_test_file = discovery.test_file_rule(after.files, set(map(file_of, tests)))
     more_test_files = [path for path in of_tests if not is_test_file(path)]
     intake = dataclasses.replace(
         base,

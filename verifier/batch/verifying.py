@@ -121,7 +121,7 @@ def replayers(context: Context, jobs: int | None, scheduler: str | None) -> Iter
 def _environment_blobs(opened: Opened, options: ReplayOptions) -> set[str]:
     """Return the digests of the environment's blobs that this kind of replay uses."""
     environment = opened.predicate.environment
-    return blobs_for_replay(environment, independent=bool(options.python))
+    return blobs_for_replay(environment, independent=bool(options.toolchain))
 
 
 def _send(task: _ReplayTask, worker: "Worker") -> "Ended[tuple[Replay, bytes]]":

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from verifier.ecosystems.registry import ECOSYSTEMS
+from verifier.ecosystems.registry import all_ecosystems
 from verifier.keys.signing import default_key_path, own_public_key
 from verifier.sandbox.choose import survey_sandboxes
 from verifier.support.cache import Cache
 from verifier.support.wording import size_text
-from verifier.toolchains.rustup import INSTALL_RUST, find_toolchain
 
 _MIN_FREE_BYTES = 500 * 10**6
 
@@ -28,7 +27,7 @@ class Finding:
 
 def examine(cache: Cache) -> list[Finding]:
     """Return the result of every check."""
-    return [*_sandboxes(), _cache(cache), *_toolchains(), _git(), _compiler(), _rust(), _key()]
+    return [*_sandboxes(), _cache(cache), *_toolchains(), _git(), _compiler(), _key()]
 
 
 def _sandboxes() -> Iterator[Finding]:
@@ -54,14 +53,13 @@ def _cache(cache: Cache) -> Finding:
 
 def _toolchains() -> Iterator[Finding]:
     """Yield, for each ecosystem, which of its toolchains this machine could pack."""
-    for make_ecosystem in ECOSYSTEMS.values():
-        ecosystem = make_ecosystem()
+    for ecosystem in all_ecosystems():
         name = ecosystem.toolchain.lower()
         found = ecosystem.local_toolchains()
         if found:
             yield Finding(name, "ok", ", ".join(found))
         else:
-            remedy = "install one, or pack with --image NAME"
+            remedy = "install one to pack fixes in that language; verifying needs none"
             yield Finding(name, "optional", f"there is no {ecosystem.toolchain} to pack", remedy)
 
 
@@ -75,13 +73,6 @@ def _compiler() -> Finding:
     if found := shutil.which("cc") or shutil.which("gcc"):
         return Finding("compiler", "ok", found)
     return Finding("compiler", "optional", "building a C extension needs one", "install gcc")
-
-
-def _rust() -> Finding:
-    toolchain = find_toolchain()
-    if toolchain:
-        return Finding("rust", "ok", toolchain.version)
-    return Finding("rust", "optional", "building a Rust extension needs it", INSTALL_RUST)
 
 
 def _key() -> Finding:

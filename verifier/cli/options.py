@@ -28,7 +28,7 @@ CollectionFolder = Annotated[Path, Argument(metavar="FOLDER", help="A collection
 Json = Annotated[bool, Option("--json", help="Print each result as one line of JSON.")]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 OutputFile = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Thin = Annotated[bool, Option("--thin", help="Leave out the interpreter and the dependencies.")]
+Thin = Annotated[bool, Option("--thin", help="Leave out the toolchain and the dependencies.")]
 SandboxOption = Annotated[
     SandboxName, Option("--sandbox", case_sensitive=False, help="Where code runs. `auto` never means `none`.")
 ]
@@ -60,23 +60,37 @@ class Acceptable(StrEnum):
 class EnvironmentSource:
     """Where a replay gets its environment."""
 
-    python: Annotated[
+    toolchain: Annotated[
         str | None,
         Option(
-            metavar="VERSION|PATH",
-            help="Replay independently: with your own interpreter, and both states built again.",
+            metavar="VERSION|PATH|local",
+            help="Replay independently: with your own toolchain, and both states built again. "
+            "`local` takes whichever is installed.",
             rich_help_panel=_REPLAY,
         ),
+    ] = None
+    python: Annotated[
+        str | None,
+        Option(metavar="VERSION|PATH", help="Another name for --toolchain.", rich_help_panel=_REPLAY),
     ] = None
     blobs: Annotated[
         list[Path] | None,
         Option(metavar="DIR", help="A folder with the blobs that a thin exhibit leaves out.", rich_help_panel=_REPLAY),
     ] = None
 
+    @property
+    def is_independent(self) -> bool:
+        return bool(self.toolchain or self.python)
+
     def replay_options(self, reruns: int | None = None, hash_seeds: Sequence[int] | None = None) -> ReplayOptions:
         """Return the options of a replay that gets its environment this way."""
+        if self.toolchain and self.python:
+            raise UsageError("bad-option", "--python and --toolchain both name the toolchain", "leave one out")
         return ReplayOptions(
-            reruns=reruns, python=self.python, blob_folders=tuple(self.blobs or ()), hash_seeds=tuple(hash_seeds or ())
+            reruns=reruns,
+            toolchain=self.toolchain or self.python,
+            blob_folders=tuple(self.blobs or ()),
+            hash_seeds=tuple(hash_seeds or ()),
         )
 
 

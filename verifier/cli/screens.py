@@ -220,7 +220,7 @@ def _runnable(report: Report) -> _Answer:
     if not replay.sandbox or not summary:
         return _Answer("yes", "nothing has to run; the grade follows from the trees")
     where = "with NO sandbox" if replay.sandbox == "none" else f"under {replay.sandbox}"
-    runtime = ", ".join([f"{summary.toolchain} {replay.python}", *summary.additions])
+    runtime = ", ".join([str(replay.toolchain), *summary.additions])
     of_author = "the dependencies and the services' commands" if summary.services else "the dependencies"
     if replay.kind == "independent":
         return _Answer("yes", f"{where}, with your {runtime} and fresh builds; {of_author} are the author's")

@@ -91,6 +91,7 @@ def report_fields(report: Report) -> dict[str, Any]:
     if replay := report.replay:
         fields |= {"replay": replay.outcome, "verdict": replay.verdict, "replay_kind": replay.kind}
         fields |= {"sandbox": replay.sandbox, "python": replay.python, "reruns": replay.reruns}
+        fields["toolchain"] = str(replay.toolchain) if replay.toolchain else None
         fields |= {"clock": replay.clock, "hash_seeds": list(replay.hash_seeds)}
         if replay.basis:
             fields |= replay.basis.fields()
@@ -131,6 +132,7 @@ def _witness_fields(witness: Witness) -> dict[str, Any]:
         "outcome": testimony.outcome,
         "clock": testimony.clock or None,
         "hash_seeds": list(testimony.hash_seeds or ()),
+        "toolchain": testimony.toolchain or None,
         "created": testimony.created,
         "sandbox": testimony.host.sandbox,
         "platform": testimony.host.platform,

@@ -125,6 +125,9 @@ class TrustedCode(NamedTuple):
 class PatchGuard(Protocol):
     """Keeps code that an exhibit has never seen from changing how the exhibit's tests are run."""
 
+    def changed_build_files(self, code: Tree) -> list[str]:
+        """Return the paths at which the code changes how tests are built or started, and which are to be put back."""
+
     def guard_source(self, tree: Tree) -> GuardedTree:
         """Take out of the tracked files what the runner would load unasked."""
 

@@ -122,8 +122,8 @@ class Discovery(Protocol):
     def has_test_name(self, path: str) -> bool:
         """Return whether a file is named as test modules usually are, whatever the project's configuration says."""
 
-    def test_file_rule(self, files: Collection[str]) -> Callable[[str], bool]:
-        """Return the check that tells a project's test files from its product files, when the author names none."""
+    def test_file_rule(self, files: Collection[str], modules: Collection[str] = ()) -> Callable[[str], bool]:
+        """Return the check that tells a project's test files from its product files. `modules` hold the named tests."""
 
     def test_folders(self, files: Collection[str]) -> set[str]:
         """Return the folders of a project in which every file is a test file."""
@@ -220,9 +220,6 @@ class Planner(Protocol):
 
     @property
     def test_writing(self) -> TestWriting: ...
-
-    def detect(self, tree: Tree, changed: Collection[str]) -> bool:
-        """Return whether the project belongs to this ecosystem. `changed` is empty unless a fix is known."""
 
     def plans(self, request: PlanRequest, context: Context) -> Plans:
         """Yield plans for as long as another may do better. Each must be answered with its feedback."""

@@ -35,7 +35,7 @@ _NO_KNOWN_CAUSE = "exf sees nothing that an option would supply, so read the log
 
 # By reason, for when nothing more specific is known.
 _HINTS = {
-    "tampered": "have the test work on a copy, such as one in tmp_path",
+    "tampered": "have the test work on a copy, such as one in a temporary folder",
     "timeout": "if the hang is the bug, add --expect timeout --timeout 10; if the test is only slow, raise --timeout",
     "crashed": "if the crash is the bug, add --expect crash",
     "setup-error": f"the tests have to load and be set up; {_NO_KNOWN_CAUSE}",
@@ -237,9 +237,7 @@ def _hint_on_buggy_setup(cause: Failure | None, proposal: Proposal, attempt: Env
     if attempt.conclusion.dependency_advice and not (missing and missing.added_path):
         return None
     if isinstance(proposal.claim, Flip2Claim) and not (missing and missing.added_path):
-        return (
-            "the test's module and its conftest.py files have to load on the buggy side; move that code into the test"
-        )
+        return "the test's module and what loads with it have to work on the buggy side; move that code into the test"
     if not missing:
         return "the test has to get as far as its own body on the buggy side"
     hint = f"the buggy side has no {missing.name}, so any test that imports it fails there; use what both sides have"

@@ -1,11 +1,13 @@
 """Choose the language that a request is about, and hold the request's options to what that language can use."""
 
 import dataclasses
+import posixpath
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 from exhibit_format.errors import UsageError
+from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.test_ids import file_of
@@ -14,7 +16,7 @@ from verifier.ecosystems.registry import LANGUAGES, language_for
 from verifier.pack.discovery import readings_of
 from verifier.pack.request import PackRequest, RunOptions, options_for
 from verifier.pack.runner_options import named_runner
-from verifier.pack.settings import read_settings
+from verifier.pack.settings import nearest_settings
 from verifier.support.declared_options import Place
 
 _OPTIONS = options_for(Place.EVERYWHERE)
@@ -38,7 +40,8 @@ def language_of_files(
     A runner in the settings decides only if it serves any language, since a repository may hold several.
     """
     if not runner:
-        usual_runner = named_runner(read_settings(tree))
+        folders = [paths.parent(path) for path in named or changed if path in tree.files]
+        usual_runner = named_runner(nearest_settings(tree, posixpath.commonpath(folders or [""])))
         if any(usual_runner in language.runners and not language.endings for language in LANGUAGES):
             runner = usual_runner
     return language_for(tree, changed, named, runner)

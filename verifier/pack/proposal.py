@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from exhibit_format.errors import UsageError
 from exhibit_format.git.paths import is_within
 from exhibit_format.git.source import read_states
-from exhibit_format.git.trees import Tree, changed_paths
+from exhibit_format.git.trees import Tree
 from exhibit_format.model.flip import BUGGY, FIXED, FLIP_RULES, FlipClaim
 from exhibit_format.model.flip2 import DEFAULT_NEIGHBOUR_SECONDS, FLIP2_RULES, Flip2Claim
 from exhibit_format.model.test_ids import file_of, is_whole_file, selects
@@ -20,13 +20,13 @@ from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import RunSettings
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Planner
-from verifier.ecosystems.registry import planner_for, planner_of
+from verifier.ecosystems.registry import planner_of
 from verifier.ecosystems.runner_choice import RunnerChoice
 from verifier.pack.discovery import Discovered, discover_modules, named_selectors, tree_path
 from verifier.pack.language_choice import language_of_request, settings_for
 from verifier.pack.request import DEFAULT_RERUNS, WAIVERS, PackRequest, check_rules
 from verifier.pack.runner_options import runners_for
-from verifier.pack.settings import Settings, read_settings
+from verifier.pack.settings import nearest_settings
 from verifier.source.intake import Intake
 
 _MAX_CLAIM_CHARACTERS = 16_000
@@ -80,7 +80,7 @@ def propose(request: PackRequest, intake: Intake, discovered: Discovered | None 
     modules = list(map(file_of, selectors))
     directory = discovery.working_directory(tree, modules)
 
-    settings = settings_for(_nearest_settings(tree, directory), language)
+    settings = settings_for(nearest_settings(tree, directory), language)
     if request.rules == FLIP_RULES:  # these rules know one runner, whichever the project prefers
         settings = dataclasses.replace(settings, runner=None, runner_args=())
     request = settings.complete(request)
@@ -132,12 +132,6 @@ def last_state(states: Mapping[str, Tree]) -> Tree:
     return states.get(FIXED, states[BUGGY])
 
 
-def planner_for_states(states: Mapping[str, Tree]) -> Planner:
-    """Return the planner of the ecosystem that a fix, or a buggy state alone, belongs to."""
-    tree = last_state(states)
-    return planner_for(tree, changed_paths(states[BUGGY].files, tree.files))
-
-
 def _with_runner_files(claim: FlipClaim, runner_files: Sequence[str]) -> FlipClaim:
     """Return the claim with these as further test files, except where it already says what a file is."""
     settled = (*claim.added_test_files, *claim.removed_test_files)
@@ -167,16 +161,12 @@ def _check(request: PackRequest, states: Mapping[str, Tree]) -> None:
         raise UsageError("bad-option", "a claim with no fixed state has to say how the test fails", hint)
     if request.claim and len(request.claim) > _MAX_CLAIM_CHARACTERS:
         raise UsageError("bad-option", f"--claim has room for {_MAX_CLAIM_CHARACTERS:,} characters")
-    arguments = (*request.pytest_args, *request.runner_args)
+    arguments = [*request.pytest_args, *request.runner_args, *request.command, *request.reports]
+    for command in request.build:
+        arguments += command
     for text in (request.claim or "", request.runner or "", *request.tests, *arguments, *request.env.values()):
         if re.search("[\0\ud800-\udfff]", text):
             raise UsageError("bad-option", f"{text[:80]!a} is not valid text")
-
-
-def _nearest_settings(tree: Tree, directory: str) -> Settings:
-    """Return the settings of the project in `directory`, or the repository's if it has none."""
-    own = read_settings(tree, directory)
-    return read_settings(tree) if directory and own == Settings() else own
 
 
 def _test_files(

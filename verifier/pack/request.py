@@ -1,4 +1,4 @@
-"""What an author asks `pack` for. Whatever is left out comes from `[tool.exf]`, or has a default.
+"""What an author asks `pack` for. Whatever is left out comes from the project's settings, or has a default.
 
 To add an option, add one annotated field here or to `EnvironmentOptions`. Every place that it names then accepts it.
 Never rename a field or change the type of its value: a batch's checkpoints hold a digest of both.
@@ -293,6 +293,8 @@ class PackRequest(RunOptions):
             f"Seconds to spend on shrinking. By default {DEFAULT_MINIMIZE_SECONDS}.",
             placeholder="SECONDS",
             maximum=_MAX_SECONDS,
+            only_for=("python",),
+            instead="exf shrinks no tests in this language, so leave out --minimize and its budget",
         ),
     ] = None
     environment: EnvironmentOptions = field(default_factory=EnvironmentOptions)
@@ -313,7 +315,9 @@ class PackRequest(RunOptions):
 
 
 def check_rules(request: PackRequest) -> None:
-    """Raise UsageError if the request names rules or waivers that do not exist, or do not go together."""
+    """Raise UsageError if the request names rules or waivers that do not exist, or options that do not go together."""
+    if request.environment.python and request.environment.toolchain:
+        raise UsageError("bad-option", "--python and --toolchain both name the toolchain", "leave one out")
     if request.rules not in (None, FLIP_RULES, FLIP2_RULES):
         raise UsageError("bad-option", f"--rules takes {FLIP2_RULES} or {FLIP_RULES}, not {request.rules!r}")
     for waiver in request.waivers:

@@ -45,8 +45,10 @@ def check_completable(retester: Retester, output: Output) -> None:
     """Raise an error if `--pack` cannot succeed. This comes ahead of the work, so that none is lost."""
     if retester.has_fix:
         raise UsageError("has-a-fix", "--pack completes a PARTIAL exhibit, and this one has a fix", "use `exf pack`")
-    if retester.options.python:
-        raise UsageError("bad-option", "--pack keeps the exhibit's own Python, so --python has no use")
+    if retester.options.toolchain:
+        raise UsageError(
+            "bad-option", "--pack keeps the exhibit's own toolchain, so --toolchain and --python have no use"
+        )
     if not output.path:
         raise UsageError("bad-option", "--pack needs a file to write", "name it with -o")
     check_file(output.path, overwrite=output.overwrite)

@@ -193,7 +193,7 @@ class Retester:
 
     def _build(self, sides: Sides, *, reuse_build: bool) -> tuple[Harness, list[str]]:
         """Return the harness for some code, with a warning if the exhibit's build had to stand in for its own."""
-        is_sealed = not self.options.python
+        is_sealed = not self.options.toolchain
         if reuse_build and is_sealed:
             side = self._side_with_same_build(sides.trees[BUGGY].files)
             if side:

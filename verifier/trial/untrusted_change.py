@@ -34,12 +34,14 @@ class SetAside:
     plugins: tuple[str, ...] = ()
     startup_modules: tuple[str, ...] = ()
     shadowing: tuple[str, ...] = ()
+    build_files: tuple[str, ...] = ()
 
     def warnings(self, runner: str) -> list[str]:
         """Return a sentence for each kind of thing that was set aside. `runner` is the runner's name for people."""
         sentences = {
             "the exhibit's test files are used, and not the code's": self.test_files,
             "changes to files that only the tests use are set aside": self.test_support,
+            "changes to how the tests are built or started are set aside": self.build_files,
             f"{runner} plugins that the code adds are not loaded": self.plugins,
             "start-up modules that the code adds are not run": self.startup_modules,
             "the code has modules of its own named like standard or installed ones": self.shadowing,
@@ -84,14 +86,19 @@ class ChangeFilter:
         test code to open.
         """
         support = self.test_support(code, opened_by_tests)
-        sides = self.with_trusted_tests(self.restored(code, support), side)
+        build_files = self.build_files(code)
+        # From the start and not from the reference fix, or an edit to such a file would earn the fix's version of it.
+        filtered = _with_files_of(self._states[0].files, self.restored(code, support), build_files)
+        sides = self.with_trusted_tests(filtered, side)
         known = [sides.trees[side], *self._states]
         edited_tests = []
         for path in filter(sides.is_test_file, code):
             if all(tree.files.get(path) != code[path] for tree in known):
                 edited_tests.append(path)
         tracked, plugins = self.guard.guard_source(sides.trees[side])
-        set_aside = SetAside(tuple(sorted(edited_tests)), tuple(support), tuple(plugins))
+        set_aside = SetAside(
+            tuple(sorted(edited_tests)), tuple(support), tuple(plugins), build_files=tuple(build_files)
+        )
         return dataclasses.replace(sides, trees={side: tracked}), set_aside
 
     def built(self, harness: Harness, side: str, set_aside: SetAside) -> tuple[Harness, SetAside]:
@@ -125,9 +132,12 @@ class ChangeFilter:
 
     def restored(self, code: Files, paths: Collection[str]) -> Files:
         """Return the code with these paths as the trusted code has them."""
-        trusted = self._reference.files
-        kept = {path: entry for path, entry in code.items() if path not in paths}
-        return lay_over(kept, {path: trusted[path] for path in paths if path in trusted})
+        return _with_files_of(self._reference.files, code, paths)
+
+    def build_files(self, code: Files) -> list[str]:
+        """Return the product's files with which the code would change how the tests are built or started."""
+        changed = self.guard.changed_build_files(Tree(self._reference.objects, code))
+        return [path for path in changed if not self._sides.is_test_file(path)]
 
     def with_trusted_tests(self, code: Files, side: str) -> Sides:
         """Return the code as the one side `side`, with the trusted test files in place of its own."""
@@ -143,3 +153,10 @@ class ChangeFilter:
         product = {path for state in self._states for path in state.files if not trusted(path)}
         of_the_code = self._rule.derive(code, set(filter(trusted, self._test_modules)), None, (), trusted.removed)
         return TestFiles(trusted.places | (of_the_code.places - product - folders_of(product)), trusted.removed)
+
+
+def _with_files_of(trusted: Files, code: Files, paths: Collection[str]) -> Files:
+    """Return the code with these paths as `trusted` has them, and without those of them that it lacks."""
+    unwanted = set(paths)
+    kept = {path: entry for path, entry in code.items() if path not in unwanted}
+    return lay_over(kept, {path: trusted[path] for path in paths if path in trusted})

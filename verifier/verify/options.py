@@ -10,7 +10,7 @@ class ReplayOptions:
     """The verifier's choices for one replay. The defaults repeat what the author did."""
 
     reruns: int | None = None  # runs on each side, in place of the claim's own number
-    python: str | None = None  # a toolchain on this machine, which makes the replay independent
+    toolchain: str | None = None  # a version, a path or `local`: one on this machine, for an independent replay
     blob_folders: Sequence[Path] = ()  # where to look for the blobs that a thin exhibit leaves out
     hash_seeds: Sequence[int] = ()  # each adds a run a side, with that seed
     random_seeds: bool = False  # also add runs with seeds that the author cannot have known

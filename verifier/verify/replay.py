@@ -34,7 +34,7 @@ from verifier.trial.mission_runs import rerun_mission, without_added_plugins
 from verifier.verify.decay import retry_at_packing_date
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay_environment import ReplayEnvironment
-from verifier.verify.replay_result import Divergence, Replay, ReplayKind
+from verifier.verify.replay_result import Divergence, Replay, ReplayKind, Toolchain
 
 _LEAST_RANDOM_SEEDS = 3
 _RANDOM_SEEDS = range(limits.MAX_RERUNS + 1, 2**31)  # none that an ordinary run has
@@ -46,7 +46,7 @@ def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
     as_signed = Replay(
         kind=_kind_of(options),
         sandbox=None,
-        python=None,
+        toolchain=None,
         reruns=0,
         verdict=case.judgement.verdict,
         detail=case.judgement.detail,
@@ -60,7 +60,7 @@ def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
     planned = dataclasses.replace(
         as_signed,
         sandbox=context.sandbox.name,
-        python=environment.summary.version,
+        toolchain=Toolchain(environment.summary.toolchain, environment.summary.version),
         reruns=reruns,
         hash_seeds=_further_seeds(options, reruns),
     )
@@ -217,7 +217,7 @@ def _set_aside_divergence(case: MissionCase, traces: Sequence[Trace]) -> Diverge
 
 
 def _kind_of(options: ReplayOptions) -> ReplayKind:
-    return "independent" if options.python else "sealed"
+    return "independent" if options.toolchain else "sealed"
 
 
 def _flip_difference(signed: Judgement, seen: Judgement) -> tuple[str, str] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from verifier.trial.basis import Basis
 from verifier.trial.concerns import Concern
@@ -22,13 +22,23 @@ class Divergence:
     date_note: str | None = None  # what came of trying the date of packing
 
 
+class Toolchain(NamedTuple):
+    """The toolchain that ran, by its name for people."""
+
+    name: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+
 @dataclass(frozen=True)
 class Replay:
-    """The result of a replay. `sandbox` and `python` are None for a mission that has nothing to run."""
+    """The result of a replay. `sandbox` and `toolchain` are None for a mission that has nothing to run."""
 
     kind: ReplayKind
     sandbox: str | None
-    python: str | None  # the toolchain's version, under the name that it has in attestations and JSON output
+    toolchain: Toolchain | None
     reruns: int
     verdict: str
     detail: str  # the judge's words on these runs
@@ -38,6 +48,11 @@ class Replay:
     difference_today: str | None = None  # with the clock `packed`, how the replay diverges at the present date
     basis: Basis | None = None  # of these runs, if they reproduced a flip
     concerns: Sequence[Concern] = ()  # of the exhibit and of these runs, if they reproduced it
+
+    @property
+    def python(self) -> str | None:
+        """The toolchain's version if it is Python, for the field of that name in attestations and JSON output."""
+        return self.toolchain.version if self.toolchain and self.toolchain.name == "Python" else None
 
     @property
     def outcome(self) -> Literal["reproduced", "diverged"]:

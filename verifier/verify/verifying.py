@@ -112,7 +112,7 @@ def _verify(report: Report, checks: Checks, context: Context) -> None:
 def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, context: Context) -> None:
     """Add the remarks and the concerns, and then check the index and replay it if those were asked for."""
     predicate = opened.predicate
-    is_rebuilt = checks.replay is not None and bool(checks.replay.python)
+    is_rebuilt = checks.replay is not None and bool(checks.replay.toolchain)
     authors_builds = {} if is_rebuilt else opened.contents.builds
     report.warnings += remarks_on(opened.contents.case, predicate.run, predicate.environment, authors_builds)
     report.warnings += remarks_on_witnesses(opened)

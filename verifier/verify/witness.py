@@ -139,6 +139,7 @@ def _testimony(opened: Opened, replay: Replay | None, signer: Signer, context: C
         checked=replay.kind,
         outcome=replay.outcome,
         python=replay.python,
+        toolchain=str(replay.toolchain) if replay.toolchain else None,
         reruns=replay.reruns,
         hash_seeds=replay.hash_seeds,
         clock=replay.clock,

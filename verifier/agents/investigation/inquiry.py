@@ -12,8 +12,10 @@ from verifier.agents.execution import Access, Agent, AgentRun, run_agent
 from verifier.agents.investigation.answers import labelled_intent, proposed_test
 from verifier.agents.investigation.briefing import Refusal, task, with_feedback
 from verifier.agents.investigation.placing import choose_path, with_test
+from verifier.ecosystems.registry import planner_of
+from verifier.pack.language_choice import language_of_request, settings_for
 from verifier.pack.proof import Proof, prove
-from verifier.pack.proposal import last_state, planner_for_states, propose
+from verifier.pack.proposal import last_state, propose
 from verifier.pack.request import PackRequest
 from verifier.pack.settings import read_settings
 from verifier.sandbox.context import Context
@@ -66,11 +68,12 @@ def inquire(
     """Ask the agent for a test until the judge admits one, or the attempts are used up."""
     agent = investigator.agent
     states = read_states(intake.objects, intake.states, intake.submodules)
-    planner = planner_for_states(states)
+    language = language_of_request(request, states)
+    planner = planner_of(language)
     path = choose_path(states, planner, intake.submodules)
     request = dataclasses.replace(request, tests=(path,))
     claim = _checked_claim(request, with_test(intake, path, b""))
-    runner = request.runner or read_settings(last_state(states)).runner
+    runner = request.runner or settings_for(read_settings(last_state(states)), language).runner
     first_brief = task(claim, request.expect, path, states, planner.test_writing, runner)
     listen("started", {"agent": agent.name, "attempts": investigator.attempts, "path": path})
 

@@ -34,9 +34,10 @@ from verifier.ecosystems.planning import Plan
 from verifier.ecosystems.registry import runner_for
 from verifier.ecosystems.runner_choice import RunnerChoice
 from verifier.pack.environment_search import harness_for
+from verifier.pack.language_choice import settings_for
 from verifier.pack.request import DEFAULT_RERUNS
 from verifier.pack.runner_options import runners_for
-from verifier.pack.settings import read_settings
+from verifier.pack.settings import nearest_settings
 from verifier.sandbox.context import Context
 from verifier.source.intake import needed_objects
 from verifier.support.errors import NotProven
@@ -90,7 +91,8 @@ class Grader:
         discovery = layout.planner.discovery
         tree, modules = layout.own_tree, layout.named_modules
         directory = discovery.working_directory(tree, modules)
-        settings = dataclasses.replace(read_settings(tree, directory), **mission.settings)
+        of_project = settings_for(nearest_settings(tree, directory), layout.language)
+        settings = dataclasses.replace(of_project, **mission.settings)
         self._claim: MissionClaim = chosen_rules.claim_type(
             text=mission.brief,
             allow=mission.allow,
@@ -200,14 +202,16 @@ class Grader:
         return rules_for(claim).sides(claim, self._run, self._layout.trees | {AFTER: agent_tree})
 
     def _claim_with_changed_helpers(self, agent_tree: Tree) -> MissionClaim:
-        """Return the claim with the modules that the agent changed and that, on the start, only the tests import."""
+        """Return the claim with the files that the agent changed and that only serve, build or start the tests."""
         claim = self._claim
         if not isinstance(claim, Mission2Claim) or not self._environment or not selectors_of_tests(claim):
             return claim
         start = self._environment.harness
-        support = change_filter(start, claim).test_support(agent_tree.files)
+        changes = change_filter(start, claim)
+        support = changes.test_support(agent_tree.files)
         # Whether only the tests open a data file is for the trace to show.
         helpers = {path for path in support if path.endswith(start.sides.code_endings)}
+        helpers.update(changes.build_files(agent_tree.files))
         helpers -= {*paths_asked_for(claim), *claim.removed_test_files}
         return replace(claim, added_test_files=tuple(sorted(helpers)))
 

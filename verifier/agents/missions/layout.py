@@ -12,9 +12,13 @@ from exhibit_format.git.trees import FILE, Entry, Files, Tree, lay_over, read_tr
 from exhibit_format.model.mission import BEFORE, MISSION, Check, FileCheck, TestsCheck
 from exhibit_format.model.test_ids import file_of
 from verifier.agents.missions.mission_file import MissionFile, NamedFunction, NamedTests, WrittenCheck, bad_mission
+from verifier.ecosystems.languages import KnownLanguage
 from verifier.ecosystems.planning import Planner
-from verifier.ecosystems.registry import planner_for
+from verifier.ecosystems.registry import LANGUAGES, planner_of
 from verifier.pack.discovery import named_selectors
+from verifier.pack.language_choice import language_of_files, refuse_unusable_options
+from verifier.pack.runner_options import named_runner
+from verifier.pack.settings import Settings
 from verifier.sandbox.context import Context
 from verifier.source.git import find_repository
 from verifier.source.intake import Intake, take_states
@@ -30,6 +34,7 @@ class Layout:
     """A mission's states and trees, and its checks as the claim states them."""
 
     intake: Intake
+    language: KnownLanguage
     planner: Planner
     states: dict[str, State]
     trees: dict[str, Tree]
@@ -79,7 +84,8 @@ def lay_out(mission: MissionFile, outside: Collection[Path], context: Context) -
         files = tree.with_withheld(tree.files)
         states[name] = start_state if is_unchanged else State(tree=write_tree(tree.objects, files))
     private = (mission.start, mission.path, *function_files, *own.taken_from_host)
-    return Layout(intake, own.planner, states, trees, tuple(checks), tuple(dict.fromkeys(own.hidden)), private)
+    hidden = tuple(dict.fromkeys(own.hidden))
+    return Layout(intake, own.language, own.planner, states, trees, tuple(checks), hidden, private)
 
 
 class _MissionTree:
@@ -98,7 +104,19 @@ class _MissionTree:
         for path in wanted:
             if not any(paths.is_within(file, path) for file in self.tree.files):
                 self._take_from_beside(path)
-        self.planner = planner_for(self.tree)
+        self.language = self._language(mission, wanted)
+        self.planner = planner_of(self.language)
+
+    def _language(self, mission: MissionFile, named: Collection[str]) -> KnownLanguage:
+        """Return the language of the mission's tests. One that names no test can be about a project in any."""
+        runner = named_runner(Settings(**mission.settings))
+        if not runner and not any(isinstance(check, NamedTests) for check in mission.checks):
+            has_function = any(isinstance(check, NamedFunction) for check in mission.checks)
+            if has_function or not mission.hidden:
+                return LANGUAGES[0]  # the format of a mission has its functions in this one
+        language = language_of_files(self.tree, (), named, runner)
+        refuse_unusable_options(mission.settings, language)
+        return language
 
     def add_check(self, check: WrittenCheck, number: int) -> Check:
         """Return a check as the claim states it. A function becomes a hidden test that calls it."""

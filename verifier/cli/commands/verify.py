@@ -52,7 +52,7 @@ def command(
     ] = None,
     strict: Strict = False,
     check_index: Annotated[
-        bool, Option("--check-index", help="Compare each wheel's hash with your package index. Uses the network.")
+        bool, Option("--check-index", help="Compare each dependency with your package registry. Uses the network.")
     ] = False,
     since: Annotated[
         str | None, Option(metavar="INDEX_ID|FILE", help="Demand that a collection extends this index, seen before.")
@@ -63,8 +63,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Check an exhibit or a collection and replay it, offline."""
-    if no_replay and (reruns or source.python):
-        raise UsageError("bad-option", "--no-replay runs nothing, so --reruns and --python have no use")
+    if no_replay and (reruns or source.is_independent):
+        raise UsageError("bad-option", "--no-replay runs nothing, so --reruns, --toolchain and --python have no use")
     if no_replay and hash_seeds:
         raise UsageError("bad-option", "--no-replay runs nothing, so --hash-seed has no use")
     if no_replay and scheduler is not None:

@@ -66,8 +66,10 @@ def command(
 ) -> None:
     """Check and replay someone else's exhibit, and cosign it if all of it holds."""
     refuse_pasted_secret(file, output)
-    if no_replay and (reruns or source.python or dissent):
-        raise UsageError("bad-option", "--no-replay runs nothing, so --reruns, --python and --dissent have no use")
+    if no_replay and (reruns or source.is_independent or dissent):
+        raise UsageError(
+            "bad-option", "--no-replay runs nothing, so --reruns, --toolchain, --python and --dissent have no use"
+        )
     checks = Checks(
         policy=trust.policy(),
         now=trust.now(),

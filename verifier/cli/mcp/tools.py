@@ -46,7 +46,7 @@ class _PackBase(Request, frozen=True, kw_only=True):
 
     writes = True
 
-    thin: Annotated[bool, Meta(description="Leave the interpreter and the wheels out of the file.")] = False
+    thin: Annotated[bool, Meta(description="Leave the toolchain and the dependencies out of the file.")] = False
     strict: Strict = False
     output: Annotated[
         Text | None, Meta(description="A new .exf file in the root. By default, named after the project and commit.")

@@ -38,8 +38,8 @@ class LayeredDiscovery(ABC):
     def has_test_name(self, path: str) -> bool:
         return self.rule.is_named_as_test(path)
 
-    def test_file_rule(self, files: Collection[str]) -> Callable[[str], bool]:
-        return self.rule.derive(files, (), None, (), ())
+    def test_file_rule(self, files: Collection[str], modules: Collection[str] = ()) -> Callable[[str], bool]:
+        return self.rule.derive(files, modules, None, (), ())
 
     def test_folders(self, files: Collection[str]) -> set[str]:
         return set(self.rule.derive(files, (), None, (), ()).places & folders_of(files))

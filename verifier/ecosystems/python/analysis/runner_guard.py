@@ -44,6 +44,9 @@ class PythonPatchGuard:
     def serves_only_tests(self, path: str) -> bool:
         return self._support.serves_only_tests(path)
 
+    def changed_build_files(self, code: Tree) -> list[str]:
+        return []  # a build is a job apart from the tests, and `guard_build` checks what it made
+
     def guard_source(self, tree: Tree) -> GuardedTree:
         return self._without_new_plugins(self._without_new_metadata(tree))
 

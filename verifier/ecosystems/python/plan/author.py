@@ -1,8 +1,7 @@
 """The author's half of the Python ecosystem, as the registry hands it out."""
 
-from collections.abc import Collection
+import dataclasses
 
-from exhibit_format.git.trees import Tree
 from verifier.ecosystems.planning import PlanRequest, Plans
 from verifier.ecosystems.python.plan.hints import PythonHints
 from verifier.ecosystems.python.runners.pytest_discovery import PytestDiscovery
@@ -20,13 +19,10 @@ class PythonPlanner:
     hints = PythonHints()
     test_writing = PytestWriting()
 
-    def detect(self, tree: Tree, changed: Collection[str]) -> bool:
-        """Return whether there is Python among the changed files, or else anywhere in the tree."""
-        return any(path.endswith(".py") for path in (*changed, *tree.files))
-
     def plans(self, request: PlanRequest, context: Context) -> Plans:
         """Yield a small environment first, and then the retries that the feedback calls for."""
         # The resolver is slow to import, and finding tests does not need it.
         from verifier.ecosystems.python.plan.retries import plans
 
-        return plans(request, context)
+        options = dataclasses.replace(request.options, python=request.options.python or request.options.toolchain)
+        return plans(dataclasses.replace(request, options=options), context)

@@ -31,8 +31,8 @@ class PytestDiscovery:
     def has_test_name(self, path: str) -> bool:
         return looks_like_test_module(path)
 
-    def test_file_rule(self, files: Collection[str]) -> Callable[[str], bool]:
-        return derive_test_files(files, ())
+    def test_file_rule(self, files: Collection[str], modules: Collection[str] = ()) -> Callable[[str], bool]:
+        return derive_test_files(files, modules)
 
     def test_folders(self, files: Collection[str]) -> set[str]:
         return test_folders(files)
