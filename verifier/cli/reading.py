@@ -117,7 +117,7 @@ def _environment(inspection: Inspection) -> str:
     if not summary:
         return "with no environment"
     carried = ", ".join([f"{summary.toolchain} {summary.version} on {summary.platform}", *summary.additions])
-    dependencies = counted(len(summary.dependencies), "dependency", "dependencies")
+    dependencies = counted(summary.dependency_count, "dependency", "dependencies")
     thin = " (thin)" if is_thin(inspection) else ""
     return f"with {carried} and {dependencies}{thin}"
 

@@ -207,6 +207,10 @@ def planner_for(tree: Tree, changed: Collection[str] = ()) -> "Planner":
 
 def capabilities_for(environment: Environment) -> Capabilities:
     """Return the optional capabilities of an environment. One whose ecosystem is not in `CAPABILITIES` has none."""
+    if isinstance(environment, LayersEnvironment) and environment.ecosystem in LAYERED_LANGUAGES:
+        from verifier.ecosystems.layered.capabilities import LayeredCapabilities
+
+        return LayeredCapabilities(LAYERED_LANGUAGES[environment.ecosystem]())
     if isinstance(environment, NoEnvironment) or kind_of(environment) not in CAPABILITIES:
         return Capabilities()
     return CAPABILITIES[kind_of(environment)](environment)

@@ -13,6 +13,7 @@ from exhibit_format.limits import LOG_END_BYTES, MIB
 from exhibit_format.reader import Opened, open_trusted
 from exhibit_format.rules.evidence import log_path
 from exhibit_format.trust.policy import Trust, TrustPolicy, decide, weigh
+from verifier.ecosystems.registry import SOURCE_SUFFIXES
 from verifier.publish.reports.redaction import without_quotations
 from verifier.source.diff import Comparison, compare_trees
 from verifier.support.wording import HOW_TO_GET_ALL
@@ -85,7 +86,7 @@ class Inspection:
         if self.public or len(self.compared) == 1:
             return Comparison()
         old, new = self.compared
-        return compare_trees(old, new, self._changed[tests])
+        return compare_trees(old, new, self._changed[tests], SOURCE_SUFFIXES)
 
     @cached_property
     def _changed(self) -> dict[bool, list[str]]:

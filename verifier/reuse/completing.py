@@ -83,7 +83,9 @@ def _fixed_state(opened: Opened, code: Code) -> State:
     objects = opened.contents.objects
     config = opened.predicate.run.config
     change_filter = change_filter_for(opened)
-    graded = change_filter.restored(code.files, change_filter.test_support(code.files))
+    graded = change_filter.restored(
+        code.files, [*change_filter.test_support(code.files), *change_filter.build_files(code.files)]
+    )
     laid = change_filter.with_trusted_tests(graded, BUGGY)
     files = dict(laid.trees[BUGGY].files)
     if config and laid.config and laid.config != config:  # the new exhibit makes its own copy where it needs one

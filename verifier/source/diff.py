@@ -113,13 +113,13 @@ class Comparison:
         return "".join(diff.text for diff in self.diffs)
 
 
-def compare_trees(before: Tree, after: Tree, changed: Iterable[str]) -> Comparison:
+def compare_trees(before: Tree, after: Tree, changed: Iterable[str], code_endings: tuple[str, ...]) -> Comparison:
     """Return the diffs of as many of the changed paths as fit in a fixed budget of time and memory.
 
-    Python files come first. A file that is too large is passed over, so that it does not crowd out the rest.
+    Files with the `code_endings` come first. One that is too large is passed over, so that it crowds out no others.
     """
     ordered = sorted(changed)
-    ordered.sort(key=lambda path: not path.endswith(".py"))
+    ordered.sort(key=lambda path: not path.endswith(code_endings))
     room = _ViewRoom()
     budget = StepBudget(_MAX_VIEW_STEPS)
     diffs = []

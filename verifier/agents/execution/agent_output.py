@@ -11,7 +11,11 @@ from exhibit_format.git.trees import GITLINK, Entry, Tree, folders_of, lay_over
 from verifier.agents.execution.redaction import Filter, Secrets
 from verifier.sandbox.job_output import Log
 
-_CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"})
+_CACHES = frozenset(
+    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"}
+    | {"node_modules", ".nyc_output", ".gradle"}
+)
+_CACHE_TAG = "CACHEDIR.TAG"  # by which tools such as Cargo mark a folder as theirs
 _ADDING = threading.Lock()  # agents that run at once share the store of the tree that they were given
 
 
@@ -73,9 +77,12 @@ def without_secrets(tree: Tree, objects: ObjectStore, secrets: Secrets) -> tuple
 
 def without_caches(after: Tree, before: Tree) -> Tree:
     """Return `after` without the files that tools added to their cache folders."""
+    new_tags = [path for path in after.files.keys() - before.files.keys() if paths.name(path) == _CACHE_TAG]
+    tagged = set(map(paths.parent, new_tags)) - folders_of(before.files)
     kept = {}
     for path, entry in after.files.items():
-        in_a_cache = not _CACHES.isdisjoint(paths.parent(path).split("/"))
+        has_cache_name = not _CACHES.isdisjoint(paths.parent(path).split("/"))
+        in_a_cache = has_cache_name or not tagged.isdisjoint(paths.ancestors(path))
         if path in before.files or not in_a_cache:
             kept[path] = entry
     return Tree(after.objects, kept)

@@ -64,11 +64,11 @@ could replace them too. Compare them, and the id of the index, with a source of 
 
 | Path | Contents |
 |---|---|
-| `data/collection` | the signed index, the exhibits, and one copy of each interpreter and wheel |
+| `data/collection` | the signed index, the exhibits, and one copy of each toolchain and dependency |
 | `data/exhibits.json` | each exhibit's claim, run time and SWHIDs. A SWHID is computed, so it may not be archived |
 | `data/CITATION.cff`, `data/datacite.json`, `data/ro-crate-metadata.json` | how to cite and catalogue it |
 
-The source code, interpreters and wheels keep their own licences.
+The source code, toolchains and dependencies keep their own licences.
 
 ## The exhibits
 

@@ -12,12 +12,23 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 
+from verifier.ecosystems.registry import SOURCE_SUFFIXES
 from verifier.publish.reports.text import clipped, is_unseen, lines_of, visible
 from verifier.source.diff import FileDiff, Hunk
 from verifier.support.wording import HOW_TO_GET_ALL
 
-_LANGUAGES = {".py": "python", ".pyi": "python", ".pyx": "python", ".toml": "toml", ".json": "json"}
-_PROGRAM_ENDINGS = (".py",)
+# Pygments' lexers, by how a file's name ends.
+_LANGUAGES = {
+    **dict.fromkeys((".py", ".pyi", ".pyx"), "python"),
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), "javascript"),
+    **dict.fromkeys((".ts", ".mts", ".cts", ".tsx"), "typescript"),
+    **dict.fromkeys((".c", ".h", ".cc", ".cpp", ".hpp"), "cpp"),
+    ".go": "go",
+    ".rs": "rust",
+    ".java": "java",
+    ".toml": "toml",
+    ".json": "json",
+}
 _TOKEN_CLASSES = (
     (Token.Comment, "comment"),
     (Token.Literal.String, "string"),
@@ -28,7 +39,7 @@ _TOKEN_CLASSES = (
     (Token.Name.Class, "name"),
     (Token.Name.Decorator, "name"),
 )
-_DEFINITION = re.compile(r"\s*(?:async def|def|class) ")
+_DEFINITION = re.compile(r"\s*(?:async def|def|class|func|function|fn|pub fn) ")
 _LEAD_LINES = 200
 # Lexers are regular expressions, some of them quadratic, so they see only so much of one passage and of one page.
 _MAX_LEXED_AT_ONCE = 30_000
@@ -68,7 +79,7 @@ class Listing:
 
 def is_program_source(path: str) -> bool:
     """Return whether a file's name marks it as code that runs, and not as data or prose."""
-    return path.endswith(_PROGRAM_ENDINGS)
+    return path.endswith(SOURCE_SUFFIXES)
 
 
 def marked(text: str) -> Markup:
