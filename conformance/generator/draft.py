@@ -48,6 +48,7 @@ class Draft:
     evidence: Callable[[dict[str, Any]], Files] = unchanged
     builds: Mapping[str, Files] = field(default_factory=dict)
     layers: Sequence[Record] = ()  # each gets the same small tree, unless it names another
+    ecosystem: str | None = None  # gives an environment of the kind `layers`, with a dependency tree
     wheels: Mapping[str, bytes] = field(default_factory=dict)
     left_out: Sequence[str] = ()  # of "source", "evidence", "runtime", "builds" and the wheels' file names
     # The statement and its envelope.
@@ -153,6 +154,9 @@ def _environment(draft: Draft, blobs: _Blobs) -> Record:
     builds = {"builds": blobs.add_trees("builds", draft.builds)} if draft.builds else {}
     runtime |= {"python": "python", "version": "3.11.0"} | HOST
     environment: Record = {"kind": "cpython", "runtime": runtime, "wheels": wheels} | builds
+    if draft.ecosystem is not None:
+        dependencies = blobs.add_trees("dependencies", {"": {"packages.json": b"[]"}})[""] | {"count": 0}
+        environment = {"kind": "layers", "ecosystem": draft.ecosystem, "runtime": runtime, "dependencies": dependencies}
     if draft.layers:
         tree = blobs.add_trees("layer", {"": {"server": b"not a server\n"}})[""]
         environment["layers"] = [tree | layer for layer in draft.layers]

@@ -13,6 +13,7 @@ from exhibit_format.model.blobs import BlobFormat
 from exhibit_format.model.statement import FEATURES, Header, Predicate, required_features, subjects
 from exhibit_format.rules.kinds import ENVIRONMENT_KINDS, RUN_KINDS
 from exhibit_format.rules.registry import claim_kinds, rules_named
+from exhibit_format.rules.run_kinds import PYTHON
 
 
 def read_predicate(statement: Statement[dict[str, Any]], header: Header) -> Predicate:
@@ -47,9 +48,22 @@ def _choose_predicate_type(fields: Mapping[str, Any]) -> type[Predicate]:
     rules = rules_named(claim_kind, _name_in(fields["claim"], "claim", "rules"))
     if rules.record_version != RUN_KINDS[run_kind].record_version:
         raise Rejected("bad-statement", f"the claim's rules do not judge runs of the kind {run_kind}")
+    _check_ecosystem(fields["environment"], run_kind)
     claim_type: type = rules.claim_type
     environment_type: type = ENVIRONMENT_KINDS[environment_kind].environment_type
     return _predicate_type(claim_type, RUN_KINDS[run_kind].settings_type, environment_type)
+
+
+def _check_ecosystem(environment: Mapping[str, Any], run_kind: str) -> None:
+    """Raise unless this kind of run can take place in the environment."""
+    if environment["kind"] == "none":
+        return
+    ecosystem = PYTHON
+    if environment["kind"] == "layers":
+        known = {kind.ecosystem for kind in RUN_KINDS.values()} - {PYTHON}
+        ecosystem = _known_name(environment, "environment", "ecosystem", known)
+    if RUN_KINDS[run_kind].ecosystem != ecosystem:
+        raise Rejected("bad-statement", f"a run of the kind {run_kind} cannot use an environment for {ecosystem}")
 
 
 @cache

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from exhibit_format.rules.test_file_rules import TestFileRule
 
+PYTHON = "python"  # the one ecosystem whose environments are not of the kind `layers`
+
 
 @dataclass(frozen=True)
 class RunKind:
@@ -21,5 +23,5 @@ class RunKind:
     test_file_rule: TestFileRule
     record_version: int = 1
     paths: tuple[str, ...] = ()
-    ecosystem: str = "python"
+    ecosystem: str = PYTHON
     for_settings: Callable[["RunKind", Any], "RunKind"] = lambda kind, settings: kind

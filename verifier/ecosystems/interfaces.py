@@ -145,6 +145,9 @@ class Installation(Protocol):
     def for_side(self, side: str) -> "Installation":
         """Return what this side's tests run in. That is this installation, unless dependencies differ by side."""
 
+    def for_other_code(self) -> "Installation":
+        """Return the installation for other code than the exhibit's, which may pin other dependencies."""
+
     def build(self, sides: Sides, *, keep_environment: bool = False, exact_pins: bool = False) -> "Rebuilt":
         """Build each side afresh and offline, with none of the author's build trees. Raise BuildError if one fails.
 

@@ -162,9 +162,9 @@ def capture_supervisor_runtime(programs: Sequence[str], context: "Context") -> t
 
 def base_system(runtime: Runtime, blob: BlobFile, context: "Context") -> "System":
     """Return the system that has a runtime and nothing else."""
-    from verifier.ecosystems.python.install.layers import prepare_system
+    from verifier.ecosystems.python.install.layers import prepare_root
 
-    return prepare_system(runtime, (), {runtime.pack: blob}, context.sandbox, context.cache, context.progress)
+    return prepare_root(runtime, blob, context.sandbox, context.cache, context.progress)
 
 
 def supervisor_system(sandbox: "Sandbox", context: "Context") -> "System":

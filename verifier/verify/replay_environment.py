@@ -24,7 +24,7 @@ class ReplayEnvironment:
         self._found_blobs: dict[str, BlobFile] = {}
         packed = opened.predicate.environment
         self._ecosystem = ecosystem_for(packed)
-        self.installation = self._ecosystem.install(packed, self._find_blobs, context, own_toolchain=options.python)
+        self.installation = self._ecosystem.install(packed, self._find_blobs, context, own_toolchain=options.toolchain)
         self._keep_found_blobs()
 
     @property
@@ -35,7 +35,7 @@ class ReplayEnvironment:
     def harness(self) -> Harness:
         """Return the harness for the exhibit's own sides. An independent replay builds them afresh."""
         contents = self._opened.contents
-        if self._options.python:
+        if self._options.toolchain:
             return self.rebuilt_harness(contents.case.sides)
         return self.harness_with_builds(contents.case.sides, contents.builds)
 
@@ -48,7 +48,9 @@ class ReplayEnvironment:
 
     def harness_with_builds(self, sides: Sides, builds: Mapping[str, Tree]) -> Harness:
         """Return the harness for any code, with build trees that were made before."""
-        return self._harness(self.installation, sides, builds)
+        is_own_code = sides is self._opened.contents.case.sides
+        installation = self.installation if is_own_code else self.installation.for_other_code()
+        return self._harness(installation, sides, builds)
 
     def _harness(self, installation: Installation, sides: Sides, builds: Mapping[str, Tree]) -> Harness:
         settings = self._opened.predicate.run

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from exhibit_format.errors import CannotRun
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import Runtime
 from exhibit_format.model.layers import Layer
@@ -28,8 +29,18 @@ def capture_base(programs: Sequence[str], context: Context) -> CapturedBase:
     return CapturedBase(*registry.capture_supervisor_runtime(programs, context))
 
 
-def capture_own_layer(packed: Layer, language: Language, wanted: str, context: Context) -> CapturedLayer:
-    """Return a layer of this machine's files in place of `packed`. `wanted` is a version, a path or `LOCAL`."""
-    if packed.origin.recipe in language.recipes:
-        return language.capture_own(packed, None if wanted == LOCAL else wanted, context)
-    return capture_own(packed, context)
+def capture_own_layers(
+    packed: Sequence[Layer], language: Language, wanted: str, context: Context
+) -> list[CapturedLayer]:
+    """Return layers of this machine's files in place of `packed`. `wanted` is a version, a path or `LOCAL`."""
+    has_toolchain_to_choose = any(layer.origin.recipe in language.recipes for layer in packed)
+    if wanted != LOCAL and not has_toolchain_to_choose:
+        message = f"this exhibit uses only the system's programs, so there is no toolchain to replace with {wanted}"
+        raise CannotRun("no-toolchain", message, f"use --toolchain {LOCAL}")
+
+    def capture(layer: Layer) -> CapturedLayer:
+        if layer.origin.recipe in language.recipes:
+            return language.capture_own(layer, None if wanted == LOCAL else wanted, context)
+        return capture_own(layer, context)
+
+    return [capture(layer) for layer in packed]

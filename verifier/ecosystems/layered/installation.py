@@ -48,6 +48,9 @@ class LayeredInstallation:
     def for_side(self, side: str) -> "LayeredInstallation":
         return self
 
+    def for_other_code(self) -> "LayeredInstallation":
+        return dataclasses.replace(self, exact_pins=False)
+
     def build(self, sides: Sides, *, keep_environment: bool = False, exact_pins: bool = False) -> Rebuilt:
         """Return the installation for these sides. Nothing is built yet, since a compile error belongs in a record."""
         return Rebuilt(dataclasses.replace(self, exact_pins=exact_pins), {})
@@ -145,10 +148,10 @@ def _of_this_machine(
     """Return the environment with this machine's base and layers, and their blobs. Any of them could fake a flip."""
     from verifier.ecosystems.layered.capturing import (  # a sealed replay captures nothing
         capture_base,
-        capture_own_layer,
+        capture_own_layers,
     )
 
-    captured = [capture_own_layer(layer, language, toolchain, context) for layer in packed.layers]
+    captured = capture_own_layers(packed.layers, language, toolchain, context)
     base = capture_base(packed.runtime.programs, context)
     blobs = {each.layer.pack: each.blob for each in captured}
     blobs[base.runtime.pack] = base.blob

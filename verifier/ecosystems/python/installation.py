@@ -71,6 +71,9 @@ class PythonInstallation:
         environment = environment_of_side(self.environment, side)
         return dataclasses.replace(self, environment=environment, system=self._buggy_system)
 
+    def for_other_code(self) -> "PythonInstallation":
+        return self
+
     def build(self, sides: Sides, *, keep_environment: bool = False, exact_pins: bool = False) -> Rebuilt:
         if not self.environment.projects:
             return Rebuilt(self, {})
@@ -134,6 +137,16 @@ def _capture(python: str, packed: Runtime, context: Context) -> tuple[Runtime, B
     from verifier.ecosystems.python.install.capture import capture_runtime
     from verifier.ecosystems.python.install.interpreters import choose_interpreter
 
+    if python == "local":
+        python = _local_version(packed)
     # The author's programs could fake a flip as well as the author's Python could, so they are this machine's too.
     captured = capture_runtime(choose_interpreter(python), context.cache, context.progress, packed.programs)
     return captured.runtime, captured.blob
+
+
+def _local_version(packed: Runtime) -> str:
+    """Return the minor version that was packed if it is installed, since compiled wheels need it, or else any."""
+    from verifier.ecosystems.python.install.interpreters import installed_minors
+
+    is_installed = packed.minor_version in [f"3.{minor}" for minor in installed_minors(None)]
+    return packed.minor_version if is_installed else "3"

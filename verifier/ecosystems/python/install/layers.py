@@ -45,12 +45,23 @@ def prepare_system(
 
     `blobs` are by SHA-256. Only those that the cache has not laid out already are read.
     """
-    if runtime.platform != sandbox.platform:
-        message = f"the runtime is for {runtime.platform}, and this sandbox runs {sandbox.platform}"
-        raise CannotRun("wrong-platform", message, f"use a {runtime.platform} machine, or check it with --no-replay")
+    _check_platform(runtime, sandbox)
     layers = _Layers(runtime, blobs, sandbox, cache, progress)
     with disk_errors(cache):
         return replace(layers.with_wheels(layers.root(), wheels), toolchain=toolchain)
+
+
+def prepare_root(runtime: Runtime, blob: BlobFile, sandbox: Sandbox, cache: Cache, progress: Progress) -> System:
+    """Return the system that has the runtime alone, as the base of another language's toolchain."""
+    _check_platform(runtime, sandbox)
+    with disk_errors(cache):
+        return _Layers(runtime, {runtime.pack: blob}, sandbox, cache, progress).root()
+
+
+def _check_platform(runtime: Runtime, sandbox: Sandbox) -> None:
+    if runtime.platform != sandbox.platform:
+        message = f"the runtime is for {runtime.platform}, and this sandbox runs {sandbox.platform}"
+        raise CannotRun("wrong-platform", message, f"use a {runtime.platform} machine, or check it with --no-replay")
 
 
 def importable_names(system: System) -> frozenset[str]:

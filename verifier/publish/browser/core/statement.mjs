@@ -36,6 +36,18 @@ export function readHeader({ predicateType, predicate }) {
   return header;
 }
 
+function checkEcosystem(environment, runKind) {
+  if (environment.get("kind") === "none") return;
+  let ecosystem;
+  if (environment.get("kind") === "layers") {
+    ({ ecosystem } = table({ ecosystem: string })(environment, { ...IN_PREDICATE, name: "predicate.environment" }));
+    const isKnown = Array.from(RUN_KINDS.values()).some((kind) => kind.ecosystem === ecosystem);
+    demand(isKnown, "unsupported-kind", `this verifier does not know the ecosystem "${ecosystem}"`); // [EN1]
+  }
+  const suits = RUN_KINDS.get(runKind).ecosystem === ecosystem;
+  demand(suits, "bad-statement", `a run of the kind ${runKind} cannot use this environment`); // [EN2]
+}
+
 function checkKinds(predicate) {
   const known = (holds, what) => demand(holds, "unsupported-kind", `this verifier does not know the ${what}`);
   const field = (name, type) => table({ [name]: type })(predicate, IN_PREDICATE)[name];
@@ -48,6 +60,7 @@ function checkKinds(predicate) {
   const runKind = field("run", table({ kind: string })).kind;
   const fits = RULES.get(rules).recordVersion === RUN_KINDS.get(runKind).recordVersion;
   demand(fits, "bad-statement", `the claim's rules do not judge runs of the kind ${runKind}`); // [H1]
+  checkEcosystem(predicate.get("environment"), runKind);
   const checkFormat = (blob, place) => {
     const { format } = table({ format: string })(blob, place);
     known(["sha1", "sha256", "wheel"].includes(format), `blob format "${format}"`); // [S13]

@@ -1,4 +1,5 @@
-// The tables of §4, §8, §16.1, §19, §20.1 and §22.1. Paths, folders and keys are plain strings as far as types go.
+// The tables of §4, §8, §16.1, §19, §20.1, §22.1, §23.1 and the profiles after it. Paths, folders and keys are plain
+// strings as far as types go.
 
 import { MAX_RERUNS } from "./limits.mjs";
 import {
@@ -79,7 +80,7 @@ const SERVICE = table({
   start_seconds: withDefault(between(1, 600), 60),
 });
 
-const CPYTHON = {
+const RUNTIME_AND_LAYERS = {
   layers: withDefault(differingIn(["name", "mount"], listOf(LAYER, 0, 16)), []), // [Z1]
   services: withDefault(differingIn(["name", "port"], listOf(SERVICE, 0, 8)), []),
   runtime: table({
@@ -89,6 +90,22 @@ const CPYTHON = {
     platform,
     programs: PROGRAMS,
   }),
+};
+
+const LAYERS = {
+  ...RUNTIME_AND_LAYERS,
+  ecosystem: LABEL,
+  project: withDefault(string, ""),
+  dependencies: orNull(table({ ...TREE_REFERENCE, count, built: withDefault(boolean, false) })),
+};
+
+const TOOL_RUN = { ...PYTEST_RUN, build: withDefault(listOf(COMMAND, 0, 16), []) };
+
+// The entry of RUN_KINDS for a run that belongs to an ecosystem, with the fields that its profile adds.
+const toolRun = (ecosystem, fields = {}) => ({ read: table({ ...TOOL_RUN, ...fields }), recordVersion: 2, ecosystem });
+
+const CPYTHON = {
+  ...RUNTIME_AND_LAYERS,
   wheels: listOf(WHEEL),
   build_wheels: optionalList(WHEEL),
   projects: optionalList(table({ path: string, version: orNull(argument) })),
@@ -184,11 +201,13 @@ export const RUN_KINDS = new Map([
   ["pytest", { read: table(PYTEST_RUN), recordVersion: 1 }],
   ["pytest/2", { read: table({ ...PYTEST_RUN, doctest_modules: optionalList(string) }), recordVersion: 2 }],
   ["unittest", { read: table(UNITTEST_RUN), recordVersion: 2 }],
+  ["cargo-test", toolRun("rust", { config: orNull(oneOf(null)), manifests: optionalList(string) })],
 ]);
 
 const ENVIRONMENT_KINDS = new Map([
   ["cpython", { read: table(CPYTHON) }],
   ["cpython-per-side", { read: table({ ...CPYTHON, buggy_wheels: listOf(WHEEL) }) }],
+  ["layers", { read: table(LAYERS) }],
   ["none", { read: table({}) }],
 ]);
 

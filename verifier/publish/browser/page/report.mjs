@@ -81,7 +81,15 @@ function provenanceFacts({ agent, attempts, model_labelled_intent: intent }) {
   ];
 }
 
-function claimCard({ claim, source, environment: { runtime, services }, provenance, created }) {
+// In an environment of the kind `layers`, the runtime's Python is not what is tested.
+function toolchainOf({ ecosystem, runtime, layers }) {
+  if (!ecosystem) return `Python ${runtime.version}`;
+  const layer = layers.find(({ role }) => role === "toolchain");
+  return layer ? quoted(`${layer.name} ${layer.origin.version ?? ""}`.trim()) : "the system’s programs";
+}
+
+function claimCard({ claim, source, environment, provenance, created }) {
+  const { runtime, services } = environment;
   const verdict = [claim.verdict, claim.reason].filter(Boolean).join(", ");
   const isMission = "agent" in claim;
   const runs = `${claim.reruns} ${isMission ? "of the agent’s work" : "on each side"}`;
@@ -99,7 +107,7 @@ function claimCard({ claim, source, environment: { runtime, services }, provenan
       ...(provenance ? provenanceFacts(provenance) : []),
       ["Commits", list([...source.states], describeState)],
       source.withheld.length > 0 && ["Withheld", list(source.withheld, (path) => [code(path)])],
-      runtime && ["Runs", `${runs}, with Python ${runtime.version} on `, quoted(runtime.platform)],
+      runtime && ["Runs", `${runs}, with `, toolchainOf(environment), " on ", quoted(runtime.platform)],
       services?.length > 0 && ["Services", list(services, ({ name }) => [code(name)])],
       ["Dated", readableTime(created)],
     ),
