@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from exhibit_format.errors import CannotRun
-from verifier.sandbox.base import System
+from verifier.sandbox.base import Places, System
 from verifier.sandbox.containers import create, owner_labels, sweep
 from verifier.sandbox.engine import LABEL, connect, engine_errors, inspect_image
 from verifier.sandbox.mounts import shown_folders
@@ -45,7 +45,9 @@ def remove_images(images: Iterable[Image] | None = None) -> list[Image]:
         sweep(api)
         if images is None:
             images = list_images()
-        return [image for image in images if _remove(api, image)]
+        # An image cannot go while a later one is laid over it.
+        newest_first = sorted(images, key=lambda image: (image.created, image.size), reverse=True)
+        return [image for image in newest_first if _remove(api, image)]
 
 
 def _remove(api: "APIClient", image: Image) -> bool:
@@ -62,14 +64,36 @@ def _remove(api: "APIClient", image: Image) -> bool:
 
 def provide_image(api: "APIClient", system: System, base: str | None) -> str:
     """Return the id of an image of `system`. Given the id of a `base`, the system is laid over that image."""
+    if system.layers and base is None:
+        return _image_in_layers(api, system)
     # Under Docker those folders are all cache entries, whose names say what they hold.
     build_folders = [[name, source.name] for name, source in sorted(system.build_folders.items())]
     tag = cache_key(_LAYOUT, system.key, base, *build_folders)
+    return _image(api, tag, base, shown_folders(system, on_other_root=base is not None))
+
+
+def _image_in_layers(api: "APIClient", system: System) -> str:
+    """Return the id of an image in which each folder is a layer of its own, so that exhibits share a large toolchain."""
+    shown = shown_folders(system, on_other_root=False)
+    places = ["/", *(layer.mount for layer in system.layers)]
+    if system.dependencies:
+        places.append(Places().dependencies)
+    image = None
+    tag = cache_key(_LAYOUT)
+    for place in places:
+        tag = cache_key(tag, place, ascii(shown[place]))
+        image = _image(api, tag, image, {place: shown[place]})
+    assert image is not None
+    return image
+
+
+def _image(api: "APIClient", tag: str, base: str | None, folders: Mapping[str, Path]) -> str:
+    """Return the id of the image with this tag. If there is none, make it from the folders, over any `base`."""
     with engine_errors("import the runtime"):
         found = _find(api, tag)
         if found:
             return found
-        archive = _archive(shown_folders(system, on_other_root=base is not None))
+        archive = _archive(folders)
         if base is None:
             answer = api.import_image_from_data(archive, _REPOSITORY, tag, changes=[f"LABEL {LABEL}=1"])
         else:

@@ -39,6 +39,7 @@ class Checks:
     accept_qualified: bool = False
     strict: bool = False  # any concern is a failure
     check_index: bool = False
+    blob_folders: tuple[Path, ...] = ()  # where `check_index` looks for the dependencies of a thin exhibit
     belongs: Callable[[Archive], None] | None = None  # may refuse an intact file, before trust is decided
     replayer: "Callable[[Opened, ReplayOptions], Replay] | None" = None  # replays elsewhere than in this process
 
@@ -165,8 +166,7 @@ def _check_index(report: Report, opened: Opened, checks: Checks, context: Contex
     if describe_environment(environment) is None:
         report.index = {}
         return
-    blob_folders = checks.replay.blob_folders if checks.replay else ()
-    find_blobs = partial(gather_blobs, opened, folders=blob_folders, cache=context.cache)
+    find_blobs = partial(gather_blobs, opened, folders=checks.blob_folders, cache=context.cache)
     results = ecosystem_for(environment).check_index(environment, find_blobs)
     report.index = dict(results)
 

@@ -14,6 +14,7 @@ from exhibit_format.git.trees import FILE, Entry, Tree
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.layers import Origin
 from exhibit_format.rules.sides import Sides
+from tests.helpers.docker import needs_docker
 from verifier.ecosystems.interfaces import BuildError
 from verifier.ecosystems.layered.capturing import capture_base
 from verifier.ecosystems.layered.ecosystem import LayeredEcosystem
@@ -21,6 +22,7 @@ from verifier.ecosystems.layered.packages import Package, pack_dependencies, pin
 from verifier.ecosystems.registry import ecosystem_for
 from verifier.rootfs.layers.folders import capture_folders
 from verifier.sandbox.context import Context
+from verifier.sandbox.engine import connect
 from verifier.sandbox.job import Command, Job, run_job
 
 
@@ -151,10 +153,13 @@ def test_each_tree_is_built_once_and_by_itself(context):
     assert (buggy.log, buggy.status, fixed.log) == (b"buggy\n", 3, b"fixed\n")
 
 
-def test_a_prebuilt_layer_is_shared_only_by_the_same_toolchain(context):
+@pytest.mark.parametrize("sandbox_name", ["bwrap", pytest.param("docker", marks=needs_docker)])
+def test_a_prebuilt_layer_is_shared_only_by_the_same_toolchain(cache, sandbox_name):
+    context = Context(sandbox_name, cache=cache)
+
     def prebuilt(installation):
         job = shell(installation.toolchain_system, "toy > /exf/outputs/built; ls /wheels >> /exf/outputs/built")
-        return installation.prebuilt("std", "key", lambda: job)
+        return installation.prebuilt("std", sandbox_name, lambda: job)
 
     first = pack(context).install()
     layer = prebuilt(first)
@@ -169,3 +174,19 @@ def test_a_prebuilt_layer_that_fails_names_its_log_and_is_not_kept(context):
         with pytest.raises(BuildError, match="exited with 3") as raised:
             installation.prebuilt("std", "fails", lambda: shell(installation.system, "echo broken; exit 3"))
     assert Path(raised.value.hint.rpartition(" ")[2]).read_text() == "broken\n"
+
+
+@needs_docker
+def test_docker_stores_a_toolchain_once_for_all_its_exhibits(cache):
+    context = Context("docker", cache=cache)
+
+    def image_layers(library):
+        installation = pack(context, library=library).install()
+        assert printed(installation, "toy; cat /wheels/lib") == b"toy 1\n" + library
+        with context.sandbox.open(installation.system) as box, connect() as api:
+            return api.inspect_image(box.image)["RootFS"]["Layers"]
+
+    *shared, dependencies = image_layers(b"first")
+    *shared_again, other_dependencies = image_layers(b"second")
+    assert len(shared) == 2 and shared == shared_again
+    assert dependencies != other_dependencies

@@ -80,6 +80,7 @@ def command(
         accept_qualified=Acceptable.QUALIFIED in (accept or ()),
         strict=strict,
         check_index=check_index,
+        blob_folders=tuple(source.blobs or ()),
     )
     from verifier.batch.verifying import replayers
 

@@ -15,13 +15,14 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git.objects import CHUNK_BYTES, ObjectStore
 from exhibit_format.git.packs import read_pack, write_large_pack
 from exhibit_format.git.trees import FILE, Entry, Tree, read_tree, write_tree
-from exhibit_format.model.blobs import BlobFile
+from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.environment import DependencyTree
-from verifier.support.cache import Cache
-from verifier.support.scratch import scratch_folder
+from verifier.rootfs.space import disk_errors, require_space
+from verifier.support.cache import Cache, cache_key
 
 PACKAGE_LIST = "packages.json"
 
+_PACK, _DESCRIPTION = "dependencies.pack.zst", "blob.json"
 _MAX_LIST_BYTES = 32 * limits.MIB
 _ZSTD_LEVEL = 1  # the archives are compressed already
 
@@ -116,8 +117,15 @@ def pack_dependencies(
     objects = ObjectStore("sha256")
     entries = {path: Entry(FILE, _add_file(objects, contents[path])) for path in sorted(contents)}
     tree = write_tree(objects, entries)
-    with scratch_folder() as scratch:
-        pack = cache.keep_blob(write_large_pack(objects, scratch / "dependencies", _ZSTD_LEVEL))
+
+    def make(folder: Path) -> None:
+        require_space(folder, sum(map(objects.size, objects.blobs)))
+        blob = write_large_pack(objects, folder / _PACK, _ZSTD_LEVEL).blob
+        (folder / _DESCRIPTION).write_bytes(msgspec.json.encode(blob))
+
+    with disk_errors(cache):
+        folder = cache.entry("packed-dependencies", cache_key(tree), make)  # this id is a SHA-256
+    pack = BlobFile(msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=Blob), folder / _PACK)
     is_any_built = any(package.built for package in listed)
     return PackedDependencies(DependencyTree(pack.blob.sha256, tree, len(listed), is_any_built), pack)
 
