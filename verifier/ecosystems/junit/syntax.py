@@ -175,7 +175,7 @@ class C(Syntax):
         if _FORBIDS_A_MARK.search(head) or _follows_an_unknown_word(function):
             return []
         # A declaration, since old C allows no statement before those of the function.
-        mark = f" int {marker.name}_{number} __attribute__((unused)) = {marker.name}({number});"
+        mark = f" __attribute__((unused)) int {marker.name}_{number} = {marker.name}({number});"
         return [Insertion(block.children[0].end_byte, mark)]
 
     def load_mark(self, root: Node, marker: Marker, number: int) -> list[Insertion]:

@@ -46,7 +46,7 @@ def compare(own: bytes, other: bytes | None, syntax: Syntax) -> FileChange:
     """Return what differs in `own`. If there is no `other` version, all of it does, unless it is only comments."""
     mine = Outline(own, syntax)
     if other is None:
-        has_code = bool(mine.functions or meaning(mine.root, syntax, with_structure=False))
+        has_code = bool(mine.functions or mine.own_meaning(mine.root, with_structure=False))
         return FileChange(mine.root, mine.functions, frozenset(range(len(mine.functions))), top_level=has_code)
     theirs = Outline(other, syntax)
     with_structure = not (mine.root.has_error or theirs.root.has_error)
@@ -144,7 +144,7 @@ class Outline:
                 continue
             imported = syntax.imported(node)
             if syntax.is_test_code(node, attributes):
-                self.test_code += [*attributes, node]
+                self.test_code.append(node)
                 self._set_apart(node, attributes)
             elif imported is not None and not attributes and not scope:
                 self.imports.update(imported)

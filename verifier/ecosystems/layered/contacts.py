@@ -33,14 +33,9 @@ from verifier.ecosystems.file_meaning import differs_in_meaning, is_code, is_pro
 from verifier.ecosystems.interfaces import Reached, RunRequest
 from verifier.ecosystems.layered.marks import content_in, marked_files
 from verifier.ecosystems.layered.syntax import MAX_SOURCE_BYTES, Syntax, syntax_for
+from verifier.ecosystems.layered.text_reading import line_that_reads
 from verifier.sandbox.job_output import JobOutput
 
-_READS_TEXT = re.compile(
-    rb"read_?(file|text|to_string|string|all|lines)|include_(str|bytes)|go:embed|fopen|ifstream|os\.Open|File::open"
-    rb"|File(Reader|InputStream)|\?raw|\b(grep|cat)\b",
-    re.IGNORECASE,
-)
-_LINES_OF_A_CALL = 3  # a formatter may put a call's arguments on the lines after its name
 _MORE_CODE_ENDINGS = (".vue", ".svelte", ".astro", ".coffee", ".kt", ".kts", ".scala", ".groovy", ".cs", ".s")
 
 
@@ -64,21 +59,6 @@ def reached(
             called[contact.path].append(contact.name)
     loaded = sorted({contact.path for contact in contacts if contact.how != "opened"})
     return Reached({path: tuple(names) for path, names in called.items()}, tuple(loaded), contacts)
-
-
-def reads_as_text(test_source: bytes, path: str) -> bool:
-    """Return whether a test's source seems to read the file at `path`, and not to import or to run it."""
-    name = re.compile(rb"""["'`/ ]%b(["'`?]|$)""" % re.escape(paths.to_bytes(paths.name(path))), re.MULTILINE)
-    lines = test_source.split(b"\n")
-    for number, line in enumerate(lines):
-        reading = _READS_TEXT.search(line)
-        if not reading:
-            continue
-        is_continued = line.rstrip().endswith((b"(", b","))
-        call = lines[number : number + _LINES_OF_A_CALL] if is_continued else [line]
-        if name.search(b"\n".join(call)):
-            return True
-    return False
 
 
 class _ContactFinder:
@@ -145,7 +125,7 @@ class _ContactFinder:
         return True
 
     def _sources_read_as_text(self) -> set[str]:
-        return {path for path in self._marked if any(reads_as_text(test, path) for test in self._test_sources)}
+        return {path for path in self._marked if any(line_that_reads(test, [path]) for test in self._test_sources)}
 
     @cached_property
     def _test_sources(self) -> list[bytes]:

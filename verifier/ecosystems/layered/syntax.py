@@ -88,6 +88,10 @@ class Syntax(ABC):
         """Return the text of a string or a leaf, in one spelling if it has several."""
         return (node.text or b"").replace(b"\r\n", b"\n")
 
+    def hidden_text(self, node: Node) -> bytes:
+        """Return the text that counts in a node and is in none of its children."""
+        return b""
+
     def is_test_code(self, node: Node, attributes: Sequence[Node]) -> bool:
         """Return whether a node of a product file is compiled only for tests."""
         return False
@@ -177,9 +181,10 @@ def meaning(
                 tokens.append(token)
                 recent.append(token)
             continue
-        if with_structure and current.type not in syntax.transparent:
+        if with_structure and current is not node and current.type not in syntax.transparent:
             tokens.append(_END_OF_NODE + current.type.encode())
             waiting.append(None)
+        tokens += syntax.hidden_text(current).split()
         for child in reversed(_children_that_count(current, syntax, with_structure=with_structure)):
             if not (leave_out and leave_out(child)):
                 waiting.append((child, current))

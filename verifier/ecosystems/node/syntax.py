@@ -178,6 +178,8 @@ class TypeScript(JavaScript):
             return _has_keyword(node, "type")
         if node.type == "export_statement":
             return _has_keyword(node, "type") or any(child.type in _ONLY_TYPES for child in node.children)
+        if node.type == "class_heritage":
+            return node.children[0].type == "implements_clause"
         if node.type == "public_field_definition":
             return _has_keyword(node, "declare") or _has_keyword(node, "abstract")
         return super().is_ignored(node, parent)

@@ -68,7 +68,14 @@ class Rust(Syntax):
             return re.sub(rb"\\\n\s*|(\\.)", lambda escape: escape[1] or b"", text)
         return text
 
+    def hidden_text(self, node: Node) -> bytes:
+        if node.type not in ("token_repetition", "token_repetition_pattern"):
+            return b""
+        return b"".join((node.text or b"").rpartition(b")")[2].split())  # the separator, as in `$(...),*`
+
     def is_test_code(self, node: Node, attributes: Sequence[Node]) -> bool:
+        if not node.type.endswith(("_item", "use_declaration")):  # a statement is part of the product's function
+            return False
         return any(_FOR_TESTS.fullmatch("".join(text_of(attribute).split())) for attribute in attributes)
 
     def imported(self, node: Node) -> list[str] | None:
