@@ -5,7 +5,7 @@ import pytest
 from exhibit_format.errors import UsageError
 from tests.helpers.declared import tree_of
 from verifier.ecosystems.options import EnvironmentOptions
-from verifier.pack.settings import Settings, read_settings
+from verifier.pack.settings import Settings, nearest_settings, read_settings
 
 
 def settings_of(text, folder=""):
@@ -86,3 +86,40 @@ def test_the_command_line_wins():
     settings = Settings(python="3.9", with_=("My_Tool<2", "b"), extras=("x",), groups=("g",))
     filled = settings.fill(EnvironmentOptions(python="3.12", with_=("my-tool==3",), extras=("y",)))
     assert filled == EnvironmentOptions(python="3.12", with_=("b", "my-tool==3"), extras=("y",), groups=("g",))
+
+
+@pytest.mark.parametrize("heading", ["", "[tool.exf]\n"])
+def test_exf_toml_has_the_same_keys_at_its_top(heading):
+    text = f'{heading}toolchain = "22"\nbuild = ["npm run \'a b\'", ["tsc", "-b"]]\ntest-file = "data"\n'
+    expected = Settings(toolchain="22", build=(("npm", "run", "a b"), ("tsc", "-b")), test_files=("web/data",))
+    assert read_settings(tree_of({"web/exf.toml": text}), "web") == expected
+
+
+def test_the_nearest_settings_are_taken_whole():
+    files = {
+        "exf.toml": "reruns = 2\ntimeout = 9",
+        "a/exf.toml": "reruns = 3",
+        "b/exf.toml": "",
+        "c/pyproject.toml": "",
+    }
+    found = [nearest_settings(tree_of(files), folder) for folder in ("a/deep", "b", "c")]
+    assert found == [Settings(reruns=3), Settings(), Settings(reruns=2, timeout=9)]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"exf.toml": "reruns = 2", "pyproject.toml": "[tool.exf]\ntimeout = 9"}, "both exf.toml and"),
+        ({"exf.toml": "reruns: 2"}, "exf.toml is not valid TOML"),
+        ({"exf.toml": "rerun_count = 2"}, "exf.toml has no setting"),
+        ({"exf.toml": 'toolchain = "/usr/bin/node"'}, "must be a version"),
+        ({"exf.toml": 'build = "make | tee log"'}, "no shell"),
+    ],
+)
+def test_a_faulty_exf_toml_is_named(files, message):
+    with pytest.raises(UsageError, match=message):
+        read_settings(tree_of(files))
+
+
+def test_a_toolchain_on_the_command_line_outranks_the_python_of_the_settings():
+    assert Settings(python="3.9").fill(EnvironmentOptions(toolchain="3.12")) == EnvironmentOptions(toolchain="3.12")

@@ -12,7 +12,6 @@ from verifier.batch.row_tests import RowTests
 from verifier.ecosystems.registry import planner_of
 from verifier.pack.language_choice import language_of_files
 from verifier.pack.request import PackRequest
-from verifier.pack.runner_options import named_runner
 from verifier.source.intake import Intake, needed_objects
 from verifier.source.patches import apply_patch
 from verifier.support.errors import naming
@@ -35,7 +34,7 @@ def patched(request: PackRequest, base: Intake, patches: Patches) -> tuple[PackR
     by_test_patch = changed_paths(before.files, with_tests.files)
     by_patch = changed_paths(with_tests.files, after.files)
     of_tests = sorted(by_test_patch - by_patch)
-    language = language_of_files(after, by_patch | by_test_patch, (), named_runner(request))
+    language = language_of_files(after, by_patch | by_test_patch, (), request)
     discovery = planner_of(language).discovery
     row_tests = RowTests(discovery, after, of_tests, lambda test: discovery.is_new(test, before, after))
     tests = row_tests.fail_to_pass(request.tests)

@@ -98,9 +98,9 @@ def _signs_of(
         bool(named_sources),
         any(map(language.has_test_name, changed_sources)),
         bool(in_test_folders) and changes_product,
-        bool(in_test_folders) and any(language.is_in_project(path, files) for path in in_test_folders),
         changes_product,
         bool(changed_sources),
+        any(language.is_in_project(path, files) for path in changed_sources),
     )
 
 

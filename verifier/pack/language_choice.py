@@ -27,24 +27,23 @@ def language_of_request(request: PackRequest, states: Mapping[str, Tree], root: 
     """Return the language of a fix, or of a buggy state alone. Raise UsageError for an option that it cannot use."""
     tree = states.get(FIXED, states[BUGGY])
     named = [reading for test in request.tests for reading in readings_of(file_of(test), root)]
-    language = language_of_files(tree, changed_paths(states[BUGGY].files, tree.files), named, named_runner(request))
+    language = language_of_files(tree, changed_paths(states[BUGGY].files, tree.files), named, request)
     refuse_unusable_options(request.option_values(), language)
     return language
 
 
-def language_of_files(
-    tree: Tree, changed: Collection[str], named: Collection[str], runner: str | None
-) -> KnownLanguage:
-    """Return the language of these changed files and named tests, unless a runner is named that decides it.
+def language_of_files(tree: Tree, changed: Collection[str], named: Collection[str], given: RunOptions) -> KnownLanguage:
+    """Return the language of these changed files and named tests, unless the `given` options name a runner.
 
-    A runner in the settings decides only if it serves any language, since a repository may hold several.
+    A runner that is only implied, or is in the settings, decides only if it serves any language. A repository may hold
+    several.
     """
-    if not runner:
-        folders = [paths.parent(path) for path in named or changed if path in tree.files]
-        usual_runner = named_runner(nearest_settings(tree, posixpath.commonpath(folders or [""])))
-        if any(usual_runner in language.runners and not language.endings for language in LANGUAGES):
-            runner = usual_runner
-    return language_for(tree, changed, named, runner)
+    if given.runner:
+        return language_for(tree, changed, named, given.runner)
+    folders = [paths.parent(path) for path in named or changed if path in tree.files]
+    runner = named_runner(given) or named_runner(nearest_settings(tree, posixpath.commonpath(folders or [""])))
+    serves_any = any(runner in language.runners and not language.endings for language in LANGUAGES)
+    return language_for(tree, changed, named, runner if serves_any else None)
 
 
 def refuse_unusable_options(values: Mapping[str, object], language: KnownLanguage) -> None:

@@ -17,7 +17,6 @@ from verifier.ecosystems.planning import Planner
 from verifier.ecosystems.registry import LANGUAGES, planner_of
 from verifier.pack.discovery import named_selectors
 from verifier.pack.language_choice import language_of_files, refuse_unusable_options
-from verifier.pack.runner_options import named_runner
 from verifier.pack.settings import Settings
 from verifier.sandbox.context import Context
 from verifier.source.git import find_repository
@@ -109,12 +108,11 @@ class _MissionTree:
 
     def _language(self, mission: MissionFile, named: Collection[str]) -> KnownLanguage:
         """Return the language of the mission's tests. One that names no test can be about a project in any."""
-        runner = named_runner(Settings(**mission.settings))
-        if not runner and not any(isinstance(check, NamedTests) for check in mission.checks):
+        if not any(isinstance(check, NamedTests) for check in mission.checks):
             has_function = any(isinstance(check, NamedFunction) for check in mission.checks)
             if has_function or not mission.hidden:
                 return LANGUAGES[0]  # the format of a mission has its functions in this one
-        language = language_of_files(self.tree, (), named, runner)
+        language = language_of_files(self.tree, (), named, Settings(**mission.settings))
         refuse_unusable_options(mission.settings, language)
         return language
 
