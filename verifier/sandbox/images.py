@@ -73,7 +73,7 @@ def provide_image(api: "APIClient", system: System, base: str | None) -> str:
 
 
 def _image_in_layers(api: "APIClient", system: System) -> str:
-    """Return the id of an image in which each folder is a layer of its own, so that exhibits share a large toolchain."""
+    """Return the id of an image in which each folder is a layer of its own, so that exhibits share a toolchain."""
     shown = shown_folders(system, on_other_root=False)
     places = ["/", *(layer.mount for layer in system.layers)]
     if system.dependencies:

@@ -155,8 +155,11 @@ def _of_this_machine(
     base = capture_base(packed.runtime.programs, context)
     blobs = {each.layer.pack: each.blob for each in captured}
     blobs[base.runtime.pack] = base.blob
-    layers = {each.layer.mount: each.layer for each in captured}  # two layers of one recipe give the same one
-    return replace(packed, runtime=base.runtime, layers=tuple(layers.values())), blobs
+    layers = tuple(dict.fromkeys(each.layer for each in captured))  # two layers of one recipe may give the same one
+    if len({layer.name for layer in layers}) < len(layers) or len({layer.mount for layer in layers}) < len(layers):
+        message = "two of its layers would have one name or one place if they were made from this machine's files"
+        raise CannotRun("no-toolchain", message, "replay it with its own toolchain")
+    return replace(packed, runtime=base.runtime, layers=layers), blobs
 
 
 def _with_dependencies(
