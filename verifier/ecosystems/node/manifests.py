@@ -106,6 +106,7 @@ class Project:
         workspaces = root.data.get("workspaces")
         patterns = strings(workspaces) + strings(table(workspaces).get("packages"))
         patterns += strings(pnpm_settings.get("packages"))
+        patterns = patterns or strings(read_json(tree, paths.join(folder, "lerna.json")).get("packages"))
         candidates = manifest_folders(tree)
         workspace = [folder, *(found for found in candidates if _is_member(found, folder, patterns))]
         members = {member: read_manifest(tree, member) for member in workspace}

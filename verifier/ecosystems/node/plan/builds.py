@@ -1,0 +1,100 @@
+"""Find the commands that build a project, for tests that import what the repository does not hold."""
+
+import posixpath
+import shlex
+from collections.abc import Collection, Iterator, Mapping
+
+from exhibit_format.git import paths
+from verifier.ecosystems.node.manifests import Manifest, Project
+from verifier.ecosystems.node.plan.scripts import ScriptCommand, commands_of
+from verifier.source.config_files import locate
+
+Argv = tuple[str, ...]
+
+_MAX_COMMANDS = 16  # as many as a statement may hold
+_SCRIPTS = ("pretest", "build", "compile", "prepare", "prepack", "prepublishOnly", "prepublish")
+# Programs that check, document, publish or install. No test needs what they do, and many would need a network.
+_NOT_FOR_BUILDING = frozenset(
+    ["eslint", "standard", "xo", "prettier", "biome", "oxlint", "tslint", "jshint", "tsd", "attw", "publint", "size-limit", "bundlesize", "gzip-size", "knip", "typedoc", "jsdoc", "automd", "husky", "simple-git-hooks", "lefthook", "patch-package", "git", "echo", "npm", "pnpm", "yarn", "bun", "lerna", "turbo", "nx"]
+)
+_IN_FOLDER = 'cd "$0" && PATH="$PWD/node_modules/.bin:$PATH" && '
+
+
+def build_commands(project: Project, directory: str, members: Collection[str]) -> tuple[Argv, ...]:
+    """Return the commands, to be run in `directory`, that build these members, each after those that it imports."""
+    commands: list[Argv] = []
+    for manifest in _in_order(project, members):
+        steps = _steps(manifest)
+        if manifest.folder == directory and not any(step.argv[0] == "cd" for step in steps):
+            commands += map(_argv, steps)
+        elif steps:
+            folder = posixpath.relpath(f"/{manifest.folder}", f"/{directory}")
+            commands.append(("sh", "-c", _IN_FOLDER + " && ".join(map(_shell_text, steps)), folder))
+    if len(commands) > _MAX_COMMANDS:
+        rest = " && ".join(map(shlex.join, commands[_MAX_COMMANDS - 1 :]))
+        commands[_MAX_COMMANDS - 1 :] = [("sh", "-c", rest)]
+    return tuple(commands)
+
+
+def build_words(project: Project, members: Collection[str]) -> dict[str, list[str]]:
+    """Return the words of the commands that build each member, by its folder."""
+    return {folder: [word for step in _steps(project.members[folder]) for word in step.argv] for folder in members}
+
+
+def lacks_entry(project: Project, folder: str) -> bool:
+    """Return whether a member's manifest names, as the code to import, a file that the tree does not have."""
+    data = project.members[folder].data
+    named = [locate(folder, path) for path in _entry_files([data.get("main"), data.get("exports")]) if "*" not in path]
+    files = project.tree.files
+    return any(path and not {path, f"{path}.js", paths.join(path, "index.js")} & files.keys() for path in named)
+
+
+def _entry_files(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from _entry_files([inner for condition, inner in value.items() if condition != "types"])
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _entry_files(inner)
+
+
+def _steps(manifest: Manifest) -> list[ScriptCommand]:
+    """Return the commands of the first script that builds anything."""
+    for script in _SCRIPTS:
+        steps = [command for command in commands_of(manifest, script) if _builds(command)]
+        if steps:
+            return steps
+    return []
+
+
+def _builds(command: ScriptCommand) -> bool:
+    return posixpath.basename(command.argv[0]) not in _NOT_FOR_BUILDING and "--noEmit" not in command.argv
+
+
+def _in_order(project: Project, members: Collection[str]) -> list[Manifest]:
+    ordered: list[Manifest] = []
+    seen: set[str] = set()
+
+    def visit(folder: str) -> None:
+        if folder in seen:
+            return
+        seen.add(folder)
+        for name in sorted(project.members[folder].declared.keys() & project.folders_by_name.keys()):
+            visit(project.folders_by_name[name])
+        if folder in members:
+            ordered.append(project.members[folder])
+
+    for folder in sorted(members):
+        visit(folder)
+    return ordered
+
+
+def _argv(command: ScriptCommand) -> Argv:
+    argv = ("sh", "-c", command.shell_text) if command.shell_text else command.argv
+    assignments = [f"{name}={value}" for name, value in command.env.items()]
+    return ("env", *assignments, *argv) if assignments else argv
+
+
+def _shell_text(command: ScriptCommand) -> str:
+    return shlex.join(_argv(command))
