@@ -67,7 +67,15 @@ LAYERED_LANGUAGES: dict[str, Callable[[], "Language"]] = {}
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python, "cpython-per-side": _python}
-RUNNERS: dict[str, Callable[[], Runner]] = {"pytest": _pytest, "pytest/2": _pytest2, "unittest": _unittest}
+RUNNERS: dict[str, Callable[[], Runner]] = {
+    "pytest": _pytest,
+    "pytest/2": _pytest2,
+    "unittest": _unittest,
+    "node-test": _by_name("node.runners:NodeTestRunner"),
+    "vitest": _by_name("node.runners:VitestRunner"),
+    "jest": _by_name("node.runners:JestRunner"),
+    "mocha": _by_name("node.runners:MochaRunner"),
+}
 CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {  # optional
     "cpython": _python_capabilities,
     "cpython-per-side": _python_capabilities,

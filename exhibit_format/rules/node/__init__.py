@@ -1,0 +1,1 @@
+"""The rules for JavaScript and TypeScript (spec §24)."""

@@ -1,0 +1,1 @@
+"""What runs in the sandbox: a driver in Python, and for each runner a probe that runs inside Node.js."""

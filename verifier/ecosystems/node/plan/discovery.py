@@ -1,0 +1,83 @@
+"""Find a project's JavaScript and TypeScript tests by reading its files."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+
+from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from exhibit_format.rules.node.runs import NodeRun
+from exhibit_format.rules.node.test_files import (
+    SOURCE_ENDINGS,
+    SUPPORT_FOLDERS,
+    TEST_FOLDERS,
+    is_named_as_test,
+    node_test_files,
+)
+from verifier.ecosystems.interfaces import RunSettings
+from verifier.ecosystems.layered.plan.discovery import LayeredDiscovery
+from verifier.ecosystems.layered.syntax import meaning, syntax_for
+from verifier.ecosystems.node.manifests import MANIFEST
+from verifier.ecosystems.node.plan.runner_files import set_up_files
+from verifier.ecosystems.node.syntax import SYNTAXES
+from verifier.ecosystems.node.written_tests import outline, written_tests
+
+DECLARES_A_TEST = re.compile(
+    rb"(?<![\w.$])(describe|context|suite|it|specify|test)(\.\w+)*\s*[(`]|\b(t|tap|Deno|QUnit)\.test\(|\btape\("
+)
+_TESTS_OF_TYPES = re.compile(r"\.(d|test-d|spec-d|tst|bench)\.[cm]?[jt]sx?$")
+_MARKED_AS_TEST = re.compile(r"\.(test|spec)\.\w+$")
+_TEST_WORD = re.compile(r"^test-|[-_](test|spec)$")
+
+
+class NodeDiscovery(LayeredDiscovery):
+    """Implements `planning.Discovery` for the four runners, which declare their tests in the same way."""
+
+    rule = node_test_files("JavaScript")
+    manifest_names = (MANIFEST,)
+
+    def is_test_module(self, tree: Tree, path: str) -> bool:
+        folders = set(path.split("/")[:-1])
+        if not path.endswith(SOURCE_ENDINGS) or _TESTS_OF_TYPES.search(path):
+            return False
+        if folders.intersection((*SUPPORT_FOLDERS, "node_modules")):
+            return False
+        if _MARKED_AS_TEST.search(path):
+            return True
+        is_among_tests = is_named_as_test(path) or folders.intersection(TEST_FOLDERS)
+        return bool(is_among_tests and DECLARES_A_TEST.search(tree.read(path)))
+
+    def definitions(self, path: str, source: bytes) -> Mapping[str, Hashable]:
+        syntax = syntax_for(path, SYNTAXES)
+        if syntax is None:
+            return {}
+        found = outline(path, source)
+        named = {*found.tests.values(), *found.groups}
+        code: dict[str, Hashable] = {test: meaning(node, syntax) for test, node in found.tests.items()}
+        for selector, bodies in found.computed.items():
+            code[selector] = tuple(
+                meaning(body, syntax, leave_out=named.__contains__, with_structure=False) for body in bodies
+            )
+        return code
+
+    def tests_written_in(self, module: str, tree: Tree, run: RunSettings) -> list[str]:
+        return list(written_tests(module, tree.read(module))) if tree.is_file(module) else []
+
+    def subject_of(self, module: str) -> str:
+        return _TEST_WORD.sub("", paths.name(module).partition(".")[0])
+
+    def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
+        """Return the modules that are named for the changed files. An `index` file goes by the name of its folder."""
+        folders = [paths.parent(path) for path in changed if paths.name(path).startswith("index.")]
+        return super().related_modules(tree, [*changed, *filter(None, folders)])
+
+    def working_directory(self, tree: Tree, modules: Sequence[str]) -> str:
+        """Return the nearest package's folder. A `package.json` among the tests only sets their kind of module."""
+        folder = super().working_directory(tree, modules)
+        while paths.name(folder) in TEST_FOLDERS and b'"scripts"' not in tree.read(paths.join(folder, MANIFEST)):
+            folder = super().working_directory(tree, [folder])
+        return folder
+
+    def runner_files(self, run: RunSettings, tree: Tree) -> list[str]:
+        assert isinstance(run, NodeRun)
+        is_test_file = self.test_file_rule(tree.files)
+        return [path for path in set_up_files(run, tree) if not is_test_file(path)]
