@@ -63,7 +63,9 @@ def _by_name(place: str) -> Callable[[], Any]:
 
 
 # The keys are the `ecosystem` of an environment of the kind `layers`.
-LAYERED_LANGUAGES: dict[str, Callable[[], "Language"]] = {}
+LAYERED_LANGUAGES: dict[str, Callable[[], "Language"]] = {
+    "go": _by_name("go.language:GoLanguage"),
+}
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
 ECOSYSTEMS: dict[str, Callable[[], Ecosystem[Any]]] = {"cpython": _python, "cpython-per-side": _python}
@@ -75,6 +77,7 @@ RUNNERS: dict[str, Callable[[], Runner]] = {
     "vitest": _by_name("node.runners:VitestRunner"),
     "jest": _by_name("node.runners:JestRunner"),
     "mocha": _by_name("node.runners:MochaRunner"),
+    "go-test": _by_name("go.runner:GoTestRunner"),
 }
 CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {  # optional
     "cpython": _python_capabilities,

@@ -1,0 +1,1 @@
+"""What the format knows about Go."""

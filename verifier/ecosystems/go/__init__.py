@@ -1,0 +1,1 @@
+"""Go: `go test`, with modules as they were published."""

@@ -1,0 +1,1 @@
+"""Code that runs in the sandbox, with only the standard library."""

@@ -1,0 +1,34 @@
+"""The driver that says which packages a test binary needs from the standard library and from modules."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .go_command import run_go
+from .packages import LIST_ARGUMENTS, listed_packages
+from .side import package_folder, prepare_side
+
+if TYPE_CHECKING:
+    from verifier.ecosystems.layered.guest.driver import Driver
+else:
+    from .driver import Driver
+
+
+def main(driver: Driver) -> None:
+    """Write `imports.json` to the outputs."""
+    prepare_side(driver)
+    listed = run_go(driver, [*LIST_ARGUMENTS, *driver.request["build_flags"], "."], package_folder(driver))
+    standard = set()
+    from_modules = set()
+    versions = {}
+    for package in listed_packages(listed.stdout):
+        if package.get("ForTest") or package.get("Error"):
+            continue
+        module = package.get("Module", {})
+        if package.get("Standard"):
+            standard.add(package["ImportPath"])
+        elif package.get("Dir", "").startswith(f"{driver.request['dependencies']}/") and not module.get("Replace"):
+            from_modules.add(package["ImportPath"])
+            versions[module["Path"]] = module["Version"]
+    imports = {"standard": sorted(standard), "from_modules": sorted(from_modules), "versions": versions}
+    Path(driver.request["outputs"], "imports.json").write_text(json.dumps(imports))

@@ -1,0 +1,1 @@
+"""The author's half of Go. Verifying imports none of it."""
