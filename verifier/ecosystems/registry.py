@@ -65,6 +65,7 @@ def _by_name(place: str) -> Callable[[], Any]:
 # The keys are the `ecosystem` of an environment of the kind `layers`.
 LAYERED_LANGUAGES: dict[str, Callable[[], "Language"]] = {
     "go": _by_name("go.language:GoLanguage"),
+    "rust": _by_name("rust.language:RustLanguage"),
 }
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
@@ -78,6 +79,7 @@ RUNNERS: dict[str, Callable[[], Runner]] = {
     "jest": _by_name("node.runners:JestRunner"),
     "mocha": _by_name("node.runners:MochaRunner"),
     "go-test": _by_name("go.runner:GoTestRunner"),
+    "cargo-test": _by_name("rust.runner:CargoTestRunner"),
 }
 CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {  # optional
     "cpython": _python_capabilities,

@@ -36,11 +36,17 @@ def discover_modules(states: Mapping[str, Tree], discovery: Discovery, *, with_d
     changed = sorted(path for path in changed_paths(states[BUGGY].files, tree.files) if tree.is_file(path))
     modules = discovery.test_modules(tree, changed)
     if modules:
-        return Discovered(modules)
+        # A product file may hold tests too. If the fix leaves those alone, they need not be tried beside changed ones.
+        likely = [each for each in modules if _may_have_changed_tests(each, states, discovery)]
+        return Discovered(likely or modules)
     documents = discovery.tests_in_documents(states[BUGGY], tree, changed) if with_documents else []
     related = discovery.related_modules(tree, changed)
     guess = f"the fix changes no test module, so exf guessed {some_of(related)} from the names of the changed files"
     return Discovered([*documents, *related], guess=guess if related and not documents else None)
+
+
+def _may_have_changed_tests(module: str, states: Mapping[str, Tree], discovery: Discovery) -> bool:
+    return discovery.has_test_name(module) or bool(discovery.changed_tests(module, states[BUGGY], states[FIXED]))
 
 
 def named_selectors(named: Sequence[str], tree: Tree, root: Path | None, discovery: Discovery) -> list[str]:

@@ -10,7 +10,14 @@ from exhibit_format.git.trees import Tree
 from verifier.sandbox.base import Places, System
 from verifier.sandbox.job import Command, ExtraFile
 from verifier.sandbox.mounts import HOST_PROGRAMS
-from verifier.toolchains.cargo_files import LockedCrate, locked_crates, nearest_lock, package_names, registry_users
+from verifier.toolchains.cargo_files import (
+    DEFAULT_REGISTRY,
+    LockedCrate,
+    locked_crates,
+    nearest_lock,
+    package_names,
+    registry_users,
+)
 from verifier.toolchains.rustup import RustToolchain
 
 CRATES_FOLDER = "crates"  # a key of a system's `build_folders`
@@ -19,7 +26,6 @@ _RUST_FOLDER = "rust"
 # The sysroot could be a folder such as ~/.local or a conda environment, whose other files a build must not see.
 _TOOLCHAIN_PARTS = ("bin/cargo", "bin/rustc", "bin/rustdoc", "bin/rustfmt", "lib/rustlib", "lib/lib*.so*")
 _SOURCE_NAME = "exf-crates"
-_DEFAULT_REGISTRY = "/rust-lang/"  # in a lock file, the source of cargo's own registry has this part
 _FINGERPRINT = re.compile(r"(?:^|/)\.fingerprint/(?P<package>[^/]+)-(?P<unit>[0-9a-f]{16})/")
 _UNIT = re.compile(r"-([0-9a-f]{16})\b")
 
@@ -57,7 +63,7 @@ def with_offline_cargo(
     }
     files = list(command.files)
     if CRATES_FOLDER in system.build_folders:
-        settings = _source_settings(tree, manifests, f"{places.build_folders}/{CRATES_FOLDER}")
+        settings = source_settings(tree, manifests, f"{places.build_folders}/{CRATES_FOLDER}")
         files.append(ExtraFile(f"{home}/config.toml", settings.encode()))
     return replace(command, env=env, files=files)
 
@@ -95,7 +101,7 @@ def pinned_crates(tree: Tree, manifests: Collection[str]) -> list[LockedCrate]:
     return crates
 
 
-def _source_settings(tree: Tree, manifests: Collection[str], folder: str) -> str:
+def source_settings(tree: Tree, manifests: Collection[str], folder: str) -> str:
     """Return cargo settings that replace every registry of the project with one folder of crates.
 
     A manifest names a registry, and only the author's settings give its address. The lock file repeats that address,
@@ -114,7 +120,7 @@ def _source_settings(tree: Tree, manifests: Collection[str], folder: str) -> str
     for registry, address in registries.items():
         lines.append(f"registries.{_quoted(registry)}.index = {_quoted(address)}")
     for number, address in enumerate(sorted({*addresses.values(), *registries.values()})):
-        if _DEFAULT_REGISTRY not in address and not address.startswith("git+"):
+        if DEFAULT_REGISTRY not in address and not address.startswith("git+"):
             lines.append(f"source.other-{number}.registry = {_quoted(address)}")
             lines.append(f"source.other-{number}.replace-with = {_quoted(_SOURCE_NAME)}")
     return "\n".join(lines) + "\n"

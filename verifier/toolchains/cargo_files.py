@@ -14,6 +14,7 @@ from verifier.source.config_files import Table, decode, parse_toml, read_toml, t
 
 MANIFEST = "Cargo.toml"
 LOCK = "Cargo.lock"
+DEFAULT_REGISTRY = "/rust-lang/"  # in a lock file, the source of cargo's own registry has this part
 
 _DEPENDENCY_TABLES = (
     *("dependencies", "build-dependencies", "dev-dependencies"),
@@ -34,6 +35,10 @@ class LockedCrate:
     @property
     def filename(self) -> str:
         return f"{self.name}-{self.version}.crate"
+
+    @property
+    def is_from_default_registry(self) -> bool:
+        return DEFAULT_REGISTRY in self.source
 
 
 def is_crate_filename(name: str) -> bool:

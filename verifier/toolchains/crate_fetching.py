@@ -8,6 +8,7 @@ folder outside the tree, since it would read those with the author's rights.
 import os
 import subprocess
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun
@@ -21,7 +22,6 @@ from verifier.support.wording import some_of
 from verifier.toolchains.cargo_files import (
     LOCK,
     MANIFEST,
-    LockedCrate,
     git_dependencies,
     locked_crates,
     nearest_lock,
@@ -31,6 +31,7 @@ from verifier.toolchains.crates import downloaded_crates
 from verifier.toolchains.rustup import RustToolchain
 
 _SECONDS = 1800
+_UNSTABLE = "-Zunstable-options"
 _VARIABLES = {
     "CARGO_TERM_COLOR": "never",
     # Where there is no lock file, prefer the releases that this toolchain can compile.
@@ -40,20 +41,30 @@ _VARIABLES = {
 
 @dataclass(frozen=True)
 class FetchedCrates:
-    """The crates of one package by file name, and the names of those that no lock file in the tree pins."""
+    """The crates of one package by file name, and the names of those that no lock file in the tree pins.
+
+    `lock` is the lock file as cargo left it.
+    """
 
     files: dict[str, bytes]
     unpinned: list[str]
+    lock: bytes
 
 
-def fetch_crates(tree: Tree, manifest: str, toolchain: RustToolchain, progress: Progress) -> FetchedCrates:
-    """Return every crate of a manifest's lock file, which cargo makes or completes if it has to."""
+def fetch_crates(
+    tree: Tree, manifest: str, toolchain: RustToolchain, progress: Progress, date: datetime | None = None
+) -> FetchedCrates:
+    """Return every crate of a manifest's lock file, which cargo makes or completes if it has to.
+
+    With a `date`, the lock file is made afresh from the releases of that time, if the registry tells their dates.
+    """
     lock = nearest_lock(tree, manifest)
     pinned = locked_crates(tree.read(lock)) if lock else []
     _refuse_git_sources([crate.name for crate in pinned if crate.source.startswith("git+")])
     _check_manifest(tree, manifest)
     progress.step("Fetching crates")
-    crates = _fetch(tree, manifest, toolchain)
+    final_lock = _fetch(tree, manifest, toolchain, date)
+    crates = locked_crates(final_lock)
     _refuse_git_sources([crate.name for crate in crates if crate.source.startswith("git+")])
     files = downloaded_crates(crates)
     missing = [crate.filename for crate in crates if crate.filename not in files]
@@ -61,7 +72,7 @@ def fetch_crates(tree: Tree, manifest: str, toolchain: RustToolchain, progress: 
         message = f"cargo has no download of {some_of(missing)} with the checksum that {LOCK} lists"
         hint = "exf needs cargo to take them from a registry, not a local folder; a damaged download can be deleted"
         raise CannotRun("download-mismatch", message, hint)
-    return FetchedCrates(files, [crate.filename for crate in crates if crate not in pinned])
+    return FetchedCrates(files, [crate.filename for crate in crates if crate not in pinned], final_lock)
 
 
 def _check_manifest(tree: Tree, manifest: str) -> None:
@@ -81,19 +92,22 @@ def _refuse_git_sources(names: list[str]) -> None:
         raise CannotRun("unsupported-requirement", message, hint)
 
 
-def _fetch(tree: Tree, manifest: str, toolchain: RustToolchain) -> list[LockedCrate]:
-    """Have cargo download a package's crates, and return what the lock file lists afterwards."""
+def _fetch(tree: Tree, manifest: str, toolchain: RustToolchain, date: datetime | None) -> bytes:
+    """Have cargo download a package's crates, and return the lock file as it is afterwards."""
     with scratch_folder() as scratch:
         refusals = _write_outline(tree, scratch)
         place = scratch / manifest
         try:
-            _run_cargo(toolchain, place, "fetch")
+            if date:
+                time = date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+                _ask_cargo(toolchain, place, "generate-lockfile", _UNSTABLE, "--publish-time", time)
+            _ask_cargo(toolchain, place, "fetch")
         except CannotRun:
             if refusals:  # cargo probably missed a manifest that was left out
                 raise refusals[0] from None
             raise
-        workspace = _run_cargo(toolchain, place, "locate-project", "--workspace", "--message-format", "plain")
-        return locked_crates(Path(workspace).with_name(LOCK).read_bytes())
+        workspace = _ask_cargo(toolchain, place, "locate-project", "--workspace", "--message-format", "plain")
+        return Path(workspace).with_name(LOCK).read_bytes()
 
 
 def _write_outline(tree: Tree, folder: Path) -> list[CannotRun]:
@@ -117,20 +131,29 @@ def _write_outline(tree: Tree, folder: Path) -> list[CannotRun]:
     return refusals
 
 
-def _run_cargo(toolchain: RustToolchain, manifest: Path, *arguments: str) -> str:
-    """Return what a cargo command prints. It runs in /, so that the only settings that it finds are the user's."""
-    argv = [str(toolchain.cargo), *arguments, "--manifest-path", str(manifest)]
+def run_cargo(toolchain: RustToolchain, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
+    """Run a cargo command. It runs in /, so that the only settings that it finds are the user's."""
+    argv = [str(toolchain.cargo), *arguments]
     env = os.environ | _VARIABLES | {"RUSTC": str(toolchain.rustc)}
+    if _UNSTABLE in arguments:
+        env["RUSTC_BOOTSTRAP"] = "1"  # a stable cargo accepts the option only with this
     try:
-        done = subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, cwd="/", env=env, timeout=_SECONDS)
+        return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, cwd="/", env=env, timeout=_SECONDS)
     except subprocess.TimeoutExpired:
-        problem = f"it did not finish within {_SECONDS} seconds"
-    else:
-        if done.returncode == 0:
-            return os.fsdecode(done.stdout).strip()
-        problem = _problem(done.stderr.decode(errors="replace"))
+        raise _unavailable(f"it did not finish within {_SECONDS} seconds") from None
+
+
+def _ask_cargo(toolchain: RustToolchain, manifest: Path, *arguments: str) -> str:
+    """Return what a cargo command prints for a manifest, or raise CannotRun if it fails."""
+    done = run_cargo(toolchain, *arguments, "--manifest-path", str(manifest))
+    if done.returncode != 0:
+        raise _unavailable(_problem(done.stderr.decode(errors="replace")))
+    return os.fsdecode(done.stdout).strip()
+
+
+def _unavailable(problem: str) -> CannotRun:
     hint = "run `cargo fetch` in the project to see more; exf uses your cargo settings, and not the project's own"
-    raise CannotRun("crates-unavailable", f"cargo could not fetch the crates: {problem}", hint)
+    return CannotRun("crates-unavailable", f"cargo could not fetch the crates: {problem}", hint)
 
 
 def _problem(output: str) -> str:

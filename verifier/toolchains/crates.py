@@ -64,23 +64,24 @@ def downloaded_crates(wanted: Iterable[LockedCrate]) -> dict[str, bytes]:
 
 
 def unpack_crates(crates: Crates, cache: Cache) -> Path:
-    """Return a cache entry that cargo can use as a directory source.
+    """Return a cache entry that `unpack_into` has filled."""
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in crates.items()}
+    return cache.entry("crates", cache_key(checksums), lambda folder: unpack_into(crates, folder))
+
+
+def unpack_into(crates: Crates, folder: Path) -> None:
+    """Fill an empty folder so that cargo can use it as a directory source.
 
     Each crate's checksum is computed here from its bytes. Cargo compares it with the one in the project's lock file.
     """
-    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in crates.items()}
-
-    def make(folder: Path) -> None:
-        unpacker = _Unpacker(folder)
-        for name, content in crates.items():
-            try:
-                unpacker.add(name.removesuffix(".crate"), content, checksums[name])
-            except (Rejected, tarfile.TarError, EOFError, zlib.error) as error:
-                raise CannotRun("bad-crate", f"{name} cannot be unpacked: {error}") from None
-        for path in folder.rglob("*"):
-            os.utime(path, (_FILE_TIME, _FILE_TIME))
-
-    return cache.entry("crates", cache_key(checksums), make)
+    unpacker = _Unpacker(folder)
+    for name, content in crates.items():
+        try:
+            unpacker.add(name.removesuffix(".crate"), content, hashlib.sha256(content).hexdigest())
+        except (Rejected, tarfile.TarError, EOFError, zlib.error) as error:
+            raise CannotRun("bad-crate", f"{name} cannot be unpacked: {error}") from None
+    for path in folder.rglob("*"):
+        os.utime(path, (_FILE_TIME, _FILE_TIME))
 
 
 class _Unpacker:

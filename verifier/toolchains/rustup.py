@@ -25,6 +25,15 @@ class RustToolchain:
     version: str  # as `rustc --version` prints it
 
     @property
+    def release(self) -> str:
+        """Its version alone, such as `1.80.1` or `1.82.0-nightly`."""
+        return self.version.removeprefix("rustc ").partition(" ")[0]
+
+    @property
+    def is_nightly(self) -> bool:
+        return self.release.endswith("-nightly")
+
+    @property
     def cargo(self) -> Path:
         return self.sysroot / "bin" / "cargo"
 
@@ -43,12 +52,28 @@ def find_toolchain(channel: str | None = None) -> RustToolchain | None:
     rustc = _find_program("rustc")
     if rustc is None:
         return None
-    name = installed_name(channel) if channel else None
+    return toolchain_of(rustc, installed_name(channel) if channel else None)
+
+
+def toolchain_of(rustc: str, name: str | None = None) -> RustToolchain | None:
+    """Return the toolchain of a compiler. If that is rustup's proxy, `name` says which of its toolchains is meant."""
     sysroot = _ask((rustc, "--print", "sysroot"), name or os.environ.get("RUSTUP_TOOLCHAIN"))
     if not sysroot:
         return None
     toolchain = RustToolchain(Path(sysroot), _ask((f"{sysroot}/bin/rustc", "--version"), None))
     return toolchain if toolchain.version and toolchain.cargo.is_file() else None
+
+
+def installed_toolchains() -> dict[str, RustToolchain]:
+    """Return the default toolchain under the empty name, followed by each of rustup's under its own."""
+    found = {name: find_toolchain(name) for name in ("", *_rustup_names())}
+    return {name: toolchain for name, toolchain in found.items() if toolchain}
+
+
+def host_of(toolchain: RustToolchain) -> str:
+    """Return the platform for which a toolchain compiles by default, such as `x86_64-unknown-linux-gnu`."""
+    details = _ask((str(toolchain.rustc), "-vV"), None)
+    return details.partition("host: ")[2].partition("\n")[0]
 
 
 def wanted_channel(tree: Tree, folder: str) -> str | None:
@@ -66,12 +91,16 @@ def wanted_channel(tree: Tree, folder: str) -> str | None:
 
 def installed_name(channel: str) -> str | None:
     """Return the name of rustup's installed toolchain for a channel, or None. Nothing is ever downloaded."""
-    rustup = _find_program("rustup")
-    listing = _ask((rustup, "toolchain", "list"), None) if rustup else ""
-    names = [line.split()[0] for line in listing.splitlines() if line.strip()]
+    names = _rustup_names()
     # The shortest, so that `nightly` does not choose the nightly of some date.
     matching = [name for name in names if name == channel or name.startswith((f"{channel}-", f"{channel}."))]
     return min(matching, key=len, default=None)
+
+
+def _rustup_names() -> list[str]:
+    rustup = _find_program("rustup")
+    listing = _ask((rustup, "toolchain", "list"), None) if rustup else ""
+    return [line.split()[0] for line in listing.splitlines() if line.strip()]
 
 
 def _channel_in(text: str) -> str | None:

@@ -16,8 +16,12 @@ _FILES_THAT_OWN_THEIR_FOLDER = ("lib.rs", "main.rs", "mod.rs")
 
 
 class Declaration(NamedTuple):
-    """A `mod name;`, with the file that it stands for, and whether it lies in or is a test item."""
+    """A `mod name;`, with the file that it stands for, and whether it lies in or is a test item.
 
+    `names` are those of the inline modules around it, and its own.
+    """
+
+    names: tuple[str, ...]
     file: str
     is_test: bool
 
@@ -57,7 +61,7 @@ def declarations(tree: Tree, path: str, scope: Scope) -> Iterator[Declaration]:
         candidates = map(posixpath.normpath, _candidate_files(path, item, inline_names))
         file = next((each for each in candidates if each.endswith(".rs") and tree.is_file(each)), None)
         if file:
-            yield Declaration(file, is_test)
+            yield Declaration((*inline_names, paths.to_text(item.module or b"")), file, is_test)
 
 
 def _parsed_sources(trees: Collection[Tree], is_test_file: TestFiles) -> Iterator[tuple[Tree, str, Scope | None]]:

@@ -7,6 +7,7 @@ from functools import partial
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import ToolRun
+from exhibit_format.model.fields import Argument
 from exhibit_format.rules.run_kinds import RunKind
 from exhibit_format.rules.rust.module_files import files_of_test_modules, is_source
 from exhibit_format.rules.rust.splice import splice
@@ -16,13 +17,16 @@ TEST_FOLDERS = ("tests", "testdata", "test_data", "test-data")
 
 
 class CargoTestRun(ToolRun, frozen=True, kw_only=True, tag_field="kind", tag="cargo-test"):
-    """A run of the tests that `cargo test` builds. `args` are cargo's, such as `--features`.
+    """A run of the tests that `cargo test` builds. `args` are cargo's, such as `--release`.
+
+    A package is built with those of the `features` that it has, and with those that the target requires.
 
     Every side gets a copy of each of the `manifests` from the state with the tests. The side is built with its own
     manifest, but with the copy's development dependencies and test targets.
     """
 
     config: None = None
+    features: tuple[Argument, ...] = ()
     manifests: tuple[str, ...] = ()
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from exhibit_format.rules.rust.items import Item, Scope, parse_file
 
-# What a product item is known by in both versions: a module's name or any other item's text, and its number among equals.
+# How both versions know a product item: by a module's name or any other item's text, and its number among equals.
 _Key = tuple[bool, bytes, int]
 
 _NO_ITEMS = Scope(start=0, head_end=0, end=0, is_test=False, items=())

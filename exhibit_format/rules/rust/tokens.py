@@ -80,7 +80,7 @@ def tokens_between(source: bytes, start: int, end: int) -> Iterator[Token]:
         if kind == "open":
             after = _end_of_group(source, position)
             yield Token("group", source[position : position + 1], position, after)
-        elif kind == "word" or kind == "literal" or kind == "mark":  # noqa: SIM109 (this narrows the type)
+        elif kind == "word" or kind == "literal" or kind == "mark":
             yield Token(kind, source[position:after], position, after)
         elif source.startswith((b"//!", b"/*!"), position):
             yield Token("inner-doc", b"", position, after)

@@ -1,0 +1,1 @@
+"""Rust: `cargo test`, with crates that are checked against Cargo.lock."""
