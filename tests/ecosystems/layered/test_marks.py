@@ -1,20 +1,16 @@
 """Marked code builds under the strictest settings, keeps its line numbers, and says exactly what ran."""
 
 import json
-import shutil
 import subprocess
 
 import pytest
 
+from tests.ecosystems.contract import needs
 from tests.ecosystems.layered.test_changes import SYNTAXES
 from verifier.ecosystems.layered.marks import mark_file
 from verifier.ecosystems.layered.syntax import syntax_for
 
 pytestmark = pytest.mark.slow
-
-
-def needs(*programs):
-    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)}")
 
 
 def run_marked(folder, files, *commands):
@@ -54,8 +50,10 @@ const last = () => 1"""
 
 
 @needs("node")
-def test_javascript(tmp_path):
-    printed, ran = run_marked(tmp_path, {"a.js": JAVASCRIPT}, ["node", "a.js"])
+@pytest.mark.parametrize("preload", ["", "delete process.getBuiltinModule"], ids=["new node", "old node"])
+def test_javascript(tmp_path, preload):
+    (tmp_path / "preload.js").write_text(preload)
+    printed, ran = run_marked(tmp_path, {"a.js": JAVASCRIPT}, ["node", "-r", "./preload.js", "a.js"])
     assert printed == ["1", "true", "1", "15", "undefined"]
     assert ran == [
         *("a.js", "Base.constructor", "Child.constructor", "Child.value", "Child.field"),

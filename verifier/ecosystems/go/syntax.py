@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from types import MappingProxyType
 
 import tree_sitter_go
@@ -67,7 +68,7 @@ class Go(Syntax):
             return False
         if _DIRECTIVE.match(node.text or b""):
             return False
-        return not (parent.type == "source_file" and _is_cgo_preamble(node, parent))
+        return not (parent.type == "source_file" and node in _cgo_preamble(parent))
 
     def imported(self, node: Node) -> list[str] | None:
         if node.type != "import_declaration":
@@ -100,13 +101,19 @@ class Go(Syntax):
         ]
 
 
-def _is_cgo_preamble(comment: Node, root: Node) -> bool:
-    """Return whether a comment is one of those right above `import "C"`."""
-    for declaration in root.children:
-        if declaration.start_byte < comment.start_byte or declaration.type == "comment":
+@lru_cache(maxsize=4)
+def _cgo_preamble(root: Node) -> set[Node]:
+    """Return the comments that stand right above `import "C"`."""
+    preamble = set()
+    comments = []
+    for node in root.named_children:
+        if node.type == "comment":
+            comments.append(node)
             continue
-        return declaration.type == "import_declaration" and text_of(declaration).split() == ["import", '"C"']
-    return False
+        if node.type == "import_declaration" and text_of(node).split() == ["import", '"C"']:
+            preamble.update(comments)
+        comments = []
+    return preamble
 
 
 SYNTAXES: tuple[Syntax, ...] = (Go(),)

@@ -12,7 +12,7 @@ _SIGNS = Signs(
     ),
     exits=rb"\b(_?[eE]xit|quick_exit|halt)\(\s*(0|EXIT_SUCCESS)\s*\)",
     forges_results=rb"<test(suite|case)\b|surefire-reports",
-    assertion=rb"(?i:\b\w*(assert|expect_|check|require|verify)\w*\()",
+    assertion=rb"(?i:(assert|expect_|check|require|verify)\w{0,40}\()",
     skip=rb"@(Disabled|Ignore)\b|\bDISABLED_",
     written_tests=written_tests,
 )

@@ -26,7 +26,7 @@ _JAVA_TYPES = (
 )
 _ANNOTATIONS_WITHOUT_EFFECT = ("Override", "SuppressWarnings", "SafeVarargs", "FunctionalInterface")
 _POM_DESCRIPTION = re.compile(
-    rb"<!--.*?-->|<(version|description|url|developers|contributors|licenses|scm)>.*?</\1>", re.DOTALL
+    rb"<!--.*?(?:-->|\Z)|<(version|description|url|developers|contributors|licenses|scm)>.*?(?:</\1>|\Z)", re.DOTALL
 )
 
 # A second class in the file, in the Java of any version.
@@ -87,7 +87,7 @@ static void __attribute__((constructor)) NAME_load(void) { NAME(NUMBER); }
 #endif
 """
 _INCLUDE_GUARD = re.compile(
-    rb"^[ \t]*#[ \t]*(pragma[ \t]+once|ifndef[ \t]+(\w+).*\s*#[ \t]*define[ \t]+\2[ \t1]*\r?$)", re.MULTILINE
+    rb"^[ \t]*#[ \t]*(pragma[ \t]+once|ifndef[ \t]+(\w++).*+\s*#[ \t]*define[ \t]+\2[ \t1]*\r?$)", re.MULTILINE
 )
 _FORBIDS_A_MARK = re.compile(rb"constexpr|consteval|naked|__device__|__global__|\bpure\b|\(\(_*const", re.IGNORECASE)
 _CPP_SCOPES = ("class_specifier", "struct_specifier", "union_specifier", "namespace_definition")

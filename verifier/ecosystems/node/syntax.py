@@ -44,15 +44,16 @@ _ESCAPE = re.compile(rb"""\\(["'])|(\\.)""", re.DOTALL)
 _FIELDS_THAT_RUN = ("name", "type", "main", "module", "browser", "bin", "exports", "imports", "sideEffects", "babel")
 
 # The function is declared at the end of the file, and hoisted. It takes `fs` from the process and not from `require`,
-# which a module may lack and a test may mock. Node before 20.16 has only the older `binding`.
+# which a module may lack and a test may mock. Node before 20.16 has only `binding`, whose plain `open` takes
+# other arguments from one version to the next.
 _SUPPORT = (
     "\n// @ts-ignore\n"
     "function NAME(n) { var f = NAME; if (f[n]) return; f[n] = 1; try {"
     ' var p = globalThis["process"], line = "LINE_START" + n + "LINE_END", d;'
     ' if (p.getBuiltinModule) { var fs = p.getBuiltinModule("fs"); d = fs.openSync("CHANNEL", 1);'
     " fs.writeSync(d, line); fs.closeSync(d); }"
-    ' else { var b = p.binding("fs"); d = b.open("CHANNEL", 1, 0, undefined, {});'
-    ' b.writeString(d, line, null, "utf8", undefined, {}); b.close(d, undefined, {}); }'
+    ' else { var b = p.binding("fs"); d = b.openFileHandle("CHANNEL", 1, 0, undefined, {});'
+    ' b.writeString(d.fd, line, null, "utf8", undefined, {}); d.close(); }'
     " } catch (e) {} }\n"
 )
 
@@ -98,7 +99,7 @@ class JavaScript(Syntax):
     def token(self, node: Node, parent: Node) -> bytes:
         text = super().token(node, parent)
         if node.type == "jsx_text":
-            return re.sub(rb"\s*\n\s*", b"\n", text).strip(b"\n").replace(b"\n", b" ")
+            return _jsx_text(text)
         if node.type != "string":
             return text
         content = _ESCAPE.sub(lambda escape: escape[1] or escape[2], text[1:-1])
@@ -197,6 +198,15 @@ class TypeScriptWithJsx(TypeScript):
 def _call(marker: Marker, number: int) -> str:
     """Return the expression that runs a mark. A function that is sent elsewhere as text finds no support there."""
     return f'typeof {marker.name} === "function" && {marker.name}({number})'
+
+
+def _jsx_text(text: bytes) -> bytes:
+    """Return text as JSX reads it: space around a line's end counts as one space, and only between words."""
+    first, *others = text.split(b"\n")
+    if not others:
+        return first
+    lines = [first.rstrip(), *(line.strip() for line in others[:-1]), others[-1].lstrip()]
+    return b" ".join(filter(None, lines))
 
 
 def _has_keyword(node: Node, keyword: str) -> bool:
