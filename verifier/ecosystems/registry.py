@@ -64,6 +64,7 @@ def _by_name(place: str) -> Callable[[], Any]:
 
 # The keys are the `ecosystem` of an environment of the kind `layers`.
 LAYERED_LANGUAGES: dict[str, Callable[[], "Language"]] = {
+    "node": _by_name("node.language:NodeLanguage"),
     "go": _by_name("go.language:GoLanguage"),
     "rust": _by_name("rust.language:RustLanguage"),
 }
