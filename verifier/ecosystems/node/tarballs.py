@@ -11,6 +11,8 @@ from typing import NamedTuple
 from exhibit_format import limits
 from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
+from exhibit_format.git.objects import ObjectStore
+from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Tree
 from verifier.ecosystems.layered.packages import bad_dependencies
 from verifier.ecosystems.node.manifests import MANIFEST, Manifest
 from verifier.source.config_files import decode, table
@@ -61,6 +63,14 @@ def write_tarball(files: PackageFiles) -> bytes:
             member.mode = 0o755 if file.is_executable else 0o644
             archive.addfile(member, io.BytesIO(file.content))
     return zlib.compress(buffer.getvalue(), wbits=_GZIP)
+
+
+def as_tree(files: PackageFiles) -> Tree:
+    objects = ObjectStore("sha1")
+    entries = {}
+    for path, file in files.items():
+        entries[path] = Entry(EXECUTABLE if file.is_executable else FILE, objects.add("blob", file.content))
+    return Tree(objects, entries)
 
 
 def manifest_of(files: PackageFiles) -> Manifest:

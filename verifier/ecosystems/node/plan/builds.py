@@ -14,9 +14,12 @@ Argv = tuple[str, ...]
 _MAX_COMMANDS = 16  # as many as a statement may hold
 _SCRIPTS = ("pretest", "build", "compile", "prepare", "prepack", "prepublishOnly", "prepublish")
 # Programs that check, document, publish or install. No test needs what they do, and many would need a network.
-_NOT_FOR_BUILDING = frozenset(
-    ["eslint", "standard", "xo", "prettier", "biome", "oxlint", "tslint", "jshint", "tsd", "attw", "publint", "size-limit", "bundlesize", "gzip-size", "knip", "typedoc", "jsdoc", "automd", "husky", "simple-git-hooks", "lefthook", "patch-package", "git", "echo", "npm", "pnpm", "yarn", "bun", "lerna", "turbo", "nx"]
-)
+_NOT_FOR_BUILDING = {
+    *("eslint", "standard", "xo", "prettier", "biome", "oxlint", "tslint", "jshint", "tsd", "attw", "publint", "knip"),
+    *("size-limit", "bundlesize", "gzip-size", "typedoc", "jsdoc", "automd", "echo"),
+    *("husky", "simple-git-hooks", "lefthook", "patch-package", "git"),
+    *("npm", "pnpm", "yarn", "bun", "lerna", "turbo", "nx"),
+}
 _IN_FOLDER = 'cd "$0" && PATH="$PWD/node_modules/.bin:$PATH" && '
 
 

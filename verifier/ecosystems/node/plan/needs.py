@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.environment import ToolRun
 from exhibit_format.model.fields import kind_of
+from exhibit_format.rules.node.runs import NodeRun
 from verifier.ecosystems.node.manifests import MANIFEST, read_manifest
 from verifier.ecosystems.node.plan.closure import Catalog, Need
 from verifier.ecosystems.node.versions import NAME
@@ -46,7 +46,7 @@ _TYPE_CHECKERS = ("typescript", "ts-jest", "ts-node")
 _MAX_FILE_BYTES = 1 << 20
 
 
-def runner_package(run: ToolRun) -> str | None:
+def runner_package(run: NodeRun) -> str | None:
     """Return the package that runs the tests, or None for Node's own runner."""
     return next((runner for runner in RUNNERS if runner in kind_of(run)), None)
 
@@ -70,7 +70,7 @@ def names_in(text: str, declared: Iterable[str]) -> set[str]:
 class NeedFinder:
     """Reads the tests, what they import, and the configuration of the tools that run and build them."""
 
-    def __init__(self, catalog: Catalog, run: ToolRun) -> None:
+    def __init__(self, catalog: Catalog, run: NodeRun) -> None:
         self._catalog = catalog
         self._run = run
         self._runner = runner_package(run)
@@ -86,7 +86,7 @@ class NeedFinder:
             need = self._catalog.find(directory, self._runner) or self._catalog.add_undeclared(self._runner, "latest")
             self._needs.update(filter(None, [need]))
             self._add(directory, _COMPANIONS.get(self._runner, ()))
-        commands = [(directory, " ".join([*self._run.args, *self._run.env.values()]))]
+        commands = [(directory, " ".join([*self._run.node_args, *self._run.args, *self._run.env.values()]))]
         for folder, words in builds.items():
             self._add_programs(folder, words)
             commands.append((folder, " ".join(words)))

@@ -39,7 +39,7 @@ class NodeChoice:
 
 
 def choose_node(project: Project, directory: str, packages: Iterable[Manifest], wanted: str | None) -> NodeChoice:
-    """Return the version that the author wants, or else the first that meets the most wishes. The project's count most."""
+    """Return the author's choice, or else the first that meets the most wishes, the project's above all."""
     own = _wishes_of_project(project, directory)
     others = [Wish(each.name or "a dependency", texts(each.data, "engines").get("node", "")) for each in packages]
     others = [wish for wish in dict.fromkeys(others) if wish.versions and is_range(wish.versions)]

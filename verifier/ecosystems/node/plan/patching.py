@@ -3,12 +3,11 @@
 import re
 
 from exhibit_format.errors import CannotRun, ExhibitError
-from exhibit_format.git.objects import ObjectStore
-from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Tree
+from exhibit_format.git.trees import EXECUTABLE
 from verifier.ecosystems.node.manifests import Project
 from verifier.ecosystems.node.patches import Patches
 from verifier.ecosystems.node.plan.closure import Closure
-from verifier.ecosystems.node.tarballs import PackageFile, PackageFiles, read_files
+from verifier.ecosystems.node.tarballs import PackageFile, PackageFiles, as_tree, read_files
 from verifier.source.patches import apply_patch
 
 ChangedFiles = dict[tuple[str, str], PackageFiles]  # by the package's name and version
@@ -42,9 +41,8 @@ def patched_files(project: Project, closure: Closure) -> ChangedFiles:
 def _apply(patch: bytes, files: PackageFiles) -> PackageFiles:
     # The paths of patch-package start at the project, and those of pnpm and Yarn at the package.
     patch = _HEADING.sub(lambda heading: _PLACE_OF_PACKAGE.sub(b"", heading[0]), patch)
-    objects = ObjectStore("sha1")
-    entries = {}
-    for path, file in files.items():
-        entries[path] = Entry(EXECUTABLE if file.is_executable else FILE, objects.add("blob", file.content))
-    patched = apply_patch(Tree(objects, entries), patch)
-    return {path: PackageFile(objects.read(entry.oid), entry.mode == EXECUTABLE) for path, entry in patched.items()}
+    tree = as_tree(files)
+    patched = apply_patch(tree, patch)
+    return {
+        path: PackageFile(tree.objects.read(entry.oid), entry.mode == EXECUTABLE) for path, entry in patched.items()
+    }

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git import paths
-from exhibit_format.model.environment import ToolRun
 from exhibit_format.model.flip import BUGGY
+from exhibit_format.rules.node.runs import NodeRun
 from verifier.ecosystems.layered.plan.planner import layered_plan
 from verifier.ecosystems.node.declarations import Declarations, Unpinned
 from verifier.ecosystems.node.plan.advice import dependency_advice
@@ -17,6 +17,7 @@ from verifier.ecosystems.node.plan.builds import build_commands, build_words, la
 from verifier.ecosystems.node.plan.closure import Catalog, Closure, Need
 from verifier.ecosystems.node.plan.downloads import Downloads
 from verifier.ecosystems.node.plan.hoisting import hoist
+from verifier.ecosystems.node.plan.install_scripts import InstallScripts
 from verifier.ecosystems.node.plan.missing import Missing
 from verifier.ecosystems.node.plan.needs import NeedFinder, names_in
 from verifier.ecosystems.node.plan.node_choice import NodeChoice, choose_node
@@ -27,6 +28,7 @@ from verifier.ecosystems.node.plan.resolving import Resolver
 from verifier.ecosystems.node.tarballs import write_tarball
 from verifier.ecosystems.node.toolchain import capture_node, find_node
 from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Plans
+from verifier.ecosystems.registry import ecosystem_for
 from verifier.rootfs.layers.libraries import capture_libraries
 from verifier.sandbox.context import Context
 from verifier.source.config_files import read_text
@@ -59,7 +61,7 @@ class Planning:
     """The search for one request's environment."""
 
     def __init__(self, request: PlanRequest, context: Context) -> None:
-        assert isinstance(request.run, ToolRun)
+        assert isinstance(request.run, NodeRun)
         find_node(request.options.toolchain)  # without one, nothing is worth fetching
         self._request = request
         self._context = context
@@ -74,6 +76,7 @@ class Planning:
         downloads = Downloads(read_text(request.tree, paths.join(folder, ".npmrc")) or "", context)
         platform = Platform.of_sandbox(context.sandbox.platform)
         self._catalog = Catalog(self._declarations, downloads, self._resolver, platform)
+        self._install_scripts = InstallScripts(context)
         places = [request.run.directory, *request.modules]
         self._tested = {member.folder for place in places for member in self._project.members_above(place)}
 
@@ -123,9 +126,14 @@ class Planning:
                 warnings=self._warnings(closure, [name for name, _ in overlays]),
             )
 
-        return plan_with(patched_files(self._project, closure))
+        patched = patched_files(self._project, closure)
+        plan = plan_with(patched)
+        if not self._request.options.install_scripts:
+            return plan
+        system = ecosystem_for(plan.environment).install(plan.environment, lambda digests: plan.blobs, context).system
+        return plan_with(self._install_scripts.run(closure, places, patched, node.node, system))
 
-    def _run_with(self, built: frozenset[str]) -> ToolRun:
+    def _run_with(self, built: frozenset[str]) -> NodeRun:
         if not built:
             return self._run
         return replace(self._run, build=build_commands(self._project, self._run.directory, built))
@@ -186,7 +194,7 @@ class Planning:
 
     def _warnings(self, closure: Closure, changed_packages: list[str]) -> list[str]:
         side = self._declarations[0]
-        warnings = list(dict.fromkeys(self._resolver.warnings))
+        warnings = list(dict.fromkeys(self._resolver.warnings + self._install_scripts.warnings))
         unpinned = [
             name for folder, name in closure.needs if isinstance(self._catalog.declared[folder][name], Unpinned)
         ]
