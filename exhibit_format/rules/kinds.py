@@ -14,6 +14,7 @@ from exhibit_format.model.environment import (
 from exhibit_format.model.fields import kind_of
 from exhibit_format.model.layers import layers_of
 from exhibit_format.rules.go.runs import GO_RUN_KINDS
+from exhibit_format.rules.junit.runs import JUNIT_RUN_KINDS
 from exhibit_format.rules.layered import LayersEnvironmentKind
 from exhibit_format.rules.node.runs import NODE_RUN_KINDS
 from exhibit_format.rules.python.environment import PerSidePythonEnvironmentKind, PythonEnvironmentKind
@@ -66,6 +67,7 @@ RUN_KINDS: dict[str, RunKind] = {
     **NODE_RUN_KINDS,
     **GO_RUN_KINDS,
     **RUST_RUN_KINDS,
+    **JUNIT_RUN_KINDS,
 }
 
 ENVIRONMENT_KINDS: dict[str, EnvironmentKind[Any]] = {

@@ -67,6 +67,8 @@ LAYERED_LANGUAGES: dict[str, Callable[[], "Language"]] = {
     "node": _by_name("node.language:NodeLanguage"),
     "go": _by_name("go.language:GoLanguage"),
     "rust": _by_name("rust.language:RustLanguage"),
+    "maven": _by_name("junit.languages:MavenLanguage"),
+    "command": _by_name("junit.languages:CommandLanguage"),
 }
 
 # The keys are the `kind` of a statement's `environment`, and of its `run`.
@@ -81,6 +83,8 @@ RUNNERS: dict[str, Callable[[], Runner]] = {
     "mocha": _by_name("node.runners:MochaRunner"),
     "go-test": _by_name("go.runner:GoTestRunner"),
     "cargo-test": _by_name("rust.runner:CargoTestRunner"),
+    "maven": _by_name("junit.runners:MavenRunner"),
+    "junit": _by_name("junit.runners:CommandRunner"),
 }
 CAPABILITIES: dict[str, Callable[[Any], Capabilities]] = {  # optional
     "cpython": _python_capabilities,

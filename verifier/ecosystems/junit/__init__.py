@@ -1,0 +1,1 @@
+"""Java with Maven, and any command that writes JUnit XML."""

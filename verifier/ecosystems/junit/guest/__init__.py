@@ -1,0 +1,1 @@
+"""Code that runs inside the sandbox, on the standard library alone."""
