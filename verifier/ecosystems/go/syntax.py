@@ -20,6 +20,7 @@ from verifier.ecosystems.layered.syntax import (
 )
 
 _DIRECTIVE = re.compile(rb"//(go:(?!generate|fix)|export )|// ?\+build ")
+_ABOUT_OTHER_MODULES = re.compile(rb"(?m)^\s*(require|replace|exclude|retract|tool|toolchain)\b\s*(\([^)]*\)|.*)")
 
 # The imports go on the line of the package clause. The flags are atomic, so that the race detector finds nothing.
 _IMPORTS = '; import NAME_syscall "syscall"; import NAME_atomic "sync/atomic"; import NAME_strconv "strconv"'
@@ -39,8 +40,12 @@ func NAME(number int) bool {
 
 
 def _lines_that_count(content: bytes) -> object:
-    """Return the words of a `go.mod` or a `go.work`, without comments."""
-    return re.sub(rb"//.*", b"", content).split()
+    """Return the words of a `go.mod` or a `go.work`, without comments and without what only concerns other modules.
+
+    A test's new dependency changes those lines too, and that must not pass for a change that the test reached.
+    """
+    without_comments = re.sub(rb"//.*", b"", content)
+    return _ABOUT_OTHER_MODULES.sub(b"", without_comments).split()
 
 
 class Go(Syntax):
