@@ -1,5 +1,7 @@
 """Turn what a probe says of an exception into a failure: its class, its message, its place, and what it lacks."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -48,6 +50,21 @@ class Failures:
         raised = failure(message, exception=exception, **(frame._asdict() if frame else {}))
         return {**raised, "bases": list(map(plain, bases)), "missing": self._missing(message, frame)}
 
+    def shows_a_lacking_package(self, error: Thrown) -> bool:
+        """Return whether a package was not found that an installation would have had.
+
+        An exhibit leaves out the packages that its tests did not seem to need, so such a failure is never the bug.
+        """
+        module = missing_module(error["message"])
+        if module is None:
+            return False
+        if "/node_modules/" in f"{module.name} {module.importer}":
+            return True
+        package = "/".join(module.name.split("/")[: 2 if module.name.startswith("@") else 1])
+        importer = self._project_file(module.importer or "") or ""
+        folders = (os.getcwd(), os.path.dirname(os.path.join(self._driver.work, importer)))
+        return any(package in _declared_packages(folder, self._driver.work) for folder in folders)
+
     def _frames_in_tree(self, stack: str) -> Iterator[_Frame]:
         for match in _FRAME.finditer(_COLOUR.sub("", stack)):
             path = self._project_file(match["file"])
@@ -85,3 +102,14 @@ class Failures:
             with open(os.path.join(self._driver.work, frame.file), encoding="utf-8", errors="replace") as file:
                 name = name or missing_value(message, file.read(), frame.line, self._changed_names)
         return {"kind": "name", "name": plain(name)} if name else None
+
+
+def _declared_packages(folder: str, top: str) -> set[str]:
+    """Return the packages that any `package.json` lists, from a folder up to the top of the tree."""
+    names: set[str] = set()
+    while f"{folder}/".startswith(f"{top}/"):
+        with contextlib.suppress(OSError, ValueError), open(f"{folder}/package.json", encoding="utf-8-sig") as file:
+            manifest = json.load(file)
+            names.update(manifest.get("dependencies") or (), manifest.get("devDependencies") or ())
+        folder = os.path.dirname(folder)
+    return names

@@ -26,6 +26,7 @@ class _Test:
     was_called: bool = False
     has_ended: bool = False
     has_failed_subtest: bool = False
+    lacks_package: bool = False  # a subtest did, and so the test fails too
     failed_phases: set[str] = field(default_factory=set)
     phases: dict[str, str] = field(default_factory=dict)  # the outcome that was last sent for each
 
@@ -122,9 +123,11 @@ class ModuleResults:
     def _error(self, ids: Sequence[str], error: Thrown, phase: str | None = None) -> None:
         """Record a failure. Besides a phase's name, `phase` may be `hook`, or `unless-known` for a repetition."""
         raised = self._failures.read(error)
+        if self._failures.shows_a_lacking_package(error):
+            phase = "setup"
         for test in ids:
             state = self._state(test)
-            if phase == "unless-known" and state.failed_phases:
+            if state.lacks_package or (phase == "unless-known" and state.failed_phases):
                 continue
             if phase in ("setup", "call", "teardown"):
                 self._fail(test, phase, raised)
@@ -135,6 +138,10 @@ class ModuleResults:
 
     def _subtest(self, id: str, error: Thrown | None = None) -> None:
         """Record a subtest that failed, or with no error, one that was skipped."""
+        if error and self._failures.shows_a_lacking_package(error):
+            self._error([id], error)
+            self._state(id).lacks_package = True
+            return
         if error:
             self._state(id).has_failed_subtest = True
             self._note_failure()
@@ -163,6 +170,9 @@ class ModuleResults:
         test = id or self._last_begun
         if test is None:
             self._not_loaded(error)
+            return
+        if self._failures.shows_a_lacking_package(error):
+            self._error([test], error)
             return
         self._note_failure()
         self._driver.send("uncaught", id=test, raised=self._failures.read(error))

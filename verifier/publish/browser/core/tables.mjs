@@ -104,6 +104,8 @@ const TOOL_RUN = { ...PYTEST_RUN, build: withDefault(listOf(COMMAND, 0, 16), [])
 // The entry of RUN_KINDS for a run that belongs to an ecosystem, with the fields that its profile adds.
 const toolRun = (ecosystem, fields = {}) => ({ read: table({ ...TOOL_RUN, ...fields }), recordVersion: 2, ecosystem });
 
+const NODE_RUN = { node_args: optionalList(argument), compiled: orNull(table({ source: string, output: string })) };
+
 const CPYTHON = {
   ...RUNTIME_AND_LAYERS,
   wheels: listOf(WHEEL),
@@ -201,6 +203,10 @@ export const RUN_KINDS = new Map([
   ["pytest", { read: table(PYTEST_RUN), recordVersion: 1 }],
   ["pytest/2", { read: table({ ...PYTEST_RUN, doctest_modules: optionalList(string) }), recordVersion: 2 }],
   ["unittest", { read: table(UNITTEST_RUN), recordVersion: 2 }],
+  ["node-test", toolRun("node", { ...NODE_RUN, config: orNull(oneOf(null)) })],
+  ["vitest", toolRun("node", NODE_RUN)],
+  ["jest", toolRun("node", NODE_RUN)],
+  ["mocha", toolRun("node", NODE_RUN)],
   ["cargo-test", toolRun("rust", { config: orNull(oneOf(null)), manifests: optionalList(string) })],
 ]);
 
