@@ -8,6 +8,7 @@ from verifier.agents.investigation.answers import labelled_intent, proposed_test
 from verifier.agents.investigation.briefing import Refusal, task, with_feedback
 from verifier.agents.investigation.placing import choose_path
 from verifier.ecosystems.python.plan.author import PythonPlanner
+from verifier.ecosystems.registry import planner_for
 
 WRITING = PythonPlanner().test_writing
 
@@ -67,3 +68,18 @@ def test_a_brief_stays_fit_for_an_argument_and_is_no_proposal_itself():
 def test_the_place_of_the_test(others, changed, path):
     states = {side: tree_of(dict.fromkeys(others, "") | {changed: side}) for side in ("buggy", "fixed")}
     assert choose_path(states, PythonPlanner()) == path
+
+
+@pytest.mark.parametrize(
+    ("others", "changed", "path"),
+    [
+        ({"package.json": "{}"}, "a.js", "investigation.test.js"),
+        ({"package.json": "{}", "src/b.spec.ts": "it('a', () => {})"}, "src/a.ts", "src/investigation.spec.ts"),
+        ({"go.mod": "", "a_test.go": ""}, "cart/cart.go", "cart/investigation_test.go"),
+        ({"cart/Cargo.toml": "[package]\nname = 'cart'"}, "cart/src/lib.rs", "cart/tests/investigation.rs"),
+        ({"pom.xml": "<project/>"}, "src/main/java/Cart.java", "src/test/java/InvestigationTest.java"),
+    ],
+)
+def test_the_place_of_the_test_in_other_languages(others, changed, path):
+    states = {side: tree_of(others | {changed: side}) for side in ("buggy", "fixed")}
+    assert choose_path(states, planner_for(states["fixed"], [changed])) == path

@@ -32,6 +32,12 @@ def test_an_option_that_cannot_be_used_is_refused_before_any_work(tmp_path, opti
     assert named in done.data["message"] + done.data["hint"]
 
 
+def test_a_toolchain_in_a_layer_needs_a_sandbox(tmp_path):
+    make_repo(tmp_path / "repo", GO.buggy, GO.fixed)
+    done = call("pack", "--repo", tmp_path / "repo", "-o", tmp_path / "a.exf", "--sandbox=none", "--json")
+    assert done.result == (5, "cannot-run", "no-sandbox")
+
+
 def test_python_takes_its_interpreter_from_toolchain(tmp_path):
     make_repo(tmp_path / "repo", BUGGY, FIXED)
     done = call("pack", "--repo", tmp_path / "repo", "-o", tmp_path / "a.exf", "--toolchain=3.99", "--json")

@@ -25,6 +25,7 @@ class KnownLanguage:
     manifests: tuple[str, ...] = ()  # a folder with one of these files is a project
     test_names: tuple[str, ...] = ()  # patterns for the names of test modules
     needs_manifest: bool = True  # whether a source file outside every project is probably only data
+    needs_sandbox: bool = True  # as every language does whose toolchain is a layer
 
     def is_in_project(self, path: str, files: Collection[str]) -> bool:
         """Return whether one of the language's manifests lies in a folder above this path."""

@@ -181,13 +181,25 @@ class Hints(Protocol):
         """Return the name that a failure says could not be imported. `added_paths` are the files that the fix adds."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """What lies around a change, from which a language tells where a new test module for it belongs."""
+
+    project: str  # the folder of the nearest project
+    test_folder: str  # the nearest folder that holds only tests, or else `project`
+    nearest_module: str | None  # the project's test module that is nearest to the change
+    changed_sources: Sequence[str]
+
+
 class TestWriting(Protocol):
     """What is needed to have a new test written in one language, by an agent or for a mission's function."""
 
     language: str
     suffix: str  # of a source file, with its dot
-    module_stem: str  # how the name of a new test module begins
     fence_labels: Collection[str]  # by which Markdown marks a block in this language
+
+    def module_path(self, name: str, surroundings: Surroundings) -> str:
+        """Return the path of a new test module that is named after this word. Raise UsageError if none would run."""
 
     def framework_for(self, runner: str | None) -> str:
         """Return the name of the framework to write a test in, given the runner that the author named, if any."""

@@ -102,6 +102,7 @@ LANGUAGES = (
         manifests=("pyproject.toml", "setup.py", "setup.cfg"),
         test_names=("test*.py", "*_test.py", "*_tests.py"),
         needs_manifest=False,
+        needs_sandbox=False,
     ),
     KnownLanguage(
         name="node",

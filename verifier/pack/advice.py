@@ -153,6 +153,8 @@ def _hint(trial: Trial, proposal: Proposal, attempt: EnvironmentAttempt) -> str 
         return "the fixed side has to run to its end; if the test is only slow, raise --timeout"
     if reason == "vacuous" and isinstance(proposal.claim, Flip2Claim):
         return _VACUOUS_UNDER_FLIP2
+    if reason == "wrong-failure" and trial.judgement.cause and not trial.judgement.cause.exception:
+        return "this runner does not say in which way a test failed, so leave out --expect, and name a fix"
     if conclusion.flips_with_own_pins:
         return (
             f"both sides had the fix's version of {some_of(conclusion.flips_with_own_pins)}, and the test flips only "

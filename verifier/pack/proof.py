@@ -27,6 +27,7 @@ from verifier.pack.steady_trial import run_steady_trial
 from verifier.pack.withholding import confirm_with_withheld_files, refuse_needed_files, withhold
 from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import run_all
+from verifier.sandbox.services import require_own_network
 from verifier.source.intake import Intake, take_states
 from verifier.source.secret_files import Secret, secret_warnings, warn_of_secrets
 from verifier.support.wording import some_of
@@ -81,6 +82,8 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
         draft = make_draft(case, _source_of(intake), proposal.run, cites=request.cites)
         advice = hint_on_no_change(proposal)
         return Proof(draft, case, case.judgement.detail, advice, warnings, {}, None, secrets=secrets)
+    if proposal.language.needs_sandbox:
+        require_own_network(context.sandbox)
     proposal = with_data_cases(proposal, request, intake, context)
     _check_can_be_tried(request, proposal, intake)
     if proposal.guess:

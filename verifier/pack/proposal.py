@@ -18,6 +18,7 @@ from exhibit_format.model.test_ids import file_of, is_whole_file, selects
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import RunSettings
+from verifier.ecosystems.languages import KnownLanguage
 from verifier.ecosystems.options import EnvironmentOptions
 from verifier.ecosystems.planning import Planner
 from verifier.ecosystems.registry import planner_of
@@ -37,6 +38,7 @@ class Proposal:
     """A claim and how to run it. Its `tests` are still selectors: modules, classes, functions or single tests."""
 
     states: Mapping[str, Tree]
+    language: KnownLanguage
     planner: Planner
     claim: FlipClaim
     runner: RunnerChoice
@@ -116,6 +118,7 @@ def propose(request: PackRequest, intake: Intake, discovered: Discovered | None 
         changed_tests += discovery.changed_tests(module, states[BUGGY], tree)
     return Proposal(
         states,
+        language,
         planner,
         claim,
         runner,
@@ -157,7 +160,7 @@ def _check(request: PackRequest, states: Mapping[str, Tree]) -> None:
     if request.expect is not None and not re.fullmatch(r"\w+(\.\w+)*", request.expect):
         raise UsageError("bad-option", f"--expect takes an exception's class, timeout or crash, not {request.expect!r}")
     if FIXED not in states and not request.expect:
-        hint = "add --expect with the exception's class, such as AssertionError, or name the fix with --fixed"
+        hint = "add --expect with the failure's class, such as AssertionError or panic, or name the fix with --fixed"
         raise UsageError("bad-option", "a claim with no fixed state has to say how the test fails", hint)
     if request.claim and len(request.claim) > _MAX_CLAIM_CHARACTERS:
         raise UsageError("bad-option", f"--claim has room for {_MAX_CLAIM_CHARACTERS:,} characters")

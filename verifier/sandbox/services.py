@@ -39,7 +39,9 @@ class ServiceFailure(msgspec.Struct, frozen=True):
 def require_own_network(sandbox: Sandbox) -> None:
     """Raise CannotRun without a sandbox, where the tests would reach whatever listens on this machine's own ports."""
     if sandbox.name == "none":
-        message = "services and layers need a sandbox, with a loopback and mounts of its own"
+        message = (
+            "services and layers, such as every toolchain but Python, need a sandbox with its own loopback and mounts"
+        )
         raise CannotRun("no-sandbox", message, "leave out --sandbox none")
 
 

@@ -13,7 +13,7 @@ from exhibit_format.model.mission import BEFORE, MISSION, Check, FileCheck, Test
 from exhibit_format.model.test_ids import file_of
 from verifier.agents.missions.mission_file import MissionFile, NamedFunction, NamedTests, WrittenCheck, bad_mission
 from verifier.ecosystems.languages import KnownLanguage
-from verifier.ecosystems.planning import Planner
+from verifier.ecosystems.planning import Planner, Surroundings
 from verifier.ecosystems.registry import LANGUAGES, planner_of
 from verifier.pack.discovery import named_selectors
 from verifier.pack.language_choice import language_of_files, refuse_unusable_options
@@ -127,7 +127,8 @@ class _MissionTree:
             raise bad_mission(f"there is no file {check.file} beside the mission")
         source = place.read_bytes()
         writing = self.planner.test_writing
-        module = f"{_CHECKS_FOLDER}/{writing.module_stem}exf_check_{number}{writing.suffix}"
+        apart = Surroundings(project="", test_folder=_CHECKS_FOLDER, nearest_module=None, changed_sources=())
+        module = writing.module_path(f"exf_check_{number}", apart)
         files = {
             module: self._new_file(writing.calling_test(check.file, check.name, source)),
             f"{_SOURCES_FOLDER}/{check.file}": self._new_file(source),

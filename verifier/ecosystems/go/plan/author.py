@@ -19,7 +19,7 @@ from verifier.ecosystems.go.toolchains import capture_toolchain
 from verifier.ecosystems.go.written_tests import parsed
 from verifier.ecosystems.layered.plan.planner import layered_plan
 from verifier.ecosystems.layered.plan.writing import LayeredWriting
-from verifier.ecosystems.planning import Conclusion, PlanRequest, Plans
+from verifier.ecosystems.planning import Conclusion, PlanRequest, Plans, Surroundings
 from verifier.sandbox.context import Context
 from verifier.support.wording import some_of
 from verifier.toolchains.c_compiler import capture_c_compiler
@@ -29,11 +29,16 @@ class GoWriting(LayeredWriting):
     """Implements `planning.TestWriting`."""
 
     language = "Go"
-    suffix = "_test.go"
-    module_stem = "issue"
+    suffix = ".go"
     fence_labels = ("go", "golang")
     framework = "go test"
     test_pattern = re.compile(rb"(?m)^func (Test|Fuzz|Example)")
+
+    def module_path(self, name: str, surroundings: Surroundings) -> str:
+        """Return a path in the changed package, where a test can use names that are not exported."""
+        neighbour = next(iter(surroundings.changed_sources), surroundings.nearest_module)
+        folder = paths.parent(neighbour) if neighbour else surroundings.project
+        return paths.join(folder, f"{name}_test.go")
 
     def is_source(self, data: bytes) -> bool:
         root = parsed(data)

@@ -3,6 +3,7 @@
 import re
 
 from exhibit_format.errors import UsageError
+from exhibit_format.git import paths
 from exhibit_format.model.flip import EXPECT_CRASH, EXPECT_TIMEOUT
 from verifier.ecosystems.junit.plan.command_plans import command_plans
 from verifier.ecosystems.junit.plan.discovery import CommandDiscovery, MavenDiscovery
@@ -12,7 +13,7 @@ from verifier.ecosystems.junit.syntax import C
 from verifier.ecosystems.junit.written_tests import JAVA
 from verifier.ecosystems.layered.plan.hints import LayeredHints
 from verifier.ecosystems.layered.plan.writing import LayeredWriting
-from verifier.ecosystems.planning import PlanRequest, Plans
+from verifier.ecosystems.planning import PlanRequest, Plans, Surroundings
 from verifier.sandbox.context import Context
 
 
@@ -23,13 +24,17 @@ class _Hints(LayeredHints):
 class _JavaWriting(LayeredWriting):
     language = "Java"
     suffix = ".java"
-    module_stem = "Test"
     fence_labels = ("java",)
     framework = "the version of JUnit that the project uses"
     test_pattern = re.compile(rb"@(\w+\.)*\w*Test\b|\bvoid\s+test\w*\s*\(")
 
     def framework_for(self, runner: str | None) -> str:
         return self.framework
+
+    def module_path(self, name: str, surroundings: Surroundings) -> str:
+        module = surroundings.nearest_module
+        folder = paths.parent(module) if module else paths.join(surroundings.project, "src/test/java")
+        return paths.join(folder, f"{name.capitalize()}Test.java")
 
     def is_source(self, data: bytes) -> bool:
         return not JAVA.parse(data).has_error
@@ -38,13 +43,16 @@ class _JavaWriting(LayeredWriting):
 class _CommandWriting(LayeredWriting):
     language = "C"
     suffix = ".c"
-    module_stem = "test_"
     fence_labels = ("c",)
     framework = "a main function that returns 0 only if the test passes"
     test_pattern = re.compile(rb"\bmain\s*\(")
 
     def framework_for(self, runner: str | None) -> str:
         return self.framework
+
+    def module_path(self, name: str, surroundings: Surroundings) -> str:
+        message = "exf cannot add a test to a project that --command tests, since it does not know what builds one"
+        raise UsageError("bad-option", message, "commit the test yourself, and use `exf pack`")
 
     def is_source(self, data: bytes) -> bool:
         return not C().parse(data).has_error

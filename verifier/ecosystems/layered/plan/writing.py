@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 
 from exhibit_format.errors import UsageError
+from verifier.ecosystems.planning import Surroundings
 
 
 class LayeredWriting(ABC):
@@ -12,10 +13,13 @@ class LayeredWriting(ABC):
 
     language: str
     suffix: str
-    module_stem: str
     fence_labels: Collection[str]
     framework: str  # the one to write a test in, unless the author names a runner
     test_pattern: re.Pattern[bytes]  # occurs in a file that defines a test
+
+    @abstractmethod
+    def module_path(self, name: str, surroundings: Surroundings) -> str:
+        """Return the path of a new test module that is named after this word."""
 
     def framework_for(self, runner: str | None) -> str:
         return runner or self.framework

@@ -9,6 +9,8 @@ import warnings
 from collections.abc import Collection
 
 from exhibit_format.errors import UsageError
+from exhibit_format.git import paths
+from verifier.ecosystems.planning import Surroundings
 
 _DEFINES_A_TEST = re.compile(rb"^[ \t]*(?:async )?def test", re.MULTILINE)
 
@@ -47,8 +49,10 @@ class PytestWriting:
 
     language = "Python"
     suffix = ".py"
-    module_stem = "test_"
     fence_labels: Collection[str] = ("py", "python", "python3")
+
+    def module_path(self, name: str, surroundings: Surroundings) -> str:
+        return paths.join(surroundings.test_folder, f"test_{name}.py")
 
     def framework_for(self, runner: str | None) -> str:
         return "pytest" if runner in (None, "pytest") else "unittest"

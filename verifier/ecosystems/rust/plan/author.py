@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from exhibit_format.errors import CannotRun
+from exhibit_format.git import paths
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.rules.rust.runs import CargoTestRun
 from verifier.ecosystems.layered.plan.hints import LayeredHints
 from verifier.ecosystems.layered.plan.planner import layered_plan
 from verifier.ecosystems.layered.plan.writing import LayeredWriting
-from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Plans
+from verifier.ecosystems.planning import Conclusion, Feedback, Plan, PlanRequest, Plans, Surroundings
 from verifier.ecosystems.rust.manifests import with_test_settings
 from verifier.ecosystems.rust.plan.crates import Crates, gather_crates
 from verifier.ecosystems.rust.plan.discovery import RustDiscovery, refuse_doctests
@@ -36,10 +37,12 @@ class RustWriting(LayeredWriting):
 
     language = "Rust"
     suffix = ".rs"
-    module_stem = "test_"
     fence_labels = ("rust", "rs")
     framework = "cargo test"
     test_pattern = re.compile(rb"#\[\s*(\w+::)*test\b")
+
+    def module_path(self, name: str, surroundings: Surroundings) -> str:
+        return paths.join(surroundings.project, f"tests/{name}.rs")
 
     def framework_for(self, runner: str | None) -> str:
         return self.framework
