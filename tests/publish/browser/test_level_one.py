@@ -7,10 +7,12 @@ import random
 import zlib
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from conformance import run
 from conformance.suite import load_vectors
+from exhibit_format.rules.kinds import RUN_KINDS
 from tests.publish.browser.node import FOLDER, NODE, for_each, needs_node
 from tests.publish.browser.rewrite import AUTHOR, EXAMPLE, WITNESS
 
@@ -99,6 +101,19 @@ TRUST_LINES = {
     f'ada valid-after="20230229Z" {AUTHOR.key}': None,
     f'ada valid-after="20240101Z",valid-before="20240101Z" {AUTHOR.key}': None,
 }
+
+
+def test_it_knows_each_kind_of_run_with_the_fields_that_python_reads():
+    required = {"timeout_seconds": 1, "modules": ["a"], "command": ["a"], "reports": ["a"], "file": "a"}
+    describe = """(required) => Object.fromEntries(Array.from(module.RUN_KINDS, ([name, kind]) => {
+        const fields = Object.keys(kind.read(new Map(Object.entries(required)), { name }));
+        return [name, [kind.ecosystem ?? "python", kind.recordVersion, fields.sort()]];
+    }))"""
+    in_python = {}
+    for name, kind in RUN_KINDS.items():
+        fields = sorted(field.name for field in msgspec.structs.fields(kind.settings_type))
+        in_python[name] = [kind.ecosystem, kind.record_version, fields]
+    assert for_each("core/tables.mjs", describe, [required]) == [in_python]
 
 
 def parse_all(expression, texts):

@@ -106,6 +106,16 @@ const toolRun = (ecosystem, fields = {}) => ({ read: table({ ...TOOL_RUN, ...fie
 
 const NODE_RUN = { node_args: optionalList(argument), compiled: orNull(table({ source: string, output: string })) };
 
+const NO_CONFIG = { config: orNull(oneOf(null)) };
+const GO_RUN = { ...NO_CONFIG, cgo: withDefault(boolean, false), module_files: optionalList(string) };
+const CARGO_RUN = { ...NO_CONFIG, features: optionalList(argument), manifests: optionalList(string) };
+const JUNIT_RUN = { command: COMMAND, reports: listOf(argument, 1, 16), file: string };
+
+const MAVEN_RUN = {
+  modules: listOf(string, 1, 256),
+  skipped_plugins: withDefault(listOf(matching("a plugin's name", /[A-Za-z0-9_.-]{1,200}/), 0, 256), []),
+};
+
 const CPYTHON = {
   ...RUNTIME_AND_LAYERS,
   wheels: listOf(WHEEL),
@@ -203,11 +213,14 @@ export const RUN_KINDS = new Map([
   ["pytest", { read: table(PYTEST_RUN), recordVersion: 1 }],
   ["pytest/2", { read: table({ ...PYTEST_RUN, doctest_modules: optionalList(string) }), recordVersion: 2 }],
   ["unittest", { read: table(UNITTEST_RUN), recordVersion: 2 }],
-  ["node-test", toolRun("node", { ...NODE_RUN, config: orNull(oneOf(null)) })],
+  ["node-test", toolRun("node", { ...NODE_RUN, ...NO_CONFIG })],
   ["vitest", toolRun("node", NODE_RUN)],
   ["jest", toolRun("node", NODE_RUN)],
   ["mocha", toolRun("node", NODE_RUN)],
-  ["cargo-test", toolRun("rust", { config: orNull(oneOf(null)), manifests: optionalList(string) })],
+  ["go-test", toolRun("go", GO_RUN)],
+  ["cargo-test", toolRun("rust", CARGO_RUN)],
+  ["maven", toolRun("maven", MAVEN_RUN)],
+  ["junit", toolRun("command", JUNIT_RUN)],
 ]);
 
 const ENVIRONMENT_KINDS = new Map([
