@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -23,6 +24,7 @@ _FILES = "files.tar"  # an archive keeps links, modes and empty folders, which a
 _FAULTS = "faults.json"
 _LOG = "build.log"
 _MAX_LOG_BYTES = 100_000
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 # Why test files could not be built, by file: the arguments `raised` and `new_name` of `Driver.not_loaded`.
 Faults = dict[str, dict[str, Any]]
@@ -43,8 +45,9 @@ class Build:
         done = self._driver.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         if done.returncode == 0:
             return None
-        self._log += done.stdout[-_MAX_LOG_BYTES:]
-        return done.stdout.decode(errors="replace") or f"{argv[0]} ended with the status {done.returncode}"
+        output = _COLOUR.sub(b"", done.stdout)
+        self._log += output[-_MAX_LOG_BYTES:]
+        return output.decode(errors="replace") or f"{argv[0]} ended with the status {done.returncode}"
 
     def run_authors_steps(self) -> bool:
         """Run the commands of the run's `build`, and return whether all succeeded."""

@@ -19,5 +19,7 @@ def main(driver: Driver) -> None:
     libraries = ":".join(map(str, Path(MAVEN, "lib").glob("*.jar")))
     jvm_options = [f"-J{option}" for option in QUICK_START]
     source = f"{driver.request['guest']}/BuildAdjuster.java"
-    done = driver.run([f"{JDK}/bin/javac", *jvm_options, "-proc:none", "-cp", libraries, "-d", str(outputs), source])
+    # Maven passes over a component whose class file is of a later format than it knows.
+    options = ["-source", "8", "-target", "8", "-Xlint:-options", "-proc:none", "-cp", libraries, "-d", str(outputs)]
+    done = driver.run([f"{JDK}/bin/javac", *jvm_options, *options, source])
     driver.exit(done.returncode)

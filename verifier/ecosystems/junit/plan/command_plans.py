@@ -53,7 +53,7 @@ def command_plans(request: PlanRequest, context: Context) -> Plans:
 
 
 def _uses_cxx(request: PlanRequest, *, with_cmake: bool) -> bool:
-    """Return whether the project has C++ sources, or its CMake project asks for a C++ compiler, as it does by default."""
+    """Return whether the project has C++ sources, or has CMake ask for a C++ compiler, as it does by default."""
     tree = request.tree
     if any(path.endswith(_CXX_ENDINGS) for path in tree.files):
         return True

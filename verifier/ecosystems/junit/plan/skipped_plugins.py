@@ -1,4 +1,4 @@
-"""The Maven plugins that only check, format, report or publish. Tests do not need them, and many need git or a network."""
+"""The Maven plugins that only check, format, report or publish. Many of them need git or a network."""
 
 _WITH_USUAL_NAMES = """
     animal-sniffer buildnumber clirr cobertura coveralls cyclonedx dependency-check
