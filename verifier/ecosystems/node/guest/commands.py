@@ -63,7 +63,7 @@ def _compiled_path(module: str, compiled: Mapping[str, str] | None) -> str:
 
 def _vitest(request: Mapping[str, Any], node: list[str], file: str, config: str) -> Start:
     package = _package("vitest")
-    options = ["--config", config, "--coverage.enabled=false", "--reporter=default"]
+    options = ["--config", config, "--no-coverage", "--reporter=default"]
     options.append(f"--reporter={request['guest']}/vitest_reporter.cjs")
     return Start([*node, package.programs["vitest"], "run", file, *request["args"], *options], file)
 

@@ -11,12 +11,16 @@ function specsIn(node) {
 
 /** Returns a step for jasmine's queue of hooks. */
 function step(action) {
-  return { fn: () => void action(), timeout: () => STEP_MILLISECONDS, initError: new Error() };
+  const fn = (next) => {
+    action();
+    next();
+  };
+  return { fn, timeout: () => STEP_MILLISECONDS, initError: new Error() };
 }
 
 function watchSpec(spec, id) {
   let phase = 'setup';
-  const { addExpectationResult, beforeAndAfterFns } = spec;
+  const { addExpectationResult, beforeAndAfterFns, onException } = spec;
 
   spec.beforeAndAfterFns = function () {
     const { befores, afters } = beforeAndAfterFns.call(this);
@@ -26,6 +30,12 @@ function watchSpec(spec, id) {
     });
     const teardown = step(() => (phase = 'teardown'));
     return { befores: [...befores, call], afters: [teardown, ...afters] };
+  };
+
+  // Jasmine turns the errors of Node's `assert` into text.
+  spec.onException = function (error, ...rest) {
+    if (error && error.code === 'ERR_ASSERTION') probe.failed([id], error, phase);
+    return onException.call(this, error, ...rest);
   };
 
   spec.addExpectationResult = function (passed, data, ...rest) {

@@ -90,9 +90,10 @@ def missing_value(message: str, source: str, line: int, changed_names: Collectio
         is_import = root in imported or (root.isidentifier() and root not in words_in_source)  # a compiler's alias
         name = properties[-1] if properties else root
         is_asked_for = name in words_in_source or "[" in used  # an assertion may quote an error from within the product
-        if is_asked_for and is_import and len(properties) <= 1 and "(" not in used:
+        may_exist = "or its return value is not" in message
+        if is_asked_for and is_import and len(properties) <= 1 and "(" not in used and not may_exist:
             return name
-        if is_asked_for and name in changed_names and "is not iterable" not in message:
+        if is_asked_for and name in changed_names:
             return name
 
     property_name = _found(_PROPERTY_OF_UNDEFINED, message)

@@ -87,6 +87,8 @@ def runner_commands(manifest: Manifest) -> list[RunnerCommand]:
     for_tests = [name for name in manifest.scripts if re.search(r"test|unit|spec|mocha|jest|cov", name)]
     usual = [name for name in for_tests if not re.search(r"watch|browser|e2e|debug|bench|dist|update|types", name)]
     found = []
+    if manifest.scripts.get("test", "").startswith("bun test"):  # `commands_of` takes this for a call of the script
+        found.append(RunnerCommand("bun", script="test"))
     for script in dict.fromkeys(["test", "test:unit", *usual]):
         for command in commands_of(manifest, script):
             found += _read(command, script)
@@ -97,7 +99,7 @@ def _read(command: ScriptCommand, script: str) -> Iterator[RunnerCommand]:
     """Yield the runner that a command starts, if it starts one. Wrappers such as nyc and c8 are left out."""
     words = [word for argument in command.argv for word in _quoted_command(argument)]
     programs = [re.sub(r"\.[cm]?js$", "", paths.name(word)) for word in words]
-    if programs[:2] in (["bun", "test"], ["deno", "test"]):
+    if programs[:2] == ["deno", "test"]:
         yield RunnerCommand(programs[0], script=script)
         return
     start = next((index for index, program in enumerate(programs) if program in _RUNNER_OF_PROGRAM), None)

@@ -188,7 +188,7 @@ def _files_for_mocha(usage: _Usage) -> Sequence[str]:
     settings = [read_text(usage.tree, path) or "" for path in mocha_files(usage.tree, folder)]
     has_own_pattern = "spec" in table(usage.package.data, "mocha") or re.search(r"spec['\"]?\s*:|\*", "".join(settings))
     is_in_default_folder = paths.is_within(usage.module, paths.join(folder, "test"))
-    return ["test"] if is_in_default_folder and not has_own_pattern and not usage.named_config else []
+    return ["./test"] if is_in_default_folder and not has_own_pattern and not usage.named_config else []
 
 
 def _compiled_fields(usage: _Usage) -> dict[str, Any]:

@@ -14,7 +14,7 @@ _SCRIPT_RUNNERS = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
 _QUIET_FLAGS = ("-s", "--silent", "--if-present", "-q", "--quiet")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
-_STEP = re.compile(rf"(?:{_QUOTED}|(?!&&)[^;\n])+", re.DOTALL)
+_STEP = re.compile(rf"(?:{_QUOTED}|(?!&&|(?<=&)&)[^;\n])+", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|<>&*?$`(){]")
 _MAX_COMMANDS = 200
 
