@@ -1,6 +1,7 @@
 """Find the files of the modules that only a build of the tests has (spec §26.5). This is a frozen rule."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -10,9 +11,11 @@ from exhibit_format.git.trees import Tree
 from exhibit_format.rules.rust.items import MAX_SOURCE_BYTES, Item, Scope, parse_file
 from exhibit_format.rules.test_file_rules import TestFiles
 
-MAX_TOTAL_SOURCE_BYTES = 256 * limits.MIB
+MAX_TOTAL_SOURCE_BYTES = 64 * limits.MIB
 
 _FILES_THAT_OWN_THEIR_FOLDER = ("lib.rs", "main.rs", "mod.rs")
+# A file without either of these has no `mod name;` and no inner attribute, so it need not be parsed.
+_MAY_DECLARE = re.compile(rb"mod(?!\w|\s++\w++\s*+\{)|\#(?!\[)")
 
 
 class Declaration(NamedTuple):
@@ -55,6 +58,11 @@ def files_of_test_modules(trees: Collection[Tree], is_test_file: TestFiles) -> s
     return of_tests - _with_submodules(product_files, product_modules)
 
 
+def scope_if_declaring(source: bytes) -> Scope | None:
+    """Return a file's items, or None if it is unreadable or surely has no `mod name;` and no inner attribute."""
+    return parse_file(source) if _MAY_DECLARE.search(source) else None
+
+
 def declarations(tree: Tree, path: str, scope: Scope) -> Iterator[Declaration]:
     """Yield each `mod name;` of a file for which the tree has a file."""
     for item, inline_names, is_test in _outline_modules(scope, (), is_test=False):
@@ -77,8 +85,7 @@ def _parsed_sources(trees: Collection[Tree], is_test_file: TestFiles) -> Iterato
         version = (path, tree.files[path].oid)
         if version != last_version:
             last_version = version
-            source = tree.read(path)
-            scope = parse_file(source) if b"mod" in source or b"test" in source else None
+            scope = scope_if_declaring(tree.read(path))
         yield tree, path, scope
 
 

@@ -20,9 +20,7 @@ from verifier.ecosystems.rust.syntax import SYNTAXES
 
 _STATUSES = range(160, 250)  # no signal, panic or shell gives these
 # The compiler's codes for an import, path, type, trait, field, variant or associated item that does not exist.
-_CODES = frozenset(
-    "E0026 E0405 E0407 E0412 E0422 E0425 E0432 E0433 E0437 E0438 E0531 E0559 E0560 E0576 E0603 E0609".split()
-)
+_CODES = re.compile(r"E0(026|405|407|412|422|425|432|433|437|438|531|559|560|576|603|609)")
 # These have no code, or share theirs with errors of other kinds.
 _WORDINGS = re.compile(r"cannot find (derive macro|macro|attribute) |no (method|variant|function|associated) ")
 _QUOTED = re.compile(r"`([^`]+)`")
@@ -63,7 +61,7 @@ def missing_names(errors: Sequence[CompileError], tree: Tree, is_test_file: Call
     found = []
     for error in errors:
         quoted = _QUOTED.findall(error.message)
-        if not quoted or not (error.code in _CODES or _WORDINGS.match(error.message)):
+        if not quoted or not (_CODES.fullmatch(error.code) or _WORDINGS.match(error.message)):
             continue
         names_the_owner_first = error.code in ("E0026", "E0559", "E0560")
         name = quoted[-1] if names_the_owner_first else quoted[0]

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.rules.rust.items import parse_file
-from exhibit_format.rules.rust.module_files import declarations, is_source
+from exhibit_format.rules.rust.module_files import declarations, is_source, scope_if_declaring
 from verifier.source.config_files import Table, locate, read_toml, string, strings, table, tables
 from verifier.toolchains.cargo_files import MANIFEST
 
@@ -161,7 +160,7 @@ def _declared_modules(tree: Tree, root: str) -> list[tuple[str, str]]:
     modules = [("", root)]
     seen = {root}
     for parent, path in modules:  # the list grows meanwhile
-        scope = parse_file(tree.read(path)) if is_source(tree, path) else None
+        scope = scope_if_declaring(tree.read(path)) if is_source(tree, path) else None
         for declaration in declarations(tree, path, scope) if scope else ():
             if declaration.file not in seen:
                 seen.add(declaration.file)

@@ -25,7 +25,7 @@ _UNNEEDED = r"lib/librustc-.*_rt\..*|bin/(wasm-component-ld|llvm-.*|llc|opt|gcc-
 
 
 def toolchain_named(wanted: str | None) -> RustToolchain:
-    """Return the installed toolchain with this version, channel or path, or the default one. Raise CannotRun if none."""
+    """Return the installed toolchain of a version, channel or path, or the default one, or raise CannotRun."""
     found = _find(wanted)
     if found:
         return found

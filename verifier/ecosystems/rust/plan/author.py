@@ -1,6 +1,7 @@
 """Plan the environment of a Rust project: a toolchain, a linker or a C compiler, crates and features."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -101,7 +102,7 @@ class _Search:
 
     def plans(self) -> Plans:
         attempts: list[_Attempt] = []
-        for features in self._feature_sets():
+        for features in self._feature_sets(attempts):
             while True:
                 plan = self._plan(features)
                 feedback = yield plan
@@ -113,12 +114,19 @@ class _Search:
         best = max(attempts, key=lambda attempt: attempt.merit)
         return Conclusion(best.plan, toolchain_advice=self._toolchain_advice(best))
 
-    def _feature_sets(self) -> list[set[str]]:
+    def _feature_sets(self, attempts: Sequence[_Attempt]) -> Iterator[set[str]]:
+        """Yield the features to try next. Each choice can cost a build of the crates, so all are a last resort."""
         if any("features" in argument or argument.startswith("-F") for argument in self._run.args):
-            return [set()]  # the author has chosen
+            yield set()  # the author has chosen
+            return
         request = self._request
         tests = request.modules if request.likely_tests is None else request.likely_tests
-        return features_to_try(request.tree, request.modules, tests, self._sides.changed)
+        choices = features_to_try(request.tree, request.modules, tests, self._sides.changed)
+        yield choices.required
+        if choices.mentioned != choices.required:
+            yield choices.mentioned
+        if choices.usable != choices.mentioned and not any(each.feedback.rank.tests_run for each in attempts):
+            yield choices.usable
 
     def _plan(self, features: set[str]) -> Plan:
         layers = [capture_toolchain(self._toolchain, self._context), capture_c_compiler(self._compiler, self._context)]

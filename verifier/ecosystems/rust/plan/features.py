@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.test_ids import file_of, selects
@@ -17,14 +18,18 @@ _FEATURE = re.compile(r'feature\s*=\s*"([^"]+)"')
 _NEEDS_NIGHTLY = re.compile(r"nightly|unstable|rustc-dep-of-std|^(core|compiler_builtins)$")
 
 
-def features_to_try(
-    tree: Tree, modules: Collection[str], tests: Collection[str], changed: Iterable[str]
-) -> list[set[str]]:
-    """Return different sets of features beyond the default ones, the likeliest first.
+class FeatureChoices(NamedTuple):
+    """Sets of features beyond the default ones. Each holds the one before it."""
 
-    The first has those without which the `tests` are not compiled. The next adds any that the modules or the changed
-    files mention, and the last has all that seem to suit a stable compiler.
-    """
+    required: set[str]  # without these, the tests are not compiled
+    mentioned: set[str]  # with those that the modules or the changed files mention
+    usable: set[str]  # with all that seem to suit a stable compiler
+
+
+def features_to_try(
+    tree: Tree, modules: Collection[str], tests: Collection[str], changed: Collection[str]
+) -> FeatureChoices:
+    """Return the features that may be needed for these tests of the modules, and for a fix of the `changed` files."""
     targets = filter(None, (target_for(tree, module) for module in modules))
     optional: set[str] = set()
     for package in {target.package for target in targets}:
@@ -34,8 +39,7 @@ def features_to_try(
     usable = {name for name in optional if not _NEEDS_NIGHTLY.search(name)}
     sources = [_text(tree, path) for path in {*modules, *changed}]
     mentioned = {name for source in sources for name in _features_in(source)} | _features_around(tree, changed)
-    choices = [required, required | (usable & mentioned), required | usable]
-    return [choice for number, choice in enumerate(choices) if choice not in choices[:number]]
+    return FeatureChoices(required, required | (usable & mentioned), required | usable)
 
 
 def _default_features(manifest: Table) -> set[str]:

@@ -13,9 +13,10 @@ from verifier.toolchains.cargo_files import MANIFEST
 
 _TITLE = "cargo test"
 # exf selects the package, the target and the tests itself.
-_REFUSED_ARGUMENTS = frozenset(
-    "-- --doc --lib --bin --bins --test --tests --bench --benches --example --examples --all-targets --all --workspace "
-    "-p --package --no-run --message-format --manifest-path --target-dir".split()
+_REFUSED_ARGUMENTS = (
+    *("--", "--lib", "--bin", "--bins", "--test", "--tests", "--bench", "--benches", "--example", "--examples"),
+    *("--all-targets", "--all", "--workspace", "-p", "--package"),
+    *("--no-run", "--message-format", "--manifest-path", "--target-dir"),
 )
 
 
