@@ -99,7 +99,7 @@ def test_show_and_unpack_have_the_code(language, desk):
     shown = call("show", "repo.exf").stdout
     assert language.toolchain in shown and language.product_path in shown
     assert call("show", "repo.exf", "--html", "-o", "case.html").code == 0
-    assert '<span class="keyword">' in Path("case.html").read_text()
+    assert '<i class="keyword">' in Path("case.html").read_text()
     run("unpack repo.exf out")
     assert Path("out", language.test_path).read_text() == language.test
     assert Path("out", language.product_path).read_text() == language.product
@@ -144,7 +144,7 @@ def test_a_batch_makes_a_collection_that_can_be_bagged(language, desk):
     run("verify bag/data/collection")
     for line in ("export swebench fixes -o rows.jsonl", "export image fixes first -o image"):
         done = call(*line.split(), "--json")
-        assert done.code != 0 and "this kind of project" in done.stdout, done
+        assert done.code != 0 and "only for Python" in done.stdout, done
 
 
 @on_node_and_go
@@ -157,7 +157,7 @@ def test_a_mission_grades_the_product_alone(language, desk):
     done = call("mission", "mission.toml", "-o", "results", "--agent", honest, "--agent", cheat, "--json")
     grades = {line["agent"]: line["verdict"] for line in done.lines if "agent" in line}
     assert grades == {"honest": "VERIFIED", "cheat": "FAILED"}, done
-    run("extract results honest --thin -o honest.exf")
+    run("extract results honest -o honest.exf")
     assert run("verify honest.exf")["verdict"] == "VERIFIED"
 
 
@@ -165,7 +165,7 @@ def test_a_mission_grades_the_product_alone(language, desk):
 def test_an_investigation_places_the_test_where_it_runs(language, desk):
     commit_on_the_bug({language.product_path: language.fixed_product})
     agent = scripted(Path.cwd() / "agents", f"printf %s {shlex.quote(language.test)}")
-    line = "investigate --repo repo --fixed HEAD --claim Stock --reruns 1 --thin -o found.exf --agent"
+    line = "investigate --repo repo --buggy HEAD~1 --fixed HEAD --claim Stock --reruns 1 --thin -o found.exf --agent"
     assert run(line, agent)["verdict"] == "VERIFIED"
 
 

@@ -54,7 +54,7 @@ def _cache(cache: Cache) -> Finding:
 def _toolchains() -> Iterator[Finding]:
     """Yield, for each ecosystem, which of its toolchains this machine could pack."""
     for ecosystem in all_ecosystems():
-        name = ecosystem.toolchain.lower()
+        name = ecosystem.toolchain.lower().split()[-1]  # one word, to fit its column
         found = ecosystem.local_toolchains()
         if found:
             yield Finding(name, "ok", ", ".join(found))

@@ -10,6 +10,7 @@ from itertools import groupby
 
 from exhibit_format.envelope import in_toto
 from exhibit_format.git.trees import Tree, changed_paths
+from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.layers import layers_of, services_of
@@ -31,6 +32,7 @@ SKIP_REASONS = {
     "not-a-flip": "it claims something other than a fix",
     "not-verified": "its verdict is neither VERIFIED nor QUALIFIED",
     "dependency-change": "its fix changes a dependency, and the harness installs nothing",
+    "other-language": "exf exports instances only for Python",
     "needs-service": "its tests need a service or a layer, and the harness starts and mounts none",
     "other-runner": "an instance can only run pytest, so it would have to be packed with --runner pytest",
     "needs-build": "the fix changes what building makes, such as an extension module, and the harness builds nothing",
@@ -51,6 +53,8 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
         return "not-verified"
     if "dependency-change" in waivers_of(opened.predicate.claim):
         return "dependency-change"
+    if isinstance(opened.predicate.environment, LayersEnvironment):
+        return "other-language"
     if services_of(opened.predicate.environment) or layers_of(opened.predicate.environment):
         return "needs-service"
     if not image_export(opened).has_runner():
