@@ -1,13 +1,17 @@
 """Whole exhibits with a toolchain as a layer: their size, what they share, and what the release makes of one."""
 
+import base64
+import json
 import shutil
+import zipfile
 
+import msgspec
 import pytest
 
+from exhibit_format.model.environment import LayersEnvironment
 from tests.ecosystems.contract import needs
 from tests.ecosystems.shops import NODE
 from tests.helpers.cli import User
-from tests.helpers.format import opened
 from tests.helpers.repos import make_repo
 from tests.released.programs import ROOT, installed_release
 
@@ -16,7 +20,7 @@ pytestmark = needs("node")
 
 @pytest.fixture(scope="module")
 def author(tmp_path_factory, cache):
-    """Return the author of `first.exf` and `second.exf`, which are fixes in two JavaScript projects, and their folder."""
+    """Return the author of `first.exf` and `second.exf`, two fixes in JavaScript, and their folder."""
     folder = tmp_path_factory.mktemp("sharing")
     user = User(folder / "author", cache)
     for name in ("first", "second"):
@@ -27,10 +31,17 @@ def author(tmp_path_factory, cache):
     return user, folder
 
 
+def environment_of(exhibit):
+    with zipfile.ZipFile(exhibit) as archive:
+        envelope = json.loads(archive.read("statement.dsse.json"))
+    statement = json.loads(base64.b64decode(envelope["payload"]))
+    return msgspec.convert(statement["predicate"]["environment"], LayersEnvironment)
+
+
 def test_a_collection_holds_the_toolchain_and_the_base_once(author, runtime):
     user, folder = author
     exhibits = [folder / "first.exf", folder / "second.exf"]
-    first, second = (opened(path).predicate.environment for path in exhibits)
+    first, second = (environment_of(path) for path in exhibits)
     assert first.layers == second.layers
     assert first.runtime == second.runtime == runtime.runtime  # which is that of a Python exhibit too
     assert exhibits[0].stat().st_size < 60_000_000
