@@ -224,6 +224,8 @@ def _runnable(report: Report) -> _Answer:
     of_author = "the dependencies and the services' commands" if summary.services else "the dependencies"
     if replay.kind == "independent":
         return _Answer("yes", f"{where}, with your {runtime} and fresh builds; {of_author} are the author's")
+    if summary.base_blob:  # no build is packed with a toolchain that is a layer
+        return _Answer("yes", f"{where}; {runtime} and the dependencies are the author's word")
     return _Answer("yes", f"{where}; {runtime}, the dependencies and the builds are the author's word")
 
 

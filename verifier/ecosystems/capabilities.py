@@ -125,6 +125,10 @@ class TrustedCode(NamedTuple):
 class PatchGuard(Protocol):
     """Keeps code that an exhibit has never seen from changing how the exhibit's tests are run."""
 
+    @property
+    def loads_new_test_files(self) -> bool:
+        """Whether a test file that the code adds can take effect unasked, such as by being compiled in."""
+
     def changed_build_files(self, code: Tree) -> list[str]:
         """Return the paths at which the code changes how tests are built or started, and which are to be put back."""
 

@@ -139,6 +139,13 @@ class ChangeFilter:
         changed = self.guard.changed_build_files(Tree(self._reference.objects, code))
         return [path for path in changed if not self._sides.is_test_file(path)]
 
+    def new_test_files(self, code: Files) -> list[str]:
+        """Return the test files that the code adds, if they could act on the trusted tests."""
+        if not self.guard.loads_new_test_files:
+            return []
+        is_test_file = self._test_files_with_those_of(code)
+        return [path for path in code.keys() - self._reference.files.keys() if is_test_file(path)]
+
     def with_trusted_tests(self, code: Files, side: str) -> Sides:
         """Return the code as the one side `side`, with the trusted test files in place of its own."""
         state = Tree(self._reference.objects, code)

@@ -211,7 +211,7 @@ class Grader:
         support = changes.test_support(agent_tree.files)
         # Whether only the tests open a data file is for the trace to show.
         helpers = {path for path in support if path.endswith(start.sides.code_endings)}
-        helpers.update(changes.build_files(agent_tree.files))
+        helpers.update(changes.build_files(agent_tree.files), changes.new_test_files(agent_tree.files))
         helpers -= {*paths_asked_for(claim), *claim.removed_test_files}
         return replace(claim, added_test_files=tuple(sorted(helpers)))
 

@@ -108,10 +108,11 @@ class _MissionTree:
 
     def _language(self, mission: MissionFile, named: Collection[str]) -> KnownLanguage:
         """Return the language of the mission's tests. One that names no test can be about a project in any."""
-        if not any(isinstance(check, NamedTests) for check in mission.checks):
-            has_function = any(isinstance(check, NamedFunction) for check in mission.checks)
-            if has_function or not mission.hidden:
-                return LANGUAGES[0]  # the format of a mission has its functions in this one
+        hidden = [file for file in self.tree.files if any(paths.is_within(file, place) for place in mission.hidden)]
+        hides_tests = any(language.has_test_name(path) for language in LANGUAGES for path in hidden)
+        names_tests = any(isinstance(check, NamedTests) for check in mission.checks)
+        if not (hides_tests or names_tests or "runner" in mission.settings):
+            return LANGUAGES[0]  # the format of a mission has its functions in this one
         language = language_of_files(self.tree, (), named, Settings(**mission.settings))
         refuse_unusable_options(mission.settings, language)
         return language

@@ -35,6 +35,8 @@ class BuildFiles:
 class LayeredPatchGuard:
     """Implements `PatchGuard` for an environment with no build trees, where each side is built from its files."""
 
+    loads_new_test_files = True
+
     def __init__(self, trusted: TrustedCode, build_files: BuildFiles) -> None:
         self._states = trusted.states
         self._build_files = build_files

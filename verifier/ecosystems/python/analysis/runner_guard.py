@@ -33,6 +33,8 @@ class _EntryPointLine(NamedTuple):
 class PythonPatchGuard:
     """Implements `PatchGuard` for some trusted code, whose environment is given as it was packed."""
 
+    loads_new_test_files = False  # only a conftest.py does, and the rules leave a new one out
+
     def __init__(self, trusted: TrustedCode, environment: PythonEnvironment) -> None:
         self._environment = environment
         self._directory = trusted.directory
