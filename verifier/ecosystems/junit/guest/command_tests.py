@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from verifier.ecosystems.junit.guest import ctest, junit_xml
     from verifier.ecosystems.junit.guest.builds import report_unbuilt, restore_build
-    from verifier.ecosystems.junit.guest.results import Results, name_in_id, status_agrees
+    from verifier.ecosystems.junit.guest.results import Results
     from verifier.ecosystems.layered.guest.driver import Driver, failure
 else:
     from . import ctest, junit_xml
     from .builds import report_unbuilt, restore_build
     from .driver import Driver, failure
-    from .results import Results, name_in_id, status_agrees
+    from .results import Results
 
 
 def main(driver: Driver) -> None:
@@ -37,8 +37,9 @@ def main(driver: Driver) -> None:
     status = guarded.run() if guarded else driver.run(command, stdin=subprocess.DEVNULL).returncode
     reports = _read_reports(driver, fresh_reports.written(), status)
     cases = [case for report in reports for case in report.cases]
-    agrees = status_agrees(status, reports)
+    agrees = junit_xml.status_agrees(status, reports)
     if guarded:
+        agrees = agrees or (status > 0 and any(map(ctest.could_not_start, cases)))
         guarded.doubt_passes(cases)
     else:
         for case in filter(ctest.looks_like_ctest, cases):
@@ -107,5 +108,5 @@ def _read_reports(driver: Driver, paths: Sequence[Path], status: int) -> list[ju
 def _id_of(case: junit_xml.Case, file: str) -> str:
     """Return `FILE::class::name`, without the class if the report gives none, or the name again."""
     if case.classname in ("", case.name):
-        return f"{file}::{name_in_id(case.name)}"
-    return f"{file}::{name_in_id(case.classname).replace('[', '(')}::{name_in_id(case.name)}"
+        return f"{file}::{junit_xml.name_in_id(case.name)}"
+    return f"{file}::{junit_xml.name_in_id(case.classname).replace('[', '(')}::{junit_xml.name_in_id(case.name)}"

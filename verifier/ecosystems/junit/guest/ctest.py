@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from verifier.ecosystems.junit.guest.junit_xml import Case
-    from verifier.ecosystems.junit.guest.results import name_in_id
+    from verifier.ecosystems.junit.guest.junit_xml import Case, name_in_id
     from verifier.ecosystems.layered.guest.driver import Driver
 else:
     from .driver import Driver
-    from .junit_xml import Case
-    from .results import name_in_id
+    from .junit_xml import Case, name_in_id
 
 GUARD = "/opt/main-guard/guard.so"
 NOT_STARTED_BY_EXF = "CTest gives only an exit status, which exf can back up only if the command begins with ctest"
@@ -32,6 +30,11 @@ def is_ctest(command: Sequence[str]) -> bool:
 def looks_like_ctest(case: Case) -> bool:
     """Return whether a `testcase` is written as CTest writes those that pass."""
     return case.status == "run" and case.classname == case.name
+
+
+def could_not_start(case: Case) -> bool:
+    """Return whether CTest counts a test as failed but reports it as skipped, as when its program is missing."""
+    return case.status == "notrun" and not case.message.startswith("SKIP_")
 
 
 def main(driver: Driver) -> None:

@@ -2,14 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
+from typing import Any
 
-if TYPE_CHECKING:
-    from verifier.ecosystems.junit.guest.junit_xml import Case
-    from verifier.ecosystems.layered.guest.driver import failure
-else:
-    from .driver import failure
-    from .junit_xml import Case
+from .junit_xml import Case
 
 # Such as "at app//shop.Tax.rate(Tax.java:12)", in which a class loader or a module may come first.
 _FRAME = re.compile(r"^[ \t]+at (?:[^\s(]*/)?([^\s(/]+)\.([^\s(./]+)\(([^:)\n]*)(?::(\d{1,9}))?\)", re.MULTILINE)
@@ -34,8 +29,8 @@ class JavaSources:
         for path in (*product_files, *test_files):
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
 
-    def failure_of(self, case: Case) -> dict[str, object]:
-        """Return the failure of a test, with the innermost frame that lies in the tree."""
+    def describe(self, case: Case) -> dict[str, Any]:
+        """Return the arguments of `driver.failure` for a failed test, with its innermost frame in the tree."""
         # Old versions of surefire give the class with its message, or with a colon.
         class_name = _CLASS_NAME.match(case.exception)
         exception = class_name[0] if class_name else ""
@@ -45,15 +40,15 @@ class JavaSources:
             if not file:
                 continue
             shows_new_name = exception in _NO_SUCH_NAME and file in self._test_files
-            return failure(
-                message,
-                exception=exception,
-                file=file,
-                line=int(frame[4]) if frame[4] else None,
-                function=frame[2],
-                new_name=message if shows_new_name else None,
-            )
-        return failure(message, exception=exception)
+            return {
+                "message": message,
+                "exception": exception,
+                "file": file,
+                "line": int(frame[4]) if frame[4] else None,
+                "function": frame[2],
+                "new_name": message if shows_new_name else None,
+            }
+        return {"message": message, "exception": exception}
 
     def _file_of(self, class_name: str, file_name: str) -> str | None:
         package_folders = class_name.split(".")[:-1]

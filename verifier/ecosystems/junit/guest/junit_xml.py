@@ -3,6 +3,8 @@
 The format has no standard. So a test has passed only if nothing in its element says anything else.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO, Literal
 from xml.parsers import expat
@@ -20,6 +22,7 @@ _FAILURES = ("failure", "error")
 _EARLIER_FAILURES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _NEUTRAL = ("system-out", "system-err", "properties")
 _PASSING_STATUSES = ("", "run", "passed", "pass", "success", "ok", "completed")
+_PARAMETERS = re.compile(r"([^\[]+)(\[.*\])", re.DOTALL)
 _FAILING_STATUSES = ("fail", "failed", "failure", "error")
 
 
@@ -81,6 +84,24 @@ def read_report(file: BinaryIO) -> Report:
     return reader.finished()
 
 
+def status_agrees(status: int, reports: Sequence[Report]) -> bool:
+    """Return whether a runner's exit status is one that the results in its reports explain."""
+    failed = [case for report in reports for case in report.cases if case.outcome == "failed"]
+    if any(report.has_other_failures for report in reports):
+        return False
+    if status == 0:
+        return all(case.is_retried for case in failed)
+    return status > 0 and bool(failed)
+
+
+def name_in_id(name: str) -> str:
+    """Return a name as it stands in an id, where `::` would start another name and `[` the parameters."""
+    with_parameters = _PARAMETERS.fullmatch(name)
+    own_name, parameters = with_parameters.groups() if with_parameters else (name, "")
+    own_name = re.sub(":{2,}", ".", own_name).strip(":").replace("[", "(")
+    return own_name + re.sub(":{2,}", ".", parameters)
+
+
 def _refuse_document_type(*declaration: object) -> None:
     raise BadReport("it declares a document type")
 
@@ -94,6 +115,7 @@ class _Reader:
         self._suites: list[str] = []
         self._case: Case | None = None
         self._case_depth = 0
+        self._has_failure = False  # whether an element within the open case has told of one
         self._keeps_text = False
         self._counts_failures = False
 
@@ -105,14 +127,14 @@ class _Reader:
         if self._case:
             if len(self._open) == self._case_depth + 1:
                 self._start_part_of_case(self._case, tag, attributes)
-        elif not self._open or self._open[-1] in _ROOTS:
+        elif len(self._open) == len(self._suites):  # so not within printed output, or any other element
             self._start_part_of_suite(tag, attributes)
         self._open.append(tag)
 
     def end(self, tag: str) -> None:
         self._open.pop()
         if not self._case:
-            if tag in _ROOTS and len(self._suites) > len(self._open):
+            if len(self._suites) > len(self._open):
                 self._suites.pop()
         elif len(self._open) == self._case_depth:
             self._case = None
@@ -153,18 +175,19 @@ class _Reader:
                 case.message = f"the report gives it as {word}"
         self._report.cases.append(case)
         self._case = case
+        self._has_failure = False
         self._case_depth = len(self._open)
 
     def _start_part_of_case(self, case: Case, tag: str, attributes: dict[str, str]) -> None:
         if tag in _FAILURES or tag in _EARLIER_FAILURES:
-            is_first = case.worsen("failed") or not (case.exception or case.message or case.detail)
-            if is_first:
+            if not self._has_failure:
+                self._has_failure = self._keeps_text = True
+                case.outcome = "failed"
                 case.exception = attributes.get("type", "")
                 case.message = attributes.get("message", "")
                 case.detail = ""
-                case.is_retried = tag in _EARLIER_FAILURES
-                self._keeps_text = True
-            elif tag in _FAILURES:
+                case.is_retried = True
+            if tag in _FAILURES:
                 case.is_retried = False
         elif tag not in _NEUTRAL and case.outcome != "failed":
             case.worsen("skipped")

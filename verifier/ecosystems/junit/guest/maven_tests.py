@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     from verifier.ecosystems.junit.guest import junit_xml, surefire_names
     from verifier.ecosystems.junit.guest.builds import report_unbuilt, restore_build
     from verifier.ecosystems.junit.guest.maven import Maven
-    from verifier.ecosystems.junit.guest.results import Results, status_agrees
+    from verifier.ecosystems.junit.guest.results import Results
     from verifier.ecosystems.layered.guest.driver import Driver, failure
 else:
     from . import junit_xml, surefire_names
     from .builds import report_unbuilt, restore_build
     from .driver import Driver, failure
     from .maven import Maven
-    from .results import Results, status_agrees
+    from .results import Results
 
 _TESTS_FAILED = "MojoFailureException"
 _FORK_CRASHED = "SurefireBooterForkException"
@@ -61,7 +61,7 @@ def _run_module(driver: Driver, maven: Maven, module: str, classes: Mapping[str,
             _add(case, classes, results)
     has_ended_well = ending and _FORK_CRASHED not in ending.exceptions
     only_tests_failed = status == 0 or (ending and _TESTS_FAILED in ending.exceptions)
-    if not (has_ended_well and only_tests_failed and status_agrees(status, reports)):
+    if not (has_ended_well and only_tests_failed and junit_xml.status_agrees(status, reports)):
         print("exf: Maven's exit status is not explained by surefire's reports", file=sys.stderr)
         results.send()
         driver.exit(status)

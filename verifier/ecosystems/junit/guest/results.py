@@ -1,18 +1,15 @@
 """Gather the results of a run's reports by test id, and send those that are wanted."""
 
-import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from verifier.ecosystems.junit.guest import junit_xml
     from verifier.ecosystems.junit.guest.java_failures import JavaSources, phase_of
-    from verifier.ecosystems.layered.guest.driver import Driver
+    from verifier.ecosystems.layered.guest.driver import Driver, failure
 else:
     from . import junit_xml
-    from .driver import Driver
+    from .driver import Driver, failure
     from .java_failures import JavaSources, phase_of
-
-_PARAMETERS = re.compile(r"([^\[]+)(\[.*\])", re.DOTALL)
 
 
 class Results:
@@ -30,7 +27,7 @@ class Results:
 
     def add_failure_of_file(self, file: str, case: junit_xml.Case) -> None:
         """Report a failure that belongs to no one test, such as that of a hook around a whole class."""
-        self._driver.not_loaded(file, self._sources.failure_of(case))
+        self._driver.not_loaded(file, failure(**self._sources.describe(case)))
 
     def send(self) -> None:
         """Send the wanted tests' results."""
@@ -43,25 +40,7 @@ class Results:
                 continue
             if case.outcome == "failed":
                 driver.has_failures = True
-                raised = self._sources.failure_of(case)
+                raised = failure(**self._sources.describe(case))
                 driver.send("phase", id=test, phase=phase_of(case), outcome="failed", raised=raised)
             else:
                 driver.finished(test, case.outcome, note=case.message or case.detail.strip().partition("\n")[0])
-
-
-def status_agrees(status: int, reports: list[junit_xml.Report]) -> bool:
-    """Return whether a runner's exit status is one that the results in its reports explain."""
-    failed = [case for report in reports for case in report.cases if case.outcome == "failed"]
-    if any(report.has_other_failures for report in reports):
-        return False
-    if status == 0:
-        return all(case.is_retried for case in failed)
-    return status > 0 and bool(failed)
-
-
-def name_in_id(name: str) -> str:
-    """Return a name as it stands in an id, where `::` would start another name and `[` the parameters."""
-    with_parameters = _PARAMETERS.fullmatch(name)
-    own_name, parameters = with_parameters.groups() if with_parameters else (name, "")
-    own_name = re.sub(":{2,}", ".", own_name).strip(":").replace("[", "(")
-    return own_name + re.sub(":{2,}", ".", parameters)

@@ -2,14 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from verifier.ecosystems.junit.guest.junit_xml import Case
-    from verifier.ecosystems.junit.guest.results import name_in_id
-else:
-    from .junit_xml import Case
-    from .results import name_in_id
+from .junit_xml import Case, name_in_id
 
 _IDENTIFIER = r"[\w$]+"
 # Surefire's versions write a method's parameter types as (int), as {int} or not at all.
