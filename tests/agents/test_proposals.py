@@ -73,7 +73,7 @@ def test_the_place_of_the_test(others, changed, path):
 @pytest.mark.parametrize(
     ("others", "changed", "path"),
     [
-        ({"package.json": "{}"}, "a.js", "investigation.test.js"),
+        ({"package.json": "{}"}, "a.js", "test/investigation.test.js"),
         ({"package.json": "{}", "src/b.spec.ts": "it('a', () => {})"}, "src/a.ts", "src/investigation.spec.ts"),
         ({"go.mod": "", "a_test.go": ""}, "cart/cart.go", "cart/investigation_test.go"),
         ({"cart/Cargo.toml": "[package]\nname = 'cart'"}, "cart/src/lib.rs", "cart/tests/investigation.rs"),

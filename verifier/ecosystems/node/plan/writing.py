@@ -22,7 +22,7 @@ class NodeWriting(LayeredWriting):
         """Return a path beside the nearest test and with its ending, which the runner's configuration then includes."""
         module = surroundings.nearest_module
         if not module:
-            return paths.join(surroundings.test_folder, f"{name}.test.js")
+            return paths.join(surroundings.project, f"test/{name}.test.js")  # where every runner looks by default
         ending = "".join(PurePosixPath(module).suffixes[-2:])
         return paths.join(paths.parent(module), name + ending)
 
