@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from exhibit_format.errors import UsageError
 
 # Whether each takes a value. Any other flag could choose tests, or replace the code that is built.
-_FOR_BUILD = {"tags": True}
+_FOR_BUILD = {"tags": True, "race": False}
 _FOR_BINARY = {"short": False, "v": False, "parallel": True}
 
 
@@ -17,12 +17,20 @@ class Flags:
     build: tuple[str, ...]
     binary: tuple[str, ...]
 
+    @property
+    def has_tags(self) -> bool:
+        return any(flag.startswith("-tags=") for flag in self.build)
+
+    @property
+    def detects_races(self) -> bool:
+        return "-race" in self.build or "-race=true" in self.build
+
 
 class UnknownFlag(UsageError):
     """An argument that a `go-test` run cannot have."""
 
     def __init__(self, argument: str) -> None:
-        hint = "exf passes on -tags, -short, -v and -parallel, and the test's own flags after -args"
+        hint = "exf passes on -tags, -race, -short, -v and -parallel, and the test's own flags after -args"
         super().__init__("bad-option", f"go test cannot be given {argument[:80]!r}", hint)
 
 

@@ -39,6 +39,7 @@ class GoJobs:
         except UnknownFlag as error:
             raise Rejected("bad-statement", error.message) from None
         self._go_settings = {"goroot": _GOROOT, "cgo": self._run.cgo, "build_flags": self._flags.build}
+        self._build_key = (self._flags.build, self._run.cgo, self._run.module_files, *sorted(self._run.env.items()))
 
     def test_job(self) -> Job:
         packages = []
@@ -84,7 +85,7 @@ class GoJobs:
         script = self._script("build", layers, {"package": native_path(folder), "test_files": test_files})
         job = build_job(self._request, script, system=self._installation.system_with(*layers))
         is_traced = self._request.comparison is not None
-        output = self._installation.build_once(("build", folder, repr(self._run), is_traced), lambda: job)
+        output = self._installation.build_once(("build", folder, self._build_key, is_traced), lambda: job)
         if "build.json" not in output.outputs.files:
             raise self._not_finished(folder, output)
         return output
@@ -94,7 +95,7 @@ class GoJobs:
         *_, last_tree = self._request.sides.trees.values()
         request = replace(self._request, tree=last_tree, comparison=None)
         script = self._script("list_imports", [], {"package": native_path(folder)})
-        listed = self._installation.build_once(("list", folder, repr(self._run)), lambda: build_job(request, script))
+        listed = self._installation.build_once(("list", folder, self._build_key), lambda: build_job(request, script))
         if "imports.json" not in listed.outputs.files:
             raise self._not_finished(folder, listed)
         imports = msgspec.json.decode(listed.outputs.read("imports.json"), type=Imports)

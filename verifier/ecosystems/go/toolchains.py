@@ -25,7 +25,7 @@ _SECONDS = 1800
 _LEFT_OUT = (
     r"api|doc|misc|test|src/cmd|lib/(wasm|hg)|pkg/(obj|bootstrap|linux_\w+)"
     r"|pkg/tool/\w+/(addr2line|dist|distpack|doc|fix|nm|objdump|pprof|preprofile|trace)"
-    r"|src/.*(/testdata|_test\.go)|src/runtime/race/.*\.syso"
+    r"|src/.*(/testdata|_test\.go)|src/runtime/race/(.*/)?race_(?!linux)\w+\.syso"
 )
 
 

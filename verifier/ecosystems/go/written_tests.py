@@ -12,6 +12,7 @@ from verifier.ecosystems.go.syntax import SYNTAXES
 from verifier.ecosystems.layered.syntax import descendants, field_text, text_of
 
 _TEST_NAME = re.compile(r"(?:Test|Fuzz|Example)(.?)")
+_EXPECTED_OUTPUT = re.compile(rb"(?i)(//|/\*)\s*(unordered )?output:")
 _TAKES_M = re.compile(r"\*\s*(\w+\.)?M\s*\)")
 
 
@@ -94,6 +95,8 @@ def _is_test_function(name: str, node: Node) -> bool:
     match = _TEST_NAME.match(name)
     if not match or match[1].islower():
         return False
+    if name.startswith("Example"):  # without this comment it is only compiled
+        return _EXPECTED_OUTPUT.search(node.text or b"") is not None
     return not (name == "TestMain" and _TAKES_M.search(field_text(node, "parameters")))
 
 

@@ -22,6 +22,10 @@ class TestFunction:
     name: str
     suite_methods: Mapping[str, str]
 
+    def known_ids(self) -> list[str]:
+        """Return the ids of the function and of its suite's methods. Other subtests show only when they run."""
+        return [self.id_of(self.name), *(self.id_of(f"{self.name}/{method}") for method in self.suite_methods)]
+
     def id_of(self, test: str) -> str:
         """Return the id of the function or of one of its subtests, given Go's name for it."""
         _, slash, subtest = test.partition("/")

@@ -15,9 +15,9 @@ from .results import TestFunction
 from .sessions import NotStarted, Sessions
 
 if TYPE_CHECKING:
-    from verifier.ecosystems.layered.guest.driver import Driver
+    from verifier.ecosystems.layered.guest.driver import Driver, plain
 else:
-    from .driver import Driver
+    from .driver import Driver, plain
 
 
 def main(driver: Driver) -> None:
@@ -39,9 +39,12 @@ def _run_package(driver: Driver, package: Mapping[str, Any]) -> None:
         driver.send("missing_import", id=path, note=name)
     # The driver keeps the time, and without a timer of its own Go can tell a deadlock at once.
     argv = [str(outputs / "test"), "-test.paniconexit0", "-test.timeout=0", *driver.request["test_flags"]]
-    for occurrence, functions in _wanted_functions(driver, package["functions"], build).items():
+    functions = _compiled_functions(package["functions"], build)
+    ids = [test_id for function in functions for test_id in function.known_ids()]
+    driver.send("collected", ids=[plain(test_id) for test_id in ids if test_id.partition("::")[0] in files])
+    for occurrence, wanted in _wanted_functions(driver, functions, build).items():
         try:
-            Sessions(driver, argv, Path(driver.work, package["folder"]), functions, occurrence).run()
+            Sessions(driver, argv, Path(driver.work, package["folder"]), wanted, occurrence).run()
         except NotStarted as error:
             for file in files:
                 if error.raised:
@@ -64,17 +67,24 @@ def _files_that_were_built(driver: Driver, files: list[str], build: Mapping[str,
     return built
 
 
-def _wanted_functions(
-    driver: Driver, described: list[dict[str, Any]], build: Mapping[str, Any]
-) -> dict[int, list[TestFunction]]:
-    """Return the functions to run, by how many functions of that name the binary has up to each."""
+def _compiled_functions(described: list[dict[str, Any]], build: Mapping[str, Any]) -> list[TestFunction]:
     compiled = {*build["internal_files"], *build["external_files"]}
-    internal_names = {each["name"] for each in described if each["file"] in build["internal_files"]}
-    wanted: dict[int, list[TestFunction]] = {}
+    functions = []
     for each in described:
         methods = {method: file for method, file in each["suite_methods"] if file in compiled}
-        function = TestFunction(each["file"], each["name"], methods)
-        if function.file in compiled and _holds_a_wanted_test(driver, function):
+        if each["file"] in compiled:
+            functions.append(TestFunction(each["file"], each["name"], methods))
+    return functions
+
+
+def _wanted_functions(
+    driver: Driver, functions: list[TestFunction], build: Mapping[str, Any]
+) -> dict[int, list[TestFunction]]:
+    """Return the functions to run, by how many functions of that name the binary has up to each."""
+    internal_names = {function.name for function in functions if function.file in build["internal_files"]}
+    wanted: dict[int, list[TestFunction]] = {}
+    for function in functions:
+        if _holds_a_wanted_test(driver, function):
             is_second = function.file in build["external_files"] and function.name in internal_names
             wanted.setdefault(2 if is_second else 1, []).append(function)
     return wanted
@@ -82,8 +92,7 @@ def _wanted_functions(
 
 def _holds_a_wanted_test(driver: Driver, function: TestFunction) -> bool:
     """Return whether the function or a subtest is wanted. It runs whole, since subtests may rely on earlier ones."""
-    names = [function.name, *(f"{function.name}/{method}" for method in function.suite_methods)]
-    for test_id in map(function.id_of, names):
+    for test_id in function.known_ids():
         if driver.is_wanted(test_id) or any(each.startswith(f"{test_id}[") for each in driver.request["select"]):
             return True
     return False

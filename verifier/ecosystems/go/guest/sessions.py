@@ -2,13 +2,13 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .failures import FAILURE, PANIC, Failure, fatal_failure, reported_failure
-from .results import Results, TestFunction, function_of
 from .process import run_test_binary
+from .results import Results, TestFunction, function_of
 
 if TYPE_CHECKING:
     from verifier.ecosystems.layered.guest.driver import Driver, failure
@@ -30,15 +30,14 @@ class NotStarted(Exception):
 class _Session:
     """What the probe says about one process."""
 
-    def __init__(self, driver: Driver, functions: Mapping[str, TestFunction], results: Results) -> None:
+    def __init__(self, driver: Driver, results: Results) -> None:
         self._driver = driver
-        self._functions = functions
         self._results = results
         self._last_sign_of_life = time.monotonic()
         self.has_begun = False
         self.has_ended = False
         self.has_failures = False
-        self.present: list[str] = []  # the wanted functions that the binary has. It lacks examples without output
+        self.present: list[str] = []  # the wanted functions that the binary has
         self.parents: dict[str, str] = {}
         self.running: dict[str, None] = {}  # in the order in which they started or went on
         self.panicked: list[str] = []
@@ -48,8 +47,6 @@ class _Session:
         if kind == "begin":
             self.has_begun, self.has_ended = True, False
             self.present += fields
-            if not self._results.has_started:
-                self._list_tests(fields)
         elif kind == "end":
             self.has_ended = True
         elif kind == "missing":
@@ -65,13 +62,6 @@ class _Session:
         """Return the running tests that were not waiting for a subtest."""
         waiting = {self.parents[name] for name in self.running}
         return [name for name in self.running if name not in waiting]
-
-    def _list_tests(self, names: Sequence[str]) -> None:
-        ids = []
-        for function in (self._functions[name] for name in names):
-            ids.append(function.id_of(function.name))
-            ids += [function.id_of(f"{function.name}/{method}") for method in function.suite_methods]
-        self._driver.send("collected", ids=ids)
 
     def _take_about_test(self, kind: str, name: str, fields: list[str]) -> None:
         if kind == "start":
@@ -110,11 +100,11 @@ class Sessions:
         self._restarts: Counter[str] = Counter()
 
     def run(self) -> None:
-        """Run and report every function. Exit, with the run unfinished, if a process ends for no reason that is known."""
+        """Run and report every function. If a process ends for no known reason, exit with the run unfinished."""
         waiting = list(self._functions)
         unexplained_status = None  # of a process that died while several tests ran
         while waiting:
-            session = _Session(self._driver, self._functions, self._results)
+            session = _Session(self._driver, self._results)
             status, output = self._run_process(waiting, session, one_at_a_time=unexplained_status is not None)
             cause = self._cause_of_death(session, status, output)
             if not session.has_begun and not self._results.has_started:

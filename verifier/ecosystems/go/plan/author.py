@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.rules.go.runs import GoTestRun
+from verifier.ecosystems.go.flags import split_flags
 from verifier.ecosystems.go.modules import nearest_file
 from verifier.ecosystems.go.plan.discovery import GoDiscovery
 from verifier.ecosystems.go.plan.fetching import Needs, fetch_modules
@@ -19,10 +20,12 @@ from verifier.ecosystems.go.toolchains import capture_toolchain
 from verifier.ecosystems.go.written_tests import parsed
 from verifier.ecosystems.layered.plan.planner import layered_plan
 from verifier.ecosystems.layered.plan.writing import LayeredWriting
-from verifier.ecosystems.planning import Conclusion, PlanRequest, Plans, Surroundings
+from verifier.ecosystems.planning import Conclusion, Plan, PlanRequest, Plans, Surroundings
 from verifier.sandbox.context import Context
 from verifier.support.wording import some_of
-from verifier.toolchains.c_compiler import capture_c_compiler
+from verifier.toolchains.c_compiler import capture_c_compiler, has_c_compiler
+
+_RACE = re.compile(r"(?i)\b(races?|racy|racing|concurren\w+|thread.?saf\w+)\b")
 
 
 class GoWriting(LayeredWriting):
@@ -54,33 +57,43 @@ class GoPlanner:
     test_writing = GoWriting()
 
     def plans(self, request: PlanRequest, context: Context) -> Plans:
-        """Yield one plan, since go.mod leaves nothing to choose."""
+        """Yield the plan that go.mod gives. If nothing flips and the fix speaks of a race, try the race detector too."""
         assert isinstance(request.run, GoTestRun)
-        folders = list(dict.fromkeys(map(paths.parent, request.modules)))
-        manifests = _nearest_files(request.tree, folders, "go.mod")
-        run = _settings_for_modules(request.run, manifests, request.tree, request.sides_for(request.run).trees.values())
-        if run.env.get("GOWORK") != "off":
-            manifests += _nearest_files(request.tree, folders, "go.work")
-        trees = request.sides_for(run).trees.values()
-        toolchain = choose_toolchain(request.options.toolchain, trees, manifests or ["go.mod"])
-        layers = [capture_toolchain(toolchain, context)]
-
-        context.progress.step("Fetching the modules that the tests need")
-        needs = fetch_modules(toolchain, run, trees, folders, context)
-        if needs.compiler:
-            layers.append(capture_c_compiler(needs.compiler, context))
-
-        plan = layered_plan(
-            request,
-            context,
-            layers=layers,
-            dependencies=needs.dependencies,
-            project=run.directory,
-            run=replace(run, cgo=bool(needs.compiler)),
-            warnings=_warnings(needs),
-        )
-        yield plan
+        plan = _plan(request, request.run, context)
+        feedback = yield plan
+        has_run_in_vain = feedback.rank.tests_run and not feedback.rank.flips
+        may_be_a_race = _RACE.search(request.summary) and not split_flags(request.run.args).detects_races
+        if has_run_in_vain and may_be_a_race and has_c_compiler():
+            context.progress.note("no test flips, and the fix speaks of a race, so exf tries the race detector")
+            with_detector = _plan(request, replace(request.run, args=("-race", *request.run.args)), context)
+            if (yield with_detector).rank.flips:
+                return Conclusion(with_detector)
         return Conclusion(plan)
+
+
+def _plan(request: PlanRequest, proposed: GoTestRun, context: Context) -> Plan:
+    folders = list(dict.fromkeys(map(paths.parent, request.modules)))
+    manifests = _nearest_files(request.tree, folders, "go.mod")
+    run = _settings_for_modules(proposed, manifests, request.tree, request.sides_for(proposed).trees.values())
+    if run.env.get("GOWORK") != "off":
+        manifests += _nearest_files(request.tree, folders, "go.work")
+    trees = request.sides_for(run).trees.values()
+    toolchain = choose_toolchain(request.options.toolchain, trees, manifests or ["go.mod"])
+    layers = [capture_toolchain(toolchain, context)]
+
+    context.progress.step("Fetching the modules that the tests need")
+    needs = fetch_modules(toolchain, run, trees, folders, context)
+    if needs.compiler:
+        layers.append(capture_c_compiler(needs.compiler, context))
+    return layered_plan(
+        request,
+        context,
+        layers=layers,
+        dependencies=needs.dependencies,
+        project=run.directory,
+        run=replace(run, cgo=bool(needs.compiler)),
+        warnings=_warnings(needs),
+    )
 
 
 def _nearest_files(tree: Tree, folders: Sequence[str], name: str) -> list[str]:

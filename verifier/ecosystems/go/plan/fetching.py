@@ -39,7 +39,7 @@ class Needs:
     dependencies: PackedDependencies | None
     versions: list[dict[str, str]]
     cgo_packages: list[str]
-    compiler: CompilerKind | None  # None if no package uses cgo, or if this machine has no compiler for it
+    compiler: CompilerKind | None  # None if nothing needs cgo, or if this machine has no compiler for it
 
 
 def fetch_modules(
@@ -54,7 +54,7 @@ def fetch_modules(
         may_use_cgo = run.env.get("CGO_ENABLED") != "0"
         by_side = [lister.packages(tree, root, folders, cgo=may_use_cgo) for tree, root in sides]
         with_cgo = [each for packages in by_side for each in packages if _is_cgo_outside_library(each)]
-        compiler = _compiler_for(with_cgo)
+        compiler = _compiler_for(with_cgo, run)
         if may_use_cgo and not compiler:  # other files are built without cgo, and they may import other modules
             by_side = [lister.packages(tree, root, folders, cgo=False) for tree, root in sides]
         return Needs(
@@ -126,8 +126,10 @@ def _is_cgo_outside_library(package: GoPackage) -> bool:
     return bool(package.get("CgoFiles")) and not package.get("Standard")
 
 
-def _compiler_for(cgo_packages: list[GoPackage]) -> CompilerKind | None:
+def _compiler_for(cgo_packages: list[GoPackage], run: GoTestRun) -> CompilerKind | None:
     kind: CompilerKind = "c++" if any(package.get("CXXFiles") for package in cgo_packages) else "c"
+    if split_flags(run.args).detects_races:  # it cannot do without, so a missing compiler is an error
+        return kind
     return kind if cgo_packages and has_c_compiler(kind) else None
 
 

@@ -41,7 +41,7 @@ class GoTestSetup:
             _check_module(module, request.tree)
         args = list(request.args)
         tags = _tags_needed_by(request.modules, request.tree)
-        if not split_flags(args).build and tags:
+        if not split_flags(args).has_tags and tags:
             args.insert(0, f"-tags={','.join(tags)}")
         return GoTestRun(
             directory=request.directory,

@@ -107,7 +107,12 @@ const toolRun = (ecosystem, fields = {}) => ({ read: table({ ...TOOL_RUN, ...fie
 const NODE_RUN = { node_args: optionalList(argument), compiled: orNull(table({ source: string, output: string })) };
 
 const NO_CONFIG = { config: orNull(oneOf(null)) };
-const GO_RUN = { ...NO_CONFIG, cgo: withDefault(boolean, false), module_files: optionalList(string) };
+const GO_RUN = {
+  ...NO_CONFIG,
+  build: withDefault(listOf(COMMAND, 0, 0), []),
+  cgo: withDefault(boolean, false),
+  module_files: optionalList(string),
+};
 const CARGO_RUN = { ...NO_CONFIG, features: optionalList(argument), manifests: optionalList(string) };
 const JUNIT_RUN = { command: COMMAND, reports: listOf(argument, 1, 16), file: string };
 
