@@ -3,6 +3,7 @@
 import posixpath
 import shlex
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from exhibit_format.git import paths
 from verifier.ecosystems.node.manifests import Manifest, Project
@@ -26,12 +27,11 @@ _IN_FOLDER = 'cd "$0" && PATH="$PWD/node_modules/.bin:$PATH" && '
 def build_commands(project: Project, directory: str, members: Collection[str]) -> tuple[Argv, ...]:
     """Return the commands, to be run in `directory`, that build these members, each after those that it imports."""
     commands: list[Argv] = []
-    for manifest in _in_order(project, members):
-        steps = _steps(manifest)
-        if manifest.folder == directory and not any(step.argv[0] == "cd" for step in steps):
+    for builder, steps in _steps_by_builder(project, members).items():
+        if builder == directory and not any(step.argv[0] == "cd" for step in steps):
             commands += map(_argv, steps)
-        elif steps:
-            folder = posixpath.relpath(f"/{manifest.folder}", f"/{directory}")
+        else:
+            folder = posixpath.relpath(f"/{builder}", f"/{directory}")
             commands.append(("sh", "-c", _IN_FOLDER + " && ".join(map(_shell_text, steps)), folder))
     if len(commands) > _MAX_COMMANDS:
         rest = " && ".join(map(shlex.join, commands[_MAX_COMMANDS - 1 :]))
@@ -40,8 +40,34 @@ def build_commands(project: Project, directory: str, members: Collection[str]) -
 
 
 def build_words(project: Project, members: Collection[str]) -> dict[str, list[str]]:
-    """Return the words of the commands that build each member, by its folder."""
-    return {folder: [word for step in _steps(project.members[folder]) for word in step.argv] for folder in members}
+    """Return the words of the commands that build each member, by its folder. One that nothing builds is left out."""
+    words = {}
+    for member in members:
+        for builder, steps in _steps_by_builder(project, [member]).items():
+            words[member] = words[builder] = [word for step in steps for word in step.argv]
+    return words
+
+
+def _steps_by_builder(project: Project, members: Collection[str]) -> dict[str, list[ScriptCommand]]:
+    """Return the commands to run in each folder, in order. A member without a script is built by the one above it."""
+    served: dict[str, list[str]] = {}
+    for manifest in _in_order(project, members):
+        builder = next((above for above in project.members_above(manifest.folder) if _steps(above)), None)
+        if builder:
+            served.setdefault(builder.folder, []).append(manifest.folder)
+    return {
+        builder: [_narrowed(step, project, builder, folders) for step in _steps(project.members[builder])]
+        for builder, folders in served.items()
+    }
+
+
+def _narrowed(step: ScriptCommand, project: Project, builder: str, members: list[str]) -> ScriptCommand:
+    """Return a bare `tsc --build` with these members as its projects, so that it does not build the whole workspace."""
+    is_bare = step.argv[:2] in (("tsc", "-b"), ("tsc", "--build")) and all(word[:1] == "-" for word in step.argv[1:])
+    configured = [member for member in members if paths.join(member, "tsconfig.json") in project.tree.files]
+    if not is_bare or builder in members:
+        return step
+    return replace(step, argv=(*step.argv, *(paths.relative(member, builder) for member in configured)))
 
 
 def lacks_entry(project: Project, folder: str) -> bool:

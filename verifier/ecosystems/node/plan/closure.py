@@ -1,6 +1,6 @@
 """Work out all the packages that some of a project's dependencies bring with them, and fetch those."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from exhibit_format.errors import CannotRun
@@ -138,6 +138,19 @@ def _as_request(alias: str, specifier: str) -> str | None:
     return specifier if registry_request(alias, specifier) else None
 
 
+def _surely_needed(start: Iterable[Pinned]) -> list[Pinned]:
+    """Return these packages and all that they require, so that most can be fetched in one go."""
+    found = [package for package in dict.fromkeys(start) if not package.source]
+    seen = set(found)
+    for package in found:
+        for edge in package.edges.values():
+            target = edge.target
+            if edge.kind == "required" and isinstance(target, Pinned) and not target.source and target not in seen:
+                seen.add(target)
+                found.append(target)
+    return found
+
+
 class _Walk:
     """One pass through the graph, level by level. It may find further needs, which call for another pass."""
 
@@ -154,6 +167,7 @@ class _Walk:
             if isinstance(target, Pinned):
                 self._refuse_unsupported(need, target)
                 steps.append(_Step(target, self._catalog.is_optional(need), None, need[0]))
+        self._catalog.downloads.fetch(_surely_needed(step.package for step in steps if not step.is_optional))
         while steps:
             steps = [step for step in steps if self._is_new_and_usable(step)]
             self._catalog.downloads.fetch([step.package for step in steps])

@@ -103,7 +103,7 @@ def _save(package: Pinned, client: RegistryClient, folder: Path) -> None:
         raise _NotPublished
     if not has_integrity(package.integrity, lambda algorithm: hashlib.new(algorithm, tarball).digest()):
         message = f"the registry's {package} does not have the digest that the lock gives for it"
-        raise CannotRun("pin-mismatch", message, "check that ~/.npmrc names the registry that the project uses")
+        raise CannotRun("bad-package", message, "check that ~/.npmrc names the registry that the project uses")
     try:
         files = read_files(tarball, str(package))
     except Rejected as error:

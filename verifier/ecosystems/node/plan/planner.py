@@ -44,6 +44,9 @@ class _Choice:
     needs: frozenset[Need]
     built: frozenset[str] = frozenset()  # the members that are built
 
+    def plus(self, needs: set[Need]) -> "_Choice":
+        return _Choice(self.needs | needs, self.built)
+
 
 @dataclass(frozen=True)
 class _Attempt:
@@ -55,6 +58,12 @@ class _Attempt:
     plan: Plan
     feedback: Feedback
     missing: Missing
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether the tests do not work where they should."""
+        feedback = self.feedback
+        return feedback.tests_misbehave or bool(feedback.load_errors) or not feedback.rank.tests_run
 
 
 class Planning:
@@ -151,27 +160,26 @@ class Planning:
     def _next_choice(self, attempts: list[_Attempt]) -> _Choice | None:
         """Return what to try after the last attempt, or None if nothing is likely to do better."""
         last = attempts[-1]
-        choice, feedback = last.choice, last.feedback
-        has_trouble = not feedback.rank.is_complete or feedback.tests_misbehave or bool(feedback.load_errors)
-        members = last.closure.in_use
-        everything = frozenset(self._catalog.everything(self._tested | choice.built))
+        choice = last.choice
+        may_guess = len(attempts) <= _MAX_GUESSES
+        left_out = self._catalog.everything(self._tested | choice.built) - last.closure.needs
         named = self._missing_needs(last) - last.closure.needs
         if named:
-            return _Choice(choice.needs | named | (everything if len(attempts) > _MAX_GUESSES else set()), choice.built)
-        if not has_trouble:
+            return choice.plus(named if may_guess else named | left_out)
+        if last.feedback.rank.is_complete and not last.is_broken:
             return None
-        to_build = self._members_to_build(last.missing, members) - choice.built
+        to_build = self._members_to_build(last)
         if to_build:
             built = choice.built | to_build
             return _Choice(choice.needs | self._guessed_needs(built), built)
-        left_out = everything - last.closure.needs
         mentioned = names_in(last.missing.trouble, [name for _, name in left_out])
-        if mentioned and len(attempts) <= _MAX_GUESSES:
-            return _Choice(choice.needs | {need for need in left_out if need[1] in mentioned}, choice.built)
-        is_broken = feedback.tests_misbehave or feedback.load_errors or not feedback.rank.tests_run
-        if left_out and is_broken:
-            return _Choice(choice.needs | everything, choice.built)
-        return None
+        if mentioned and may_guess:
+            return choice.plus({need for need in left_out if need[1] in mentioned})
+        if not left_out or not last.is_broken:
+            return None
+        # The root of a workspace has the tools for documents and releases, so its dependencies come last.
+        of_members = {need for need in left_out if need[0] != self._project.folder}
+        return choice.plus(of_members or left_out)
 
     def _missing_needs(self, attempt: _Attempt) -> set[Need]:
         """Return the declarations of the packages that the runs could not find."""
@@ -181,16 +189,16 @@ class Planning:
             needs |= declared or {self._catalog.add_undeclared(name)}
         return {need for need in needs if need}
 
-    def _members_to_build(self, missing: Missing, in_use: set[str]) -> frozenset[str]:
-        """Return the members whose build may make the files that the tests could not find."""
-        project = self._project
+    def _members_to_build(self, attempt: _Attempt) -> set[str]:
+        """Return further members whose build may make the files that the tests could not find."""
+        project, missing, built = self._project, attempt.missing, attempt.choice.built
         lacks_own_code = missing.files_of_tree or missing.packages & project.folders_by_name.keys()
         if self._run.build or self._request.options.no_build or not lacks_own_code:
-            return frozenset()
-        members = {folder for folder in in_use & project.members.keys() if lacks_entry(project, folder)}
-        if missing.files_of_tree:
-            members |= {member.folder for member in project.members_above(self._run.directory)[:1]}
-        return frozenset(folder for folder, words in build_words(project, members).items() if words)
+            return set()
+        members = {folder for folder in attempt.closure.in_use & project.members.keys() if lacks_entry(project, folder)}
+        if missing.files_of_tree and members <= built:
+            members = {above.folder for module in self._request.modules for above in project.members_above(module)[:1]}
+        return {folder for folder in members - built if build_words(project, [folder])}
 
     def _warnings(self, closure: Closure, changed_packages: list[str]) -> list[str]:
         side = self._declarations[0]
@@ -221,5 +229,6 @@ class Planning:
         advice = dependency_advice(best.closure, best.missing, self._request.options, bool(best.plan.run.build))
         if failure:
             advice = f"a plan with more dependencies failed: {failure.message}"
-        is_broken = best.feedback.tests_misbehave or best.feedback.load_errors or not best.feedback.rank.tests_run
-        return Conclusion(best.plan, dependency_advice=advice, toolchain_advice=best.node.advice if is_broken else None)
+        return Conclusion(
+            best.plan, dependency_advice=advice, toolchain_advice=best.node.advice if best.is_broken else None
+        )

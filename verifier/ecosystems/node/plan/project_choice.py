@@ -2,7 +2,7 @@
 
 import json
 
-from exhibit_format.errors import UsageError
+from exhibit_format.errors import CannotRun
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.node.locks.reading import lock_path
@@ -31,4 +31,4 @@ def _refuse_malformed(tree: Tree, path: str) -> None:
     try:
         json.loads(read_text(tree, path) or "{}")
     except (ValueError, RecursionError) as error:
-        raise UsageError("bad-manifest", f"{path} is not valid JSON: {error}", "correct it, and commit that") from None
+        raise CannotRun("unresolvable", f"{path} is not valid JSON: {error}", "correct it, and commit that") from None

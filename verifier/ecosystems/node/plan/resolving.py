@@ -88,7 +88,7 @@ class Resolver:
         return {request: target for request, target in found.items() if isinstance(target, Pinned)}
 
     def _write_lock(self, manifests: Mapping[str, object], settings: NpmSettings, result: Path) -> None:
-        """Run npm. If peers conflict, or a package is younger than the date, run it again more leniently."""
+        """Run npm. If it objects to peers, to a platform or to the date, run it again more leniently."""
         before = f"--before={self._date.isoformat()}"
         flags = [before, *(f"--{name}={settings.values[name]}" for name in settings.from_project)]
         while True:
@@ -98,6 +98,8 @@ class Resolver:
             except _NpmFailed as failure:
                 if failure.code == "ERESOLVE" and "--legacy-peer-deps" not in flags:
                     flags.append("--legacy-peer-deps")
+                elif failure.code == "EBADPLATFORM" and "--force" not in flags:
+                    flags.append("--force")  # an optional dependency is asked for like any other
                 elif failure.code in ("ETARGET", "ENOVERSIONS") and before in flags:
                     flags.remove(before)
                     (result / "undated").touch()
