@@ -281,4 +281,5 @@ export const WITNESS_PREDICATE = table({
   detail: orNull(string),
   hash_seeds: orNull(listOf(integer)),
   clock: orNull(string),
+  toolchain: orNull(string),
 });
