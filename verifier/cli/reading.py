@@ -118,6 +118,8 @@ def _environment(inspection: Inspection) -> str:
         return "with no environment"
     carried = ", ".join([f"{summary.toolchain} {summary.version} on {summary.platform}", *summary.additions])
     dependencies = counted(summary.dependency_count, "dependency", "dependencies")
+    if summary.dependency_tree and summary.dependency_tree.built:
+        dependencies += " (some built or changed by the author)"
     thin = " (thin)" if is_thin(inspection) else ""
     return f"with {carried} and {dependencies}{thin}"
 

@@ -88,3 +88,4 @@ def test_a_patch_is_applied_and_an_install_script_runs_only_on_request(registry,
     assert packed.data["verdict"] == "VERIFIED"
     assert any("changed in addon is packed on your word" in warning for warning in packed.data["warnings"])
     assert not (tmp_path / "ran").exists()
+    assert "some built or changed by the author" in call("show", tmp_path / "fix.exf").stdout
