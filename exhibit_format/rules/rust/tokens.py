@@ -95,8 +95,9 @@ def tokens_in(source: bytes, group: Token) -> list[Token]:
 def _next_piece(source: bytes, position: int) -> tuple[str, int]:
     """Return the kind of what begins at a position, and the offset at which it ends."""
     piece = _PIECE.match(source, position)
-    if not piece or not piece.lastgroup:
+    if not piece:
         raise Unreadable
+    assert piece.lastgroup, "every kind of piece is a named group"
     if piece.lastgroup == "block":
         return "block", _end_of_block_comment(source, piece.end())
     if piece.lastgroup == "raw":
@@ -114,9 +115,10 @@ def _end_of_block_comment(source: bytes, position: int) -> int:
 
 
 def _end_of_raw_string(source: bytes, position: int, hashes: bytes) -> int:
-    closing = source.find(b'"' + hashes, position)
-    if closing < 0:
-        raise Unreadable
+    try:
+        closing = source.index(b'"' + hashes, position)
+    except ValueError:
+        raise Unreadable from None
     return _skip(_SUFFIX, source, closing + 1 + len(hashes))
 
 
