@@ -96,7 +96,9 @@ def _built(request: RunRequest) -> _Built:
         return _Built([tree])
     if output.stopped or output.status != 0:
         how = f"was stopped at the ceiling on {output.stopped}" if output.stopped else "failed"
-        return _Built([tree], f"the build {how}: {output.log[-_END_OF_LOG_BYTES:].decode(errors='replace')}")
+        return _Built(
+            [tree], f"the build {how}, as the log shows\n{output.log[-_END_OF_LOG_BYTES:].decode(errors='replace')}"
+        )
     shared = [path for path in output.changed if request.sides.is_test_file(path) or path == request.config]
     if shared:
         return _Built([tree], f"the build changed {shared[0]}, which has to be the same on both sides")

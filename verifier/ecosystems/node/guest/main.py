@@ -48,6 +48,7 @@ def _test_module(driver: Driver, module: str) -> None:
     """Run one module and report on it. If its runner does not finish, then neither does the driver."""
     results = ModuleResults(driver, module)
     if driver.request["build_error"]:
+        print(driver.request["build_error"], flush=True)
         results.not_started(driver.request["build_error"])
         return
     with tempfile.TemporaryDirectory(dir=os.path.dirname(driver.request["guest"])) as folder:

@@ -28,6 +28,8 @@ _SPY_TARGET = re.compile(
     r"|Attempted to wrap undefined property ([\w$]+)"
 )
 _PROPERTY_OF_UNDEFINED = re.compile(r"Cannot (?:read|set) properties of undefined \((?:reading|setting) '([\w$]+)'\)")
+_SPEAKS_OF_UNDEFINED = re.compile(r"\bundefined\b|to a falsy value")
+_ASSERTED = re.compile(r"\b(?:expect|assert(?:\.\w+)?)\(\s*(?:typeof\s+)?([\w$.]+)\s*[,)=!]")
 # For messages that do not name the value: where it stands in the source.
 _PLACES_OF_UNNAMED_VALUES = {
     "Right-hand side of 'instanceof' is not": r"instanceof\s+([\w$.]+)",
@@ -74,34 +76,55 @@ def missing_value(message: str, source: str, line: int, changed_names: Collectio
     since a function that returns the wrong kind of value is a real bug.
     """
     statement = "\n".join(source.split("\n")[max(line - 2, 0) :][:_LINES_OF_A_STATEMENT])
-    spied_on = _found(_SPY_TARGET, message)
-    if spied_on:
-        return spied_on
+    imported = {name for match in _IMPORT.finditer(source) for name in _WORD.findall(match[1] or match[2])}
+    return (
+        _found(_SPY_TARGET, message)
+        or _unnamed_value(message, statement)
+        or _not_callable(message, source, imported, changed_names)
+        or _undefined_import(message, statement, imported, changed_names)
+    )
+
+
+def _unnamed_value(message: str, statement: str) -> str | None:
+    """Return the value that a message complains of without naming it."""
     for words, place in _PLACES_OF_UNNAMED_VALUES.items():
         value = re.search(place, statement) if words in message else None
         if value:
             return value[1]
-    words_in_source = set(_WORD.findall(source))
-    imported = {name for match in _IMPORT.finditer(source) for name in _WORD.findall(match[1] or match[2])}
+    return None
 
+
+def _not_callable(message: str, source: str, imported: Collection[str], changed_names: Collection[str]) -> str | None:
+    """Return the missing name that the test called, constructed or iterated over."""
     used = _found(_NOT_CALLABLE, message)
-    if used:
-        root, *properties = _steps(used)
-        is_import = root in imported or (root.isidentifier() and root not in words_in_source)  # a compiler's alias
-        name = properties[-1] if properties else root
-        is_asked_for = name in words_in_source or "[" in used  # an assertion may quote an error from within the product
-        may_exist = "or its return value is not" in message
-        if is_asked_for and is_import and len(properties) <= 1 and "(" not in used and not may_exist:
-            return name
-        if is_asked_for and name in changed_names:
-            return name
+    if not used:
+        return None
+    words_in_source = set(_WORD.findall(source))
+    root, *properties = _steps(used)
+    name = properties[-1] if properties else root
+    if name not in words_in_source and "[" not in used:
+        return None  # an assertion quotes an error from within the product
+    is_import = root in imported or (root.isidentifier() and root not in words_in_source)  # a compiler's alias
+    is_export = is_import and len(properties) <= 1 and "(" not in used
+    may_exist = "or its return value is not" in message
+    return name if name in changed_names or (is_export and not may_exist) else None
 
+
+def _undefined_import(
+    message: str, statement: str, imported: Collection[str], changed_names: Collection[str]
+) -> str | None:
+    """Return the undefined import, or property of one, that the test read from or asserted something about."""
     property_name = _found(_PROPERTY_OF_UNDEFINED, message)
-    owner = property_name and re.search(rf"([\w$.]+)\s*\.{re.escape(property_name)}\b", statement)
-    if owner:
-        root, *properties = _steps(owner[1])
-        if root in imported and len(properties) <= 1:
-            return properties[-1] if properties else root
+    if property_name:
+        values = re.findall(rf"([\w$.]+)\s*\.{re.escape(property_name)}\b", statement)
+    elif _SPEAKS_OF_UNDEFINED.search(message):
+        values = [value for value in _ASSERTED.findall(statement) if _steps(value)[-1] in changed_names]
+    else:
+        return None
+    for value in values:
+        steps = _steps(value)
+        if steps[0] in imported and len(steps) <= 2:
+            return steps[-1]
     return None
 
 
