@@ -17,7 +17,8 @@ def dependency_advice(closure: Closure, missing: Missing, options: EnvironmentOp
     unbuilt = names_in(missing.trouble, with_scripts)
     if unbuilt and not options.install_scripts:
         return f"{some_of(unbuilt)} may need its install script; --install-scripts runs it in the sandbox"
-    unknown = names_in(missing.trouble, missing.packages - {package.name for package in closure.packages})
+    declared = {name for imports in closure.members.values() for name in imports}
+    unknown = names_in(missing.trouble, missing.packages - declared - {package.name for package in closure.packages})
     if unknown:
         return f"the tests import {some_of(unknown)}; if that is a package, declare it in package.json"
     if missing.files_of_tree and builds:

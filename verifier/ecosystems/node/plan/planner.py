@@ -63,7 +63,8 @@ class _Attempt:
     def is_broken(self) -> bool:
         """Whether the tests do not work where they should."""
         feedback = self.feedback
-        return feedback.tests_misbehave or bool(feedback.load_errors) or not feedback.rank.tests_run
+        ran_nothing = not feedback.rank.is_complete and not feedback.rank.tests_run
+        return feedback.tests_misbehave or bool(feedback.load_errors) or ran_nothing
 
 
 class Planning:
@@ -229,6 +230,7 @@ class Planning:
         advice = dependency_advice(best.closure, best.missing, self._request.options, bool(best.plan.run.build))
         if failure:
             advice = f"a plan with more dependencies failed: {failure.message}"
+        blames_node = best.is_broken and not advice  # the caller shows only one of the two
         return Conclusion(
-            best.plan, dependency_advice=advice, toolchain_advice=best.node.advice if best.is_broken else None
+            best.plan, dependency_advice=advice, toolchain_advice=best.node.advice if blames_node else None
         )
