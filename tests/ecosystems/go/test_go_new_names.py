@@ -26,6 +26,9 @@ func TestRecovers(t *testing.T) {
 	defer func() { recover(); t.Fatal("looks like a bug") }()
 	helper()
 }
+func TestChild(t *testing.T) {
+	if exec.Command(os.Args[0], "-test.run=TestFunction").Run() != nil { t.Fatal("looks like a bug") }
+}
 """
 
 
@@ -35,7 +38,7 @@ def record_of(cache, test_source, **other_files):
 
 
 def test_a_missing_name_costs_only_the_tests_that_use_it(cache):
-    record = record_of(cache, go_file(USES_NEW_NAMES, "strings", "testing", "example.org/shop/tax"))
+    record = record_of(cache, go_file(USES_NEW_NAMES, "os", "os/exec", "strings", "testing", "example.org/shop/tax"))
     found = {test.id.partition("::")[2]: results.result_of(test, record) for test in record.tests}
     assert {result.kind for result in found.values()} == {"failed"}
     assert {name: result.new_name for name, result in found.items()} == {
@@ -47,6 +50,7 @@ def test_a_missing_name_costs_only_the_tests_that_use_it(cache):
         "TestSignature": "Stock with that signature",
         "TestPackage": "tax",
         "TestRecovers": "NewName",
+        "TestChild": "NewName",
     }
     assert results.load_failure(record) is None
     assert record.missing_imports  # on the fixed side, that is a failure to load

@@ -57,9 +57,10 @@ func (s *Shelf) TestFull() {{}}"""
 def test_new_test_data_leads_to_the_tests_that_use_it():
     corpus = "p/testdata/fuzz/FuzzParse/0a1b"
     fuzz = go_file("func FuzzParse(f *testing.F) {}")
-    [tree] = trees_of({"p/a.go": "", "p/a_test.go": A_TEST, "p/fuzz_test.go": fuzz, corpus: ""})
+    [tree] = trees_of({"p/a.go": "", "p/a_test.go": A_TEST, "p/fuzz_test.go": fuzz, "p/rows_test.go": "", corpus: ""})
     assert DISCOVERY.related_modules(tree, ["p/a.go", corpus]) == ["p/fuzz_test.go"]
     assert DISCOVERY.related_modules(tree, ["p/a.go"]) == ["p/a_test.go"]
+    assert DISCOVERY.related_modules(tree, ["p/a.go", "p/rows_test.go"]) == ["p/a_test.go", "p/fuzz_test.go"]
 
 
 def test_a_helper_package_is_a_test_file_unless_the_product_imports_it():
@@ -104,7 +105,7 @@ def test_the_shell_command_names_the_packages_and_the_functions():
 
 def test_versions_sort_as_go_sorts_them():
     versions = ["1.9", "1.20", "1.21", "1.21beta1", "1.21rc2", "1.21.0", "1.21.10"]
-    assert sorted(reversed(versions), key=version_order) == versions
+    assert sorted(set(versions), key=version_order) == versions
 
 
 @pytest.fixture

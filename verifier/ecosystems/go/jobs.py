@@ -98,7 +98,10 @@ class GoJobs:
         listed = self._installation.build_once(("list", folder, self._build_key), lambda: build_job(request, script))
         if "imports.json" not in listed.outputs.files:
             raise self._not_finished(folder, listed)
-        imports = msgspec.json.decode(listed.outputs.read("imports.json"), type=Imports)
+        try:
+            imports = msgspec.json.decode(listed.outputs.read("imports.json"), type=Imports)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            raise self._not_finished(folder, listed) from None
         return Precompiler(self._installation, self._go_settings).layers_for(imports)
 
     def _script(self, module: str, layers: Sequence[MountedLayer], fields: dict[str, object]) -> DriverScript:

@@ -44,7 +44,7 @@ class Precompiler:
         layers = [self._layer("go-testing", toolchain, [], _OF_EVERY_TEST, {})]
         if "net/http" in imports.standard:
             layers.append(self._layer("go-http", toolchain, layers, _OF_HTTP_TESTS, {}))
-        compiled = {name for layer in layers for name in (layer.folder / "packages.txt").read_text().split()}
+        compiled = {name for layer in layers for name in _packages_in(layer)}
         # What the standard library vendors comes with the packages that import it.
         standard = [name for name in imports.standard if not name.startswith("vendor/")]
         standard = [name for name in standard if name not in compiled and name != "unsafe"]
@@ -70,3 +70,9 @@ class Precompiler:
         with_earlier = replace(system, key=key, layers=(*system.layers, *earlier))
         code = code_digest(*(GUEST / file for file in _CODE_THAT_COMPILES))
         return self.installation.prebuilt(name, [request, code], lambda: driver_job(with_earlier, script))
+
+
+def _packages_in(layer: MountedLayer) -> list[str]:
+    """Return the packages that were compiled for a layer. A stranger's toolchain may have written anything."""
+    listing = layer.folder / "packages.txt"
+    return listing.read_text(errors="replace").split() if listing.is_file() else []

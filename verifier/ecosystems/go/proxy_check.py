@@ -46,7 +46,7 @@ def compare_with_proxy(dependencies: Dependencies) -> dict[str, IndexResult]:
 
 
 def _download(archives: list[ModuleFile]) -> dict[tuple[str, str], _Download]:
-    """Download the modules afresh. A stranger chose their names, so Go asks no host but the user's proxies for them."""
+    """Download the modules afresh. A stranger chose their names, so only the user's GOPRIVATE lets Go skip a proxy."""
     toolchain = find_toolchain(None)
     proxies = [each for each in re.split(r"[,|]", toolchain.setting("GOPROXY")) if each not in ("direct", "off", "")]
     if not proxies:

@@ -38,6 +38,10 @@ def fatal_failure(driver: Driver, status: int, output: str) -> Failure | None:
     return described
 
 
+def missing_name_failure(name: str) -> Failure:
+    return failure(f"it does not compile without {name}", exception="compile error", new_name=name)
+
+
 def leading_failure(failures: Sequence[Failure]) -> Failure:
     """Return the failure that stands for a test. The choice must not depend on their order, which a map can shuffle."""
 

@@ -118,7 +118,7 @@ class LenientTestFile:
         body = declaration["body"]
         # An error on the line where the body starts may be in the signature. If so, it outlasts the body.
         if body and line >= declaration["body_line"] and tuple(body) not in self._written:
-            self._edits[tuple(body)] = f"{{ panic(exfTesting.ExfMissing({json.dumps(name, ensure_ascii=False)})) }}"
+            self._edits[tuple(body)] = _reporting_body(name)
             return True
         if not declaration["is_removable"]:
             return False
@@ -137,6 +137,16 @@ class LenientTestFile:
         spans = [tuple(each["span"]) for each in self._description["imports"] if each["path"] == package]
         self._edits.update(dict.fromkeys(spans, text))
         return bool(spans)
+
+
+def missing_name_file() -> Path:
+    """Return the file in which a replaced function notes the name, if a process that a test started calls it."""
+    return Path.home() / ".missing-name"
+
+
+def _reporting_body(name: str) -> str:
+    file, text = (json.dumps(each, ensure_ascii=False) for each in (str(missing_name_file()), name))
+    return f"{{ panic(exfTesting.ExfMissing({text}, {file})) }}"
 
 
 def _first_group(pattern: re.Pattern[str], text: str) -> str | None:

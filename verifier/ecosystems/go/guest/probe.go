@@ -252,8 +252,11 @@ func exfFinishExample(example *InternalExample, printed string, finished bool, r
 }
 
 // ExfMissing is called in place of test code that does not compile without the name. It exits, since a test could
-// recover from a panic.
-func ExfMissing(name string) any {
+// recover from a panic. In a process that a test started, it leaves the name in a file for the driver.
+func ExfMissing(name, file string) any {
+	if exf.channel == 0 {
+		os.WriteFile(file, []byte(name), 0o644)
+	}
 	exfSend("missing", name)
 	syscall.Exit(exfMissingStatus)
 	return nil

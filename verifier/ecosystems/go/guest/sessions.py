@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .failures import FAILURE, PANIC, Failure, fatal_failure, reported_failure
+from .failures import FAILURE, PANIC, Failure, fatal_failure, missing_name_failure, reported_failure
+from .missing_names import missing_name_file
 from .process import run_test_binary
 from .results import Results, TestFunction, function_of
 
@@ -79,6 +80,9 @@ class _Session:
         elif kind in ("fail", "panic"):
             exception = PANIC if kind == "panic" else FAILURE
             self._results.fail(name, reported_failure(self._driver, exception, fields[0], fields[1:]))
+            # Nothing says which test's child left this note, so it counts for every later failure.
+            if missing_name_file().exists():
+                self._results.fail(name, missing_name_failure(missing_name_file().read_text()))
             # Go panics when a goroutine fails a test that has ended.
             if kind == "panic" or name not in self.running:
                 self.panicked.append(name)
@@ -136,12 +140,12 @@ class Sessions:
         instructions = [f"run {name} {self._occurrence}" for name in names]
         instructions += [f"leave-out {name}" for name in self._left_out]
         argv = [*self._argv, "-test.parallel=1"] if one_at_a_time else self._argv
+        missing_name_file().unlink(missing_ok=True)
         return run_test_binary(argv, self._folder, instructions, session.take)
 
     def _cause_of_death(self, session: _Session, status: int, output: str) -> Failure | None:
         if session.missing_name:
-            message = f"it does not compile without {session.missing_name}"
-            return failure(message, exception="compile error", new_name=session.missing_name)
+            return missing_name_failure(session.missing_name)
         return fatal_failure(self._driver, status, output)
 
     def _go_on_without(self, culprit: str) -> None:

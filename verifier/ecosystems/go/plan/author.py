@@ -57,7 +57,7 @@ class GoPlanner:
     test_writing = GoWriting()
 
     def plans(self, request: PlanRequest, context: Context) -> Plans:
-        """Yield the plan that go.mod gives. If nothing flips and the fix speaks of a race, try the race detector too."""
+        """Yield the plan that go.mod gives. If nothing flips and the fix speaks of a race, add the race detector."""
         assert isinstance(request.run, GoTestRun)
         plan = _plan(request, request.run, context)
         feedback = yield plan

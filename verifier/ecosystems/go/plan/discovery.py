@@ -43,7 +43,7 @@ class GoDiscovery(LayeredDiscovery):
         return paths.name(module).removesuffix(TEST_ENDING)
 
     def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
-        """Return the test files that name changed test data, or else those named for the changed source files."""
+        """Return the test files that may use changed test files, or else those named for the changed sources."""
         is_test_file = self.test_file_rule(tree.files)
         of_data = [module for path in filter(is_test_file, changed) for module in self._users_of(path, tree)]
         named_alike = [path.removesuffix(".go") + TEST_ENDING for path in changed if path.endswith(".go")]
@@ -75,9 +75,15 @@ class GoDiscovery(LayeredDiscovery):
         return helpers
 
     def _users_of(self, data: str, tree: Tree) -> list[str]:
-        """Return the test files of the nearest package above a file, that mention most closely where it lies."""
+        """Return the test modules that may use a test file which has no tests.
+
+        Those are all of its package if it is Go, as with Ginkgo's specifications or a table. Otherwise they are those
+        of the nearest package above it that mention most closely where it lies.
+        """
         for package in paths.folders_up_from(paths.parent(data)):
             modules = self.test_modules(tree, [path for path in tree.files if paths.parent(path) == package])
+            if is_named_as_test(data):
+                return modules
             for name in reversed(paths.relative(data, package).split("/")):
                 users = [module for module in modules if name.encode() in tree.read(module)]
                 if users:
