@@ -63,7 +63,7 @@ def test_a_committed_report_does_not_count(tmp_path, on_fixed):
     files = {"out-old.xml": report("") + "\n", "saved.xml": report(" ")}
     done = pack_script(tmp_path, script(on_fixed), "--waive", "data-only", files=files)
     assert done.data["reason"] == "setup-error", done
-    assert "wrote no out*.xml" in done.data["detail"]
+    assert "wrote no out*.xml" in done.data["message"]
 
 
 def test_a_pass_with_a_failing_exit_status_does_not_count(tmp_path):
@@ -79,4 +79,4 @@ def test_a_report_of_ctest_does_not_count_if_exf_did_not_start_it(tmp_path):
 
 def test_a_build_may_not_edit_the_tests(tmp_path):
     done = pack_script(tmp_path, script(WRITE_A_PASS), "--build", "sh -c 'echo >> tests/run.sh'")
-    assert "the build wrote to tests/run.sh" in done.data["detail"], done
+    assert "the build wrote to tests/run.sh" in done.data["message"], done

@@ -109,6 +109,17 @@ def test_surefires_versions_give_the_same_ids(name, spelled):
     assert surefire_names.id_of(Case("", "shop.A$B", name), "A.java") == f"A.java::A.B::{spelled}"
 
 
+def test_a_stack_overflow_has_no_frame_since_it_strikes_anywhere():
+    sources = JavaSources(["src/main/java/shop/Tax.java"], [])
+
+    def described(exception):
+        trace = f"{exception}: deep\n\tat shop.Tax.of(Tax.java:5)\n"
+        return sources.describe(Case("", "", "t", exception=exception, detail=trace))
+
+    assert described("java.lang.Error")["line"] == 5
+    assert described("java.lang.StackOverflowError") == {"exception": "java.lang.StackOverflowError", "message": "deep"}
+
+
 def test_reflection_in_a_test_can_show_a_new_name():
     sources = JavaSources(["src/main/java/shop/Tax.java"], ["src/test/java/shop/TaxTest.java"])
 

@@ -14,6 +14,8 @@ _NO_SUCH_NAME = frozenset(
     f"java.lang.{name}"
     for name in ("ClassNotFoundException", "NoClassDefFoundError", "NoSuchMethodException", "NoSuchFieldException")
 )
+# These strike wherever the program happens to be, so their frames differ from run to run.
+_WITH_NO_PLACE = ("StackOverflowError", "OutOfMemoryError", "TestTimedOutException", "concurrent.TimeoutException")
 # The frames from which JUnit 5, 4 and 3 call a hook. JUnit 4 runs the test itself below the same ones.
 _JUNIT4_CALL = r"invokeExplosively\(.*\n\s+at (?:\S*/)?org\.junit\.internal\.runners\.statements\."
 _IN_SETUP = re.compile(rf"\.invokeBeforeEach\w*\(|{_JUNIT4_CALL}RunBefores\.|\.setUp\(.*\n.*TestCase\.runBare\(")
@@ -34,8 +36,9 @@ class JavaSources:
         # Old versions of surefire give the class with its message, or with a colon.
         class_name = _CLASS_NAME.match(case.exception)
         exception = class_name[0] if class_name else ""
-        message = case.message or case.detail.strip().partition("\n")[0]
-        for frame in _FRAME.finditer(case.detail):
+        message = case.message or case.detail.strip().partition("\n")[0].removeprefix(exception).removeprefix(": ")
+        trace = "" if exception.endswith(_WITH_NO_PLACE) else case.detail
+        for frame in _FRAME.finditer(trace):
             file = self._file_of(frame[1], frame[3])
             if not file:
                 continue

@@ -1,5 +1,6 @@
 """The driver that compiles a side's product and tests with Maven."""
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ else:
 
 LAST_PHASE = "process-test-classes"
 
+_TEST_CLASS = re.compile(r".*(Test|Tests|TestCase|IT)\.java")
 _ATTEMPTS = 4  # javac stops after the first of its passes that finds an error
 
 
@@ -31,8 +33,10 @@ def compile_modules(build: Build, maven: Maven, modules: list[str]) -> None:
         if output is None:
             return
         faults = build.faults_of_test_files(output)
+        # A helper may be loaded by its name, and a test would then fail only because it was left out.
+        are_all_tests = bool(faults) and all(_TEST_CLASS.fullmatch(file) for file in faults)
         # javac compiles a file that was left out all the same if another uses it.
-        if not faults or not faults.keys().isdisjoint(build.faults):
+        if not are_all_tests or not faults.keys().isdisjoint(build.faults):
             break
         build.faults.update(faults)
     build.give_up(output or "")

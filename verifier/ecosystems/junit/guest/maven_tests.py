@@ -1,9 +1,11 @@
 """The driver that has surefire run tests on a side that is built already, and reports what its XML says."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,11 @@ else:
     from .maven import Maven
     from .results import Results
 
+_MAX_LINE_BYTES = 1 << 16
+_ADVICE = re.compile(
+    rb"\[ERROR\] (\s*$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information|After correcting"
+    rb"|  mvn <args>|(See|Please refer to) (dump files|/))"
+)
 _TESTS_FAILED = "MojoFailureException"
 _FORK_CRASHED = "SurefireBooterForkException"
 _COULD_NOT_RESOLVE = frozenset({"ArtifactNotFoundException", "ArtifactResolutionException"})
@@ -49,7 +56,7 @@ def _run_module(driver: Driver, maven: Maven, module: str, classes: Mapping[str,
     folder = maven.folder / "reports" / module / "new"  # outside the tree, so it holds no report of another run
     command = surefire_command(driver, maven, module, surefire_names.surefire_filter(selectors, classes), folder)
     driver.send("starting")  # the time limit begins again
-    status = driver.run(command, stdin=subprocess.DEVNULL).returncode
+    status = _run_without_advice(command)
     ending = maven.ending()
     reports = _read_reports(driver, folder)
     if ending and not reports and not _COULD_NOT_RESOLVE.isdisjoint(ending.exceptions):
@@ -65,6 +72,17 @@ def _run_module(driver: Driver, maven: Maven, module: str, classes: Mapping[str,
         print("exf: Maven's exit status is not explained by surefire's reports", file=sys.stderr)
         results.send()
         driver.exit(status)
+
+
+def _run_without_advice(command: list[str]) -> int:
+    """Run Maven and return its status. Its closing advice is left out of the log, so that the failures come last."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        for line in iter(partial(process.stdout.readline, _MAX_LINE_BYTES), b""):
+            if not _ADVICE.match(line):
+                sys.stdout.buffer.write(line)
+                sys.stdout.flush()
+    return process.returncode
 
 
 def _read_reports(driver: Driver, folder: Path) -> list[junit_xml.Report]:

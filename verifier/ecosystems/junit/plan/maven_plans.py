@@ -58,7 +58,7 @@ def maven_plans(request: PlanRequest, context: Context) -> Plans:
     dependencies = source.pack(fetched.paths)
     if dependencies is None:
         message = "a file that this project's build once got is no longer in any repository"
-        raise CannotRun("build-failed", message, "run `exf cache clear`, and pack again")
+        raise CannotRun("build-failed", message, "run `exf cache prune --days 0`, and pack again")
     run = replace(run, skipped_plugins=tuple(fetched.skipped_plugins))
     plan = layered_plan(request, context, layers=layers, dependencies=dependencies, project=run.directory, run=run)
     yield plan
