@@ -38,6 +38,14 @@ def test_a_toolchain_in_a_layer_needs_a_sandbox(tmp_path):
     assert done.result == (5, "cannot-run", "no-sandbox")
 
 
+def test_a_command_that_uses_no_jdk_has_no_toolchain_to_choose(tmp_path):
+    make_repo(tmp_path / "repo", BUGGY, FIXED)
+    options = ["--command=make check", "--junit-xml=report.xml", "--test=tests/test_shop.py", "--toolchain=21"]
+    done = call("pack", "--repo", tmp_path / "repo", "-o", tmp_path / "a.exf", *options, "--json")
+    assert done.result == (2, "usage", "bad-option")
+    assert "JDK" in done.data["message"]
+
+
 def test_python_takes_its_interpreter_from_toolchain(tmp_path):
     make_repo(tmp_path / "repo", BUGGY, FIXED)
     done = call("pack", "--repo", tmp_path / "repo", "-o", tmp_path / "a.exf", "--toolchain=3.99", "--json")

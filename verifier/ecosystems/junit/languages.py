@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from exhibit_format.errors import CannotRun
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.layers import Layer
 from exhibit_format.rules.sides import Sides
@@ -78,6 +79,9 @@ class CommandLanguage:
         return [path for path in map(shutil.which, ("cc", "cmake", "make")) if path]
 
     def capture_own(self, packed: Layer, wanted: str | None, context: Context) -> "CapturedLayer":
+        if wanted and packed.origin.recipe != "jdk":
+            message = f"exf takes {packed.name} from PATH, so it cannot choose {wanted}"
+            raise CannotRun("no-toolchain", message, "use --toolchain local")
         return _capture_own(packed, wanted, context)
 
     def lay_out(self, dependencies: "Dependencies", environment: LayersEnvironment, folder: Path) -> None:

@@ -4,6 +4,7 @@ import dataclasses
 import re
 import shutil
 
+from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
 from exhibit_format.rules.junit.runs import CommandRun
 from verifier.ecosystems.junit import toolchains
@@ -32,6 +33,9 @@ def command_plans(request: PlanRequest, context: Context) -> Plans:
         started.append("ninja" if uses_ninja else "make")
         started.append("uname")
 
+    if request.options.toolchain and not wanted & _OF_JAVA:
+        message = "with --command, --toolchain chooses a JDK, and these commands use none"
+        raise UsageError("bad-option", message, "leave it out; other programs are taken from PATH")
     layers = []
     if wanted & _OF_JAVA:
         layers.append(toolchains.capture_jdk(toolchains.find_jdks(request.options.toolchain)[0], context))
