@@ -135,7 +135,7 @@ def test_reflection_in_a_test_can_show_a_new_name():
 @pytest.mark.parametrize(
     ("output", "file", "name"),
     [
-        ("[ERROR] /w/A.java:[3,4] cannot find symbol\n  symbol:   method rate()", "/w/A.java", "rate()"),
+        ("[ERROR] /w/A.java:[3,4] cannot find symbol\n  symbol:   method rate()", "/w/A.java", "rate"),
         ("A.java:3: error: cannot find symbol\n  new B();\n      ^\n  symbol: class B", "A.java", "B"),
         ("[ERROR] /w/A.java:[3,4] incompatible types: int cannot be converted to String", "/w/A.java", None),
         ("t/a.c:3:4: error: 'RATE' undeclared (first use in this function)", "t/a.c", "RATE"),

@@ -14,7 +14,7 @@ from tests.helpers.repos import write_files
 from verifier.ecosystems.junit.languages import MavenLanguage
 from verifier.ecosystems.junit.layout import Artifact
 from verifier.ecosystems.junit.maven_settings import MavenSettings
-from verifier.ecosystems.junit.plan.fetching import FileSource
+from verifier.ecosystems.junit.plan.file_source import FileSource
 from verifier.ecosystems.layered.packages import Package, pack_dependencies
 from verifier.support.cache import Cache
 

@@ -19,7 +19,10 @@ MAVEN_RECIPE = "maven"
 CMAKE_RECIPE = "cmake"
 
 _JDK_PATTERNS = ("/usr/lib/jvm/*", "/usr/java/*", "~/.sdkman/candidates/java/*", "~/.jdks/*")
-_NOT_NEEDED_OF_A_JDK = r"jmods|man|docs|demo|sample|include|(lib/)?src\.zip|lib/server/classes_.*\.jsa"
+_NOT_NEEDED_OF_A_JDK = (
+    r"jmods|man|docs|demo|sample|include|(lib/)?src\.zip|lib/server/classes_.*\.jsa"
+    r"|.*/(net\.properties|jmxremote\..*)"  # these may hold a proxy's address or a password
+)
 # The trust store of a distribution's JDK is the machine's own, and an exhibit has no network to use it on.
 _LINKED_JDK_SETTINGS = r"(?!.*cacerts)(jre/)?(conf|lib)/.*"
 # Maven's own `conf` may hold the user's credentials, so the layer gets these two files in its place.

@@ -19,6 +19,11 @@ else:
     from .driver import Driver, failure
 
 EVERY_FILE = ""  # the key of a fault that keeps all tests from running
+# The lines with which Maven ends every failure. They would push its cause out of the end of a log, which is shown.
+MAVEN_ADVICE = re.compile(
+    rb"\[ERROR\] (\s*$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information|After correcting"
+    rb"|  mvn <args>|(See|Please refer to) (dump files|/))"
+)
 
 _FILES = "files.tar"  # an archive keeps links, modes and empty folders, which a job's own files do not
 _FAULTS = "faults.json"
@@ -45,7 +50,8 @@ class Build:
         done = self._driver.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         if done.returncode == 0:
             return None
-        output = _COLOUR.sub(b"", done.stdout)
+        lines = _COLOUR.sub(b"", done.stdout).splitlines(keepends=True)
+        output = b"".join(line for line in lines if not MAVEN_ADVICE.match(line))
         self._log += output[-_MAX_LOG_BYTES:]
         return output.decode(errors="replace") or f"{argv[0]} ended with the status {done.returncode}"
 

@@ -21,7 +21,7 @@ _QUOTED = "[`'‘]([^'’]+)['’]"  # noqa: RUF001 - gcc's quotation marks
 _MISSING_NAMES = [
     re.compile(pattern)
     for pattern in (
-        r"^cannot find symbol: (.+)",
+        r"^cannot find symbol: ([^(]+)",
         r"^package (\S+) does not exist",
         r"^no suitable (?:method|constructor) found for (.+)",
         r"^(?:method|constructor) (\S+) in \w+ \S+ cannot be applied",

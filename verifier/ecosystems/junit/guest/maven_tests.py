@@ -1,7 +1,6 @@
 """The driver that has surefire run tests on a side that is built already, and reports what its XML says."""
 
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -11,22 +10,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from verifier.ecosystems.junit.guest import junit_xml, surefire_names
-    from verifier.ecosystems.junit.guest.builds import report_unbuilt, restore_build
+    from verifier.ecosystems.junit.guest.builds import MAVEN_ADVICE, report_unbuilt, restore_build
     from verifier.ecosystems.junit.guest.maven import Maven
     from verifier.ecosystems.junit.guest.results import Results
     from verifier.ecosystems.layered.guest.driver import Driver, failure
 else:
     from . import junit_xml, surefire_names
-    from .builds import report_unbuilt, restore_build
+    from .builds import MAVEN_ADVICE, report_unbuilt, restore_build
     from .driver import Driver, failure
     from .maven import Maven
     from .results import Results
 
 _MAX_LINE_BYTES = 1 << 16
-_ADVICE = re.compile(
-    rb"\[ERROR\] (\s*$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information|After correcting"
-    rb"|  mvn <args>|(See|Please refer to) (dump files|/))"
-)
 _TESTS_FAILED = "MojoFailureException"
 _FORK_CRASHED = "SurefireBooterForkException"
 _COULD_NOT_RESOLVE = frozenset({"ArtifactNotFoundException", "ArtifactResolutionException"})
@@ -79,7 +74,7 @@ def _run_without_advice(command: list[str]) -> int:
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         assert process.stdout
         for line in iter(partial(process.stdout.readline, _MAX_LINE_BYTES), b""):
-            if not _ADVICE.match(line):
+            if not MAVEN_ADVICE.match(line):
                 sys.stdout.buffer.write(line)
                 sys.stdout.flush()
     return process.returncode

@@ -1,5 +1,6 @@
 """Plan the environment of a Maven project: a JDK that can build it, Maven, and the files that the build asks for."""
 
+import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,8 @@ from msgspec.structs import replace
 
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.git import paths
+from exhibit_format.git.trees import Tree
+from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.rules.junit.runs import MavenRun
 from exhibit_format.rules.junit.test_files import POM
 from verifier.ecosystems.interfaces import BuildError
@@ -16,7 +19,8 @@ from verifier.ecosystems.junit import toolchains
 from verifier.ecosystems.junit.jobs import GUEST
 from verifier.ecosystems.junit.languages import MavenLanguage
 from verifier.ecosystems.junit.plan import poms
-from verifier.ecosystems.junit.plan.fetching import Fetched, FileSource, build_key, fetch
+from verifier.ecosystems.junit.plan.fetching import Fetched, fetch
+from verifier.ecosystems.junit.plan.file_source import FileSource
 from verifier.ecosystems.junit.plan.skipped_plugins import CHECKING_PLUGINS
 from verifier.ecosystems.junit.toolchains import Jdk
 from verifier.ecosystems.layered.installation import install
@@ -27,6 +31,7 @@ from verifier.rootfs.layers.capturing import CapturedLayer
 from verifier.sandbox.context import Context
 from verifier.support.cache import cache_key
 
+_SOURCE_FOLDER = re.compile(r"(.*/)?src/\w+/\w+/")
 # How javac and the JVM say that they are too old or too new for a project.
 _WRONG_JDK = re.compile(
     r"release version \d+ not supported|invalid (target|source) release|invalid flag: --release"
@@ -97,7 +102,8 @@ def _fetch_once(
     def make(folder: Path) -> None:
         context.progress.step("Building with Maven to see which files it needs")
         plan = layered_plan(request, context, layers=layers, run=run)
-        installation = install(MavenLanguage(), plan.environment, lambda digests: plan.blobs, context)  # type: ignore[arg-type]
+        assert isinstance(plan.environment, LayersEnvironment)
+        installation = install(MavenLanguage(), plan.environment, lambda digests: plan.blobs, context)
         tree = list(plan.sides.trees.values())[-1]
         fetched = fetch(installation, run, tree, plan.sides, request.modules, source)
         can_change = any("SNAPSHOT" in path or path.endswith(".xml") for path in fetched.paths)
@@ -105,17 +111,26 @@ def _fetch_once(
             raise _NotKept(fetched)
         (folder / "fetched.json").write_bytes(msgspec.json.encode(fetched))
 
-    files = request.tree.files
-    build_files = [path for path in files if paths.name(path) == POM or "/.mvn/" in f"/{path}"]
-    # A module with no sources of some kind has no use for the plugin that compiles them.
-    folders = sorted({folder[0] for path in files if (folder := re.match(r"(.*/)?src/\w+/\w+/", path))})
-    inputs = build_key(run, request.tree, list(filter(request.tree.is_file, build_files)))
-    key = cache_key(inputs, folders, [each.layer.pack for each in layers], guest_digest(GUEST), source.key)
+    inputs = _build_inputs(run, request.tree)
+    key = cache_key(inputs, [each.layer.pack for each in layers], guest_digest(GUEST), source.key)
     try:
         entry = context.cache.entry("maven-builds", key, make)
     except _NotKept as result:
         return result.fetched
     return msgspec.json.decode((entry / "fetched.json").read_bytes(), type=Fetched)
+
+
+def _build_inputs(run: MavenRun, tree: Tree) -> list[object]:
+    """Return all that decides, in an ordinary project, which files its build asks for."""
+    digests = {}
+    source_folders = set()  # a module with no sources of some kind has no use for what compiles them
+    for path in sorted(filter(tree.is_file, tree.files)):
+        if paths.name(path) == POM or "/.mvn/" in f"/{path}":
+            digests[path] = hashlib.sha256(tree.read(path)).hexdigest()
+        source_folder = _SOURCE_FOLDER.match(path)
+        if source_folder:
+            source_folders.add(source_folder[0])
+    return [digests, sorted(source_folders), run.directory, run.modules, run.args, run.env, run.skipped_plugins]
 
 
 def _build_error(fetched: Fetched, jdk: Jdk, context: Context) -> BuildError:
