@@ -61,6 +61,14 @@ def test_related_modules_go_by_the_file_or_the_folder_of_an_index():
     }
 
 
+def test_a_changed_helper_leads_to_the_modules_that_import_it():
+    helper = "export function inBothModes(body) {\n  describe('web', body);\n}"
+    user = "import { inBothModes } from './_setup';"
+    tree = tree_of({"test/_setup.ts": helper, "test/a.test.ts": user, "test/b.test.ts": ""})
+    assert DISCOVERY.test_modules(tree, ["test/_setup.ts"]) == []
+    assert DISCOVERY.related_modules(tree, ["test/_setup.ts"]) == ["test/a.test.ts"]
+
+
 def test_a_manifest_that_only_sets_the_module_type_is_no_project():
     tree = tree_of({"packages/a/package.json": "{}", "packages/a/test/package.json": '{"type": "module"}'})
     assert DISCOVERY.working_directory(tree, ["packages/a/test/x.js"]) == "packages/a"

@@ -145,7 +145,8 @@ def test_retries_expected_failures_and_only_give_no_pass(runner):
     tests = {
         "node:test": "it('x', { todo: true }, () => {}); it('y', (t) => t.test('inner', flaky));",
         "mocha": "it('x', () => {}); describe.only('', function () { this.retries(2); it('y', flaky); });",
-        "jest": "if (jest.retryTimes) jest.retryTimes(2); (it.failing || it.skip)('x', () => assert(0)); it('y', flaky);",
+        "jest": "if (jest.retryTimes) jest.retryTimes(2);"
+        "(it.failing || it.skip)('x', () => assert(0)); it('y', flaky);",
         "vitest": "it.fails('x', () => assert(0)); it('y', { retry: 2 }, flaky);",
     }
     run = runner.run(flaky + tests[runner.name])

@@ -96,9 +96,7 @@ def _built(request: RunRequest) -> _Built:
         return _Built([tree])
     if output.stopped or output.status != 0:
         how = f"was stopped at the ceiling on {output.stopped}" if output.stopped else "failed"
-        return _Built(
-            [tree], f"the build {how}, as the log shows\n{output.log[-_END_OF_LOG_BYTES:].decode(errors='replace')}"
-        )
+        return _Built([tree], f"the build {how}, as the log shows\n{_last_lines(output.log)}")
     shared = [path for path in output.changed if request.sides.is_test_file(path) or path == request.config]
     if shared:
         return _Built([tree], f"the build changed {shared[0]}, which has to be the same on both sides")
@@ -107,3 +105,10 @@ def _built(request: RunRequest) -> _Built:
     kept = lay_over({path: entry for path, entry in tree.files.items() if path not in gone}, made.files)
     untouched = {path: entry for path, entry in kept.items() if path not in made.files}
     return _Built([Tree(tree.objects, untouched, tree.withheld), made])
+
+
+def _last_lines(log: bytes) -> str:
+    end = log[-_END_OF_LOG_BYTES:]
+    if len(end) < len(log):
+        end = end.partition(b"\n")[2] or end
+    return end.decode(errors="replace")

@@ -22,10 +22,13 @@ from verifier.ecosystems.node.syntax import SYNTAXES
 from verifier.ecosystems.node.written_tests import outline, written_tests
 
 DECLARES_A_TEST = re.compile(
-    rb"(?<![\w.$])(describe|context|suite|it|specify|test)(\.\w+)*\s*[(`]|\b(t|tap|Deno|QUnit)\.test\(|\btape\("
+    rb"(?<![\w.$])(it|specify|test)(\.\w+)*\s*[(`]|\b(t|tap|Deno|QUnit)\.test\(|\btape\("
+    rb"|^(describe|context|suite)(\.\w+)*\s*[(`]",  # a group within a function may be a helper's
+    re.MULTILINE,
 )
 _TESTS_OF_TYPES = re.compile(r"\.(d|test-d|spec-d|tst|bench)\.[cm]?[jt]sx?$")
 _MARKED_AS_TEST = re.compile(r"\.(test|spec)\.\w+$")
+_MAX_RELATED_MODULES = 8
 _TEST_WORD = re.compile(r"^test-|[-_](test|spec)$")
 
 
@@ -66,9 +69,13 @@ class NodeDiscovery(LayeredDiscovery):
         return _TEST_WORD.sub("", paths.name(module).partition(".")[0])
 
     def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
-        """Return the modules that are named for the changed files. An `index` file goes by the name of its folder."""
+        """Return the modules that are named for the changed files, and those that import a changed helper.
+
+        An `index` file goes by the name of its folder.
+        """
         folders = [paths.parent(path) for path in changed if paths.name(path).startswith("index.")]
-        return super().related_modules(tree, [*changed, *filter(None, folders)])
+        named = super().related_modules(tree, [*changed, *filter(None, folders)])
+        return list(dict.fromkeys([*named, *self._importers_of_helpers(tree, changed)]))[:_MAX_RELATED_MODULES]
 
     def working_directory(self, tree: Tree, modules: Sequence[str]) -> str:
         """Return the nearest package's folder. A `package.json` among the tests only sets their kind of module."""
@@ -76,6 +83,18 @@ class NodeDiscovery(LayeredDiscovery):
         while paths.name(folder) in TEST_FOLDERS and b'"scripts"' not in tree.read(paths.join(folder, MANIFEST)):
             folder = super().working_directory(tree, [folder])
         return folder
+
+    def _importers_of_helpers(self, tree: Tree, changed: Sequence[str]) -> list[str]:
+        """Return the test modules that name one of the changed test files by a relative path."""
+        is_test_file = self.test_file_rule(tree.files)
+        stems = [
+            re.escape(paths.to_bytes(paths.name(path).partition(".")[0])) for path in changed if is_test_file(path)
+        ]
+        if not any(stems):
+            return []
+        mention = re.compile(rb"""["']\.[^"'\n]*/(%s)(\.\w+)*["']""" % b"|".join(filter(None, stems)))
+        modules = self.test_modules(tree, list(filter(is_test_file, tree.files)))
+        return [module for module in modules if mention.search(tree.read(module))]
 
     def runner_files(self, run: RunSettings, tree: Tree) -> list[str]:
         assert isinstance(run, NodeRun)
