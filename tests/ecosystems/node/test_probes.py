@@ -174,7 +174,7 @@ def test_a_set_up_file_in_which_the_sides_differ_is_refused(runner):
     files = {
         "prepare.js": "",
         "package.json": '{"jest": {"setupFiles": ["./prepare.js"]}}',
-        "vite.config.mjs": "export default { test: { setupFiles: ['./prepare.js'] } };",
+        "vite.config.mjs": "export default { test: { setupFiles: ['./prepare.js'], coverage: { enabled: true } } };",
     }
     run = runner.run("it('x', () => {});", files, differing=["prepare.js"], **settings[runner.name])
     assert "prepare.js sets the runner up" in run.report.collection[0].raised.message, run.log

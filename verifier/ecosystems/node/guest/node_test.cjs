@@ -9,6 +9,7 @@ const probe = require('./probe.cjs');
 
 const ids = new probe.Ids();
 const wanted = new Map(); // the id of each test that is to run; a subtest has none
+const hasWanted = new WeakSet(); // the groups around those
 const finished = new WeakSet();
 const running = new AsyncLocalStorage();
 let root = null;
@@ -62,9 +63,9 @@ function watch(prototype) {
   };
 
   prototype.runHook = function (hook, ...args) {
-    const isForGroup = (hook === 'before' || hook === 'after') && lineOf(this).every(isGroup);
-    if (!isForGroup) return runHook.call(this, hook, ...args);
-    if (this !== root && wantedIn(this).length === 0) return Promise.resolve();
+    if (!lineOf(this).every(isGroup)) return runHook.call(this, hook, ...args);
+    if (this !== root && !hasWanted.has(this)) return Promise.resolve();
+    if (hook !== 'before' && hook !== 'after') return runHook.call(this, hook, ...args);
     return runHook.call(this, hook, ...args).catch((error) => {
       probe.failed(wantedIn(this), causeOf(error), hook === 'before' ? 'setup' : 'teardown');
       throw error;
@@ -97,6 +98,7 @@ function declare(test) {
     return;
   }
   wanted.set(test, id);
+  lineOf(test.parent).forEach((group) => hasWanted.add(group));
   const body = probe.watched(id, test.fn);
   test.fn = function (...args) {
     return running.run(id, () => body.apply(this, args));
