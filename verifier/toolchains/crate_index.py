@@ -1,13 +1,13 @@
 """Compare an exhibit's crates with those that the user's own cargo downloads from its default registry."""
 
+import hashlib
 import re
-from collections.abc import Mapping
 from typing import Literal
 
 from exhibit_format.errors import CannotRun
 from verifier.toolchains.cargo_files import LockedCrate
 from verifier.toolchains.crate_fetching import run_cargo
-from verifier.toolchains.crates import downloaded_crates
+from verifier.toolchains.crates import Crates, downloaded_crates
 from verifier.toolchains.rustup import INSTALL_RUST, RustToolchain, find_toolchain
 
 Comparison = Literal["matches", "differs", "not-listed"]
@@ -15,21 +15,22 @@ Comparison = Literal["matches", "differs", "not-listed"]
 _FILENAME = re.compile(r"(?P<name>\w[\w-]*?)-(?P<version>\d+\.\d+\.\d+[\w.+-]*)\.crate", re.ASCII)
 
 
-def compare_with_registry(checksums: Mapping[str, str]) -> dict[str, Comparison]:
-    """Return how each crate compares, given its SHA-256 by its file name. Raise CannotRun if cargo cannot tell."""
+def compare_with_registry(crates: Crates) -> dict[str, Comparison]:
+    """Return how each crate compares. A yanked one is not listed. Raise CannotRun if cargo cannot tell."""
     toolchain = find_toolchain()
     if toolchain is None:
         raise CannotRun("no-toolchain", "comparing crates with the registry needs cargo", INSTALL_RUST)
-    return {filename: _compare(filename, sha256, toolchain) for filename, sha256 in checksums.items()}
+    return {filename: _compare(filename, content, toolchain) for filename, content in crates.items()}
 
 
-def _compare(filename: str, sha256: str, toolchain: RustToolchain) -> Comparison:
+def _compare(filename: str, content: bytes, toolchain: RustToolchain) -> Comparison:
     parts = _FILENAME.fullmatch(filename)
     if not parts:
         return "not-listed"
     name, version = parts["name"], parts["version"]
     done = run_cargo(toolchain, "info", "--quiet", f"{name}@{version}")
     if done.returncode == 0:
+        sha256 = hashlib.sha256(content).hexdigest()
         return "matches" if downloaded_crates([LockedCrate(name, version, "", sha256)]) else "differs"
     if b"could not find" in done.stderr:  # cargo tells an absent crate from a failed download only in words
         return "not-listed"

@@ -17,6 +17,7 @@ from verifier.ecosystems.layered.packages import Package, pack_dependencies
 from verifier.ecosystems.rust.language import RustLanguage
 from verifier.ecosystems.rust.manifests import with_test_settings
 from verifier.support.cache import Cache
+from verifier.toolchains.crate_index import compare_with_registry
 
 ANSWERS = make_crate("answers", "pub const THREE: i32 = 3;")
 GATED_TEST = '#![cfg(feature = "adding")]\n#[test]\nfn adds() { assert_eq!(calc::add(1, 2), answers::THREE); }\n'
@@ -51,6 +52,8 @@ def test_a_new_development_dependency_from_a_private_registry_and_a_feature(exf,
         monkeypatch.setenv("CARGO_REGISTRY_DEFAULT", "private")
         checked = call("verify", tmp_path / "fix.exf", "--check-index", "--no-replay", "--json")
         assert checked.data["index"] == {"answers-1.0.0.crate": "matches"}
+        others = {"answers-1.0.0.crate": make_crate("answers", ""), "answers-2.0.0.crate": ANSWERS}
+        assert list(compare_with_registry(others).values()) == ["differs", "not-listed"]
     # The dependency tree is the only part that exf makes from what the registry said.
     packs = [path.read_bytes() for path in (exf.home / "cache").rglob("dependencies/*/Cargo.lock")]
     assert packs
@@ -74,6 +77,7 @@ def test_a_crate_with_other_bytes_than_a_side_pins_is_rejected(tmp_path):
 def test_a_side_takes_only_the_test_settings_from_the_manifest_with_the_tests():
     def files(version, more=""):
         tables = ("dependencies", "dev-dependencies", "target.unix.dev-dependencies", "workspace.dependencies")
+        tables = ("profile.test", "profile.release", *tables)
         return {"Cargo.toml": "".join(f'[{name}]\na = "{version}"\n' for name in tables) + more}
 
     sides = sides_of(files(1), files(2, 'b = "2"\n[[test]]\nname = "new"\n'), ["Cargo.toml"])
@@ -83,5 +87,6 @@ def test_a_side_takes_only_the_test_settings_from_the_manifest_with_the_tests():
         "dev-dependencies": {"a": "2"},
         "target": {"unix": {"dev-dependencies": {"a": "2"}}},
         "workspace": {"dependencies": {"a": "1", "b": "2"}},
+        "profile": {"test": {"a": "2"}, "release": {"a": "1"}},
         "test": [{"name": "new"}],
     }

@@ -132,7 +132,7 @@ def test_a_new_name_costs_only_the_tests_that_use_it(run):
 @pytest.mark.parametrize(
     "source",
     [
-        library("pub fn add(a: i32) -> i32 { a }", NEW_TEST),
+        library("pub fn add(a: i32) -> i32 { a }", NEW_TEST, "#[test] fn sums() { sum(); }"),
         library("pub fn add(a: i32, _: i32) -> i32 { a + c }", NEW_TEST),
     ],
     ids=["another signature", "a name that the product lacks"],
@@ -141,3 +141,10 @@ def test_any_other_compile_error_is_a_failure_to_load(run, source):
     record = run({"Cargo.toml": MANIFEST, "src/lib.rs": source}, "src/lib.rs")
     assert (record.tests, record.missing_imports) == ((), ())
     assert [(part.id, part.raised.exception) for part in record.collection] == [("src/lib.rs", "CompileError")]
+
+
+def test_a_build_that_rewrites_the_data_of_a_test_has_failed(run):
+    script = 'fn main() { std::fs::write("tests/answer.txt", "41").unwrap() }'
+    files = {"Cargo.toml": MANIFEST, "build.rs": script, "tests/answer.txt": "42"}
+    record = run({**files, "src/lib.rs": library(FIXED_ADD, NEW_TEST)}, "src/lib.rs")
+    assert [part.raised.message for part in record.collection] == ["the build changed tests/answer.txt"]

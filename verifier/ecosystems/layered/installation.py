@@ -28,7 +28,7 @@ from verifier.sandbox.job_output import JobOutput
 from verifier.support.cache import cache_key
 from verifier.support.files import FolderWriter
 
-_KEPT_BUILDS = 8  # both sides, traced and not, with room to spare. A bisection makes many more
+_KEPT_BUILDS = 32  # several for each side, traced and not. A bisection makes many more
 
 
 @dataclass(frozen=True, kw_only=True)

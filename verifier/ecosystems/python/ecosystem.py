@@ -77,7 +77,14 @@ class PythonEcosystem:
         from verifier.ecosystems.python.index.check import check_index
 
         wheels = dict.fromkeys([*_wheels_of_both_sides(environment), *environment.build_wheels])
-        return {finding.filename: finding.result for finding in check_index(list(wheels))}
+        results: dict[str, IndexResult] = {finding.filename: finding.result for finding in check_index(list(wheels))}
+        if environment.crates is not UNSET:
+            from verifier.toolchains.crate_index import compare_with_registry
+            from verifier.toolchains.crates import read_crates
+
+            pack = find_blobs({environment.crates.pack})[environment.crates.pack]
+            results.update(compare_with_registry(read_crates(environment.crates, pack)))
+        return results
 
 
 def _wheels_of_both_sides(environment: PythonEnvironment) -> list[Wheel]:

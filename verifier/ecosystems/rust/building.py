@@ -1,7 +1,7 @@
 """Build one target's test program for a side: once, and with the dependencies compiled once for all sides."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -95,13 +95,15 @@ class SideBuilder:
         for builds_left in reversed(range(_MAX_BUILDS)):
             output = self._compile(tree, target, prebuilt)
             first_log = output.log if first_log is None else first_log
-            description = _description_of(output)
+            description = _description_of(output, self._request.sides.is_test_file)
             found = missing_names(description.errors, tree, self._request.sides.is_test_file)
             missing += found
             repaired = without_uses(tree, found, _names_of(missing)) if found and builds_left else None
             if repaired is None:
                 break
             tree = repaired
+        if not description.program and not found:
+            return Build(description, output, output.log)  # it would not compile even with the names
         return Build(description, output, first_log or b"", missing)
 
     def _for_cargo(self, side: Tree) -> Tree:
@@ -158,11 +160,13 @@ def _outline(tree: Tree) -> Mapping[str, bytes]:
     return files
 
 
-def _description_of(output: JobOutput) -> Description:
-    """Return what a build says of itself, unless it was stopped or changed the code that it was given."""
+def _description_of(output: JobOutput, is_test_file: Callable[[str], bool]) -> Description:
+    """Return what a build says of itself, unless it was stopped or changed code or tests that it was given."""
     if output.stopped:
         return Description(problem=f"the build reached the ceiling on {output.stopped}")
-    changed_sources = [path for path in output.changed if path.endswith(".rs")]
+    changed_sources = [
+        path for path in output.changed if path.endswith(".rs") or (is_test_file(path) and paths.name(path) != LOCK)
+    ]
     if changed_sources:
         return Description(problem=f"the build changed {changed_sources[0]}")
     try:

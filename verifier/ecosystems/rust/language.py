@@ -61,9 +61,7 @@ class RustLanguage:
     def check_index(self, dependencies: "Dependencies") -> dict[str, IndexResult]:
         from verifier.toolchains.crate_index import compare_with_registry
 
-        return dict(
-            compare_with_registry({name: dependencies.digest(name).hex() for name in _crate_names(dependencies)})
-        )
+        return dict(compare_with_registry({name: dependencies.read(name) for name in _crate_names(dependencies)}))
 
 
 def _crate_names(dependencies: "Dependencies") -> list[str]:

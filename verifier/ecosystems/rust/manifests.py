@@ -1,4 +1,4 @@
-"""Give a side's manifests what the tests need from theirs: development dependencies and test targets (spec §26.6)."""
+"""Give a side's manifests what the tests need from theirs: dependencies, test targets and profiles (spec §26.6)."""
 
 import copy
 from collections.abc import Collection, Mapping
@@ -56,6 +56,12 @@ def _merged(own: Table, given: Table) -> Table:
             platforms[platform] = settings
     if platforms or "target" in merged:
         merged["target"] = platforms
+
+    # Turning off overflow checks or debug assertions would hide a failure, and cure nothing.
+    profiles = dict(table(own, "profile"))
+    _take(profiles, table(given, "profile"), ("dev", "test"))
+    if profiles or "profile" in merged:
+        merged["profile"] = profiles
 
     # A development dependency may take its version from the workspace. The side's own entries stay as they are.
     shared = {**table(given, "workspace", "dependencies"), **table(own, "workspace", "dependencies")}

@@ -12,7 +12,10 @@ _SIGNS = Signs(
         rb"|\bRUST_TEST_\w+|\bNEXTEST\w*|\bCARGO_TARGET_TMPDIR\b"
     ),
     exits=rb"\bexit\(0\)",
-    forges_results=rb'test result: |\.\.\. ok\b|"event\\?"\s*:\s*\\?"ok',
+    forges_results=(
+        rb'test result: |\.\.\. ok\b|"event\\?"\s*:\s*\\?"ok|--logfile'
+        rb"|\bmacro_rules\s*!\s*(assert(_eq|_ne)?|panic)\b"  # it would replace the macro in the tests below it
+    ),
     assertion=rb"assert\w{0,40}!?\(",
     skip=rb"#\[\s*ignore\b",
     written_tests=written_tests,

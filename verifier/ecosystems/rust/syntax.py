@@ -33,7 +33,7 @@ def _manifest_without_description(content: bytes) -> object:
     for table in (manifest, manifest.get("workspace")):
         if not isinstance(table, dict):
             continue
-        for key in ("badges", "lints", "metadata", "dev-dependencies"):
+        for key in ("badges", "lints", "metadata", "profile", "dev-dependencies"):
             table.pop(key, None)
         if isinstance(table.get("package"), dict):
             table["package"] = [table["package"].get(field) for field in _PACKAGE_FIELDS_THAT_RUN]
