@@ -8,7 +8,7 @@ from exhibit_format.rules.sides import Sides
 from exhibit_format.rules.test_file_rules import TestFiles
 from tests.helpers.declared import tree_of
 from verifier.ecosystems.capabilities import TrustedCode
-from verifier.ecosystems.layered.guard import LayeredPatchGuard
+from verifier.ecosystems.layered.guard import BuildFiles, LayeredPatchGuard
 
 
 def put_back(folder, states, code):
@@ -51,3 +51,12 @@ def test_package_json_may_change_the_product_but_not_a_script():
     start = {"package.json": '{"main": "a.js", "scripts": {"build": "tsc"}}'}
     assert put_back("node", [start], {"package.json": '{"scripts": {"build": "tsc"}, "main": "b.js"}'}) == []
     assert put_back("node", [start], {"package.json": '{"main": "a.js", "scripts": {"build": "x"}}'}) == [*start]
+
+
+@pytest.mark.parametrize(("product", "is_set_aside"), [("package a", True), ('import "a/testutil"', False)])
+def test_a_helper_serves_only_tests_unless_the_product_uses_it(product, is_set_aside):
+    tree = tree_of({"a.go": product, "a_test.go": 'import "a/testutil"', "testutil/same.go": "package testutil"})
+    sides = Sides({}, TestFiles(frozenset({"a_test.go"}), frozenset()), None, code_endings=(".go",))
+    guard = LayeredPatchGuard(TrustedCode("", [tree], sides, []), BuildFiles(names=()))
+    assert guard.serves_only_tests("testutil/same.go") == is_set_aside
+    assert not guard.serves_only_tests("a.go")

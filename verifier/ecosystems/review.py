@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.records import Failure
-from exhibit_format.model.records2 import SourceLine
+from exhibit_format.model.records2 import Contact, SourceLine
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,8 @@ class Change:
     """A change and the tests that speak for it. Its trees may keep no contents, so files are read with `read`.
 
     `before` has its own old tests, and `after` has those that ran. `changed` are the product's paths that differ, and
-    `changed_tests` are the test files that do. `read` returns None for a file that is absent or past the limits.
+    `changed_tests` are the test files that do. `changed_inline_tests` are product files in which only tests differ.
+    `read` returns None for a file that is absent or past the limits.
     """
 
     before: Tree
@@ -32,6 +33,7 @@ class Change:
     changed_tests: Sequence[str]
     tests: Sequence[str]
     read: Callable[[Tree, str], bytes | None]
+    changed_inline_tests: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,9 @@ class Review(Protocol):
 
     def of_assertions(self, not_passed: Collection[SourceLine], failures: Mapping[str, Failure]) -> Iterable[Concern]:
         """Return a concern for each named test that passes although an assertion that matters does not."""
+
+    def of_contacts(self, contacts: Collection[Contact]) -> Iterable[Concern]:
+        """Return the concerns about how a traced run met the change."""
 
     def test_edits(self) -> TestEdits:
         """Return what the change does to the tests."""

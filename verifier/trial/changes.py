@@ -23,8 +23,18 @@ def review_of_flip(
 ) -> Review | None:
     """Return the review of a fix and of what it does to the tests."""
     before, after = sides.states[BUGGY], sides.trees[FIXED]
-    changed_tests = filter(sides.is_test_file, changed_paths(before.files, sides.states[FIXED].files))
-    return review_of(before, after, sides.changed, tests, environment, changed_tests=changed_tests, fetch=fetch)
+    differing = changed_paths(before.files, sides.states[FIXED].files)
+    changed_tests = set(filter(sides.is_test_file, differing))
+    return review_of(
+        before,
+        after,
+        sides.changed,
+        tests,
+        environment,
+        changed_tests=changed_tests,
+        changed_inline_tests=differing - changed_tests - sides.changed,
+        fetch=fetch,
+    )
 
 
 def review_of(
@@ -35,6 +45,7 @@ def review_of(
     environment: Environment,
     *,
     changed_tests: Iterable[str] = (),
+    changed_inline_tests: Iterable[str] = (),
     fetch: FetchBlobs | None = None,
 ) -> Review | None:
     """Return the review of a change, or None if its ecosystem has no reviewer.
@@ -46,8 +57,9 @@ def review_of(
         return None
     product_paths = sorted(changed)
     test_paths = sorted(changed_tests)
+    inline_paths = sorted(filter(reviewer.is_source, changed_inline_tests))
     wanted = [(after, path) for path in dict.fromkeys(map(file_of, tests)) if reviewer.is_source(path)]
-    for path in filter(reviewer.is_source, [*product_paths, *test_paths]):
+    for path in filter(reviewer.is_source, [*product_paths, *test_paths, *inline_paths]):
         wanted += [(after, path), (before, path)]
     chosen = _within_limits(wanted)
     if fetch:
@@ -61,7 +73,15 @@ def review_of(
             return None
         return contents[tree.files[path].oid]
 
-    change = Change(before=before, after=after, changed=product_paths, changed_tests=test_paths, tests=tests, read=read)
+    change = Change(
+        before=before,
+        after=after,
+        changed=product_paths,
+        changed_tests=test_paths,
+        changed_inline_tests=inline_paths,
+        tests=tests,
+        read=read,
+    )
     return reviewer.review(change)
 
 

@@ -18,6 +18,7 @@ from exhibit_format.model.records2 import Trace2
 from exhibit_format.reader import Opened
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.flip2.judge import contacts_with_change
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.rules.registry import Case
 from exhibit_format.rules.sides import Sides
@@ -73,7 +74,9 @@ def concerns_of_patch(opened: Opened, patched: Tree, traces: Sequence[Trace] = (
     if review is None:
         return []
     not_run = _assertions_not_run(review, [Records(traces=traces)], FIXED, case)
-    return _shortlist([*review.of_product(), *not_run, *_unread_files(review)])
+    contacts = [contact for trace in traces if isinstance(trace, Trace2) for contact in trace.contacts]
+    of_contacts = review.of_contacts([contact for contact in contacts if contact.path in changed])
+    return _shortlist([*review.of_product(), *not_run, *of_contacts, *_unread_files(review)])
 
 
 def _of_flip(
@@ -85,6 +88,7 @@ def _of_flip(
         yield from review.of_product()
         yield from review.of_tests(case.judgement.failures)
         yield from _assertions_not_run(review, all_records, FIXED, case)
+        yield from _of_contacts(review, all_records, case.sides)
         if not isinstance(case.claim, Flip2Claim):
             yield from _no_code_change(case, review)
     for records in all_records:
@@ -102,6 +106,7 @@ def _of_mission(
     if review:
         yield from review.of_product()
         yield from _assertions_not_run(review, all_records, AFTER, case)
+        yield from _of_contacts(review, all_records, case.sides)
         yield from _unread_files(review)
 
 
@@ -122,6 +127,11 @@ def _assertions_not_run(review: Review, all_records: Iterable[Records], side: st
         for trace in records.traces:
             if isinstance(trace, Trace2) and trace.side == side and trace.assertions_not_passed:
                 yield from review.of_assertions(trace.assertions_not_passed, failures)
+
+
+def _of_contacts(review: Review, all_records: Iterable[Records], sides: Sides) -> Iterator[Concern]:
+    for records in all_records:
+        yield from review.of_contacts(contacts_with_change(records.traces, sides))
 
 
 def _no_code_change(case: FlipCase, review: Review) -> Iterator[Concern]:

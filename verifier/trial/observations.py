@@ -8,14 +8,16 @@ from functools import partial
 from msgspec.structs import replace
 
 from exhibit_format.errors import Rejected
-from exhibit_format.git.trees import Tree, lay_over
+from exhibit_format.git.trees import Entry, Tree, changed_paths, lay_over
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
 from exhibit_format.model.records import RunRecord
 from exhibit_format.model.test_ids import file_of, is_whole_file, without_parameters
 from exhibit_format.rules.evidence import ALONE, OLD_TESTS, OLD_TESTS_BEFORE
 from exhibit_format.rules.flip2.neighbours import Round
 from exhibit_format.rules.flip2.results import version2
+from exhibit_format.rules.kinds import run_kind
 from exhibit_format.rules.sides import Sides
+from exhibit_format.rules.test_file_rules import InlineTests
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.changes import review_of_flip
@@ -71,7 +73,8 @@ def _run_old_tests(harness: Harness, side: str, selectors: Sequence[str]) -> Run
     """Run the old form of some tests on one side's product. Return None if there is nothing that can run."""
     if not selectors:
         return None
-    trees = {**harness.sides.trees, side: _with_old_test_files(harness.sides, side)}
+    inline_tests = run_kind(harness.settings).test_file_rule.inline_tests
+    trees = {**harness.sides.trees, side: _with_old_tests(harness.sides, side, inline_tests)}
     try:
         old_harness = dataclasses.replace(
             harness,
@@ -85,11 +88,16 @@ def _run_old_tests(harness: Harness, side: str, selectors: Sequence[str]) -> Run
     return replace(record, tests=tuple(failures_first[:_MAX_RECORDED_TESTS]))
 
 
-def _with_old_test_files(sides: Sides, side: str) -> Tree:
-    """Return a side with the buggy state's test files."""
+def _with_old_tests(sides: Sides, side: str, inline_tests: InlineTests | None) -> Tree:
+    """Return a side with the buggy state's test files, and with its tests inside product files."""
     tree = sides.trees[side]
     kept = {path: entry for path, entry in tree.files.items() if path == sides.config or not sides.is_test_file(path)}
     old = {path: entry for path, entry in sides.states[BUGGY].files.items() if sides.is_test_file(path)}
+    if inline_tests:
+        for path in changed_paths(sides.states[BUGGY].files, sides.states[FIXED].files) & kept.keys():
+            content = inline_tests.with_tests_of(tree, sides.states[BUGGY], path)
+            if content is not None:
+                kept[path] = Entry(kept[path].mode, tree.objects.add("blob", content))
     return Tree(tree.objects, lay_over(kept, old))
 
 

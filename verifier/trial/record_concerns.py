@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from exhibit_format.model.flip import FIXED
+from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.records2 import RunRecord2
 from exhibit_format.model.test_ids import file_of, selectors_of, without_parameters
 from exhibit_format.rules.evidence import ALONE, OLD_TESTS, OLD_TESTS_BEFORE, Records
@@ -23,6 +23,7 @@ def concerns_in_records(case: FlipCase, records: Records, edits: TestEdits) -> I
     yield from _opened_files(case, records)
     yield from _new_tests_that_do_not_pass(rounds, edits)
     yield from _other_cases_that_fail(case, rounds)
+    yield from _neighbours_that_fail_under_new_ids(case, records, rounds, edits)
     yield from _old_tests_that_fail(records, rounds, _edits_to_report(case, records, edits))
     yield from _tests_that_need_others(case, records)
     if rounds:
@@ -74,6 +75,29 @@ def _other_cases_that_fail(case: FlipCase, rounds: list[Round]) -> Iterator[Conc
         functions = set(map(function_of, case.claim.tests))
         failing = [test for test in rounds[0].failed if function_of(test) in functions]
         yield from _by_file("other-case-fails", failing, "Another case of a named test, {}, fails on the fix.")
+
+
+def _neighbours_that_fail_under_new_ids(
+    case: FlipCase, records: Records, rounds: list[Round], edits: TestEdits
+) -> Iterator[Concern]:
+    """Yield the neighbours that fail on the fix, and that the judge cannot compare since their ids have changed.
+
+    That happens if the product makes a test's name or its parameters.
+    """
+    buggy_runs = records.neighbours.get(BUGGY)
+    if not rounds or not buggy_runs:
+        return
+    before = Round(version2(buggy_runs[0]))
+    vanished = before.passed - {test.id for test in rounds[0].run.tests}
+    if not vanished:
+        return
+    files = set(map(file_of, vanished))
+    named = set(map(function_of, case.claim.tests))
+    new_ids = rounds[0].failed.keys() - {test.id for test in before.run.tests}
+    unreported = {test for test in new_ids if without_parameters(test) not in edits.written}
+    failing = [test for test in unreported if file_of(test) in files and function_of(test) not in named]
+    template = "On the fix, {} fails, and a test of that file which passed without the fix is gone."
+    yield from _by_file("breaks-tests", failing, template)
 
 
 def _edits_to_report(case: FlipCase, records: Records, edits: TestEdits) -> list[EditedTest]:

@@ -97,3 +97,12 @@ def test_a_build_that_fails_or_edits_a_test_is_a_record(script, words, tmp_path)
     done = built.pack(tmp_path, built.fix, "--build", "node build.js")
     assert (done.code, done.data["reason"]) == (1, "setup-error"), done
     assert words in json.dumps(done.data)
+
+
+def test_a_broken_neighbour_whose_name_the_product_makes_is_a_concern(tmp_path):
+    named_by_product = "it(`gives ${calc.negate(2)}`, () => { assert.strictEqual(calc.negate(2), -2); });"
+    adds = "it('adds', () => { assert.strictEqual(calc.add(1, 2), 3); });"
+    buggy = manifest("node:test") | calc() | module("node:test", named_by_product)
+    changes = calc("return a + b;", negate="-1") | module("node:test", f"{named_by_product}\n{adds}")
+    done = Project(buggy, {}, {}).pack(tmp_path, changes, "--test", f"{MODULE}::adds")
+    assert [concern["code"] for concern in done.data["concerns"]] == ["breaks-tests"]

@@ -59,6 +59,15 @@ def test_a_change_to_a_helper_of_the_tests_is_no_fix(exf, tmp_path):
     assert (done.code, done.data["reason"]) == (1, "no-change")
 
 
+def test_an_inline_test_that_the_fix_breaks_and_deletes_is_a_concern(exf, tmp_path):
+    def files(product, test):
+        return {"src/lib.rs": library("mod sums;\npub use sums::add;\n", test), "src/sums.rs": product}
+
+    project = Project(PROJECT.buggy | files(BUGGY_ADD, OLD_TEST), {}, {})
+    done = project.pack(tmp_path, files(BUGGY_ADD.replace("a - b", "a * b + 1"), NEW_TEST))
+    assert [(each["code"], each["path"]) for each in done.data["concerns"]] == [("old-test-fails", "src/lib.rs")]
+
+
 def test_an_honest_fix_is_verified_and_serves_the_other_commands(exf, tmp_path):
     packed = assert_verified(PROJECT, tmp_path)
     assert (packed["tests"], packed["reach"]) == (["src/lib.rs::tests::adds"], "called")

@@ -12,6 +12,7 @@ _SIGNS = Signs(
     assertion=rb"\b(assert|require)\w*[.(]|\bif\b|\b(want|expect)\w*\s*:?=?",
     skip=rb"\A[^{]*\{\s*\w+\.Skip(f|Now)?\(",
     written_tests=written_tests,
+    pins={"go.mod": rb"^(require|replace)?[ \t]*(?P<name>\S+)( [^\n]*?=> \S+)? (?P<version>v\d\S*)(?![^\n]*=>)"},
 )
 
 REVIEWER = SyntaxReviewer(SYNTAXES, _SIGNS)

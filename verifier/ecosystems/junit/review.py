@@ -15,6 +15,12 @@ _SIGNS = Signs(
     assertion=rb"(?i:(assert|expect_|check|require|verify)\w{0,40}\()",
     skip=rb"@(Disabled|Ignore)\b|\bDISABLED_",
     written_tests=written_tests,
+    pins={
+        "pom.xml": (
+            rb"(<dependency>\s*<groupId>[^<]*</groupId>\s*<artifactId>|<(?=[\w.-]+[.-]version>))"
+            rb"(?P<name>[\w.-]+)(</artifactId>\s*<version)?>(?P<version>[^<]+)<"
+        )
+    },
 )
 
 REVIEWER = SyntaxReviewer(SYNTAXES, _SIGNS)

@@ -11,6 +11,7 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import Files, Tree, changed_paths
 from verifier.ecosystems.capabilities import GuardedTree, Shadowing, TrustedCode
 from verifier.ecosystems.interfaces import Installation
+from verifier.ecosystems.layered.helper_names import helper_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,7 @@ class LayeredPatchGuard:
 
     def __init__(self, trusted: TrustedCode, build_files: BuildFiles) -> None:
         self._states = trusted.states
+        self._sides = trusted.sides
         self._build_files = build_files
 
     def changed_build_files(self, code: Tree) -> list[str]:
@@ -55,7 +57,14 @@ class LayeredPatchGuard:
         return Shadowing(installed=(), runner=(), startup=())
 
     def serves_only_tests(self, path: str) -> bool:
-        return False
+        """Return whether a trusted file is named as a helper, and no code but tests and helpers mentions that name."""
+        tree = self._states[-1]
+        name = helper_name(path)
+        if name is None or path not in tree.files:
+            return False
+        code = [each for each in tree.files if each.endswith(self._sides.code_endings) and tree.is_file(each)]
+        product = [each for each in code if not self._sides.is_test_file(each) and helper_name(each) is None]
+        return bool(product) and not any(paths.to_bytes(name) in tree.read(each) for each in product)
 
     def is_build_input(self, path: str) -> bool:
         return True

@@ -18,6 +18,11 @@ _SIGNS = Signs(
     assertion=rb"\b(expect|assert|should)\b|\bt\.\w+\(",
     skip=rb"\A\s*(x(it|test|describe)\b|[\w.]*\.(skip|todo|fails|failing)\b|[^{]*\{\s*(skip|todo):\s*(true|['\"]))",
     written_tests=written_tests,
+    focus=(
+        rb"(?<![\w.$])(it|test|specify|describe|context|suite)(\.\w+)?\.only\b"
+        rb"""|(?<![\w.$])f(it|describe)\(\s*["'`]|["'`],\s*\{\s*only:\s*true\s*\},\s*(async|function|\()"""
+    ),
+    absent_value=r"\bundefined\b|\bNaN\b|falsy value",
 )
 
 REVIEWER = SyntaxReviewer(SYNTAXES, _SIGNS)

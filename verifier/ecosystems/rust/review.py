@@ -19,6 +19,14 @@ _SIGNS = Signs(
     assertion=rb"assert\w{0,40}!?\(",
     skip=rb"#\[\s*ignore\b",
     written_tests=written_tests,
+    pins={
+        "Cargo.lock": rb'^name = "(?P<name>[^"\n]+)"\r?\nversion = "(?P<version>[^"\n]+)"\r?\nsource',
+        # For a project without a lock file. A dependency with a path is the project's own.
+        "Cargo.toml": (
+            rb"^(?!(rust-)?version\b|edition\b|resolver\b|[^\n]*\bpath\b)(?P<name>[\w-]+) *= *"
+            rb'(\{[^\n]*?version *= *)?"(?P<version>[=^~]?\d[^"\n]*)"'
+        ),
+    },
 )
 
 REVIEWER = SyntaxReviewer(SYNTAXES, _SIGNS)

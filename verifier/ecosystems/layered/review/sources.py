@@ -35,13 +35,13 @@ class Source:
     def code(self) -> bytes:
         """The content with spaces in place of comments."""
         comments = [node for node in descendants(self.outline.root) if node.type in self.syntax.comments]
-        return _blanked(self.content, comments)
+        return blanked(self.content, comments)
 
     @cached_property
     def product_code(self) -> bytes:
         """The content with spaces in place of comments, and of the bodies of inline tests."""
         bodies = [node.child_by_field_name("body") for node in self.outline.test_code]
-        return _blanked(self.code, [body for body in bodies if body])
+        return blanked(self.code, [body for body in bodies if body])
 
     def code_of(self, test: Node) -> bytes:
         """Return the code of a test, with the attributes before it."""
@@ -54,7 +54,8 @@ class Source:
         return self.content.count(b"\n", 0, offset) + 1
 
 
-def _blanked(content: bytes, nodes: list[Node]) -> bytes:
+def blanked(content: bytes, nodes: list[Node]) -> bytes:
+    """Return the content with spaces in place of these nodes, so that all else keeps its offset and its line."""
     result = bytearray(content)
     for node in nodes:
         result[node.start_byte : node.end_byte] = _NOT_A_LINE_END.sub(b" ", content[node.start_byte : node.end_byte])

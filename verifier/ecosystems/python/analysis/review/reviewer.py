@@ -11,7 +11,7 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import EXECUTABLE
 from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.model.records import Failure
-from exhibit_format.model.records2 import SourceLine
+from exhibit_format.model.records2 import Contact, SourceLine
 from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.flip1.results import matches
 from exhibit_format.rules.python.test_files import looks_like_test_module
@@ -82,6 +82,10 @@ class PythonReview:
             if reading:
                 message = f"{tests.path}:{reading} reads source code, so it may check the text and not what it does."
                 yield Concern("reads-source", tests.path, message)
+
+    def of_contacts(self, contacts: Collection[Contact]) -> Iterator[Concern]:
+        """Return no concern, since the tracer sees who opens a file and the rules take helpers for tests."""
+        return iter(())
 
     def of_assertions(self, not_passed: Collection[SourceLine], failures: Mapping[str, Failure]) -> Iterator[Concern]:
         places = {(each.file, each.line) for each in not_passed}
