@@ -17,7 +17,7 @@ func First(items []int) int { return items[0] }
 func Forever(depth int) int { return Forever(depth+1) + 1 }
 """
 OUTCOMES = """
-func check(t *testing.T) { t.Helper(); t.Error("from a helper") }
+func check(t *testing.T) { t.Helper(); t.Error("\\n\\tError Trace:\\ta.go:1\\n\\tError:\\tfrom\\n a helper") }
 func TestPasses(t *testing.T) { new(testing.T).Fail() }
 func TestFails(t *testing.T) { t.Log("a note"); check(t) }
 func TestSkips(t *testing.T) { t.Skip("not today") }

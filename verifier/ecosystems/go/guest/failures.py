@@ -16,13 +16,16 @@ PANIC = "panic"  # a fatal error of the runtime too, such as a stack overflow
 
 _DEATH = re.compile(r"(?m)^(?:panic|fatal error): (.*)$")
 _FRAME = re.compile(r"(?m)^(?:created by )?(\S+?)(?:\([^()\n]*\))?(?: in goroutine \d+)?\n\t(.+):(\d+)")
+_TESTIFY_TRACE = re.compile(r"\A\s*Error Trace:.*?\bError:", re.DOTALL)
 _LACK_OF_RESOURCES = re.compile(r"out of memory|cannot allocate memory|newosproc|thread exhaustion")
 
 
 def reported_failure(driver: Driver, exception: str, message: str, fields: Sequence[str]) -> Failure:
     """Return a failure that the probe sent. `fields` are the file, the line and the function of each frame."""
     frames = zip(fields[0::3], fields[1::3], fields[2::3], strict=False)
-    return _at_first_frame_in_tree(driver, exception, message, frames)
+    # Views show a message's first line, and Go's messages often start with a heading alone.
+    in_one_line = " ".join(_TESTIFY_TRACE.sub("", message).split())
+    return _at_first_frame_in_tree(driver, exception, in_one_line, frames)
 
 
 def fatal_failure(driver: Driver, status: int, output: str) -> Failure | None:
