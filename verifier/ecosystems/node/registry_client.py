@@ -6,8 +6,9 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter, Retry
+from requests.adapters import HTTPAdapter
 from requests.utils import should_bypass_proxies
+from urllib3 import Retry
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.node.npmrc import NpmSettings

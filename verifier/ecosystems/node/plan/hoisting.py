@@ -69,7 +69,7 @@ class _Hoister:
 
     def _provide(self, holder: str, alias: str, target: Target) -> None:
         """Make a name lead to the target from a holder, by placing the target unless it is within reach already."""
-        passed = []
+        passed: list[tuple[str, str]] = []  # each level on the way up, and the name's location there
         for level in self._levels(holder):
             location = location_in(level, alias)
             if location in self._placed:

@@ -227,7 +227,8 @@ class Planning:
         best = max(sound or attempts, key=lambda attempt: attempt.feedback.rank)
         if not best.feedback.rank.flips and attempts[-1].feedback.rank == best.feedback.rank:
             best = attempts[-1]
-        advice = dependency_advice(best.closure, best.missing, self._request.options, bool(best.plan.run.build))
+        builds = bool(self._run.build or best.choice.built)
+        advice = dependency_advice(best.closure, best.missing, self._request.options, builds)
         if failure:
             advice = f"a plan with more dependencies failed: {failure.message}"
         blames_node = best.is_broken and not advice  # the caller shows only one of the two

@@ -77,13 +77,13 @@ class Resolver:
             self._write_lock(manifests, settings, folder)
 
         try:
-            folder = self._context.cache.entry("npm-resolutions", key, make)
+            result = self._context.cache.entry("npm-resolutions", key, make)
         except _NpmFailed as failure:
             hint = "check the registry in ~/.npmrc, or commit a lock file"
             raise CannotRun("unresolvable", f"npm could not resolve {names}: {failure.summary}", hint) from None
-        if (folder / "undated").exists():
+        if (result / "undated").exists():
             self.warnings.append(f"a dependency has no version as of {self._date:%Y-%m-%d}, so today's were taken")
-        lock = NpmLock((folder / _LOCK).read_text(encoding="utf-8"), "")
+        lock = NpmLock((result / _LOCK).read_text(encoding="utf-8"), "")
         found = {(asker, alias): lock.pin(places[asker], alias, wanted) for (asker, alias), wanted in requests.items()}
         return {request: target for request, target in found.items() if isinstance(target, Pinned)}
 
