@@ -77,6 +77,7 @@ cmake_minimum_required(VERSION 3.21)
 project(shop C)
 enable_testing()
 add_library(tax SHARED tax.c)
+target_compile_options(tax PRIVATE -std=c89 -pedantic -Wall -Wextra -Wunused-macros -Werror)
 add_executable(test_tax tests/test_tax.c)
 target_link_libraries(test_tax tax)
 add_test(NAME usual COMMAND test_tax usual)
@@ -124,7 +125,7 @@ CTEST = Project(
             "tax.c": c_tax(_BUGGY, "int rate(void) { return 20; }"),
             **c_test("int rate(void); return rate() != 20;"),
         },
-        "broken-neighbour": {"tax.c": c_tax("return 0;"), **_C_REFUND},
+        "broken-neighbour": {"tax.c": c_tax("return net * 0;"), **_C_REFUND},
     },
     options=CTEST_OPTIONS,
 )

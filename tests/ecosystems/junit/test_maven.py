@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ecosystems.contract import FALSE_FIXES, Project, assert_refused, assert_verified, needs
+from tests.ecosystems.contract import FALSE_FIXES, Project, assert_refused, needs
 from tests.ecosystems.junit.projects import MAVEN, POM, TAX, TAX_TEST, tax
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("exf"), needs("mvn", "javac")]
@@ -62,6 +62,10 @@ MODULES = Project(
 
 
 def test_a_fix_in_a_sibling_module_is_verified_with_surefires_settings_and_no_retries(tmp_path):
-    packed = assert_verified(MODULES, tmp_path)
+    packed = MODULES.pack(tmp_path, MODULES.fix).data
+    assert packed["verdict"] == "VERIFIED", packed
+    [concern] = packed["concerns"]
+    assert concern["code"] == "new-test-fails"
+    assert "TaxTest::flaky" in concern["message"]
     names = {test.removeprefix(f"app/{TAX_TEST}::") for test in packed["tests"]}
     assert names == {"TaxTest::refund[2]", "TaxTest.Hooked::prepared"}

@@ -53,10 +53,13 @@ final class NAME {
 """
 
 # It includes no header, since the file may still have to define the macros that choose what headers declare. The
-# function is weak and not static, since C forbids an inline function to call a static one.
+# function is weak and not static, since C forbids an inline function to call a static one. Each guard macro is tested
+# once, or a build with -Werror=unused-macros would fail.
 _C_SUPPORT = """\
 #if !defined(NAME_defined) && !defined(__ASSEMBLER__)
 #define NAME_defined
+#ifdef NAME_defined
+#endif
 extern int NAME_open(const char *, int, ...) __asm__("open");
 extern int NAME_print(int, const char *, ...) __asm__("dprintf");
 extern int NAME_close(int) __asm__("close");
@@ -83,6 +86,8 @@ _C_LOAD_MARK = """
 
 #if !defined(NAME_loads) && !defined(__ASSEMBLER__)
 #define NAME_loads
+#ifdef NAME_loads
+#endif
 static void __attribute__((constructor)) NAME_load(void) { NAME(NUMBER); }
 #endif
 """
