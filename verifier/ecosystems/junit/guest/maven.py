@@ -63,6 +63,7 @@ class Maven:
         return [
             f"{JDK}/bin/java",
             *QUICK_START,
+            "-Xss16m",  # javac recurses through a long expression, and less compiled code needs more stack
             *_words_in(top / ".mvn" / "jvm.config"),
             *("-classpath", ":".join(glob.glob(f"{MAVEN}/boot/*.jar"))),
             f"-Dclassworlds.conf={MAVEN}/bin/m2.conf",
