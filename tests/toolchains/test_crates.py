@@ -1,5 +1,6 @@
 """A stranger's crates are unpacked within their own folders, and their checksums are never their own word."""
 
+import gzip
 import hashlib
 import json
 
@@ -21,8 +22,14 @@ def test_a_crate_cannot_bring_its_own_checksum_or_write_to_another(tmp_path):
 
 @pytest.mark.parametrize(
     "crate",
-    [b"no archive", archive({"a-1/x": "x" * 9999})[:60], archive({"a-1/../../x": ""})],
-    ids=["no-archive", "cut", "leaves-its-folder"],
+    [
+        b"no archive",
+        archive({"a-1/x": "x" * 9999})[:60],
+        archive({"a-1/../../x": ""}),
+        archive({"a-1/\udcff": ""}),
+        gzip.compress(gzip.decompress(archive({"a-1/x": "x" * 9999}))[:2000]) + b"junk",
+    ],
+    ids=["no-archive", "cut", "leaves-its-folder", "name-is-not-utf-8", "junk-in-gzip"],
 )
 def test_a_malformed_crate_is_named(tmp_path, crate):
     with pytest.raises(CannotRun, match=r"a-1\.crate") as failure:

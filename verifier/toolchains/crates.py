@@ -1,5 +1,6 @@
 """Crates as they were published: storing them in one tree, and unpacking them for cargo. Nothing here is online."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -78,7 +79,7 @@ def unpack_into(crates: Crates, folder: Path) -> None:
     for name, content in crates.items():
         try:
             unpacker.add(name.removesuffix(".crate"), content, hashlib.sha256(content).hexdigest())
-        except (Rejected, tarfile.TarError, EOFError, zlib.error) as error:
+        except (Rejected, tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, ValueError) as error:
             raise CannotRun("bad-crate", f"{name} cannot be unpacked: {error}") from None
     for path in folder.rglob("*"):
         os.utime(path, (_FILE_TIME, _FILE_TIME))

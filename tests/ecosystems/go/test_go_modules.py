@@ -37,9 +37,9 @@ def outcomes(harness, module="shop_test.go"):
     return [run.record.tests[0].call.outcome for run in runs]
 
 
-def dependencies_with(cache, members, name=TAX):
+def dependencies_with(cache, members, name=TAX, compression=zipfile.ZIP_STORED):
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
+    with zipfile.ZipFile(content, "w", compression) as archive:
         for path, text in members.items():
             archive.writestr(path, text)
     package = Package(name=name, version="v1.0.0", path=ARCHIVE)
@@ -138,3 +138,9 @@ def test_a_module_with_other_content_than_a_side_pins_is_rejected(cache, proxy, 
 def test_a_malformed_module_is_rejected(cache, tmp_path, member, name, reason):
     with pytest.raises(Rejected, match=reason):
         write_module_cache(dependencies_with(cache, {member: ""}, name), tmp_path)
+
+
+def test_a_compression_that_go_cannot_read_is_rejected(cache, tmp_path):
+    dependencies = dependencies_with(cache, {f"{TAX}@v1.0.0/tax.go": ""}, compression=zipfile.ZIP_BZIP2)
+    with pytest.raises(Rejected, match="bad-dependencies"):
+        write_module_cache(dependencies, tmp_path)

@@ -147,6 +147,8 @@ def _opened(file: ModuleFile, dependencies: Dependencies) -> Iterator[zipfile.Zi
             is_inside = all(name.startswith(f"{file.module}@{file.version}/") and "\n" not in name for name in names)
             if not is_inside or len(names) < len(members):
                 raise bad_dependencies(f"{file.path} has a file twice, or one outside its module")
+            if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members):
+                raise bad_dependencies(f"{file.path} is compressed in a way that Go cannot read")
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError) as error:
         raise bad_dependencies(f"{file.path} cannot be read: {error}") from None
