@@ -5,7 +5,7 @@ This is part of a frozen rule. It works on bytes, so a file need not be valid UT
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 Kind = Literal["word", "literal", "mark", "group", "inner-doc"]
 
@@ -80,8 +80,8 @@ def tokens_between(source: bytes, start: int, end: int) -> Iterator[Token]:
         if kind == "open":
             after = _end_of_group(source, position)
             yield Token("group", source[position : position + 1], position, after)
-        elif kind == "word" or kind == "literal" or kind == "mark":
-            yield Token(kind, source[position:after], position, after)
+        elif kind in ("word", "literal", "mark"):
+            yield Token(cast(Kind, kind), source[position:after], position, after)
         elif source.startswith((b"//!", b"/*!"), position):
             yield Token("inner-doc", b"", position, after)
         position = after

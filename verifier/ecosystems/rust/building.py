@@ -152,7 +152,7 @@ def _outline(tree: Tree) -> Mapping[str, bytes]:
     for package in package_folders(tree):
         files.update(dict.fromkeys((target.root for target in targets_of(tree, package)), _EMPTY_SOURCE))
         script = locate(package, string(table(manifest_of(tree, package), "package").get("build")) or "build.rs")
-        if script in tree.files:
+        if script and script in tree.files:
             files[script] = _EMPTY_SOURCE
     for path in filter(tree.is_file, tree.files):
         if paths.name(path) in (MANIFEST, LOCK) or f"/{path}".endswith(("/.cargo/config", "/.cargo/config.toml")):

@@ -104,7 +104,7 @@ def _is_test_code(place: Place, tree: Tree, is_test_file: Callable[[str], bool])
 
 def _edit_for(root: Node, place: Place, status: int) -> _Edit | None:
     """Return the edit that takes out the function's body, the imported name, or the macro's call around a place."""
-    around = []  # outermost first
+    around: list[Node] = []  # outermost first
     node = root.descendant_for_byte_range(place.start, place.end)
     while node:
         around.insert(0, node)

@@ -38,7 +38,7 @@ class RustDiscovery(LayeredDiscovery):
         return any(item.is_macro_call for item in items) and is_declared(tree, path)
 
     def definitions(self, path: str, source: bytes) -> Mapping[str, Hashable]:
-        code = defaultdict(list)
+        code: dict[str, list[Hashable]] = defaultdict(list)
         for item in written_items(path, source):
             code[item.selector] += [meaning(node, SYNTAXES[0]) for node in (*item.attributes, item.node)]
         return {selector: tuple(parts) for selector, parts in code.items()}
