@@ -6,7 +6,6 @@ folder outside the tree, since it would read those with the author's rights.
 """
 
 import os
-import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,15 +27,8 @@ from verifier.toolchains.cargo_files import (
     outside_places,
 )
 from verifier.toolchains.crates import downloaded_crates
+from verifier.toolchains.host_cargo import UNSTABLE, crates_unavailable, run_cargo
 from verifier.toolchains.rustup import RustToolchain
-
-_SECONDS = 1800
-_UNSTABLE = "-Zunstable-options"
-_VARIABLES = {
-    "CARGO_TERM_COLOR": "never",
-    # Where there is no lock file, prefer the releases that this toolchain can compile.
-    "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback",
-}
 
 
 @dataclass(frozen=True)
@@ -100,7 +92,7 @@ def _fetch(tree: Tree, manifest: str, toolchain: RustToolchain, date: datetime |
         try:
             if date:
                 time = date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-                _ask_cargo(toolchain, place, "generate-lockfile", _UNSTABLE, "--publish-time", time)
+                _ask_cargo(toolchain, place, "generate-lockfile", UNSTABLE, "--publish-time", time)
             _ask_cargo(toolchain, place, "fetch")
         except CannotRun:
             if refusals:  # cargo probably missed a manifest that was left out
@@ -131,29 +123,12 @@ def _write_outline(tree: Tree, folder: Path) -> list[CannotRun]:
     return refusals
 
 
-def run_cargo(toolchain: RustToolchain, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
-    """Run a cargo command. It runs in /, so that the only settings that it finds are the user's."""
-    argv = [str(toolchain.cargo), *arguments]
-    env = os.environ | _VARIABLES | {"RUSTC": str(toolchain.rustc)}
-    if _UNSTABLE in arguments:
-        env["RUSTC_BOOTSTRAP"] = "1"  # a stable cargo accepts the option only with this
-    try:
-        return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, cwd="/", env=env, timeout=_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise _unavailable(f"it did not finish within {_SECONDS} seconds") from None
-
-
 def _ask_cargo(toolchain: RustToolchain, manifest: Path, *arguments: str) -> str:
     """Return what a cargo command prints for a manifest, or raise CannotRun if it fails."""
     done = run_cargo(toolchain, *arguments, "--manifest-path", str(manifest))
     if done.returncode != 0:
-        raise _unavailable(_problem(done.stderr.decode(errors="replace")))
+        raise crates_unavailable(_problem(done.stderr.decode(errors="replace")))
     return os.fsdecode(done.stdout).strip()
-
-
-def _unavailable(problem: str) -> CannotRun:
-    hint = "run `cargo fetch` in the project to see more; exf uses your cargo settings, and not the project's own"
-    return CannotRun("crates-unavailable", f"cargo could not fetch the crates: {problem}", hint)
 
 
 def _problem(output: str) -> str:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from exhibit_format.errors import CannotRun
 from verifier.toolchains.cargo_files import LockedCrate
-from verifier.toolchains.crate_fetching import run_cargo
 from verifier.toolchains.crates import Crates, downloaded_crates
+from verifier.toolchains.host_cargo import run_cargo
 from verifier.toolchains.rustup import INSTALL_RUST, RustToolchain, find_toolchain
 
 Comparison = Literal["matches", "differs", "not-listed"]
