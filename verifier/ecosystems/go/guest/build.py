@@ -95,7 +95,7 @@ class _Build:
         first = (lasting or errors)[0]
         self.error = self._described(first)
         first_file = self.files.get(self._path_of(first) or "")
-        self.name_behind_error = first_file and first_file.missing_name(first.text)
+        self.name_behind_error = first_file.missing_name(first.text) if first_file else None
         changed = [file.write() for file in self.files.values()]
         return any(changed)
 

@@ -102,7 +102,7 @@ def _nearest_files(tree: Tree, folders: Sequence[str], name: str) -> list[str]:
 
 def _settings_for_modules(run: GoTestRun, manifests: Sequence[str], tree: Tree, sides: Collection[Tree]) -> GoTestRun:
     """Return the settings with what the modules of the tests call for. `tree` is the state with the tests."""
-    module_files = []
+    module_files: list[str] = []
     for manifest in manifests:
         required = required_modules(tree, manifest)
         if any(required - required_modules(side, manifest) for side in sides):

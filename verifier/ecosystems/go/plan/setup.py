@@ -64,7 +64,7 @@ def _check_module(module: str, tree: Tree) -> None:
 
 def _tags_needed_by(modules: Iterable[str], tree: Tree) -> list[str]:
     """Return the project's own build tags without which these files are left out, such as `integration`."""
-    tags = set()
+    tags: set[str] = set()
     for module in filter(tree.is_file, modules):
         constraint = _CONSTRAINT.search(tree.read(module).partition(b"\npackage ")[0])
         expression = constraint[1].decode(errors="replace") if constraint else ""
