@@ -229,7 +229,7 @@ class SyntaxReview:
     @cached_property
     def _added_names(self) -> set[bytes]:
         """The functions and the capitalised names that the changed product has, and did not mention before."""
-        names = set()
+        names: set[bytes] = set()
         for _, new in self._product:
             names.update(function.name.rpartition(".")[2].encode() for function in new.outline.functions)
             names.update(word for word in _WORD.findall(new.product_code) if word[:1].isupper())
