@@ -40,7 +40,7 @@ def test_a_package_that_no_file_names_is_added_and_an_unused_one_is_never_fetche
     assert registry.fetched() == {"one-1.0.0"}
     registry.publish("one", "1.0.0", {"index.js": "module.exports = 2"})
     checked = call("verify", tmp_path / "fix.exf", "--check-index", "--no-replay", "--json")
-    assert checked.code != 0
+    assert checked.data["reason"] == "index-mismatch"
     assert "one@1.0.0" in checked.stdout
 
 

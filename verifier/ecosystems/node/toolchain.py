@@ -9,10 +9,13 @@ from functools import cache
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun
-from exhibit_format.model.layers import Origin
+from exhibit_format.model.layers import TOOLCHAIN_ROLE, Origin
 from verifier.ecosystems.node.versions import satisfies
-from verifier.rootfs.layers.capturing import CapturedLayer
-from verifier.rootfs.layers.folders import Folder, capture_folders
+from verifier.rootfs.filesystem import FileSystem
+from verifier.rootfs.layers.building import LayerFiles
+from verifier.rootfs.layers.capturing import CapturedLayer, capture_layer, code_digest
+from verifier.rootfs.layers.folders import Folder, FolderLayer
+from verifier.sandbox.base import LAYERS
 from verifier.sandbox.context import Context
 
 RECIPE = "node"
@@ -30,6 +33,11 @@ _MANAGED = (
 )
 _REPORT = re.compile(r"v(\d+\.\d+\.\d+)\S* (/.+)")
 _PROBE_SECONDS = 30
+
+_MOUNT = f"{LAYERS}/node"
+_SYSTEM_MODULES = b"/usr/share/nodejs/"
+_PACKED_MODULES = f"{_MOUNT}/modules/".encode()  # as long as the other, so that it can replace it in a binary
+_OUTSIDE_MODULE = re.compile(re.escape(_SYSTEM_MODULES) + rb"([\w./-]+\.[cm]?js)")
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,29 @@ def find_node(wanted: str | None) -> Node:
 def capture_node(node: Node, context: Context) -> CapturedLayer:
     """Return the layer at /opt/node, with the binary and the libraries that it loads."""
     origin = Origin(recipe=RECIPE, version=node.version)
-    return capture_folders("node", origin, [Folder(str(node.program), "bin/node", strip=True)], context)
+    program = str(node.program)
+
+    def gather(source: FileSystem) -> LayerFiles:
+        layer = FolderLayer(source, _MOUNT)
+        layer.add_folders([Folder(program, "bin/node", strip=True)])
+        libraries: dict[str, str] = {}
+        layer.finder.fill_closure(program, [], libraries)
+        for name, library in libraries.items():
+            if name.startswith("libnode."):
+                _add_with_outside_modules(layer, f"lib/{name}", source.read(library), source)
+        return layer.finish(origin)
+
+    inputs = [code_digest(Path(__file__)), ascii(program), origin]
+    return capture_layer(gather, inputs, context, name="node", role=TOOLCHAIN_ROLE, mount=_MOUNT)
+
+
+def _add_with_outside_modules(layer: FolderLayer, place: str, library: bytes, source: FileSystem) -> None:
+    """Add Debian's libnode, which reads some of Node's own modules from files of the system, and those files."""
+    for name in set(_OUTSIDE_MODULE.findall(library)):
+        real = source.find_file(os.fsdecode(_SYSTEM_MODULES + name))
+        if real:
+            layer.add_file(os.fsdecode(_PACKED_MODULES + name).removeprefix(f"{_MOUNT}/"), real)
+    layer.add_bytes(place, library.replace(_SYSTEM_MODULES, _PACKED_MODULES))
 
 
 def tool_variables() -> dict[str, str]:
