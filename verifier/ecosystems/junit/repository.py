@@ -6,15 +6,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-import requests
-from requests.adapters import HTTPAdapter
-from urllib3 import Retry
-
 from exhibit_format import limits
 from exhibit_format.errors import CannotRun
-from exhibit_format.git.objects import CHUNK_BYTES
 from verifier.ecosystems.junit.maven_settings import MavenSettings, Remote
 from verifier.support.credentials import redact
+from verifier.support.downloading import read_within, retrying_session
 
 PARALLEL_REQUESTS = 8
 MAX_FILE_BYTES = 512 * limits.MIB
@@ -28,10 +24,7 @@ class RepositoryClient:
 
     def __init__(self, settings: MavenSettings) -> None:
         self._settings = settings
-        self._session = requests.Session()
-        retries = Retry(total=3, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, HTTPAdapter(max_retries=retries))
+        self._session = retrying_session()
 
     @cached_property
     def remotes(self) -> list[Remote]:
@@ -67,12 +60,11 @@ class RepositoryClient:
             if response.status_code == HTTPStatus.NOT_FOUND:
                 return None
             response.raise_for_status()
-            content = bytearray()
-            for chunk in response.iter_content(CHUNK_BYTES):
-                content += chunk
-                if len(content) > MAX_FILE_BYTES:
-                    raise CannotRun("too-large", f"{path} is larger than {MAX_FILE_BYTES // limits.MIB} MiB")
-            return bytes(content)
+            content = read_within(response, MAX_FILE_BYTES)
+        if content is None:
+            message = f"{path} is larger than {MAX_FILE_BYTES // limits.MIB} MiB"
+            raise CannotRun("too-large", message, "name the tests of a module that does not need it, with --test")
+        return content
 
 
 def _unreachable(remote: Remote, path: str, error: Exception) -> CannotRun:

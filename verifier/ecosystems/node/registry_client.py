@@ -6,32 +6,27 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter
 from requests.utils import should_bypass_proxies
-from urllib3 import Retry
 
 from exhibit_format.errors import CannotRun
 from verifier.ecosystems.node.npmrc import NpmSettings
 from verifier.ecosystems.node.tarballs import MAX_TARBALL_BYTES
 from verifier.source.config_files import Table, string, table
 from verifier.support.credentials import redact
+from verifier.support.downloading import read_within, retrying_session
 
 PARALLEL_REQUESTS = 12
 
 _SECONDS = 60
-_CHUNK_BYTES = 1 << 20
 _SHORT_LISTING = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8"
 
 
 class RegistryClient:
-    """Several threads may use one client."""
+    """Downloads packages and their listings. Several threads may use one client."""
 
     def __init__(self, settings: NpmSettings) -> None:
         self._settings = settings
-        self._session = requests.Session()
-        retry = Retry(3, connect=1, backoff_factor=0.5, status_forcelist=(429, 502, 503, 504), raise_on_status=False)
-        for scheme in ("http://", "https://"):
-            self._session.mount(scheme, HTTPAdapter(pool_maxsize=PARALLEL_REQUESTS, max_retries=retry))
+        self._session = retrying_session(connect_retries=1)
 
     def tarball(self, name: str, version: str) -> bytes | None:
         """Return a package as it was published, or None if the registry does not have it."""
@@ -102,12 +97,10 @@ def _content(response: requests.Response, address: str) -> bytes | None:
         raise _unreachable(address, f"refused access to {urlsplit(address).path} ({response.status_code})")
     if not response.ok:
         raise _unreachable(address, f"answered with the status {response.status_code}")
-    content = bytearray()
-    for chunk in response.iter_content(_CHUNK_BYTES):
-        content += chunk
-        if len(content) > MAX_TARBALL_BYTES:
-            raise _unreachable(address, "sent more than a package may hold")
-    return bytes(content)
+    content = read_within(response, MAX_TARBALL_BYTES)
+    if content is None:
+        raise _unreachable(address, "sent more than a package may hold")
+    return content
 
 
 def _unreachable(address: str, problem: str) -> CannotRun:

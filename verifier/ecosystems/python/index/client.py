@@ -189,15 +189,9 @@ class IndexClient:
 
     @cached_property
     def _session(self) -> "requests.Session":
-        import requests
-        from requests.adapters import HTTPAdapter
-        from urllib3 import Retry
+        from verifier.support.downloading import retrying_session  # requests is slow to import
 
-        retries = Retry(total=3, backoff_factor=0.2, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
-        session = requests.Session()
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=retries))
-        return session
+        return retrying_session(backoff_seconds=0.2)
 
 
 def _shared_depth(first: str, second: str) -> int:
