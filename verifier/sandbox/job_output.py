@@ -38,6 +38,13 @@ class JobOutput:
     supervised: bool = True  # False if the whole sandbox was ended, so that its files were never examined
     snapshots: Mapping[str, Tree] = field(default_factory=dict)  # each of `SNAPSHOTS`, if they were collected
 
+    @property
+    def ending(self) -> str:
+        """How the job ended, in words that can follow "the build"."""
+        if self.stopped:
+            return f"reached the ceiling on {self.stopped}"
+        return f"exited with {self.status}"
+
 
 class Overflow(Exception):
     """The job sent more than is allowed."""

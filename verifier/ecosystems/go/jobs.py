@@ -131,6 +131,5 @@ class GoJobs:
     def _not_finished(self, folder: str, output: JobOutput) -> BuildError:
         """Return the error for a build that was stopped, which says nothing about the code."""
         log = self._installation.context.cache.save_log("go-build", output.log)
-        cause = f"it reached the ceiling on {output.stopped}" if output.stopped else f"it exited with {output.status}"
-        message = f"building the tests of ./{folder} did not finish: {cause}"
+        message = f"building the tests of ./{folder} did not finish: it {output.ending}"
         return BuildError("build-failed", message, f"its log is in {log}")

@@ -27,6 +27,7 @@ from verifier.sandbox.job import Collect, Job, run_job
 from verifier.sandbox.job_output import JobOutput
 from verifier.support.cache import cache_key
 from verifier.support.files import FolderWriter
+from verifier.support.wording import counted
 
 _KEPT_BUILDS = 32  # several for each side, traced and not. A bisection makes many more
 
@@ -101,8 +102,7 @@ class LayeredInstallation:
 
     def _failed(self, name: str, output: JobOutput) -> BuildError:
         log = self.context.cache.save_log(name, output.log)
-        cause = f"it reached the ceiling on {output.stopped}" if output.stopped else f"it exited with {output.status}"
-        return BuildError("build-failed", f"preparing {name} failed: {cause}", f"its log is in {log}")
+        return BuildError("build-failed", f"preparing {name} failed: it {output.ending}", f"its log is in {log}")
 
 
 def install(
@@ -170,8 +170,7 @@ def _with_dependencies(
         return system
 
     def make(folder: Path) -> None:
-        count = len(dependencies.packages)
-        context.progress.step(f"Installing {count} package{'' if count == 1 else 's'}")
+        context.progress.step(f"Installing {counted(len(dependencies.packages), 'package')}")
         language.lay_out(dependencies, environment, folder)
 
     language_folder = Path(inspect.getfile(type(language))).parent

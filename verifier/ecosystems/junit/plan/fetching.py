@@ -64,8 +64,7 @@ def fetch(
         faults = msgspec.json.decode(read("faults.json"), type=dict[str, _Fault])
         skipped = msgspec.json.decode(read("skipped.json"), type=list[str])
     except msgspec.DecodeError:
-        cause = f"reached the ceiling on {output.stopped}" if output.stopped else f"ended with status {output.status}"
-        return Fetched(relay.given, relay.missing, [], f"the build {cause}", log)
+        return Fetched(relay.given, relay.missing, [], f"the build {output.ending}", log)
     general = faults.get("")
     is_of_tests = general and general.raised.file and sides.is_test_file(general.raised.file)
     fault = general.raised.message if general and not is_of_tests else None
@@ -111,7 +110,8 @@ class _Relay:
 
     def _answer(self, path: str) -> None:
         if len(self.given) + len(self.missing) >= _MAX_FILES:
-            raise CannotRun("too-large", f"the build asks for more than {_MAX_FILES:,} files")
+            message = f"the build asks for more than {_MAX_FILES:,} files"
+            raise CannotRun("too-large", message, "name the tests of fewer modules with --test")
         content = self._source.read(path)
         if content is None:
             self.missing.append(path)
