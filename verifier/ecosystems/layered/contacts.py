@@ -149,7 +149,11 @@ class _ContactFinder:
 
     def _paths(self, events: Sequence[_Event], kind: str) -> set[str]:
         """Return the paths of the events of one kind, with the links that lead to them."""
-        return {path for event in events if event.event == kind for path in follow_links(event.path, self._links)}
+        found: set[str] = set()
+        for event in events:
+            if event.event == kind:
+                found.update(follow_links(event.path, self._links))
+        return found
 
 
 def _events(output: JobOutput) -> list[_Event]:

@@ -61,9 +61,9 @@ class GoPlanner:
         assert isinstance(request.run, GoTestRun)
         plan = _plan(request, request.run, context)
         feedback = yield plan
-        has_run_in_vain = feedback.rank.tests_run and not feedback.rank.flips
+        ran_without_a_flip = feedback.rank.tests_run and not feedback.rank.flips
         may_be_a_race = _RACE.search(request.summary) and not split_flags(request.run.args).detects_races
-        if has_run_in_vain and may_be_a_race and has_c_compiler():
+        if ran_without_a_flip and may_be_a_race and has_c_compiler():
             context.progress.note("no test flips, and the fix speaks of a race, so exf tries the race detector")
             with_detector = _plan(request, replace(request.run, args=("-race", *request.run.args)), context)
             if (yield with_detector).rank.flips:

@@ -6,6 +6,7 @@ import re
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from verifier.ecosystems.go.modules import nearest_file
+from verifier.source.config_files import read_text
 
 
 def directive(tree: Tree, path: str, name: str) -> str | None:
@@ -33,4 +34,4 @@ def is_outside_workspace(tree: Tree, manifest: str) -> bool:
 
 
 def _text(tree: Tree, path: str) -> str:
-    return tree.read(path).decode(errors="replace") if tree.is_file(path) else ""
+    return read_text(tree, path) or ""

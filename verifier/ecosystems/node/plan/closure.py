@@ -119,16 +119,25 @@ class Catalog:
         manifest = self.project.members.get(folder)
         if manifest is None:
             return []
-        peers = {
-            name: wanted for name, wanted in manifest.peer_dependencies.items() if not manifest.is_optional_peer(name)
-        }
-        found = [self.find(folder, name) or self.add_undeclared(name, _as_request(name, peers[name])) for name in peers]
-        return [need for need in found if need]
+        needs = []
+        for name, specifier in manifest.peer_dependencies.items():
+            if manifest.is_optional_peer(name):
+                continue
+            need = self.find(folder, name) or self.add_undeclared(name, _as_request(name, specifier))
+            if need:
+                needs.append(need)
+        return needs
 
     def _targets(self, needs: Collection[Need]) -> dict[Need, Target]:
-        declared = {need: self.declared[need[0]][need[1]] for need in sorted(needs)}
-        targets: dict[Need, Target] = {need: each for need, each in declared.items() if not isinstance(each, Unpinned)}
-        requests = {need: each.specifier for need, each in declared.items() if isinstance(each, Unpinned)}
+        """Return the package or folder for each need. The resolver chooses those that no lock pins."""
+        targets: dict[Need, Target] = {}
+        requests: dict[Need, str] = {}
+        for folder, alias in sorted(needs):
+            declared = self.declared[folder][alias]
+            if isinstance(declared, Unpinned):
+                requests[folder, alias] = declared.specifier
+            else:
+                targets[folder, alias] = declared
         if requests:
             targets |= self._resolver.resolve(requests, self.downloads.settings).items()
         return targets

@@ -78,11 +78,15 @@ class _Hoister:
                     return
                 break
             passed.append((level, location))
-        allowed = [index for index, place in enumerate(passed) if index == 0 or self._may_take(*place, alias, target)]
-        if not allowed:
+        if not passed:
             raise CannotRun("unresolvable", f"two packages need the place of {alias} in node_modules")
-        self._kept_free.update(location for _, location in passed[: allowed[-1]])
-        self._put(passed[allowed[-1]][1], target)
+        highest = 0  # the holder's own level is always allowed
+        for index, (level, location) in enumerate(passed):
+            if self._may_take(level, location, alias, target):
+                highest = index
+        locations = [location for _, location in passed]
+        self._kept_free.update(locations[:highest])
+        self._put(locations[highest], target)
 
     def _may_take(self, level: str, location: str, alias: str, target: Target) -> bool:
         is_copy_of_own = isinstance(target, Pinned) and alias in self._own_names and level in self._closure.members

@@ -31,7 +31,8 @@ def patched_files(project: Project, closure: Closure) -> ChangedFiles:
                 files = _apply(project.tree.read(path), files)
             except ExhibitError as error:
                 message = f"{path} does not apply to {package}: {error.message}"
-                raise CannotRun("unsupported-dependency", message) from None
+                hint = "make the patch again for that version, or remove it, and commit the result"
+                raise CannotRun("unsupported-dependency", message, hint) from None
         changed[package.name, package.version] = {
             path: new for path, new in files.items() if published.get(path) != new
         }

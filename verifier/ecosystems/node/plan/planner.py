@@ -79,8 +79,8 @@ class Planning:
         self._sides = request.sides_for(request.run)
         folder = project_folder(request.tree, request.run.directory)
         # The side on which the tests should work comes first.
-        trees = sorted(self._sides.trees.items(), key=lambda side: side[0] == BUGGY)
-        self._declarations = [Declarations.of(tree, folder) for _, tree in trees]
+        side_names = sorted(self._sides.trees, key=lambda name: name == BUGGY)
+        self._declarations = [Declarations.of(self._sides.trees[name], folder) for name in side_names]
         self._project = self._declarations[0].project
         self._resolver = Resolver(self._project, request.options.exclude_newer or request.date, context)
         downloads = Downloads(read_text(request.tree, paths.join(folder, ".npmrc")) or "", context)
@@ -175,11 +175,11 @@ class Planning:
             return _Choice(choice.needs | self._guessed_needs(built), built)
         mentioned = names_in(last.missing.trouble, [name for _, name in left_out])
         if mentioned and may_guess:
-            return choice.plus({need for need in left_out if need[1] in mentioned})
+            return choice.plus({(folder, name) for folder, name in left_out if name in mentioned})
         if not left_out or not last.is_broken:
             return None
         # The root of a workspace has the tools for documents and releases, so its dependencies come last.
-        of_members = {need for need in left_out if need[0] != self._project.folder}
+        of_members = {(folder, name) for folder, name in left_out if folder != self._project.folder}
         return choice.plus(of_members or left_out)
 
     def _missing_needs(self, attempt: _Attempt) -> set[Need]:
@@ -198,8 +198,17 @@ class Planning:
             return set()
         members = {folder for folder in attempt.closure.in_use & project.members.keys() if lacks_entry(project, folder)}
         if missing.files_of_tree and members <= built:
-            members = {above.folder for module in self._request.modules for above in project.members_above(module)[:1]}
+            members = self._members_with_the_tests()
         return {folder for folder in members - built if build_words(project, [folder])}
+
+    def _members_with_the_tests(self) -> set[str]:
+        """Return the folder of the nearest member above each test module."""
+        folders = set()
+        for module in self._request.modules:
+            members = self._project.members_above(module)
+            if members:
+                folders.add(members[0].folder)
+        return folders
 
     def _warnings(self, closure: Closure, changed_packages: list[str]) -> list[str]:
         side = self._declarations[0]

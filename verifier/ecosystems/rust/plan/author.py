@@ -71,7 +71,7 @@ class _Attempt:
 
     @property
     def merit(self) -> tuple[bool, int, bool]:
-        """Greater for a better attempt. More features bring more tests, which alone makes no attempt better."""
+        """A key that is greater for a better attempt. It ignores how many tests ran, since features add tests."""
         rank = self.feedback.rank
         return rank.is_complete, rank.flips, rank.tests_run > 0
 
@@ -148,8 +148,10 @@ class _Search:
             self._compiler = "c++"
             return True
         if _NEEDS_NIGHTLY.search(attempt.logs):
+            if not may_change_toolchain or self._request.options.toolchain or self._toolchain.is_nightly:
+                return False
             nightly = next((each for each in installed_toolchains().values() if each.is_nightly), None)
-            if not nightly or not may_change_toolchain or self._request.options.toolchain or self._toolchain.is_nightly:
+            if nightly is None:
                 return False
             self._toolchain = nightly
             return True

@@ -64,7 +64,7 @@ def _manifests(request: RunnerRequest) -> tuple[str, ...]:
         for manifest in (paths.join(folder, MANIFEST) for folder in paths.folders_up_from(paths.parent(module))):
             error = syntax_error(tree, manifest) if tree.is_file(manifest) else None
             if error:
-                raise UsageError("bad-option", f"{manifest} is malformed: {error}")
+                raise UsageError("bad-option", f"{manifest} is malformed: {error}", "correct that file, and pack again")
     targets = {
         file_of(test): target_for(tree, file_of(test)) for test in (*request.selectors, *request.further_selectors)
     }
