@@ -11,7 +11,7 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Entry, Files, Tree, changed_paths, lay_over, tree_id
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES
-from exhibit_format.rules.test_file_rules import InlineTests, TestFileRule, TestFiles
+from exhibit_format.rules.test_file_rules import InlineTests, TestFileRule, TestFiles, shared_copy_of
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def with_test_files(
         config_entry = test_source.files[config]
         if any(state.files.get(config) != config_entry for state in states.values()):
             # The file also belongs to the product, so each side keeps its own, and the runner reads a shared copy.
-            config = paths.join(paths.parent(config), f".exf.{paths.name(config)}")
+            config = shared_copy_of(config)
             shared_files = lay_over(shared_files, {config: config_entry})
 
     for original, copy in rule.shared_copies.items():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 
 
@@ -91,6 +92,11 @@ class TestFileRule:
         is_removed = TestFiles(is_test_file.removed, frozenset())
         further = {path for path in self.inline_tests.further_files(trees, is_test_file) if not is_removed(path)}
         return TestFiles(is_test_file.places | further, is_test_file.removed)
+
+
+def shared_copy_of(path: str) -> str:
+    """Return the path at which every side has the tests' version of a product file: `a/.exf.b` for `a/b`."""
+    return paths.join(paths.parent(path), f".exf.{paths.name(path)}")
 
 
 def with_corrections(

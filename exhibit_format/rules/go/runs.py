@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
-from exhibit_format.git import paths
 from exhibit_format.model.environment import ToolRun
 from exhibit_format.rules.run_kinds import RunKind
-from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles, with_corrections
+from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles, shared_copy_of, with_corrections
 
 TEST_DATA = "testdata"
 TEST_ENDING = "_test.go"
@@ -69,7 +68,7 @@ def _derive(
 
 def go_test_files(module_files: Collection[str] = ()) -> TestFileRule:
     """Return the test-file rule of a `go-test` run with these `module_files`."""
-    copies = {path: paths.join(paths.parent(path), f".exf.{paths.name(path)}") for path in module_files}
+    copies = {path: shared_copy_of(path) for path in module_files}
     return TestFileRule(
         runner="go test",
         derive=partial(_derive, frozenset(copies.values())),

@@ -11,7 +11,7 @@ from functools import partial
 
 from exhibit_format.git import paths
 from exhibit_format.rules.python.test_files import PYTEST_TEST_FILES, derive_test_files
-from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles
+from exhibit_format.rules.test_file_rules import TestFileRule, TestFiles, shared_copy_of
 
 _HELPER_MODULE = re.compile(r"_?tests?_.*|.*_tests?|tests", re.DOTALL)
 _HELPER_MODULE_OR_PACKAGE = re.compile(r"(.*_)?test(s|ing)?_?(util|helper|support).*", re.DOTALL)
@@ -28,7 +28,7 @@ def pytest2_test_files(doctest_modules: Collection[str] = ()) -> TestFileRule:
 
 def doctest_copy(module: str) -> str:
     """Return the path at which every side has the text of a doctest module: `a/.exf.b.py.doctests` for `a/b.py`."""
-    return paths.join(paths.parent(module), f".exf.{paths.name(module)}.doctests")
+    return f"{shared_copy_of(module)}.doctests"
 
 
 def helper_name(path: str) -> str | None:

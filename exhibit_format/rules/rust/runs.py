@@ -4,14 +4,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
-from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import ToolRun
 from exhibit_format.model.fields import Argument
 from exhibit_format.rules.run_kinds import RunKind
 from exhibit_format.rules.rust.module_files import files_of_test_modules, is_source
 from exhibit_format.rules.rust.splice import splice
-from exhibit_format.rules.test_file_rules import InlineTests, TestFileRule, TestFiles, with_corrections
+from exhibit_format.rules.test_file_rules import InlineTests, TestFileRule, TestFiles, shared_copy_of, with_corrections
 
 TEST_FOLDERS = ("tests", "testdata", "test_data", "test-data")
 
@@ -32,7 +31,7 @@ class CargoTestRun(ToolRun, frozen=True, kw_only=True, tag_field="kind", tag="ca
 
 def manifest_copy(manifest: str) -> str:
     """Return the path at which every side has the tests' version of a manifest."""
-    return paths.join(paths.parent(manifest), f".exf.{paths.name(manifest)}")
+    return shared_copy_of(manifest)
 
 
 def is_named_as_test(path: str) -> bool:
