@@ -63,19 +63,25 @@ def _steps_by_builder(project: Project, members: Collection[str]) -> dict[str, l
 
 def _narrowed(step: ScriptCommand, project: Project, builder: str, members: list[str]) -> ScriptCommand:
     """Return a bare `tsc --build` with these members as its projects, so that it does not build the whole workspace."""
-    is_bare = step.argv[:2] in (("tsc", "-b"), ("tsc", "--build")) and all(word[:1] == "-" for word in step.argv[1:])
-    configured = [member for member in members if paths.join(member, "tsconfig.json") in project.tree.files]
-    if not is_bare or builder in members:
+    is_tsc_build = step.argv[:2] in (("tsc", "-b"), ("tsc", "--build"))
+    has_only_options = all(word.startswith("-") for word in step.argv[1:])
+    if not is_tsc_build or not has_only_options or builder in members:
         return step
+    configured = [member for member in members if paths.join(member, "tsconfig.json") in project.tree.files]
     return replace(step, argv=(*step.argv, *(paths.relative(member, builder) for member in configured)))
 
 
 def lacks_entry(project: Project, folder: str) -> bool:
     """Return whether a member's manifest names, as the code to import, a file that the tree does not have."""
     data = project.members[folder].data
-    named = [locate(folder, path) for path in _entry_files([data.get("main"), data.get("exports")]) if "*" not in path]
-    files = project.tree.files
-    return any(path and not {path, f"{path}.js", paths.join(path, "index.js")} & files.keys() for path in named)
+    for entry in _entry_files([data.get("main"), data.get("exports")]):
+        path = locate(folder, entry)
+        if not path or "*" in entry:
+            continue
+        candidates = (path, f"{path}.js", paths.join(path, "index.js"))
+        if not any(candidate in project.tree.files for candidate in candidates):
+            return True
+    return False
 
 
 def _entry_files(value: object) -> Iterator[str]:
