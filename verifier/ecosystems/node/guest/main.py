@@ -2,25 +2,23 @@
 
 import json
 import os
-import selectors
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from verifier.ecosystems.layered.guest.driver import Driver
+    from verifier.ecosystems.layered.guest.relaying import relay
 else:
     from .driver import Driver
+    from .relaying import relay
 
 from .building import build
 from .commands import CannotStart, Start, start_for
 from .results import ModuleResults
 
-_CHUNK_BYTES = 65536
 _KEPT_OUTPUT_BYTES = 4000
-_SECONDS_BETWEEN_LOOKS = 0.02
 
 
 def main(driver: Driver) -> None:
@@ -79,34 +77,6 @@ def _run(driver: Driver, start: Start, module: str, folder: str, take: Callable[
         json.dump(plan, file)
     env = {**start.env, **os.environ, "EXF_PLAN": file.name, "EXF_PROBE": start.probe}
     with subprocess.Popen(start.argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        output = _relay(process, notes, take)
+        output = relay(process, notes, take, _KEPT_OUTPUT_BYTES)
     os.close(notes)
-    return process.returncode, output.decode(errors="replace")
-
-
-def _relay(process: "subprocess.Popen[bytes]", notes: int, take: Callable[[bytes], None]) -> bytes:
-    """Pass the notes and the output on until the process ends. What it has started may keep both pipes open."""
-    assert process.stdout
-    output = partial_line = b""
-    selector = selectors.DefaultSelector()
-    selector.register(notes, selectors.EVENT_READ)
-    selector.register(process.stdout.fileno(), selectors.EVENT_READ)
-    reads_left = 64  # after the end: more than a pipe holds
-    while reads_left:
-        has_ended = process.poll() is not None
-        ready = selector.select(0 if has_ended else _SECONDS_BETWEEN_LOOKS)
-        if has_ended:
-            reads_left = reads_left - 1 if ready else 0
-        for source, _ in ready:
-            data = os.read(source.fd, _CHUNK_BYTES)
-            if source.fd == notes:
-                *lines, partial_line = (partial_line + data).split(b"\n")
-                for line in lines:
-                    take(line)
-            elif data:
-                sys.stdout.buffer.write(data)
-                sys.stdout.buffer.flush()
-                output = (output + data)[-_KEPT_OUTPUT_BYTES:]
-            else:
-                selector.unregister(source.fd)
-    return output
+    return process.returncode, output
