@@ -2,11 +2,31 @@
 
 export const utf8 = (text) => new TextEncoder().encode(text);
 
-export const toHex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+const HEX_PAIRS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
+
+export function toHex(bytes) {
+  const pairs = new Array(bytes.length);
+  for (let index = 0; index < bytes.length; index++) pairs[index] = HEX_PAIRS[bytes[index]];
+  return pairs.join("");
+}
 
 export const fromHex = (text) => Uint8Array.from(text.match(/[0-9a-f]{2}/g) ?? [], (pair) => parseInt(pair, 16));
 
-export const toLatin1 = (bytes) => Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+// Gives one character for each byte. TextDecoder's "latin1" is windows-1252, which would change some of them.
+export function toLatin1(bytes) {
+  const mostArguments = 8192;
+  let text = "";
+  for (let start = 0; start < bytes.length; start += mostArguments) {
+    text += String.fromCharCode.apply(null, bytes.subarray(start, start + mostArguments));
+  }
+  return text;
+}
+
+export function fromLatin1(text) {
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+  return bytes;
+}
 
 export const toBase64 = (bytes) => btoa(toLatin1(bytes));
 
@@ -18,7 +38,7 @@ export function fromBase64(text) {
   } catch {
     return null;
   }
-  return btoa(binary) === text ? Uint8Array.from(binary, (character) => character.charCodeAt(0)) : null;
+  return btoa(binary) === text ? fromLatin1(binary) : null;
 }
 
 export function concat(parts) {

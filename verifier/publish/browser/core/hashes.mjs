@@ -1,8 +1,9 @@
-// SHA-256, SHA-512 (FIPS 180-4) and CRC-32. WebCrypto cannot hash in slices, and is absent from pages served over HTTP.
+// SHA-1, SHA-256, SHA-512 (FIPS 180-4), CRC-32 and Adler-32. WebCrypto cannot hash in slices, and is absent from pages
+// served over HTTP.
 
 import { concat, littleEndian } from "./bytes.mjs";
 
-// Both hashes take their constants from the fractions of roots of primes: here 64 bits of each, as two words.
+// SHA-256 and SHA-512 take their constants from the fractions of roots of primes: here 64 bits of each, as two words.
 function rootFractions(degree, howMany) {
   const primes = [];
   for (let n = 2n; primes.length < howMany; n++) if (primes.every((prime) => n % prime)) primes.push(n);
@@ -19,6 +20,7 @@ const START_512 = rootFractions(2n, 8);
 const ROUND_512 = rootFractions(3n, 80);
 const START_256 = highWords(START_512);
 const ROUND_256 = highWords(ROUND_512);
+const START_1 = Int32Array.of(0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0);
 
 const viewOf = (bytes) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 const rotate = (word, bits) => (word >>> bits) | (word << (32 - bits));
@@ -29,7 +31,21 @@ function padding(length, blockBytes) {
   return concat([[0x80], new Uint8Array(zeros), lengthField]);
 }
 
-const stateBytes = (state) => concat(Array.from(state, (word) => littleEndian(word, 4).reverse()));
+function compress1(state, w, view, offset) {
+  for (let t = 0; t < 16; t++) w[t] = view.getInt32(offset + 4 * t);
+  for (let t = 16; t < 80; t++) w[t] = rotate(w[t - 3] ^ w[t - 8] ^ w[t - 14] ^ w[t - 16], 31);
+  let a = state[0], b = state[1], c = state[2], d = state[3], e = state[4];
+  for (let t = 0; t < 80; t++) {
+    let mixed;
+    if (t < 20) mixed = (((b & c) ^ (~b & d)) + 0x5a827999) | 0;
+    else if (t < 40) mixed = ((b ^ c ^ d) + 0x6ed9eba1) | 0;
+    else if (t < 60) mixed = (((b & c) ^ (b & d) ^ (c & d)) + (0x8f1bbcdc | 0)) | 0;
+    else mixed = ((b ^ c ^ d) + (0xca62c1d6 | 0)) | 0;
+    const next = (rotate(a, 27) + mixed + e + w[t]) | 0;
+    e = d; d = c; c = rotate(b, 2); b = a; a = next;
+  }
+  state[0] += a; state[1] += b; state[2] += c; state[3] += d; state[4] += e;
+}
 
 function compress256(state, w, view, offset) {
   for (let t = 0; t < 16; t++) w[t] = view.getInt32(offset + 4 * t);
@@ -50,24 +66,66 @@ function compress256(state, w, view, offset) {
   state[4] += e; state[5] += f; state[6] += g; state[7] += h;
 }
 
-export class Sha256 {
-  state = START_256.slice();
-  schedule = new Int32Array(64);
-  pending = new Uint8Array(0);
+// Working space that all hashes share, because a pack needs a hash for each of up to a million objects.
+const SCHEDULE = new Int32Array(80);
+const BLOCK = new Uint8Array(64);
+const BLOCK_VIEW = viewOf(BLOCK);
+
+// What SHA-1 and SHA-256 have in common: blocks of 64 bytes, their padding, and a state of 32-bit words.
+class BlockHash {
+  pending = new Uint8Array(64);
   length = 0;
 
+  constructor(start, compress) {
+    this.state = start.slice();
+    this.compress = compress;
+  }
+
+  compressPending() {
+    BLOCK.set(this.pending);
+    this.compress(this.state, SCHEDULE, BLOCK_VIEW, 0);
+  }
+
+  addByte(byte) {
+    this.pending[this.length++ % 64] = byte;
+    if (this.length % 64 === 0) this.compressPending();
+  }
+
   update(bytes) {
-    this.length += bytes.length;
-    const data = this.pending.length ? concat([this.pending, bytes]) : bytes;
-    const view = viewOf(data);
-    const whole = data.length - (data.length % 64);
-    for (let offset = 0; offset < whole; offset += 64) compress256(this.state, this.schedule, view, offset);
-    this.pending = Uint8Array.from(data.subarray(whole));
+    let offset = 0;
+    while (offset < bytes.length && this.length % 64 !== 0) this.addByte(bytes[offset++]);
+    if (bytes.length - offset >= 64) {
+      const view = viewOf(bytes);
+      const start = offset;
+      for (; offset + 64 <= bytes.length; offset += 64) this.compress(this.state, SCHEDULE, view, offset);
+      this.length += offset - start;
+    }
+    while (offset < bytes.length) this.addByte(bytes[offset++]);
     return this;
   }
 
   finish() {
-    return stateBytes(this.update(padding(this.length, 64)).state);
+    const bits = this.length * 8;
+    this.addByte(0x80);
+    while (this.length % 64 !== 56) this.addByte(0);
+    for (const word of [Math.floor(bits / 2 ** 32), bits]) {
+      for (let shift = 24; shift >= 0; shift -= 8) this.addByte(word >>> shift);
+    }
+    const digest = new Uint8Array(4 * this.state.length);
+    for (let at = 0; at < digest.length; at++) digest[at] = this.state[at >> 2] >>> (24 - 8 * (at % 4));
+    return digest;
+  }
+}
+
+export class Sha1 extends BlockHash {
+  constructor() {
+    super(START_1, compress1);
+  }
+}
+
+export class Sha256 extends BlockHash {
+  constructor() {
+    super(START_256, compress256);
   }
 }
 
@@ -115,4 +173,20 @@ export function crc32(bytes, soFar = 0) {
   let crc = ~soFar;
   for (let index = 0; index < bytes.length; index++) crc = CRC_TABLE[(crc ^ bytes[index]) & 0xff] ^ (crc >>> 8);
   return ~crc >>> 0;
+}
+
+export function adler32(bytes, soFar = 1) {
+  // After this many bytes the sums are reduced, so that they stay below 2 ** 31.
+  const runBytes = 2048;
+  let low = soFar & 0xffff, high = soFar >>> 16;
+  for (let start = 0; start < bytes.length; start += runBytes) {
+    const end = Math.min(start + runBytes, bytes.length);
+    for (let index = start; index < end; index++) {
+      low += bytes[index];
+      high += low;
+    }
+    low %= 65_521;
+    high %= 65_521;
+  }
+  return ((high << 16) | low) >>> 0;
 }
