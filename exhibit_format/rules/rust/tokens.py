@@ -13,14 +13,16 @@ _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _CLOSERS = {b"(": b")", b"[": b"]", b"{": b"}"}
 
 _WIDE_SPACE = rb"\xc2\x85|\xe2\x80[\x8e\x8f\xa8\xa9]"
-_LETTER = rb"(?:[A-Za-z0-9_]|(?!%s)[\x80-\xff])" % _WIDE_SPACE
+# A group that is repeated with `*+` or `++` ends in `|(?!)`, which never matches. Without that, Python before 3.11.5
+# keeps the text that the group's last, failed repetition had consumed.
+_LETTER = rb"(?:[A-Za-z0-9_]|(?!%s)[\x80-\xff]|(?!))" % _WIDE_SPACE
 _PIECE = re.compile(
     rb"""
-      (?P<space>    (?:[\t-\r ]|%(wide_space)s)++ )
+      (?P<space>    (?:[\t-\r ]|%(wide_space)s|(?!))++ )
     | (?P<line>     //[^\n]*+\n? )
     | (?P<block>    /\* )
     | (?P<raw>      [bc]?r(?P<hashes>\#*+)" )
-    | (?P<literal>  (?: [bc]?"(?:[^"\\]++|\\.)*+"
+    | (?P<literal>  (?: [bc]?"(?:[^"\\]++|\\.|(?!))*+"
                       | b?'(?:\\.[^'\n]{0,16}|[^\\\x80-\xff]|[\xc0-\xff][\x80-\xbf]{1,3})'
                       | '(?:r\#)?%(letter)s ) %(letter)s*+ )
     | (?P<word>     (?:r\#)?%(letter)s++ )
@@ -34,7 +36,7 @@ _PIECE = re.compile(
 _SUFFIX = re.compile(_LETTER + b"*+")
 _COMMENT_DELIMITER = re.compile(rb"/\*|\*/")
 # Text in which no comment, literal or group can begin. A word is taken whole, unless it may be a literal's prefix.
-_PLAIN_TEXT = re.compile(rb"""(?:[\t-\r !$-&*-.:-@\\^`|~]++|[A-Za-z0-9_]++(?!["'#\x80-\xff]))*+""")
+_PLAIN_TEXT = re.compile(rb"""(?:[\t-\r !$-&*-.:-@\\^`|~]++|[A-Za-z0-9_]++(?!["'#\x80-\xff])|(?!))*+""")
 
 
 class Unreadable(Exception):

@@ -18,7 +18,7 @@ _MAX_CONTEXT_BYTES = 100  # shown on either side of an edit
 _C_LIKE = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".rs")
 _HASH_COMMENTED = (".py", ".pyx", ".pxd", ".pxi", ".toml", ".cfg", ".ini", ".yaml", ".yml", ".sh")
 # Strings are matched so that they are kept. No branch can fail once begun, so the time stays linear.
-_C_COMMENT = re.compile(rb"""("(?:\\.|[^"\\\n])*+"?|'\\?.')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
+_C_COMMENT = re.compile(rb"""("(?:\\.|[^"\\\n])*"?|'\\?.')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.DOTALL)
 
 
 class PythonMutator:
