@@ -30,6 +30,15 @@ class Tab:
     def set_files(self, selector, *paths):
         self.page.set_input_files(selector, paths)
 
+    def fill(self, selector, text):
+        self.page.fill(selector, text)
+
+    def click(self, selector):
+        self.page.click(selector)
+
+    def wait_for(self, selector, seconds=30):
+        self.page.wait_for_selector(selector, state="attached", timeout=seconds * 1000)
+
     def evaluate(self, expression, argument=None):
         return self.page.evaluate(expression, argument)
 
