@@ -51,6 +51,8 @@ export function concat(parts) {
   return joined;
 }
 
+export const viewOf = (bytes) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
 export const sameBytes = (a, b) => a.length === b.length && a.every((byte, index) => byte === b[index]);
 
 export const readLittleEndian = (bytes) => bytes.reduceRight((value, byte) => (value << 8n) | BigInt(byte), 0n);

@@ -94,17 +94,23 @@ export async function readContainer(file) {
   return { envelope, blobs, attestations };
 }
 
+// Gives a member's data in slices, each with its offset in the data.
+export async function* slicesOf(file, member) {
+  for (let offset = 0; offset < member.size; offset += SLICE_BYTES) {
+    yield { offset, slice: await file.read(member.start + offset, Math.min(SLICE_BYTES, member.size - offset)) };
+  }
+}
+
 // Checks a member's crc, then the digest in its name. With `keep` it gives the very bytes that were checked.
 export async function checkMember(file, member, { keep = false, onProgress = () => {} } = {}) {
   const hash = new Sha256();
   const kept = [];
   let crc = 0;
-  for (let done = 0; done < member.size; done += SLICE_BYTES) {
-    const slice = await file.read(member.start + done, Math.min(SLICE_BYTES, member.size - done));
+  for await (const { offset, slice } of slicesOf(file, member)) {
     crc = crc32(slice, crc);
     hash.update(slice);
     if (keep) kept.push(slice);
-    onProgress((member.start + done + slice.length) / file.size);
+    onProgress((member.start + offset + slice.length) / file.size);
   }
   demand(crc === member.crc, "bad-container", `${member.name} does not have its checksum`); // [C7]
   if (member.kind !== "envelope") {

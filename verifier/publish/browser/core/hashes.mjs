@@ -1,7 +1,7 @@
 // SHA-1, SHA-256, SHA-512 (FIPS 180-4), CRC-32 and Adler-32. WebCrypto cannot hash in slices, and is absent from pages
 // served over HTTP.
 
-import { concat, littleEndian } from "./bytes.mjs";
+import { concat, littleEndian, viewOf } from "./bytes.mjs";
 
 // SHA-256 and SHA-512 take their constants from the fractions of roots of primes: here 64 bits of each, as two words.
 function rootFractions(degree, howMany) {
@@ -22,7 +22,6 @@ const START_256 = highWords(START_512);
 const ROUND_256 = highWords(ROUND_512);
 const START_1 = Int32Array.of(0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0);
 
-const viewOf = (bytes) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 const rotate = (word, bits) => (word >>> bits) | (word << (32 - bits));
 
 function padding(length, blockBytes) {

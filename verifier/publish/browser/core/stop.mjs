@@ -1,7 +1,7 @@
 // How verification stops: a reason code of §12, which decides the status, and a sentence for people.
 
 const UNTRUSTED = ["revoked-key", "expired-key", "unknown-signer", "witness-dissent", "too-few-witnesses"];
-const CANNOT_RUN = ["unsupported-version", "unsupported-feature", "unsupported-kind"];
+const CANNOT_RUN = ["unsupported-version", "unsupported-feature", "unsupported-kind", "too-large"];
 
 export class Stop extends Error {
   constructor(reason, message) {
@@ -12,6 +12,13 @@ export class Stop extends Error {
   get status() {
     if (UNTRUSTED.includes(this.reason)) return "untrusted";
     return CANNOT_RUN.includes(this.reason) ? "cannot-run" : "rejected";
+  }
+}
+
+// The exhibit is intact and trusted, but its verdict is not one that the caller accepts.
+export class NotProven extends Stop {
+  get status() {
+    return "not-proven";
   }
 }
 

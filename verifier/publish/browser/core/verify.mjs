@@ -1,4 +1,5 @@
-// Level 1 of §9, in two halves, so that a change of policy does not hash the file again.
+// Level 1 of §9, in two halves, so that a change of policy does not hash the file again, and the status of a verdict.
+// Steps 9 to 15 are in contents.mjs, which needs a library.
 
 import { readAttestations } from "./attestations.mjs";
 import { toHex } from "./bytes.mjs";
@@ -7,7 +8,7 @@ import { openEnvelope } from "./envelope.mjs";
 import { sha256 } from "./hashes.mjs";
 import { MAX_ENVELOPE_BYTES } from "./limits.mjs";
 import { parseStatement, readHeader, readPredicate } from "./statement.mjs";
-import { attempt, demand } from "./stop.mjs";
+import { attempt, demand, NotProven } from "./stop.mjs";
 import { checkTrust, weigh } from "./trust.mjs";
 
 async function checkBlobs(file, members, listed, onProgress) {
@@ -30,7 +31,8 @@ export async function checkIntegrity(file, onProgress) {
   await checkBlobs(file, members.blobs, header.blobs, onProgress);
   const id = toHex(sha256(payload));
   const { attestations, ignored } = await readAttestations(file, members.attestations, id, onProgress);
-  return { id, signer, statement, header, blobsPresent: members.blobs.length, attestations, ignored };
+  const blobMembers = new Map(members.blobs.map((member) => [member.digest, member]));
+  return { id, signer, statement, header, blobMembers, blobsPresent: blobMembers.size, attestations, ignored };
 }
 
 // Steps 7 and 8. `stop` is null if both pass. The predicate is read even for an untrusted signer, so that a page can
@@ -40,4 +42,16 @@ export function assess(intact, policy, now) {
   const [, distrust] = attempt(() => checkTrust(standings, policy));
   const [predicate, unreadable] = attempt(() => readPredicate(intact));
   return { ...standings, predicate, unreadable, stop: distrust ?? unreadable };
+}
+
+// [N5]: gives null if the judge's verdict has the status `ok`, and otherwise a Stop with the status `not-proven`.
+export function verdictStop({ verdict, reason, sentence }, { acceptPartial = false, acceptQualified = false } = {}) {
+  if (verdict === "VERIFIED") return null;
+  if (verdict === "PARTIAL") {
+    return acceptPartial ? null : new NotProven("partial", "the tests fail on the bug, but there is no fix to pass on");
+  }
+  if (verdict === "QUALIFIED") {
+    return acceptQualified ? null : new NotProven("qualified", "the author has set some of the judge's rules aside");
+  }
+  return new NotProven(reason, sentence);
 }

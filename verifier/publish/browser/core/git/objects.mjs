@@ -26,16 +26,19 @@ function idOnLine(content, offset, label, digits) {
   return line === `${label} ${id}\n` && id.length === digits && /^[0-9a-f]+$/.test(id) ? id : null;
 }
 
-// Gives the {tree, parents} of a commit in the pack.
-export function readCommit(pack, id) {
+export function treeOfCommit(pack, id) {
   const content = pack.commits.get(id);
   demand(content, "commit-mismatch", `the source has no commit ${id}`); // [O2]
   const tree = idOnLine(content, 0, "tree", id.length);
   demand(tree, "bad-object", `the commit ${id} does not start with its tree`); // [O3]
+  return tree;
+}
+
+export function parentsOfCommit(pack, id) {
   const parents = [];
-  for (let offset = `tree ${tree}\n`.length; ; offset += `parent ${id}\n`.length) {
-    const parent = idOnLine(content, offset, "parent", id.length);
-    if (!parent) return { tree, parents };
+  for (let offset = `tree ${treeOfCommit(pack, id)}\n`.length; ; offset += `parent ${id}\n`.length) {
+    const parent = idOnLine(pack.commits.get(id), offset, "parent", id.length);
+    if (!parent) return parents;
     parents.push(parent);
   }
 }
