@@ -53,7 +53,7 @@ def test_a_wrong_call_says_nothing_of_the_exhibit(tmp_path):
     example, empty, junk, absent = map(str, [EXAMPLE, tmp_path / "empty", tmp_path / "junk", tmp_path / "absent"])
     calls = [
         ("bad-arguments", []),
-        ("bad-arguments", ["2", example, empty, empty, CLOCK, POLICY]),
+        ("bad-arguments", ["3", example, empty, empty, CLOCK, POLICY]),
         ("bad-arguments", ["1", example, empty, empty, CLOCK, "{}"]),
         ("unreadable-file", ["1", absent, empty, empty, CLOCK, POLICY]),
         ("bad-trust-file", ["1", example, junk, empty, CLOCK, POLICY]),

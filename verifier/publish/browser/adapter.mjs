@@ -6,9 +6,9 @@ import { fileURLToPath } from "node:url";
 import { Stop } from "./core/stop.mjs";
 import { parseRevocationList, parseTrustFile, UnreadableLine } from "./core/trust_files.mjs";
 import { parseTime } from "./core/types.mjs";
-import { assess, checkIntegrity } from "./core/verify.mjs";
+import { assess, checkIntegrity, verdictStop } from "./core/verify.mjs";
 
-const EXIT_STATUS = { ok: 0, usage: 2, rejected: 3, untrusted: 4, "cannot-run": 5 };
+const EXIT_STATUS = { ok: 0, "not-proven": 1, usage: 2, rejected: 3, untrusted: 4, "cannot-run": 5 };
 
 class WrongCall extends Error {
   status = "usage";
@@ -29,41 +29,62 @@ async function readList(path, parse, reason) {
 
 function parseFlags(text) {
   try {
-    const { any_signer: anySigner, min_witnesses: minWitnesses, independent, vouch } = JSON.parse(text);
-    const switches = [anySigner, independent, vouch].every((flag) => typeof flag === "boolean");
-    return switches && Number.isInteger(minWitnesses) ? { anySigner, minWitnesses, independent, vouch } : null;
+    const given = JSON.parse(text);
+    const switches = {
+      anySigner: given.any_signer,
+      independent: given.independent,
+      vouch: given.vouch,
+      acceptPartial: given.accept_partial ?? false,
+      acceptQualified: given.accept_qualified ?? false,
+    };
+    const areBooleans = Object.values(switches).every((flag) => typeof flag === "boolean");
+    const minWitnesses = given.min_witnesses;
+    return areBooleans && Number.isInteger(minWitnesses) ? { ...switches, minWitnesses } : null;
   } catch {
     return null;
   }
 }
 
-async function checkFile(path) {
-  const handle = await open(path);
+async function fileOf(handle) {
   const read = async (offset, length) => {
     const { buffer, bytesRead } = await handle.read(new Uint8Array(length), 0, length, offset);
     return buffer.subarray(0, bytesRead);
   };
-  try {
-    return await checkIntegrity({ size: (await handle.stat()).size, read });
-  } finally {
-    await handle.close();
+  return { size: (await handle.stat()).size, read };
+}
+
+async function verifyFile(file, level, policy, now) {
+  const intact = await checkIntegrity(file);
+  const { id } = intact;
+  const { stop, predicate } = assess(intact, policy, now);
+  if (stop) throw stop;
+  if (level === "1") {
+    return { status: "ok", reason: null, id, message: "level 1: the commits and the verdict are not checked" }; // [N4]
   }
+
+  // Imported only now, because level 1 needs no library.
+  const { checkContents } = await import("./core/contents.mjs");
+  const { judgement } = await checkContents(file, intact, predicate);
+  const { status, reason } = verdictStop(judgement, policy) ?? { status: "ok", reason: null };
+  return { status, reason, id, verdict: judgement.verdict, message: "level 2: the tests were not replayed" }; // [N6]
 }
 
 async function verify([level, exhibit, trust, revoked, clock, policyText]) {
   const [now, flags] = [parseTime(clock), parseFlags(policyText)];
-  if (level !== "1" || now === null || !flags) {
-    throw new WrongCall("bad-arguments", "expected: 1 EXHIBIT TRUST REVOKED CLOCK POLICY");
+  if (!["1", "2"].includes(level) || now === null || !flags) {
+    throw new WrongCall("bad-arguments", "expected: LEVEL EXHIBIT TRUST REVOKED CLOCK POLICY, where LEVEL is 1 or 2");
   }
   const policy = {
     ...flags,
     grants: await readList(trust, parseTrustFile, "bad-trust-file"),
     revoked: await readList(revoked, parseRevocationList, "bad-revocation-list"),
   };
-  const intact = await checkFile(exhibit);
-  const { stop } = assess(intact, policy, now);
-  if (stop) throw stop;
-  return { status: "ok", reason: null, id: intact.id, message: "level 1: the commits and the verdict are not checked" };
+  const handle = await open(exhibit);
+  try {
+    return await verifyFile(await fileOf(handle), level, policy, now);
+  } finally {
+    await handle.close();
+  }
 }
 
 export async function answer(args) {
