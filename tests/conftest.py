@@ -99,3 +99,17 @@ def shop(tmp_path):
     """A repository whose last commit fixes a bug, and brings its test."""
     make_repo(tmp_path / "shop", BUGGY, FIXED)
     return tmp_path / "shop"
+
+
+@pytest.fixture(scope="session")
+def complete_page(cache, shared_folder):
+    """The file that `exf page` writes."""
+    from verifier.publish.browser.complete_page import complete_page
+
+    if not shutil.which("npm"):
+        pytest.skip("npm is not installed")
+
+    def make(folder):
+        (folder / "verify.html").write_bytes(complete_page(cache, SILENT))
+
+    return Cache(shared_folder / "fixtures").entry("page", "complete", make) / "verify.html"

@@ -21,7 +21,7 @@ from verifier.support.errors import EXIT_CODES, NO_SPACE, Bug, explain_os_error,
 # Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
 COMMANDS = {
     "For authors": ("pack", "import", "keygen"),
-    "For whoever receives an exhibit": ("verify", "show", "unpack", "shell"),
+    "For whoever receives an exhibit": ("verify", "show", "unpack", "shell", "page"),
     "Putting an exhibit to work": ("retest", "bisect", "drift", "strength"),
     "Witnesses and trust": ("witness", "attach", "trust"),
     "Many exhibits": ("batch", "collect", "extract", "ledger"),

@@ -193,6 +193,14 @@ def supervisor_system(sandbox: "Sandbox", context: "Context") -> "System":
     return own_system(sandbox, context)
 
 
+def download_npm_package(name: str, version: str) -> bytes | None:
+    """Return a package's tarball from the user's own npm registry, or None if that does not have it."""
+    from verifier.ecosystems.node.npmrc import NpmSettings
+    from verifier.ecosystems.node.registry_client import RegistryClient
+
+    return RegistryClient(NpmSettings.of_user()).tarball(name, version)
+
+
 def require_environment(environment: Environment) -> Environment:
     """Return an exhibit's environment, or raise CannotRun if it has none."""
     if isinstance(environment, NoEnvironment):

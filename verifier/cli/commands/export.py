@@ -79,6 +79,9 @@ def bag_command(
     doi: Annotated[
         str | None, Option("--doi", metavar="DOI", help="One that you have reserved.", rich_help_panel="Citation")
     ] = None,
+    replay_page: Annotated[
+        bool, Option("--replay-page", help="Include the page that replays in a browser, as `exf page` writes it.")
+    ] = False,
     trust: TrustOptions,
     force: Force = False,
     json: Json = False,
@@ -89,7 +92,7 @@ def bag_command(
     cited = citation.citation(doi)
     collection = open_collection(folder, trust.policy(), trust.now())
     with showing_progress() as progress:
-        bag = export_bag(collection, output, cited, overwrite=force, progress=progress)
+        bag = export_bag(collection, output, cited, with_replay_page=replay_page, overwrite=force, progress=progress)
     message = f"wrote {counted(bag.count, 'exhibit')} to {output} ({size_text(bag.size)})"
     fields = {"folder": output, "index_id": collection.index_id, "count": bag.count, "size": bag.size}
     print_result(

@@ -13,11 +13,13 @@ from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.version import PRODUCER
 from verifier.collection import Collection
 from verifier.publish.browser import PAGE
+from verifier.publish.browser.complete_page import complete_page
 from verifier.publish.export import metadata
 from verifier.publish.export.catalog import Catalog, description, unproven_warnings
 from verifier.publish.export.citation import Citation, default_title
 from verifier.publish.export.guide import reviewers_guide
 from verifier.publish.export.inventory import Inventory, Item, take_inventory
+from verifier.support.cache import Cache
 from verifier.support.files import FolderWriter
 from verifier.support.outputs import FolderKind, check_folder, writing_folder
 from verifier.support.progress import SILENT, Progress
@@ -44,19 +46,27 @@ class Bag:
 
 
 def export_bag(
-    collection: Collection, folder: Path, citation: Citation, *, overwrite: bool = False, progress: Progress = SILENT
+    collection: Collection,
+    folder: Path,
+    citation: Citation,
+    *,
+    with_replay_page: bool = False,
+    overwrite: bool = False,
+    progress: Progress = SILENT,
 ) -> Bag:
     """Verify a collection, and write it into a folder as a bag."""
     kind = FolderKind("a bag", _own_files)
     check_folder(folder, kind, overwrite=overwrite, source=collection.folder, unwritable="cannot-access")
+    page = complete_page(Cache(), progress) if with_replay_page else PAGE.read_bytes()
     with writing_folder(folder, kind, overwrite=overwrite) as staging:
         catalog = Catalog()
         inventory = take_inventory(collection, progress, catalog.add)
         title = citation.title or default_title(collection.title, collection.index_id)
         about = description(inventory.verdicts, collection.index_id)
         facts = metadata.Facts(citation, title, about, collection.index_id, datetime.now(UTC).date(), catalog.swhids)
-        payload = {f"data/{name}": item for name, item in _payload(inventory, catalog, facts).items()}
-        tags = _tag_files(payload, facts, reviewers_guide(title, inventory, catalog))
+        payload = {f"data/{name}": item for name, item in _payload(inventory, catalog, facts, page).items()}
+        guide = reviewers_guide(title, inventory, catalog, with_replay_page=with_replay_page)
+        tags = _tag_files(payload, facts, guide)
         progress.step("Writing the bag", total=len(payload) + len(tags))
         writer = FolderWriter(staging)
         for name, item in (payload | tags).items():
@@ -77,10 +87,10 @@ def _own_files(folder: Path) -> Callable[[Path], bool] | None:
     return lambda path: path.as_posix() in listed
 
 
-def _payload(inventory: Inventory, catalog: Catalog, facts: metadata.Facts) -> dict[str, Item]:
+def _payload(inventory: Inventory, catalog: Catalog, facts: metadata.Facts, page: bytes) -> dict[str, Item]:
     """Return the files below `data/`: the collection, its description, its keys and the page that verifies it."""
     described = {
-        "verify.html": PAGE.read_bytes(),
+        "verify.html": page,
         "exhibits.json": _json(list(map(asdict, catalog.entries))),
         "datacite.json": _json(metadata.datacite(facts)),
         "CITATION.cff": msgspec.yaml.encode(metadata.citation_file(facts)),

@@ -17,6 +17,11 @@ _MEANINGS = {
     "FAILED": "the recorded runs are stable evidence against the stated goal",
     "UNCERTAIN": "the recorded runs prove nothing. `exf verify` reports these as not proven, and exits with 1",
 }
+_BASIC_PAGE = "It checks the signature and digests, and runs no test."
+_REPLAY_PAGE = (
+    "It checks the file, and shows the logs, the fix and the test. It can also replay a test in pure Python, for\n"
+    "which it asks for the folder `data/collection/blobs`."
+)
 _TEXT = """\
 # {title}
 
@@ -43,8 +48,8 @@ sha256sum --check --quiet manifest-sha256.txt
 The first line checks the copy. The second checks signatures and digests, and judges the recorded runs again.
 {outcome}
 
-With nothing installed, open `data/verify.html` in a browser and give it a file from `data/collection/members`. It
-checks the signature and digests, and runs no test.
+With nothing installed, open `data/verify.html` in a browser and give it a file from `data/collection/members`.
+{page}
 
 ## How long it takes
 
@@ -82,7 +87,7 @@ what is missing. The last replays the quickest exhibit alone. Each exits with 0 
 _RECORDS_ONLY = "This collection holds records only, and no environment, so nothing can be replayed from it."
 
 
-def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog) -> str:
+def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog, *, with_replay_page: bool) -> str:
     """Return the bag's README, which tells a reviewer how to check it and how long that takes."""
     collection = inventory.collection
     entries = catalog.entries
@@ -104,6 +109,7 @@ def reviewers_guide(title: str, inventory: Inventory, catalog: Catalog) -> str:
         verify=verify,
         replay="" if collection.records_only else replay,
         outcome=_RECORDS_ONLY if collection.records_only else _REPLAYED.format(platforms=platforms),
+        page=_REPLAY_PAGE if with_replay_page else _BASIC_PAGE,
         duration=_duration(catalog, quickest.seconds),
         index=collection.index_id,
         keys="\n".join(
