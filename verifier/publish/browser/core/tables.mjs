@@ -170,7 +170,7 @@ const CHECK_KINDS = new Map([
 
 function missionCheck(value, place) {
   const { kind } = table({ kind: oneOf(...CHECK_KINDS.keys()) })(value, place);
-  return CHECK_KINDS.get(kind)(value, place);
+  return { kind, ...CHECK_KINDS.get(kind)(value, place) };
 }
 
 const MISSION_REASONS = ["violation", "check-failed", "tampered", "crashed", "setup-error", "not-run", "flaky"];
@@ -242,7 +242,11 @@ export const KINDS = {
   environment: new Set(ENVIRONMENT_KINDS.keys()),
 };
 
-const chosenBy = (field, choices) => (value, place) => choices.get(value.get(field)).read(value, place);
+// Reads an object by the table that one of its fields names. [S11] has checked its `kind` already.
+const chosenBy = (field, choices) => (value, place) => ({
+  kind: value.get("kind"),
+  ...choices.get(value.get(field)).read(value, place),
+});
 
 const PROVENANCE = table({
   agent: string,
