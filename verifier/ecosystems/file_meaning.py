@@ -1,12 +1,11 @@
 """Tell what kind of file a path holds, and whether two versions of a file differ in meaning, without a parser.
 
 Comments and layout are set aside only in formats that are known by name. In any other file, each byte counts.
+The page that replays in a browser runs a copy of this module, so it imports only the standard library.
 """
 
 import posixpath
 import re
-
-from exhibit_format.git import paths
 
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".ksh", ".bats")
 _C_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".cu", ".cuh", ".go", ".zig")
@@ -91,7 +90,7 @@ def is_native_source(path: str) -> bool:
 
 def is_prose(path: str, content: bytes) -> bool:
     """Return whether a file has a name that projects give to their notes for people."""
-    return bool(_PROSE_NAME.fullmatch(paths.name(path))) and not content.startswith(b"#!")
+    return bool(_PROSE_NAME.fullmatch(posixpath.basename(path))) and not content.startswith(b"#!")
 
 
 def differs_in_meaning(path: str, one: bytes, other: bytes) -> bool:
@@ -101,7 +100,7 @@ def differs_in_meaning(path: str, one: bytes, other: bytes) -> bool:
 
 def tokens_of(path: str, content: bytes) -> list[bytes]:
     """Return the parts of a file that are not comments, layout or a version number."""
-    name = paths.name(path)
+    name = posixpath.basename(path)
     if _VERSION_FILE.fullmatch(name) and _VERSION_NUMBER.fullmatch(content.strip()):
         return []
     if name in _FILES_WITH_A_VERSION:
