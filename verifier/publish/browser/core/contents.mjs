@@ -6,10 +6,9 @@ import { checkRunAndEnvironment, referencedBlobs } from "./environments/referenc
 import { checkPath } from "./git/paths.mjs";
 import { ancestryOf, readStates } from "./git/states.mjs";
 import { expandTree } from "./git/trees.mjs";
-import { checkClaim, judge } from "./judges/judge.mjs";
-import { trialOf } from "./judges/trial.mjs";
+import { checkVerdict } from "./judges/index.mjs";
 import { pause } from "./pause.mjs";
-import { readRecords } from "./records/evidence.mjs";
+import { readRecords } from "./records/index.mjs";
 import { deriveSides } from "./sides/derive.mjs";
 import { demand } from "./stop.mjs";
 
@@ -72,14 +71,12 @@ export async function checkContents(file, intact, predicate, { onProgress = () =
   await pause();
   const buildTrees = await checkBuildTrees(predicate, derived, readTree); // 13
   const evidence = await readTree(predicate.evidence); // 14
-  const records = await readRecords({ predicate, derived, evidence });
+  const records = readRecords({ predicate, derived, evidence });
   await pause();
-  const trial = await trialOf({ predicate, states, derived, buildTrees, source }); // 15
-  const judgement = judge(trial, records);
-  checkClaim(predicate, judgement);
+  const judgement = checkVerdict({ predicate, states, derived, buildTrees, records }); // 15
 
   const { sides } = derived;
   const logs = logsOf(evidence, records);
   const ancestry = ancestryOf(states.get("buggy"), states.get("fixed"));
-  return { source, states, ancestry, derived, sides, buildTrees, evidence, records, logs, trial, judgement };
+  return { source, states, ancestry, derived, sides, buildTrees, evidence, records, logs, judgement };
 }

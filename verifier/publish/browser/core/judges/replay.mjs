@@ -20,7 +20,8 @@ function flipDivergence(recorded, replayed) {
   const brokenOnRecord = new Set(recorded.broken);
   const newlyBroken = replayed.broken.filter((id) => !brokenOnRecord.has(id));
   if (newlyBroken.length === 0) return null;
-  return { reason: "breaks-tests", sentence: `The fix breaks ${firstAndRest(newlyBroken)}, which the record does not.` };
+  const sentence = `The fix breaks ${firstAndRest(newlyBroken)}, which it did not break on record.`;
+  return { reason: "breaks-tests", sentence };
 }
 
 // [M16]
@@ -40,7 +41,8 @@ function checkDivergence(recorded, replayed) {
 function setAsideDivergence(claim, { derived, records }, fresh) {
   if (claim.rules !== "mission/2" || records.traces.size === 0) return null;
   if (tracesGiveSetAside(claim, derived, fresh.traces)) return null;
-  return { reason: "different-verdict", sentence: "The tests open other files of the agent's than they did on record." };
+  const sentence = "The changed files that only the tests open are not the same as on record.";
+  return { reason: "different-verdict", sentence };
 }
 
 // Gives the `outcome` of a replay (reproduced, diverged or cannot-run), its `reason` and `sentence`, and the

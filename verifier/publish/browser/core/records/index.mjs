@@ -1,6 +1,6 @@
 // Step 14: reads the records in the evidence, and matches them with the sides (§6.3, §20.2).
 
-import { isRegular } from "../git/files.mjs";
+import { isRegular, SUBMODULE_MODE } from "../git/files.mjs";
 import { MAX_RECORD_BYTES, MAX_RECORD_TOTAL_BYTES, MAX_RERUNS } from "../limits.mjs";
 import { demand } from "../stop.mjs";
 import { RULES } from "../tables.mjs";
@@ -8,7 +8,6 @@ import { checkSetAside } from "./set_aside.mjs";
 import { parseRun, parseTrace } from "./tables.mjs";
 
 const OBSERVATIONS = ["old-tests", "old-tests-before", "alone"];
-const SUBMODULE = "160000";
 
 class EvidenceReader {
   constructor(evidence, rules) {
@@ -20,7 +19,7 @@ class EvidenceReader {
     let total = 0;
     for (const path of this.jsonPaths) {
       const { mode, id } = this.evidence.files.get(path);
-      if (mode !== SUBMODULE) total += this.evidence.pack.sizeOf(id);
+      if (mode !== SUBMODULE_MODE) total += this.evidence.pack.sizeOf(id);
     }
     demand(total <= MAX_RECORD_TOTAL_BYTES, "limit-exceeded", "the records together are too large"); // [R1]
   }
