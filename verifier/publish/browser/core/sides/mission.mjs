@@ -1,0 +1,83 @@
+// Step 12 for a mission: the claim's checks, its test files and its sides (§16.1, §16.3, §19.7, §21.2).
+
+import { foldersAbove, joinPath, nameOf, parentOf, pathOfText } from "../git/paths.mjs";
+import { demand } from "../stop.mjs";
+import { assembleSides, checkConfig, checkGivenFile, checkPaths, withoutProductModules } from "./assembly.mjs";
+import { findSettings, findSnapshots, findTestFolders } from "./kinds/python.mjs";
+import { testFileCheck, upToFirstDot } from "./places.mjs";
+import { moduleOf } from "./test_ids.mjs";
+
+const METADATA_NAME = /\.(dist|egg)-info$/i;
+const LOADED_UNASKED = ["sitecustomize", "usercustomize", "pytest", "_pytest", "pluggy"];
+
+const testChecksOf = (claim) => claim.checks.filter((check) => "tests" in check);
+
+const plainChecksOf = (claim) => testChecksOf(claim).filter((check) => check.function === null);
+
+const checkedFilesOf = (claim) => claim.checks.filter((check) => "path" in check).map((check) => check.path);
+
+const modulesOf = (checks) => checks.flatMap((check) => check.tests.map(moduleOf));
+
+// [M7]
+function couldActUnasked(path, giver) {
+  const isPackage = (folder) => folder !== "" && giver.has(joinPath(folder, "__init__.py"));
+  const acts = (step) => {
+    const name = nameOf(step);
+    return METADATA_NAME.test(name) || (LOADED_UNASKED.includes(upToFirstDot(name)) && !isPackage(parentOf(step)));
+  };
+  return nameOf(path) === "conftest.py" || [path, ...foldersAbove(path)].some(acts);
+}
+
+// The places that both versions of the rules have, less the hidden files. [M6], [M7]
+function findCommonPlaces(claim, named, { config, giver, tested }) {
+  const paths = new Set(giver.keys());
+  const isPlanted = (path) => !giver.has(path) && couldActUnasked(path, giver);
+  const planted = Array.from(tested.get("after").keys()).filter(isPlanted);
+  const places = [...named, ...findSettings(paths, config), ...planted];
+  if (plainChecksOf(claim).length === 0) return places;
+  return [...places, ...findTestFolders(paths, named), ...findSnapshots(paths, named)];
+}
+
+// The further places of mission/2. [M19]
+function findKindPlaces(claim, { run, rule, config, giver, tested, pack }) {
+  const added = checkPaths(claim.added_test_files, "an added test file"); // [M18]
+  const removed = checkPaths(claim.removed_test_files, "a removed test file");
+  const plainChecks = plainChecksOf(claim);
+  if (plainChecks.length === 0) return [];
+
+  const paths = new Set(giver.keys());
+  const named = withoutProductModules(modulesOf(plainChecks).map(pathOfText), run, rule);
+  const states = [giver, ...tested.values()];
+  const facts = { paths, named, added: new Set(), removed: new Set(), run, config, states, pack };
+  const isTestFileOfKind = testFileCheck(rule.findTestFiles(facts));
+  const askedFor = new Set([...(claim.allow ?? []), ...checkedFilesOf(claim)].map(pathOfText));
+  const places = [...added, ...Array.from(paths).filter(isTestFileOfKind)];
+  return places.filter((path) => !askedFor.has(path) && !removed.has(path));
+}
+
+// `states` has the files of each state, by its name.
+export function deriveMissionSides({ claim, run }, rule, states, pack) {
+  const giverName = states.has("mission") ? "mission" : "before";
+  const names = new Set(["before", "after", giverName]);
+  const hasRightStates = states.has("before") && states.has("after") && states.size === names.size;
+  demand(hasRightStates, "bad-statement", "a mission's states are before and after, and perhaps mission"); // [M2]
+
+  const modules = modulesOf(testChecksOf(claim));
+  const namedModules = checkPaths(modules, "the file of a check's test"); // [M3]
+  const hidden = checkPaths(claim.hidden, "a hidden file");
+  checkPaths(checkedFilesOf(claim), "the file of a check");
+  const setAside = checkPaths(claim.set_aside ?? [], "a file that is set aside"); // [M18]
+  const giver = states.get(giverName);
+  for (const module of modules) checkGivenFile(module, giver, "the test file"); // [M4]
+  const config = checkConfig(run, rule, giver);
+
+  const tested = new Map([["before", states.get("before")], ["after", states.get("after")]]);
+  const parts = { run, rule, config, giver, tested, pack };
+  let places = [...hidden, ...findCommonPlaces(claim, withoutProductModules(namedModules, run, rule), parts)];
+  if (claim.rules === "mission/2") places = places.concat(findKindPlaces(claim, parts));
+
+  const written = assembleSides(parts, { places, exceptions: [] }); // [M8], [M20]
+  let assembled = written;
+  if (setAside.size > 0) assembled = assembleSides(parts, { places: [...places, ...setAside], exceptions: [] });
+  return { ...assembled, written: written.sides, writtenChanged: written.changed, giver: giverName, namedModules };
+}

@@ -1,0 +1,49 @@
+// The test-file rule of each kind of run. A new language adds a file under kinds/, and a line to the table here.
+//
+// A rule has `isCodeFile(path)` and `findTestFiles(facts)`, and may replace any of the defaults below. `findTestFiles`
+// gives {places, exceptions} (§6.2), as two Sets of paths. Its facts are:
+//
+//   paths                   all paths, as a Set
+//   named, added, removed   the named modules, `added_test_files` and `removed_test_files`, as Sets of paths
+//   run, config             the statement's run, and the path of its configuration or null
+//   states, pack            the files of each state that the rule may read, and the pack with their bytes
+
+import { GO } from "./kinds/go.mjs";
+import { JUNIT, MAVEN } from "./kinds/junit.mjs";
+import { NODE } from "./kinds/node.mjs";
+import { PYTEST, PYTEST_2, UNITTEST } from "./kinds/python.mjs";
+import { RUST } from "./kinds/rust.mjs";
+import { sharedCopyOf } from "./places.mjs";
+
+const RULES = new Map([
+  ["pytest", PYTEST],
+  ["pytest/2", PYTEST_2],
+  ["unittest", UNITTEST],
+  ["node-test", NODE],
+  ["vitest", NODE],
+  ["jest", NODE],
+  ["mocha", NODE],
+  ["go-test", GO],
+  ["cargo-test", RUST],
+  ["maven", MAVEN],
+  ["junit", JUNIT],
+]);
+
+const DEFAULTS = {
+  // The texts of the kind's own fields that step 9 checks. Of these, only a folder may be empty.
+  pathsOfRun: (run) => [],
+  foldersOfRun: (run) => [],
+  // Whether `run.config` may have this name.
+  isConfigName: (name) => false,
+  // The texts of the files of which every side gets the giver's version as a test file, and where it gets each.
+  sharedFiles: (run) => [],
+  copyOf: sharedCopyOf,
+  // The texts of the files that hold tests, but do not count as named modules.
+  productModules: (run) => [],
+  // Those of all paths that no side has.
+  findDropped: (paths) => [],
+  // What a side has at a path that is no test file, given its state's entry and the giver's.
+  productEntry: (path, own, given, pack) => own,
+};
+
+export const ruleOf = (run) => ({ ...DEFAULTS, ...RULES.get(run.kind) });
