@@ -44,7 +44,7 @@ export function checkVerdict({ predicate, states, derived, buildTrees, records }
   const judgement = judge(new Trial(claim, { states, derived, buildTrees }), records);
   const agrees = ["verdict", "reason", "reach"].every((field) => (claim[field] ?? null) === judgement[field]);
   const difference = `the claim states ${describeVerdict(claim)}, but its records give ${describeVerdict(judgement)}`;
-  demand(agrees, "verdict-mismatch", difference); // [V15], [M14]
+  demand(agrees, "verdict-mismatch", `${difference}. ${judgement.sentence}`); // [V15], [M14]
   checkEnvironment(predicate, records);
   return judgement;
 }

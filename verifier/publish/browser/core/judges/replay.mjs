@@ -53,7 +53,7 @@ export function compareReplay({ predicate: { claim }, contents, fresh, reruns = 
   const runs = Array.from(fresh.runs.values()).flat();
   if (runs.some((run) => run.ending === "stopped")) {
     const sentence = "A limit of this verifier stopped a run, which says nothing of the exhibit.";
-    return { outcome: "cannot-run", reason: "sandbox-limit", sentence, judgement }; // [X11]
+    return { outcome: "cannot-run", reason: "ceiling-reached", sentence, judgement }; // [X11]
   }
   let divergence;
   if (claim.kind === "flip") divergence = flipDivergence(contents.judgement, judgement);
