@@ -1,5 +1,4 @@
 // Step 13 of §9: reads the build trees, and checks that none changes which other code runs (§19.4).
-// [B11] needs the names of the standard library and of the wheels, so it belongs to a replay.
 
 import { isRegular } from "../git/files.mjs";
 import { checkPath, foldersAbove, nameOf, textOfPath } from "../git/paths.mjs";
@@ -57,14 +56,18 @@ function findFault(path, entry, { tracked, trackedFolders, isTestFile, wheelProj
   return null;
 }
 
-function checkSide({ environment, wheels, tracked, built, isTestFile }) {
+// Checks one side and its build tree, which may be undefined. Only a replay knows `installedNames`, the Set of the
+// top-level modules of the standard library and of the side's wheels, so it calls this again at step 18.
+export function checkBuildTree(environment, { sides, isTestFile }, sideName, tree, installedNames = new Set()) {
+  const tracked = sides.get(sideName).files;
+  const built = tree?.files ?? new Map();
   const { importPaths, packageFolders } = checkImportFolders(environment, tracked);
   if (built.size === 0) return;
   const names = new ModuleNames(tracked, isTestFile, importPaths, packageFolders);
   const builtModules = Array.from(built.keys()).filter((path) => moduleNameOf(path) !== null);
   names.checkCount(builtModules);
 
-  const wheelProjects = new Set(wheels.map((wheel) => projectOf(wheel.filename)));
+  const wheelProjects = new Set(wheelsOf(environment, sideName).map((wheel) => projectOf(wheel.filename)));
   const side = { tracked, trackedFolders: foldersOf(tracked.keys()), isTestFile, wheelProjects };
   const refuse = (path, fault) => demand(false, "bad-build-tree", `the build product "${textOfPath(path)}" ${fault}`);
   for (const [path, entry] of built) {
@@ -73,10 +76,12 @@ function checkSide({ environment, wheels, tracked, built, isTestFile }) {
   }
   const shadowing = names.findShadowing(builtModules);
   if (shadowing !== undefined) refuse(shadowing, "could be imported in place of a tracked module");
+  const intruding = builtModules.find((path) => names.shadowsInstalled(path, installedNames));
+  if (intruding !== undefined) refuse(intruding, "could be imported in place of a standard or installed module");
 }
 
 // Gives each state's build tree by its name, or an empty Map. `readTree` reads a tree reference by §5.2 and §5.3.
-export async function checkBuildTrees({ environment, source }, { sides, isTestFile }, readTree) {
+export async function checkBuildTrees({ environment, source }, derived, readTree) {
   const trees = new Map();
   const { builds } = environment;
   if (builds === undefined) return trees; // Only Python's environments pack what a build adds.
@@ -85,10 +90,6 @@ export async function checkBuildTrees({ environment, source }, { sides, isTestFi
   const isComplete = builds.size === stateNames.length && stateNames.every((name) => builds.has(name));
   demand(builds.size === 0 || isComplete, "bad-statement", "the build trees are not one for each state"); // [B1]
   for (const [name, reference] of builds) trees.set(name, await readTree(reference));
-
-  for (const [name, side] of sides) {
-    const built = trees.get(name)?.files ?? new Map();
-    checkSide({ environment, wheels: wheelsOf(environment, name), tracked: side.files, built, isTestFile });
-  }
+  for (const name of derived.sides.keys()) checkBuildTree(environment, derived, name, trees.get(name));
   return trees;
 }

@@ -102,4 +102,24 @@ export class ModuleNames {
       return Array.from(this.namesOf(path, this.possibleRoots)).some((name) => tracked.has(name));
     });
   }
+
+  // Whether the sources own the start of a dotted name from this possible root.
+  ownsName(root, name) {
+    const [first, second] = name.split("/");
+    if (second === undefined) return false;
+    const topFolder = joinPath(root, first);
+    return this.packages.has(topFolder) || this.codeFolders.has(joinPath(topFolder, second));
+  }
+
+  // Whether a built module shadows one of the top-level modules of the standard library or the wheels. [B11]
+  shadowsInstalled(path, installedNames) {
+    const isInstalled = (name) => installedNames.has(name.split("/", 1)[0]);
+    for (const folder of foldersAndRootAbove(path)) {
+      const name = dottedName(path, folder);
+      if (this.possibleRoots.has(folder) && isInstalled(name) && !this.ownsName(folder, name)) return true;
+      const aliases = this.aliasesByFolder.get(folder) ?? [];
+      if (aliases.some(isInstalled) && !this.codeFolders.has(folder)) return true;
+    }
+    return false;
+  }
 }

@@ -30,5 +30,5 @@ export function deriveFlipSides({ claim, run }, rule, states, pack) {
   const named = withoutProductModules(namedModules, run, rule);
   const facts = { paths: allPathsOf(allStates), named, added, removed, run, config, states: allStates, pack };
   const assembled = assembleSides({ run, rule, config, giver, tested, pack }, rule.findTestFiles(facts));
-  return { ...assembled, written: assembled.sides, writtenChanged: assembled.changed, giver: giverName, namedModules };
+  return { assembled, written: assembled, giver: giverName, namedModules, violations: [] };
 }

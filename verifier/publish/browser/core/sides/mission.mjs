@@ -6,15 +6,16 @@ import { assembleSides, checkConfig, checkGivenFile, checkPaths, withoutProductM
 import { findSettings, findSnapshots, findTestFolders } from "./kinds/python.mjs";
 import { testFileCheck, upToFirstDot } from "./places.mjs";
 import { moduleOf } from "./test_ids.mjs";
+import { findViolations } from "./violations.mjs";
 
 const METADATA_NAME = /\.(dist|egg)-info$/i;
 const LOADED_UNASKED = ["sitecustomize", "usercustomize", "pytest", "_pytest", "pluggy"];
 
-const testChecksOf = (claim) => claim.checks.filter((check) => "tests" in check);
+const testChecksOf = (claim) => claim.checks.filter((check) => check.kind === "tests");
 
 const plainChecksOf = (claim) => testChecksOf(claim).filter((check) => check.function === null);
 
-const checkedFilesOf = (claim) => claim.checks.filter((check) => "path" in check).map((check) => check.path);
+const checkedFilesOf = (claim) => claim.checks.filter((check) => check.kind === "file").map((check) => check.path);
 
 const modulesOf = (checks) => checks.flatMap((check) => check.tests.map(moduleOf));
 
@@ -79,5 +80,6 @@ export function deriveMissionSides({ claim, run }, rule, states, pack) {
   const written = assembleSides(parts, { places, exceptions: [] }); // [M8], [M20]
   let assembled = written;
   if (setAside.size > 0) assembled = assembleSides(parts, { places: [...places, ...setAside], exceptions: [] });
-  return { ...assembled, written: written.sides, writtenChanged: written.changed, giver: giverName, namedModules };
+  const violations = findViolations(claim.allow, states.get("before"), states.get("after"));
+  return { assembled, written, giver: giverName, namedModules, violations };
 }
