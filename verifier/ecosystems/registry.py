@@ -193,6 +193,13 @@ def supervisor_system(sandbox: "Sandbox", context: "Context") -> "System":
     return own_system(sandbox, context)
 
 
+def python_probe_sources() -> dict[str, bytes]:
+    """Return the modules that watch Python's tests inside a sandbox, by file name."""
+    from verifier.ecosystems.python.jobs import guest_sources
+
+    return guest_sources()
+
+
 def download_npm_package(name: str, version: str) -> bytes | None:
     """Return a package's tarball from the user's own npm registry, or None if that does not have it."""
     from verifier.ecosystems.node.npmrc import NpmSettings

@@ -5,7 +5,7 @@ import hashlib
 from pathlib import Path
 
 from verifier.ecosystems import file_meaning
-from verifier.ecosystems.python.jobs import guest_sources
+from verifier.ecosystems.registry import python_probe_sources
 
 _GUEST = Path(__file__).with_name("guest")
 _SANDBOX = Path(__file__).parent / "page" / "replay" / "sandbox"
@@ -16,7 +16,7 @@ def replay_files() -> dict[str, bytes]:
 
     `replay/modules` lists that Python, by its paths from a folder on the import path.
     """
-    modules = {f"_exf/{name}": source for name, source in guest_sources().items()}
+    modules = {f"_exf/{name}": source for name, source in python_probe_sources().items()}
     for path in [*sorted(_GUEST.glob("*.py")), Path(file_meaning.__file__)]:
         modules[f"_exf_browser/{path.name}"] = path.read_bytes()
     files = {f"replay/{name}": source for name, source in modules.items()}

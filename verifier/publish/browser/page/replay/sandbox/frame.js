@@ -4,12 +4,12 @@
 const MOST_MESSAGES = 200_000;
 const MOST_CHARACTERS = 32 * 2 ** 20;
 
-const ready = new Promise((resolve) => {
-  addEventListener("message", ({ source, data, ports }) => {
-    if (source === parent) resolve(serve(data, ports[0]));
-  });
-});
-ready.catch((error) => parent.postMessage(String(error), "*"));
+// The page's first message brings a port. The answer on it is null, or else says why nothing can run.
+onmessage = ({ source, data, ports: [page] }) => {
+  if (source !== parent) return;
+  onmessage = null;
+  serve(data, page).then(() => page.postMessage(null), (error) => page.postMessage(String(error)));
+};
 
 // `runtime` has the worker's script, Pyodide, and the files that every job gets.
 async function serve(runtime, page) {

@@ -4,7 +4,7 @@
 const BYTECODE = "/exf/bytecode";
 const EVENTS = "/exf/events";
 const WORK = "/work/";
-const MOST_LOG_CHARACTERS = 200_000;
+const MOST_LOG_CHARACTERS = 100_000;
 const MOST_LOG_MESSAGES = 20_000;
 const EMPTY_ZIP = new Uint8Array([80, 75, 5, 6, ...Array(18).fill(0)]);
 
@@ -98,7 +98,7 @@ function logWriter() {
     characters += text.length;
     messages += 1;
     send("log", text);
-    if (!hasRoom()) send("cut", "");
+    if (!hasRoom()) send("log", "\n[The rest of the output is left out.]\n");
     return bytes.length;
   };
 }
