@@ -7,7 +7,7 @@ import { expandTree } from "./git/trees.mjs";
 import { Sha256 } from "./hashes.mjs";
 import { allocate } from "./memory.mjs";
 import { demand } from "./stop.mjs";
-import { expandFrame } from "./zstd.mjs";
+import { expandFrame } from "./zstd/frame.mjs";
 
 // Gives the statement's {format, expandedSize} for a blob, or null if it is not listed. Step 8 has checked the types.
 export function listingOf(intact, sha256) {

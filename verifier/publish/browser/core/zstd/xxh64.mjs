@@ -1,6 +1,6 @@
 // XXH64 with the seed 0, of which a zstd frame's checksum is the lower half (RFC 8878, section 3.1.1).
 
-import { viewOf } from "./bytes.mjs";
+import { viewOf } from "../bytes.mjs";
 
 const PRIME_1 = 0x9e3779b185ebca87n;
 const PRIME_2 = 0xc2b2ae3d27d4eb4fn;

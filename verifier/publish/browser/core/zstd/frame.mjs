@@ -5,11 +5,13 @@
 
 import { Decompress } from "fzstd";
 
-import { concat, fromHex, readLittleEndian, sameBytes } from "./bytes.mjs";
-import { MAX_ZSTD_WINDOW } from "./limits.mjs";
-import { allocate } from "./memory.mjs";
-import { isPauseDue, pause } from "./pause.mjs";
-import { demand, Stop } from "./stop.mjs";
+import { concat, fromHex, readLittleEndian, sameBytes } from "../bytes.mjs";
+import { MAX_ZSTD_WINDOW } from "../limits.mjs";
+import { allocate } from "../memory.mjs";
+import { isPauseDue, pause } from "../pause.mjs";
+import { demand, Stop } from "../stop.mjs";
+import { demandOfFrame } from "./cursor.mjs";
+import { SequenceChecker } from "./sequences.mjs";
 import { Xxh64 } from "./xxh64.mjs";
 
 const MAGIC = fromHex("28 b5 2f fd");
@@ -18,8 +20,6 @@ const LARGEST_BLOCK_BYTES = 131_072;
 const BLOCK_HEADER_BYTES = 3;
 const CHECKSUM_BYTES = 4;
 const [RAW_BLOCK, REPEATED_BYTE_BLOCK, COMPRESSED_BLOCK] = [0, 1, 2];
-
-const demandOfFrame = (condition, fault) => demand(condition, "bad-pack", `a pack's zstd frame ${fault}`);
 
 function readHeader(frame) {
   demandOfFrame(sameBytes(frame.subarray(0, MAGIC.length), MAGIC), "does not start as one does");
@@ -49,7 +49,7 @@ function readHeader(frame) {
   return { length: offset, windowSize, blockLimit, contentSize, hasChecksum: (descriptor & 0x04) !== 0 };
 }
 
-// Gives the place of each block with its header, and the most bytes to which it can expand.
+// Gives each block's place, with its header. `size` is what it expands to, unless it is compressed.
 function* blocksOf(frame, header) {
   let end = header.length;
   for (let isLast = false; !isLast; ) {
@@ -63,22 +63,27 @@ function* blocksOf(frame, header) {
     demandOfFrame(size <= header.blockLimit, "has too large a block");
     end = start + BLOCK_HEADER_BYTES + (type === REPEATED_BYTE_BLOCK ? 1 : size);
     demandOfFrame(end <= frame.length, "ends within a block");
-    yield { start, end, isLast, mostBytes: type === COMPRESSED_BLOCK ? header.blockLimit : size };
+    yield { start, end, isLast, size, isCompressed: type === COMPRESSED_BLOCK };
   }
 }
 
-// Checks all that can be told without decoding, so that a wrong size takes no memory.
+// Checks all but the literals and the checksum, so that a wrong frame takes no memory and none of the library's time.
 async function checkLayout(frame, header, expandedSize) {
-  let mostBytes = 0;
+  demandOfFrame([null, expandedSize].includes(header.contentSize), "states another size than the statement");
+  const sequences = new SequenceChecker(header.windowSize);
+  let total = 0;
   let end;
   for (const block of blocksOf(frame, header)) {
-    mostBytes += block.mostBytes;
+    const content = frame.subarray(block.start + BLOCK_HEADER_BYTES, block.end);
+    const size = block.isCompressed ? sequences.measure(content, total) : block.size;
+    demandOfFrame(size <= header.blockLimit, "has a block that expands too far");
+    total += size;
+    demandOfFrame(total <= expandedSize, "expands to more bytes than the statement says"); // [G3]
     end = block.end;
     if (isPauseDue()) await pause();
   }
   demandOfFrame(end + (header.hasChecksum ? CHECKSUM_BYTES : 0) === frame.length, "does not end where the blob does");
-  demandOfFrame([null, expandedSize].includes(header.contentSize), "states another size than the statement");
-  demandOfFrame(expandedSize <= mostBytes, "expands to fewer bytes than the statement says");
+  demandOfFrame(total === expandedSize, "expands to fewer bytes than the statement says");
 }
 
 // Gives a header with nothing but a window of at least this size.
@@ -95,7 +100,7 @@ function decode(decoder, bytes, isLast) {
   try {
     decoder.push(bytes, isLast);
   } catch (error) {
-    // On malformed blocks the library throws errors of its own, and also those of the arrays that it overruns.
+    // On malformed literals the library throws errors of its own, and also those of the arrays that it overruns.
     throw new Stop("bad-pack", `a pack's zstd frame has a malformed block: ${error.message}`);
   }
   return blocks;
@@ -113,8 +118,6 @@ export async function expandFrame(frame, expandedSize, onProgress = () => {}) {
   let filled = 0;
   for (const { start, end, isLast } of blocksOf(frame, header)) {
     for (const block of decode(decoder, frame.subarray(start, end), isLast)) {
-      demandOfFrame(block.length <= header.blockLimit, "has a block that expands too far");
-      demandOfFrame(filled + block.length <= expandedSize, "expands to more bytes than the statement says"); // [G3]
       expanded.set(block, filled);
       filled += block.length;
     }
@@ -124,7 +127,6 @@ export async function expandFrame(frame, expandedSize, onProgress = () => {}) {
       await pause();
     }
   }
-  demandOfFrame(filled === expandedSize, "expands to fewer bytes than the statement says");
   if (checksum) {
     const stated = readLittleEndian(frame.subarray(-CHECKSUM_BYTES));
     demandOfFrame(BigInt.asUintN(32, checksum.finish()) === stated, "does not have its checksum");
