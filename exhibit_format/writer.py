@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -64,13 +64,25 @@ def build_exhibit(
 
 
 def write_exhibit(
-    draft: Draft, path: Path, scratch: Path, *, signer: Signer, thin: bool = False, overwrite: bool = False
+    draft: Draft,
+    path: Path,
+    scratch: Path,
+    *,
+    signer: Signer,
+    thin: bool = False,
+    left_out: Collection[str] = (),
+    overwrite: bool = False,
 ) -> str:
-    """Do what `build_exhibit` does, with the temporary files in `scratch`, an empty folder that the caller removes."""
+    """Do what `build_exhibit` does, with the temporary files in `scratch`, a folder that the caller removes.
+
+    `left_out` has the digests of blobs that the statement pins and the file does not carry.
+    """
     with replacing(path, overwrite=overwrite) as file:
         predicate, blobs = assemble(draft, signer, scratch)
         envelope = in_toto.sign_statement(EXHIBIT_TYPE, subjects(draft.states), predicate, signer)
-        carried = essential_blobs(predicate) if thin else set(blobs)
+        carried = essential_blobs(predicate)
+        if not thin:
+            carried |= blobs.keys() - set(left_out)
         write_archive(file, envelope, {digest: blobs[digest].chunks() for digest in carried}, {})
         file.flush()
         written = read_archive(Path(file.name))

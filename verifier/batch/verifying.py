@@ -1,7 +1,7 @@
 """Verify many exhibits at once. Integrity and trust are settled here, and only the replay is handed to a worker."""
 
 import dataclasses
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -36,7 +36,7 @@ class _ReplayTask:
     """One replay for another process. `carried` has the digests of the blobs that belong in the exhibit's file."""
 
     envelope: bytes
-    blobs: tuple[BlobFile, ...]
+    blobs: Mapping[str, BlobFile]  # by the digest that the statement pins
     carried: frozenset[str]
     options: ReplayOptions
     sandbox: SandboxName
@@ -91,7 +91,7 @@ class Replayers:
             opened, carried | _environment_blobs(opened, options), options.blob_folders, self.context.cache
         )
         options = dataclasses.replace(options, blob_folders=())
-        task = _ReplayTask(opened.archive.envelope, tuple(blobs.values()), carried, options, self.context.sandbox_name)
+        task = _ReplayTask(opened.archive.envelope, blobs, carried, options, self.context.sandbox_name)
         if self.cluster:
             ended = self.cluster.on_a_worker(partial(_send, task), stop)
         else:
@@ -125,13 +125,13 @@ def _environment_blobs(opened: Opened, options: ReplayOptions) -> set[str]:
 
 
 def _send(task: _ReplayTask, worker: "Worker") -> "Ended[tuple[Replay, bytes]]":
-    worker.send(task.blobs)
+    worker.send(task.blobs.values())
     return worker.call(partial(_run_from_cache, task), None)
 
 
 def _run_from_cache(task: _ReplayTask) -> tuple["Replay", bytes]:
     cache = Cache()
-    blobs = tuple(BlobFile(each.blob, cache.blob_path(each.blob.sha256)) for each in task.blobs)
+    blobs = {pin: BlobFile(each.blob, cache.blob_path(each.blob.sha256)) for pin, each in task.blobs.items()}
     return _run(dataclasses.replace(task, blobs=blobs))
 
 
@@ -142,7 +142,7 @@ def _run(task: _ReplayTask) -> tuple["Replay", bytes]:
     """
     from verifier.verify.replay import replay
 
-    blobs = {each.blob.sha256: each for each in task.blobs}
+    blobs = task.blobs
     with scratch_folder() as scratch:
         path = scratch / "thin.exf"
         with path.open("w+b") as file:

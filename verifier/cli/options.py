@@ -29,6 +29,9 @@ Json = Annotated[bool, Option("--json", help="Print each result as one line of J
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 OutputFile = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 Thin = Annotated[bool, Option("--thin", help="Leave out the toolchain and the dependencies.")]
+NoRuntime = Annotated[
+    bool, Option("--no-runtime", help="Leave out the interpreter or toolchain. A verifier then uses their own.")
+]
 SandboxOption = Annotated[
     SandboxName, Option("--sandbox", case_sensitive=False, help="Where code runs. `auto` never means `none`.")
 ]
@@ -65,7 +68,7 @@ class EnvironmentSource:
         Option(
             metavar="VERSION|PATH|local",
             help="Replay independently: with your own toolchain, and both states built again. "
-            "`local` takes whichever is installed.",
+            "`local` takes the installed one that is nearest to the exhibit's.",
             rich_help_panel=_REPLAY,
         ),
     ] = None
@@ -77,6 +80,14 @@ class EnvironmentSource:
         list[Path] | None,
         Option(metavar="DIR", help="A folder with the blobs that a thin exhibit leaves out.", rich_help_panel=_REPLAY),
     ] = None
+    fetch: Annotated[
+        bool,
+        Option(
+            "--fetch",
+            help="Download the dependencies that a thin exhibit leaves out from your own registry. Uses the network.",
+            rich_help_panel=_REPLAY,
+        ),
+    ] = False
 
     @property
     def is_independent(self) -> bool:
@@ -90,6 +101,7 @@ class EnvironmentSource:
             reruns=reruns,
             toolchain=self.toolchain or self.python,
             blob_folders=tuple(self.blobs or ()),
+            fetch=self.fetch,
             hash_seeds=tuple(hash_seeds or ()),
         )
 

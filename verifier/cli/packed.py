@@ -12,6 +12,7 @@ from exhibit_format.envelope.keys import Signer
 from exhibit_format.model.layers import services_of
 from verifier.cli import screens, terminal
 from verifier.cli.summary import case_fields, concern_fields, service_fields
+from verifier.ecosystems.registry import describe_environment
 from verifier.support.errors import NotProven, outcome_fields
 from verifier.support.progress import Progress
 from verifier.support.wording import accept_options, counted, size_text, some_of
@@ -95,8 +96,14 @@ def _show(packed: "Packed") -> None:
     if packed.path:
         terminal.row("result", proof.message)
         terminal.row("wrote", f"{packed.path} ({size_text(packed.path.stat().st_size)})")
-        accept = accept_options([proof.case.judgement.verdict])
-        terminal.row("next", shlex.join(["exf", "verify", str(packed.path), "--signer", packed.signer, *accept]))
+        options = accept_options([proof.case.judgement.verdict])
+        summary = describe_environment(proof.draft.environment)
+        if summary and packed.left_out:
+            runtime = ", ".join([f"{summary.toolchain} {summary.version}", *summary.additions])
+            terminal.row("", f"without {runtime}; a verifier needs their own")
+            if set(packed.left_out) - summary.runtime_blobs:
+                options = [*options, "--fetch"]
+        terminal.row("next", shlex.join(["exf", "verify", str(packed.path), "--signer", packed.signer, *options]))
 
 
 def _left_out_lines(dropped: Mapping[str, str]) -> list[str]:

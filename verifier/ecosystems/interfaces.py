@@ -7,7 +7,7 @@ Only its own ecosystem reads the fields of an environment. Run settings of every
 `args`, `env` and `timeout_seconds`, which only their own runner interprets.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
@@ -25,6 +25,7 @@ from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these imports
+    from verifier.ecosystems.layered.packages import Package
     from verifier.sandbox.job import Job
     from verifier.sandbox.job_output import JobOutput
 
@@ -32,6 +33,9 @@ EnvironmentT = TypeVar("EnvironmentT")
 
 # Returns at least the blobs that have the given SHA-256 digests, by digest.
 FindBlobs = Callable[[Collection[str]], Mapping[str, BlobFile]]
+
+# Yields the chunks of each file that the user's own registries have under a package's name. A stranger chose that name.
+Download = Callable[["Package"], Generator[Iterable[bytes], None, None]]
 
 # How a dependency compares with the file of the same name in the verifier's own package index.
 IndexResult = Literal["matches", "differs", "not-listed", "built"]
@@ -68,6 +72,20 @@ class EnvironmentSummary:
     services: tuple[Service, ...] = ()
     base_blob: str | None = None  # the digest of the blob that holds the system below a toolchain that is a layer
     dependency_tree: DependencyTree | None = None  # in place of `dependencies`, where one blob holds and lists them
+    package_tree: TreeRef | None = None  # the tree that holds packages' archives: `dependency_tree`, or the crates
+
+    @property
+    def all_dependencies(self) -> tuple[Dependency, ...]:
+        """The packages that are each a blob: those of the tests, and those of the builds."""
+        return (*self.dependencies, *self.build_dependencies)
+
+    @property
+    def runtime_blobs(self) -> set[str]:
+        """The digests of what an independent replay takes from its own machine: toolchain, base and other layers."""
+        digests = {self.toolchain_blob, *(layer.pack for layer in self.layers)}
+        if self.base_blob:
+            digests.add(self.base_blob)
+        return digests
 
     @property
     def dependency_count(self) -> int:
@@ -86,7 +104,7 @@ class EnvironmentSummary:
         """A name for people for each blob of the environment, by digest. The build trees are not among them."""
         names = {self.toolchain_blob: f"{self.toolchain} {self.version}"}
         names |= {layer.pack: layer.name for layer in self.layers}
-        for dependency in (*self.dependencies, *self.build_dependencies):
+        for dependency in self.all_dependencies:
             names[dependency.sha256] = dependency.filename
         if self.base_blob:
             names.setdefault(self.base_blob, "the base system")
@@ -98,7 +116,7 @@ class EnvironmentSummary:
 
 
 class Ecosystem(Protocol[EnvironmentT]):
-    """The half of one language's support that a verifier needs. Only `check_index` uses the network."""
+    """The half of one language's support that a verifier needs. Only `check_index` and `downloader` go online."""
 
     @property
     def toolchain(self) -> str:
@@ -129,6 +147,15 @@ class Ecosystem(Protocol[EnvironmentT]):
 
     def check_index(self, environment: EnvironmentT, find_blobs: FindBlobs) -> dict[str, IndexResult]:
         """Compare each dependency with this machine's package index, and return the results by file name."""
+
+    def packages_in(self, tree: Tree) -> "Sequence[Package]":
+        """Return the packages of an environment's `package_tree`, or of its outline."""
+
+    def downloader(self) -> Download:
+        """Return what downloads this language's packages, by the user's own settings."""
+
+    def install_advice(self, environment: EnvironmentT) -> str:
+        """Return the words that tell a verifier to install the environment's toolchain."""
 
 
 class Installation(Protocol):

@@ -11,6 +11,7 @@ from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.writer import write_exhibit
+from verifier.pack.leaving_out import leave_out
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
@@ -28,6 +29,7 @@ class Output:
 
     path: Path | None = None
     thin: bool = False
+    no_runtime: bool = False
     overwrite: bool = False
     strict: bool = False  # write nothing if there is a concern
 
@@ -41,6 +43,7 @@ class Packed:
     path: Path | None = None
     id: str | None = None
     concerns: Sequence[Concern] = ()
+    left_out: Collection[str] = ()  # the digests of the blobs that the file does not carry
 
 
 def pack(request: PackRequest, output: Output, signer: Signer, context: Context) -> Packed:
@@ -60,16 +63,17 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, contex
     if output.strict and concerns:
         return Packed(proof, signer.public_key.fingerprint, concerns=concerns)
     context.progress.step("Writing the exhibit")
-    if output.thin:
+    if output.thin or output.no_runtime:
         context.cache.keep_missing_blobs(proof.draft.blobs)
     try:
         with placing_file(path, overwrite=output.overwrite), scratch_folder() as scratch:
+            draft, left_out = leave_out(proof.draft, scratch, thin=output.thin, no_runtime=output.no_runtime)
             exhibit_id = write_exhibit(
-                proof.draft, path, scratch, signer=signer, thin=output.thin, overwrite=output.overwrite
+                draft, path, scratch, signer=signer, left_out=left_out, overwrite=output.overwrite
             )
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
-    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id, concerns)
+    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id, concerns, left_out)
 
 
 def default_path(intake: Intake) -> Path:

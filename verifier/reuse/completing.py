@@ -45,13 +45,14 @@ def check_completable(retester: Retester, output: Output) -> None:
     """Raise an error if `--pack` cannot succeed. This comes ahead of the work, so that none is lost."""
     if retester.has_fix:
         raise UsageError("has-a-fix", "--pack completes a PARTIAL exhibit, and this one has a fix", "use `exf pack`")
-    if retester.options.toolchain:
+    if retester.options.toolchain and not retester.options.lacks_runtime:
         raise UsageError(
             "bad-option", "--pack keeps the exhibit's own toolchain, so --toolchain and --python have no use"
         )
     if not output.path:
         raise UsageError("bad-option", "--pack needs a file to write", "name it with -o")
     check_file(output.path, overwrite=output.overwrite)
+    _environment_blobs(retester)  # the new exhibit pins the same ones, so nothing may stand in for them
 
 
 def complete(retester: Retester, code: Code, passed: RetestResult, output: Output, signer: Signer) -> Packed:
@@ -149,8 +150,7 @@ def _environment(
 ) -> tuple[Environment, list[BlobFile]]:
     """Return the old exhibit's environment with the new builds, and all the blobs that it names."""
     ecosystem = ecosystem_for(rebuilt)
-    wanted = set(ecosystem.describe(rebuilt).blob_names)
-    blobs = list(gather_blobs(retester.opened, wanted, retester.options.blob_folders, retester.context.cache).values())
+    blobs = _environment_blobs(retester)
     refs = {}
     for side, build in builds.items():
         store = ObjectStore()
@@ -158,3 +158,12 @@ def _environment(
         blobs.append(write_pack(store, scratch / side))
         refs[side] = TreeRef(blobs[-1].blob.sha256, tree)
     return ecosystem.with_builds(rebuilt, refs), blobs
+
+
+def _environment_blobs(retester: Retester) -> list[BlobFile]:
+    """Return the very blobs that the old exhibit's environment names. Raise CannotRun if one is not to be had."""
+    opened = retester.opened
+    environment = opened.predicate.environment
+    wanted = set(ecosystem_for(environment).describe(environment).blob_names)
+    found = gather_blobs(opened, wanted, retester.options.blob_folders, retester.context.cache, exact=True)
+    return list(found.values())

@@ -28,8 +28,9 @@ from verifier.support.progress import ProgressWithSubject
 from verifier.trial.harness import Harness, Run
 from verifier.trial.untrusted_change import ChangeFilter
 from verifier.verify.options import ReplayOptions
-from verifier.verify.replay import refuse_ceiling
+from verifier.verify.replay import refuse_ceiling, replay
 from verifier.verify.replay_environment import ReplayEnvironment
+from verifier.verify.supplying import supply
 
 _CONFIG_COPY_PREFIX = ".exf."  # of the copy of a shared configuration file, which no build reads
 
@@ -97,11 +98,11 @@ class Retester:
 
     def __init__(self, opened: Opened, options: ReplayOptions, context: Context) -> None:
         self.opened = opened
-        self.options = options
         self.progress = ProgressWithSubject(context.progress)
         self.context = copy.copy(context)  # with its sandbox, if that has been chosen
         self.context.progress = self.progress
         self.case = admitted_flip(opened)
+        self.options = supply(opened, options, self.context)
         self.claim = self.case.claim
         self.sides = self.case.sides
         self.states = opened.contents.states
@@ -118,7 +119,13 @@ class Retester:
     @cached_property
     def replay_environment(self) -> ReplayEnvironment:
         """The exhibit's environment, which is installed when it is first needed."""
-        return ReplayEnvironment(self.opened, self.options, self.context)
+        environment = ReplayEnvironment(self.opened, self.options, self.context)
+        if environment.remark:
+            self.progress.note(environment.remark)
+        if environment.unasked_differences:
+            # With other versions the bug may not show, and then any code would pass. This raises CannotRun if so.
+            replay(self.opened, dataclasses.replace(self.options, reruns=1), self.context)
+        return environment
 
     @cached_property
     def change_filter(self) -> ChangeFilter:

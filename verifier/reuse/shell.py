@@ -35,7 +35,10 @@ def prepare_shell(opened: Opened, side: str, command: Sequence[str], options: Re
     case = opened.contents.case
     if side not in case.sides.trees:
         raise UsageError("bad-option", f"this exhibit has no {side} state", f"it has: {', '.join(case.sides.trees)}")
-    job = ReplayEnvironment(opened, options, context).harness().shell_job(side, claimed_tests(opened), command)
+    environment = ReplayEnvironment(opened, options, context)
+    if environment.remark:
+        context.progress.note(environment.remark)
+    job = environment.harness().shell_job(side, claimed_tests(opened), command)
     # A runtime has no pager, and programs such as psql print nothing if they cannot start theirs.
     variables = {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"exf {side}$ ", "PAGER": "cat"}
     return dataclasses.replace(

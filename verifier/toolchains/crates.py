@@ -52,16 +52,21 @@ def read_crates(reference: TreeRef, pack: BlobFile) -> dict[str, bytes]:
 
 def downloaded_crates(wanted: Iterable[LockedCrate]) -> dict[str, bytes]:
     """Return those of the crates that the user's cargo has downloaded, and that have the lock file's checksum."""
-    registries = sorted(cargo_home().glob("registry/cache/*/"))
     found = {}
     for crate in wanted:
-        if not is_crate_filename(crate.filename):
-            continue
-        for path in (registry / crate.filename for registry in registries):
-            content = path.read_bytes() if path.is_file() else None
-            if content is not None and hashlib.sha256(content).hexdigest() == crate.sha256:
+        for path in downloads_of(crate.filename):
+            content = path.read_bytes()
+            if hashlib.sha256(content).hexdigest() == crate.sha256:
                 found[crate.filename] = content
     return found
+
+
+def downloads_of(filename: str) -> list[Path]:
+    """Return the files of this name that the user's cargo has downloaded, from any registry."""
+    if not is_crate_filename(filename):
+        return []
+    places = [registry / filename for registry in sorted(cargo_home().glob("registry/cache/*/"))]
+    return [path for path in places if path.is_file()]
 
 
 def unpack_crates(crates: Crates, cache: Cache) -> Path:

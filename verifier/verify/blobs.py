@@ -3,31 +3,68 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from exhibit_format.contents import essential_blobs
 from exhibit_format.errors import CannotRun, Rejected, UsageError
+from exhibit_format.git.trees import Tree
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.collection import BLOBS, MEMBERS
 from exhibit_format.reader import Opened
+from verifier.ecosystems.interfaces import EnvironmentSummary
 from verifier.ecosystems.registry import describe_environment
 from verifier.support.cache import Cache
 from verifier.support.wording import some_of
 
 
-def gather_blobs(opened: Opened, wanted: Collection[str], folders: Sequence[Path], cache: Cache) -> dict[str, BlobFile]:
-    """Return the exhibit's blobs that have the `wanted` digests. Raise CannotRun, naming all that are not found."""
-    folders = [*folders, *blobs_beside(opened.archive.path)]
-    found = {}
-    missing = []
-    for blob in opened.predicate.blobs:
-        if blob.sha256 not in wanted:
-            continue
-        source = opened.blobs.get(blob.sha256) or in_folders(blob, folders) or cache.find_blob(blob)
-        if source:
-            found[blob.sha256] = source
-        else:
-            missing.append(blob.sha256)
+def gather_blobs(
+    opened: Opened, wanted: Collection[str], folders: Sequence[Path], cache: Cache, *, exact: bool = False
+) -> dict[str, BlobFile]:
+    """Return the exhibit's blobs that have the `wanted` digests. Raise CannotRun, naming all that are not found.
+
+    Unless `exact`, another pack of the same tree of packages may stand in for the signed one, under its digest. The
+    pack that `--fetch` writes has other bytes if its zstd is not the author's.
+    """
+    found = _find_blobs(opened, wanted, folders, cache, exact=exact)
+    missing = [digest for digest, source in found.items() if not source]
     if missing:
-        raise _missing_blobs_error(opened, missing)
-    return found
+        raise missing_blobs_error(opened, missing, folders, cache)
+    return {digest: source for digest, source in found.items() if source}
+
+
+def absent_blobs(opened: Opened, wanted: Collection[str], folders: Sequence[Path], cache: Cache) -> list[str]:
+    """Return those of the `wanted` digests that `gather_blobs` would not find."""
+    return [digest for digest, source in _find_blobs(opened, wanted, folders, cache).items() if not source]
+
+
+def find_outline(opened: Opened, folders: Sequence[Path], cache: Cache) -> Tree | None:
+    """Return the outline of the exhibit's tree of packages, if it has one. The statement has no other use for it."""
+    from verifier.ecosystems.outlines import read_outline
+
+    summary = describe_environment(opened.predicate.environment)
+    if not summary or not summary.package_tree:
+        return None
+    used = essential_blobs(opened.predicate) | summary.blob_names.keys()
+    unused = {blob.sha256 for blob in opened.predicate.blobs} - used
+    for pack in filter(None, _find_blobs(opened, unused, folders, cache).values()):
+        outline = read_outline(pack, summary.package_tree.tree)
+        if outline:
+            return outline
+    return None
+
+
+def missing_blobs_error(opened: Opened, missing: list[str], folders: Sequence[Path], cache: Cache) -> CannotRun:
+    """Return the error that names the missing blobs, and `--fetch` if that would be enough for a replay."""
+    summary = describe_environment(opened.predicate.environment)
+    names = summary.blob_names if summary else {}
+    listed = some_of(f"{names.get(digest, 'a blob')} ({digest[:12]})" for digest in missing)
+    hint = "name the folder that has them with --blobs DIR, or check the records alone with --no-replay"
+    dependencies = set(missing) - summary.runtime_blobs if summary else set()
+    if summary and dependencies:
+        obstacle = _obstacle_to_fetching(summary, dependencies, find_outline(opened, folders, cache))
+        if obstacle:
+            hint = f"--fetch cannot get {obstacle}; {hint}"
+        else:
+            hint = f"add --fetch to download the dependencies from your own registry, {hint}"
+    return CannotRun("missing-blob", f"this thin exhibit needs {listed}", hint, {"missing": missing})
 
 
 def blobs_beside(exhibit: Path) -> list[Path]:
@@ -58,9 +95,36 @@ def _checked(blob: Blob, path: Path) -> BlobFile:
     return source
 
 
-def _missing_blobs_error(opened: Opened, missing: list[str]) -> CannotRun:
+def _find_blobs(
+    opened: Opened, wanted: Collection[str], folders: Sequence[Path], cache: Cache, *, exact: bool = False
+) -> dict[str, BlobFile | None]:
+    folders = [*folders, *blobs_beside(opened.archive.path)]
+    found = {}
+    for blob in opened.predicate.blobs:
+        if blob.sha256 not in wanted:
+            continue
+        source = opened.blobs.get(blob.sha256) or in_folders(blob, folders) or cache.find_blob(blob)
+        if not source and not exact:
+            source = _other_pack_of_packages(opened, blob, cache)
+        found[blob.sha256] = source
+    return found
+
+
+def _other_pack_of_packages(opened: Opened, blob: Blob, cache: Cache) -> BlobFile | None:
+    """Return the cache's pack of the exhibit's tree of packages, if that tree is all that `blob` is needed for."""
+    from verifier.ecosystems.layered.packages import find_pack_of
+
     summary = describe_environment(opened.predicate.environment)
-    names = summary.blob_names if summary else {}
-    listed = some_of(f"{names.get(digest, 'a blob')} ({digest[:12]})" for digest in missing)
-    hint = "name the folder that has them with --blobs DIR, or check the records alone with --no-replay"
-    return CannotRun("missing-blob", f"this thin exhibit needs {listed}", hint, {"missing": missing})
+    if not summary or not summary.package_tree or blob.sha256 in summary.runtime_blobs:
+        return None
+    return find_pack_of(summary.package_tree.tree, cache) if blob.sha256 == summary.package_tree.pack else None
+
+
+def _obstacle_to_fetching(summary: EnvironmentSummary, missing: set[str], outline: Tree | None) -> str | None:
+    """Return the words for what no registry can supply of the missing dependencies, or None if there is nothing."""
+    built = [each.filename for each in summary.all_dependencies if each.built and each.sha256 in missing]
+    if built:
+        return f"{some_of(built)}, which the author built"
+    if summary.package_tree and summary.package_tree.pack in missing and not outline:
+        return "packages that the file does not list"
+    return None

@@ -59,6 +59,8 @@ def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
     reruns = options.reruns or case.claim.reruns
     planned = dataclasses.replace(
         as_signed,
+        kind=_kind_of(environment.options),
+        toolchain_remark=environment.remark,
         sandbox=context.sandbox.name,
         toolchain=Toolchain(environment.summary.toolchain, environment.summary.version),
         reruns=reruns,
@@ -73,7 +75,10 @@ def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
     today = replay_with(harness)
     if not today.divergence:
         return today
-    return retry_at_packing_date(today, replay_with, harness, opened.predicate.created, context.progress)
+    found = retry_at_packing_date(today, replay_with, harness, opened.predicate.created, context.progress)
+    if found.divergence and environment.unasked_differences:
+        raise environment.inconclusive(found.divergence.detail, found.divergence.log)
+    return found
 
 
 def refuse_ceilings(trial: Trial) -> None:

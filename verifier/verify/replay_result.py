@@ -48,6 +48,7 @@ class Replay:
     difference_today: str | None = None  # with the clock `packed`, how the replay diverges at the present date
     basis: Basis | None = None  # of these runs, if they reproduced a flip
     concerns: Sequence[Concern] = ()  # of the exhibit and of these runs, if they reproduced it
+    toolchain_remark: str | None = None  # set if the verifier's toolchain had to stand in for the exhibit's
 
     @property
     def python(self) -> str | None:

@@ -23,6 +23,7 @@ from verifier.trial.strictness import strict_refusal
 from verifier.verify.blobs import gather_blobs
 from verifier.verify.options import ReplayOptions
 from verifier.verify.ratings import Rating, ratings_of
+from verifier.verify.supplying import supply
 
 if TYPE_CHECKING:
     from verifier.verify.replay_result import Divergence, Replay
@@ -113,18 +114,24 @@ def _verify(report: Report, checks: Checks, context: Context) -> None:
 def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, context: Context) -> None:
     """Add the remarks and the concerns, and then check the index and replay it if those were asked for."""
     predicate = opened.predicate
-    is_rebuilt = checks.replay is not None and bool(checks.replay.toolchain)
-    authors_builds = {} if is_rebuilt else opened.contents.builds
-    report.warnings += remarks_on(opened.contents.case, predicate.run, predicate.environment, authors_builds)
-    report.warnings += remarks_on_witnesses(opened)
     report.concerns = concerns_of_exhibit(opened)
+    options = checks.replay
+    try:
+        if options and opened.contents.case.tests_ran:
+            options = supply(opened, options, context)
+    finally:  # the remarks are also for a reader who cannot replay
+        authors_builds = {} if options and options.toolchain else opened.contents.builds
+        report.warnings += remarks_on(opened.contents.case, predicate.run, predicate.environment, authors_builds)
+        report.warnings += remarks_on_witnesses(opened)
     if checks.check_index:
         _check_index(report, opened, checks, context)
-    if checks.replay:
+    if options:
         from verifier.verify.replay import replay  # judging the records alone needs no sandbox
 
         replayer = checks.replayer or partial(replay, context=context)
-        report.replay = replayer(opened, checks.replay)
+        report.replay = replayer(opened, options)
+        if report.replay.toolchain_remark:
+            report.warnings.append(report.replay.toolchain_remark)
         if report.replay.divergence:
             raise _divergence_error(report.replay.divergence, predicate.created)
         report.concerns = report.replay.concerns or report.concerns

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from verifier.cli import terminal
-from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
+from verifier.cli.options import Force, Json, Key, NoRuntime, OutputFile, SandboxOption, Thin
 from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.packed import keep_if_uncertain, present
 from verifier.cli.progress import showing_progress
@@ -37,6 +37,7 @@ def command(
     key: Key = None,
     sandbox: SandboxOption = "auto",
     thin: Thin = False,
+    no_runtime: NoRuntime = False,
     output: OutputFile = None,
     force: Force = False,
     json: Json = False,
@@ -54,7 +55,8 @@ def command(
         context = Context(sandbox, progress, image=request.environment.image)
         signer = load_signer(key, progress)
         with ledger.noting_failures(what=str(file.absolute())):
-            imported = import_bundle(bundle, request, Output(path=output, thin=thin, overwrite=force), signer, context)
+            written = Output(path=output, thin=thin, no_runtime=no_runtime, overwrite=force)
+            imported = import_bundle(bundle, request, written, signer, context)
         record = keep_if_uncertain(imported.packed, signer, progress)
     if not json:
         terminal.note(f"read {origin_of(bundle)}")

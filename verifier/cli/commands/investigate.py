@@ -10,7 +10,7 @@ from exhibit_format.errors import ExhibitError, UsageError
 from verifier.agents.execution.agent import parse_agent
 from verifier.cli import screens, terminal
 from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOptions, Attempts
-from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Thin
+from verifier.cli.options import Force, Json, Key, NoRuntime, OutputFile, SandboxOption, Thin
 from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.packed import packed_fields, present
 from verifier.cli.progress import showing_progress
@@ -35,6 +35,7 @@ def command(
     key: Key = None,
     sandbox: SandboxOption = "auto",
     thin: Thin = False,
+    no_runtime: NoRuntime = False,
     output: OutputFile = None,
     force: Force = False,
     events: Annotated[bool, Option("--events", help="Print each step, then the result, as JSON Lines.")] = False,
@@ -58,7 +59,7 @@ def command(
         with showing_progress() as progress:
             context = Context(sandbox, progress, image=request.environment.image)
             signer = load_signer(key, progress)
-            written = Output(path=output, thin=thin, overwrite=force)
+            written = Output(path=output, thin=thin, no_runtime=no_runtime, overwrite=force)
             result = investigate(request, investigator, written, signer, context, listen)
     except ExhibitError as error:
         if not events:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from verifier.cli.options import Force, Json, Key, OutputFile, SandboxOption, Strict, Thin
+from verifier.cli.options import Force, Json, Key, NoRuntime, OutputFile, SandboxOption, Strict, Thin
 from verifier.cli.pack_options import AllPackOptions
 from verifier.cli.packed import keep_if_uncertain, present
 from verifier.cli.progress import showing_progress
@@ -25,6 +25,7 @@ def command(
     key: Key = None,
     sandbox: SandboxOption = "auto",
     thin: Thin = False,
+    no_runtime: NoRuntime = False,
     output: OutputFile = None,
     force: Force = False,
     json: Json = False,
@@ -40,7 +41,8 @@ def command(
         context = Context(sandbox, progress, image=request.environment.image)
         signer = load_signer(key, progress)
         with ledger.noting_failures(what=_name_in_ledger(request)):
-            packed = pack(request, Output(path=output, thin=thin, overwrite=force, strict=strict), signer, context)
+            written = Output(path=output, thin=thin, no_runtime=no_runtime, overwrite=force, strict=strict)
+            packed = pack(request, written, signer, context)
         record = keep_if_uncertain(packed, signer, progress)
     present(packed, json=json, record=record)
 

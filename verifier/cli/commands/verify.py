@@ -65,6 +65,8 @@ def command(
     """Check an exhibit or a collection and replay it, offline."""
     if no_replay and (reruns or source.is_independent):
         raise UsageError("bad-option", "--no-replay runs nothing, so --reruns, --toolchain and --python have no use")
+    if no_replay and source.fetch:
+        raise UsageError("bad-option", "--no-replay runs nothing, so --fetch has no use")
     if no_replay and hash_seeds:
         raise UsageError("bad-option", "--no-replay runs nothing, so --hash-seed has no use")
     if no_replay and scheduler is not None:

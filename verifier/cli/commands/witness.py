@@ -70,6 +70,8 @@ def command(
         raise UsageError(
             "bad-option", "--no-replay runs nothing, so --reruns, --toolchain, --python and --dissent have no use"
         )
+    if no_replay and source.fetch:
+        raise UsageError("bad-option", "--no-replay runs nothing, so --fetch has no use")
     checks = Checks(
         policy=trust.policy(),
         now=trust.now(),

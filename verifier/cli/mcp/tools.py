@@ -21,6 +21,7 @@ _STATE = "A git revision, or a folder or sdist in the root"
 Exhibit = Annotated[Text, Meta(description="The exhibit, a .exf file in the root.")]
 Repo = Annotated[Text | None, Meta(description="A git repository in the root. By default, the root itself.")]
 Blobs = Annotated[Texts, Meta(description="Folders in the root with the blobs that a thin exhibit leaves out.")]
+Fetch = Annotated[bool, Meta(description="Download a thin exhibit's dependencies from the operator's registry.")]
 Reruns = Annotated[Annotated[int, Meta(ge=1, le=limits.MAX_RERUNS)] | None, Meta(description="Runs on each side.")]
 Strict = Annotated[bool, Meta(description="Take any concern for a failure.")]
 
@@ -47,6 +48,7 @@ class _PackBase(Request, frozen=True, kw_only=True):
     writes = True
 
     thin: Annotated[bool, Meta(description="Leave the toolchain and the dependencies out of the file.")] = False
+    no_runtime: Annotated[bool, Meta(description="Leave the toolchain out of the file, so that it is small.")] = False
     strict: Strict = False
     output: Annotated[
         Text | None, Meta(description="A new .exf file in the root. By default, named after the project and commit.")
@@ -54,7 +56,8 @@ class _PackBase(Request, frozen=True, kw_only=True):
 
     def arguments(self, root: Root) -> list[str]:
         checked = checked_options(self, root)
-        return options(**checked, thin=self.thin, strict=self.strict, output=self.output and root.output(self.output))
+        output = self.output and root.output(self.output)
+        return options(**checked, thin=self.thin, no_runtime=self.no_runtime, strict=self.strict, output=output)
 
 
 # The rest of its arguments are the options of `pack` that are declared for MCP.
@@ -82,6 +85,7 @@ class Verify(Request, frozen=True, kw_only=True):
     replay: Annotated[bool, Meta(description="If false, run nothing and judge the author's records alone.")] = True
     reruns: Reruns = None
     blobs: Blobs = ()
+    fetch: Fetch = False
     accept_partial: Annotated[bool, Meta(description="Let a proven failure with no fix count as ok.")] = False
     accept_qualified: Annotated[bool, Meta(description="Let a verdict with waivers count as ok.")] = False
     strict: Strict = False
@@ -100,6 +104,7 @@ class Verify(Request, frozen=True, kw_only=True):
             no_replay=not self.replay,
             reruns=self.reruns,
             blobs=blobs,
+            fetch=self.fetch,
             accept=tuple(verdict for verdict, is_accepted in accepted.items() if is_accepted),
             strict=self.strict,
         )
@@ -136,6 +141,7 @@ class Retest(Request, frozen=True, kw_only=True):
     ] = None
     reruns: Reruns = None
     blobs: Blobs = ()
+    fetch: Fetch = False
     strict: Strict = False
     output: Annotated[
         Text | None, Meta(description="If the code fixes a PARTIAL exhibit, pack the two into this new .exf file.")
@@ -150,6 +156,7 @@ class Retest(Request, frozen=True, kw_only=True):
             patch=self.patch and root.file(self.patch),
             reruns=self.reruns,
             blobs=tuple(map(root.blobs, self.blobs)),
+            fetch=self.fetch,
             strict=self.strict,
             pack=bool(self.output),
             output=self.output and root.output(self.output),

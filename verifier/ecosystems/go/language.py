@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.layers import Layer
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.interfaces import IndexResult
+from verifier.ecosystems.interfaces import Download, IndexResult
+from verifier.ecosystems.nearest import nearest
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these imports
@@ -26,8 +27,11 @@ class GoLanguage:
         return [f"{toolchain.version} ({toolchain.root})" for toolchain in installed_toolchains()]
 
     def capture_own(self, packed: Layer, wanted: str | None, context: Context) -> "CapturedLayer":
-        from verifier.ecosystems.go.toolchains import capture_toolchain, find_toolchain
+        from verifier.ecosystems.go.toolchains import capture_toolchain, find_toolchain, installed_toolchains
 
+        installed = [] if wanted else installed_toolchains()
+        if installed:
+            return capture_toolchain(nearest(packed.origin.version, installed, lambda each: each.version), context)
         return capture_toolchain(find_toolchain(wanted), context)
 
     def lay_out(self, dependencies: "Dependencies", environment: LayersEnvironment, folder: Path) -> None:
@@ -47,3 +51,8 @@ class GoLanguage:
         from verifier.ecosystems.go.proxy_check import compare_with_proxy
 
         return compare_with_proxy(dependencies)
+
+    def downloader(self) -> Download:
+        from verifier.ecosystems.go.proxy_check import downloader
+
+        return downloader()

@@ -1,15 +1,18 @@
-"""Compare an exhibit's modules with those that the verifier's own `go` downloads, for `--check-index`."""
+"""Have the verifier's own `go` download an exhibit's modules: to compare them, or to supply them."""
 
 import re
+from collections.abc import Generator, Iterable
+from pathlib import Path
 
 import msgspec
 
 from exhibit_format.errors import CannotRun
+from exhibit_format.git.objects import CHUNK_BYTES
 from verifier.ecosystems.go.guest.packages import listed_packages
 from verifier.ecosystems.go.modules import ModuleFile, hash_of, module_files
-from verifier.ecosystems.go.toolchains import find_toolchain
-from verifier.ecosystems.interfaces import IndexResult
-from verifier.ecosystems.layered.packages import Dependencies
+from verifier.ecosystems.go.toolchains import GoToolchain, find_toolchain
+from verifier.ecosystems.interfaces import Download, IndexResult
+from verifier.ecosystems.layered.packages import Dependencies, Package
 from verifier.support.credentials import redact
 from verifier.support.scratch import scratch_folder
 
@@ -23,6 +26,7 @@ class _Download(msgspec.Struct, rename="pascal"):
     version: str = ""
     sum: str = ""
     go_mod_sum: str = ""
+    zip: str = ""
     error: str = ""
 
 
@@ -31,7 +35,11 @@ def compare_with_proxy(dependencies: Dependencies) -> dict[str, IndexResult]:
     files = module_files(dependencies)
     archives = [file for file in files if file.is_archive]
     go_mods = {(file.module, file.version): file for file in files if not file.is_archive}
-    downloads = _download(archives) if archives else {}
+    if not archives:
+        return {}
+    toolchain = find_toolchain(None)
+    with scratch_folder() as scratch:
+        downloads = _download(archives, toolchain, {"GOPROXY": _proxies(toolchain)}, scratch)
     results: dict[str, IndexResult] = {}
     for archive in archives:
         download = downloads.get((archive.module, archive.version))
@@ -45,22 +53,42 @@ def compare_with_proxy(dependencies: Dependencies) -> dict[str, IndexResult]:
     return results
 
 
-def _download(archives: list[ModuleFile]) -> dict[tuple[str, str], _Download]:
-    """Download the modules afresh. A stranger chose their names, so only the user's GOPRIVATE lets Go skip a proxy."""
+def downloader() -> Download:
+    """Return the `Download` for modules' archives. Go looks in the user's module cache, and then asks their proxies."""
     toolchain = find_toolchain(None)
+    usual_downloads = Path(toolchain.setting("GOMODCACHE"), "cache", "download").absolute()
+    # The exhibit pins each archive, so the checksum database has nothing to add.
+    settings = {"GOPROXY": f"{usual_downloads.as_uri()},{_proxies(toolchain)}", "GOSUMDB": "off"}
+
+    def download(package: Package) -> Generator[Iterable[bytes], None, None]:
+        archive = ModuleFile.at(package.path)
+        if not archive:
+            return
+        with scratch_folder() as scratch:
+            for each in _download([archive], toolchain, settings, scratch).values():
+                if each.zip and not each.error:
+                    with open(each.zip, "rb") as file:
+                        yield iter(lambda: file.read(CHUNK_BYTES), b"")
+
+    return download
+
+
+def _proxies(toolchain: GoToolchain) -> str:
+    """Return the user's GOPROXY without `direct`. A stranger chose the names, so only GOPRIVATE may skip a proxy."""
     proxies = [each for each in re.split(r"[,|]", toolchain.setting("GOPROXY")) if each not in ("direct", "off", "")]
     if not proxies:
-        raise CannotRun("modules-unavailable", "GOPROXY names no proxy to compare the modules with", "set GOPROXY")
-    with scratch_folder() as scratch:
-        variables = {
-            "GOMODCACHE": str(scratch / "modules"),
-            "GOFLAGS": "-modcacherw",
-            "GOPROXY": ",".join(proxies),
-            "GOWORK": "off",
-        }
-        (scratch / "go.mod").write_text("module exf.invalid/check\n")
-        wanted = [f"{file.module}@{file.version}" for file in archives]
-        done = toolchain.run(["mod", "download", "-json", "--", *wanted], scratch, variables)
+        raise CannotRun("modules-unavailable", "GOPROXY names no proxy to ask for the modules", "set GOPROXY")
+    return ",".join(proxies)
+
+
+def _download(
+    archives: list[ModuleFile], toolchain: GoToolchain, settings: dict[str, str], scratch: Path
+) -> dict[tuple[str, str], _Download]:
+    """Download the modules into an empty module cache in `scratch`. `settings` replace the user's."""
+    variables = {"GOMODCACHE": str(scratch / "modules"), "GOFLAGS": "-modcacherw", "GOWORK": "off", **settings}
+    (scratch / "go.mod").write_text("module exf.invalid/check\n")
+    wanted = [f"{file.module}@{file.version}" for file in archives]
+    done = toolchain.run(["mod", "download", "-json", "--", *wanted], scratch, variables)
     downloads = [msgspec.convert(each, _Download) for each in listed_packages(done.stdout)]
     problems = [each.error for each in downloads if each.error and not _NOT_LISTED.search(each.error)]
     if problems or not downloads:

@@ -7,8 +7,9 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.layers import Layer
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.interfaces import IndexResult
+from verifier.ecosystems.interfaces import Download, IndexResult
 from verifier.ecosystems.junit.layout import Artifact, artifact_at, is_version_list
+from verifier.ecosystems.nearest import nearest
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:
@@ -66,6 +67,11 @@ class MavenLanguage:
             results = pool.map(compare, dependencies.packages)
             return {package.path: result for package, result in zip(dependencies.packages, results, strict=True)}
 
+    def downloader(self) -> Download:
+        from verifier.ecosystems.junit.repository import downloader
+
+        return downloader()
+
 
 class CommandLanguage:
     """The tools that an author's own commands start. It has no dependencies but what the commits hold."""
@@ -97,17 +103,22 @@ class CommandLanguage:
     def check_index(self, dependencies: "Dependencies") -> dict[str, IndexResult]:
         return {package.path: "not-listed" for package in dependencies.packages}
 
+    def downloader(self) -> Download:
+        from verifier.ecosystems.layered.packages import bad_dependencies
+
+        raise bad_dependencies("the ecosystem command has none")
+
 
 def _capture_own(packed: Layer, wanted: str | None, context: Context) -> "CapturedLayer":
-    """Return this machine's Maven, CMake or JDK. Of several JDKs, one of the packed release is preferred."""
+    """Return this machine's Maven, CMake or JDK. Of several JDKs, it is the nearest to the packed one."""
     from verifier.ecosystems.junit import toolchains
 
     if packed.origin.recipe == toolchains.MAVEN_RECIPE:
         return toolchains.capture_maven(context)
     if packed.origin.recipe == toolchains.CMAKE_RECIPE:
         return toolchains.capture_cmake(context)
-    release = toolchains.release_of(packed.origin.version or "") or 0
-    best = min(toolchains.find_jdks(wanted), key=lambda jdk: (jdk.release < release, abs(jdk.release - release)))
+    version = (packed.origin.version or "").removeprefix("1.")  # Java 8 calls itself 1.8
+    best = nearest(version, toolchains.find_jdks(wanted), lambda jdk: jdk.version.removeprefix("1."))
     return toolchains.capture_jdk(best, context)
 
 

@@ -1,5 +1,6 @@
 """Download from the Maven repositories that the user's settings name."""
 
+from collections.abc import Generator, Iterable
 from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
@@ -8,7 +9,10 @@ from urllib.request import url2pathname
 
 from exhibit_format import limits
 from exhibit_format.errors import CannotRun
+from verifier.ecosystems.interfaces import Download
+from verifier.ecosystems.junit.layout import artifact_at
 from verifier.ecosystems.junit.maven_settings import MavenSettings, Remote
+from verifier.ecosystems.layered.packages import Package
 from verifier.support.credentials import redact
 from verifier.support.downloading import read_within, retrying_session
 
@@ -65,6 +69,24 @@ class RepositoryClient:
             message = f"{path} is larger than {MAX_FILE_BYTES // limits.MIB} MiB"
             raise CannotRun("too-large", message, "name the tests of a module that does not need it, with --test")
         return content
+
+
+def downloader() -> Download:
+    """Return the `Download` for jars and poms. It looks in the user's local repository first."""
+    settings = MavenSettings()
+    client = RepositoryClient(settings)
+
+    def download(package: Package) -> Generator[Iterable[bytes], None, None]:
+        if not artifact_at(package.path):
+            return
+        local = settings.local_repository / package.path
+        if local.is_file():
+            yield [local.read_bytes()]
+        published = client.download(package.path)
+        if published is not None:
+            yield [published]
+
+    return download
 
 
 def _unreachable(remote: Remote, path: str, error: Exception) -> CannotRun:

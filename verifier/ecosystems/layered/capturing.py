@@ -13,7 +13,7 @@ from verifier.rootfs.layers.capturing import CapturedLayer
 from verifier.sandbox.context import Context
 from verifier.toolchains.own_layers import capture_own
 
-LOCAL = "local"  # in place of a version or a path: the toolchain that this machine would use
+LOCAL = "local"  # in place of a version or a path: this machine's toolchain that is nearest to the packed one
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,19 @@ Checking an exhibit without a replay loads this module, so the code that install
 need it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from exhibit_format.git.trees import Files
+from exhibit_format.git.trees import Files, Tree
 from exhibit_format.model.environment import LayersEnvironment, TreeRef
 from exhibit_format.model.layers import TOOLCHAIN_ROLE, Layer
-from verifier.ecosystems.interfaces import EnvironmentSummary, FindBlobs, IndexResult, Installation
+from verifier.ecosystems.interfaces import Download, EnvironmentSummary, FindBlobs, IndexResult, Installation
 from verifier.ecosystems.layered.language import Language
 from verifier.sandbox.context import Context
+
+if TYPE_CHECKING:
+    from verifier.ecosystems.layered.packages import Package
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class LayeredEcosystem:
             services=environment.services,
             base_blob=runtime.pack,
             dependency_tree=environment.dependencies,
+            package_tree=environment.dependencies,
         )
 
     def install(
@@ -83,6 +88,18 @@ class LayeredEcosystem:
             return {}
         dependencies = Dependencies(environment.dependencies, lambda digest: find_blobs({digest})[digest])
         return self.language.check_index(dependencies)
+
+    def packages_in(self, tree: Tree) -> "Sequence[Package]":
+        from verifier.ecosystems.layered.packages import read_package_list
+
+        return read_package_list(tree)
+
+    def downloader(self) -> Download:
+        return self.language.downloader()
+
+    def install_advice(self, environment: LayersEnvironment) -> str:
+        summary = self.describe(environment)
+        return f"install {summary.toolchain} {summary.version}"
 
 
 def _main_layer(environment: LayersEnvironment) -> Layer | None:

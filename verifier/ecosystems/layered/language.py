@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.layers import Layer
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.interfaces import IndexResult
+from verifier.ecosystems.interfaces import Download, IndexResult
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these imports
@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these
 
 
 class Language(Protocol):
-    """The verifier's half of one language. Only `check_index` uses the network.
+    """The verifier's half of one language. Only `check_index` and `downloader` use the network.
 
     Checking an exhibit without a replay loads it for its title, so its methods import what they need themselves.
     """
@@ -35,7 +35,7 @@ class Language(Protocol):
     def capture_own(self, packed: Layer, wanted: str | None, context: Context) -> "CapturedLayer":
         """Return a layer of this machine's files in place of `packed`, for an independent replay.
 
-        `wanted` is the user's version or path of the toolchain. None stands for the one that this machine would use.
+        `wanted` is the user's version or path of the toolchain. None stands for the one nearest to the packed version.
         `packed` is a stranger's, so no path of this machine may be taken from it.
         """
 
@@ -58,3 +58,6 @@ class Language(Protocol):
 
     def check_index(self, dependencies: "Dependencies") -> dict[str, IndexResult]:
         """Compare each package with this machine's registry, and return the results by the package's path."""
+
+    def downloader(self) -> Download:
+        """Return what downloads packages' archives from this machine's registry, for a thin exhibit."""

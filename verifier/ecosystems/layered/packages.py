@@ -64,7 +64,7 @@ class Dependencies:
         """What `packages.json` lists. Each has an archive of its own in the tree."""
         if self.reference is None:
             return ()
-        packages = _read_list(self.tree)
+        packages = read_package_list(self.tree)
         is_any_built = any(package.built for package in packages)
         if (len(packages), is_any_built) != (self.reference.count, self.reference.built):
             raise bad_dependencies(f"{PACKAGE_LIST} is not as the statement describes it")
@@ -113,9 +113,15 @@ def pack_dependencies(
     `files` are by their path in the tree. They are the archive of each package, and whatever else the language needs.
     """
     listed = sorted(set(packages), key=lambda package: package.path)
-    contents = {**files, PACKAGE_LIST: msgspec.json.encode(listed)}
+    tree, pack = pack_files({**files, PACKAGE_LIST: msgspec.json.encode(listed)}, cache)
+    is_any_built = any(package.built for package in listed)
+    return PackedDependencies(DependencyTree(pack.blob.sha256, tree, len(listed), is_any_built), pack)
+
+
+def pack_files(files: Mapping[str, bytes | Path], cache: Cache) -> tuple[str, BlobFile]:
+    """Write a tree of archives into the cache, and return its id and its pack."""
     objects = ObjectStore("sha256")
-    entries = {path: Entry(FILE, _add_file(objects, contents[path])) for path in sorted(contents)}
+    entries = {path: Entry(FILE, _add_file(objects, files[path])) for path in sorted(files)}
     tree = write_tree(objects, entries)
 
     def make(folder: Path) -> None:
@@ -124,10 +130,24 @@ def pack_dependencies(
         (folder / _DESCRIPTION).write_bytes(msgspec.json.encode(blob))
 
     with disk_errors(cache):
-        folder = cache.entry("packed-dependencies", cache_key(tree), make)  # this id is a SHA-256
-    pack = BlobFile(msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=Blob), folder / _PACK)
-    is_any_built = any(package.built for package in listed)
-    return PackedDependencies(DependencyTree(pack.blob.sha256, tree, len(listed), is_any_built), pack)
+        return tree, _cached_pack(tree, cache, make)
+
+
+def find_pack_of(tree: str, cache: Cache) -> BlobFile | None:
+    """Return the pack that `pack_files` wrote for the tree with this id, or None if the cache has none."""
+
+    def refuse(folder: Path) -> None:
+        raise FileNotFoundError
+
+    try:
+        return _cached_pack(tree, cache, refuse)
+    except FileNotFoundError:
+        return None
+
+
+def _cached_pack(tree: str, cache: Cache, make: Callable[[Path], None]) -> BlobFile:
+    folder = cache.entry("packed-dependencies", cache_key(tree), make)  # only a SHA-256 id ever gets an entry
+    return BlobFile(msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=Blob), folder / _PACK)
 
 
 def bad_dependencies(problem: str) -> Rejected:
@@ -147,7 +167,8 @@ def _add_file(objects: ObjectStore, content: bytes | Path) -> str:
         return objects.add_blob(content.stat().st_size, iter(partial(file.read, CHUNK_BYTES), b""))
 
 
-def _read_list(tree: Tree) -> tuple[Package, ...]:
+def read_package_list(tree: Tree) -> tuple[Package, ...]:
+    """Return what `packages.json` lists, in a dependency tree or in its outline."""
     if PACKAGE_LIST not in tree.files:
         raise bad_dependencies(f"{PACKAGE_LIST} is missing")
     limits.enforce(tree.size(PACKAGE_LIST), _MAX_LIST_BYTES, f"the size of {PACKAGE_LIST}")
@@ -155,7 +176,7 @@ def _read_list(tree: Tree) -> tuple[Package, ...]:
         packages = msgspec.json.decode(tree.read(PACKAGE_LIST), type=tuple[Package, ...])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise bad_dependencies(f"{PACKAGE_LIST} cannot be read: {error}") from None
-    unclaimed = set(tree.files) - {PACKAGE_LIST}
+    unclaimed = {*tree.files, *tree.withheld} - {PACKAGE_LIST}
     for package in packages:
         if package.path not in unclaimed:
             raise bad_dependencies(f"{package.name!r} has no archive of its own")

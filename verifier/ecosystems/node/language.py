@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.layers import Layer
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.interfaces import IndexResult
+from verifier.ecosystems.interfaces import Download, IndexResult
+from verifier.ecosystems.nearest import nearest
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these imports
@@ -26,8 +27,11 @@ class NodeLanguage:
         return [f"{node.version} ({node.program})" for node in installed_nodes()]
 
     def capture_own(self, packed: Layer, wanted: str | None, context: Context) -> "CapturedLayer":
-        from verifier.ecosystems.node.toolchain import capture_node, find_node
+        from verifier.ecosystems.node.toolchain import capture_node, find_node, installed_nodes
 
+        installed = [] if wanted else installed_nodes()
+        if installed:
+            return capture_node(nearest(packed.origin.version, installed, lambda node: node.version), context)
         return capture_node(find_node(wanted), context)
 
     def lay_out(self, dependencies: "Dependencies", environment: LayersEnvironment, folder: Path) -> None:
@@ -55,3 +59,8 @@ class NodeLanguage:
         from verifier.ecosystems.node.index_check import check_index
 
         return check_index(dependencies)
+
+    def downloader(self) -> Download:
+        from verifier.ecosystems.node.index_check import downloader
+
+        return downloader()

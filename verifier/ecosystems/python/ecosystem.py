@@ -5,17 +5,28 @@ by the methods that need it.
 """
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from exhibit_format.git.trees import Files
+from exhibit_format.git.trees import Files, Tree
 from exhibit_format.model.environment import PythonEnvironment, TreeRef, Wheel
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.rules.python.build_trees import describe_differences
 from exhibit_format.rules.python.environment import environment_of_side
-from verifier.ecosystems.interfaces import Dependency, EnvironmentSummary, FindBlobs, IndexResult, Installation
+from verifier.ecosystems.interfaces import (
+    Dependency,
+    Download,
+    EnvironmentSummary,
+    FindBlobs,
+    IndexResult,
+    Installation,
+)
 from verifier.sandbox.context import Context
+
+if TYPE_CHECKING:
+    from verifier.ecosystems.layered.packages import Package
 
 
 class PythonEcosystem:
@@ -40,6 +51,7 @@ class PythonEcosystem:
             dependencies=tuple(map(_as_dependency, _wheels_of_both_sides(environment))),
             build_dependencies=tuple(map(_as_dependency, environment.build_wheels)),
             crates_blob=None if environment.crates is UNSET else environment.crates.pack,
+            package_tree=None if environment.crates is UNSET else environment.crates,
             layers=environment.layers,
             services=environment.services,
         )
@@ -85,6 +97,24 @@ class PythonEcosystem:
             pack = find_blobs({environment.crates.pack})[environment.crates.pack]
             results.update(compare_with_registry(read_crates(environment.crates, pack)))
         return results
+
+    def packages_in(self, tree: Tree) -> "list[Package]":
+        from verifier.ecosystems.layered.packages import Package
+        from verifier.toolchains.crate_index import CRATE_FILENAME
+
+        names = filter(None, map(CRATE_FILENAME.fullmatch, [*tree.files, *tree.withheld]))
+        return [Package(name=parts["name"], version=parts["version"], path=parts[0]) for parts in names]
+
+    def downloader(self) -> Download:
+        from verifier.ecosystems.python.index.downloads import downloader
+
+        return downloader()
+
+    def install_advice(self, environment: PythonEnvironment) -> str:
+        from verifier.ecosystems.python.install.python_releases import install_command
+
+        runtime = environment.runtime
+        return f"install Python {runtime.version}, as with `{install_command(runtime.version.removesuffix('+'))}`"
 
 
 def _wheels_of_both_sides(environment: PythonEnvironment) -> list[Wheel]:

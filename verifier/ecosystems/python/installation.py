@@ -135,18 +135,9 @@ def _check_platform(runtime: Runtime, platform: str) -> None:
 def _capture(python: str, packed: Runtime, context: Context) -> tuple[Runtime, BlobFile]:
     """Return a runtime that is made from one of this machine's interpreters, and the blob that holds it."""
     from verifier.ecosystems.python.install.capture import capture_runtime
-    from verifier.ecosystems.python.install.interpreters import choose_interpreter
+    from verifier.ecosystems.python.install.interpreters import choose_interpreter, nearest_interpreter
 
-    if python == "local":
-        python = _local_version(packed)
+    interpreter = nearest_interpreter(packed.version) if python == "local" else choose_interpreter(python)
     # The author's programs could fake a flip as well as the author's Python could, so they are this machine's too.
-    captured = capture_runtime(choose_interpreter(python), context.cache, context.progress, packed.programs)
+    captured = capture_runtime(interpreter, context.cache, context.progress, packed.programs)
     return captured.runtime, captured.blob
-
-
-def _local_version(packed: Runtime) -> str:
-    """Return the minor version that was packed if it is installed, since compiled wheels need it, or else any."""
-    from verifier.ecosystems.python.install.interpreters import installed_minors
-
-    is_installed = packed.minor_version in [f"3.{minor}" for minor in installed_minors(None)]
-    return packed.minor_version if is_installed else "3"

@@ -7,7 +7,8 @@ from exhibit_format.git import paths
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.layers import Layer
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.interfaces import IndexResult
+from verifier.ecosystems.interfaces import Download, IndexResult
+from verifier.ecosystems.nearest import nearest
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:
@@ -31,7 +32,11 @@ class RustLanguage:
 
     def capture_own(self, packed: Layer, wanted: str | None, context: Context) -> "CapturedLayer":
         from verifier.ecosystems.rust.toolchain import capture_toolchain, toolchain_named
+        from verifier.toolchains.rustup import installed_toolchains
 
+        installed = [] if wanted else list(installed_toolchains().values())
+        if installed:
+            return capture_toolchain(nearest(packed.origin.version, installed, lambda each: each.release), context)
         return capture_toolchain(toolchain_named(wanted), context)
 
     def lay_out(self, dependencies: "Dependencies", environment: LayersEnvironment, folder: Path) -> None:
@@ -62,6 +67,11 @@ class RustLanguage:
         from verifier.toolchains.crate_index import compare_with_registry
 
         return dict(compare_with_registry({name: dependencies.read(name) for name in _crate_names(dependencies)}))
+
+    def downloader(self) -> Download:
+        from verifier.toolchains.crate_index import published_copies
+
+        return lambda package: published_copies(package.path)
 
 
 def _crate_names(dependencies: "Dependencies") -> list[str]:

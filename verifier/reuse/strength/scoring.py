@@ -88,7 +88,8 @@ def score_exhibit(opened: Opened, options: ReplayOptions, context: Context, budg
         loaded.update(trace.loaded, trace.called)
     candidates = find_candidates(retester.sides, loaded, mutator)
     findings = [_without_content(finding) for finding in tester.test_all(candidates.mutants, budget_seconds)]
-    return Score(findings, candidates.prose, _warnings(candidates, findings), budget_seconds, bool(options.toolchain))
+    is_independent = bool(retester.options.toolchain)
+    return Score(findings, candidates.prose, _warnings(candidates, findings), budget_seconds, is_independent)
 
 
 class _MutantTester:

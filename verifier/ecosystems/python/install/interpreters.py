@@ -14,6 +14,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from exhibit_format.errors import CannotRun
+from verifier.ecosystems.nearest import nearest
 from verifier.ecosystems.python.install.facts import OLDEST_MINOR, inspect
 from verifier.ecosystems.python.install.python_releases import install_command, released_minors, was_in_use
 
@@ -62,6 +63,16 @@ def choose_interpreter(
         wanted = f"that meets requires-python {requires}" if requires else f"3.{OLDEST_MINOR} or later"
         raise _missing(wanted, installed, _version_to_install(requires, date))
     return _pinned(allowed, pinned or "") or _in_use_at(allowed, date)
+
+
+def nearest_interpreter(version: str) -> Interpreter:
+    """Return the interpreter whose version is nearest to an exhibit's. Of equal ones, that is the one exf runs on."""
+    installed = list_interpreters()
+    if not installed:
+        raise _missing(f"3.{OLDEST_MINOR} or later", installed)
+    own = _own_program()
+    installed.sort(key=lambda each: each.path != own)
+    return nearest(version, installed, lambda each: each.version)
 
 
 def installed_minors(requires: str | None) -> list[int]:
