@@ -77,7 +77,7 @@ def damaged(path):
         (damaged, ["--dissent"], (3, "rejected", "bad-container")),
         (lambda path: small_exhibit(path, key("stranger")), ["--dissent"], untrusted("unknown-signer")),
         (lambda path: small_exhibit(path, key("w")), ["--any-signer"], usage("author-as-witness")),
-        (lambda path: small_exhibit(path, key("author"), thin=True), ["--dissent"], (5, "cannot-run", "missing-blob")),
+        (lambda _: None, ["--dissent", "--toolchain", "3.1"], (5, "cannot-run", "no-python")),
         (lambda _: call("trust", "revoke", line("w")), [], usage("revoked-key")),
         (lambda _: None, ["--no-replay", "--dissent"], usage("bad-option")),
     ],
