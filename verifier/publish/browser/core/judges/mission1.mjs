@@ -3,20 +3,12 @@
 
 import { firstAgainstAgent, ownNamesOf } from "./blame.mjs";
 import { faultFinder } from "./faults.mjs";
-import { covers } from "./patterns.mjs";
 import { counted, firstAndRest } from "./sentences.mjs";
 
 // The reasons of a check that has failed, in the order of [M13] and [M30].
 export const FAILING_REASONS = ["check-failed", "breaks-tests"];
 
 const hindranceSentence = (claim) => `The author could not check the work properly: ${claim.hindrance}`;
-
-// [M5]
-function violationsOf(trial) {
-  const { allow } = trial.claim;
-  if (allow === null) return [];
-  return trial.pathsThatDiffer("before", "after").filter((path) => !allow.some((pattern) => covers(pattern, path)));
-}
 
 // [M11]
 function gradeFileCheck(trial, { path, contains }) {
@@ -73,9 +65,7 @@ export function gradeChecks(trial, records, reruns) {
 }
 
 // Gives the judgement that follows from the checks' grades by [M13] and [M30].
-export function judgeByGrades(trial, checks) {
-  const { claim } = trial;
-  const violations = violationsOf(trial);
+export function judgeByGrades({ claim, violations }, checks) {
   const details = { reach: null, results: new Map(), broken: [], checks, violations };
   const judgement = (verdict, reason, sentence) => ({ verdict, reason, sentence, ...details });
   if (violations.length > 0) {

@@ -38,6 +38,7 @@ export class Trial {
     this.claim = claim;
     this.hasTwoSides = derived.sides.size === 2;
     this.changedPaths = new Set(Array.from(derived.changed, textOfPath));
+    this.violations = derived.violations.map(textOfPath);
   }
 
   isTestFile(text) {
@@ -59,11 +60,6 @@ export class Trial {
 
   pathsOfState(state) {
     return Array.from(this.#states.get(state).files.keys(), textOfPath);
-  }
-
-  // Gives the paths that only one of two states has, or that differ between them.
-  pathsThatDiffer(firstState, secondState) {
-    return differingPaths(this.#states.get(firstState).files, this.#states.get(secondState).files).map(textOfPath);
   }
 
   // Gives the withheld files (§5.5) of all states.
