@@ -79,6 +79,9 @@ def _checked_size(archive: zipfile.ZipFile) -> int:
     members = archive.infolist()
     limits.enforce(len(members), limits.MAX_PATHS, "the number of paths in a wheel")
     for member in members:
+        # zipfile cuts `filename` at a NUL, so only `orig_filename` shows one.
+        if "\0" in member.orig_filename:
+            raise Rejected("unsafe-path", f"{member.orig_filename!r} in a wheel holds a NUL")
         paths.check(member.filename.removesuffix("/"))
         # Only these two methods are expanded piece by piece, which is what makes the stated sizes binding.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & _ENCRYPTED:

@@ -39,6 +39,13 @@ def test_unsafe_wheels_are_rejected(tmp_path, names, method, reason):
         wheel_blob(write_wheel(tmp_path, *names, method=method))
 
 
+def test_a_name_is_not_cut_at_a_nul(tmp_path):
+    path = write_wheel(tmp_path, "a.py?e9")
+    path.write_bytes(path.read_bytes().replace(b"a.py?", b"a.py\0"))
+    with refused("unsafe-path"):
+        wheel_blob(path)
+
+
 def test_the_signed_size_binds(tmp_path):
     wheel = wheel_blob(write_wheel(tmp_path, "a.py"))
     with refused("bad-wheel"):

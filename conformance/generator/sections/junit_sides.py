@@ -43,6 +43,9 @@ def cases() -> Iterator[Case]:
     committed = {**kept, "target/classes/A.class": b"stale"}
     sides = {"buggy": {**FIXED, **BUGGY, **kept}, "fixed": {**FIXED, **kept}}
     yield maven_case("target", "JU6", "ok", buggy={**BUGGY, **committed}, fixed={**FIXED, **committed}, sides=sides)
+    # Only the buggy state has the second pom, so no side has it.
+    buggy = {**BUGGY, **kept, "target": b"no folder", "other/pom.xml": b"old"}
+    yield maven_case("target-beside-the-sides-poms", "JU6", "ok", buggy=buggy, fixed=sides["fixed"], sides=sides)
 
 
 def _differing(tests: Sequence[str], product: Sequence[str]) -> dict[str, Any]:

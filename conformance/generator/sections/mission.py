@@ -69,6 +69,9 @@ def _sides() -> Iterator[Case]:
     yield mission("sides-with-the-edited-test", "M8", "record-mismatch", after={**FIXED, MODULE: b""})
     withheld: dict[str, Any] = {"before": BUGGY, "after": {"calc.py": FIXED["calc.py"]}}
     yield mission("withheld-test", "M6 M8", "ok", **withheld, own=START, sides=_PLAIN_SIDES)
+    builds: dict[str, Any] = {"before": {}, "after": {}}
+    yield mission("build-tree-for-each-side", "B1", "ok", own=START, builds=builds)
+    yield mission("build-tree-for-each-state", "B1", "bad-statement", own=START, builds=builds | {"mission": {}})
     data = {"answers.txt": b"3"}
     sides = {"before": {**START, **data}, "after": {**FIXED, **data}}
     yield mission("withheld-data", "M6", "ok", own=sides["before"], sides=sides, claim={"hidden": ["answers.txt"]})

@@ -61,6 +61,23 @@ def _helpers() -> Iterator[Case]:
         sides={"before": {**START, **copy}, "after": {**FIXED, **copy}},
     )
 
+    inline_test = "lib.rs::adds"
+    before = {**START, "lib.rs": b"fn add() { 1 } #[test] fn adds() { check() }"}
+    spliced = {**FIXED, "lib.rs": b"fn add() { 2 } #[test] fn adds() { check() }"}
+    yield mission2(
+        "rust-test-inside-the-product",
+        "M19 RS6",
+        "ok",
+        run2(passing(inline_test)),
+        before_runs=[run2(failing(test=inline_test))],
+        claim={"checks": [{"kind": "tests", "tests": ["lib.rs"]}]},
+        predicate={"run.kind": "cargo-test"},
+        ecosystem="rust",
+        before=before,
+        after={**FIXED, "lib.rs": b"fn add() { 2 } #[test] fn adds() {}"},
+        sides={"before": before, "after": spliced},
+    )
+
 
 def _answers() -> Iterator[Case]:
     kept = _edited(_ANSWER, is_restored=False)

@@ -72,6 +72,8 @@ def cases() -> Iterator[Case]:
 def _of_places() -> Iterator[Case]:
     for path in ("crates/a/tests/data.txt", "src/tests.rs", "src/snapshots/a.snap", "testdata/a", "src/test_data/a"):
         yield _changed_file(f"test-file-{path.replace('/', '-').replace('_', '-').replace('.', '-')}", "RS1", path)
+    removed = {"removed_test_files": ["src/testdata"]}
+    yield _changed_file("snapshot-in-a-removed-folder", "RS1", "src/testdata/a.snap", is_test=False, claim=removed)
     for name, path in {"manifest": "Cargo.toml", "test-module": "src/test.rs", "benchmark": "benches/a.rs"}.items():
         yield _changed_file(f"product-{name}", "RS1", path, is_test=False)
     yield _changed_file("removed", "RS1", "src/tests.rs", is_test=False, claim={"removed_test_files": ["src/tests.rs"]})
@@ -143,6 +145,11 @@ def _of_module_files() -> Iterator[Case]:
     }
     for name, (path, others) in declared.items():
         yield _changed_file(f"module-file-{name}", "RS7", path, others)
+    for name, written, path in (("absolute", "/a.rs", "src/a.rs"), ("with-a-nul", "\0e9.rs", "src/\udce9.rs")):
+        declaring = {_LIB: f'#[cfg(test)] #[path = "{written}"] mod a;'}
+        yield _changed_file(f"module-path-{name}", "RS7", path, declaring, is_test=False)
+    with_suffix = {_LIB: '#[cfg(test)] #[path = "b.rs"x] mod a;'}
+    yield _changed_file("module-path-with-a-suffix", "RS7", "src/a.rs", with_suffix)
     both = {_LIB: "mod a;", "src/main.rs": for_tests}
     yield _changed_file("module-file-of-the-product-too", "RS7", "src/a.rs", both, is_test=False)
     removed = {"removed_test_files": ["src"]}

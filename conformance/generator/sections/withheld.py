@@ -41,7 +41,7 @@ def _with(
     on_fixed = on_buggy if on_fixed is None else on_fixed
     predicate = _predicate(listed or sorted({*on_buggy, *on_fixed}))
     states: dict[str, Any] = {"buggy": {**BUGGY, **on_buggy}, "fixed": {**FIXED, **on_fixed}, "sides": _SIDES}
-    return flip2(name, rules, answer, predicate=predicate, **(states | changes))
+    return flip2(name, rules, answer, **(states | {"predicate": predicate} | changes))
 
 
 def _listing() -> Iterator[Case]:
@@ -76,6 +76,9 @@ def _what_may_be_withheld() -> Iterator[Case]:
     for name, path in loaded.items():
         yield _with(name, "T13", "bad-statement", {path: _ABSENT})
     yield _with("conftest-of-other-tests", "T13", "ok", {"tests/slow/conftest.py": _ABSENT})
+    conftest = {"conftest.py": _ABSENT}
+    in_go = _predicate(["conftest.py"]) | {"run.kind": "go-test"}
+    yield _with("conftest-under-another-runner", "T13", "ok", conftest, ecosystem="go", predicate=in_go)
     without_tests = {"buggy": BUGGY, "fixed": {"calc.py": FIXED["calc.py"]}}
     not_run = {"verdict": "UNCERTAIN", "reason": "not-run", "reach": None}
     yield _with("named-module", "T13", "bad-statement", {MODULE: _ABSENT}, sides=without_tests, claim=not_run)

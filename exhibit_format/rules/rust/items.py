@@ -170,7 +170,8 @@ def _path_in(attributes: Sequence[Sequence[Token]]) -> bytes | None:
     """Return what is between the quotes of the first attribute `path = "..."`."""
     for attribute in attributes:
         texts = _texts(attribute, 0, 4)
-        if len(texts) == 3 and texts[:2] == [b"path", b"="] and texts[2].startswith(b'"'):
+        is_path = len(texts) == 3 and texts[:2] == [b"path", b"="]
+        if is_path and texts[2].startswith(b'"') and texts[2].endswith(b'"'):
             return texts[2][1:-1]
     return None
 

@@ -97,7 +97,7 @@ def _outline_modules(
         if item.module is None:
             continue
         if item.body:
-            names = (*inline_names, paths.to_text(item.module))
+            names = (*inline_names, _as_text(item.module))
             yield from _outline_modules(item.body, names, is_test=is_test or item.is_test)
         else:
             yield item, inline_names, is_test or item.is_test
@@ -109,16 +109,21 @@ def _candidate_files(path: str, item: Item, inline_names: tuple[str, ...]) -> It
     A file with any name can be the root of a crate, and its modules then lie beside it.
     """
     if item.path is not None and not inline_names:
-        yield posixpath.join(paths.parent(path), paths.to_text(item.path))
+        yield posixpath.join(paths.parent(path), _as_text(item.path))
         return
     folders = [paths.parent(path)]
     if paths.name(path) not in _FILES_THAT_OWN_THEIR_FOLDER:
         folders.insert(0, path.removesuffix(".rs"))
-    name = paths.to_text(item.module or b"")
-    endings = [f"{name}.rs", f"{name}/mod.rs"] if item.path is None else [paths.to_text(item.path)]
+    name = _as_text(item.module or b"")
+    endings = [f"{name}.rs", f"{name}/mod.rs"] if item.path is None else [_as_text(item.path)]
     for folder in folders:
         for ending in endings:
             yield posixpath.join(folder, *inline_names, ending)
+
+
+def _as_text(part: bytes) -> str:
+    """Return a part of a module's path as text. A NUL is doubled, so that it cannot spell a path's stray byte."""
+    return paths.to_text(part.replace(b"\0", b"\0\0"))
 
 
 def _with_submodules(files: set[str], modules_of: dict[str, set[str]]) -> set[str]:

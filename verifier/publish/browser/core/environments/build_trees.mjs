@@ -80,16 +80,16 @@ export function checkBuildTree(environment, { sides, isTestFile }, sideName, tre
   if (intruding !== undefined) refuse(intruding, "could be imported in place of a standard or installed module");
 }
 
-// Gives each state's build tree by its name, or an empty Map. `readTree` reads a tree reference by §5.2 and §5.3.
-export async function checkBuildTrees({ environment, source }, derived, readTree) {
+// Gives each side's build tree by its name, or an empty Map. `readTree` reads a tree reference by §5.2 and §5.3.
+export async function checkBuildTrees({ environment }, derived, readTree) {
   const trees = new Map();
   const { builds } = environment;
   if (builds === undefined) return trees; // Only Python's environments pack what a build adds.
 
-  const stateNames = Array.from(source.states.keys());
-  const isComplete = builds.size === stateNames.length && stateNames.every((name) => builds.has(name));
-  demand(builds.size === 0 || isComplete, "bad-statement", "the build trees are not one for each state"); // [B1]
+  const sideNames = Array.from(derived.sides.keys());
+  const isComplete = builds.size === sideNames.length && sideNames.every((name) => builds.has(name));
+  demand(builds.size === 0 || isComplete, "bad-statement", "the build trees are not one for each side"); // [B1]
   for (const [name, reference] of builds) trees.set(name, await readTree(reference));
-  for (const name of derived.sides.keys()) checkBuildTree(environment, derived, name, trees.get(name));
+  for (const name of sideNames) checkBuildTree(environment, derived, name, trees.get(name));
   return trees;
 }

@@ -14,6 +14,8 @@ function checkMembers(bytes, expandedSize, filename) {
     totalSize += member.size;
     const isWithinLimits = members.size < MAX_PATHS && totalSize <= MAX_EXPANDED_BYTES;
     demand(isWithinLimits, "limit-exceeded", `the wheel ${filename} is too large`); // [W3]
+    // A member's name is no spelling of a path, so U+0000 in it stands for itself.
+    demand(!member.name.includes("\0"), "unsafe-path", `the name of a member of ${filename} holds a NUL`);
     const path = checkPath(member.name.replace(/\/$/, ""), `a member of ${filename}`); // [W2]
     if (members.has(path)) throw new BadZip(`it has ${member.name} twice`); // [W1]
     members.set(path, member);

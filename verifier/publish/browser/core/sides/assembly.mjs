@@ -1,9 +1,9 @@
 // Puts the sides together from the states, once a claim's rules have said where the tests lie (§6.2).
 
 import { differingPaths, idOfFiles, isRegular, sameEntry } from "../git/files.mjs";
-import { checkPath, foldersAbove, nameOf, pathOfText, textOfPath } from "../git/paths.mjs";
+import { checkPath, foldersAbove, nameOf, pathOfText } from "../git/paths.mjs";
 import { demand } from "../stop.mjs";
-import { foldersOf, pin, sharedCopyOf, testFileCheck } from "./places.mjs";
+import { foldersOf, isAtOrBelow, pin, sharedCopyOf, testFileCheck } from "./places.mjs";
 
 // All of the upper files, and those of the lower that are not at, below or a folder of one of their paths.
 export function layOver(upper, lower) {
@@ -18,8 +18,6 @@ export function layOver(upper, lower) {
 
 export const checkPaths = (texts, what) => new Set(texts.map((text) => checkPath(text, what)));
 
-export const allPathsOf = (states) => new Set(states.flatMap((files) => Array.from(files.keys())));
-
 // Gives the path that the text spells, which has to be a regular file of the giver.
 export function checkGivenFile(text, giver, what) {
   const path = pathOfText(text);
@@ -31,16 +29,19 @@ export function checkGivenFile(text, giver, what) {
 export function checkConfig(run, rule, giver) {
   if (run.config === null) return null;
   const config = checkGivenFile(run.config, giver, "the configuration");
-  const message = `"${textOfPath(config)}" cannot configure a run of the kind ${run.kind}`;
+  const message = `"${run.config}" cannot configure a run of the kind ${run.kind}`;
   demand(rule.isConfigName(nameOf(config)), "bad-statement", message);
   return config;
 }
 
-// The named modules that count as such for the test files. [Y2]
-export function withoutProductModules(modules, run, rule) {
-  const counted = new Set(modules);
-  for (const text of rule.productModules(run)) counted.delete(pathOfText(text));
-  return counted;
+// The check for test files, which also takes those that the rule finds in the states' contents. [RS7]
+export function checkWithFurtherFiles(testFiles, rule, states, pack) {
+  const { exceptions } = testFiles;
+  const places = new Set(testFiles.places);
+  for (const path of rule.findFurtherFiles(states, pack, testFileCheck(testFiles))) {
+    if (!isAtOrBelow(path, exceptions)) places.add(path);
+  }
+  return testFileCheck({ places, exceptions });
 }
 
 // The copies of the giver's files that the run's kind shares with every side. [Y2], [GO8], [RS2]
@@ -66,7 +67,7 @@ export function assembleSides({ run, rule, config, giver, tested, pack }, { plac
   const copies = makeSharedCopies(run, rule, giver);
   const testFiles = { places: new Set(places), exceptions: new Set(exceptions) };
   pin(testFiles, copies.keys());
-  const isTestFile = testFileCheck(testFiles);
+  const isTestFile = checkWithFurtherFiles(testFiles, rule, [giver, ...tested.values()], pack);
 
   let given = new Map(Array.from(giver).filter(([path]) => isTestFile(path))); // [F11]
   let givenConfig = config;
@@ -77,7 +78,6 @@ export function assembleSides({ run, rule, config, giver, tested, pack }, { plac
   }
   given = layOver(copies, given);
 
-  const dropped = rule.findDropped(allPathsOf([given, giver, ...tested.values()]));
   const sides = new Map();
   for (const [name, state] of tested) {
     const product = new Map();
@@ -85,7 +85,7 @@ export function assembleSides({ run, rule, config, giver, tested, pack }, { plac
       if (!isTestFile(path)) product.set(path, rule.productEntry(path, entry, giver.get(path), pack));
     }
     const files = layOver(given, product); // [F12]
-    for (const path of dropped) files.delete(path);
+    for (const path of rule.findDropped(Array.from(files.keys()))) files.delete(path);
     sides.set(name, { files, id: idOfFiles(files, pack.format) });
   }
   return { sides, changed: findChangedPaths(sides, isTestFile), isTestFile, config: givenConfig };

@@ -18,22 +18,20 @@ const DERIVATIONS = new Map([
 //   written, writtenChanged   the same for the written sides of mission/2 (§21.2); under other rules, the sides again
 //   giver                     the name of the state that has the tests
 //   namedModules              a Set of paths
-//   violations                the list of paths that a mission's agent changed without leave (§16.2)
 //   config                    the path of the configuration that the runner is given, or null
 //   isTestFile(path), isCodeFile(path), isConfigName(name)
 export function deriveSides(predicate, { states, pack }) {
   const rule = ruleOf(predicate.run);
   const filesByState = new Map(Array.from(states, ([name, state]) => [name, state.files]));
   const derive = DERIVATIONS.get(predicate.claim.rules);
-  const { assembled, written, giver, namedModules, violations } = derive(predicate, rule, filesByState, pack);
-  checkWithheldFiles(predicate.claim, rule, states);
+  const { assembled, written, giver, namedModules } = derive(predicate, rule, filesByState, pack);
+  checkWithheldFiles(predicate.claim, rule, states, namedModules);
   return {
     ...assembled,
     written: written.sides,
     writtenChanged: written.changed,
     giver,
     namedModules,
-    violations,
     isCodeFile: rule.isCodeFile,
     isConfigName: rule.isConfigName,
   };

@@ -1,7 +1,7 @@
 // Step 12 for a flip: the claim's checks, its test files and its sides (§6.1, §6.2, §20.1).
 
 import { demand } from "../stop.mjs";
-import { allPathsOf, assembleSides, checkConfig, checkPaths, withoutProductModules } from "./assembly.mjs";
+import { assembleSides, checkConfig, checkPaths } from "./assembly.mjs";
 import { moduleOf } from "./test_ids.mjs";
 
 function checkWaivers(waivers, states) {
@@ -26,9 +26,8 @@ export function deriveFlipSides({ claim, run }, rule, states, pack) {
   const config = checkConfig(run, rule, giver);
 
   const tested = new Map(Array.from(names, (name) => [name, states.get(name)]));
-  const allStates = Array.from(tested.values());
-  const named = withoutProductModules(namedModules, run, rule);
-  const facts = { paths: allPathsOf(allStates), named, added, removed, run, config, states: allStates, pack };
-  const assembled = assembleSides({ run, rule, config, giver, tested, pack }, rule.findTestFiles(facts));
-  return { assembled, written: assembled, giver: giverName, namedModules, violations: [] };
+  const paths = new Set([...states.get("buggy").keys(), ...giver.keys()]);
+  const testFiles = rule.findTestFiles({ paths, named: namedModules, added, removed, run, config });
+  const assembled = assembleSides({ run, rule, config, giver, tested, pack }, testFiles);
+  return { assembled, written: assembled, giver: giverName, namedModules };
 }

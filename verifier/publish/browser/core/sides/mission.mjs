@@ -2,11 +2,10 @@
 
 import { foldersAbove, joinPath, nameOf, parentOf, pathOfText } from "../git/paths.mjs";
 import { demand } from "../stop.mjs";
-import { assembleSides, checkConfig, checkGivenFile, checkPaths, withoutProductModules } from "./assembly.mjs";
+import { assembleSides, checkConfig, checkGivenFile, checkPaths, checkWithFurtherFiles } from "./assembly.mjs";
 import { findSettings, findSnapshots, findTestFolders } from "./kinds/python.mjs";
-import { testFileCheck, upToFirstDot } from "./places.mjs";
+import { upToFirstDot, without } from "./places.mjs";
 import { moduleOf } from "./test_ids.mjs";
-import { findViolations } from "./violations.mjs";
 
 const METADATA_NAME = /\.(dist|egg)-info$/i;
 const LOADED_UNASKED = ["sitecustomize", "usercustomize", "pytest", "_pytest", "pluggy"];
@@ -29,8 +28,15 @@ function couldActUnasked(path, giver) {
   return nameOf(path) === "conftest.py" || [path, ...foldersAbove(path)].some(acts);
 }
 
+// The named modules that do not count as such for the places. [M19]
+function findProductModules(claim, run, rule) {
+  const plainModules = modulesOf(plainChecksOf(claim)).map(pathOfText);
+  return [...rule.sharedFiles(run).map(pathOfText), ...plainModules.filter(rule.staysProduct)];
+}
+
 // The places that both versions of the rules have, less the hidden files. [M6], [M7]
-function findCommonPlaces(claim, named, { config, giver, tested }) {
+function findCommonPlaces(claim, namedModules, { run, rule, config, giver, tested }) {
+  const named = without(namedModules, findProductModules(claim, run, rule));
   const paths = new Set(giver.keys());
   const isPlanted = (path) => !giver.has(path) && couldActUnasked(path, giver);
   const planted = Array.from(tested.get("after").keys()).filter(isPlanted);
@@ -40,17 +46,16 @@ function findCommonPlaces(claim, named, { config, giver, tested }) {
 }
 
 // The further places of mission/2. [M19]
-function findKindPlaces(claim, { run, rule, config, giver, tested, pack }) {
+function findKindPlaces(claim, { run, rule, config, giver, pack }) {
   const added = checkPaths(claim.added_test_files, "an added test file"); // [M18]
   const removed = checkPaths(claim.removed_test_files, "a removed test file");
   const plainChecks = plainChecksOf(claim);
   if (plainChecks.length === 0) return [];
 
   const paths = new Set(giver.keys());
-  const named = withoutProductModules(modulesOf(plainChecks).map(pathOfText), run, rule);
-  const states = [giver, ...tested.values()];
-  const facts = { paths, named, added: new Set(), removed: new Set(), run, config, states, pack };
-  const isTestFileOfKind = testFileCheck(rule.findTestFiles(facts));
+  const named = new Set(modulesOf(plainChecks).map(pathOfText));
+  const testFiles = rule.findTestFiles({ paths, named, added: new Set(), removed: new Set(), run, config });
+  const isTestFileOfKind = checkWithFurtherFiles(testFiles, rule, [giver], pack);
   const askedFor = new Set([...(claim.allow ?? []), ...checkedFilesOf(claim)].map(pathOfText));
   const places = [...added, ...Array.from(paths).filter(isTestFileOfKind)];
   return places.filter((path) => !askedFor.has(path) && !removed.has(path));
@@ -74,12 +79,11 @@ export function deriveMissionSides({ claim, run }, rule, states, pack) {
 
   const tested = new Map([["before", states.get("before")], ["after", states.get("after")]]);
   const parts = { run, rule, config, giver, tested, pack };
-  let places = [...hidden, ...findCommonPlaces(claim, withoutProductModules(namedModules, run, rule), parts)];
+  let places = [...hidden, ...findCommonPlaces(claim, namedModules, parts)];
   if (claim.rules === "mission/2") places = places.concat(findKindPlaces(claim, parts));
 
   const written = assembleSides(parts, { places, exceptions: [] }); // [M8], [M20]
   let assembled = written;
   if (setAside.size > 0) assembled = assembleSides(parts, { places: [...places, ...setAside], exceptions: [] });
-  const violations = findViolations(claim.allow, states.get("before"), states.get("after"));
-  return { assembled, written, giver: giverName, namedModules, violations };
+  return { assembled, written, giver: giverName, namedModules };
 }

@@ -17,12 +17,16 @@ export function testFileCheck({ places, exceptions }) {
   return isTestFile;
 }
 
+export function without(paths, unwanted) {
+  const remaining = new Set(paths);
+  for (const path of unwanted) remaining.delete(path);
+  return remaining;
+}
+
 // The places of a run's kind with what the claim says: named modules and added files are places, and a removed file
 // is an exception unless it is a named module. [F9], [F10]
 export function withClaimedFiles(places, { named, added, removed }) {
-  const exceptions = new Set(removed);
-  for (const module of named) exceptions.delete(module);
-  return { places: new Set([...places, ...named, ...added]), exceptions };
+  return { places: new Set([...places, ...named, ...added]), exceptions: without(removed, named) };
 }
 
 // Makes each of the paths a place, and never an exception.

@@ -6,7 +6,6 @@
 //   paths                   all paths, as a Set
 //   named, added, removed   the named modules, `added_test_files` and `removed_test_files`, as Sets of paths
 //   run, config             the statement's run, and the path of its configuration or null
-//   states, pack            the files of each state that the rule may read, and the pack with their bytes
 
 import { GO } from "./kinds/go.mjs";
 import { JUNIT, MAVEN } from "./kinds/junit.mjs";
@@ -38,10 +37,16 @@ const DEFAULTS = {
   // The texts of the files of which every side gets the giver's version as a test file, and where it gets each.
   sharedFiles: (run) => [],
   copyOf: sharedCopyOf,
-  // The texts of the files that hold tests, but do not count as named modules.
-  productModules: (run) => [],
-  // Those of all paths that no side has.
+  // The names of the files that take effect by lying in a folder above a test.
+  loadedWithTests: [],
+  // Those of the list of a side's paths that it has to do without.
   findDropped: (paths) => [],
+
+  // The rest are for a language whose product files hold tests.
+  // Whether a named module stays product code in a mission.
+  staysProduct: (module) => false,
+  // The files that only their content shows to be tests, given the files of each state and the other test files.
+  findFurtherFiles: (states, pack, isTestFile) => [],
   // What a side has at a path that is no test file, given its state's entry and the giver's.
   productEntry: (path, own, given, pack) => own,
 };

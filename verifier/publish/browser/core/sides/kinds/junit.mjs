@@ -1,7 +1,7 @@
 // The test files of the run kinds maven and junit (§27.2).
 
-import { foldersAbove, joinPath, nameOf, parentOf } from "../../git/paths.mjs";
-import { endsInOneOf, outermostFolderNamed, pin, withClaimedFiles } from "../places.mjs";
+import { joinPath, nameOf, parentOf } from "../../git/paths.mjs";
+import { endsInOneOf, isAtOrBelow, outermostFolderNamed, pin, withClaimedFiles } from "../places.mjs";
 
 const JAVA_ENDINGS = [".java", ".kt", ".groovy", ".scala", ".class", ".jar"];
 const COMMAND_ENDINGS = [...JAVA_ENDINGS, ".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".py", ".sh"];
@@ -18,8 +18,6 @@ const findPoms = (paths) => Array.from(paths).filter((path) => nameOf(path) === 
 
 const foldersBeside = (poms, name) => new Set(poms.map((pom) => joinPath(parentOf(pom), name)));
 
-const liesIn = (path, folders) => foldersAbove(path).some((folder) => folders.has(folder));
-
 function testFoldersOf(paths) {
   const folders = Array.from(paths, (path) => outermostFolderNamed(["test", "tests"], path));
   return folders.filter((folder) => folder !== null);
@@ -30,10 +28,10 @@ function findMavenFiles(facts) {
   const poms = findPoms(facts.paths);
   const testSources = foldersBeside(poms, "src/test");
   const settings = foldersBeside(poms, ".mvn");
-  const namedElsewhere = Array.from(facts.named).filter((module) => !liesIn(module, testSources));
+  const namedElsewhere = Array.from(facts.named).filter((module) => !isAtOrBelow(module, testSources));
   const testFiles = withClaimedFiles([...testSources, ...settings, ...testFoldersOf(namedElsewhere)], facts);
   pin(testFiles, poms);
-  pin(testFiles, Array.from(facts.paths).filter((path) => liesIn(path, settings)));
+  pin(testFiles, Array.from(facts.paths).filter((path) => isAtOrBelow(path, settings)));
   return testFiles;
 }
 
@@ -41,7 +39,7 @@ function findMavenFiles(facts) {
 function findMavenOutput(paths) {
   const isBelowSources = (pom) => outermostFolderNamed(["src"], pom) !== null;
   const targets = foldersBeside(findPoms(paths).filter((pom) => !isBelowSources(pom)), "target");
-  return Array.from(paths).filter((path) => liesIn(path, targets));
+  return paths.filter((path) => isAtOrBelow(path, targets));
 }
 
 // [JU4], [JU5]

@@ -1,9 +1,11 @@
 // The test files of the run kinds pytest (§19.5), pytest/2 (§19.9) and unittest (§19.11).
 
 import { foldersAbove, joinPath, nameOf, parentOf, pathOfText } from "../../git/paths.mjs";
-import { endsInOneOf, foldersOf, isAtOrBelow, pin, sharedCopyOf, upToFirstDot, withClaimedFiles } from "../places.mjs";
+import {
+  endsInOneOf, foldersOf, isAtOrBelow, pin, sharedCopyOf, upToFirstDot, withClaimedFiles, without,
+} from "../places.mjs";
 
-export const OWN_CONFIG_NAMES = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"];
+const OWN_CONFIG_NAMES = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"];
 export const CONFIG_NAMES = [...OWN_CONFIG_NAMES, "pyproject.toml", "tox.ini", "setup.cfg"];
 
 const SNAPSHOT_FOLDERS = ["__snapshots__", "snapshots", "cassettes"];
@@ -64,9 +66,10 @@ function isHelper(path) {
   return HELPER_MODULE_OR_FOLDER.test(nameOf(parentOf(path)));
 }
 
-// [Y1]
+// [Y1], [Y2]
 function findFilesWithHelpers(facts) {
-  const testFiles = findPytestFiles(facts);
+  const named = without(facts.named, facts.run.doctest_modules.map(pathOfText));
+  const testFiles = findPytestFiles({ ...facts, named });
   for (const path of facts.paths) {
     if (isHelper(path) && !isAtOrBelow(path, facts.removed)) testFiles.places.add(path);
   }
@@ -89,18 +92,17 @@ function findUnittestFiles(facts) {
 
 export const PYTEST = {
   findTestFiles: findPytestFiles,
-  findDropped: (paths) => Array.from(paths).filter(isCached),
+  findDropped: (paths) => paths.filter(isCached),
   isCodeFile: (path) => endsInOneOf(path, [".py", ".pyc", ".so"]),
   isConfigName: (name) => CONFIG_NAMES.includes(name),
+  loadedWithTests: ["conftest.py", "__init__.py", ...OWN_CONFIG_NAMES],
 };
 
-// [Y2]
 export const PYTEST_2 = {
   ...PYTEST,
   findTestFiles: findFilesWithHelpers,
-  sharedFiles: (run) => run.doctest_modules,
+  sharedFiles: (run) => run.doctest_modules, // [Y2]
   copyOf: (path) => `${sharedCopyOf(path)}.doctests`,
-  productModules: (run) => run.doctest_modules,
 };
 
 export const UNITTEST = {

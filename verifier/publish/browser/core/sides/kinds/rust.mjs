@@ -3,26 +3,25 @@
 import { fromLatin1 } from "../../bytes.mjs";
 import { sameEntry } from "../../git/files.mjs";
 import { nameOf } from "../../git/paths.mjs";
-import { isAtOrBelow, outermostFolderNamed, testFileCheck } from "../places.mjs";
+import { outermostFolderNamed } from "../places.mjs";
 import { findTestModuleFiles } from "../rust/module_files.mjs";
 import { contentOf, isSource } from "../rust/sources.mjs";
 import { splice } from "../rust/splice.mjs";
 
 const TEST_FOLDERS = ["tests", "testdata", "test_data", "test-data"];
 
+// The place that makes a path a test file, or null.
+function placeOf(path) {
+  const folder = outermostFolderNamed(TEST_FOLDERS, path);
+  if (folder !== null) return folder;
+  if (nameOf(path) === "tests.rs" || path.endsWith(".snap")) return path;
+  return null;
+}
+
 // [RS1]. A named test's file is no place, since it is often a product file.
-function findTestFiles({ paths, added, removed, states, pack }) {
-  const places = new Set(added);
-  for (const path of paths) {
-    const folder = outermostFolderNamed(TEST_FOLDERS, path);
-    if (folder !== null) places.add(folder);
-    if (nameOf(path) === "tests.rs" || path.endsWith(".snap")) places.add(path);
-  }
-  const testFiles = { places, exceptions: new Set(removed) };
-  for (const path of findTestModuleFiles(states, pack, testFileCheck(testFiles))) {
-    if (!isAtOrBelow(path, removed)) places.add(path); // [RS7]
-  }
-  return testFiles;
+function findTestFiles({ paths, added, removed }) {
+  const places = Array.from(paths, placeOf).filter((place) => place !== null);
+  return { places: new Set([...places, ...added]), exceptions: removed };
 }
 
 // [RS6]
@@ -36,7 +35,9 @@ function productEntry(path, own, given, pack) {
 
 export const RUST = {
   findTestFiles,
+  findFurtherFiles: findTestModuleFiles,
   productEntry,
+  staysProduct: (module) => !module.endsWith(".rs") || placeOf(module) === null, // [M19]
   isCodeFile: (path) => path.endsWith(".rs"),
   pathsOfRun: (run) => run.manifests, // [RS2]
   sharedFiles: (run) => run.manifests,

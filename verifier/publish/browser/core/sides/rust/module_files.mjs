@@ -29,6 +29,7 @@ function* declarationsIn(scope, inline = [], isInTest = false) {
 
 // The path that the parts give once "." and ".." are resolved, or null if that leaves the tree.
 function resolve(parts) {
+  if (parts.some((part) => part.startsWith("/"))) return null;
   const names = [];
   for (const name of parts.join("/").split("/")) {
     if (name === "" || name === ".") continue;
@@ -53,7 +54,7 @@ function candidatesFor({ name, givenPath, inline }, declaringFile) {
 function listVersions(states, pack, isTestFile) {
   const versions = new Map();
   let totalBytes = 0;
-  for (const files of states) {
+  for (const files of new Set(states)) {
     for (const [path, entry] of files) {
       if (!isSource(path, entry, pack) || isTestFile(path)) continue;
       const key = `${entry.id} ${path}`;
@@ -115,7 +116,7 @@ export function findTestModuleFiles(states, pack, isTestFile) {
   const taken = reachedFrom(starts, graph, () => true);
 
   const isProductRoot = (path) => isUnmarked(path) && (!taken.has(path) || CRATE_ROOTS.includes(nameOf(path)));
-  const productRoots = [...graph.keys(), ...taken].filter(isProductRoot);
+  const productRoots = Array.from(graph.keys()).filter(isProductRoot);
   const product = reachedFrom(productRoots, graph, isUnmarked);
   return Array.from(taken).filter((path) => !product.has(path));
 }
