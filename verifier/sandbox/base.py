@@ -48,6 +48,7 @@ class System:
     build_folders: Mapping[str, Path] = field(default_factory=dict, hash=False, kw_only=True)
     view: "HostView | None" = None  # for agents, with `toolchain`. Only bubblewrap offers it
     layers: tuple[MountedLayer, ...] = ()
+    platform: str | None = None  # of its programs. By default, the sandbox's own
 
 
 @dataclass(frozen=True)
@@ -129,10 +130,13 @@ class Sandbox(Protocol):
 
     @property
     def platform(self) -> str:
-        """What it can run, such as `linux-x86_64`."""
+        """What it runs without emulation, such as `linux-x86_64`."""
 
     @property
     def ceilings(self) -> Ceilings: ...
+
+    def require_platform(self, platform: str) -> None:
+        """Raise CannotRun if it is already known that this platform's programs cannot run, even by emulation."""
 
     def open(self, system: System) -> AbstractContextManager[SandboxInstance]: ...
 

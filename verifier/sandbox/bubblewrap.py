@@ -21,9 +21,11 @@ from exhibit_format.errors import CannotRun
 from verifier.sandbox import account, mounts
 from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, HostView, Places, System
 from verifier.sandbox.ceilings import Ceilings
+from verifier.sandbox.emulation import emulated_platform, no_emulator
 from verifier.sandbox.host import host_platform
 from verifier.sandbox.piped import PIPES, PipedProcess
 from verifier.sandbox.process_driver import ProcessDriver
+from verifier.sandbox.qemu import Qemu, find_qemu
 from verifier.sandbox.usage import exceeded_ceiling
 
 _ISOLATION = (
@@ -32,6 +34,8 @@ _ISOLATION = (
 )
 _PROBE_SECONDS = 30
 _INODE_BYTES = 1024  # what an empty file costs the kernel
+_KERNEL_FOR_EMULATION = (6, 7)
+_EMULATOR = "emulator"  # its key among the paths that the sandbox's account has to reach
 
 _INSTALL = "install bubblewrap, for example with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`"
 _REMEDIES = {
@@ -64,22 +68,32 @@ class Bubblewrap:
         self._driver = ProcessDriver()
         self._program = _find_program()
         self._version = _version_of(self._program)
-        self._probe()
+        self._emulators: dict[str, Qemu] = {}
+        failure = self._probe()
+        if failure:
+            raise _cannot_start(failure)
 
     @property
     def description(self) -> str:
         return f"bubblewrap {'.'.join(map(str, self._version))}"
 
+    def require_platform(self, platform: str) -> None:
+        if platform != self.platform:
+            self._emulator_for(platform)
+
     @contextmanager
     def open(self, system: System) -> Iterator["BubblewrapInstance"]:
         self._driver.refuse_if_stopped()
-        shown = mounts.shown_folders(system, on_other_root=system.toolchain)
+        emulated = emulated_platform(self, system)
+        qemu = self._emulator_for(emulated) if emulated else None
+        on_host_programs = system.toolchain and not emulated  # our compiler and libraries suit no other processor
+        shown = mounts.shown_folders(system, on_other_root=on_host_programs)
         variables = {"PATH": PATH, "LANG": LOCALE}
-        if system.toolchain:
+        if on_host_programs:
             variables |= mounts.library_variables(system)
         if system.view:
             shown |= system.view.shown
-        yield BubblewrapInstance(self, shown, mounts.with_layer_variables(variables, system), system.view)
+        yield BubblewrapInstance(self, shown, mounts.with_layer_variables(variables, system), system.view, qemu)
 
     def stop(self) -> None:
         self._driver.stop()
@@ -94,12 +108,30 @@ class Bubblewrap:
     ) -> Exit:
         return self._driver.run(self._started(instance, argv), stdin, stdout, seconds)
 
-    def _probe(self) -> None:
-        instance = BubblewrapInstance(self, {}, {"PATH": PATH, "LANG": LOCALE})
+    def _emulator_for(self, platform: str) -> Qemu:
+        """Return the emulator for a platform, or raise CannotRun unless a sandbox starts with it."""
+        if platform in self._emulators:
+            return self._emulators[platform]
+        qemu = find_qemu(platform)
+        failure = self._probe(qemu)
+        if not failure:
+            self._emulators[platform] = qemu
+            return qemu
+        kernel = os.uname().release
+        if _version_numbers(kernel) < _KERNEL_FOR_EMULATION:
+            cause = f"bubblewrap needs Linux 6.7 or later for that, and this is {kernel}"
+        else:
+            cause = f"no user namespace with a binfmt_misc of its own can be made: {failure}"
+        raise no_emulator(platform, cause, "use --sandbox docker")
+
+    def _probe(self, qemu: Qemu | None = None) -> str | None:
+        """Start an empty sandbox, and return what went wrong, if anything did."""
+        instance = BubblewrapInstance(self, {}, {"PATH": PATH, "LANG": LOCALE}, qemu=qemu)
         ended = instance.run([os.path.realpath("/bin/sh"), "-c", ""], (), lambda _: None, _PROBE_SECONDS)
-        if ended.status != 0:
-            lines = ended.stderr.decode(errors="replace").strip().splitlines()
-            raise _cannot_start(lines[0].removeprefix("bwrap: ") if lines else f"exit status {ended.status}")
+        if ended.status == 0:
+            return None
+        lines = ended.stderr.decode(errors="replace").strip().splitlines()
+        return lines[0].removeprefix("bwrap: ") if lines else f"exit status {ended.status}"
 
     def _options(self, shown: Mapping[str, Path], instance: "BubblewrapInstance") -> Iterator[str]:
         setuid = os.stat(self._program).st_mode & stat.S_ISUID  # such a bwrap refuses both of the newer options
@@ -123,14 +155,19 @@ class Bubblewrap:
             info, their_info = cleanup.enter_context(_pipe())
             their_gate, gate = cleanup.enter_context(_pipe())
             theirs = (their_info.fileno(), their_gate.fileno())
+            needed = dict(instance.shown)
+            if instance.qemu:
+                needed[_EMULATOR] = instance.qemu.path
 
-            def start(shown: Mapping[str, Path]) -> subprocess.Popen[bytes]:
+            def start(reachable: Mapping[str, Path]) -> subprocess.Popen[bytes]:
+                shown = {place: reachable[place] for place in instance.shown}
+                launcher = instance.qemu.launcher(reachable[_EMULATOR]) if instance.qemu else []
                 handshake = ("--info-fd", str(theirs[0]), "--block-fd", str(theirs[1]))
-                command = [self._program, *self._options(shown, instance), *handshake, "--", *argv]
+                command = [*launcher, self._program, *self._options(shown, instance), *handshake, "--", *argv]
                 return subprocess.Popen(command, pass_fds=theirs, cwd="/", env={}, **PIPES, **account.identity())
 
             try:
-                child = cleanup.enter_context(account.start_with_access(instance.shown, start))
+                child = cleanup.enter_context(account.start_with_access(needed, start))
             except OSError as error:
                 raise _cannot_start(error.strerror or str(error)) from None
             their_info.close()
@@ -149,6 +186,7 @@ class BubblewrapInstance:
     shown: Mapping[str, Path]
     variables: dict[str, str]
     view: HostView | None = None
+    qemu: Qemu | None = None
 
     @property
     def places(self) -> Places:

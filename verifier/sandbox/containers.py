@@ -65,17 +65,18 @@ def _remove(api: "APIClient", container: str) -> None:
             raise
 
 
-def create(api: "APIClient", config: Mapping[str, object]) -> str:
+def create(api: "APIClient", config: Mapping[str, object], platform: str | None = None) -> str:
     """Create a container and return its id. Unlike the SDK's other ways, this pulls no image and adds no proxy."""
-    return str(api.create_container_from_config(config)["Id"])  # type: ignore[no-untyped-call, unused-ignore]
+    made = api.create_container_from_config(config, platform=platform)  # type: ignore[no-untyped-call, unused-ignore]
+    return str(made["Id"])
 
 
 @contextmanager
-def started(api: "APIClient", config: Mapping[str, object]) -> Iterator["Container"]:
-    """Give a running container, and remove it when the block ends."""
+def started(api: "APIClient", config: Mapping[str, object], platform: str | None) -> Iterator["Container"]:
+    """Give a running container, and remove it when the block ends. Without a `platform`, it has the engine's own."""
     with ExitStack() as cleanup:
         with engine_errors("start a container"):
-            container = Container(api, create(api, config))
+            container = Container(api, create(api, config, platform))
             cleanup.callback(container.end)
             container.start()
         yield container

@@ -13,11 +13,15 @@ from exhibit_format.errors import CannotRun, UsageError
 from verifier.sandbox import containers
 from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
+from verifier.sandbox.emulation import PROCESSORS, emulated_platform, no_emulator, processor_of
 from verifier.sandbox.engine import connect, engine_errors, inspect_image
 from verifier.sandbox.host import platform_name
 from verifier.sandbox.images import provide_image
 from verifier.sandbox.mounts import library_variables, with_layer_variables
 from verifier.sandbox.process_driver import ProcessDriver
+
+_NO_EMULATOR = "exec format error"  # how a container ends whose first program the engine's kernel cannot start
+_ADD_EMULATOR = "install qemu-user-static and binfmt-support on the engine's machine"
 
 
 class Docker:
@@ -40,15 +44,21 @@ class Docker:
         self.platform = platform_name("linux", (self._base or engine)["Architecture"])
         self.description = f"Docker {engine['ServerVersion']}, {self.platform}"
 
+    def require_platform(self, platform: str) -> None:
+        """Whether the engine has an emulator shows only when the first container starts."""
+        if platform != self.platform:
+            processor_of(platform, self.platform)
+
     @contextmanager
     def open(self, system: System) -> Iterator["DockerInstance"]:
         self._driver.refuse_if_stopped()
-        base = self._base if system.toolchain else None
+        emulated = emulated_platform(self, system)
+        base = self._base if system.toolchain and not emulated else None
         with self._importing:
-            image = provide_image(self._api, system, base["Id"] if base else None)
+            image = provide_image(self._api, system, base["Id"] if base else None, _docker_platform(emulated))
         variables = {"PATH": _search_path(base), **library_variables(system)} if base else {"PATH": PATH}
         variables["LANG"] = LOCALE
-        yield DockerInstance(self, image, with_layer_variables(variables, system))
+        yield DockerInstance(self, image, with_layer_variables(variables, system), emulated)
 
     def stop(self) -> None:
         self._driver.stop()
@@ -68,7 +78,11 @@ class Docker:
             "Labels": containers.owner_labels(seconds),
             **_isolation(self.ceilings),
         }
-        return self._driver.run(containers.started(self._api, config), stdin, stdout, seconds)
+        starting = containers.started(self._api, config, _docker_platform(instance.emulated))
+        ended = self._driver.run(starting, stdin, stdout, seconds)
+        if instance.emulated and ended.status != 0 and _NO_EMULATOR.encode() in ended.stderr:
+            raise no_emulator(instance.emulated, "the Docker engine has no emulator for it", _ADD_EMULATOR)
+        return ended
 
     def _inspect(self, image: str) -> dict[str, Any]:
         found = inspect_image(self._api, image)
@@ -85,6 +99,7 @@ class DockerInstance:
     sandbox: Docker
     image: str
     variables: dict[str, str]
+    emulated: str | None = None  # the platform that the engine has to emulate
     places = Places()
 
     def program_argv(self, program: str) -> list[str]:
@@ -95,6 +110,11 @@ class DockerInstance:
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
         return self.sandbox.run(self, argv, stdin, stdout, seconds)
+
+
+def _docker_platform(emulated: str | None) -> str | None:
+    """Return Docker's name for a platform that has to be emulated, such as `linux/arm64`."""
+    return f"linux/{PROCESSORS[emulated].docker_name}" if emulated else None
 
 
 def _refuse_podman(version: dict[str, Any]) -> None:

@@ -62,17 +62,20 @@ def _remove(api: "APIClient", image: Image) -> bool:
     return True
 
 
-def provide_image(api: "APIClient", system: System, base: str | None) -> str:
-    """Return the id of an image of `system`. Given the id of a `base`, the system is laid over that image."""
+def provide_image(api: "APIClient", system: System, base: str | None, platform: str | None) -> str:
+    """Return the id of an image of `system`. Given the id of a `base`, the system is laid over that image.
+
+    `platform` is the system's, as Docker spells it, unless that is the engine's own.
+    """
     if system.layers and base is None:
-        return _image_in_layers(api, system)
+        return _image_in_layers(api, system, platform)
     # Under Docker those folders are all cache entries, whose names say what they hold.
     build_folders = [[name, source.name] for name, source in sorted(system.build_folders.items())]
     tag = cache_key(_LAYOUT, system.key, base, *build_folders)
-    return _image(api, tag, base, shown_folders(system, on_other_root=base is not None))
+    return _image(api, tag, base, shown_folders(system, on_other_root=base is not None), platform)
 
 
-def _image_in_layers(api: "APIClient", system: System) -> str:
+def _image_in_layers(api: "APIClient", system: System, platform: str | None) -> str:
     """Return the id of an image in which each folder is a layer of its own, so that exhibits share a toolchain."""
     shown = shown_folders(system, on_other_root=False)
     places = ["/", *(layer.mount for layer in system.layers)]
@@ -82,22 +85,21 @@ def _image_in_layers(api: "APIClient", system: System) -> str:
     tag = cache_key(_LAYOUT)
     for place in places:
         tag = cache_key(tag, place, ascii(shown[place]))
-        image = _image(api, tag, image, {place: shown[place]})
+        image = _image(api, tag, image, {place: shown[place]}, platform)
     assert image is not None
     return image
 
 
-def _image(api: "APIClient", tag: str, base: str | None, folders: Mapping[str, Path]) -> str:
+def _image(api: "APIClient", tag: str, base: str | None, folders: Mapping[str, Path], platform: str | None) -> str:
     """Return the id of the image with this tag. If there is none, make it from the folders, over any `base`."""
     with engine_errors("import the runtime"):
         found = _find(api, tag)
         if found:
             return found
-        archive = _archive(folders)
         if base is None:
-            answer = api.import_image_from_data(archive, _REPOSITORY, tag, changes=[f"LABEL {LABEL}=1"])
+            answer = _import(api, _archive(folders), tag, platform)
         else:
-            answer = _lay_over(api, base, archive, tag)
+            answer = _lay_over(api, base, _archive(folders), tag, platform)
         found = _find(api, tag)
         if found:
             return found
@@ -109,9 +111,16 @@ def _find(api: "APIClient", tag: str) -> str | None:
     return found["Id"] if found else None
 
 
-def _lay_over(api: "APIClient", base: str, archive: Iterator[bytes], tag: str) -> str:
+def _import(api: "APIClient", archive: Iterator[bytes], tag: str, platform: str | None) -> str:
+    """Import an archive as an image, and return the engine's answer. The SDK's own method cannot name a platform."""
+    query = {"fromSrc": "-", "repo": _REPOSITORY, "tag": tag, "changes": f"LABEL {LABEL}=1", "platform": platform}
+    address = f"{api.base_url}/v{api.api_version}/images/create"
+    return api.post(address, params=query, data=archive, headers={"Content-Type": "application/tar"}).text
+
+
+def _lay_over(api: "APIClient", base: str, archive: Iterator[bytes], tag: str, platform: str | None) -> str:
     config = {"Image": base, "Entrypoint": ["never-started"], "Labels": owner_labels(_MAKING_SECONDS)}
-    container = create(api, config)
+    container = create(api, config, platform)
     try:
         api.put_archive(container, "/", archive)
         return str(api.commit(container, _REPOSITORY, tag))

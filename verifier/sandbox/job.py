@@ -11,11 +11,14 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 
+from msgspec import structs
+
 from exhibit_format.git import paths
 from exhibit_format.git.objects import CHUNK_BYTES
 from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
 from exhibit_format.model.layers import Service
 from verifier.sandbox.base import LOCALE, USER, Places, Sandbox, SandboxInstance, System
+from verifier.sandbox.emulation import slowdown
 from verifier.sandbox.guest import frames
 from verifier.sandbox.job_output import SNAPSHOTS, JobOutput, Overflow, Receiver
 from verifier.sandbox.services import require_own_network, service_plans, variables_for_tests
@@ -130,6 +133,7 @@ def run_job(sandbox: Sandbox, job: Job) -> JobOutput:
     """Run the job under the supervisor, and return what came back once its last process has ended."""
     if job.services or job.system.layers:
         require_own_network(sandbox)
+    job = _with_time_for_emulation(sandbox, job)
     finished = threading.Event()
     receiver = _receiver(sandbox, job, finished.set)
     with sandbox.open(job.system) as instance:
@@ -154,6 +158,17 @@ def native_path(path: str) -> str:
 def supervisor_sources(modules: tuple[str, ...] = _SUPERVISOR_MODULES) -> tuple[bytes, ...]:
     """Return the source of each of the supervisor's modules, in the order in which they are loaded."""
     return tuple((_GUEST / f"{name}.py").read_bytes() for name in modules)
+
+
+def _with_time_for_emulation(sandbox: Sandbox, job: Job) -> Job:
+    """Return the job with its time limits stretched if it is emulated. None is stretched beyond the ceiling on time."""
+    factor = slowdown(sandbox, job.system)
+
+    def stretched(seconds: int) -> int:
+        return max(seconds, min(factor * seconds, sandbox.ceilings.seconds))
+
+    services = [structs.replace(each, start_seconds=stretched(each.start_seconds)) for each in job.services]
+    return replace(job, seconds=stretched(job.seconds), services=services)
 
 
 def _modules_for(job: Job) -> tuple[str, ...]:

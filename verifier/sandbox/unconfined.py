@@ -14,6 +14,7 @@ from pathlib import Path
 
 from verifier.sandbox.base import LOCALE, Exit, Places, System
 from verifier.sandbox.ceilings import Ceilings
+from verifier.sandbox.emulation import no_emulator, processor_of
 from verifier.sandbox.host import host_platform, resolve_within
 from verifier.sandbox.loader import Loader, find_loader
 from verifier.sandbox.mounts import library_variables
@@ -35,6 +36,11 @@ class Unconfined:
         self.platform = host_platform()
         self._driver = ProcessDriver()
         self._find_loader = cache(find_loader)
+
+    def require_platform(self, platform: str) -> None:
+        if platform != self.platform:
+            processor_of(platform, self.platform)
+            raise no_emulator(platform, "only a sandbox can do that", "leave out --sandbox none")
 
     @contextmanager
     def open(self, system: System) -> Iterator["UnconfinedInstance"]:

@@ -120,7 +120,7 @@ def install(
         environment, own_blobs = _of_this_machine(packed, language, own_toolchain, context)
         blobs |= own_blobs
     else:
-        _check_platform(packed, context.sandbox.platform)
+        context.sandbox.require_platform(packed.runtime.platform)
         environment = packed
         blobs = dict(find_blobs({packed.runtime.pack, *(layer.pack for layer in packed.layers), *dependency_packs}))
     base = registry.base_system(environment.runtime, blobs[environment.runtime.pack], context)
@@ -134,12 +134,6 @@ def install(
         language=language,
         context=context,
     )
-
-
-def _check_platform(environment: LayersEnvironment, platform: str) -> None:
-    if environment.runtime.platform != platform:
-        message = f"it was packed for {environment.runtime.platform}, and this sandbox runs {platform}"
-        raise CannotRun("wrong-platform", message, "try your own toolchain with --toolchain local, or use --no-replay")
 
 
 def _of_this_machine(

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import PythonEnvironment, Runtime, Wheel
@@ -115,7 +114,7 @@ def install(
     if own_python:
         runtime, own_blob = _capture(own_python, packed.runtime, context)
     else:
-        _check_platform(packed.runtime, context.sandbox.platform)
+        context.sandbox.require_platform(packed.runtime.platform)
         runtime, own_blob = packed.runtime, None
     installer = _Installer(runtime, packed.runtime, own_blob, find_blobs, context)
     found = find_layers(packed.layers, find_blobs, context, own=bool(own_python))
@@ -123,13 +122,6 @@ def install(
     buggy_wheels = environment_of_side(packed, BUGGY).wheels
     buggy_system = system if buggy_wheels == packed.wheels else found.added_to(installer.system(buggy_wheels), context)
     return PythonInstallation(replace(packed, runtime=runtime, layers=found.layers), system, installer, buggy_system)
-
-
-def _check_platform(runtime: Runtime, platform: str) -> None:
-    if runtime.platform != platform:
-        message = f"it was packed for {runtime.platform}, and this sandbox runs {platform}"
-        hint = f"try your own interpreter with --python {runtime.minor_version}, or use --no-replay"
-        raise CannotRun("wrong-platform", message, hint)
 
 
 def _capture(python: str, packed: Runtime, context: Context) -> tuple[Runtime, BlobFile]:

@@ -337,7 +337,7 @@ def test_pytest_loads_a_plugin_once_and_rewrites_its_asserts(build, tmp_path):
 def test_the_same_inputs_are_built_once(build, sandbox):
     class Counting:
         opened = 0
-        name, ceilings = sandbox.name, sandbox.ceilings
+        name, platform, ceilings = sandbox.name, sandbox.platform, sandbox.ceilings
 
         def open(self, system):
             self.opened += 1

@@ -45,7 +45,7 @@ def prepare_system(
 
     `blobs` are by SHA-256. Only those that the cache has not laid out already are read.
     """
-    _check_platform(runtime, sandbox)
+    sandbox.require_platform(runtime.platform)
     layers = _Layers(runtime, blobs, sandbox, cache, progress)
     with disk_errors(cache):
         return replace(layers.with_wheels(layers.root(), wheels), toolchain=toolchain)
@@ -53,15 +53,9 @@ def prepare_system(
 
 def prepare_root(runtime: Runtime, blob: BlobFile, sandbox: Sandbox, cache: Cache, progress: Progress) -> System:
     """Return the system that has the runtime alone, as the base of another language's toolchain."""
-    _check_platform(runtime, sandbox)
+    sandbox.require_platform(runtime.platform)
     with disk_errors(cache):
         return _Layers(runtime, {runtime.pack: blob}, sandbox, cache, progress).root()
-
-
-def _check_platform(runtime: Runtime, sandbox: Sandbox) -> None:
-    if runtime.platform != sandbox.platform:
-        message = f"the runtime is for {runtime.platform}, and this sandbox runs {sandbox.platform}"
-        raise CannotRun("wrong-platform", message, f"use a {runtime.platform} machine, or check it with --no-replay")
 
 
 def importable_names(system: System) -> frozenset[str]:
@@ -100,7 +94,7 @@ class _Layers:
     def _system(self, key: str, root: Path) -> System:
         """Return a system without wheels. The runtime's one interpreter both runs the supervisor and is tested."""
         python = Program(self.runtime.python, self.runtime.version)
-        return System(key, root, supervisor_python=python.path, main_program=python)
+        return System(key, root, supervisor_python=python.path, main_program=python, platform=self.runtime.platform)
 
     def with_wheels(self, root: System, wheels: Sequence[Wheel]) -> System:
         """Return `root` with the wheels. Large ones are installed singly and small ones together, then merged."""
