@@ -33,6 +33,7 @@ class Testimony(Struct, frozen=True, kw_only=True):
     hash_seeds: tuple[int, ...] | UnsetType | None = UNSET  # of the runs beyond `reruns`
     clock: str | UnsetType | None = UNSET  # `now`, or `packed` if only the date of packing gave this outcome
     toolchain: str | UnsetType | None = UNSET  # the name and the version of the one that ran
+    emulated: str | UnsetType | None = UNSET  # the platform of the runs, if it was emulated
 
     def __post_init__(self) -> None:
         moment(self.created)

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from exhibit_format.errors import CannotRun
 from verifier.ecosystems.registry import all_ecosystems
 from verifier.keys.signing import default_key_path, own_public_key
-from verifier.sandbox.choose import survey_sandboxes
+from verifier.sandbox.choose import choose_sandbox, survey_sandboxes
+from verifier.sandbox.emulation import PROCESSORS
 from verifier.support.cache import Cache
 from verifier.support.wording import size_text
 
@@ -27,7 +29,7 @@ class Finding:
 
 def examine(cache: Cache) -> list[Finding]:
     """Return the result of every check."""
-    return [*_sandboxes(), _cache(cache), *_toolchains(), _git(), _compiler(), _key()]
+    return [*_sandboxes(), _emulation(), _cache(cache), *_toolchains(), _git(), _compiler(), _key()]
 
 
 def _sandboxes() -> Iterator[Finding]:
@@ -36,6 +38,21 @@ def _sandboxes() -> Iterator[Finding]:
     if_unusable: Literal["optional", "missing"] = "optional" if any(each.usable for each in statuses) else "missing"
     for each in statuses:
         yield Finding(each.name, "ok" if each.usable else if_unusable, each.detail, each.remedy)
+
+
+def _emulation() -> Finding:
+    """Return whether bubblewrap can replay the exhibits of other processors. Of Docker, only a replay can tell."""
+    try:
+        sandbox = choose_sandbox("bwrap")
+    except CannotRun:
+        return Finding("emulation", "optional", "exhibits of another processor need a Docker engine that emulates it")
+    others = sorted(PROCESSORS.keys() - {sandbox.platform})
+    try:
+        for platform in others:
+            sandbox.require_platform(platform)
+    except CannotRun as error:
+        return Finding("emulation", "optional", error.message, error.hint)
+    return Finding("emulation", "ok", f"{' and '.join(others)}, with qemu-user")
 
 
 def _cache(cache: Cache) -> Finding:

@@ -49,6 +49,7 @@ def _grade_fields(graded: Grade) -> dict[str, Any]:
         "id": graded.member.id if graded.member else None,
         "resolved": not graded.error,
         "outcome": outcome.kind if outcome else None,
+        "emulated": outcome.emulated if outcome else None,
         "also": {"pass": list(outcome.kept if outcome else ()), "broken": list(outcome.broken if outcome else ())},
         **concern_fields(outcome.concerns if outcome else ()),
         "warnings": list(outcome.warnings) if outcome else [],

@@ -15,7 +15,15 @@ from exhibit_format.trust.policy import Witness, count
 from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
 from verifier.ecosystems.registry import describe_environment
-from verifier.support.wording import abridged, access_text, clock_text, counted, kinship_text, standing_text
+from verifier.support.wording import (
+    abridged,
+    access_text,
+    clock_text,
+    counted,
+    emulation_text,
+    kinship_text,
+    standing_text,
+)
 from verifier.trial.basis import Basis, basis_of
 from verifier.trial.concerns import Concern
 from verifier.verify.ratings import Rating
@@ -125,7 +133,8 @@ def show_witnesses(witnesses: Sequence[Witness]) -> None:
         said = witness.attestation.testimony
         who = witness.name or witness.attestation.signer.fingerprint
         did = "checked its integrity only" if said.outcome == "intact" else f"{said.outcome} ({said.checked} replay)"
-        return f"{who}, {standing_text(witness.standing)}: {did} on {said.created[:10]}{clock_text(said.clock)}"
+        how = clock_text(said.clock) + emulation_text(said.emulated)
+        return f"{who}, {standing_text(witness.standing)}: {did} on {said.created[:10]}{how}"
 
     rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), limit=4)
 
@@ -182,6 +191,8 @@ def verdict_word(report: Report) -> str:
         return terminal.as_headline(report.status)
     if report.replay and report.replay.clock == "packed":
         return f"{report.replay.verdict} at the date of packing"
+    if report.replay and report.replay.emulated:
+        return f"{report.replay.verdict} by emulation"
     if report.replay:
         return report.replay.verdict
     verdict = report.opened.contents.case.judgement.verdict
@@ -220,6 +231,8 @@ def _runnable(report: Report) -> _Answer:
     if not replay.sandbox or not summary:
         return _Answer("yes", "nothing has to run; the grade follows from the trees")
     where = "with NO sandbox" if replay.sandbox == "none" else f"under {replay.sandbox}"
+    if replay.emulated:
+        where += f", emulating {replay.emulated}"
     runtime = ", ".join([str(replay.toolchain), *summary.additions])
     of_author = "the dependencies and the services' commands" if summary.services else "the dependencies"
     if replay.kind == "independent":

@@ -13,7 +13,7 @@ from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.trust.policy import Witness
 from verifier.support.errors import outcome_fields
-from verifier.support.wording import clock_text
+from verifier.support.wording import clock_text, emulation_text
 from verifier.trial.basis import basis_of
 from verifier.trial.concerns import Concern
 from verifier.verify.verifying import Report
@@ -92,7 +92,7 @@ def report_fields(report: Report) -> dict[str, Any]:
         fields |= {"replay": replay.outcome, "verdict": replay.verdict, "replay_kind": replay.kind}
         fields |= {"sandbox": replay.sandbox, "python": replay.python, "reruns": replay.reruns}
         fields["toolchain"] = str(replay.toolchain) if replay.toolchain else None
-        fields |= {"clock": replay.clock, "hash_seeds": list(replay.hash_seeds)}
+        fields |= {"clock": replay.clock, "hash_seeds": list(replay.hash_seeds), "emulated": replay.emulated}
         if replay.basis:
             fields |= replay.basis.fields()
     if report.index is not None:
@@ -136,6 +136,7 @@ def _witness_fields(witness: Witness) -> dict[str, Any]:
         "created": testimony.created,
         "sandbox": testimony.host.sandbox,
         "platform": testimony.host.platform,
+        "emulated": testimony.emulated or None,
     }
 
 
@@ -143,5 +144,6 @@ def _success_message(report: Report) -> str:
     if not report.opened:
         return ""
     if report.replay:
-        return f"reproduced here{clock_text(report.replay.clock)}: {report.replay.detail}"
+        how = clock_text(report.replay.clock) + emulation_text(report.replay.emulated)
+        return f"reproduced here{how}: {report.replay.detail}"
     return f"on the author's record, not replayed: {report.opened.contents.case.judgement.detail}"

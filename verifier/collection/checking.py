@@ -46,6 +46,7 @@ class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     replayed: int = 0
+    emulated: int = 0  # of those that were replayed
     _first_by_status: dict[str, _Failure] = field(default_factory=dict)
 
     def add(self, member: Member, report: Report) -> None:
@@ -53,6 +54,7 @@ class Tally:
         self.statuses[report.status] += 1
         if report.replay is not None:
             self.replayed += 1
+            self.emulated += bool(report.replay.emulated)
         if report.error:
             self.reasons[report.error.reason] += 1
             self._first_by_status.setdefault(report.status, _Failure(report.error.reason, member.label))
@@ -67,6 +69,8 @@ class Tally:
         """The result in one line, for people."""
         total = self.statuses.total()
         how = f"{self.replayed:,} replayed here" if self.replayed else "none replayed"
+        if self.emulated:
+            how += f" ({self.emulated:,} by emulation)"
         summary = f"{self.statuses['ok']:,} of {counted(total, 'member')} passed, {how}"
         if self.status == "ok":
             return summary
@@ -101,6 +105,7 @@ class Tally:
             "created": collection.created,
             "count": len(collection.members),
             "replayed": self.replayed,
+            "emulated": self.emulated,
             "statuses": dict(self.statuses),
             "reasons": dict(self.reasons.most_common()),
             "warnings": self.warnings(),

@@ -53,6 +53,12 @@ class Bisection:
             return "found"
         return "ambiguous" if len(self.candidates) > 1 else "inconclusive"
 
+    @property
+    def emulated(self) -> str | None:
+        """The platform of the runs, if it was emulated."""
+        platforms = (step.outcome.emulated for step in self.steps)
+        return next(filter(None, platforms), None)
+
 
 def open_history(repo: str | None) -> Repository:
     """Return the local repository whose history is to be searched."""

@@ -38,6 +38,7 @@ from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.flip_runs import run_trial
 from verifier.trial.remarks import remarks_on
 from verifier.verify.blobs import gather_blobs
+from verifier.verify.emulated_runs import inconclusive
 from verifier.verify.replay import refuse_ceilings
 
 
@@ -122,6 +123,8 @@ def _prove(retester: Retester, objects: ObjectStore, states: dict[str, State], s
     harness = retester.replay_environment.rebuilt_harness(sides)
     trial = run_trial(harness, claim, context.progress)
     refuse_ceilings(trial)
+    if harness.emulated and trial.judgement.reason:
+        raise inconclusive(harness.emulated, trial.judgement.detail)
     if not trial.judgement.reason:
         trial = with_further_tests(trial, claim, harness, context)
     judgement = trial.judgement

@@ -115,7 +115,7 @@ def _run_round(retester: Retester, harness: Harness, side: str, selectors: Seque
         by_module.setdefault(file_of(selector), []).append(selector)
     claim = retester.claim
     seconds = claim.neighbour_seconds if isinstance(claim, Flip2Claim) else DEFAULT_NEIGHBOUR_SECONDS
-    budget = Budget(_SLOWER_MACHINE * seconds)
+    budget = Budget(_SLOWER_MACHINE * harness.time_factor * seconds)
     tasks = [partial(run_module, harness, side, of_module, seed, budget) for of_module in by_module.values()]
     modules = run_all(tasks, harness.sandbox)
     runs = [run for module in modules for run in module.runs]

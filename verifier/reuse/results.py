@@ -51,6 +51,7 @@ class RetestResult:
     broken: Sequence[str] = ()
     concerns: tuple[Concern, ...] = ()
     refusal: NotProven | None = None  # of passing code, for its concerns
+    emulated: str | None = None  # the platform of the runs, if it was emulated
 
     @property
     def error(self) -> ExhibitError | None:

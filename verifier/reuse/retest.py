@@ -13,6 +13,7 @@ from verifier.reuse.retester import PreparedCode, Retester
 from verifier.support.wording import some_of
 from verifier.trial.concerns import concerns_of_patch
 from verifier.trial.strictness import strict_refusal
+from verifier.verify.emulated_runs import inconclusive
 
 
 def retest(retester: Retester, code: Code, *, strict: bool = False) -> RetestResult:
@@ -74,6 +75,9 @@ def _confirmed_by_control(retester: Retester, result: RetestResult) -> RetestRes
     if control.cannot_run:
         reason = control.cannot_run.reason
         cannot_run = CannotRun(reason, message, control.cannot_run.hint)
+    elif result.emulated:
+        cannot_run = inconclusive(result.emulated, message)
+        reason, message = cannot_run.reason, cannot_run.message
     return dataclasses.replace(
         result, kind="inconclusive", message=message, reason=reason, cannot_run=cannot_run, log=control.log
     )

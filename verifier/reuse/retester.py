@@ -25,8 +25,10 @@ from verifier.sandbox.parallel import run_all
 from verifier.sandbox.services import SERVICE_FAILED
 from verifier.support.errors import NotProven
 from verifier.support.progress import ProgressWithSubject
+from verifier.support.wording import emulation_note
 from verifier.trial.harness import Harness, Run
 from verifier.trial.untrusted_change import ChangeFilter
+from verifier.verify.emulated_runs import INCONCLUSIVE, refuse_claim_of_hang_or_crash, refuse_unfinished_runs
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay import refuse_ceiling, replay
 from verifier.verify.replay_environment import ReplayEnvironment
@@ -170,6 +172,10 @@ class Retester:
         count = reruns or self.reruns
         if seconds:
             harness = dataclasses.replace(harness, settings=replace(harness.settings, timeout_seconds=seconds))
+        warnings = prepared.warnings
+        if harness.emulated:
+            refuse_claim_of_hang_or_crash(self.claim, harness.emulated)
+            warnings += (emulation_note(harness.emulated),)
         self.context.progress.step("Running the tests", total=count)
         try:
             runs = [self._run_once(harness, 1)]
@@ -179,14 +185,18 @@ class Retester:
                 runs += run_all(reruns_left, harness.sandbox)
                 result = judge_retest(self.case, sides, runs)
         except CannotRun as error:
-            if error.reason not in ("ceiling-reached", SERVICE_FAILED):
+            if error.reason not in ("ceiling-reached", SERVICE_FAILED, INCONCLUSIVE):
                 raise
             result = could_not_run(error)
-        return dataclasses.replace(result, warnings=prepared.warnings, new_plugins=prepared.new_plugins)
+        return dataclasses.replace(
+            result, warnings=warnings, new_plugins=prepared.new_plugins, emulated=harness.emulated
+        )
 
     def _run_once(self, harness: Harness, seed: int) -> Run:
         run = run_one_side(harness, self.claim.tests, seed)
         refuse_ceiling(run.ceiling)
+        if harness.emulated:
+            refuse_unfinished_runs([run], harness.emulated)
         self.context.progress.advance()
         return run
 

@@ -65,18 +65,17 @@ def _remove(api: "APIClient", container: str) -> None:
             raise
 
 
-def create(api: "APIClient", config: Mapping[str, object], platform: str | None = None) -> str:
+def create(api: "APIClient", config: Mapping[str, object]) -> str:
     """Create a container and return its id. Unlike the SDK's other ways, this pulls no image and adds no proxy."""
-    made = api.create_container_from_config(config, platform=platform)  # type: ignore[no-untyped-call, unused-ignore]
-    return str(made["Id"])
+    return str(api.create_container_from_config(config)["Id"])  # type: ignore[no-untyped-call, unused-ignore]
 
 
 @contextmanager
-def started(api: "APIClient", config: Mapping[str, object], platform: str | None) -> Iterator["Container"]:
-    """Give a running container, and remove it when the block ends. Without a `platform`, it has the engine's own."""
+def started(api: "APIClient", config: Mapping[str, object]) -> Iterator["Container"]:
+    """Give a running container, and remove it when the block ends."""
     with ExitStack() as cleanup:
         with engine_errors("start a container"):
-            container = Container(api, create(api, config, platform))
+            container = Container(api, create(api, config))
             cleanup.callback(container.end)
             container.start()
         yield container

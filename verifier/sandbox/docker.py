@@ -78,8 +78,7 @@ class Docker:
             "Labels": containers.owner_labels(seconds),
             **_isolation(self.ceilings),
         }
-        starting = containers.started(self._api, config, _docker_platform(instance.emulated))
-        ended = self._driver.run(starting, stdin, stdout, seconds)
+        ended = self._driver.run(containers.started(self._api, config), stdin, stdout, seconds)
         if instance.emulated and ended.status != 0 and _NO_EMULATOR.encode() in ended.stderr:
             raise no_emulator(instance.emulated, "the Docker engine has no emulator for it", _ADD_EMULATOR)
         return ended

@@ -32,7 +32,7 @@ def emulated_platform(sandbox: Sandbox, system: System) -> str | None:
     return system.platform
 
 
-def slowdown(sandbox: Sandbox, system: System) -> int:
+def time_factor(sandbox: Sandbox, system: System) -> int:
     """Return the factor by which the time limits of the system's jobs are stretched."""
     return SLOWDOWN if emulated_platform(sandbox, system) else 1
 
@@ -47,6 +47,5 @@ def processor_of(platform: str, native: str) -> Processor:
 
 def no_emulator(platform: str, cause: str, remedy: str) -> CannotRun:
     """Return the error for a platform that this machine could emulate, if it were set up for that."""
-    return CannotRun(
-        "no-emulator", f"{platform} has to be emulated here, but {cause}", f"{remedy}, {_WITHOUT_EMULATION}"
-    )
+    message = f"{platform} has to be emulated here, but {cause}"
+    return CannotRun("no-emulator", message, f"{remedy}, {_WITHOUT_EMULATION}")

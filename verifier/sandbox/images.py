@@ -99,7 +99,7 @@ def _image(api: "APIClient", tag: str, base: str | None, folders: Mapping[str, P
         if base is None:
             answer = _import(api, _archive(folders), tag, platform)
         else:
-            answer = _lay_over(api, base, _archive(folders), tag, platform)
+            answer = _lay_over(api, base, _archive(folders), tag)
         found = _find(api, tag)
         if found:
             return found
@@ -112,15 +112,19 @@ def _find(api: "APIClient", tag: str) -> str | None:
 
 
 def _import(api: "APIClient", archive: Iterator[bytes], tag: str, platform: str | None) -> str:
-    """Import an archive as an image, and return the engine's answer. The SDK's own method cannot name a platform."""
+    """Import an archive as an image, and return the engine's answer. The SDK's own method cannot name a platform.
+
+    Containers get their platform from the image. Docker 20.10 marks every import with its own, and would refuse a
+    container that asked for another. Its kernel still chooses the emulator, by the header of each program.
+    """
     query = {"fromSrc": "-", "repo": _REPOSITORY, "tag": tag, "changes": f"LABEL {LABEL}=1", "platform": platform}
     address = f"{api.base_url}/v{api.api_version}/images/create"
     return api.post(address, params=query, data=archive, headers={"Content-Type": "application/tar"}).text
 
 
-def _lay_over(api: "APIClient", base: str, archive: Iterator[bytes], tag: str, platform: str | None) -> str:
+def _lay_over(api: "APIClient", base: str, archive: Iterator[bytes], tag: str) -> str:
     config = {"Image": base, "Entrypoint": ["never-started"], "Labels": owner_labels(_MAKING_SECONDS)}
-    container = create(api, config, platform)
+    container = create(api, config)
     try:
         api.put_archive(container, "/", archive)
         return str(api.commit(container, _REPOSITORY, tag))

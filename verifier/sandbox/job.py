@@ -18,7 +18,7 @@ from exhibit_format.git.objects import CHUNK_BYTES
 from exhibit_format.git.trees import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry, Tree
 from exhibit_format.model.layers import Service
 from verifier.sandbox.base import LOCALE, USER, Places, Sandbox, SandboxInstance, System
-from verifier.sandbox.emulation import slowdown
+from verifier.sandbox.emulation import time_factor
 from verifier.sandbox.guest import frames
 from verifier.sandbox.job_output import SNAPSHOTS, JobOutput, Overflow, Receiver
 from verifier.sandbox.services import require_own_network, service_plans, variables_for_tests
@@ -162,7 +162,7 @@ def supervisor_sources(modules: tuple[str, ...] = _SUPERVISOR_MODULES) -> tuple[
 
 def _with_time_for_emulation(sandbox: Sandbox, job: Job) -> Job:
     """Return the job with its time limits stretched if it is emulated. None is stretched beyond the ceiling on time."""
-    factor = slowdown(sandbox, job.system)
+    factor = time_factor(sandbox, job.system)
 
     def stretched(seconds: int) -> int:
         return max(seconds, min(factor * seconds, sandbox.ceilings.seconds))

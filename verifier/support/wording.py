@@ -75,6 +75,19 @@ def accept_options(verdicts: Iterable[str | None]) -> list[str]:
     return options
 
 
+def emulation_text(emulated: object) -> str:
+    """Return the words to put after what a replay found: none, unless it was emulated.
+
+    They leave out the platform, which in an attestation is a stranger's text.
+    """
+    return ", by emulation" if emulated else ""
+
+
+def emulation_note(emulated: str) -> str:
+    """Return the remark on tests that this machine ran by emulation."""
+    return f"the exhibit is for {emulated}, so it runs here by emulation, which can differ from the real processor"
+
+
 def clock_text(clock: object) -> str:
     """Return the words to put after what a replay found: none, unless it needed the date of packing."""
     return ", only with the clock set back to the date of packing" if clock == "packed" else ""

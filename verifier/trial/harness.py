@@ -17,6 +17,7 @@ from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import Comparison, Environment, Installation, Runner, RunRequest, RunSettings
 from verifier.sandbox.base import Sandbox, System
 from verifier.sandbox.clock import ShiftedClock
+from verifier.sandbox.emulation import emulated_platform, time_factor
 from verifier.sandbox.job import Job, run_job
 from verifier.sandbox.job_output import JobOutput
 
@@ -55,6 +56,16 @@ class Harness:
     @property
     def system(self) -> System:
         return self.installation.system
+
+    @property
+    def emulated(self) -> str | None:
+        """The platform of the tests, if it is emulated."""
+        return emulated_platform(self.sandbox, self.system)
+
+    @property
+    def time_factor(self) -> int:
+        """How many times their stated length the time limits of these tests last."""
+        return time_factor(self.sandbox, self.system)
 
     def run(
         self, side: str, tests: Sequence[str], seed: int = 1, *, exact: bool = True, budget_seconds: float | None = None

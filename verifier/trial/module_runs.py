@@ -56,7 +56,7 @@ def run_module(
         run = harness.run(side, waiting, seed, exact=bool(runs), budget_seconds=seconds)
         runs.append(run)
         if run.record.ending == "timeout":
-            budget.refund_hang(harness.settings.timeout_seconds)
+            budget.refund_hang(harness.time_factor * harness.settings.timeout_seconds)
         if not run.record.tests:  # another run would get no further
             return ModuleRuns(module, runs, waiting if run.ceiling else ())
         still_waiting = _waiting(runs, selectors)

@@ -96,11 +96,12 @@ class _Rounds:
     def run(self, side: str, modules: Collection[str]) -> list[ModuleRuns]:
         """Add a round of these modules to a side, and return its runs."""
         number = len(self.made[side]) + 1
-        budget = Budget(self._claim.neighbour_seconds)
+        seconds = self._harness.time_factor * self._claim.neighbour_seconds
+        budget = Budget(seconds)
         known = [module for module in dict.fromkeys(modules) if module in self.selectors]  # a run can report any id
         to_run = [module for module in known if not _ran_to_the_end(self.already_made(side, number, module))]
         if to_run:
-            self._progress.step(_round_text(side, number, to_run, self._claim.neighbour_seconds), total=len(known))
+            self._progress.step(_round_text(side, number, to_run, seconds), total=len(known))
 
         def run_one(module: str) -> ModuleRuns:
             made = self.already_made(side, number, module)

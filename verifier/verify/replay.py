@@ -4,6 +4,7 @@ import dataclasses
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -32,6 +33,7 @@ from verifier.trial.flip_runs import Trial, missing_ids_note, run_trial
 from verifier.trial.harness import Harness, Run, first_ceiling, records_of
 from verifier.trial.mission_runs import rerun_mission, without_added_plugins
 from verifier.verify.decay import retry_at_packing_date
+from verifier.verify.emulated_runs import inconclusive_divergence, refuse_claim_of_hang_or_crash, refuse_unfinished_runs
 from verifier.verify.options import ReplayOptions
 from verifier.verify.replay_environment import ReplayEnvironment
 from verifier.verify.replay_result import Divergence, Replay, ReplayKind, Toolchain
@@ -65,6 +67,7 @@ def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
         toolchain=Toolchain(environment.summary.toolchain, environment.summary.version),
         reruns=reruns,
         hash_seeds=_further_seeds(options, reruns),
+        emulated=harness.emulated,
     )
 
     def replay_with(harness: Harness) -> Replay:
@@ -75,6 +78,8 @@ def replay(opened: Opened, options: ReplayOptions, context: Context) -> Replay:
     today = replay_with(harness)
     if not today.divergence:
         return today
+    if harness.emulated:
+        raise inconclusive_divergence(today.divergence, harness.emulated)
     found = retry_at_packing_date(today, replay_with, harness, opened.predicate.created, context.progress)
     if found.divergence and environment.unasked_differences:
         raise environment.inconclusive(found.divergence.detail, found.divergence.log)
@@ -104,6 +109,8 @@ def _further_seeds(options: ReplayOptions, reruns: int) -> tuple[int, ...]:
 
 def _replay_flip(opened: Opened, case: FlipCase, planned: Replay, harness: Harness, context: Context) -> Replay:
     claim = replace(case.claim, reruns=planned.reruns)
+    if harness.emulated:
+        refuse_claim_of_hang_or_crash(claim, harness.emulated)
     trial = run_trial(harness, claim, context.progress)
     refuse_ceilings(trial)
     found = dataclasses.replace(planned, detail=trial.judgement.detail)
@@ -134,6 +141,8 @@ def _replay_mission(opened: Opened, case: MissionCase, planned: Replay, harness:
         return _diverged(planned, Divergence("different-verdict", error.message, None))
     runs = rerun_mission(harness, claim, context.progress, was_traced=bool(case.records.traces))
     refuse_ceiling(runs.ceiling)
+    if harness.emulated:  # a mission's grade can rest on a hang or a crash without saying so beforehand
+        refuse_unfinished_runs(chain.from_iterable(runs.by_side.values()), harness.emulated)
     grade = rules_for(claim).judge(claim, case.sides, runs.records, {})
     found = dataclasses.replace(planned, reruns=len(runs.by_side[AFTER]), verdict=grade.verdict, detail=grade.detail)
     divergence = _set_aside_divergence(case, runs.traces)

@@ -46,6 +46,7 @@ class Replay:
     hash_seeds: tuple[int, ...] = ()  # of the further runs that were made
     clock: Literal["now", "packed"] = "now"
     difference_today: str | None = None  # with the clock `packed`, how the replay diverges at the present date
+    emulated: str | None = None  # the platform of the runs, if it was emulated
     basis: Basis | None = None  # of these runs, if they reproduced a flip
     concerns: Sequence[Concern] = ()  # of the exhibit and of these runs, if they reproduced it
     toolchain_remark: str | None = None  # set if the verifier's toolchain had to stand in for the exhibit's

@@ -15,7 +15,7 @@ from exhibit_format.trust.policy import TrustPolicy, Witness, weigh
 from verifier.ecosystems.registry import describe_environment, ecosystem_for
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven
-from verifier.support.wording import some_of
+from verifier.support.wording import emulation_note, some_of
 from verifier.trial.basis import Basis, basis_of
 from verifier.trial.concerns import Concern, concerns_of_exhibit
 from verifier.trial.remarks import remarks_on
@@ -135,6 +135,8 @@ def _check_admitted_claim(report: Report, opened: Opened, checks: Checks, contex
         if report.replay.divergence:
             raise _divergence_error(report.replay.divergence, predicate.created)
         report.concerns = report.replay.concerns or report.concerns
+        if report.replay.emulated:
+            report.warnings.append(emulation_note(report.replay.emulated))
         if report.replay.clock == "packed":
             report.warnings.append(
                 f"the tests no longer behave so today, when {report.replay.difference_today}; this result is from a "

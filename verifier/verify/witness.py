@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from exhibit_format.envelope import in_toto
 from exhibit_format.envelope.archive import Archive, read_archive
@@ -143,6 +143,7 @@ def _testimony(opened: Opened, replay: Replay | None, signer: Signer, context: C
         reruns=replay.reruns,
         hash_seeds=replay.hash_seeds,
         clock=replay.clock,
+        emulated=replay.emulated or UNSET,
         verdict=replay.verdict,
         reason=divergence.reason if divergence else None,
         detail=divergence.detail[:_MAX_DETAIL_LENGTH] if divergence else None,

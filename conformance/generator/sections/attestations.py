@@ -24,6 +24,7 @@ _IGNORED: dict[str, tuple[str, Callable[[str], bytes]]] = {
     "time-of-no-day": ("A3", attestation(created="2025-02-30T00:00:00Z")),
     "seed-as-text": ("A3", attestation(hash_seeds=["7"])),
     "clock-as-number": ("A3", attestation(clock=1)),
+    "emulated-as-boolean": ("A3", attestation(emulated=True)),
     "unknown-check": ("A3", attestation(checked="glanced")),
     "moved-from-another-exhibit": ("A4", attestation(statement={"subject.0.digest.sha256": "0" * 64})),
     "other-subject-name": ("A4", attestation(statement={"subject.0.name": "buggy"})),
@@ -40,6 +41,7 @@ def cases() -> Iterator[Case]:
     full = attestation(python="3.12.1", reruns=3, verdict="VERIFIED", reason=None, detail="", later=[1])
     yield _wanting_one("optional-and-unknown-fields", "A3 J7", "ok", full)
     yield _wanting_one("own-seeds-and-clock", "A3", "ok", attestation(hash_seeds=[4021, 977], clock="packed"))
+    yield _wanting_one("emulated", "A3", "ok", attestation(emulated="linux-aarch64"))
     for name, (rules, ignored) in _IGNORED.items():
         yield _wanting_one(name, rules, "too-few-witnesses", ignored)
     every = [ignored for _, ignored in _IGNORED.values()]

@@ -10,7 +10,7 @@ from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import CodeTrustOptions
 from verifier.sandbox.context import Context
 from verifier.support.errors import outcome_fields
-from verifier.support.wording import counted
+from verifier.support.wording import counted, emulation_note
 from verifier.verify.verifying import open_verified
 
 if TYPE_CHECKING:
@@ -89,6 +89,7 @@ def _fields(result: "Bisection") -> dict[str, Any]:
         "bad": result.bad,
         "commits": result.commits,
         "steps": steps,
+        "emulated": result.emulated,
     }
 
 
@@ -103,6 +104,8 @@ def _show(result: "Bisection", message: str) -> None:
         terminal.row("result", message)
     else:
         terminal.rows("candidate", map(_line, result.candidates), limit=30)
+    if result.emulated:
+        screens.show_warnings([emulation_note(result.emulated)])
 
 
 def _line(commit: "CommitSummary") -> str:

@@ -157,6 +157,7 @@ def _fields(opened: "Opened", code: "Code", outcome: "RetestResult") -> dict[str
         "commit": code.commit,
         "results": results,
         "reruns": outcome.runs,
+        "emulated": outcome.emulated,
         "withheld": withheld_paths(opened.contents.states.values()),
         "also": {"pass": list(outcome.kept), "broken": list(outcome.broken)},
         "warnings": list(outcome.warnings),

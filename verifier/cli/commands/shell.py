@@ -11,7 +11,8 @@ from verifier.cli.options import EnvironmentSource, ExhibitFile, SandboxOption
 from verifier.cli.progress import showing_progress
 from verifier.cli.trust_options import TrustOptions
 from verifier.sandbox.context import Context
-from verifier.support.wording import some_of
+from verifier.sandbox.emulation import emulated_platform
+from verifier.support.wording import emulation_note, some_of
 from verifier.verify.verifying import open_verified
 
 
@@ -42,6 +43,9 @@ def command(
     with showing_progress() as progress:
         context = Context(sandbox, progress)
         job = prepare_shell(opened, side.lower(), program or (), source.replay_options(), context)
+    emulated = emulated_platform(context.sandbox, job.system)
+    if emulated:
+        terminal.note(emulation_note(emulated))
     if not program:
         terminal.note(f"this is the {side} side, with no network; try: {test_command(opened)}")
         lacking = lacking_tools(job)

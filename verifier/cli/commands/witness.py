@@ -31,7 +31,7 @@ from verifier.collection.checking import witness_member
 from verifier.keys.signing import load_signer
 from verifier.keys.sources import refuse_pasted_secret
 from verifier.sandbox.context import Context
-from verifier.support.wording import clock_text
+from verifier.support.wording import clock_text, emulation_text
 from verifier.verify.verifying import Checks, Report
 from verifier.verify.witness import Witnessed, witness_exhibit
 
@@ -123,7 +123,8 @@ def _show(result: Witnessed) -> None:
     if attestation := result.attestation:
         said = attestation.testimony
         signed = "that you reproduced the grade FAILED" if said.verdict == "FAILED" else _SIGNED[said.outcome]
-        terminal.row("signed", signed, clock_text(said.clock), f", as {attestation.signer.fingerprint}")
+        how = clock_text(said.clock) + emulation_text(said.emulated)
+        terminal.row("signed", signed, how, f", as {attestation.signer.fingerprint}")
         terminal.row("wrote", result.written)
         if result.written != report.path:
             terminal.row("next", shlex.join(["exf", "attach", str(report.path), str(result.written)]))

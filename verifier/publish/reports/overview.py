@@ -8,7 +8,7 @@ from exhibit_format.errors import Untrusted
 from exhibit_format.trust.policy import Trust, Witness, count
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.text import first_line
-from verifier.support.wording import accept_options, clock_text, counted
+from verifier.support.wording import accept_options, clock_text, counted, emulation_text
 
 _ABOUT_WITNESSES = ("witness-dissent", "too-few-witnesses")
 
@@ -69,7 +69,7 @@ def witness_deed(witness: Witness) -> str:
     if testimony.outcome == "intact":
         return "checked its integrity only"
     verb = "reproduced" if testimony.outcome == "reproduced" else "could not reproduce"
-    return f"{verb} it by {testimony.checked} replay{clock_text(testimony.clock)}"
+    return f"{verb} it by {testimony.checked} replay{clock_text(testimony.clock)}{emulation_text(testimony.emulated)}"
 
 
 def verify_command(name: str, signers: Iterable[str], *options: str) -> str:

@@ -29,7 +29,7 @@ from verifier.sandbox.context import Context
 from verifier.sandbox.parallel import available_cores, run_all
 from verifier.support.errors import NotProven
 from verifier.support.progress import SILENT
-from verifier.support.wording import counted, some_of
+from verifier.support.wording import counted, emulation_note, some_of
 from verifier.trial.harness import Run
 from verifier.verify.options import ReplayOptions
 
@@ -89,7 +89,10 @@ def score_exhibit(opened: Opened, options: ReplayOptions, context: Context, budg
     candidates = find_candidates(retester.sides, loaded, mutator)
     findings = [_without_content(finding) for finding in tester.test_all(candidates.mutants, budget_seconds)]
     is_independent = bool(retester.options.toolchain)
-    return Score(findings, candidates.prose, _warnings(candidates, findings), budget_seconds, is_independent)
+    warnings = _warnings(candidates, findings)
+    if tester.emulated:
+        warnings.append(emulation_note(tester.emulated))
+    return Score(findings, candidates.prose, warnings, budget_seconds, is_independent)
 
 
 class _MutantTester:
@@ -105,6 +108,7 @@ class _MutantTester:
         self._filter = MutantFilter(retester.sides.trees[FIXED], mutator)
         self._lock = threading.Lock()  # only one thread may add objects or build
         self._unmutated, self._seconds = self._run_unmutated()
+        self.emulated = self._unmutated.harness.emulated
 
     def test_all(self, mutants: Sequence[Mutant], budget_seconds: int) -> list[Finding]:
         """Return a finding for each mutant that the filter admits, and then for each that there was no time for."""
@@ -147,7 +151,9 @@ class _MutantTester:
             log = str(self._context.cache.save_log("strength", result.log))
             message = f"the tests do not pass on the fix itself here, so mutants would show nothing: {result.message}"
             raise result.cannot_run or NotProven("fix-does-not-pass", message, f"the log is {log}", {"log": log})
-        seconds = math.ceil(_SLOWDOWN * (time.monotonic() - started)) + _SLACK_SECONDS
+        # If the fix's own run was emulated, so that it took longer, the sandbox must not stretch its time again.
+        seconds_taken = (time.monotonic() - started) / prepared.harness.time_factor
+        seconds = math.ceil(_SLOWDOWN * seconds_taken) + _SLACK_SECONDS
         return prepared, min(seconds, self._retester.settings.timeout_seconds)
 
     def _test(self, mutant: Mutant) -> Finding:
@@ -197,6 +203,8 @@ class _MutantTester:
             if not self._only_breaks_import(failure):
                 return Finding(mutant, "killed", describe(failure))
         interrupted = interrupted_call(run.record)
+        if interrupted and self.emulated:
+            return Finding(mutant, "not-judged", f"{interrupted} did not finish, which the emulator may have caused")
         if interrupted:
             how = "ran out of time" if run.record.ending == "timeout" else "crashed"
             return Finding(mutant, "killed", f"{interrupted} {how}")

@@ -285,5 +285,6 @@ export const WITNESS_PREDICATE = table({
   detail: orNull(string),
   hash_seeds: orNull(listOf(integer)),
   clock: orNull(string),
+  emulated: orNull(string),
   toolchain: orNull(string),
 });
