@@ -1,4 +1,4 @@
-"""zstd frames of raw and run-length blocks (RFC 8878), which no version of any library can change."""
+"""zstd frames (RFC 8878) that are written out by hand, which no version of any library can change."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,12 @@ RAW, RUN, COMPRESSED, RESERVED = range(4)
 _BLOCK_BYTES = 1 << 17
 _RUNS = (b"\0" * 64, b" " * 64)
 _LONG_RUN = re.compile(b"|".join(re.escape(run) + b"+" for run in _RUNS))
+_ONE_CODE_EACH = 0x54  # the modes of a block whose sequences all have the same three codes
+
+# The most sequences that a block can announce, each a copy of 64 KiB or more, with none of the bits that they need.
+LONGEST_COPIES = bytes([255, 255, 255, _ONE_CODE_EACH, 0, 0, 52, 1])
+# Four literals whose Huffman weights come from a table with one code, so that no weight takes a bit.
+ENDLESS_WEIGHTS = (2 | 4 << 4 | 6 << 14).to_bytes(3, "little") + bytes.fromhex("04 f003 0004 01")
 
 
 def windowed(exponent: int = 17, eighths: int = 0, flags: int = 0) -> bytes:
@@ -23,6 +29,13 @@ def single_segment(size: int) -> bytes:
 
 def block(kind: int, size: int, content: bytes, *, last: bool = False) -> bytes:
     return (size << 3 | kind << 1 | last).to_bytes(3, "little") + content
+
+
+def one_sequence(literals: int, offset: int, spare_bits: int = 0) -> bytes:
+    """The end of a compressed block: up to 15 literals, then a copy of 3 bytes from `offset` bytes back."""
+    value = offset + 3
+    # The value's highest bit is also the mark at which the bits start.
+    return bytes([1, _ONE_CODE_EACH, literals, value.bit_length() - 1, 0, value << spare_bits])
 
 
 def blocks(data: bytes) -> bytes:

@@ -19,6 +19,7 @@ _ObjectsEdit = Callable[[list[Any]], list[Any]]
 
 def cases() -> Iterator[Case]:
     yield from _frames()
+    yield from _compressed_blocks()
     yield from _sizes()
     yield from _objects()
     yield from _order()
@@ -27,7 +28,6 @@ def cases() -> Iterator[Case]:
 
 def _frames() -> Iterator[Case]:
     yield case("single-segment", "G1", "ok", frame=lambda pack: zstd.frame(pack, zstd.single_segment(len(pack))))
-    yield case("compressed-block", "G1", "ok", frame=_with_compressed_block)
     beyond = zstd.windowed(10)
     large = _adding(Object(BLOB, bytes(2048)))
     yield case("block-larger-than-window", "G1", "bad-pack", objects=large, frame=lambda pack: zstd.frame(pack, beyond))
@@ -49,6 +49,21 @@ def _frames() -> Iterator[Case]:
         "wrong-frame-checksum": lambda pack: flip(-1)(zstd.frame_with_checksum(pack)),
     }.items():
         yield case(name, "G1", "bad-pack", frame=frame)
+
+
+def _compressed_blocks() -> Iterator[Case]:
+    # The simplest compressed block: four raw literals, and no sequence.
+    yield case("compressed-block", "G1", "ok", frame=_starting_with(bytes([4 << 3]) + b"PACK\0", 4))
+    # A pack starts with 8 fixed bytes, and a small one goes on with 3 zeros. Here a sequence copies those zeros.
+    literals = bytes([8 << 3]) + b"PACK\0\0\0\2"
+    for name, answer, sequences in (
+        ("block-with-a-sequence", "ok", zstd.one_sequence(literals=8, offset=4)),
+        ("copy-from-before-the-start", "bad-pack", zstd.one_sequence(literals=8, offset=12)),
+        ("bit-after-the-last-sequence", "bad-pack", zstd.one_sequence(literals=8, offset=4, spare_bits=1)),
+        ("gigabytes-of-copies-in-a-block", "bad-pack", zstd.LONGEST_COPIES),
+    ):
+        yield case(name, "G1", answer, frame=_starting_with(literals + sequences, 11))
+    yield case("huffman-weights-without-end", "G1", "bad-pack", frame=_starting_with(zstd.ENDLESS_WEIGHTS + b"\0", 4))
 
 
 def _sizes() -> Iterator[Case]:
@@ -117,10 +132,10 @@ def _ends() -> Iterator[Case]:
     yield case("other-hash-format", "G11", "bad-pack", pin={"format": "sha256"})
 
 
-def _with_compressed_block(pack: bytes) -> bytes:
-    # The simplest compressed block: four raw literals, and no sequence.
-    first = zstd.block(zstd.COMPRESSED, 6, bytes([4 << 3]) + pack[:4] + b"\0")
-    return zstd.MAGIC + zstd.windowed() + first + zstd.block(zstd.RAW, len(pack) - 4, pack[4:], last=True)
+def _starting_with(compressed: bytes, length: int) -> Callable[[bytes], bytes]:
+    """A frame in which a compressed block stands for the first `length` bytes of the pack."""
+    start = zstd.MAGIC + zstd.windowed() + zstd.block(zstd.COMPRESSED, len(compressed), compressed)
+    return lambda pack: start + zstd.block(zstd.RAW, len(pack) - length, pack[length:], last=True)
 
 
 def _end_apart(pack: bytes) -> bytes:
