@@ -19,12 +19,13 @@ const DERIVATIONS = new Map([
 //   giver                     the name of the state that has the tests
 //   namedModules              a Set of paths
 //   config                    the path of the configuration that the runner is given, or null
+//   violations                the list of paths that a mission's agent changed without leave (§16.2)
 //   isTestFile(path), isCodeFile(path), isConfigName(name)
 export function deriveSides(predicate, { states, pack }) {
   const rule = ruleOf(predicate.run);
   const filesByState = new Map(Array.from(states, ([name, state]) => [name, state.files]));
   const derive = DERIVATIONS.get(predicate.claim.rules);
-  const { assembled, written, giver, namedModules } = derive(predicate, rule, filesByState, pack);
+  const { assembled, written, giver, namedModules, violations } = derive(predicate, rule, filesByState, pack);
   checkWithheldFiles(predicate.claim, rule, states, namedModules);
   return {
     ...assembled,
@@ -32,6 +33,7 @@ export function deriveSides(predicate, { states, pack }) {
     writtenChanged: written.changed,
     giver,
     namedModules,
+    violations,
     isCodeFile: rule.isCodeFile,
     isConfigName: rule.isConfigName,
   };

@@ -29,5 +29,5 @@ export function deriveFlipSides({ claim, run }, rule, states, pack) {
   const paths = new Set([...states.get("buggy").keys(), ...giver.keys()]);
   const testFiles = rule.findTestFiles({ paths, named: namedModules, added, removed, run, config });
   const assembled = assembleSides({ run, rule, config, giver, tested, pack }, testFiles);
-  return { assembled, written: assembled, giver: giverName, namedModules };
+  return { assembled, written: assembled, giver: giverName, namedModules, violations: [] };
 }

@@ -6,6 +6,7 @@ import { assembleSides, checkConfig, checkGivenFile, checkPaths, checkWithFurthe
 import { findSettings, findSnapshots, findTestFolders } from "./kinds/python.mjs";
 import { upToFirstDot, without } from "./places.mjs";
 import { moduleOf } from "./test_ids.mjs";
+import { findViolations } from "./violations.mjs";
 
 const METADATA_NAME = /\.(dist|egg)-info$/i;
 const LOADED_UNASKED = ["sitecustomize", "usercustomize", "pytest", "_pytest", "pluggy"];
@@ -85,5 +86,6 @@ export function deriveMissionSides({ claim, run }, rule, states, pack) {
   const written = assembleSides(parts, { places, exceptions: [] }); // [M8], [M20]
   let assembled = written;
   if (setAside.size > 0) assembled = assembleSides(parts, { places: [...places, ...setAside], exceptions: [] });
-  return { assembled, written, giver: giverName, namedModules };
+  const violations = findViolations(claim.allow, states.get("before"), states.get("after"));
+  return { assembled, written, giver: giverName, namedModules, violations };
 }
