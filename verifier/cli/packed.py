@@ -103,6 +103,10 @@ def _show(packed: "Packed") -> None:
             terminal.row("", f"without {runtime}; a verifier needs their own")
             if set(packed.left_out) - summary.runtime_blobs:
                 options = [*options, "--fetch"]
+        if packed.lacks_built_packages:
+            terminal.row(
+                "", "without the packages that you built, which nobody can fetch; --no-runtime would keep them"
+            )
         terminal.row("next", shlex.join(["exf", "verify", str(packed.path), "--signer", packed.signer, *options]))
 
 

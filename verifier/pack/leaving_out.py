@@ -38,3 +38,13 @@ def leave_out(draft: Draft, scratch: Path, *, thin: bool, no_runtime: bool) -> t
         return draft, left_out - {reference.pack}
     outline = write_outline(tree, archives, scratch / "outline")
     return dataclasses.replace(draft, blobs=[*blobs.values(), outline]), left_out
+
+
+def has_built_packages(draft: Draft) -> bool:
+    """Return whether the draft has a dependency that its author made, so that no registry lists it."""
+    summary = describe_environment(draft.environment)
+    if not summary:
+        return False
+    if summary.dependency_tree:
+        return summary.dependency_tree.built
+    return any(each.built for each in summary.all_dependencies)

@@ -11,7 +11,7 @@ from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.writer import write_exhibit
-from verifier.pack.leaving_out import leave_out
+from verifier.pack.leaving_out import has_built_packages, leave_out
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
@@ -44,6 +44,7 @@ class Packed:
     id: str | None = None
     concerns: Sequence[Concern] = ()
     left_out: Collection[str] = ()  # the digests of the blobs that the file does not carry
+    lacks_built_packages: bool = False
 
 
 def pack(request: PackRequest, output: Output, signer: Signer, context: Context) -> Packed:
@@ -73,7 +74,8 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, contex
             )
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
-    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id, concerns, left_out)
+    lacks_built = output.thin and not output.no_runtime and has_built_packages(proof.draft)
+    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id, concerns, left_out, lacks_built)
 
 
 def default_path(intake: Intake) -> Path:

@@ -42,13 +42,23 @@ def find_outline(opened: Opened, folders: Sequence[Path], cache: Cache) -> Tree 
     summary = describe_environment(opened.predicate.environment)
     if not summary or not summary.package_tree:
         return None
-    used = essential_blobs(opened.predicate) | summary.blob_names.keys()
-    unused = {blob.sha256 for blob in opened.predicate.blobs} - used
-    for pack in filter(None, _find_blobs(opened, unused, folders, cache).values()):
+    for pack in filter(None, _find_blobs(opened, _unused_blobs(opened, summary), folders, cache).values()):
         outline = read_outline(pack, summary.package_tree.tree)
         if outline:
             return outline
     return None
+
+
+def options_for_dependencies(opened: Opened) -> list[str]:
+    """Return the options that a stranger's `exf verify` needs in order to get the dependencies that the file lacks."""
+    summary = describe_environment(opened.predicate.environment)
+    if not summary:
+        return []
+    missing = summary.blob_names.keys() - summary.runtime_blobs - opened.blobs.keys()
+    if not missing:
+        return []
+    has_outline = not _unused_blobs(opened, summary).isdisjoint(opened.blobs)
+    return ["--blobs", "DIR"] if _obstacle_to_fetching(summary, missing, has_outline=has_outline) else ["--fetch"]
 
 
 def missing_blobs_error(opened: Opened, missing: list[str], folders: Sequence[Path], cache: Cache) -> CannotRun:
@@ -59,11 +69,13 @@ def missing_blobs_error(opened: Opened, missing: list[str], folders: Sequence[Pa
     hint = "name the folder that has them with --blobs DIR, or check the records alone with --no-replay"
     dependencies = set(missing) - summary.runtime_blobs if summary else set()
     if summary and dependencies:
-        obstacle = _obstacle_to_fetching(summary, dependencies, find_outline(opened, folders, cache))
+        has_outline = find_outline(opened, folders, cache) is not None
+        obstacle = _obstacle_to_fetching(summary, dependencies, has_outline=has_outline)
         if obstacle:
             hint = f"--fetch cannot get {obstacle}; {hint}"
         else:
-            hint = f"add --fetch to download the dependencies from your own registry, {hint}"
+            own_runtime = "" if dependencies == set(missing) else f" and use your own {summary.toolchain}"
+            hint = f"add --fetch to get the dependencies from your own registry{own_runtime}; or {hint}"
     return CannotRun("missing-blob", f"this thin exhibit needs {listed}", hint, {"missing": missing})
 
 
@@ -120,11 +132,17 @@ def _other_pack_of_packages(opened: Opened, blob: Blob, cache: Cache) -> BlobFil
     return find_pack_of(summary.package_tree.tree, cache) if blob.sha256 == summary.package_tree.pack else None
 
 
-def _obstacle_to_fetching(summary: EnvironmentSummary, missing: set[str], outline: Tree | None) -> str | None:
+def _unused_blobs(opened: Opened, summary: EnvironmentSummary) -> set[str]:
+    """Return the digests that the statement pins and does not otherwise refer to."""
+    used = essential_blobs(opened.predicate) | summary.blob_names.keys()
+    return {blob.sha256 for blob in opened.predicate.blobs} - used
+
+
+def _obstacle_to_fetching(summary: EnvironmentSummary, missing: set[str], *, has_outline: bool) -> str | None:
     """Return the words for what no registry can supply of the missing dependencies, or None if there is nothing."""
     built = [each.filename for each in summary.all_dependencies if each.built and each.sha256 in missing]
     if built:
         return f"{some_of(built)}, which the author built"
-    if summary.package_tree and summary.package_tree.pack in missing and not outline:
+    if summary.package_tree and summary.package_tree.pack in missing and not has_outline:
         return "packages that the file does not list"
     return None

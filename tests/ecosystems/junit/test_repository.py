@@ -124,3 +124,15 @@ def test_profiles_mirrors_and_proxies_are_applied_as_maven_does(settings):
         ("https://own.example", None),
         ("https://m.example", "http://proxy.example:3128"),
     ]
+
+
+def test_a_thin_exhibits_jar_is_looked_for_in_the_local_repository_and_then_at_the_mirror(tmp_path, mirror):
+    write_files(tmp_path / "local", {JAR: "mine"})
+    download = MavenLanguage().downloader()
+
+    def copies(path):
+        return [b"".join(chunks) for chunks in download(Package(name="example:lib", version="1.0", path=path))]
+
+    assert copies(JAR) == [b"mine", b"published"]
+    assert copies("example/lib/2.0/lib-2.0.jar") == []
+    assert copies(f"../served/{JAR}") == []

@@ -40,7 +40,7 @@ def test_a_bug_report_marks_scores_and_provenance_for_what_they_are(show, tmp_pa
 def test_the_command_fits_a_thin_exhibit_with_no_fix(show, make):
     text = show(make("-a b.exf", thin=True, **OUTCOMES["open"]), "--markdown").stdout
     assert "exf verify './-a b.exf'" in text
-    assert "--accept partial --blobs DIR" in text
+    assert "--accept partial\n" in text  # only the runtime is left out, and a verifier has its own
 
 
 def test_in_markdown_a_strangers_words_stand_only_in_code(show, tmp_path):

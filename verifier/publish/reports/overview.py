@@ -9,6 +9,7 @@ from exhibit_format.trust.policy import Trust, Witness, count
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.text import first_line
 from verifier.support.wording import accept_options, clock_text, counted, emulation_text
+from verifier.verify.blobs import options_for_dependencies
 
 _ABOUT_WITNESSES = ("witness-dissent", "too-few-witnesses")
 
@@ -84,5 +85,5 @@ def exhibit_command(inspection: Inspection) -> str:
     """Return the command that verifies this exhibit, with the options that it needs."""
     opened = inspection.opened
     options = accept_options([opened.predicate.claim.verdict])
-    options += ["--blobs", "DIR"] if is_thin(inspection) else []
+    options += options_for_dependencies(opened)
     return verify_command(opened.archive.path.name, [opened.archive.signed.signer.fingerprint], *options)
