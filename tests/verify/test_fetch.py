@@ -6,13 +6,15 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
+from exhibit_format import TrustPolicy
+from exhibit_format.writer import write_exhibit
 from tests.ecosystems.contract import needs
 from tests.ecosystems.go.projects import Proxy
 from tests.ecosystems.node.registry import as_users_registry, tarball
 from tests.ecosystems.shops import NODE
 from tests.helpers.cli import call
 from tests.helpers.crates import TOKEN, make_crate, registry
-from tests.helpers.exhibits import small_draft
+from tests.helpers.exhibits import CREATED, key, small_draft
 from tests.helpers.index import LoopbackIndex, make_wheel, use_only
 from tests.helpers.repos import make_repo
 from tests.helpers.trials import Lab
@@ -21,6 +23,12 @@ from verifier.ecosystems.layered import packages
 from verifier.ecosystems.layered.packages import Package
 from verifier.ecosystems.rust.language import RustLanguage
 from verifier.pack.leaving_out import has_built_packages, leave_out
+from verifier.sandbox.context import Context
+from verifier.support.cache import Cache
+from verifier.toolchains.crates import pack_crates, read_crates
+from verifier.verify.blobs import gather_blobs
+from verifier.verify.fetching import fetch_blobs
+from verifier.verify.verifying import open_verified
 
 PASSWORD = "s3cret-word"
 
@@ -174,3 +182,23 @@ def test_crates_come_through_the_users_cargo(tmp_path, monkeypatch):
         assert copies_of(RustLanguage(), "answers-1.0.0.crate") == [crate]
         assert copies_of(RustLanguage(), "answers-2.0.0.crate") == []
         assert copies_of(RustLanguage(), "../answers-1.0.0.crate") == []
+
+
+def test_the_crates_of_a_python_extension_are_fetched_by_their_outline(tmp_path, monkeypatch):
+    crates = {"answers-1.0.0.crate": make_crate("answers", "")}
+    reference, pack = pack_crates(crates, Cache(tmp_path / "author"))
+    usual = small_draft(tmp_path)
+    draft = small_draft(tmp_path, environment=replace(usual.environment, crates=reference), blobs=[*usual.blobs, pack])
+    draft, left_out = leave_out(draft, tmp_path, thin=True, no_runtime=True)
+    write_exhibit(draft, tmp_path / "thin.exf", tmp_path, signer=key("author"), left_out=left_out)
+    opened = open_verified(tmp_path / "thin.exf", TrustPolicy(any_signer=True), CREATED)
+    assert reference.pack not in opened.blobs
+
+    downloads = tmp_path / "cargo/registry/cache/any"
+    downloads.mkdir(parents=True)
+    (downloads / "answers-1.0.0.crate").write_bytes(crates["answers-1.0.0.crate"])
+    monkeypatch.setenv("CARGO_HOME", str(tmp_path / "cargo"))
+    context = Context(cache=Cache(tmp_path / "stranger"))
+    fetch_blobs(opened, {reference.pack}, (), context)
+    fetched = gather_blobs(opened, {reference.pack}, (), context.cache)
+    assert read_crates(reference, fetched[reference.pack]) == crates
