@@ -38,8 +38,9 @@ class TrustOptions:
     trust_files: Annotated[
         list[Path] | None, _option("--trust", "An allowed_signers file to use in place of yours.", metavar="FILE")
     ] = None
-    revoked_files: Annotated[
-        list[Path] | None, _option("--revoked", "A list of revoked keys, in addition to yours.", metavar="FILE")
+    revoked: Annotated[
+        list[str] | None,
+        _option("--revoked", "A list of revoked keys, or one key, in addition to yours.", metavar="FILE|FINGERPRINT"),
     ] = None
     at: Annotated[str | None, _option(_TIME_OPTION, _TIME_HELP, "--at", metavar="TIME")] = None
 
@@ -51,7 +52,7 @@ class TrustOptions:
             any_signer=self.any_signer,
             min_witnesses=self.min_witnesses,
             trust_files=self.trust_files or (),
-            revoked_files=self.revoked_files or (),
+            revocations=self.revoked or (),
             independent=self.independent_witnesses,
             vouch=self.vouch,
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from exhibit_format.trust.policy import Grant, Role, TrustPolicy
-from verifier.keys.public import named_keys
+from verifier.keys.public import is_pasted, named_keys
 from verifier.keys.signing import own_public_key
 from verifier.keys.trust_store import load_revoked, load_signers
 
@@ -16,7 +16,7 @@ def build_policy(
     any_signer: bool = False,
     min_witnesses: int = 0,
     trust_files: Sequence[Path] = (),
-    revoked_files: Sequence[Path] = (),
+    revocations: Sequence[str] = (),
     independent: bool = False,
     vouch: bool = False,
 ) -> TrustPolicy:
@@ -30,8 +30,11 @@ def build_policy(
     grants += _grants_for(signers, "author", names)
     grants += _grants_for(witnesses, "witness", names)
     revoked = load_revoked()
-    for path in revoked_files:
-        revoked |= load_revoked(path)
+    for revocation in revocations:
+        if is_pasted(revocation):
+            revoked |= {key.fingerprint for key in named_keys(revocation)}
+        else:
+            revoked |= load_revoked(Path(revocation))
     if independent and not min_witnesses:
         min_witnesses = 1
     return TrustPolicy(

@@ -60,13 +60,16 @@ def _trust_options(trust: CodeTrustOptions, root: "Root", own: str) -> list[str]
     """Return the trust options for each call. Keys are read now, so a later change to their files has no effect."""
     from verifier.cli.mcp.settings import keep_outside
     from verifier.cli.mcp.tools import options
-    from verifier.keys.public import named_keys
+    from verifier.keys.public import is_pasted, named_keys
 
     def fingerprints(names: list[str] | None) -> tuple[str, ...]:
         found = []
         for name in names or ():
             found += [key.fingerprint for key in named_keys(name)]
         return tuple(found)
+
+    def revocation(name: str) -> object:
+        return name if is_pasted(name) else keep_outside(root, Path(name), "the list of revoked keys")
 
     # These two raise for a mistake in the options, which the operator should see now and not the client later.
     trust.policy()
@@ -79,5 +82,5 @@ def _trust_options(trust: CodeTrustOptions, root: "Root", own: str) -> list[str]
         independent_witnesses=trust.independent_witnesses,
         vouch=trust.vouch,
         trust=tuple(keep_outside(root, path, "the trust file") for path in trust.trust_files or ()),
-        revoked=tuple(keep_outside(root, path, "the list of revoked keys") for path in trust.revoked_files or ()),
+        revoked=tuple(map(revocation, trust.revoked or ())),
     )
