@@ -28,6 +28,7 @@ _UTF8_NAMES = 0x0800
 _FIRST_DAY = 0x0021  # 1 January 1980, the earliest date that ZIP has
 _SEE_ZIP64 = 0xFFFFFFFF  # in place of a size or an offset, which is then in the ZIP64 extra field
 _FRESH_COPY = "ask the sender for a fresh copy"
+_COPY_AGAIN = "a download or a copy may have stopped early, so get the file again"
 
 
 class Member(NamedTuple):
@@ -67,7 +68,7 @@ def read_members(file: BinaryIO) -> list[Member]:
     file.seek(0)
     start = file.read(_LOCAL_BYTES + len(STATEMENT))
     if not start.startswith(_LOCAL_MAGIC) or start[_LOCAL_BYTES:] != STATEMENT.encode():
-        raise Rejected("not-an-exhibit", "this file is not an exhibit", "`exf pack` makes exhibits, named *.exf")
+        raise _not_an_exhibit(start)
     members: list[Member] = []
     position = 0
     while member := _read_local_header(file, position):
@@ -77,12 +78,13 @@ def read_members(file: BinaryIO) -> list[Member]:
         limits.enforce(len(members), 1 + limits.MAX_BLOBS + limits.MAX_ATTESTATIONS, "the number of members")
         position = member.offset + member.size
         if position > end:
-            raise _bad("it is cut short")
+            raise _incomplete()
     directory = _directory(members, position)
     file.seek(position)
     if file.read(len(directory) + 1) != directory:
-        is_cut_short = end - position < len(directory)
-        raise _bad("it is cut short" if is_cut_short else "its directory does not match its members")
+        if end - position < len(directory):
+            raise _incomplete()
+        raise _bad("its directory does not match its members")
     limits.enforce(len(below(members, BLOBS)), limits.MAX_BLOBS, "the number of blobs")
     limits.enforce(len(below(members, ATTESTATIONS)), limits.MAX_ATTESTATIONS, "the number of attestations")
     return members
@@ -130,7 +132,7 @@ def _read_local_header(file: BinaryIO, position: int) -> Member | None:
     name = file.read(name_length)
     extra = file.read(_LOCAL_EXTRA_BYTES)
     if len(extra) < _LOCAL_EXTRA_BYTES:
-        raise _bad("it is cut short")
+        raise _incomplete()
     is_allowed = name == STATEMENT.encode() if position == 0 else _LATER_NAME.fullmatch(name)
     if not is_allowed:
         raise _bad(f"it has a member named {name[:100].decode(errors='replace')!r}")
@@ -179,6 +181,21 @@ def _directory(members: Sequence[Member], offset: int) -> bytes:
     locator = b"PK\x06\x07" + struct.pack("<IQI", 0, offset + len(headers), 1)
     end = b"PK\x05\x06" + struct.pack("<4H2IH", 0, 0, 0xFFFF, 0xFFFF, _SEE_ZIP64, _SEE_ZIP64, 0)
     return headers + end64 + locator + end
+
+
+def _not_an_exhibit(start: bytes) -> Rejected:
+    """Return the error for a file that does not begin as an exhibit does, given its first bytes."""
+    if not start:
+        return Rejected("not-an-exhibit", "the file is empty", _COPY_AGAIN)
+    is_short = len(start) < _LOCAL_BYTES + len(STATEMENT)
+    if is_short and _LOCAL_MAGIC.startswith(start[:4]) and STATEMENT.encode().startswith(start[_LOCAL_BYTES:]):
+        return _incomplete("not-an-exhibit")
+    hint = "check that you named the right file; `exf pack` makes exhibits, named *.exf"
+    return Rejected("not-an-exhibit", "this file is not an exhibit", hint)
+
+
+def _incomplete(reason: str = "bad-container") -> Rejected:
+    return Rejected(reason, "the file is incomplete: its end is missing", _COPY_AGAIN)
 
 
 def _bad(problem: str) -> Rejected:
