@@ -72,14 +72,14 @@ class Trust:
 
 def decide(policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attestation], now: datetime) -> Trust:
     """Return why an exhibit by this author, with these attestations, meets the policy, or raise `Untrusted`."""
-    standing, name = _standing(policy, author, "author", now)
+    standing, name = standing_of_key(policy, author.fingerprint, "author", now)
     witnesses = weigh(policy, author, attestations, now)
     counted = count(witnesses)
     vouched = policy.vouch and counted >= max(1, policy.min_witnesses)
     if standing == "revoked":
         raise Untrusted("revoked-key", f"it was signed by {author.fingerprint}, which is revoked")
     if standing != "trusted" and not vouched and not policy.any_signer:
-        raise _not_trusted(author, standing, policy, counted)
+        raise _not_trusted(author, standing, policy, witnesses)
     for witness in witnesses:
         if witness.standing == "trusted" and witness.attestation.testimony.outcome == "diverged":
             who = witness.name or witness.attestation.signer.fingerprint
@@ -88,6 +88,7 @@ def decide(policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attest
     if counted < policy.min_witnesses:
         how = "by independent replay " if policy.independent else ""
         message = f"it was reproduced {how}by {counted} of the {policy.min_witnesses} trusted witnesses you ask for"
+        message += _revocation_text(witnesses)
         raise Untrusted("too-few-witnesses", message, "name a witness's key with --witness, or ask one to cosign")
     if standing == "trusted":
         return Trust("trusted", name, witnesses)
@@ -112,7 +113,7 @@ def attester_standing(
     policy: TrustPolicy, key: PublicKey, author: PublicKey, now: datetime
 ) -> tuple[Standing, str | None]:
     """Return what the policy makes of a key that signed an attestation, and the caller's name for it."""
-    standing, name = _standing(policy, key, "witness", now)
+    standing, name = standing_of_key(policy, key.fingerprint, "witness", now)
     if key == author:
         return "author", name
     return standing, name
@@ -123,9 +124,8 @@ def count(witnesses: Iterable[Witness]) -> int:
     return len({witness.attestation.signer for witness in witnesses if witness.counts})
 
 
-def _standing(policy: TrustPolicy, key: PublicKey, role: Role, now: datetime) -> tuple[Standing, str | None]:
+def standing_of_key(policy: TrustPolicy, fingerprint: str, role: Role, now: datetime) -> tuple[Standing, str | None]:
     """Return what the policy makes of a key in one role, and the caller's name for it."""
-    fingerprint = key.fingerprint
     grants = [grant for grant in policy.grants if (grant.fingerprint, grant.role) == (fingerprint, role)]
     name = next((grant.name for grant in grants if grant.name), None)
     if fingerprint in policy.revoked:
@@ -135,12 +135,26 @@ def _standing(policy: TrustPolicy, key: PublicKey, role: Role, now: datetime) ->
     return ("expired" if grants else "unknown"), name
 
 
-def _not_trusted(author: PublicKey, standing: Standing, policy: TrustPolicy, counted: int) -> Untrusted:
+def _revocation_text(witnesses: Iterable[Witness]) -> str:
+    """Return the words to add to a refusal if a reproduction did not count because its key is revoked."""
+    revoked = set()
+    for witness in witnesses:
+        if witness.standing == "revoked" and witness.attestation.testimony.outcome == "reproduced":
+            revoked.add(witness.attestation.signer.fingerprint)
+    if not revoked:
+        return ""
+    if len(revoked) == 1:
+        return f"; the witness {revoked.pop()} does not count, because that key is revoked"
+    return f"; {len(revoked)} witnesses do not count, because their keys are revoked"
+
+
+def _not_trusted(author: PublicKey, standing: Standing, policy: TrustPolicy, witnesses: Sequence[Witness]) -> Untrusted:
     """Return the error for an author whom the policy does not accept."""
     shortfall = ""
     if policy.vouch:
         needed = max(1, policy.min_witnesses)
-        shortfall = f"; {counted} of the {needed} trusted witnesses needed to vouch for it reproduced it"
+        shortfall = f"; {count(witnesses)} of the {needed} trusted witnesses needed to vouch for it reproduced it"
+        shortfall += _revocation_text(witnesses)
     if standing == "expired":
         message = f"it was signed by {author.fingerprint}, which you trust only at other times{shortfall}"
         return Untrusted("expired-key", message, "see `exf trust list`; --trust-at TIME sets the clock")

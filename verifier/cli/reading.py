@@ -1,11 +1,8 @@
 """An exhibit laid out for reading in a terminal."""
 
-import shlex
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from exhibit_format.envelope.keys import PublicKey
 from exhibit_format.model.flip import BUGGY
 from exhibit_format.model.mission import AFTER, AGENT_LOG
 from exhibit_format.rules.mission1.judge import MissionCase
@@ -14,10 +11,11 @@ from verifier.cli.terminal import BAD, DOUBTFUL, FAINT, STRONG, paint, row, rows
 from verifier.ecosystems.registry import SOURCE_SUFFIXES, describe_environment
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.catalogue import Catalogue, Line, tally
-from verifier.publish.reports.overview import is_thin
+from verifier.publish.reports.commands import exhibit_command
+from verifier.publish.reports.overview import is_thin, standing_of
 from verifier.publish.reports.text import clipped, from_first_failure, lines_of
 from verifier.source.diff import Comparison
-from verifier.support.wording import HOW_TO_GET_ALL, accept_options, counted, uncompared_text
+from verifier.support.wording import HOW_TO_GET_ALL, counted, uncompared_text
 
 _HEADLINE = "NOT REPLAYED"
 _DIFF_STYLES = {"+": "32", "-": "31", "@": "36"}
@@ -42,8 +40,9 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     screens.show_provenance(predicate.provenance or None)
     trusted = inspection.trusted
     row("signer", screens.signer_line(opened), "; ", "trusted" if trusted else paint("NOT trusted", BAD))
-    if inspection.distrust and inspection.distrust.reason != "unknown-signer":
-        row("", inspection.distrust.message)
+    why_not_trusted = standing_of(inspection).why
+    if why_not_trusted:
+        row("", why_not_trusted)
     screens.show_witnesses(opened.trust.witnesses)
     screens.show_ratings(inspection.ratings)
     row("packed", f"{predicate.created} by {predicate.producer}, {_environment(inspection)}")
@@ -61,9 +60,8 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     if log := inspection.log(failing_side):
         _section("The failure, from the author's log")
         _show_lines(lines_of(log if full else from_first_failure(log)), None if full else _MAX_LOG_LINES, {})
-    _show_how_to_verify(
-        opened.archive.path, None if trusted else opened.archive.signed.signer, [case.judgement.verdict]
-    )
+    command = exhibit_command(inspection, str(opened.archive.path))
+    _show_how_to_verify(command, trusted=trusted, revoked=inspection.revoked)
 
 
 def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -> None:
@@ -84,24 +82,26 @@ def show_catalogue(catalogue: Catalogue, lines: Sequence[Line], *, full: bool) -
     width = min(max((len(line.label) for line in lines), default=0), _MAX_NAME_WIDTH)
     for line in lines:
         outcome = paint(line.outcome.ljust(10), _outcome_style(line))
-        remarks = [line.reason, *line.cautions, "signer not trusted" if not line.trusted and not line.error else None]
+        remarks = [line.reason, *line.cautions]
+        if not line.trusted and not line.error:
+            remarks.append("signer revoked" if line.revoked else "signer not trusted")
         said = "".join(f" ({remark})" for remark in remarks if remark)
         claim = line.claim if full else clipped(line.claim, _MAX_CLAIM_WIDTH)
         say("  ", line.label.ljust(width), "  ", outcome, " ", claim, paint(said, FAINT))
-    _show_how_to_verify(
-        collection.folder, None if standing.trusted else collection.curator, [line.verdict for line in lines]
-    )
+    command = catalogue.command(lines, str(collection.folder))
+    trusted = standing.trusted and all(line.trusted or line.error for line in lines)
+    _show_how_to_verify(command, trusted=trusted, revoked=catalogue.has_revoked_signer(lines))
 
 
-def _show_how_to_verify(path: Path, untrusted_key: PublicKey | None, verdicts: Sequence[str | None]) -> None:
+def _show_how_to_verify(command: str, *, trusted: bool, revoked: bool) -> None:
     """Print the command that replays what was shown. A key that came from the file is offered only on a condition."""
-    signer = ["--signer", untrusted_key.fingerprint] if untrusted_key else []
-    command = shlex.join(["exf", "verify", str(path), *signer, *accept_options(verdicts)])
     say()
-    if untrusted_key:
-        say("Nothing was run. If its signer confirms that this key is theirs, see it for yourself: ", command)
-    else:
+    if revoked:
+        say("Nothing was run. A signer's key is revoked, so this command refuses what it signed: ", command)
+    elif trusted:
         say("Nothing was run. To see it for yourself: ", command)
+    else:
+        say("Nothing was run. If its signer confirms that this key is theirs, see it for yourself: ", command)
 
 
 def print_document(text: str) -> None:

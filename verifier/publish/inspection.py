@@ -32,17 +32,29 @@ _WITHHELD = "a public report leaves out the details"
 class Inspection:
     """An exhibit that is open for a report.
 
-    `distrust` is why the caller's policy is not met, if it is not. A `public` one gives no source or log.
+    `distrust` is why the caller's `policy` is not met at `now`, if it is not. A `public` one gives no source or log.
     """
 
     opened: Opened
     distrust: Untrusted | None
+    policy: TrustPolicy
+    now: datetime
     public: bool = False
     ratings: tuple[Rating, ...] = ()
 
     @property
     def trusted(self) -> bool:
         return not self.distrust and self.opened.trust.basis != "any-signer"
+
+    @property
+    def revoked(self) -> bool:
+        """Whether the signer's key is revoked."""
+        return self.opened.archive.signed.signer.fingerprint in self.policy.revoked
+
+    @property
+    def witness_keys(self) -> tuple[str, ...]:
+        """The fingerprint of each witness, trusted or not."""
+        return tuple(sorted({each.attestation.signer.fingerprint for each in self.opened.trust.witnesses}))
 
     def for_the_public(self) -> "Inspection":
         """Return the inspection with no source, log or quotation, so that no report has to remember to omit them."""
@@ -143,4 +155,5 @@ def inspect_archive(archive: Archive, policy: TrustPolicy, now: datetime) -> Ins
     except Untrusted as error:
         trust = Trust("any-signer", None, weigh(policy, signer, attestations, now))
         distrust = error
-    return Inspection(open_trusted(archive, trust, keep_files=True), distrust, ratings=ratings_of(archive, policy, now))
+    opened = open_trusted(archive, trust, keep_files=True)
+    return Inspection(opened, distrust, policy, now, ratings=ratings_of(archive, policy, now))

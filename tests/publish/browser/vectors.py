@@ -25,6 +25,14 @@ def faults_of(vectors, level, scratch):
     return faults
 
 
+def vector_file(name, folder):
+    """Write the exhibit of one vector, and return its path and the key of the author whom that vector trusts."""
+    [vector] = [each for each in load_vectors() if each.name == name]
+    path = folder / f"{Path(name).name}.exf"
+    path.write_bytes(vector.exhibit())
+    return path, " ".join(vector.trust.splitlines()[0].split()[-2:])
+
+
 def main(patterns):
     vectors = [vector for vector in load_vectors() if any(fnmatchcase(vector.name, each) for each in patterns)]
     with tempfile.TemporaryDirectory() as scratch:

@@ -5,6 +5,7 @@ import pytest
 from exhibit_format.model.host import Host
 from tests.helpers.chromium import chromium, open_page  # noqa: F401
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, cosign, key
+from tests.publish.browser.vectors import vector_file
 from tests.publish.reports.specimens import MARKUP, OUTCOMES, investigated, marked_up, mixed_collection, with_logs
 from verifier.ecosystems.python.analysis.definitions import Definitions
 from verifier.publish.reports.kinds.flip_page import lines_before_failure
@@ -83,11 +84,35 @@ def test_the_chart_leads_to_a_list_and_the_list_to_a_case(view, tmp_path, author
     assert not tab.scrolls_sideways()
     tab.page.click(".chart text:text-is('flaky')")
     tab.page.wait_for_url("**/reason-flaky.html*")
-    assert texts(tab, "td a") == ["flaky"]
-    tab.page.click("td a")
+    assert texts(tab, "td a") == ["flaky", "add subtracts"]
+    tab.page.click("td a:has-text('add subtracts')")
     tab.page.wait_for_url("**/cases/*")
     assert (tab.text("#verdict h2"), texts(tab, "#buggy .cells b")) == ("Recorded as UNCERTAIN (flaky)", ["✕", "✓"])
     assert (tab.errors, tab.dialogs) == ([], [])
+
+
+def test_a_failed_mission_is_red_whoever_signed_it(show, tmp_path):
+    path, author = vector_file("mission2/fails-without-the-answer", tmp_path)
+    assert '<section class="banner bad" id="verdict">' in show(path, "--html", "--signer", author).stdout
+
+
+def test_a_log_can_be_read_on_a_phone(view, tmp_path, author):
+    log = f"{'=' * 30} 1 failed {'=' * 30}\nE   {'a long message ' * 9}\n"
+    tab = view(with_logs(tmp_path / "a.exf", author.key, log), width=360)
+    measure = "(log) => [parseFloat(getComputedStyle(log).fontSize), log.scrollWidth - log.clientWidth]"
+    size, hidden_width = tab.page.locator("#buggy .log").evaluate(measure)
+    assert (size >= 12, hidden_width) == (True, 0)
+    heading, message = (line.bounding_box()["height"] for line in tab.page.locator("#buggy .log > span").all())
+    assert heading < 2 * size < message
+    assert texts(tab, "#buggy .log") == [log]
+
+
+def test_the_index_says_which_witnesses_it_counts(show, tmp_path, author):
+    member = mixed_collection(tmp_path / "fixes", author.key)["fixed"]
+    cosign(member.path, key("witness"))
+    cosign(member.path, key("stranger"))
+    show(tmp_path / "fixes", "--html", "-o", tmp_path / "site", "--witness", key("witness").public_key.fingerprint)
+    assert "1 trusted witness, 1 not counted" in (tmp_path / "site/index.html").read_text(encoding="utf-8")
 
 
 def test_a_failure_with_no_fix_still_shows_its_test(show, make):

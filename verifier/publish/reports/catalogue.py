@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from exhibit_format.envelope.archive import read_archive
@@ -12,6 +13,7 @@ from exhibit_format.trust.policy import TrustPolicy, count
 from verifier.collection.reading import Collection, Member, check_id, check_present, open_collection
 from verifier.publish.inspection import Inspection, inspect_archive
 from verifier.publish.reports import overview
+from verifier.publish.reports.commands import trust_options, verify_command
 from verifier.publish.reports.kinds import kind_of
 from verifier.support.errors import gravest
 from verifier.support.progress import SILENT, Progress
@@ -35,7 +37,9 @@ class Line:
     created: str = ""
     signer: str = ""
     trusted: bool = False
-    witnesses: int = 0
+    revoked: bool = False
+    witnesses: int = 0  # those that are trusted, and reproduced the claim
+    witness_keys: tuple[str, ...] = ()  # of all witnesses
     rules: str | None = None
     grade: str | None = None
     waivers: tuple[str, ...] = ()
@@ -104,13 +108,20 @@ class Catalogue:
             progress.advance()
         return lines
 
-    def command(self, lines: Sequence[Line]) -> str:
-        """Return the command that verifies the collection."""
-        signers = [each.label for each in tally(line.signer for line in lines)[:_SIGNERS_NAMED]]
-        options = accept_options(line.verdict for line in lines)
+    def has_revoked_signer(self, lines: Sequence[Line]) -> bool:
+        """Return whether the key of the curator, or of any member's signer, is revoked."""
+        return self.standing.revoked or any(line.revoked for line in lines)
+
+    def command(self, lines: Sequence[Line], name: str | None = None) -> str:
+        """Return the command that verifies the collection. Its default name has no folders, which might be private."""
+        signers = [self.collection.curator.fingerprint]
+        signers += [each.label for each in tally(line.signer for line in lines)[:_SIGNERS_NAMED]]
+        signers += [line.signer for line in lines if line.trusted or line.revoked]
+        witnesses = chain.from_iterable(line.witness_keys for line in lines)
+        options = trust_options(self.policy, self.collection.now, signers, witnesses)
+        options += accept_options(line.verdict for line in lines)
         options += ["--no-replay"] if self.collection.records_only else []
-        name = self.collection.folder.absolute().name
-        return overview.verify_command(name, [self.collection.curator.fingerprint, *signers], *options)
+        return verify_command(name or self.collection.folder.absolute().name, options)
 
     def _inspect(self, member: Member) -> Inspection:
         check_present(member)
@@ -143,7 +154,9 @@ def line_of(inspection: Inspection, position: int = 1, name: str | None = None) 
         created=opened.predicate.created,
         signer=opened.archive.signed.signer.fingerprint,
         trusted=inspection.trusted,
+        revoked=inspection.revoked,
         witnesses=count(opened.trust.witnesses),
+        witness_keys=inspection.witness_keys,
         rules=inspection.basis.rules,
         grade=inspection.basis.grade,
         waivers=tuple(inspection.basis.waived),

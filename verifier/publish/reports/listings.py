@@ -40,6 +40,7 @@ _TOKEN_CLASSES = (
     (Token.Name.Decorator, "name"),
 )
 _DEFINITION = re.compile(r"\s*(?:async def|def|class|func|function|fn|pub fn) ")
+_RULE = re.compile(r"^(?:[=_-]{12,}|(?:_ ){12,})|(?<= )[=_-]{12,}$")  # as in pytest's headings
 _LEAD_LINES = 200
 # Lexers are regular expressions, some of them quadratic, so they see only so much of one passage and of one page.
 _MAX_LEXED_AT_ONCE = 30_000
@@ -137,7 +138,9 @@ class Printer:
         return Listing("", [*head, *gap, *tail])
 
     def _log_row(self, line: str) -> Row:
-        return Row(marked(clipped(line, self._width)), "error" if line.startswith(("E ", "> ")) else "")
+        html = str(marked(clipped(line, self._width)))
+        code = Markup(_RULE.sub(r'<span class="rule">\g<0></span>', html))
+        return Row(code, "error" if line.startswith(("E ", "> ")) else "")
 
     def _take(self, rows: Iterator[Row]) -> list[Row]:
         """Return as many rows as there is room for, and count them against it."""

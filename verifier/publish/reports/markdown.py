@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from exhibit_format.model.provenance import Provenance
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports import overview
+from verifier.publish.reports.commands import exhibit_command
 from verifier.publish.reports.kinds import kind_of
 from verifier.publish.reports.text import clipped, lines_of, visible
 from verifier.support.wording import access_text, counted, standing_text
@@ -48,7 +49,7 @@ def markdown_summary(inspection: Inspection) -> str:
             *_witnesses(inspection),
             *map(_score, inspection.ratings[:_MAX_SCORES]),
         ),
-        how_to_verify("the key is the author's", overview.exhibit_command(inspection)),
+        how_to_verify("the key is the author's", exhibit_command(inspection), revoked=inspection.revoked),
     )
 
 
@@ -58,9 +59,11 @@ def signed_by(fingerprint: str, standing: overview.Standing) -> str:
     return f"{code(fingerprint)}, {standing.label} where this text was made{why}"
 
 
-def how_to_verify(keys: str, command: str) -> str:
+def how_to_verify(keys: str, command: str, *, revoked: bool) -> str:
     """Return the closing advice. `keys` says what the reader has to confirm."""
     advice = f"This text is a view, not evidence. Confirm that {keys}, then check it offline:"
+    if revoked:
+        advice = "This text is a view, not evidence. A signer's key is revoked, so this command refuses what it signed:"
     return f"{advice}\n\n{fenced([command])}"
 
 

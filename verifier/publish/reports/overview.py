@@ -1,15 +1,12 @@
 """What every form of report says about an exhibit, whatever the kind of its claim."""
 
-import shlex
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from exhibit_format.errors import Untrusted
 from exhibit_format.trust.policy import Trust, Witness, count
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports.text import first_line
-from verifier.support.wording import accept_options, clock_text, counted, emulation_text
-from verifier.verify.blobs import options_for_dependencies
+from verifier.support.wording import clock_text, counted, emulation_text
 
 _ABOUT_WITNESSES = ("witness-dissent", "too-few-witnesses")
 
@@ -29,6 +26,7 @@ class Standing:
     trusted: bool
     label: str
     why: str = ""
+    revoked: bool = False
 
 
 def standing_of(inspection: Inspection) -> Standing:
@@ -38,9 +36,13 @@ def standing_of(inspection: Inspection) -> Standing:
 
 def standing_from(trust: Trust, distrust: Untrusted | None) -> Standing:
     """Return a decision on trust in words for a report."""
+    if distrust and distrust.reason == "revoked-key":
+        return Standing(False, "not trusted", distrust.message, revoked=True)
     if distrust:
         label = "not accepted" if distrust.reason in _ABOUT_WITNESSES else "not trusted"
-        return Standing(False, label, "" if distrust.reason == "unknown-signer" else distrust.message)
+        has_revoked_witness = any(witness.standing == "revoked" for witness in trust.witnesses)
+        label_says_all = distrust.reason == "unknown-signer" and not has_revoked_witness
+        return Standing(False, label, "" if label_says_all else distrust.message)
     if trust.basis == "vouched":
         vouching = counted(count(trust.witnesses), "trusted witness", "trusted witnesses")
         return Standing(True, f"vouched for by {vouching}")
@@ -71,19 +73,3 @@ def witness_deed(witness: Witness) -> str:
         return "checked its integrity only"
     verb = "reproduced" if testimony.outcome == "reproduced" else "could not reproduce"
     return f"{verb} it by {testimony.checked} replay{clock_text(testimony.clock)}{emulation_text(testimony.emulated)}"
-
-
-def verify_command(name: str, signers: Iterable[str], *options: str) -> str:
-    """Return the command that verifies a file. `name` has no folder, so that a report shows no private path."""
-    trust = []
-    for fingerprint in dict.fromkeys(signers):
-        trust += ["--signer", fingerprint]
-    return shlex.join(["exf", "verify", f"./{name}" if name.startswith("-") else name, *trust, *options])
-
-
-def exhibit_command(inspection: Inspection) -> str:
-    """Return the command that verifies this exhibit, with the options that it needs."""
-    opened = inspection.opened
-    options = accept_options([opened.predicate.claim.verdict])
-    options += options_for_dependencies(opened)
-    return verify_command(opened.archive.path.name, [opened.archive.signed.signer.fingerprint], *options)

@@ -13,6 +13,7 @@ from exhibit_format.version import PRODUCER
 from verifier.ecosystems.registry import describe_environment
 from verifier.publish.inspection import Inspection
 from verifier.publish.reports import overview
+from verifier.publish.reports.commands import exhibit_command
 from verifier.publish.reports.kinds import kind_name, kind_of
 from verifier.publish.reports.listings import marked
 from verifier.publish.reports.text import clipped, visible
@@ -36,7 +37,7 @@ def case_file(inspection: Inspection, *, full: bool = False, index: str | None =
         concerns=inspection.concerns,
         public=inspection.public,
         thin=overview.is_thin(inspection),
-        command=overview.exhibit_command(inspection),
+        command=exhibit_command(inspection),
         index=index,
         full=full,
         kind=kind_name(inspection),

@@ -62,6 +62,8 @@ def write_site(catalogue: Catalogue, folder: Path, *, full: bool = False, progre
         "total": len(lines),
         "strangers": sum(not line.trusted and not line.error for line in lines),
         "faults": sum(bool(line.error) for line in lines),
+        "failures": sum(line.verdict == "FAILED" for line in lines),
+        "revoked": catalogue.has_revoked_signer(lines),
         "verdicts": verdicts,
         "reasons": reasons,
         "command": catalogue.command(lines),

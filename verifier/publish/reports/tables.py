@@ -79,7 +79,8 @@ def catalogue_markdown(catalogue: Catalogue, lines: Sequence[Line]) -> str:
     ]
     if lines:
         parts.append(markdown.fenced(_first_members(lines)))
-    parts.append(markdown.how_to_verify("each key is the curator's or an author's", catalogue.command(lines)))
+    keys = "each key is the curator's or an author's"
+    parts.append(markdown.how_to_verify(keys, catalogue.command(lines), revoked=catalogue.has_revoked_signer(lines)))
     return markdown.paragraphs(*parts)
 
 
