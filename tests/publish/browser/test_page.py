@@ -1,14 +1,27 @@
-"""The page as a reader meets it: opened from a file, in headless Chromium."""
+"""Files, keys and trust on the page that checks level 1 only, opened from a file in headless Chromium."""
+
+import base64
+import shlex
 
 import pytest
 
 from tests.helpers.chromium import chromium, open_page  # noqa: F401
+from tests.helpers.cli import Done
+from tests.publish.browser.node import for_each, needs_node
 from tests.publish.browser.rewrite import AUTHOR, EXAMPLE, STRANGER, WITNESS, Draft
+from verifier.cli.main import run
 from verifier.publish.browser import PAGE
 
 SETTLED = ".banner:not(.busy)"
 TRUSTED = "Intact and trusted, but not replayed"
 UNTRUSTED = "Intact, but not trusted"
+
+DROP = """([selector, name, bytes]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    const event = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
+    document.querySelector(selector).dispatchEvent(event);
+}"""
 
 GREENISH = """() => [...document.querySelectorAll("*")].flatMap((node) => {
     const style = getComputedStyle(node);
@@ -40,19 +53,19 @@ def test_a_packed_exhibit_is_trusted_once_its_key_is_pasted(tab, packed):
     assert choose(tab, packed.file) == UNTRUSTED
     tab.page.fill("#authors", packed.signer.read_text())
     assert headline(tab) == TRUSTED
-    assert "An unknown SKU has no stock" in tab.text("blockquote")
+    assert "An unknown SKU has no stock" in tab.text("#claim h1")
     assert "tests/test_shop.py::test_it" in tab.text("#report")
 
 
 def test_nothing_is_trusted_by_default_and_the_statement_is_labelled(tab):
     assert choose(tab, EXAMPLE) == UNTRUSTED
     assert "unknown-signer" in tab.text("#status")
-    report = tab.text("#report")
+    report = tab.text("main")
     states = Draft().predicate["source"]["states"].values()
     for fact in ["add subtracts", AUTHOR.fingerprint, WITNESS.fingerprint, *(state["commit"] for state in states)]:
         assert fact in report
-    assert "did not replay" in report
-    assert "the signer\u2019s statement, and were not judged again" in report
+    assert "their word, which was not judged again" in report
+    assert "exf page -o FILE" in report
     assert tab.text("pre") == "exf verify example.exf --signer AUTHOR.pub"
 
 
@@ -90,7 +103,7 @@ def test_a_tampered_exhibit_shows_nothing_of_itself_or_of_the_last_one(tab, tmp_
     assert choose(tab, draft.write(tmp_path / "tampered.exf")) == "Rejected"
     assert "digest-mismatch" in tab.text("#status")
     tab.page.fill("#witnesses", WITNESS.key)
-    assert (headline(tab), tab.text("#report")) == ("Rejected", "")
+    assert (headline(tab), tab.text("#claim"), tab.text("#report")) == ("Rejected", "", "")
     draft = Draft()
     draft.statement["subject"].pop()
     assert (choose(tab, draft.write(tmp_path / "inconsistent.exf")), tab.text("#report")) == ("Rejected", "")
@@ -132,7 +145,8 @@ def test_hostile_text_stays_text(tab, tmp_path):
     draft.attest(STRANGER, outcome="diverged", detail=hostile, host={"platform": "a-b", "sandbox": hostile})
     assert choose(tab, draft.write(tmp_path / "$(id) <b>\u202e.exf")) == UNTRUSTED
     shown = tab.evaluate("document.querySelector('main').textContent")
-    assert shown.count(f"{markup}U+202EU+001B[32mU+000AU+200BWWW") == 6
+    assert shown.count(f"{markup}U+202EU+001B[32mU+000AU+200BWWW") == 5
+    assert tab.text("#claim h1").startswith(markup)
     assert not set(shown) & set("\u202e\x1b\u200b")
     assert tab.page.locator("main :is(img, script, a, b)").count() == 0
     assert tab.text("pre").startswith("exf verify FILE.exf ")
@@ -155,7 +169,7 @@ def test_an_unproven_or_unknown_claim_is_said_to_be_so(tab, tmp_path):
     draft = Draft()
     draft.predicate["claim"].update(verdict="UNCERTAIN", reason="flaky")
     choose(tab, draft.write(tmp_path / "uncertain.exf"))
-    assert "its claim is unproven" in tab.text("#status")
+    assert headline(tab) == "The signer states UNCERTAIN (flaky)"
     draft.predicate["claim"]["kind"] = "benchmark"
     assert choose(tab, draft.write(tmp_path / "later.exf")) == "This page cannot check it"
     assert AUTHOR.fingerprint in tab.text("#report")
@@ -166,8 +180,8 @@ def test_a_qualified_claim_shows_its_waivers_and_its_rules(tab, tmp_path):
     draft.predicate["claim"].update(rules="flip/2", verdict="QUALIFIED", waivers=["breaks-tests"])
     draft.predicate["run"]["kind"] = "pytest/2"
     tab.page.fill("#authors", AUTHOR.key)
-    assert choose(tab, draft.write(tmp_path / "a.exf")) == TRUSTED
-    assert "QUALIFIED" in tab.text("#status")
+    assert choose(tab, draft.write(tmp_path / "a.exf")) == "The signer states QUALIFIED"
+    assert tab.text("pre").endswith(" --accept qualified")
     assert "breaks-tests: the fix may break tests that passed before" in tab.text("#report")
     assert "flip/2" in tab.text("#report")
 
@@ -181,12 +195,8 @@ def test_a_file_is_chosen_by_keyboard_or_dropped(open_page):  # noqa: F811
         tab.page.keyboard.press("Enter")
     chooser.value.set_files(EXAMPLE)
     assert headline(tab) == UNTRUSTED
-    tab.evaluate("""() => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File(["notes"], "notes.txt"));
-        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-    }""")
-    assert "not-an-exhibit" in tab.text(SETTLED)
+    tab.evaluate(DROP, ["body", "notes.txt", list(b"notes")])
+    assert "not-an-exhibit" in tab.text(f"{SETTLED}:not(:has-text('{UNTRUSTED}'))")
 
 
 def test_a_large_file_is_read_in_slices_and_gives_way_to_a_newer_one(tab, tmp_path):
@@ -207,6 +217,7 @@ def test_a_large_file_is_read_in_slices_and_gives_way_to_a_newer_one(tab, tmp_pa
 
     tab.evaluate("() => { window.gate = new Promise((open) => (window.openGate = open)); }")
     tab.set_files("#file", large)
+    tab.wait_for(".busy")
     assert tab.text("#report") == ""
     choose(tab, EXAMPLE)
     tab.evaluate("openGate()")
@@ -220,3 +231,110 @@ def test_the_policy_forbids_connections(open_page):  # noqa: F811
         fetch("data:,").then(() => resolve("allowed"), () => {});
     })""")
     assert blocked == "connect-src"
+
+
+def test_a_newcomer_learns_what_an_exhibit_is_and_how_to_get_exf(tab):
+    assert "An exhibit is one signed file" in tab.text("header")
+    assert all(words in tab.text("#get-exf") for words in ("not on a package index", "clone", "pipx install ."))
+
+
+def test_a_claim_keeps_its_line_breaks(tab, tmp_path):
+    draft = Draft()
+    draft.predicate["claim"]["text"] = "Mend add\r\n\r\nIt subtracted.\r\n\tNow it adds."
+    choose(tab, draft.write(tmp_path / "a.exf"))
+    assert (tab.text("#claim h1"), tab.text("blockquote")) == ("Mend add", "It subtracted.\n\tNow it adds.")
+
+
+def test_the_offered_command_decides_as_the_page_did(tab, tmp_path, monkeypatch, capsys):
+    def follow():
+        words = shlex.split(tab.text("#verify pre"))
+        return Done(run([*words[1:], "--no-replay", "--json"]), *capsys.readouterr()).result[1:]
+
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "-Zoë's fix (1).exf").write_bytes(EXAMPLE.read_bytes())
+    choose(tab, path)
+    tab.fill("#witnesses", WITNESS.key)
+    tab.page.check("#vouch")
+    assert (headline(tab), follow()) == (TRUSTED, ("ok", None))
+    because = f"the witness {WITNESS.fingerprint} does not count, because that key is revoked"
+    tab.fill("#revoked", WITNESS.key)
+    assert (because in tab.text("#status"), follow()) == (True, ("untrusted", "unknown-signer"))
+    tab.fill("#authors", AUTHOR.key)
+    tab.fill("#minimum", "1")
+    assert (because in tab.text("#status"), follow()) == (True, ("untrusted", "too-few-witnesses"))
+    tab.fill("#revoked", AUTHOR.key)
+    assert ("among your revoked keys" in tab.text(".banner.bad"), follow()) == (True, ("untrusted", "revoked-key"))
+    tab.fill("#revoked", "")
+    tab.page.check("#independent")
+    assert follow() == ("untrusted", "too-few-witnesses")
+    tab.fill("#revoked", "half a key")
+    assert tab.page.locator("#verify pre").count() == 0
+
+
+def test_the_command_for_a_thin_exhibit_asks_for_its_blobs(tab, tmp_path):
+    draft = Draft()
+    draft.add_blob(b"left out")
+    draft.blobs.popitem()
+    choose(tab, draft.write(tmp_path / "thin.exf"))
+    assert tab.text("#verify pre").endswith(" --blobs DIR")
+
+
+def saved_forms_of_the_authors_key():
+    line = f"{AUTHOR.key} Zoë@laptop\r\n"
+    wire = AUTHOR.key.split()[1]
+    pem = base64.b64encode(bytes.fromhex("302a300506032b6570032100") + base64.b64decode(wire)[-32:]).decode()
+    texts = [
+        f"ssh-rsa AAAAB3NzaC1yc2E=\r{AUTHOR.key}",
+        f'[{{"id": 1, "key": "{AUTHOR.key}"}}]',
+        f"256 {AUTHOR.fingerprint} ada (ED25519)\n",
+        f'# ours\nada namespaces="exf-author" {AUTHOR.key}\n\n',
+        f"-----BEGIN PUBLIC KEY-----\n{pem}\n-----END PUBLIC KEY-----\n",
+        f'---- BEGIN SSH2 PUBLIC KEY ----\r\nComment: "ada"\r\n{wire[:64]}\r\n{wire[64:]}\r\n'
+        "---- END SSH2 PUBLIC KEY ----",
+    ]
+    encodings = ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252")
+    return [*map(str.encode, texts), *map(line.encode, encodings)]
+
+
+def test_a_key_file_dropped_on_its_box_is_read_however_it_was_saved(tab):
+    choose(tab, EXAMPLE)
+    for saved in saved_forms_of_the_authors_key():
+        tab.fill("#authors", STRANGER.key)
+        assert headline(tab) == UNTRUSTED
+        tab.evaluate(DROP, ["#authors", "author.pub", list(saved)])
+        tab.page.wait_for_function("(key) => authors.value !== key", arg=STRANGER.key)
+        assert (headline(tab), tab.text("#trust-note")[:18]) == (TRUSTED, "Read 2 author keys"), saved
+
+
+def test_a_key_file_that_is_private_or_misplaced_changes_nothing(tab, tmp_path):
+    choose(tab, EXAMPLE)
+    (tmp_path / "id").write_text("-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXktdjE\n")
+    tab.set_files("#authors-file", tmp_path / "id")
+    assert "id is a private key" in tab.text(".keys .fault:not(:empty)")
+    tab.evaluate(DROP, ["body", "author.pub", list(AUTHOR.key.encode())])
+    assert "author.pub holds a key" in tab.text("#file-note:not(:empty)")
+    assert (headline(tab), tab.page.input_value("#authors")) == (UNTRUSTED, "")
+
+
+def test_a_cut_file_is_incomplete_and_a_wrong_one_is_not_sent_for_again(tab, tmp_path):
+    (tmp_path / "cut.exf").write_bytes(EXAMPLE.read_bytes()[:-100])
+    assert choose(tab, tmp_path / "cut.exf") == "The file is incomplete"
+    (tmp_path / "login.exf").write_text("<!doctype html>")
+    assert choose(tab, tmp_path / "login.exf") == "This file is not an exhibit"
+    assert "fresh copy" not in tab.text("#status")
+
+
+@needs_node
+def test_a_file_cut_anywhere_is_incomplete():
+    lengths_not_called_incomplete = """async (digits) => {
+        const whole = hex(digits);
+        const others = [];
+        for (let size = 0; size <= whole.length; size += size < 200 || size > whole.length - 900 ? 1 : 7) {
+            const read = async (offset, length) => whole.subarray(offset, Math.min(offset + length, size));
+            const error = await module.readContainer({ size, read }).catch((error) => error);
+            if (!(error instanceof module.Incomplete)) others.push(size);
+        }
+        return others;
+    }"""
+    data = EXAMPLE.read_bytes()
+    assert for_each("core/container.mjs", lengths_not_called_incomplete, [data.hex()]) == [[len(data)]]

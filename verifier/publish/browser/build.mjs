@@ -30,7 +30,7 @@ const librariesAsVariables = {
   },
 };
 
-// Returns a module and all that it imports as one script, since a page opened from file:// cannot import.
+// Returns a module or a style sheet with all that it imports, since a page opened from file:// cannot import.
 async function bundle(entry) {
   const { outputFiles, metafile } = await build({
     absWorkingDir: here("."),
@@ -63,7 +63,7 @@ function policyFor(scripts, style) {
 }
 
 const script = await bundle("page/app.mjs");
-const style = `\n${await readText("page/style.css")}`;
+const style = await bundle("page/style.css");
 const libraryScripts = await Promise.all(libraries.map((each) => readText(`node_modules/${each.name}/${each.script}`)));
 const parts = { policy: policyFor([script, ...libraryScripts], style), style, script };
 const template = await readText("page/template.html");

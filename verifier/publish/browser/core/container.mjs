@@ -3,15 +3,23 @@
 import { concat, fromHex, littleEndian, readLittleEndian, sameBytes, toHex, toLatin1, utf8 } from "./bytes.mjs";
 import { crc32, Sha256 } from "./hashes.mjs";
 import { MAX_ATTESTATIONS, MAX_BLOBS } from "./limits.mjs";
-import { demand } from "./stop.mjs";
+import { demand, Stop } from "./stop.mjs";
 
 const ENVELOPE_NAME = "statement.dsse.json";
 const LATER_NAMES = { blob: /^blobs\/([0-9a-f]{64})$/, attestation: /^attestations\/([0-9a-f]{64})\.json$/ };
 const MEMBER_ORDER = ["envelope", "blob", "attestation"];
 const LOCAL_MAGIC = fromHex("50 4b 03 04");
 const NAME_OFFSET = 30;
-const LONGEST_LOCAL = NAME_OFFSET + "attestations/.json".length + 64 + 20;
+const LOCAL_EXTRA_BYTES = 20;
+const LONGEST_LOCAL = NAME_OFFSET + "attestations/.json".length + 64 + LOCAL_EXTRA_BYTES;
 const SLICE_BYTES = 1 << 20;
+
+// A refusal of a file that ends too early, which a reader can cure by getting it again.
+export class Incomplete extends Stop {}
+
+function demandMore(condition, reason = "bad-container") {
+  if (!condition) throw new Incomplete(reason, "the end of the file is missing");
+}
 
 const u16 = (value) => littleEndian(value, 2);
 const u32 = (value) => littleEndian(value, 4);
@@ -49,13 +57,14 @@ function classify(name, offset) {
 function readLocal(head, offset, fileSize) {
   const numberAt = (start, length) => Number(readLittleEndian(head.subarray(start, start + length)));
   const nameEnd = NAME_OFFSET + numberAt(26, 2);
+  demandMore(nameEnd + LOCAL_EXTRA_BYTES <= fileSize - offset);
   const name = toLatin1(head.subarray(NAME_OFFSET, nameEnd));
   const form = classify(name, offset);
   demand(form, "bad-container", `the member at byte ${offset} has a name that no exhibit holds`); // [C2]
   const member = { ...form, name, offset, crc: numberAt(14, 4), size: numberAt(nameEnd + 4, 8) };
   const local = localOf(member);
   const start = offset + local.length;
-  demand(member.size <= fileSize - start, "bad-container", `the file ends within ${name}`); // [C3]
+  demandMore(member.size <= fileSize - start); // [C3]
   demand(sameBytes(local, head.subarray(0, local.length)), "bad-container", `the header of ${name} is altered`);
   return { ...member, start };
 }
@@ -80,13 +89,16 @@ async function readMembers(file) {
 
 export async function readContainer(file) {
   const head = await file.read(0, NAME_OFFSET + ENVELOPE_NAME.length);
-  const starts = sameBytes(head.subarray(0, 4), LOCAL_MAGIC) && toLatin1(head.subarray(NAME_OFFSET)) === ENVELOPE_NAME;
+  const name = toLatin1(head.subarray(NAME_OFFSET));
+  const starts = sameBytes(head.subarray(0, 4), LOCAL_MAGIC.subarray(0, head.length)) && ENVELOPE_NAME.startsWith(name);
   demand(starts, "not-an-exhibit", "the file does not start as an exhibit does"); // [C1]
+  demandMore(name === ENVELOPE_NAME, "not-an-exhibit");
 
   const [members, end] = await readMembers(file);
   const directory = directoryOf(members, end);
+  demandMore(file.size >= end + directory.length);
   const ends = file.size === end + directory.length && sameBytes(await file.read(end, directory.length), directory);
-  demand(ends, "bad-container", "the end of the file is cut, altered or extended"); // [C5]
+  demand(ends, "bad-container", "the end of the file is altered or extended"); // [C5]
 
   const [[envelope], blobs, attestations] = MEMBER_ORDER.map((kind) => members.filter((each) => each.kind === kind));
   demand(blobs.length <= MAX_BLOBS, "limit-exceeded", "the file has too many blobs"); // [C6]

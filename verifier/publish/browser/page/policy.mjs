@@ -1,6 +1,7 @@
 // The reader's policy, from the form. It starts empty, and is never stored.
 
 import { parsePasted, parseRevocationList, UnreadableLine } from "../core/trust_files.mjs";
+import { holdsPrivateKey, keysAsLines } from "./key_files.mjs";
 
 const NO_TRUST = { grants: [], revoked: [], anySigner: false, minWitnesses: 0, independent: false, vouch: false };
 
@@ -14,7 +15,8 @@ export function readPolicy({ elements: fields }) {
   const readBox = (field, parse) => {
     try {
       report(field, null);
-      return parse(field.value);
+      if (holdsPrivateKey(field.value)) throw new UnreadableLine("that is a private key; give its public half");
+      return parse(keysAsLines(field.value));
     } catch (error) {
       if (!(error instanceof UnreadableLine)) throw error;
       report(field, error.message);
@@ -30,7 +32,7 @@ export function readPolicy({ elements: fields }) {
     grants: [...authors, ...witnesses.filter((grant) => grant.role === "witness")],
     revoked,
     anySigner: false,
-    minWitnesses: Number(fields.minimum.value),
+    minWitnesses: Math.max(Number(fields.minimum.value), Number(fields.independent.checked)), // as exf's options do
     independent: fields.independent.checked,
     vouch: fields.vouch.checked,
   };
