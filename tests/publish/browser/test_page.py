@@ -277,6 +277,10 @@ def test_the_command_for_a_thin_exhibit_asks_for_its_blobs(tab, tmp_path):
     draft.blobs.popitem()
     choose(tab, draft.write(tmp_path / "thin.exf"))
     assert tab.text("#verify pre").endswith(" --blobs DIR")
+    draft = Draft()
+    del draft.blobs[f"blobs/{draft.predicate['environment']['runtime']['pack']}"]
+    choose(tab, draft.write(tmp_path / "no-runtime.exf"))
+    assert tab.text("#verify pre") == "exf verify no-runtime.exf --signer AUTHOR.pub"
 
 
 def saved_forms_of_the_authors_key():

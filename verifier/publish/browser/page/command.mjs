@@ -37,6 +37,12 @@ function trustOptions({ signer, attestations }, { author }, policy, now) {
   return options;
 }
 
+// Says whether the file lacks a blob other than its runtime and layers, for which exf takes the reader's own programs.
+function lacksDependencies({ header, blobMembers }, environment) {
+  const replaceable = new Set([environment?.runtime, ...(environment?.layers ?? [])].map((part) => part?.pack));
+  return header.blobs.some(({ sha256 }) => !blobMembers.has(sha256) && !replaceable.has(sha256));
+}
+
 export function commandCard({ name, intact, assessment, policy, faults, now }) {
   const title = "Check it with exf";
   const lead = paragraph(
@@ -49,7 +55,7 @@ export function commandCard({ name, intact, assessment, policy, faults, now }) {
   const words = ["exf", "verify", fileArgument(name), ...trustOptions(intact, assessment, policy, now)];
   const verdict = assessment.predicate?.claim.verdict;
   if (verdict === "PARTIAL" || verdict === "QUALIFIED") words.push("--accept", verdict.toLowerCase());
-  if (intact.blobsPresent < intact.header.blobs.length) words.push("--blobs", "DIR");
+  if (lacksDependencies(intact, assessment.predicate?.environment)) words.push("--blobs", "DIR");
   const explain = (word, meaning) => words.includes(word) && element("p", "aside", code(word), meaning);
   return section(
     "verify", title, "", lead,
@@ -57,6 +63,6 @@ export function commandCard({ name, intact, assessment, policy, faults, now }) {
     explain("FILE.exf", " stands for this file."),
     explain("AUTHOR.pub", " is the author’s public key, from somewhere other than this file."),
     explain("--accept", ` says that ${verdict} is enough for you. Without it, exf answers “not proven”.`),
-    explain("DIR", " is the folder with the blobs that this thin exhibit lacks, such as a collection’s blobs/."),
+    explain("DIR", " has the blobs that this file lacks, as a collection’s blobs/ does. Without one, try --fetch."),
   );
 }

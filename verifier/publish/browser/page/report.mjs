@@ -118,11 +118,12 @@ export function environmentCard({ environment, run, source, host, created, produ
   );
 }
 
-function finding({ checked, outcome, clock }) {
+function finding({ checked, outcome, clock, emulated }) {
   if (outcome === "intact") return "Found the file intact, and did not replay it";
   const when = clock === "packed" ? ", only with the clock set back to the date of packing" : "";
-  if (outcome === "reproduced") return `Reproduced the claim ${CHECKS[checked]}${when}`;
-  return element("strong", "minus", `Could not reproduce the claim ${CHECKS[checked]}`);
+  const how = emulated ? `${CHECKS[checked]}, by emulation` : CHECKS[checked];
+  if (outcome === "reproduced") return `Reproduced the claim ${how}${when}`;
+  return element("strong", "minus", `Could not reproduce the claim ${how}`);
 }
 
 function witnessFacts(witness, authorsMachine) {

@@ -103,8 +103,9 @@ async function testCard(claim, contents) {
   const paths = differingPaths(state, side);
   const changed = new Set(paths);
   const inUnchangedFiles = claim.tests.filter((id) => !changed.has(pathOfText(moduleOf(id))));
+  const title = claim.tests.length === 1 ? "The test" : "The tests";
   return section(
-    "test", claim.tests.length === 1 ? "The test" : "The tests", contents.sides.has("fixed") && "the same on both sides",
+    "test", title, contents.sides.has("fixed") && "the same on both sides",
     ...testListings(inUnchangedFiles, contents),
     ...(await diffListings(contents.source, paths, state, side)),
   );
