@@ -72,7 +72,7 @@ export function replayCard(exhibit) {
     controller = new AbortController();
     const { signal } = controller;
     const logs = liveLogs();
-    const onStep = (text) => status.replaceChildren(element("p", "", `${text}…`), element("progress"));
+    const onStep = (text) => status.replaceChildren(element("p", "", `${text}…`));
     output.replaceChildren(logs.element);
     showRunning(true);
     try {

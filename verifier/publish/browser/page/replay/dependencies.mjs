@@ -1,6 +1,6 @@
 // Step 17 in the browser: the exhibit's wheels as files of the sandbox, without their native code.
 
-import { readBlob } from "../../core/blobs.mjs";
+import { listingOf, readBlob } from "../../core/blobs.mjs";
 import { toHex } from "../../core/bytes.mjs";
 import { wheelsOf } from "../../core/environments/references.mjs";
 import { readWheel } from "../../core/environments/wheels.mjs";
@@ -43,9 +43,9 @@ async function addedBytes({ filename, sha256 }, size, addedFiles) {
 
 // Returns the `files` of these wheels, the `nativeModules` that were left out, and the top-level `names` of both.
 // Of two files with one path, the first stays.
-export async function installWheels(wheels, { file, intact, predicate, addedFiles }) {
-  const listings = new Map(predicate.blobs.map((blob) => [blob.sha256, blob]));
-  const expandedBytes = wheels.reduce((total, { sha256 }) => total + listings.get(sha256).expanded_size, 0);
+export async function installWheels(wheels, { file, intact, addedFiles }) {
+  const sizes = new Map(intact.header.blobs.map(({ sha256, size }) => [sha256, size]));
+  const expandedBytes = wheels.reduce((total, { sha256 }) => total + listingOf(intact, sha256).expandedSize, 0);
   if (expandedBytes > MOST_EXPANDED_BYTES) {
     throw new CannotRunHere("limit", "The dependencies expand to more than 512 MiB, which is this page’s limit.");
   }
@@ -53,9 +53,9 @@ export async function installWheels(wheels, { file, intact, predicate, addedFile
   const nativeModules = [];
   const names = new Set();
   for (const wheel of wheels) {
-    const listing = listings.get(wheel.sha256);
-    const bytes = (await readBlob(file, intact, wheel.sha256)) ?? (await addedBytes(wheel, listing.size, addedFiles));
-    for (const [member, content] of readWheel(bytes, listing.expanded_size, wheel.filename)) {
+    const { sha256, filename } = wheel;
+    const bytes = (await readBlob(file, intact, sha256)) ?? (await addedBytes(wheel, sizes.get(sha256), addedFiles));
+    for (const [member, content] of readWheel(bytes, listingOf(intact, sha256).expandedSize, filename)) {
       const path = textOfPath(member).replace(LIBRARY_IN_DATA_FOLDER, "");
       if (IN_DATA_FOLDER.test(path) || BYTECODE.test(path)) continue;
       if (path.endsWith(".py") || isNative(path)) names.add(path.split(/[/.]/, 1)[0]);

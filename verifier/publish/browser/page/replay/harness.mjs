@@ -77,13 +77,20 @@ export class Harness {
     });
   }
 
-  // Compiles what these runs imported, which makes each later run several times faster. Only the names come from the
-  // runs: the bytecode is made from the signed files, in a worker that runs none of them ([X9]).
+  // Compiles what every run imports, which is most of a run's cost. `library` is the standard library's folder.
+  async compileCommonModules(library) {
+    await this.#compile(this.jobs.forCommonBytecode(library));
+  }
+
+  // Compiles whatever else these runs imported. Only the names come from the runs.
   async compileImportsOf(runs) {
-    const paths = Array.from(new Set(runs.flatMap((run) => run.imported)));
-    const halves = [0, 1].map((half) => new Set(paths.filter((_, index) => index % 2 === half)));
-    const outputs = await Promise.all(halves.map((half) => this.sandbox.run(this.jobs.forBytecode(half))));
-    this.#bytecode = outputs.flatMap((output) => output.bytecode ?? []);
+    await this.#compile(this.jobs.forBytecode(new Set(runs.flatMap((run) => run.imported))));
+  }
+
+  // Bytecode is made from the signed files, in a worker that runs none of them, so no run writes for another ([X9]).
+  async #compile(job) {
+    const output = await this.sandbox.run({ ...job, files: [...job.files, ...this.#bytecode] });
+    this.#bytecode = output.bytecode ?? this.#bytecode;
   }
 
   #runJob(side, title, selection, limits) {

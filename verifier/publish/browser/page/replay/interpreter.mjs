@@ -27,6 +27,9 @@ export function loadInterpreter() {
       core: embeddedFile("pyodide.asm.mjs"),
       wasm: embeddedFile("pyodide.asm.wasm"),
       lockFile: embeddedText("pyodide-lock.json"),
+      // In the past, so that any write shows, and the same for all jobs, so that bytecode stays valid.
+      fileTime: Date.now() - 60_000,
+      library,
       files,
     },
   };

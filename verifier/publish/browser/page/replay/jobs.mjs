@@ -10,6 +10,7 @@ import { WORK } from "./side.mjs";
 const PACKAGES = "/exf/packages";
 const OUTPUTS = "/exf/outputs";
 const VARIABLES = { HOME: "/home/user", TMPDIR: "/tmp", USER: "user", LOGNAME: "user", LANG: "C.UTF-8", TZ: "UTC" };
+const PYTEST = /^\/wheels\/site-packages\/(pytest|_pytest|pluggy|iniconfig)\//;
 
 const distinct = (items) => Array.from(new Set(items));
 const inWork = (path) => (path ? `${WORK}/${path}` : WORK);
@@ -97,8 +98,18 @@ export class Jobs {
     return { main: "_exf_browser.run", env, files };
   }
 
+  // Returns the job that compiles what every run imports. Python's own start-up gets compiled as that job begins.
+  forCommonBytecode(library) {
+    const [side] = this.#sides.values();
+    const isPytest = this.#predicate.run.kind !== "unittest";
+    const paths = side.dependencies.files.map(({ path }) => path).filter((path) => isPytest && PYTEST.test(path));
+    const job = this.forBytecode(new Set(paths), { warmsUp: true });
+    job.files.push({ path: `${library}/sitecustomize.py`, bytes: utf8("import sys; sys.dont_write_bytecode = False") });
+    return job;
+  }
+
   // Returns the job that compiles those of these files that are the same on all sides ([X5]). It runs none of them.
-  forBytecode(paths) {
+  forBytecode(paths, { warmsUp = false } = {}) {
     const [first, ...others] = Array.from(this.#sides.values(), (side) => {
       const files = [...side.files(), ...side.dependencies.files].filter(({ path }) => paths.has(path));
       return new Map(files.filter(({ mode }) => mode !== "120000").map((file) => [file.path, file]));
@@ -107,7 +118,7 @@ export class Jobs {
     const files = Array.from(first.values()).filter((file) => others.every((other) => hasSame(other, file)));
     const standard = Array.from(paths).filter((path) => path.startsWith("/lib/"));
     const sources = [...standard, ...files.map(({ path }) => path)].filter((path) => path.endsWith(".py"));
-    const request = jsonFile("/exf/request.json", { sources });
+    const request = jsonFile("/exf/request.json", { sources, warms_up: warmsUp });
     return { main: "_exf_browser.compile", env: {}, files: [...files, request], returnsBytecode: true };
   }
 

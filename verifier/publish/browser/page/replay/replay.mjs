@@ -38,7 +38,9 @@ async function makeHarness(exhibit, { signal, openLog }) {
   const trial = new Trial(predicate.claim, contents);
   const config = contents.derived.config ? textOfPath(contents.derived.config) : null;
   const jobs = new Jobs(predicate, trial, sides, config);
-  return new Harness({ sandbox: new Sandbox(interpreter, signal), jobs, sides, trial, predicate, openLog });
+  const harness = new Harness({ sandbox: new Sandbox(interpreter, signal), jobs, sides, trial, predicate, openLog });
+  await harness.compileCommonModules(interpreter.runtime.library);
+  return harness;
 }
 
 // Replays an exhibit that checkReplayable has passed. If it reproduces, returns the `judgement` of the `fresh` records,
@@ -47,7 +49,7 @@ async function makeHarness(exhibit, { signal, openLog }) {
 export async function replay(exhibit, { signal, openLog, onStep }) {
   const { predicate, contents } = exhibit;
   const { claim } = predicate;
-  onStep("Unpacking Python and the dependencies");
+  onStep("Preparing Python and the dependencies");
   const harness = await makeHarness(exhibit, { signal, openLog });
   const sideNames = Array.from(harness.sides.keys());
   const fresh = { runs: new Map(sideNames.map((side) => [side, []])), neighbours: new Map(), traces: new Map() };
@@ -84,7 +86,7 @@ export async function replay(exhibit, { signal, openLog, onStep }) {
   demandReproduced(compareReplay({ predicate, contents, fresh: firstRuns, reruns: 1 }), runs);
 
   onStep("The first runs match the record. Running them again, and checking that the change is what runs");
-  await harness.compileImportsOf(runs);
+  if (claim.reruns > 1) await harness.compileImportsOf(runs); // otherwise too few runs are left to gain by it
   const longest = [addNeighbours(), trace(sideNames.at(-1))];
   const reruns = [];
   for (let seed = 2; seed <= claim.reruns; seed++) reruns.push(...sideNames.map((side) => runNamedTests(side, seed)));

@@ -13,7 +13,7 @@ const send = (kind, text) => post([kind, text]);
 
 onmessage = ({ data }) => {
   onmessage = null;
-  run(data.runtime, data.job).catch((error) => send("failed", String(error)));
+  run(data.runtime, data.job).catch((error) => send("failed", error?.message ?? JSON.stringify(error)));
 };
 
 async function run(runtime, job) {
@@ -48,20 +48,21 @@ async function startPython(runtime, job) {
     instance: await WebAssembly.instantiate(runtime.wasm, imports),
   });
   const [loader, core] = await Promise.all([importBytes(runtime.loader), importBytes(runtime.core)]);
+  const importPath = [job.env.PYTHONPATH, runtime.library].filter(Boolean).join(":");
   const python = await loader.loadPyodide({
     indexURL: "file:///pyodide/",
     createPyodideModule: core.default,
     lockFileContents: runtime.lockFile,
-    env: { ...job.env, PYTHONPYCACHEPREFIX: BYTECODE, PYTHONINSPECT: "" },
-    fsInit: async (FS) => writeFiles(FS, [...runtime.files, ...job.files]),
+    env: { ...job.env, PYTHONPATH: importPath, PYTHONPYCACHEPREFIX: BYTECODE, PYTHONINSPECT: "" },
+    stderr: (line) => send("log", `${line}\n`), // until Python has started
+    fsInit: async (FS) => writeFiles(FS, [...runtime.files, ...job.files], runtime.fileTime),
   });
   Object.assign(globalThis, originals);
   return python;
 }
 
-// A file is {path, bytes, mode}, with git's modes. All get one time in the past, so that any write shows.
-function writeFiles(FS, files) {
-  const time = Date.now() - 60_000;
+// A file is {path, bytes, mode}, with git's modes. All get one time in the past.
+function writeFiles(FS, files, time) {
   const folders = new Set();
   for (const { path, bytes, mode } of files) {
     const folder = mode === "160000" ? path : path.slice(0, path.lastIndexOf("/"));
