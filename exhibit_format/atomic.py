@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -110,6 +111,9 @@ def _flush(file: BinaryIO, path: Path) -> None:
 
 def _name_without_replacing(temporary: Path, path: Path) -> None:
     """Give the file its final name. Raise FileExistsError if that is taken."""
+    if sys.platform == "win32":
+        temporary.rename(path)  # which never replaces there
+        return
     try:
         os.link(temporary, path)
     except OSError as error:

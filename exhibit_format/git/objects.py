@@ -7,7 +7,9 @@ their size.
 import hashlib
 import os
 import re
+import sys
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -96,7 +98,7 @@ class ObjectStore:
         size = self.size(blob)
         start, _ = self.blobs[blob]
         for done in range(0, size, CHUNK_BYTES):
-            yield os.pread(self._spool.fileno(), min(CHUNK_BYTES, size - done), start + done)
+            yield _read_at(self._spool.fileno(), min(CHUNK_BYTES, size - done), start + done)
 
     def read(self, blob: str) -> bytes:
         """Return a blob's whole content."""
@@ -141,7 +143,7 @@ def read_blob_part(objects: ObjectStore, blob: str, offset: int, max_bytes: int)
     if objects._spool is None:
         raise ValueError("this store keeps no blobs")
     length = min(max_bytes, objects.size(blob) - offset)
-    return os.pread(objects._spool.fileno(), length, objects.blobs[blob][0] + offset)
+    return _read_at(objects._spool.fileno(), length, objects.blobs[blob][0] + offset)
 
 
 @cache
@@ -150,11 +152,29 @@ def _place_without_offset(size: int) -> tuple[int, int]:
     return 0, size
 
 
+if sys.platform == "win32":  # which cannot read or write at an offset without moving the file's position
+    _SEEKING = threading.Lock()
+
+    def _read_at(descriptor: int, size: int, offset: int) -> bytes:
+        with _SEEKING:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.read(descriptor, size)
+
+    def _write_some_at(descriptor: int, data: bytes, offset: int) -> int:
+        with _SEEKING:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.write(descriptor, data)
+
+else:
+    _read_at = os.pread
+    _write_some_at = os.pwrite
+
+
 def _write_at(descriptor: int, data: bytes, offset: int) -> None:
     """Write all of the data at an offset, however little each system call takes."""
-    written = os.pwrite(descriptor, data, offset)
+    written = _write_some_at(descriptor, data, offset)
     while written < len(data):
-        written += os.pwrite(descriptor, data[written:], offset + written)
+        written += _write_some_at(descriptor, data[written:], offset + written)
 
 
 def _missing(kind: Kind, oid: str) -> Rejected:

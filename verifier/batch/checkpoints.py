@@ -3,7 +3,6 @@
 It is kept in a private folder inside the collection. That folder holds paths and logs, and is never exported.
 """
 
-import fcntl
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ import msgspec
 from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.batch.manifest import Fix
+from verifier.support import locks
 from verifier.support.outputs import check_growing_folder, naming_full_disk
 from verifier.support.wording import some_of
 
@@ -100,7 +100,7 @@ def open_checkpoints(folder: Path, *, probe: bool) -> Iterator[Checkpoints]:
     private.mkdir(mode=0o700, parents=True, exist_ok=True)
     with naming_full_disk(folder, private), (private / "lock").open("ab") as lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            locks.lock(lock, wait=False)
         except BlockingIOError:
             hint = "wait for it to end, or name another folder with -o"
             raise CannotRun("batch-running", f"another batch is working in {folder}", hint) from None

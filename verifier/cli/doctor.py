@@ -12,6 +12,7 @@ from verifier.keys.signing import default_key_path, own_public_key
 from verifier.sandbox.choose import choose_sandbox, survey_sandboxes
 from verifier.sandbox.emulation import PROCESSORS
 from verifier.support.cache import Cache
+from verifier.support.systems import IS_LINUX, USE_LINUX
 from verifier.support.wording import size_text
 
 _MIN_FREE_BYTES = 500 * 10**6
@@ -29,6 +30,9 @@ class Finding:
 
 def examine(cache: Cache) -> list[Finding]:
     """Return the result of every check."""
+    if not IS_LINUX:  # this machine's toolchains and compiler cannot go into an exhibit
+        packing = Finding("packing", "optional", "packing this machine's toolchains needs Linux", USE_LINUX)
+        return [*_sandboxes(), _emulation(), _cache(cache), packing, _key()]
     return [*_sandboxes(), _emulation(), _cache(cache), *_toolchains(), _git(), _compiler(), _key()]
 
 
@@ -95,4 +99,6 @@ def _compiler() -> Finding:
 def _key() -> Finding:
     if key := own_public_key():
         return Finding("key", "ok", f"{key.fingerprint}, in {default_key_path()}")
-    return Finding("key", "optional", "you have no signing key yet", "your first `exf pack` makes one")
+    return Finding(
+        "key", "optional", "you have no signing key yet", "`exf keygen` makes one, as does your first `exf pack`"
+    )

@@ -17,6 +17,7 @@ from verifier.cli import stdio, terminal
 from verifier.cli.options import spread_groups
 from verifier.keys.sources import refuse_pasted_secret
 from verifier.support.errors import EXIT_CODES, NO_SPACE, Bug, explain_os_error, outcome_fields
+from verifier.support.systems import IS_WINDOWS, require_linux
 
 # Each name is a module of `verifier.cli.commands`, which has a function `command` or, for subcommands, a typer `app`.
 COMMANDS = {
@@ -30,8 +31,14 @@ COMMANDS = {
     "Setting up": ("demo", "doctor", "cache"),
 }
 _PANELS = {name: panel for panel, names in COMMANDS.items() for name in names}
+_ONLY_ON_LINUX = ("demo", "investigate", "mcp")
+_NOT_ON_WINDOWS = ("pack", "import", "unpack", "shell", "retest", "bisect", "drift", "strength", "batch", "mission")
 _INTERRUPTED = 130
-_CLOSED_PIPE = 128 + signal.SIGPIPE
+_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
+if sys.platform == "win32":
+    _ENDINGS = (signal.SIGTERM, signal.SIGBREAK)
+else:
+    _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 _CONTEXT = {"help_option_names": ["-h", "--help"]}
 
 
@@ -39,7 +46,7 @@ def main() -> None:
     """Run the command in `sys.argv`, and exit with its code."""
     stdio.leave_ascii_locale()
     stdio.prepare_streams()
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    for ending in _ENDINGS:
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)  # so that clean-up runs, as it does for Ctrl-C
     sys.exit(run(sys.argv[1:]))
@@ -50,6 +57,7 @@ def run(argv: Sequence[str]) -> int:
     streams = (sys.stdout, sys.stderr)  # typer replaces them when a pipe closes
     try:
         refuse_pasted_secret(*argv)
+        _refuse_on_other_system(argv)
         app = build_app(argv[0] if argv else None)
         code = app(list(argv or ["--help"]), "exf", standalone_mode=False)
         sys.stdout.flush()
@@ -71,6 +79,14 @@ def run(argv: Sequence[str]) -> int:
     except BrokenPipeError:
         return _leave_closed_pipe(streams)
     return EXIT_CODES[error.status]
+
+
+def _refuse_on_other_system(argv: Sequence[str]) -> None:
+    """Raise CannotRun if the command cannot work on this system. Its help can still be read."""
+    if not argv or not set(argv).isdisjoint(_CONTEXT["help_option_names"]):
+        return
+    if argv[0] in _ONLY_ON_LINUX or (IS_WINDOWS and argv[0] in _NOT_ON_WINDOWS):
+        require_linux(f"`exf {argv[0]}`")
 
 
 def _is_closed_pipe(error: BaseException | None) -> bool:

@@ -1,5 +1,6 @@
 """Prepare the locale and the standard streams, so that odd ones cause no traceback."""
 
+import errno
 import io
 import os
 import sys
@@ -23,6 +24,8 @@ class _NamedStream(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
+            if sys.platform == "win32" and error.errno == errno.EINVAL:  # how a closed pipe shows there
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE), self.name) from None
             error.filename = self.name
             raise
 
@@ -43,10 +46,18 @@ def prepare_streams() -> None:
 
 
 def _reopened(stream: TextIO, name: str) -> TextIO:
+    encoding = stream.encoding
+    if sys.platform == "win32":
+        if stream.isatty():  # a console takes text and not bytes, and shows colours only when asked to
+            from colorama import just_fix_windows_console
+
+            just_fix_windows_console()
+            return stream
+        encoding = "utf-8"  # a file or a pipe gets the same bytes as on any other system
     raw = _NamedStream(stream.fileno(), "w", closefd=False)
     raw.name = name
     by_line = bool(stream.line_buffering or getattr(stream, "write_through", False))
-    return io.TextIOWrapper(io.BufferedWriter(raw), stream.encoding, line_buffering=by_line)
+    return io.TextIOWrapper(io.BufferedWriter(raw), encoding, newline="\n", line_buffering=by_line)
 
 
 def discard(stream: TextIO) -> None:

@@ -4,7 +4,6 @@ It is a collection of the UNCERTAIN packs, with a file of notes beside its index
 the ledger, so the functions that add to it raise nothing.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -135,7 +134,8 @@ def _note(
     with (folder / _NOTES).open("a+b") as file:
         line = msgspec.json.encode(entry) + b"\n"
         size = file.tell()
-        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":  # the last writer was killed within its line
+        file.seek(max(0, size - 1))
+        if size and file.read(1) != b"\n":  # the last writer was killed within its line
             line = b"\n" + line
         file.write(line)
 

@@ -29,6 +29,7 @@ from verifier.support.cache import Cache
 from verifier.support.outputs import growing_folder
 from verifier.support.progress import SILENT, Progress
 from verifier.support.scratch import scratch_folder
+from verifier.support.systems import IS_WINDOWS
 from verifier.verify.attach import add_attestations
 
 LOCK = ".collection.lock"
@@ -318,6 +319,8 @@ def _write(path: Path, data: bytes) -> None:
 
 def _flush_names(folder: Path) -> None:
     """Make the names in a folder survive a power cut."""
+    if IS_WINDOWS:  # which cannot open a folder as a file
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     with suppress(OSError):  # not every file system can
         os.fsync(descriptor)

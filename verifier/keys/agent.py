@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -53,6 +54,8 @@ def find_in_agent(fingerprints: Collection[str]) -> AgentKey | None:
 
 def _ask(request: bytes) -> bytes:
     """Send one message to the agent, and return its answer."""
+    if sys.platform == "win32":
+        raise UsageError("no-agent", "exf cannot use ssh-agent on Windows", "name the private key's file with --key")
     hint = "start ssh-agent and `ssh-add` the key, or name the private key's file with --key"
     address = os.environ.get("SSH_AUTH_SOCK")
     if not address:

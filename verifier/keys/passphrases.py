@@ -6,13 +6,13 @@ import sys
 from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import UsageError
 
-_VARIABLE = b"EXF_KEY_PASSPHRASE"
+_VARIABLE = "EXF_KEY_PASSPHRASE"
 _MAX_TRIES = 3
 
 
 def unlock(data: bytes, source: str) -> PrivateKey:
     """Return the key in a file that has a passphrase. `source` names the file in the prompt."""
-    passphrase = os.environb.get(_VARIABLE)
+    passphrase = os.fsencode(os.environ.get(_VARIABLE, ""))
     if passphrase:
         return PrivateKey.from_file_bytes(data, passphrase)
     if not _at_terminal():
@@ -31,7 +31,7 @@ def unlock(data: bytes, source: str) -> PrivateKey:
 
 def choose_passphrase() -> bytes:
     """Return the passphrase for a new key. At a terminal it has to be typed twice."""
-    passphrase = os.environb.get(_VARIABLE)
+    passphrase = os.fsencode(os.environ.get(_VARIABLE, ""))
     if passphrase:
         return passphrase
     if not _at_terminal():

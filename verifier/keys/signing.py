@@ -19,6 +19,7 @@ from verifier.support import home
 from verifier.support.errors import naming
 from verifier.support.outputs import check_new_key
 from verifier.support.progress import Progress
+from verifier.support.systems import IS_WINDOWS
 
 _VARIABLE = "EXF_KEY"
 
@@ -114,7 +115,8 @@ def _from_file(name: str | Path, progress: Progress) -> Signer:
     """Return the signer of a key file, and warn if other users can read a private one."""
     signer = _from_text(read_named(name, "the key", "`exf keygen -o KEY` makes one"), str(name))
     mode = os.stat(os.path.expanduser(name)).st_mode
-    if isinstance(signer, PrivateKey) and stat.S_ISREG(mode) and mode & stat.S_IROTH:
+    is_public = stat.S_ISREG(mode) and mode & stat.S_IROTH and not IS_WINDOWS  # there, every file has that bit
+    if isinstance(signer, PrivateKey) and is_public:
         progress.note(f"other users may be able to read the key {name}; `chmod 600` keeps it to you")
     return signer
 

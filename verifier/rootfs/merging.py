@@ -28,15 +28,16 @@ def _merge(source: str, target: str, shadowed: frozenset[str] = frozenset()) -> 
         compiled_from = item.name.rsplit(".", 2)[0] + ".py"
         if item.is_dir() or compiled_from in shadowed:
             continue
-        if not _link(item.path, f"{target}/{item.name}"):
+        if not _link(item.path, os.path.join(target, item.name)):
             already_taken.add(item.name)
     for name in (item.name for item in items if item.is_dir()):
-        place = f"{target}/{name}"
+        place = os.path.join(target, name)
         if os.path.isfile(place):
             raise _collision(name)
         os.makedirs(place, exist_ok=True)
         os.chmod(place, 0o755)
-        _merge(f"{source}/{name}", place, frozenset(already_taken) if name == "__pycache__" else frozenset())
+        shadowed_below = frozenset(already_taken) if name == "__pycache__" else frozenset()
+        _merge(os.path.join(source, name), place, shadowed_below)
 
 
 def _link(source: str, target: str) -> bool:

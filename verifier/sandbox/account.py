@@ -5,7 +5,6 @@ Host root stays the owner of root's files and of /proc/sys inside any namespace,
 
 import ctypes
 import os
-import resource
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
@@ -49,6 +48,8 @@ def _start_as_nobody(folders: Mapping[str, Path], start: Start) -> subprocess.Po
 
 def set_limits(pid: int, limits: Mapping[str, int]) -> None:
     """Lower resource limits, named like "nproc", of a process that was started with `identity`."""
+    import resource  # Windows has none, and `--help` loads this module
+
     numbers = {name: getattr(resource, f"RLIMIT_{name.upper()}") for name in limits}
     hard_limits = {name: resource.getrlimit(number)[1] for name, number in numbers.items()}
     # A negative hard limit means that there is none.

@@ -10,7 +10,6 @@ import shutil
 import signal
 import stat
 import subprocess
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -274,8 +273,6 @@ def _bytes_used(usage: os.statvfs_result) -> int:
 
 
 def _find_program() -> str:
-    if sys.platform != "linux":
-        raise CannotRun("no-sandbox", "bubblewrap runs only on Linux")
     program = shutil.which("bwrap")
     if not program:
         raise CannotRun("no-sandbox", "bubblewrap is not installed", _INSTALL)

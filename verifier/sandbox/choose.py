@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.sandbox.base import Sandbox
 from verifier.sandbox.ceilings import Ceilings
+from verifier.support.systems import IS_LINUX
 
 if TYPE_CHECKING:
     from verifier.sandbox.bubblewrap import Bubblewrap
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 SandboxName = Literal["auto", "bwrap", "docker", "none"]
 _Isolating = Literal["bwrap", "docker"]
-_BY_PREFERENCE: tuple[_Isolating, ...] = ("bwrap", "docker")
+_BY_PREFERENCE: tuple[_Isolating, ...] = ("bwrap", "docker") if IS_LINUX else ("docker",)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ def choose_sandbox(name: SandboxName, *, image: str | None = None) -> Sandbox:
     ceilings = Ceilings.from_environment()
     if image is not None and name not in ("auto", "docker"):
         raise UsageError("bad-option", f"--image needs Docker, not --sandbox {name}", "leave out --sandbox")
+    if name in ("bwrap", "none") and not IS_LINUX:
+        raise CannotRun("no-sandbox", f"--sandbox {name} needs Linux", "leave out --sandbox to use Docker")
     if name == "none":
         from verifier.sandbox.unconfined import Unconfined
 
@@ -59,7 +62,10 @@ def _first_usable(ceilings: Ceilings) -> Sandbox:
         except CannotRun as error:
             errors.append(error)
     remedies = [error.hint for error in errors if error.hint]
-    remedies.append("only for code that you trust, add `--sandbox none`")
+    if IS_LINUX:
+        remedies.append("only for code that you trust, add `--sandbox none`")
+    else:
+        remedies.append("check an exhibit without running it, with `exf verify --no-replay`")
     raise CannotRun("no-sandbox", "; ".join(error.message for error in errors), "; or ".join(remedies))
 
 

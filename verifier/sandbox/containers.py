@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from exhibit_format.errors import CannotRun
 from verifier.sandbox.engine import LABEL, engine_errors
+from verifier.support.systems import is_running
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -33,7 +34,7 @@ def sweep(api: "APIClient") -> None:
     for container in api.containers(all=True, filters={"label": _EXPIRES}):
         labels = container["Labels"]
         with suppress(KeyError, ValueError):
-            orphaned = labels[_MACHINE] == _machine() and not _is_alive(int(labels[_PID]))
+            orphaned = labels[_MACHINE] == _machine() and not is_running(int(labels[_PID]))
             if orphaned or int(labels[_EXPIRES]) < time.time():
                 _remove(api, container["Id"])
 
@@ -45,14 +46,6 @@ def _machine() -> str:
     with suppress(OSError), open("/proc/sys/kernel/random/boot_id") as file:
         boot = file.read()
     return hashlib.sha256(f"{socket.gethostname()} {boot} {namespace}".encode()).hexdigest()[:16]
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)
-    return True
 
 
 def _remove(api: "APIClient", container: str) -> None:
@@ -169,13 +162,18 @@ class Container:
 class _Attachment:
     """A connection to a container's standard streams.
 
-    The SDK gives a file over a socket (unix, tcp), a TLS socket, a paramiko channel, or a wrapper around `ssh`.
+    The SDK gives a file over a socket (unix, tcp), a TLS socket, a paramiko channel, a wrapper around `ssh`, or on
+    Windows a named pipe.
     """
 
     def __init__(self, raw: Any) -> None:
         self._raw = raw
         self._ssh = getattr(raw, "proc", None)
         self._socket = getattr(raw, "_sock", raw)
+        if type(raw).__name__ == "NpipeSocket":
+            from verifier.sandbox.named_pipes import PipeSocket
+
+            self._socket = PipeSocket(raw)
         self._socket.settimeout(None)
 
     def send(self, data: bytes) -> None:

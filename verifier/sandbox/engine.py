@@ -1,5 +1,6 @@
 """Reach the Docker engine that the user's settings name, and turn its failures into ours."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException
@@ -52,9 +53,14 @@ def engine_errors(doing: str) -> Iterator[None]:
     from docker.errors import APIError, DockerException
     from urllib3.exceptions import HTTPError
 
+    failures: tuple[type[Exception], ...] = (DockerException, OSError, HTTPError, HTTPException)
+    if sys.platform == "win32":
+        import pywintypes
+
+        failures += (pywintypes.error,)  # of a named pipe
     try:
         yield
-    except (DockerException, OSError, HTTPError, HTTPException) as error:
+    except failures as error:
         cause = error.explanation if isinstance(error, APIError) else _first_cause(error)
         message = f"Docker could not {doing}: {' '.join(str(cause).split())}"
         raise CannotRun("sandbox-failed", message, "check the engine with `docker info`") from None
@@ -64,6 +70,4 @@ def _first_cause(error: BaseException) -> str:
     """Return the innermost error's message, which the SDK wraps in several layers of its HTTP client's errors."""
     while earlier := error.__cause__ or error.__context__:
         error = earlier
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror
-    return str(error)
+    return str(getattr(error, "strerror", None) or error)

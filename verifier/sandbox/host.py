@@ -1,13 +1,14 @@
 """Facts about this machine, and safe ways for it to look into a stranger's root file system."""
 
-import os
 import platform
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from exhibit_format.errors import Rejected
+from exhibit_format.git import paths
 from verifier.sandbox.base import Places
+from verifier.support import guest_files
 
 _MAX_LINKS = 40  # as in Linux
 _MACHINE_NAMES = {"amd64": "x86_64", "arm64": "aarch64"}
@@ -26,7 +27,7 @@ def host_platform() -> str:
 def check_mount_points(root: Path, further: Sequence[str] = ()) -> None:
     """Raise Rejected unless each mount point is a plain folder. Mounting on a link would follow it on the host."""
     for place in (Places().dependencies, *Places().writable, "/proc", "/dev", *further):
-        folder = root / place.lstrip("/")
+        folder = guest_files.place_of(root, place.lstrip("/"))
         if resolve_within(root, place) != folder or not folder.is_dir():
             raise Rejected("unsafe-path", f"{place} is not a plain folder in the runtime")
 
@@ -43,15 +44,14 @@ def resolve_within(root: Path, path: str) -> Path:
         if name == "..":
             del found[-1:]
             continue
-        place = root.joinpath(*found, name)
-        if not os.path.islink(place):
+        target = guest_files.link_target(guest_files.place_of(root, paths.join(*found, name)))
+        if target is None:
             found.append(name)
             continue
         links += 1
         if links > _MAX_LINKS:
             raise Rejected("unsafe-path", f"{path!r} is a loop of links in the runtime")
-        target = os.readlink(place)
-        if target.startswith("/"):
+        if target.startswith(b"/"):
             found.clear()
-        waiting += target.split("/")[::-1]
-    return root.joinpath(*found)
+        waiting += paths.to_text(target).split("/")[::-1]
+    return guest_files.place_of(root, paths.join(*found))

@@ -13,6 +13,7 @@ from verifier.sandbox.base import Places, System
 from verifier.sandbox.containers import create, owner_labels, sweep
 from verifier.sandbox.engine import LABEL, connect, engine_errors, inspect_image
 from verifier.sandbox.mounts import shown_folders
+from verifier.support import guest_files
 from verifier.support.cache import cache_key
 
 if TYPE_CHECKING:
@@ -152,8 +153,10 @@ def _tar_chunks(place: str, source: str, covered: Container[str]) -> Iterator[by
         member = _header(f".{place}", source)
         yield member.tobuf(encoding="utf-8")
         if member.isdir():
-            names = (name for name in os.listdir(source) if f"{place}/{name}" not in covered)
-            waiting += [(f"{place}/{name}", f"{source}/{name}") for name in names]
+            for name, inner_source in guest_files.list_folder(source).items():
+                inner_place = f"{place}/{_as_tar_text(name)}"
+                if inner_place not in covered:
+                    waiting.append((inner_place, inner_source))
         elif member.isfile():
             with open(source, "rb") as file:
                 yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
@@ -168,12 +171,20 @@ def _header(name: str, source: str) -> tarfile.TarInfo:
     facts = os.lstat(source)
     member = tarfile.TarInfo(name)
     member.mtime = int(facts.st_mtime)
-    member.mode = 0o755 if facts.st_mode & stat.S_IXUSR else 0o644
+    member.mode = 0o755
+    target = guest_files.link_target(source)
     if stat.S_ISDIR(facts.st_mode):
         member.type = tarfile.DIRTYPE
-    elif stat.S_ISLNK(facts.st_mode):
+    elif target is not None:
         member.type = tarfile.SYMTYPE
-        member.linkname = os.readlink(source)
+        member.linkname = _as_tar_text(target)
     else:
         member.size = facts.st_size
+        if not guest_files.is_program(source):
+            member.mode = 0o644
     return member
+
+
+def _as_tar_text(name: bytes) -> str:
+    """Return the text that `tarfile` turns into these bytes."""
+    return name.decode(errors="surrogateescape")

@@ -39,7 +39,7 @@ def with_layer_variables(variables: Mapping[str, str], system: System) -> dict[s
     if not system.layers:
         return dict(variables)
     programs = [f"{layer.mount}/bin" for layer in system.layers]
-    libraries = [f"/{folder.relative_to(system.root)}" for folder in library_folders(system.root)]
+    libraries = [f"/{folder.relative_to(system.root).as_posix()}" for folder in library_folders(system.root)]
     libraries += [f"{layer.mount}/lib" for layer in system.layers]
     return {**variables, "PATH": ":".join([*programs, variables["PATH"]]), "LD_LIBRARY_PATH": ":".join(libraries)}
 

@@ -2,6 +2,7 @@
 
 A watchdog process is the worker's parent. It adopts every orphan, and ends them all when the work is done or when its
 standard input, a pipe from us, closes. The kernel closes that pipe even if we are killed.
+Only Linux lets a process adopt orphans. Elsewhere, jobs run only under Docker, and the watchdog is a thread.
 """
 
 import os
@@ -11,15 +12,16 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
-from verifier.sandbox.keeper import adopt_orphans, end_descendants, signal_when_parent_dies
 from verifier.support.errors import Bug, NotProven, explain_os_error
 from verifier.support.scratch import scratch_folder
 
@@ -98,10 +100,15 @@ def as_exhibit_error(error: Exception) -> ExhibitError:
 
 def watch(folder: str) -> NoReturn:
     """Run the call that is stored in `folder` in a worker, then end all its processes. This is the watchdog."""
+    if sys.platform != "linux":
+        _work_beside_a_watching_thread(Path(folder))
+    from verifier.sandbox.keeper import adopt_orphans, end_descendants, signal_when_parent_dies
+
     adopt_orphans()
     working, held_by_worker = os.pipe()
     if os.fork() == 0:
         signal_when_parent_dies(signal.SIGKILL)
+        _close_input()
         _work(Path(folder))
     os.close(held_by_worker)
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -115,6 +122,30 @@ def watch(folder: str) -> NoReturn:
         os._exit(0)
 
 
+def _work_beside_a_watching_thread(folder: Path) -> NoReturn:
+    """Make the call in this process, which ends with its descendants as soon as its standard input closes."""
+    import psutil
+
+    from_caller = os.dup(0)
+    _close_input()
+
+    def end_when_input_closes() -> None:
+        try:
+            os.read(from_caller, 1)
+            for descendant in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    descendant.kill()
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=end_when_input_closes, daemon=True).start()
+    _work(folder)
+
+
+def _close_input() -> None:
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+
 def _is_abandoned(folder: Path) -> bool:
     """Return whether the caller has died. One that is alive writes `awaited` before it closes our input."""
     input_closed, _, _ = select.select([0], [], [], 0)
@@ -124,7 +155,6 @@ def _is_abandoned(folder: Path) -> bool:
 def _work(folder: Path) -> NoReturn:
     """Make the call, and store its value or its error."""
     try:
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         try:
             call = pickle.loads((folder / "call").read_bytes())
             result = pickle.dumps((call(), None))

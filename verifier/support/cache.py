@@ -3,7 +3,6 @@
 An entry appears whole or not at all, is made once however many commands want it, and is made again if it was damaged.
 """
 
-import fcntl
 import hashlib
 import os
 import shutil
@@ -17,7 +16,8 @@ from exhibit_format.atomic import replacing
 from exhibit_format.envelope import strict_json
 from exhibit_format.errors import Rejected
 from exhibit_format.model.blobs import Blob, BlobFile
-from verifier.support import home
+from verifier.support import home, locks
+from verifier.support.systems import allowing_long_paths
 
 IN_USE = "in-use.lock"
 _MAX_HASHED_FILE_BYTES = 32 << 20  # a few hundredths of a second, and room for a packed interpreter
@@ -37,7 +37,7 @@ class Cache:
 
     def entry(self, kind: str, key: str, make: Callable[[Path], None]) -> Path:
         """Return an entry's folder, which nobody may change. If there is none, `make` fills an empty one elsewhere."""
-        place = self._subfolder(kind) / key
+        place = allowing_long_paths(self._subfolder(kind)) / key
         seal = place.with_suffix(".seal")  # holds the fingerprint that the entry had when it was made
         staging = place.with_suffix(".staging")
         with locked(place.with_suffix(".lock")):
@@ -82,8 +82,12 @@ class Cache:
         if found:
             return found
         path = self.blob_path(source.blob.sha256)
-        with replacing(path) as file:
-            file.writelines(source.chunks())
+        try:
+            with replacing(path) as file:
+                file.writelines(source.chunks())
+        except PermissionError:  # Windows cannot replace the copy that another exf has just made and is reading
+            if not self.find_blob(source.blob):
+                raise
         return BlobFile(source.blob, path)
 
     def save_log(self, title: str, log: bytes) -> Path:
@@ -98,7 +102,7 @@ class Cache:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._in_use = in_use = (self.folder / IN_USE).open("ab")
             weakref.finalize(self, in_use.close)
-            fcntl.flock(in_use, fcntl.LOCK_SH)  # pruning waits for it, so no entry goes from under a run
+            locks.lock(in_use, shared=True)  # pruning waits for it, so no entry goes from under a run
         (self.folder / kind).mkdir(exist_ok=True)
         return self.folder / kind
 
@@ -107,7 +111,7 @@ class Cache:
 def locked(path: Path) -> Iterator[None]:
     """Hold a lock on a file, making it if need be. The kernel drops it when its holder dies, so none is stale."""
     with path.open("ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        locks.lock(file)
         yield
 
 

@@ -1,6 +1,5 @@
 """Measuring and pruning the cache. All of it can be made or fetched again, except the blobs of thin exhibits."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -8,8 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun
+from verifier.support import locks
 from verifier.support.cache import IN_USE, Cache
 from verifier.support.files import remove
+from verifier.support.systems import allowing_long_paths
 
 BLOBS = "blobs"
 _COMPANION_SUFFIXES = (".seal", ".lock", ".staging")
@@ -40,7 +41,7 @@ def prune(cache: Cache, unused_days: int, *, blobs_too: bool = False) -> int:
         return 0
     with (cache.folder / IN_USE).open("ab") as lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            locks.lock(lock, wait=False)
         except BlockingIOError:
             raise CannotRun("cache-busy", "another exf is using the cache", "try again when it has ended") from None
         before = _size(cache.folder, set())
@@ -63,7 +64,8 @@ def _kinds(cache: Cache) -> list[Path]:
     # The mark shows that exf made this folder, whatever EXF_HOME was set to.
     if not (cache.folder / IN_USE).exists():
         return []
-    return sorted(path for path in cache.folder.iterdir() if path.is_dir() and not path.is_symlink())
+    folder = allowing_long_paths(cache.folder)
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not path.is_symlink())
 
 
 def _entries(kind: Path) -> dict[str, list[Path]]:
@@ -91,7 +93,7 @@ def _size(folder: Path, seen: set[int]) -> int:
 
 
 def _file_statuses(folder: Path) -> Iterator[os.stat_result]:
-    for place, _, names in os.walk(folder):
+    for place, _, names in os.walk(allowing_long_paths(folder)):
         for name in names:
             try:
                 yield os.lstat(os.path.join(place, name))

@@ -11,6 +11,7 @@ from typing import Any
 
 from exhibit_format.errors import CannotRun, ExhibitError, UsageError
 from verifier.support import home
+from verifier.support.systems import IS_WINDOWS
 
 EXIT_CODES = {"ok": 0, "not-proven": 1, "usage": 2, "rejected": 3, "untrusted": 4, "cannot-run": 5, "bug": 70}
 
@@ -47,6 +48,9 @@ def explain_os_error(error: Exception) -> ExhibitError | None:
         return no_space(path)
     if error.errno == errno.ENOENT and not _current_folder_exists() and not os.path.isabs(path or ""):
         return UsageError("cannot-access", "the current folder has been deleted", "change to a folder that exists")
+    if IS_WINDOWS and isinstance(error, PermissionError) and error.filename2:  # from putting a new file in its place
+        message = f"{os.fsdecode(error.filename2)} cannot be replaced: {error.strerror}"
+        return UsageError("cannot-access", message, "close any program that has it open, and try again")
     if path is not None and error.errno not in _EXHAUSTED:
         hint = "set EXF_HOME to a folder that you can write in" if home.leads_to_own_folder(path) else None
         return UsageError("cannot-access", f"{path}: {error.strerror}", hint)
@@ -57,7 +61,7 @@ def explain_os_error(error: Exception) -> ExhibitError | None:
 
 def no_space(path: str | Path | None) -> CannotRun:
     """Return the error for a full disk. `path` is what could not be written, if that is known."""
-    temporary = Path(os.environ.get("TMPDIR") or "/tmp")
+    temporary = Path(os.environ.get("TMPDIR") or (os.environ.get("TEMP", "") if IS_WINDOWS else "/tmp"))
     try:
         cache = home.cache_folder()
     except (ExhibitError, OSError):

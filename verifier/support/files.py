@@ -2,7 +2,9 @@
 
 import errno
 import os
+import re
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,13 @@ from pathlib import Path
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.git import paths
 from exhibit_format.git.trees import EXECUTABLE, GITLINK, SYMLINK, Tree
+from verifier.support.systems import IS_WINDOWS, USE_LINUX
+
+# A path that Windows would take for another folder, a stream or a device, would shorten, or cannot hold.
+_NOT_FOR_WINDOWS = re.compile(
+    r'[\\:*?"<>|\x00-\x1f]|[ .](/|\Z)|(\A|/)(con|conin\$|conout\$|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]) *([./]|\Z)',
+    re.IGNORECASE,
+)
 
 
 def real_path(path: str | Path) -> Path:
@@ -47,12 +56,14 @@ class FolderWriter:
         """Write a new file."""
         with self._creating(path) as place, open(place, "xb") as file:
             file.writelines(chunks)
-            os.fchmod(file.fileno(), 0o755 if executable else 0o644)
+            if sys.platform != "win32":
+                os.fchmod(file.fileno(), 0o755 if executable else 0o644)
 
     def link(self, path: str, target: bytes) -> None:
         """Make a new symbolic link."""
-        if not target or b"\0" in target:
-            raise Rejected("unsafe-path", f"the link {path!r} has no usable target")
+        check_link_target(path, target)
+        if IS_WINDOWS:  # where making one takes a privilege, and one may lead to another machine
+            raise CannotRun("needs-linux", f"{path!r} is a link, and exf makes none on Windows", USE_LINUX)
         with self._creating(path) as place:
             os.symlink(target, place)
 
@@ -70,8 +81,8 @@ class FolderWriter:
     def _creating(self, path: str) -> Iterator[bytes]:
         """Check a path, make its folder and yield its place on disk. Explain a name that is taken or too long."""
         paths.check(path)
+        place = self._place(path)
         self.folder(paths.parent(path))
-        place = os.path.join(self._root, paths.to_bytes(path))
         try:
             yield place
         except FileExistsError:
@@ -81,6 +92,18 @@ class FolderWriter:
             if error.errno != errno.ENAMETOOLONG:
                 raise
             raise CannotRun("path-too-long", f"{path[:200]!r} is too long for this file system") from None
+
+    def _place(self, path: str) -> bytes:
+        """Return where a path lies on disk."""
+        if IS_WINDOWS and _NOT_FOR_WINDOWS.search(path):
+            raise CannotRun("needs-linux", f"Windows cannot hold a file named {path!r}", USE_LINUX)
+        return os.path.join(self._root, paths.to_bytes(path))
+
+
+def check_link_target(path: str, target: bytes) -> None:
+    """Raise Rejected unless a link can have this target."""
+    if not target or b"\0" in target:
+        raise Rejected("unsafe-path", f"the link {path!r} has no usable target")
 
 
 def _refuse_other_spelling(path: str, place: bytes) -> None:

@@ -11,7 +11,6 @@ Commands check before their work, so that none of it is wasted. The functions th
 """
 
 import errno
-import fcntl
 import os
 import shutil
 import stat
@@ -24,11 +23,13 @@ from typing import BinaryIO
 from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.limits import MIB
+from verifier.support import locks
 from verifier.support.errors import NO_SPACE, free_bytes, no_space
 from verifier.support.files import real_path
 from verifier.support.folder_moves import carry_over, files_below, move_contents, swap
 from verifier.support.protected_files import input_paths, is_same_file, protected_role
 from verifier.support.scratch import is_scratch, scratch_folder
+from verifier.support.systems import IS_WINDOWS
 from verifier.support.wording import some_of
 
 _FILE_MANAGERS_NOTES = (".DS_Store", "Thumbs.db", "desktop.ini")
@@ -186,13 +187,15 @@ def growing_folder(path: Path, lock_name: str) -> Iterator[None]:
     while True:
         path.mkdir(parents=True, exist_ok=True)
         with lock.open("ab") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+            locks.lock(file)
             if not lock.exists() or not os.path.samestat(os.fstat(file.fileno()), lock.stat()):
                 continue  # whoever had the lock has removed the folder
             try:
                 yield
             except BaseException:
                 if is_new and list(files_below(path)) == [Path(lock_name)]:
+                    if IS_WINDOWS:  # which removes no open file, and so none that another exf has opened meanwhile
+                        file.close()
                     shutil.rmtree(path, ignore_errors=True)
                 raise
             return

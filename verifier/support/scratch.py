@@ -46,6 +46,8 @@ def is_scratch(path: Path) -> bool:
 
 @cache
 def _sweep(parent: Path) -> None:
+    if sys.platform == "win32":
+        return
     with suppress(OSError):
         for name in os.listdir(parent):
             if name.startswith(_PREFIX):

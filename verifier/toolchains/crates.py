@@ -18,8 +18,8 @@ from exhibit_format.git.packs import read_pack, write_pack
 from exhibit_format.git.trees import FILE, Entry, read_tree, write_tree
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import TreeRef
+from verifier.support import guest_files
 from verifier.support.cache import Cache, cache_key
-from verifier.support.files import FolderWriter
 from verifier.support.scratch import scratch_folder
 from verifier.toolchains.cargo_files import LockedCrate, is_crate_filename
 from verifier.toolchains.rustup import cargo_home
@@ -94,7 +94,7 @@ class _Unpacker:
     """Writes the regular files of a stranger's crates below one folder, within limits."""
 
     def __init__(self, folder: Path) -> None:
-        self._writer = FolderWriter(folder)
+        self._writer = guest_files.writer_for(folder)
         self._written: set[str] = set()
         self._bytes = 0
         self._members = 0

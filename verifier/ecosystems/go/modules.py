@@ -21,7 +21,7 @@ from exhibit_format.git.objects import CHUNK_BYTES
 from exhibit_format.git.trees import Tree
 from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.layered.packages import PACKAGE_LIST, Dependencies, bad_dependencies, pin_mismatch
-from verifier.support.files import FolderWriter
+from verifier.support import guest_files
 
 _FILE_PATH = re.compile(r"((?:[a-z0-9._~/-]|![a-z])+)/@v/(v(?:[a-z0-9.+-]|![a-z])+)\.(zip|mod)")
 _MAX_MODULE_BYTES = 500 * limits.MIB  # Go's own limits
@@ -84,7 +84,7 @@ def hash_of(file: ModuleFile, dependencies: Dependencies) -> str:
 
 def write_module_cache(dependencies: Dependencies, folder: Path) -> None:
     """Write what Go would have in GOMODCACHE after downloading the modules. Go compares each hash with go.sum too."""
-    writer = FolderWriter(folder)
+    writer = guest_files.writer_for(folder)
     written_bytes = 0
     for file in module_files(dependencies):
         downloaded = f"cache/download/{file.path}"

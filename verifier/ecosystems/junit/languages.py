@@ -33,10 +33,10 @@ class MavenLanguage:
 
     def lay_out(self, dependencies: "Dependencies", environment: LayersEnvironment, folder: Path) -> None:
         """Write a local repository. Of the files that are no package, only lists of versions go into it."""
-        from verifier.support.files import FolderWriter
+        from verifier.support import guest_files
 
         _check_paths(dependencies)
-        writer = FolderWriter(folder)
+        writer = guest_files.writer_for(folder)
         for package in dependencies.packages:
             writer.file(package.path, [dependencies.read(package.path)])
         for path in filter(is_version_list, dependencies.tree.files):

@@ -25,8 +25,8 @@ from verifier.sandbox.base import LAYERS, MountedLayer, System
 from verifier.sandbox.context import Context
 from verifier.sandbox.job import Collect, Job, run_job
 from verifier.sandbox.job_output import JobOutput
+from verifier.support import guest_files
 from verifier.support.cache import cache_key
-from verifier.support.files import FolderWriter
 from verifier.support.wording import counted
 
 _KEPT_BUILDS = 32  # several for each side, traced and not. A bisection makes many more
@@ -85,7 +85,7 @@ class LayeredInstallation:
             output = run_job(self.context.sandbox, job)
             if output.status or output.stopped:
                 raise self._failed(name, output)
-            FolderWriter(folder).tree(output.outputs)
+            guest_files.writer_for(folder).tree(output.outputs)
 
         def find() -> Path:
             with disk_errors(self.context.cache):

@@ -15,6 +15,7 @@ from verifier.ecosystems.node.tarballs import PackageFiles, manifest_of, read_fi
 from verifier.ecosystems.node.versions import is_name
 from verifier.sandbox.base import Places
 from verifier.source.config_files import locate, string, table
+from verifier.support import guest_files
 from verifier.support.files import FolderWriter
 
 _MAX_TOTAL_BYTES = 4 * limits.GIB
@@ -24,7 +25,7 @@ _ABSENT_MANIFEST = json.dumps({"main": "absent", "exports": {".": "./absent", ".
 
 def unpack(dependencies: Dependencies, layout: Layout, folder: Path) -> None:
     """Fill an empty folder, which then has `node_modules` wherever the tree is to have it."""
-    writer = FolderWriter(folder)
+    writer = guest_files.writer_for(folder)
     _write_packages(dependencies, layout, writer)
     for location, target in layout.links.items():
         writer.link(location, paths.to_bytes(paths.join(Places().work, target)))

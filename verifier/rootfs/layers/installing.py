@@ -13,8 +13,8 @@ from exhibit_format.model.layers import Layer
 from verifier.rootfs.space import disk_errors, require_space
 from verifier.sandbox.base import MountedLayer, System
 from verifier.sandbox.context import Context
+from verifier.support import guest_files
 from verifier.support.cache import cache_key
-from verifier.support.files import FolderWriter
 
 _BLOCK_BYTES = 4 * KIB
 
@@ -38,4 +38,4 @@ def _unpack(layer: Layer, pack: BlobFile, context: Context, folder: Path) -> Non
     require_space(folder, pack.blob.expanded_size)
     tree = read_tree(read_pack(pack), layer.tree)
     require_space(folder, sum(tree.size(path) + _BLOCK_BYTES for path in tree.files))
-    FolderWriter(folder).tree(tree)
+    guest_files.writer_for(folder).tree(tree)

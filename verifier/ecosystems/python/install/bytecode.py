@@ -18,6 +18,7 @@ from exhibit_format.limits import KIB, MIB
 from verifier.ecosystems.python.install.facts import guest_arguments
 from verifier.sandbox.base import Sandbox, System
 from verifier.sandbox.parallel import available_cores, run_all
+from verifier.support import guest_files
 from verifier.support.files import FolderWriter
 
 SITE_PACKAGES = "site-packages"
@@ -40,13 +41,13 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
 
     `sources` are regular files below `folder`, with no link above them.
     """
-    all_sizes = {path: os.lstat(_place(folder, path)).st_size for path in sources}
+    all_sizes = {path: os.lstat(guest_files.place_of(folder, path)).st_size for path in sources}
     sizes = {path: size for path, size in all_sizes.items() if size <= _MAX_SOURCE_BYTES}
     if not sizes:
         return
     largest_first = sorted(sizes, key=lambda path: (-sizes[path], path))
     tag = "cpython-" + minor_version.replace(".", "")
-    writer = FolderWriter(folder)
+    writer = guest_files.writer_for(folder)
     for path in largest_first:  # ahead of the threads, which would race to make them
         writer.folder(paths.join(paths.parent(path), "__pycache__"))
     workers = min(available_cores(), _MAX_WORKERS, 1 + sum(sizes.values()) // _SOURCE_BYTES_PER_WORKER)
@@ -55,7 +56,9 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
         share = largest_first[worker::workers]
         expected = []
         for path in share:
-            source_time = int(os.lstat(_place(folder, path)).st_mtime) if minor_version == _CHECKS_TIMES else None
+            source_time = (
+                int(os.lstat(guest_files.place_of(folder, path)).st_mtime) if minor_version == _CHECKS_TIMES else None
+            )
             expected.append(_Expected(_bytecode_path(path, tag), _max_bytecode_bytes(sizes[path]), source_time))
         _run_compiler(_requests(folder, share), _Answers(writer, expected), system, sandbox)
 
@@ -64,7 +67,7 @@ def compile_sources(folder: Path, sources: Sequence[str], minor_version: str, sy
 
 def read_source(folder: Path, path: str) -> bytes:
     """Return a module's source, cut off at the size above which it is not compiled ahead."""
-    with open(_place(folder, path), "rb") as file:
+    with open(guest_files.place_of(folder, path), "rb") as file:
         return file.read(_MAX_SOURCE_BYTES)
 
 
@@ -127,10 +130,6 @@ def _max_bytecode_bytes(source_bytes: int) -> int:
 
 def _bytecode_path(source: str, tag: str) -> str:
     return paths.join(paths.parent(source), "__pycache__", f"{paths.name(source).removesuffix('.py')}.{tag}.pyc")
-
-
-def _place(folder: Path, path: str) -> bytes:
-    return os.path.join(os.fsencode(folder), paths.to_bytes(path))
 
 
 def _runtime_failed(problem: str) -> CannotRun:

@@ -21,8 +21,8 @@ from verifier.rootfs.merging import merge_folders
 from verifier.rootfs.space import disk_errors, require_space
 from verifier.sandbox.base import Places, Program, Sandbox, System
 from verifier.sandbox.parallel import run_all
+from verifier.support import guest_files
 from verifier.support.cache import Cache, cache_key
-from verifier.support.files import FolderWriter
 from verifier.support.progress import Progress
 
 _MOUNT_POINTS = [place.lstrip("/") for place in (Places().dependencies, *Places().writable, "/proc", "/dev", "/sys")]
@@ -149,7 +149,7 @@ def _write_root(runtime: Runtime, pack: BlobFile, folder: Path) -> list[str]:
     tree = Tree(whole.objects, {path: entry for path, entry in whole.files.items() if not is_bytecode(path)})
     _check_root(tree, runtime.python)
     require_space(folder, _with_bytecode(sum(tree.size(path) + _BLOCK_BYTES for path in tree.files)))
-    writer = FolderWriter(folder)
+    writer = guest_files.writer_for(folder)
     for path in (*_MOUNT_POINTS, *_REAL_FOLDERS):
         writer.folder(path)
     writer.tree(tree)
@@ -181,11 +181,13 @@ def _stdlib_folders(python: str) -> list[str]:
 
 def _modules_in(layer: Path, folder: str) -> Iterator[str]:
     """Yield the names of the modules and packages in a folder of a layer, unless a link leads to that folder."""
-    place = layer.resolve() / os.fsdecode(paths.to_bytes(folder))
+    place = guest_files.place_of(layer.resolve(), folder)
     if os.path.realpath(place) != str(place) or not place.is_dir():
         return
-    for item in list(os.scandir(place)):
-        pattern = r"(\w+)" if item.is_dir(follow_symlinks=False) else r"(\w+)(?:\.py|(?:\.[^.]+)?\.so)"
-        found = re.fullmatch(pattern, item.name)
-        if found and item.name != "__pycache__":
+    for raw_name, item in guest_files.list_folder(place).items():
+        name = raw_name.decode(errors="surrogateescape")
+        is_folder = os.path.isdir(item) and not os.path.islink(item)
+        pattern = r"(\w+)" if is_folder else r"(\w+)(?:\.py|(?:\.[^.]+)?\.so)"
+        found = re.fullmatch(pattern, name)
+        if found and name != "__pycache__":
             yield found[1]

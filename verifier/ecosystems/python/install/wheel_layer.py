@@ -24,6 +24,7 @@ from exhibit_format.git.objects import CHUNK_BYTES
 from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.wheels import open_wheel
 from verifier.ecosystems.python.install.bytecode import SITE_PACKAGES, is_bytecode
+from verifier.support import guest_files
 from verifier.support.files import FolderWriter
 
 _FOLDERS = {"purelib": SITE_PACKAGES, "platlib": SITE_PACKAGES, "scripts": "bin", "data": "data", "headers": "include"}
@@ -35,7 +36,7 @@ def install_wheels(wheels: Iterable[tuple[str, BlobFile]], folder: Path) -> set[
 
     Of two files with one path, such as a namespace's `__init__.py`, the first stays.
     """
-    writer = FolderWriter(folder)
+    writer = guest_files.writer_for(folder)
     written: set[str] = set()
     for name in _FOLDERS.values():
         writer.folder(name)
