@@ -42,7 +42,7 @@ def _folder(kind: Literal["config", "cache", "data"], below_home: str) -> Path:
 
     try:
         # Without a home, some versions of platformdirs raise this error, and others leave the ~ for expanduser.
-        return Path(getattr(platformdirs, f"user_{kind}_dir")("exf")).expanduser()
+        return Path(getattr(platformdirs, f"user_{kind}_dir")("exf", appauthor=False)).expanduser()
     except RuntimeError:
         raise _no_home("this user has no home folder, where exf keeps keys, trust and its cache") from None
 
