@@ -24,6 +24,7 @@ from verifier.sandbox.job_output import SNAPSHOTS, JobOutput, Overflow, Receiver
 from verifier.sandbox.services import require_own_network, service_plans, variables_for_tests
 
 _GUEST = Path(__file__).with_name("guest")
+GAUGES = _GUEST / "gauges.py"  # which jobs get a copy of. Windows cannot import it
 _SUPERVISOR_MODULES = ("frames", "gauges", "workspace", "supervisor")  # each imports only those before it
 _MODULES_WITH_SERVICES = ("services", *_SUPERVISOR_MODULES)
 _SECONDS_TO_REPORT = 120

@@ -20,8 +20,7 @@ from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import ToolRun
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.sandbox.base import Places, SandboxInstance, System
-from verifier.sandbox.guest import gauges
-from verifier.sandbox.job import Collect, Command, ExtraFile, Job, native_path
+from verifier.sandbox.job import GAUGES, Collect, Command, ExtraFile, Job, native_path
 
 BUILD_SECONDS = 3600  # a build sends few events, so the time limit of a test does not suit it
 
@@ -105,7 +104,7 @@ def guest_digest(folder: Path) -> str:
 @cache
 def _guest_files(folder: Path) -> dict[str, bytes]:
     """Return the files of the package `_exf`, by name."""
-    found = [*sorted(folder.iterdir()), *sorted(_SHARED_GUEST.iterdir()), Path(gauges.__file__)]
+    found = [*sorted(folder.iterdir()), *sorted(_SHARED_GUEST.iterdir()), GAUGES]
     return {path.name: path.read_bytes() for path in found if path.is_file()}
 
 

@@ -11,8 +11,7 @@ from exhibit_format.git import paths
 from exhibit_format.git.trees import SYMLINK, Tree
 from verifier.ecosystems.python.guest_bytecode import bytecode_files
 from verifier.sandbox.base import Places, SandboxInstance, System
-from verifier.sandbox.guest import gauges
-from verifier.sandbox.job import Collect, Command, ExtraFile, Job, Setup, native_path, supervisor_sources
+from verifier.sandbox.job import GAUGES, Collect, Command, ExtraFile, Job, Setup, native_path, supervisor_sources
 
 _GUEST = Path(__file__).with_name("guest")
 
@@ -61,7 +60,7 @@ def guest_sources() -> dict[str, bytes]:
 @cache
 def _guest_paths() -> tuple[Path, ...]:
     """Return where the modules of `_exf` are. It shares `gauges.py` with the supervisor."""
-    return tuple(sorted([*_GUEST.glob("*.py"), Path(gauges.__file__)]))
+    return tuple(sorted([*_GUEST.glob("*.py"), GAUGES]))
 
 
 def guest_digest(modules: Sequence[str]) -> str:
