@@ -5,6 +5,7 @@ import resource
 import select
 import sys
 import sysconfig
+import urllib.request  # noqa: F401  on macOS it would load a module that is only there
 
 import psutil  # loaded first, since it picks its compiled half by the platform's name
 
