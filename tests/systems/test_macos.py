@@ -32,6 +32,13 @@ def test_without_docker_the_hint_names_only_what_can_work(mac, two_exhibits):
     assert "--sandbox none" not in done.stderr and "bubblewrap" not in done.stderr
 
 
+@needs_docker
+def test_a_python_of_the_mac_is_not_offered_to_a_linux_sandbox(mac, two_exhibits):
+    done = mac("verify", two_exhibits.files[0], "--any-signer", "--python", "3.11", "--json")
+    assert done.result == (5, "cannot-run", "needs-linux")
+    assert done.data["hint"].startswith("leave out --python")
+
+
 def test_a_worker_that_is_stopped_ends_with_its_children(mac):
     program = """if True:
         import functools, subprocess

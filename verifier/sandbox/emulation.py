@@ -4,10 +4,14 @@ from dataclasses import dataclass
 
 from exhibit_format.errors import CannotRun
 from verifier.sandbox.base import Sandbox, System
+from verifier.support.systems import IS_LINUX
 
 SLOWDOWN = 20  # a job that is emulated gets this many times its time limits
 
-_WITHOUT_EMULATION = "or try your own interpreter or toolchain with --toolchain local"
+if IS_LINUX:
+    WITHOUT_EMULATION = "or try your own interpreter or toolchain with --toolchain local"
+else:
+    WITHOUT_EMULATION = "or check it without running it, with --no-replay"
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,11 @@ def processor_of(platform: str, native: str) -> Processor:
     """Return the processor to emulate for `platform`, or raise CannotRun if exf emulates no such one."""
     if platform not in PROCESSORS:
         message = f"it was packed for {platform}, which exf does not emulate, and this sandbox runs {native}"
-        raise CannotRun("wrong-platform", message, f"use a {platform} machine, {_WITHOUT_EMULATION}")
+        raise CannotRun("wrong-platform", message, f"use a {platform} machine, {WITHOUT_EMULATION}")
     return PROCESSORS[platform]
 
 
 def no_emulator(platform: str, cause: str, remedy: str) -> CannotRun:
     """Return the error for a platform that this machine could emulate, if it were set up for that."""
     message = f"{platform} has to be emulated here, but {cause}"
-    return CannotRun("no-emulator", message, f"{remedy}, {_WITHOUT_EMULATION}")
+    return CannotRun("no-emulator", message, f"{remedy}, {WITHOUT_EMULATION}")

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.flip import EXPECT_CRASH, EXPECT_TIMEOUT, FlipClaim
 from exhibit_format.rules.flip1.results import unfinished_session
+from verifier.sandbox.emulation import WITHOUT_EMULATION
 from verifier.trial.harness import Run
 from verifier.verify.replay_result import Divergence
 
@@ -45,5 +46,5 @@ def inconclusive_divergence(divergence: Divergence, emulated: str) -> CannotRun:
 def inconclusive(emulated: str, finding: str) -> CannotRun:
     """Return the error for a finding that could be the emulator's doing."""
     message = f"{finding}, which the emulation of {emulated} could cause by itself"
-    hint = f"use a {emulated} machine, or try your own interpreter or toolchain with --toolchain local"
+    hint = f"use a {emulated} machine, {WITHOUT_EMULATION}"
     return CannotRun(INCONCLUSIVE, message, hint)

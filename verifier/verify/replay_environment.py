@@ -12,6 +12,7 @@ from exhibit_format.rules.sides import Sides
 from verifier.ecosystems.interfaces import EnvironmentSummary, Installation
 from verifier.ecosystems.registry import ecosystem_for, runner_for
 from verifier.sandbox.context import Context
+from verifier.support.systems import require_linux
 from verifier.support.wording import some_of
 from verifier.trial.harness import Harness
 from verifier.verify.blobs import gather_blobs
@@ -27,6 +28,10 @@ class ReplayEnvironment:
     def __init__(self, opened: Opened, options: ReplayOptions, context: Context) -> None:
         self._opened = opened
         self.options = supply(opened, options, context)
+        if self.options.lacks_runtime:
+            require_linux("replaying an exhibit without its runtime", "name the runtime's folder with --blobs DIR")
+        elif self.options.toolchain:
+            require_linux("replaying with your own Python or toolchain", "leave out --python and --toolchain")
         self._context = context
         self._found_blobs: dict[str, BlobFile] = {}
         packed = opened.predicate.environment

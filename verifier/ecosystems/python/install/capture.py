@@ -59,8 +59,7 @@ def write_capture(source: FileSystem, facts: Facts, folder: Path, programs: Sequ
     """Write the pack and the description of a runtime into `folder`, from the files of `source`."""
     if not facts.platform.startswith("linux-"):
         message = f"exhibits run on Linux, and this Python is for {facts.platform}"
-        hint = "to pack, take a local Docker image's with --image NAME; to replay, use the exhibit's own"
-        raise CannotRun("wrong-platform", message, hint)
+        raise CannotRun("wrong-platform", message, "take the runtime from a local Docker image with --image NAME")
     from verifier.ecosystems.python.install.contents import assemble  # a warm cache needs no ELF reader
 
     objects, tree, python = assemble(source, facts, programs)
