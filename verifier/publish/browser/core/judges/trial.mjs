@@ -4,6 +4,7 @@
 import { toLatin1, utf8 } from "../bytes.mjs";
 import { differingPaths, isRegular, sameEntry } from "../git/files.mjs";
 import { nameOf, pathOfText, textOfPath } from "../git/paths.mjs";
+import { MAX_PATH_DEPTH } from "../limits.mjs";
 
 const COMPILED_SOURCE = /\.(c|h|cc|cpp|cxx|hh|hpp|hxx|pyx|pxd|pxi|rs|f|f90)$/;
 const SEARCH_BYTES = 1 << 24;
@@ -11,8 +12,10 @@ const SEARCH_BYTES = 1 << 24;
 // Gives the path that a record's text stands for. No step checks that text, and a name that is the spelling of no
 // bytes is the name of no file, though it still has an ending and lies in its folder.
 function recordedPath(text) {
-  const names = text.split("/").map((name) => pathOfText(name) ?? toLatin1(utf8(name)));
-  return names.join("/");
+  const names = text.split("/");
+  // No rule tells folders apart far below the deepest file, so those are dropped to bound the work.
+  names.splice(2 * MAX_PATH_DEPTH, names.length - 1 - 2 * MAX_PATH_DEPTH);
+  return names.map((name) => pathOfText(name) ?? toLatin1(utf8(name))).join("/");
 }
 
 // Says whether `wanted` occurs in `bytes`. Both are searched as text of one character for each byte, a part at a time.
