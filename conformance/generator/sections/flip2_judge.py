@@ -217,6 +217,9 @@ def _named_in_rounds() -> Iterator[Case]:
     yield _neighbours(
         "other-case-beside-new-data", "H19", "ok", other_case, other_case, buggy=old_module, fixed=new_data
     )
+    named_fails = [run2(failing())]
+    with_new_data: dict[str, Any] = {"buggy": old_module, "fixed": new_data}
+    yield _neighbours("named-test-beside-new-data", "H19", "fails-on-fixed", named_fails, named_fails, **with_new_data)
     yield _neighbours("other-case-without-new-data", "H19", "fails-on-fixed", other_case, other_case, buggy=old_module)
     yield _neighbours("other-case-of-a-new-module", "H19", "fails-on-fixed", other_case, other_case, fixed=new_data)
     unloadable = [run2(status=2, collection=_unloadable(MODULE))]

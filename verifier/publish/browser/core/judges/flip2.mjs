@@ -77,7 +77,8 @@ function failsAmongNeighbours({ trial, claim, neighbours }) {
   if (module !== undefined) return `On the fixed side, ${module} cannot be loaded as a whole.`;
   const functions = new Set(claim.tests.map(functionOf));
   const withNewData = new Set(trial.withNewData(modules));
-  const counts = (id) => functions.has(functionOf(id)) && !withNewData.has(moduleOf(id));
+  const named = new Set(claim.tests);
+  const counts = (id) => named.has(id) || (functions.has(functionOf(id)) && !withNewData.has(moduleOf(id)));
   const id = neighbours.failingByThemselves().find(counts);
   return id === undefined ? null : `On the fixed side, ${id} fails when all the tests of its file run.`;
 }
