@@ -1,12 +1,16 @@
 // Runs tests on a side, each time in a fresh interpreter, and makes records of what the probe reports ([X8]).
 
 import { utf8 } from "../../core/bytes.mjs";
+import { wheelsOf } from "../../core/environments/references.mjs";
 import { parseRun, parseTrace } from "../../core/records/tables.mjs";
 import { CannotRunHere } from "./cannot_run.mjs";
 import { listedIn, needsOf, parseEvents, reportOf } from "./events.mjs";
 import { contactsOf, reachedCode } from "./traces.mjs";
 
 const TRACING_SLOWDOWN = 5; // a traced run gets this many times the usual time limit
+
+// The bytecode of the common modules from the last replay, with a `key` that names all that it was made from.
+let common = null;
 
 // Returns what `read` makes of a worker's words. Those may be anything, so any error means that they are no report.
 function fromStranger(read) {
@@ -79,7 +83,12 @@ export class Harness {
 
   // Compiles what every run imports, which is most of a run's cost. `library` is the standard library's folder.
   async compileCommonModules(library) {
-    await this.#compile(this.jobs.forCommonBytecode(library));
+    const { run, environment } = this.predicate;
+    const wheels = ["buggy", "fixed"].map((side) => wheelsOf(environment, side).map(({ sha256 }) => sha256));
+    const key = JSON.stringify([run.kind, wheels]);
+    if (common?.key === key) this.#bytecode = common.bytecode;
+    else await this.#compile(this.jobs.forCommonBytecode(library));
+    if (this.#bytecode.length > 0) common = { key, bytecode: this.#bytecode };
   }
 
   // Compiles whatever else these runs imported. Only the names come from the runs.

@@ -4,6 +4,9 @@ import { unzipSync } from "fflate";
 
 import { embeddedFile, hasEmbeddedFile } from "../embedded.mjs";
 
+// The time of every file: in the past, so that any write shows, and always the same, so that bytecode stays valid.
+const FILE_TIME = Date.now() - 60_000;
+
 const embeddedText = (name) => new TextDecoder().decode(embeddedFile(name));
 
 export const hasInterpreter = () => hasEmbeddedFile("pyodide.asm.wasm");
@@ -27,8 +30,7 @@ export function loadInterpreter() {
       core: embeddedFile("pyodide.asm.mjs"),
       wasm: embeddedFile("pyodide.asm.wasm"),
       lockFile: embeddedText("pyodide-lock.json"),
-      // In the past, so that any write shows, and the same for all jobs, so that bytecode stays valid.
-      fileTime: Date.now() - 60_000,
+      fileTime: FILE_TIME,
       library,
       files,
     },
