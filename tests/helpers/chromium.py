@@ -7,7 +7,12 @@ from pathlib import Path
 
 import pytest
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    # The loopback stays open, so that only a page's own policy keeps it from a test's server.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 class Tab:
