@@ -38,7 +38,8 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     rules = rules_for(claim)
     _check_references(predicate, blobs)  # step 9
     reads_files = rules.reads_files(claim) or run_kind(predicate.run).test_file_rule.inline_tests is not None
-    objects = read_pack(blobs[source.pack], keep_blobs=keep_files or reads_files)  # step 10
+    keeps_source = keep_files or reads_files
+    objects = read_pack(blobs[source.pack], keep_blobs=keeps_source)  # step 10
     states = read_states(objects, source.states, source.submodules, source.withheld or ())  # step 11
     sides = rules.sides(claim, predicate.run, states)  # step 12
     selectors = claim.selectors if isinstance(claim, MissionClaim) else claim.tests
@@ -54,7 +55,7 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     # The waiver frees a claim from showing that changed code ran, and it is how a reader learns of the other versions.
     if environment_kind(predicate.environment).differs_by_side != ("dependency-change" in waivers_of(claim)):
         raise Rejected("bad-statement", "dependencies differ by side with the waiver dependency-change, and only then")
-    return Contents(objects, states, builds, evidence, case, keeps_files=keep_files)
+    return Contents(objects, states, builds, evidence, case, keeps_files=keeps_source)
 
 
 def read_builds(
