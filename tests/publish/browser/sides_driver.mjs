@@ -6,6 +6,7 @@ import { objectId } from "../../../verifier/publish/browser/core/git/files.mjs";
 import { pathOfText, textOfPath } from "../../../verifier/publish/browser/core/git/paths.mjs";
 import { parseJson } from "../../../verifier/publish/browser/core/json.mjs";
 import { deriveSides } from "../../../verifier/publish/browser/core/sides/derive.mjs";
+import { findViolations } from "../../../verifier/publish/browser/core/sides/violations.mjs";
 import { attempt } from "../../../verifier/publish/browser/core/stop.mjs";
 import { RULES, RUN_KINDS } from "../../../verifier/publish/browser/core/tables.mjs";
 
@@ -74,6 +75,11 @@ export function describeSides(project) {
     code: spellEach(paths.filter(derived.isCodeFile)),
     changed: spellEach(derived.changed),
   };
+}
+
+export function covers([pattern, text]) {
+  const after = new Map([[pathOfText(text), { mode: "100644", id: "" }]]);
+  return findViolations([pattern], new Map(), after).length === 0;
 }
 
 // For each of the build products, taken alone: the code with which it is refused, or null.

@@ -125,7 +125,7 @@ def test_both_verifiers_find_the_same_files_of_rust_test_modules():
 def test_both_verifiers_read_a_missions_patterns_alike():
     random = Random(5)
     pairs = [make_pattern_and_path(random) for _ in range(2000)]
-    answers = for_each("core/judges/patterns.mjs", "(pair) => module.covers(...pair)", pairs)
+    answers = for_each(DRIVER, "module.covers", pairs)
     for pair, answer in zip(pairs, answers, strict=True):
         assert answer == covers(*pair), pair
     assert set(answers) == {True, False}

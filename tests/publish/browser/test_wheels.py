@@ -11,7 +11,7 @@ pytestmark = needs_node
 READ = """({ data, size }) => {
   try {
     const files = module.readWheel(hex(data), size, "a.whl");
-    return Array.from(files, ([path, bytes]) => [Buffer.from(path, "latin1").toString(), Buffer.from(bytes).toString()]);
+    return Array.from(files, (pair) => pair.map((bytes) => Buffer.from(bytes, "latin1").toString()));
   } catch (error) {
     return error.reason ?? error.stack;
   }
