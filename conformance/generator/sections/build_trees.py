@@ -53,6 +53,8 @@ def cases() -> Iterator[Case]:
         "pkg-1.dist-info/METADATA",
     )
     yield _built("usual-products", "B1 B3 B4 B9 B10", "ok", {"run": Node("100755", b"")} | dict.fromkeys(usual, b""))
+    kelvin = {"buggy": {"\u212a.dist-info/METADATA": b""}, "fixed": {}}
+    yield case("kelvin-sign", "B9", "bad-build-tree", builds=kelvin, wheels={"k-1-py3-none-any.whl": b"wheel"})
     yield case("one-side-only", "B1", "bad-statement", builds={"fixed": {}})
     yield case("unknown-side", "B1", "bad-statement", builds={"buggy": {}, "fixed": {}, "other": {}})
     yield _built("unsafe-name", "B1 T2", "unsafe-path", {"../x": b""})

@@ -50,6 +50,7 @@ def _places() -> Iterator[Case]:
     )
     snapshots = ["a/t.py", "a/t/x.yml", "a/__snapshots__/t.ambr", "a/snapshots/snap_t.py", "a/cassettes/t/x.yaml"]
     yield _sorted("snapshots", "F7", tests=snapshots, product=["a/snapshots/u.py", "snapshots/t.txt"], test="a/t.py::t")
+    yield _sorted("module-without-a-stem", "F7", tests=["a/.py", "a/snapshots/x"], product=["a/b.py"], test="a/.py::t")
     yield _sorted("package-is-no-snapshot", "F7", tests=["t.py"], product=["t/__init__.py", "t/x"], test="t.py::t")
     yield _sorted(
         "own-config", "F8", tests=["pytest.ini"], product=[".pytest.ini"], predicate={"run.config": "pytest.ini"}

@@ -10,9 +10,11 @@ import { wheelsOf } from "./references.mjs";
 
 const START_UP_MODULES = ["sitecustomize", "usercustomize"];
 const METADATA_ENDING = /\.(dist-info|egg-info|egg)$/i;
+// The bytes of U+212A, the one character outside ASCII whose lower case is an ASCII letter.
+const KELVIN_SIGN = "\xe2\x84\xaa";
 
 // The project that a wheel or its metadata is named after, in the spelling in which two are compared.
-const projectOf = (name) => name.split("-", 1)[0].toLowerCase().replace(/[_.]+/g, "_");
+const projectOf = (name) => name.split("-", 1)[0].replaceAll(KELVIN_SIGN, "k").toLowerCase().replace(/[_.]+/g, "_");
 
 // Gives the path of a folder from which modules are imported. [B2]
 function checkImportFolder(text, tracked) {

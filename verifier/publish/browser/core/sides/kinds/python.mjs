@@ -37,7 +37,10 @@ export function findSnapshots(paths, named) {
     const stem = nameOf(module).replace(/\.py$/, "");
     const ownFolder = joinPath(folder, stem);
     if (!paths.has(`${ownFolder}/__init__.py`)) places.push(ownFolder);
-    for (const name of SNAPSHOT_FOLDERS) snapshotStems.add(joinPath(folder, `${name}/${stem}`));
+    for (const name of SNAPSHOT_FOLDERS) {
+      const snapshots = joinPath(folder, name);
+      snapshotStems.add(stem === "" ? snapshots : `${snapshots}/${stem}`);
+    }
   }
   for (const path of paths) {
     const stem = upToFirstDot(nameOf(path)).replace(/^snap_/, "");
