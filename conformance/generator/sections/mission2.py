@@ -173,5 +173,15 @@ def _reach() -> Iterator[Case]:
         ("settings-are-edited", "ok", settings, {**START, "pyproject.toml": b"#"}),
     ):
         yield mission2(name, "M29", answer, traces=nothing, before=before, after=after)
+    for name, answer, path, config in (
+        ("any-name-is-no-configuration", "vacuous", "a.json", None),
+        ("named-configuration-is-edited", "ok", "a.json", "a.json"),
+        ("configuration-is-code", "vacuous", "vite.config.js", "vite.config.js"),
+    ):
+        states: dict[str, Any] = {"before": {**START, path: b""}, "after": {**START, path: b"#"}}
+        copy = {f".exf.{path}": b""} if config else {}
+        sides = {side: files | copy for side, files in states.items()}
+        vitest: dict[str, Any] = {"ecosystem": "node", "predicate": {"run.kind": "vitest", "run.config": config}}
+        yield mission2(name, "M29", answer, traces=nothing, sides=sides, **states, **vitest)
     yield mission2("deleted-code-ran", "M29", "ok", traces=nothing | {"before": contact("called")})
     yield mission2("check-passed-at-the-start", "M29", "ok", traces=nothing, before_runs=[run2(passing())])

@@ -3,6 +3,8 @@
 import { firstDottedPart, matches } from "./results.mjs";
 import { failedCollections } from "./runs.mjs";
 
+const PYTHON_CODE = /\.(py|pyc|so)$/; // §19.6
+
 // Gives the module that a cause lacks (§19.7), or null.
 function lackingModule(cause) {
   if (cause === null || !matches(cause, "builtins.ModuleNotFoundError")) return null;
@@ -19,7 +21,7 @@ export function ownNamesOf(trial) {
   const checkedPaths = checks.filter(({ kind }) => kind === "file").map(({ path }) => path);
   const names = new Set([text, ...(allow ?? []), ...checkedPaths].join(" ").match(/[A-Za-z0-9_]+/g));
   for (const path of trial.pathsOfState("before")) {
-    if (!trial.isCodeFile(path)) continue;
+    if (!PYTHON_CODE.test(path)) continue;
     for (const name of path.split("/")) names.add(firstDottedPart(name));
   }
   return names;

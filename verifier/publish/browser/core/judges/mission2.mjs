@@ -49,10 +49,11 @@ function lacksTrace({ records }) {
 }
 
 function needsContact(trial) {
-  const showsWithoutContact = (path) =>
-    trial.entryOfSide("after", path) === undefined ||
-    (trial.entryOfSide("before", path) === undefined && !trial.isCodeFile(path)) ||
-    trial.hasConfigName(path);
+  const showsWithoutContact = (path) => {
+    if (trial.entryOfSide("after", path) === undefined) return true;
+    if (trial.isCodeFile(path)) return false;
+    return trial.entryOfSide("before", path) === undefined || trial.hasConfigName(path);
+  };
   return trial.changedPaths.size === 0 || !Array.from(trial.changedPaths).every(showsWithoutContact);
 }
 

@@ -30,7 +30,7 @@ export function checkConfig(run, rule, giver) {
   if (run.config === null) return null;
   const config = checkGivenFile(run.config, giver, "the configuration");
   const message = `"${run.config}" cannot configure a run of the kind ${run.kind}`;
-  demand(rule.isConfigName(nameOf(config)), "bad-statement", message);
+  demand(rule.isConfigName(nameOf(config), run), "bad-statement", message);
   return config;
 }
 

@@ -35,6 +35,6 @@ export function deriveSides(predicate, { states, pack }) {
     namedModules,
     violations,
     isCodeFile: rule.isCodeFile,
-    isConfigName: rule.isConfigName,
+    isConfigName: (name) => rule.isConfigName(name, predicate.run),
   };
 }

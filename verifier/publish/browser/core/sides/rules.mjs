@@ -32,8 +32,8 @@ const DEFAULTS = {
   // The texts of the kind's own fields that step 9 checks. Of these, only a folder may be empty.
   pathsOfRun: (run) => [],
   foldersOfRun: (run) => [],
-  // Whether `run.config` may have this name.
-  isConfigName: (name) => false,
+  // Whether this is one of the run's configuration names.
+  isConfigName: (name, run) => false,
   // The texts of the files of which every side gets the giver's version as a test file, and where it gets each.
   sharedFiles: (run) => [],
   copyOf: sharedCopyOf,

@@ -1,6 +1,6 @@
 // The test files of the four kinds of run for JavaScript and TypeScript (§24.2).
 
-import { nameOf } from "../../git/paths.mjs";
+import { nameOf, pathOfText } from "../../git/paths.mjs";
 import { endsInOneOf, outermostFolderNamed, withClaimedFiles } from "../places.mjs";
 
 const TEST_FOLDERS = [
@@ -31,6 +31,6 @@ function findTestFiles(facts) {
 export const NODE = {
   findTestFiles,
   isCodeFile: (path) => endsInOneOf(path, [".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"]),
-  isConfigName: () => true, // [JS7]
+  isConfigName: (name, run) => run.config !== null && name === pathOfText(nameOf(run.config)), // [JS7]
   foldersOfRun: ({ compiled }) => (compiled === null ? [] : [compiled.source, compiled.output]), // [JS2]
 };
