@@ -24,6 +24,7 @@ SELECTORS = [MODULE, TEST, TEST, f"{TEST}[1]", NEIGHBOUR, OTHER_MODULE, f"{OTHER
 COLLECTED = [MODULE, MODULE, OTHER_MODULE, "test_calc.py", "calc.py", "tests", "", f"{MODULE}::Case", "conftest.py"]
 ODD_PATHS = ["", "tests", "tests/", "/tests/a", "./calc.py", "tests/../a", "tests/\0zz", "a\0zz.py", "caf\0e9.txt"]
 PATHS = ["calc.py", "calc.py", "data.txt", "data.txt", "lib/util.py", "new.txt", "fast.so", "tests/data.txt", MODULE]
+PATHS += ["lib/a.js"]
 EXCEPTIONS = [
     *("builtins.AssertionError", "builtins.KeyError", "builtins.ImportError", "builtins.ModuleNotFoundError"),
     *("builtins.AttributeError", "other.ImportError", "json.decoder.JSONDecodeError", "ImportError", "timeout", ""),
@@ -38,6 +39,7 @@ WAIVERS = ["breaks-tests", "data-only", "dependency-change", "new-name"]
 
 TEST_FILES = {MODULE: FIXED[MODULE], OTHER_MODULE: b"other", "tests/data.txt": b"1"}
 PRODUCT = {**BUGGY, "data.txt": b"1", "lib/util.py": b"1", "fast.c": b"1", "setup.cfg": b"1", "caf\udce9.txt": b"1"}
+PRODUCT |= {"lib/a.js": b"1"}
 WITHHELD = {"secret.bin": Node("100644", "a" * 40), "keys/secret.py": Node("100644", "b" * 40)}
 
 
@@ -228,7 +230,9 @@ def _flip(dice, rules):
         builds = {name: {"fast.so": dice.choice([b"1", b"2"])} for name in states}
     if dice.chance(0.1):
         claim["expect"] = dice.choice(["timeout", "crash"])
-    elif dice.chance(0.15 if len(sides) == 2 else 0.8):
+    elif len(sides) == 1 and dice.chance(0.5):
+        claim["expect"] = "AssertionError"
+    elif dice.chance(0.2):
         claim["expect"] = dice.choice(EXPECTED)
     return Draft(states=states, sides=sides, builds=builds, claim=claim, predicate=predicate)
 
@@ -299,8 +303,11 @@ def random_records(dice, draft):
 def random_draft(dice, rules):
     """An exhibit whose claim states VERIFIED, whatever its records give."""
     draft = _flip(dice, rules) if rules.startswith("flip") else _mission(dice, rules)
-    run_kind = {"run.kind": "pytest/2"} if rules.endswith("/2") else {}
-    draft = replace(draft, predicate=draft.predicate | run_kind, **random_records(dice, draft))
+    draft = replace(draft, **random_records(dice, draft))
+    if rules.endswith("/2"):
+        draft = replace(draft, predicate=draft.predicate | {"run.kind": "pytest/2"})
+        if "environment.kind" not in draft.predicate and dice.chance(0.3):
+            draft = replace(draft, predicate=draft.predicate | {"run.kind": "jest"}, ecosystem="node")
     if rules == "mission/2" and dice.chance(0.3 if draft.sides["after"].get("data.txt") != b"1" else 0.02):
         return _set_data_aside(dice, draft)
     return draft

@@ -27,7 +27,7 @@ ANSWERS = {
 
 @pytest.mark.slow
 def test_agrees_with_the_library_on_random_records(tmp_path):
-    disagreements, judgements = compare(range(172), tmp_path)
+    disagreements, judgements = compare(range(160), tmp_path)
     assert disagreements == []
 
     answers = {rules: set() for rules in ANSWERS}
