@@ -58,7 +58,7 @@ def _has_unnamed_files(folder: Path) -> bool:
 @contextmanager
 def _unnamed(path: Path, overwrite: bool, mode: int) -> Iterator[BinaryIO]:
     """Write to a file that has no name until it is complete, so that not even SIGKILL leaves anything."""
-    descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, mode)
+    descriptor = os.open(path.parent, os.O_TMPFILE | os.O_RDWR, mode)  # type: ignore[attr-defined, unused-ignore]
     with io.BufferedRandom(_PendingFile(descriptor, f"{_OPEN_FILES}/{descriptor}", path)) as file:
         yield file
         _flush(file, path)

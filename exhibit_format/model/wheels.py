@@ -2,13 +2,14 @@
 
 import hashlib
 import itertools
+import os
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from exhibit_format import limits
 from exhibit_format.errors import Rejected
@@ -43,7 +44,7 @@ def open_wheel(source: BlobFile, filename: str) -> Iterator[zipfile.ZipFile]:
             yield archive
 
 
-def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
+def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     """Open a wheel whose file is positioned at its end, if its members are few enough and lie within it."""
     # zipfile seeks to whatever offset a header gives, and passes on the error if there is no such place.
     end = file.tell()
@@ -54,10 +55,13 @@ def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
         raise zipfile.BadZipFile(error) from None
     if not all(0 <= member.header_offset < end for member in archive.infolist()):
         raise zipfile.BadZipFile("a member lies outside it")
+    for member in archive.infolist():
+        if os.sep == "\\" and os.sep in member.orig_filename:  # zipfile has made a slash of it, on Windows only
+            member.filename = member.orig_filename
     return archive
 
 
-def _announced_members(file: BinaryIO, end: int) -> int:
+def _announced_members(file: IO[bytes], end: int) -> int:
     """Return the number of members that a ZIP64 end record announces, or 0 if there is no such record.
 
     zipfile reads every header before it can be asked. Only a ZIP64 end record can announce too many.

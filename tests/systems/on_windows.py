@@ -7,10 +7,12 @@ import io
 import json
 import os
 import sys
+import zipfile
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun
+from exhibit_format.model.wheels import open_wheel, wheel_blob
 from verifier.cli.main import COMMANDS, run
 from verifier.support import guest_files, locks
 from verifier.support.cache import Cache
@@ -98,6 +100,17 @@ def check_names_on_disk(folder):
     assert not entry.exists()
 
 
+def check_backslash_in_wheel(folder):
+    """zipfile takes it for a slash on Windows, so that this wheel would hold one name twice."""
+    path = folder / "a-1-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("a/b", "")
+        archive.writestr("a#b", "")
+    path.write_bytes(path.read_bytes().replace(b"a#b", b"a\\b"))
+    with open_wheel(wheel_blob(path), path.name) as archive:
+        assert archive.namelist() == ["a/b", "a\\b"]
+
+
 def check_locks_and_processes(folder):
     with (folder / "lock").open("ab") as one, (folder / "lock").open("ab") as other:
         locks.lock(one, shared=True)
@@ -109,6 +122,7 @@ def check_locks_and_processes(folder):
 if __name__ == "__main__":
     folder, first, second, signer = map(Path, sys.argv[1:])
     check_names_on_disk(folder)
+    check_backslash_in_wheel(folder)
     check_locks_and_processes(folder)
     check_help_and_refusals(first)
     check_keys_and_trust(folder, first, signer)
