@@ -1,5 +1,6 @@
 """exf on a Linux Python that lacks what one on macOS lacks. No Mac runs these tests."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -22,6 +23,15 @@ def test_a_collection_replays_in_workers(mac, two_exhibits):
     done = mac("verify", folder, *trust, "--jobs", "2", "--json")
     assert done.code == 0, done
     assert (done.lines[-1]["replayed"], done.lines[-1]["statuses"]) == (2, {"ok": 2})
+
+
+def test_trust_witnessing_and_reports_need_no_sandbox(mac, two_exhibits):
+    exhibit = shutil.copy(two_exhibits.files[0], mac.home / "fix.exf")
+    assert mac("trust", "add", "author", two_exhibits.signer).code == 0
+    assert mac("witness", exhibit, "--no-replay").code == 0
+    assert exhibit.stat().st_size > two_exhibits.files[0].stat().st_size
+    assert mac("show", exhibit, "--html", "-o", "case.html").code == 0
+    assert "An unknown SKU has no stock" in (mac.home / "case.html").read_text()
 
 
 def test_without_docker_the_hint_names_only_what_can_work(mac, two_exhibits):

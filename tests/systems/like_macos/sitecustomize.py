@@ -1,20 +1,22 @@
 """On PYTHONPATH, this takes from a Linux Python what one on macOS lacks. It adds nothing that macOS has."""
 
+import importlib
 import os
 import resource
 import select
 import sys
 import sysconfig
-import urllib.request  # noqa: F401  on macOS it would load a module that is only there
 
-import psutil  # loaded first, since it picks its compiled half by the platform's name
-
-sysconfig.get_config_vars()  # likewise
-sys.platform = "darwin"
+import psutil  # ahead of the change, since it picks its compiled half by the platform's name
 
 for name in ("O_TMPFILE", "O_PATH", "memfd_create", "sched_getaffinity", "pidfd_open", "pipe2", "posix_fallocate"):
     delattr(os, name)
 del resource.prlimit, select.epoll
+
+# Under the other name, these would look for parts of Python that only a Mac has.
+sysconfig.get_config_vars()
+importlib.import_module("urllib.request")
+sys.platform = "darwin"
 
 
 def refuse_linux(event, arguments):
