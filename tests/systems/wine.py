@@ -55,7 +55,7 @@ class Windows:
 
     def python(self, *args, **variables):
         env = self.variables | variables
-        done = subprocess.run(self.argv(*args), env=env, input=b"", capture_output=True, timeout=300)
+        done = subprocess.run(self.argv(*args), env=env, input=b"", capture_output=True, timeout=900)
         return Done(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
 
     def __call__(self, *args, **variables):
