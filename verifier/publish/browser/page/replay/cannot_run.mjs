@@ -1,4 +1,4 @@
-// Why a replay in the browser gave no verdict. This Python is never the one on record, so no outcome here is a dissent.
+// Why a replay here gave no verdict. This Python is never the one on record, so nothing is a dissent ([X25]).
 
 // `need` is a short code for the cause, and `message` a sentence that may quote a stranger's text.
 export class CannotRunHere extends Error {
@@ -27,7 +27,11 @@ export function checkReplayable({ claim, run, environment }) {
   }
   const services = (environment.services ?? []).map(({ name }) => name);
   if (services.length > 0) {
-    throw new CannotRunHere("service", `The tests need a server, which a browser cannot start: ${services.join(", ")}.`);
+    throw new CannotRunHere("service", `A browser cannot start the tests’ server: ${services.join(", ")}.`);
+  }
+  // [X25]
+  if (claim.expect === "timeout" || claim.expect === "crash") {
+    throw new CannotRunHere("hang-or-crash", "The bug is a hang or a crash, which this Python could cause by itself.");
   }
 }
 

@@ -47,11 +47,12 @@ export function replayCard(exhibit) {
     return card(TITLE, bannerForError(error));
   }
   if (!hasInterpreter()) {
-    return card(TITLE, element("p", "", "This copy of the page has no Python. ", code("exf page"), " writes one that has."));
+    const advice = [code("exf page"), " writes one that has."];
+    return card(TITLE, element("p", "", "This copy of the page has no Python. ", ...advice));
   }
   const about =
-    `This runs the exhibit’s tests on this page’s own Python ${interpreterVersion()}, which is another interpreter ` +
-    "than the one on record. They run in a sandbox, with no network and no view of your files.";
+    `This runs the exhibit’s tests on this page’s own Python ${interpreterVersion()}, ` +
+    "which is not the interpreter on record. They run in a sandbox, with no network and no view of your files.";
   const absent = absentWheels(exhibit.predicate, exhibit.intact);
   const chooser = absent.size > 0 ? blobChooser(absent.size) : null;
   const start = button("replay-start", "Run the tests");

@@ -58,8 +58,8 @@ export function reportOf(events, hasSecondRecords) {
     })),
   };
   if (!hasSecondRecords) return report;
-  const missingImports = eventsOf(events, "missing_import").slice(0, MOST_MISSING_IMPORTS);
-  return { ...report, grade: "phases", missing_imports: missingImports.map(({ id, note }) => ({ file: id, name: note })) };
+  const missingImports = eventsOf(events, "missing_import").map(({ id, note }) => ({ file: id, name: note }));
+  return { ...report, grade: "phases", missing_imports: missingImports.slice(0, MOST_MISSING_IMPORTS) };
 }
 
 // Returns what the run asked for that a browser lacks, and for each whether a test had begun by then.

@@ -69,8 +69,7 @@ export class Harness {
   // Runs the named tests under the tracer, and returns the trace.
   async trace(sideName) {
     const side = this.sides.get(sideName);
-    const isMeantToHang = sideName === "buggy" && this.claim.expect === "timeout";
-    const stepSeconds = this.predicate.run.timeout_seconds * (isMeantToHang ? 1 : TRACING_SLOWDOWN);
+    const stepSeconds = this.predicate.run.timeout_seconds * TRACING_SLOWDOWN;
     const selection = { tests: this.claim.tests, seed: 1, trace: true };
     const output = await this.#runJob(side, "traced run", selection, { stepSeconds });
     return fromStranger(() => {

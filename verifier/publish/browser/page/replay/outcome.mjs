@@ -40,14 +40,15 @@ function neighboursText({ rules }, rounds) {
 export function reproducedBanner({ claim, environment }, { judgement, fresh, nativeModules }) {
   const { version, platform } = environment.runtime;
   const hasFix = fresh.runs.has("fixed");
+  const where = hasFix ? "each side" : "the bug";
   return banner(
     "reproduced",
     judgement.verdict === "VERIFIED" ? "passed" : "doubt",
     `Reproduced in this browser: ${judgement.verdict}`,
     element("p", "", HEADLINES.get(judgement.verdict), ` The rules ${claim.rules} judged these new runs alone.`),
     facts(
-      ["Python", `${interpreterVersion()} in WebAssembly (Pyodide). The record is of ${version} on `, quoted(platform), "."],
-      ["Runs", `${claim.reruns} on ${hasFix ? "each side" : "the bug"}, each in a new interpreter with its own hash seed.`],
+      ["Python", `${interpreterVersion()} in WebAssembly. The record is of `, quoted(`${version} on ${platform}`), "."],
+      ["Runs", `${claim.reruns} on ${where}, each in a new interpreter with its own hash seed.`],
       ["Reach", hasFix ? REACH.get(judgement.reach) : "A traced run met the project’s code."],
       ["Neighbours", neighboursText(claim, fresh.neighbours)],
       nativeModules.length > 0 && ["Native code", "The tests ran without ", code(nativeModules.join(", ")), "."],

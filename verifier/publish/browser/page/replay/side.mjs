@@ -39,7 +39,7 @@ export class Side {
   #add(files, pack) {
     for (const [bytePath, { mode, id }] of files) {
       const path = textOfPath(bytePath);
-      if (path.includes("\0")) throw new CannotRunHere("file-name", "A file’s name is not UTF-8, as it must be here.");
+      if (path.includes("\0")) throw new CannotRunHere("file-name", "A file has a name that is not UTF-8.");
       const content = mode === "160000" ? new Uint8Array() : pack.read(id);
       this.#bytes += content.length;
       if (this.#bytes > MOST_BYTES) throw new CannotRunHere("limit", "A side is over this page’s limit of 512 MiB.");

@@ -71,7 +71,8 @@ class ContactFinder {
     for (const { path } of this.executed) {
       const change = this.compared.get(path);
       let counts = !this.trial.hasTwoSides && isPython(path, this.side.read(path));
-      if (change) counts = (change.top_level && !readAsText.includes(path)) || (change.declarations && !hasReadTheChange);
+      if (change?.top_level && !readAsText.includes(path)) counts = true;
+      if (change?.declarations && !hasReadTheChange) counts = true;
       if (counts) yield { path, how: "loaded" };
     }
   }
