@@ -14,6 +14,8 @@ from pathlib import Path
 from exhibit_format.errors import CannotRun
 from exhibit_format.model.wheels import open_wheel, wheel_blob
 from verifier.cli.main import COMMANDS, run
+from verifier.ecosystems.python.install.layers import importable_names
+from verifier.sandbox.base import Program, System
 from verifier.support import guest_files, locks
 from verifier.support.cache import Cache
 from verifier.support.files import FolderWriter
@@ -88,7 +90,16 @@ def check_names_on_disk(folder):
     assert raises(CannotRun, writer.link, "link", b"target")
 
     long_path = "/".join(["folder" * 10] * 6)
-    paths = ["Makefile", "makefile", "aux.py", "a\\b:c", "dot.", long_path]
+    paths = [
+        "Makefile",
+        "makefile",
+        "aux.py",
+        "a\\b:c",
+        "dot.",
+        long_path,
+        "site-packages/PIL/x",
+        "site-packages/aux.py",
+    ]
 
     def make(entry):
         for path in paths:
@@ -96,6 +107,8 @@ def check_names_on_disk(folder):
 
     entry = Cache().entry("names", "awkward", make)
     assert [guest_files.place_of(entry, path).read_text() for path in paths] == paths
+    system = System("", entry, "bin/python", Program("bin/python", "3.11"), dependencies=entry)
+    assert importable_names(system) == {"PIL", "aux"}
     exf("cache", "prune", "--days", "0")
     assert not entry.exists()
 

@@ -8,6 +8,7 @@ from exhibit_format.git import paths
 from verifier.ecosystems.planning import Symptoms
 from verifier.rootfs.program_names import is_installed
 from verifier.sandbox.base import System
+from verifier.support import guest_files
 
 _MAX_REASON_CHARACTERS = 500
 PROGRAM_NAME = r"(?:(?:/usr)?(?:/local)?/s?bin/)?([A-Za-z0-9][\w.+-]*)"
@@ -62,7 +63,8 @@ def programs_in_skips(reasons: Iterable[str]) -> Iterator[str]:
 
 
 def _is_in_environment(name: str, system: System) -> bool:
-    places = [system.root / "usr/bin" / name, *(layer.folder / "bin" / name for layer in system.layers)]
+    folders = [system.root / "usr", *(layer.folder for layer in system.layers)]
     if system.dependencies:
-        places.append(system.dependencies / "bin" / name)
+        folders.append(system.dependencies)
+    places = [guest_files.place_of(folder, f"bin/{name}") for folder in folders]
     return any(place.is_symlink() or place.exists() for place in places)

@@ -30,6 +30,7 @@ from verifier.sandbox.job_output import SNAPSHOTS, JobOutput
 from verifier.sandbox.mounts import HOST_PROGRAMS
 from verifier.support.files import FolderWriter
 from verifier.support.scratch import scratch_folder
+from verifier.support.systems import require_linux
 
 OUTPUTS_VARIABLE = "EXF_OUTPUTS"
 _START_FAILURES = (126, 127)  # how shells, `env`, the loader and our supervisor say "not executable" and "not found"
@@ -161,6 +162,7 @@ def _not_started(agent: Agent, status: int, log: bytes) -> CannotRun:
 
 def _sandbox(context: Context) -> Sandbox:
     """Return bubblewrap. Only it can show the host's programs, so --sandbox and --image are for the tests alone."""
+    require_linux("running an agent")
     try:
         if context.sandbox_name in ("auto", "bwrap") and not context.image and context.sandbox.name == "bwrap":
             return context.sandbox
