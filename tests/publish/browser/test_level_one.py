@@ -1,4 +1,4 @@
-"""The JavaScript verifier under Node: the conformance suite, and what its vectors cannot reach."""
+"""The JavaScript verifier at level 1, under Node. test_level_two.py gives it every conformance vector."""
 
 import hashlib
 import json
@@ -20,15 +20,6 @@ pytestmark = needs_node
 
 CLOCK = "2025-06-01T12:00:00Z"
 POLICY = json.dumps({"any_signer": False, "min_witnesses": 0, "independent": False, "vouch": False})
-
-
-@pytest.mark.slow
-def test_passes_level_one(tmp_path):
-    vectors = [vector for vector in load_vectors() if vector.level == 1]
-    answers = for_each("adapter.mjs", "module.answer", [vector.unpack(1, tmp_path) for vector in vectors])
-    faults = {vector.name: vector.fault_in(answer, 1) for vector, answer in zip(vectors, answers, strict=True)}
-    assert len(faults) >= 120
-    assert {name: fault for name, fault in faults.items() if fault} == {}
 
 
 @pytest.mark.slow

@@ -43,7 +43,8 @@ function* entriesOf(pack, treeId) {
     }
 
     const sortKey = mode === FOLDER_MODE ? `${name}/` : name;
-    demand(sortKey > lastSortKey && !names.has(name), "bad-object", "a tree's names repeat or are out of order"); // [T3]
+    const isInOrder = sortKey > lastSortKey && !names.has(name);
+    demand(isInOrder, "bad-object", "a tree's names repeat or are out of order"); // [T3]
     names.add(name);
     lastSortKey = sortKey;
 
