@@ -3,7 +3,6 @@
 import { toHex } from "./bytes.mjs";
 import { slicesOf } from "./container.mjs";
 import { parsePack } from "./git/pack.mjs";
-import { expandTree } from "./git/trees.mjs";
 import { Sha256 } from "./hashes.mjs";
 import { allocate } from "./memory.mjs";
 import { demand } from "./stop.mjs";
@@ -36,9 +35,4 @@ export async function readPack(file, intact, sha256, onProgress = () => {}) {
   const { format, expandedSize } = listingOf(intact, sha256);
   const bytes = await expandFrame(frame, expandedSize, (fraction) => onProgress(fraction / 2));
   return parsePack(bytes, format, (fraction) => onProgress((1 + fraction) / 2));
-}
-
-// Gives the expanded tree that a tree reference names.
-export async function readTree(file, intact, { pack, tree }) {
-  return expandTree(await readPack(file, intact, pack), tree);
 }
