@@ -41,7 +41,8 @@ def _with(
     on_fixed = on_buggy if on_fixed is None else on_fixed
     predicate = _predicate(listed or sorted({*on_buggy, *on_fixed}))
     states: dict[str, Any] = {"buggy": {**BUGGY, **on_buggy}, "fixed": {**FIXED, **on_fixed}, "sides": _SIDES}
-    return flip2(name, rules, answer, **(states | {"predicate": predicate} | changes))
+    fields: dict[str, Any] = states | {"predicate": predicate} | changes
+    return flip2(name, rules, answer, **fields)
 
 
 def _listing() -> Iterator[Case]:
