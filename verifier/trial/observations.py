@@ -37,12 +37,13 @@ def observe(harness: Harness, claim: FlipClaim, on_fixed: RunRecord, progress: P
     if not edited and not alone:
         return {}
     progress.step("Running old and single tests")
-    deadline = time.monotonic() + _SECONDS
+    seconds = harness.time_factor * _SECONDS
+    deadline = time.monotonic() + seconds
 
     def run_alone(test: str) -> RunRecord | None:
         if time.monotonic() > deadline:
             return None
-        return harness.run(FIXED, [test], budget_seconds=_SECONDS).record
+        return harness.run(FIXED, [test], budget_seconds=seconds).record
 
     selectors = _without_overlap({test.selector for test in edited})
     tasks = [partial(run_alone, test) for test in alone]
@@ -83,7 +84,7 @@ def _run_old_tests(harness: Harness, side: str, selectors: Sequence[str]) -> Run
         )
     except Rejected:  # an old test file lies where the fix's build puts something
         return None
-    record = old_harness.run(side, selectors, exact=False, budget_seconds=_SECONDS).record
+    record = old_harness.run(side, selectors, exact=False, budget_seconds=harness.time_factor * _SECONDS).record
     failures_first = sorted(record.tests, key=lambda test: not any(phase.raised for phase in test.phases()))
     return replace(record, tests=tuple(failures_first[:_MAX_RECORDED_TESTS]))
 

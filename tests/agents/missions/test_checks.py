@@ -9,8 +9,10 @@ import pytest
 
 from exhibit_format.errors import UsageError
 from exhibit_format.model.environment import PytestRun
+from tests.helpers.arm64 import ARM64, skip_unless_emulated
 from tests.helpers.cli import ROOT
 from tests.helpers.declared import tree_of
+from tests.helpers.exhibits import key, resign
 from tests.helpers.missions import FIX, START, grades, opened, writing
 from tests.helpers.repos import write_files
 from verifier.agents.missions.layout import lay_out
@@ -54,6 +56,21 @@ def test_a_test_that_hangs_fails_the_agent_and_is_not_waited_for_in_every_run(pl
     line = play(f"timeout = 2\n{TESTS}", START, "--reruns", 50, hangs=hanging)["hangs"]
     assert (line["verdict"], line["reason"]) == ("FAILED", "check-failed")
     assert "ran out of time" in line["message"]
+
+
+def test_a_crash_under_emulation_does_not_confirm_a_failed_grade(play, exf, sandbox, tmp_path):
+    skip_unless_emulated(sandbox)
+    line = play(TESTS, START, crashes=writing("shop.py", "import os\ndef stock(levels, sku): os.abort()"))["crashes"]
+    assert line["verdict"] == "FAILED"
+
+    def label_as_arm(statement):
+        statement["predicate"]["environment"]["runtime"]["platform"] = ARM64
+        statement["predicate"]["author"] = key("author").public_key.openssh
+
+    resign(tmp_path / line["file"], key("author"), label_as_arm)
+    done = exf("verify", tmp_path / line["file"], "--any-signer", "--json")
+    assert done.result == (5, "cannot-run", "emulation-inconclusive")
+    assert "signal 6" in done.data["message"]
 
 
 def test_checks_that_cannot_run_or_are_flaky_are_uncertain(play):

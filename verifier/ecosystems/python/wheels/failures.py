@@ -119,8 +119,13 @@ _CAUSES = (
 )
 
 
-def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Path, sandbox: str) -> BuildError:
-    """Return the error for a failed build of `subject`. `stopped` is the ceiling that ended it, if one did."""
+def explain_failure(
+    subject: str, log: bytes, stopped: str | None, saved_log: Path, sandbox: str, emulated: str | None = None
+) -> BuildError:
+    """Return the error for a failed build of `subject`.
+
+    `stopped` is the ceiling that ended it, if one did. `emulated` is its platform, if that was emulated.
+    """
     lines = _last_lines(log)
     errors = [line for line in lines if _ERROR.search(line) and not line.startswith(("File ", "raise "))]
     shown = (errors or lines)[-_MAX_SHOWN_LINES:]
@@ -141,6 +146,8 @@ def explain_failure(subject: str, log: bytes, stopped: str | None, saved_log: Pa
         if found:
             message = f"building {subject} needs {cause.needs}: {found.string}"
             remedy = _IN_DOCKER if sandbox == "docker" and cause.reason in _NEEDS_TOOLS else cause.remedy
+            if emulated and cause.reason in _NEEDS_TOOLS:
+                remedy = f"an emulated build gets none of this machine's tools: use a {emulated} machine"
             return BuildError(cause.reason, message, f"{remedy}; {where}", details | found.groupdict())
     # A compiler gives the cause in its first error, and a traceback in its last line.
     last_line = shown[-1] if shown else "it printed nothing"

@@ -27,6 +27,7 @@ from verifier.ecosystems.python.wheels.compiled import (
 )
 from verifier.ecosystems.python.wheels.rust import rust_manifests
 from verifier.sandbox.base import Sandbox, SandboxInstance, System
+from verifier.sandbox.emulation import emulated_platform
 from verifier.sandbox.job import Collect, Command, Job, run_job
 from verifier.support.cache import Cache, cache_key
 from verifier.toolchains.cargo_builds import with_offline_cargo, with_toolchain
@@ -157,6 +158,8 @@ class _HookCall:
         """This machine's Rust, if the project needs one. Under Docker, only the image's tools are used."""
         if not self._manifests or not self.system.toolchain or self.sandbox.name == "docker":
             return None
+        if emulated_platform(self.sandbox, self.system):
+            return None
         return find_toolchain(wanted_channel(self.tree, self.project.path))
 
     def _script(self, project: Project) -> GuestScript:
@@ -197,7 +200,8 @@ class _HookCall:
                     self.outputs = outcome.outputs
                 return
         saved = self.cache.save_log("build", log)
-        raise failures.explain_failure(self.subject, log, outcome.stopped, saved, self.sandbox.name)
+        emulated = emulated_platform(self.sandbox, self.system)
+        raise failures.explain_failure(self.subject, log, outcome.stopped, saved, self.sandbox.name, emulated)
 
     def _job(self, script: GuestScript) -> Job:
         system = with_toolchain(self.system, self._rust) if self._rust else self.system
