@@ -74,11 +74,14 @@ UNUSED_SWEBENCH_COLUMNS = frozenset(
     | {"image", "eval_script", "log_parser", "eval_type"}
 )
 
+# What `exf mine` tells people about a row.
+DESCRIPTIVE_COLUMNS = ("committed", "language", "pull_request")
+
 
 def _spellings() -> dict[str, str]:
     """Return each column by its letters alone, in the singular and in the plural."""
     spellings = {"repository": "repo"}
-    for column in (*COLUMNS, *UNUSED_SWEBENCH_COLUMNS):
+    for column in (*COLUMNS, *UNUSED_SWEBENCH_COLUMNS, *DESCRIPTIVE_COLUMNS):
         letters = column.replace("_", "")
         for spelling in (letters, f"{letters}s", letters.removesuffix("s")):
             spellings[spelling] = column

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from exhibit_format.model.collection import NAME
 from verifier.batch import cells
 from verifier.batch.columns import COLUMNS, UNUSED_SWEBENCH_COLUMNS, column_named
+from verifier.batch.selection import FoundSelection, find_selection
 from verifier.batch.tables import Row, bad_manifest, read_table
 from verifier.pack.request import PackRequest, options_for
 from verifier.support.declared_options import Place
@@ -42,11 +43,12 @@ class Fix:
 
 @dataclass(frozen=True)
 class Manifest:
-    """The fixes that a manifest lists, and notes for the user on how it was read."""
+    """The fixes that a manifest lists, notes for the user on how it was read, and the rule that chose them, if any."""
 
     folder: Path
     fixes: list[Fix]
     notes: list[str]
+    selection: FoundSelection | None = None
 
 
 class _ReadRow(NamedTuple):
@@ -71,7 +73,10 @@ def read_manifest(path: Path, defaults: PackRequest) -> Manifest:
     notes = table.notes + _notes_on_unknown_columns(table.rows) + _notes_on_changed_names(rows)
     folder = path.absolute().parent
     fixes = [_fix(name, row.values, defaults, folder) for name, row in zip(names, rows, strict=True)]
-    return Manifest(folder, fixes, notes)
+    selection = find_selection(path, [row.values for row in rows])
+    if selection and selection.manifest_edited:
+        notes.append(f"{path} has been edited since `exf mine` wrote it, and the report says so")
+    return Manifest(folder, fixes, notes, selection)
 
 
 def _read_row(row: Row, path: Path) -> _ReadRow:

@@ -59,7 +59,8 @@ def run_batch(
         checkpoints.save_plan(manifest.fixes)
         if schedule.retry:
             results = {name: each for name, each in results.items() if each.verdict}
-        report = BatchReport([fix.name for fix in manifest.fixes], results, checkpoints, options.probe, manifest.notes)
+        names = [fix.name for fix in manifest.fixes]
+        report = BatchReport(names, results, checkpoints, options.probe, manifest.notes, selection=manifest.selection)
         waiting = [fix for fix in manifest.fixes if fix.name not in results]
         try:
             if waiting:

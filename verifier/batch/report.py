@@ -11,6 +11,7 @@ from typing import Any
 from exhibit_format.errors import CannotRun, ExhibitError
 from exhibit_format.version import PRODUCER
 from verifier.batch.checkpoints import Checkpoints, Result
+from verifier.batch.selection import FoundSelection
 from verifier.support.errors import NotProven, outcome_fields
 from verifier.support.outputs import writing_file
 from verifier.support.wording import counted
@@ -28,6 +29,7 @@ class BatchReport:
     probe: bool
     notes: Sequence[str]
     stopped_by: ExhibitError | None = None
+    selection: FoundSelection | None = None
 
     @property
     def done(self) -> list[Result]:
@@ -89,6 +91,7 @@ def batch_fields(report: BatchReport, *, public: bool) -> dict[str, Any]:
         fields["qualified"] = verdicts["QUALIFIED"]
     fields |= {"categories": _categories(done), "platforms": _platforms(done)}
     fields |= {"seconds": round(sum(each.seconds for each in done), 1)}
+    fields["selection"] = report.selection.fields() if report.selection else None
     if not public:
         fields |= {"warnings": list(report.notes), "report": str(report.checkpoints.report)}
     return fields | {"results": [_row(each, report, public) for each in done]}

@@ -25,7 +25,7 @@ COMMANDS = {
     "For whoever receives an exhibit": ("verify", "show", "unpack", "shell", "page"),
     "Putting an exhibit to work": ("retest", "bisect", "drift", "strength"),
     "Witnesses and trust": ("witness", "attach", "trust"),
-    "Many exhibits": ("batch", "collect", "extract", "ledger"),
+    "Many exhibits": ("mine", "batch", "collect", "extract", "ledger"),
     "For agents": ("investigate", "mission", "mcp"),
     "Publishing": ("export", "mirror"),
     "Setting up": ("demo", "doctor", "cache"),

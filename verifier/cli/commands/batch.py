@@ -70,6 +70,7 @@ def command(
     from verifier.batch.manifest import read_manifest
     from verifier.batch.packing import Schedule, run_batch
     from verifier.batch.report import batch_fields, write_report
+    from verifier.batch.selection import companion_of
 
     _check_paths(output, repos, report)
     if agent is not None and (probe or scheduler):
@@ -82,6 +83,7 @@ def command(
     if report and report.exists():
         for fix in fixes.fixes:
             protected_files.protect(*(fixes.folder / file for file in fix.request.environment.requirement_files))
+        protected_files.protect(companion_of(manifest))
         outputs.check_file(report, overwrite=True)
     schedule = Schedule(
         jobs=jobs,
@@ -183,6 +185,8 @@ def _show(fields: Mapping[str, Any]) -> None:
     pending = f", {fields['pending']:,} still to do" if fields["pending"] else ""
     title = f"{fields['kind'].capitalize()} of {counted(fields['fixes'], 'fix', 'fixes')}{pending}"
     terminal.say(terminal.paint(title, terminal.STRONG))
+    if fields["selection"]:
+        _show_selection(fields["selection"])
     for name, label, meaning in _SHARES:
         share = fields.get(name)
         if share and share["of"]:
@@ -198,6 +202,16 @@ def _show(fields: Mapping[str, Any]) -> None:
     terminal.rows("platform", (", ".join(filter(None, [each["platform"], each["sandbox"]])) for each in ran))
     if "report" in fields:
         terminal.row("report", f"{fields['report']}, with the logs beside it")
+
+
+def _show_selection(selection: Mapping[str, Any]) -> None:
+    """Print how `exf mine` chose the rows, and what it left out."""
+    rule = selection["rule"]
+    commits = counted(selection["commits"], "commit")
+    terminal.row("chosen", f"{selection['chosen']:,} of {commits}, by the rule {rule['name']} for {rule['kind']}")
+    if selection["manifest_edited"]:
+        terminal.row("", "the manifest has been edited since, so these rows are not that sample")
+    terminal.rows("left out", (f"{count:,} {loss}" for loss, count in selection["left_out"].items()), limit=20)
 
 
 def _category(category: Mapping[str, Any], results: list[dict[str, Any]]) -> str:

@@ -52,7 +52,7 @@ def csv_table(lines: Sequence[Line]) -> str:
     columns = sorted(dict.fromkeys(itertools.chain(common, *rows)), key=_LAST_COLUMNS.__contains__)
     writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    writer.writerows({name: spreadsheet_cell(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
 
 
@@ -118,7 +118,7 @@ def _first_members(lines: Sequence[Line]) -> list[str]:
     return rows
 
 
-def _cell(value: object) -> str:
+def spreadsheet_cell(value: object) -> str:
     """Return a value as the text of a cell, which no spreadsheet takes for a formula."""
     if isinstance(value, bool):
         return str(value).lower()

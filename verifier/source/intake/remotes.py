@@ -94,7 +94,7 @@ def _clone(place: Path, url: str) -> Repository:
         )
         if done.returncode:
             message = f"cannot fetch {_without_secrets(url)}: {_problem_without_secrets(done, url)}"
-            raise CannotRun("clone-failed", message, "check the address, or clone it yourself and give --repo PATH")
+            raise CannotRun("clone-failed", message, "check the address, or clone it yourself and give its folder")
         git_output(staging, "config", "--file", "config", "remote.origin.url", _without_secrets(url))
         staging.rename(place)
     finally:
@@ -121,8 +121,8 @@ def _without_secrets(url: str) -> str:
     except ValueError:
         parts = None
     if not parts or not url.startswith("https://") or not parts.hostname or not url.isprintable():
-        hint = "give an https:// address, or clone it yourself and give --repo PATH"
-        raise UsageError("unsupported-url", "--repo fetches only from well-formed HTTPS addresses", hint)
+        hint = "give an https:// address, or clone it yourself and give its folder"
+        raise UsageError("unsupported-url", "exf fetches only from well-formed HTTPS addresses", hint)
     host_and_port = parts.netloc.rpartition("@")[2]
     return f"https://{host_and_port}{parts.path.rstrip('/')}"
 
