@@ -98,9 +98,9 @@ def _image(api: "APIClient", tag: str, base: str | None, folders: Mapping[str, P
         if found:
             return found
         if base is None:
-            answer = _import(api, _archive(folders), tag, platform)
+            answer = _import(api, folder_archive(folders), tag, platform)
         else:
-            answer = _lay_over(api, base, _archive(folders), tag)
+            answer = _lay_over(api, base, folder_archive(folders), tag)
         found = _find(api, tag)
         if found:
             return found
@@ -133,7 +133,7 @@ def _lay_over(api: "APIClient", base: str, archive: Iterator[bytes], tag: str) -
         api.remove_container(container, v=True, force=True)
 
 
-def _archive(folders: Mapping[str, Path]) -> Iterator[bytes]:
+def folder_archive(folders: Mapping[str, Path]) -> Iterator[bytes]:
     """Yield a tar archive that has each folder at its place."""
     batch = bytearray()
     for place, source in folders.items():

@@ -16,8 +16,8 @@ def available_cores() -> int:
 
 def run_all(tasks: Sequence[Callable[[], T]], sandbox: Sandbox) -> list[T]:
     """Run the tasks in threads, and return their results in order. An interruption stops the whole sandbox."""
-    # With no sandbox, runs would share ports and files.
-    workers = 1 if sandbox.name == "none" else available_cores()
+    # With no sandbox, or in one container, runs would share ports and files.
+    workers = 1 if sandbox.name in ("none", "container") else available_cores()
     with ThreadPoolExecutor(workers) as pool:
         futures = [pool.submit(task) for task in tasks]
         try:

@@ -36,7 +36,7 @@ def export_image(collection: Collection, member: Member, folder: Path, *, overwr
     reason = instances.skip_reason(opened)
     if reason:
         raise UsageError("nothing-to-export", f"{member.label} is no instance: {instances.SKIP_REASONS[reason]}")
-    _check_possible(collection, opened)
+    check_possible(collection, opened)
     blobs = {blob.sha256: BlobFile(blob, collection.blob_folder / blob.sha256) for blob in opened.predicate.blobs}
     blobs |= opened.blobs
     with writing_folder(folder, kind, overwrite=overwrite) as staging:
@@ -57,7 +57,7 @@ def _own_files(folder: Path) -> Callable[[Path], bool] | None:
     return lambda path: path.parts[0] in _TOP_NAMES
 
 
-def _check_possible(collection: Collection, opened: Opened) -> None:
+def check_possible(collection: Collection, opened: Opened) -> None:
     """Raise CannotRun unless this collection and this machine have what the image needs."""
     if collection.records_only:
         raise CannotRun("missing-blob", "the collection holds records only, and no environment to make an image of")
@@ -79,7 +79,7 @@ def _write_testbed(opened: Opened, folder: Path) -> None:
     if build:
         FolderWriter(folder).tree(build)
         # Ignored files stay out of a solver's diff, and survive the harness's `git clean`.
-        (folder / ".git/info/exclude").write_bytes(b"".join(_git_pattern(path) + b"\n" for path in build.files))
+        (folder / ".git/info/exclude").write_bytes(b"".join(git_pattern(path) + b"\n" for path in build.files))
 
 
 def _mark_other_encodings(base: Tree, folder: Path) -> None:
@@ -87,10 +87,10 @@ def _mark_other_encodings(base: Tree, folder: Path) -> None:
     with (folder / ".git/info/attributes").open("ab") as attributes:
         for path in base.files:
             if not instances.is_utf8(base, path):
-                attributes.write(_git_pattern(path) + b" -diff\n")
+                attributes.write(git_pattern(path) + b" -diff\n")
 
 
-def _git_pattern(path: str) -> bytes:
+def git_pattern(path: str) -> bytes:
     """Return the pattern for a path in git's exclude and attributes files, where white space would end it."""
     escaped = re.sub(rb"[\\*?\[]", rb"\\\g<0>", paths.to_bytes(path))
     return b"/" + re.sub(rb"[ \t\r\n]", b"[[:space:]]", escaped)

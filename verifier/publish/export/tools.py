@@ -6,6 +6,7 @@ They keep their own loader and libraries in a folder apart, and so cannot change
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun
@@ -18,10 +19,10 @@ _SYSTEM_PATH = "/usr/bin:/bin"
 _HINT = "make the image's folder on a Linux machine that has bash, git and ldd"
 
 
-def write_tools(folder: Path) -> None:
-    """Write the programs, their libraries and git's settings into a folder."""
+def write_tools(folder: Path, further: Sequence[str] = ()) -> None:
+    """Write the programs, their libraries and git's settings into a folder. `further` ones are added if found."""
     files: dict[str, bytes] = {}
-    for name in (*_REQUIRED, *_OPTIONAL):
+    for name in (*_REQUIRED, *_OPTIONAL, *further):
         program = _find(name)
         if program:
             files |= _with_libraries(name, program)
