@@ -24,6 +24,7 @@ CALLS = {
     "trust list": "",
     "trust remove": "nobody",
     "trust revoke": "spare-key.pub --revoked other-revoked",
+    "mine": "shop -o out.csv",
     "batch": "fixes.csv --key my-key -o out --report out.json",
     "collect": "out fix.exf --key my-key",
     "extract": "set one -o out.exf",

@@ -34,6 +34,7 @@ FILE_COMMANDS = {
     "witness": (f"fix.exf --no-replay --key my-key {TRUSTING} --force -o", ["fix.exf", "my-key", *TRUST_FILES]),
     "extract": (f"set one {TRUSTING} --force -o", TRUST_FILES),
     "export swebench": (f"set {TRUSTING} --force -o", TRUST_FILES),
+    "mine": ("shop --exclude fixes.csv --force -o", ["fixes.csv"]),
     "batch": ("fixes.csv --key my-key -o out --report", ["fixes.csv", "needs.txt", "my-key"]),
 }
 FOLDER_COMMANDS = {

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from exhibit_format.errors import CannotRun
+from tests.helpers.cli import BUGGY, FIXED, call
 from tests.helpers.repos import git, make_repo
 from tests.helpers.source import commits_of, refused
 from verifier.source.intake.remotes import public_url
@@ -124,6 +125,17 @@ def test_credentials_are_used_but_never_kept_shown_or_asked_for(take, repo, serv
     for _ in ("cloned", "refreshed"):
         take(server.url.replace("//", "//alice:s3cret@"))
     assert not any(b"s3cret" in path.read_bytes() for path in (tmp_path / "cache").rglob("*") if path.is_file())
+
+
+def test_an_address_is_mined_and_its_password_stays_out_of_the_manifest(repo, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("EXF_HOME", str(tmp_path / "home"))
+    make_repo(repo, BUGGY, FIXED)
+    git(repo, "commit", "--quiet", "--amend", "--message", "Fix the stock")
+    server.login = b"ann:hunter2"
+    manifest = tmp_path / "fixes.csv"
+    done = call("mine", server.url.replace("//", "//ann:hunter2@"), "-o", manifest, "--json")
+    assert f"repo-{git(repo, 'rev-parse', 'HEAD')[:12]},{server.url}," in manifest.read_text()
+    assert "hunter2" not in manifest.read_text() + done.stdout + done.stderr
 
 
 def test_only_trusted_https_is_spoken(take, repo, server, monkeypatch):

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from exhibit_format.errors import CannotRun
 from verifier.batch.mining.changed_files import ChangedFile, LanguageFiles, languages_of, read_changed_files
 from verifier.batch.mining.exclusions import EarlierManifest
 from verifier.batch.mining.history import Commit, History, read_history
 from verifier.batch.mining.repositories import Source
 from verifier.batch.selection import Loss, MinedRepository, Rule
+from verifier.support.errors import naming
 from verifier.support.progress import Progress
 
 
@@ -59,7 +61,8 @@ class Chooser:
         progress.step("Reading history", len(sources))
         tallies = []
         for source in sources:
-            tallies.append(self._candidates_of(source))
+            with naming(source.cell, CannotRun):
+                tallies.append(self._candidates_of(source))
             progress.advance()
         for tally in tallies:
             self._keep_at_most(self._rule.per_repo, [tally], Loss.OVER_PER_REPO)
