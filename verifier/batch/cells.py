@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import shlex
+import sys
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -116,7 +117,8 @@ def names(value: object) -> tuple[str, ...]:
 
 
 def test_ids(value: object) -> tuple[str, ...]:
-    return _listed(value, _split_ids)
+    # The rows of one project repeat thousands of ids, of which one copy is enough.
+    return tuple(map(sys.intern, _listed(value, _split_ids)))
 
 
 def requirements(value: object) -> tuple[str, ...]:
@@ -159,6 +161,24 @@ def variables(value: object) -> dict[str, str]:
             raise ValueError(f"it takes NAME=VALUE, not {_shown(item)}")
         found[pair[1]] = pair[2]
     return found
+
+
+def mapping(value: object) -> dict[str, object]:
+    """Return an object, which may be written as text."""
+    if isinstance(value, str) and value.strip().startswith("{"):
+        value = _literal(value)
+    if not isinstance(value, dict):
+        raise ValueError(f"it takes an object, not {_shown(value)}")
+    return value
+
+
+def mappings(value: object) -> list[dict[str, object]]:
+    """Return a list of objects, which may be written as text."""
+    if isinstance(value, str) and value.strip().startswith("["):
+        value = _literal(value)
+    if not isinstance(value, list):
+        raise ValueError(f"it takes a list of objects, not {_shown(value)}")
+    return list(map(mapping, value))
 
 
 def _listed(value: object, split: Callable[[str], list[str]]) -> tuple[str, ...]:

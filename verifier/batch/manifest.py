@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import get_close_matches
@@ -12,8 +12,11 @@ from typing import Any, NamedTuple
 from exhibit_format.model.collection import NAME
 from verifier.batch import cells
 from verifier.batch.columns import COLUMNS, UNUSED_SWEBENCH_COLUMNS, column_named
+from verifier.batch.formats.recognition import with_known_columns
+from verifier.batch.formats.swerebench import Recipe
+from verifier.batch.rows import Row, bad_manifest
 from verifier.batch.selection import FoundSelection, find_selection
-from verifier.batch.tables import Row, bad_manifest, read_table
+from verifier.batch.tables import read_table
 from verifier.pack.request import PackRequest, options_for
 from verifier.support.declared_options import Place
 
@@ -23,12 +26,18 @@ _MAX_CLAIM_LENGTH = 16_000
 
 @dataclass(frozen=True)
 class Patches:
-    """The patches that turn the buggy state into the fixed one, when they were written, and what they keep passing."""
+    """The patches that turn the buggy state into the fixed one, when they were written, and what they keep passing.
+
+    With `adds_bug`, they turn the fixed state into the buggy one. `assets` are binary files that they only name.
+    """
 
     code: bytes
     tests: bytes
     created: datetime | None
     pass_to_pass: tuple[str, ...] = ()
+    adds_bug: bool = False
+    assets: tuple[tuple[str, bytes], ...] = ()
+    recipe: Recipe | None = None
 
 
 @dataclass(frozen=True)
@@ -65,15 +74,20 @@ class _ReadRow(NamedTuple):
 def read_manifest(path: Path, defaults: PackRequest) -> Manifest:
     """Read a manifest. `defaults` has the options for the cells that a row leaves empty."""
     table = read_table(path, lambda header: bool(column_named(header)))
-    rows = [_read_row(row, path) for row in table.rows]
+    rows = []
+    headers: dict[str, object] = {}
+    for row in table.rows:  # one at a time, so that the cells which exf has no use for are not kept
+        known = with_known_columns(row, path)
+        rows.append(_read_row(known, path))
+        headers |= dict.fromkeys(header.strip() for header in known.filled())
     rows = [row for row in rows if row.values]
     if not rows:
         raise bad_manifest(path, None, "lists no fixes", "give each a row, with columns such as id, repo and fixed")
     names = _names(rows, path)
-    notes = table.notes + _notes_on_unknown_columns(table.rows) + _notes_on_changed_names(rows)
-    folder = path.absolute().parent
+    notes = table.notes + _notes_on_unknown_columns(headers) + _notes_on_changed_names(rows)
+    folder = path.absolute() if path.is_dir() else path.absolute().parent
     fixes = [_fix(name, row.values, defaults, folder) for name, row in zip(names, rows, strict=True)]
-    selection = find_selection(path, [row.values for row in rows])
+    selection = None if path.is_dir() else find_selection(path, [row.values for row in rows])
     if selection and selection.manifest_edited:
         notes.append(f"{path} has been edited since `exf mine` wrote it, and the report says so")
     return Manifest(folder, fixes, notes, selection)
@@ -83,7 +97,7 @@ def _read_row(row: Row, path: Path) -> _ReadRow:
     filled = [(header, value) for header, value in row.cells if not cells.is_blank(value)]
     columns = {column_named(header) for header, _ in filled}
     is_swebench = "base_commit" in columns
-    values: dict[str, Any] = {}
+    values = dict(row.implied)
     for header, value in filled:
         column = column_named(header)
         if column not in COLUMNS or (is_swebench and column in UNUSED_SWEBENCH_COLUMNS):
@@ -115,12 +129,9 @@ def _check_states(values: Mapping[str, Any], path: Path, place: str) -> None:
         raise bad_manifest(path, place, "it has both patches and a fixed state", hint)
 
 
-def _notes_on_unknown_columns(rows: Sequence[Row]) -> list[str]:
-    headers = []
-    for row in rows:
-        headers += [header.strip() for header, value in row.cells if not cells.is_blank(value)]
+def _notes_on_unknown_columns(headers: Iterable[str]) -> list[str]:
     notes = []
-    for header in dict.fromkeys(headers):
+    for header in headers:
         if column_named(header):
             continue
         note = f"the column {header!r} is ignored" if header else "a column with no heading is ignored"
@@ -189,9 +200,15 @@ def _fix(name: str, values: Mapping[str, Any], defaults: PackRequest, folder: Pa
     request = defaults.with_options(options)
     patches = None
     if "patch" in values:
-        code_patch = _patch_bytes(values["patch"])
-        test_patch = _patch_bytes(values.get("test_patch", ""))
-        patches = Patches(code_patch, test_patch, values.get("created_at"), values.get("pass_to_pass", ()))
+        patches = Patches(
+            code=_patch_bytes(values["patch"]),
+            tests=_patch_bytes(values.get("test_patch", "")),
+            created=values.get("created_at"),
+            pass_to_pass=values.get("pass_to_pass", ()),
+            adds_bug=values.get("adds_bug", False),
+            assets=values.get("assets", ()),
+            recipe=values.get("recipe"),
+        )
     return Fix(name, request, patches, _digest(request, patches, folder))
 
 
@@ -204,9 +221,13 @@ def _digest(request: PackRequest, patches: Patches | None, folder: Path) -> str:
     given = sorted((name, value) for name, value in request.option_values().items() if value)
     files = [folder / file for file in request.environment.requirement_files]
     contents = [file.read_bytes() for file in files if file.is_file()]
-    of_patches = dict(vars(patches)) if patches else None
-    if of_patches and not of_patches["pass_to_pass"]:
-        del of_patches["pass_to_pass"]
+    of_patches = None
+    if patches:
+        of_patches = {"code": patches.code, "tests": patches.tests, "created": patches.created}
+        # The recipe is left out, since the first release read rows that have one, and ignored it.
+        for name in ("pass_to_pass", "adds_bug", "assets"):
+            if getattr(patches, name):
+                of_patches[name] = getattr(patches, name)
     asked = (given, of_patches, contents)
     return hashlib.sha256(ascii(asked).encode()).hexdigest()
 

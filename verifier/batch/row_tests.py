@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from exhibit_format.errors import UsageError
 from exhibit_format.git.trees import Tree
 from exhibit_format.limits import KIB
-from exhibit_format.model.test_ids import TestId, file_of
+from exhibit_format.model.test_ids import TestId, file_of, is_whole_file
 from verifier.ecosystems.planning import Discovery
 from verifier.support.wording import some_of
 
@@ -39,7 +39,10 @@ class RowTests:
         if unknown:
             hint = f"list the tests by their ids, such as {TestId('tests/test_shop.py', 'test_stock')}"
             raise UsageError("missing-test", f"FAIL_TO_PASS names no test that is there: {some_of(unknown)}", hint)
-        return tuple(dict.fromkeys(test for tests in found.values() for test in tests))
+        named = dict.fromkeys(test for tests in found.values() for test in tests)
+        # Some logs report a file beside its tests. It fails because they do.
+        files_with_tests = {file_of(test) for test in named if not is_whole_file(test)}
+        return tuple(test for test in named if test not in files_with_tests)
 
     def pass_to_pass(self, names: Sequence[str], named_files: Collection[str]) -> tuple[list[str], list[str]]:
         """Return few selectors that cover these tests, and the names that match none."""

@@ -1,73 +1,72 @@
-"""The rows of a CSV, TSV, JSON or JSON Lines file, as programs, spreadsheets and people save them."""
+"""The rows of a manifest. CSV, TSV, JSON and JSON Lines are read as programs, spreadsheets and people save them."""
 
 import csv
 import io
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from exhibit_format.errors import UsageError
 from exhibit_format.text import LATIN_1, WINDOWS_1252, decode_with_encoding
+from verifier.batch.formats import parquet
+from verifier.batch.formats.task_folders import task_rows
+from verifier.batch.rows import Row, Table, bad_manifest
 from verifier.support.wording import some_of
 
 _DELIMITERS = ",;\t|"
 _COMMENT = re.compile(r"^[ \t]*(?:#|//|```)[^\r\n]*", re.MULTILINE)  # no line of JSON starts like this
 _FENCE = re.compile(r"[ \t]*(?:```|~~~)[\w+-]*\s*")  # what stands around a block of code in Markdown
 _RULE = re.compile(r":?-{3,}:?")  # a cell of the row below the header of a Markdown table
-_NOT_TEXT = {b"PK\3\4": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook", b"PAR1": "Parquet", b"\x1f\x8b": "compressed"}
+_SAVE_AS_TEXT = "save it as plain CSV or JSON Lines"
+_NOT_ROWS = {
+    b"PK\3\4": ("a workbook", _SAVE_AS_TEXT),
+    b"\xd0\xcf\x11\xe0": ("a workbook", _SAVE_AS_TEXT),
+    b"\x1f\x8b": ("compressed", _SAVE_AS_TEXT),
+    b"ARROW1": ("an Arrow file", "save it as Parquet or JSON Lines"),
+    b"\xff\xff\xff\xff": ("an Arrow file", "save it as Parquet or JSON Lines"),
+    b"version https://git-lfs": ("only a pointer of Git LFS", "fetch the file with: git lfs pull"),
+}
+_START_LENGTH = 32
+_START_OF_JSON_LINES = re.compile(rb'(\xef\xbb\xbf)?\{ ?"')
+_MAX_READ_AT_ONCE = 16 << 20  # a longer file of JSON Lines is read line by line
 _MAX_LINES_ABOVE_HEADER = 20
 _MAX_CELL_LENGTH = 2**31 - 1  # a patch can be large
 
 
-@dataclass(frozen=True)
-class Row:
-    """One row, as pairs of a header and a value, so that a column that is there twice is kept.
-
-    `place` is what the user's editor calls the row, such as `row 3`.
-    """
-
-    place: str
-    cells: list[tuple[str, object]]
-
-
-@dataclass
-class Table:
-    """The rows of a file, and notes for the user on what was ignored or guessed."""
-
-    rows: list[Row] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
 def read_table(path: Path, is_column: Callable[[str], bool]) -> Table:
-    """Read a file's rows. Its contents decide the format, and not its name."""
-    table = Table()
-    text = _text(_read(path), path, table.notes)
-    without_comments = _COMMENT.sub("", text)
-    if without_comments.lstrip().startswith(("[", "{")):
-        table.rows = list(_json_rows(without_comments, path, is_column, table.notes))
-    elif text.strip():
-        table.rows = list(_csv_rows(text, path, is_column, table.notes))
-    return table
-
-
-def bad_manifest(path: Path, place: str | None, problem: str, hint: str | None = None) -> UsageError:
-    """Return the error for a problem at a place in a manifest, or with the whole file."""
-    return UsageError("bad-manifest", f"{path}, {place}: {problem}" if place else f"{path} {problem}", hint)
-
-
-def _read(path: Path) -> bytes:
+    """Read the rows of a file, or of a folder of tasks. A file's contents decide the format, and not its name."""
     if not path.exists():
         raise UsageError("missing-file", f"{path} does not exist")
+    notes: list[str] = []
     if path.is_dir():
-        raise bad_manifest(path, None, "is a folder", "name a CSV, JSON or JSON Lines file with one fix a row")
-    data = path.read_bytes()
-    for mark, kind in _NOT_TEXT.items():
-        if data.startswith(mark):
-            raise bad_manifest(path, None, f"is {kind}", "save it as plain CSV or JSON Lines")
-    return data
+        return Table(task_rows(path, notes), notes)
+    return Table(_file_rows(path, is_column, notes), notes)
+
+
+def _file_rows(path: Path, is_column: Callable[[str], bool], notes: list[str]) -> Iterator[Row]:
+    with path.open("rb") as file:
+        start = file.read(_START_LENGTH)
+        for mark, (kind, hint) in _NOT_ROWS.items():
+            if start.startswith(mark):
+                raise bad_manifest(path, None, f"is {kind}", hint)
+        if start.startswith(parquet.MARK):
+            yield from parquet.parquet_rows(path)
+            return
+        if path.stat().st_size > _MAX_READ_AT_ONCE and _START_OF_JSON_LINES.match(start):
+            file.seek(0)
+            if file.readline().rstrip().endswith(b"}") and file.readline():
+                file.seek(0)
+                yield from _rows_of_objects(_values_by_line(file, path, notes), path)
+                return
+            file.seek(len(start))
+        text = _text(start + file.read(), path, notes)
+    without_comments = _COMMENT.sub("", text)
+    if without_comments.lstrip().startswith(("[", "{")):
+        yield from _json_rows(without_comments, path, is_column, notes)
+    elif text.strip():
+        yield from _csv_rows(text, path, is_column, notes)
 
 
 def _text(data: bytes, path: Path, notes: list[str]) -> str:
@@ -76,8 +75,9 @@ def _text(data: bytes, path: Path, notes: list[str]) -> str:
     is_damaged_utf_16 = encoding == WINDOWS_1252 and "\0" in text[:4]
     if encoding == LATIN_1 or is_damaged_utf_16:
         raise bad_manifest(path, None, "is not text in a known encoding", "save it as UTF-8")
-    if encoding == WINDOWS_1252:
-        notes.append(f"{path} is not UTF-8, so it was read as Windows-1252")
+    note = f"{path} is not UTF-8, so it was read as Windows-1252"
+    if encoding == WINDOWS_1252 and note not in notes:
+        notes.append(note)
     return text.removesuffix("\x1a")  # the end-of-file character of DOS
 
 
@@ -85,13 +85,22 @@ def _json_rows(text: str, path: Path, is_column: Callable[[str], bool], notes: l
     values = list(_json_values(text, path, notes))
     if len(values) == 1:
         values = _unwrapped(*values[0], is_column, notes)
+    return _rows_of_objects(values, path)
+
+
+def _values_by_line(lines: Iterable[bytes], path: Path, notes: list[str]) -> Iterator[tuple[str, object]]:
+    for number, line in enumerate(lines, 1):
+        yield from _json_values(_COMMENT.sub("", _text(line, path, notes)).rstrip(), path, notes, number)
+
+
+def _rows_of_objects(values: Iterable[tuple[str, object]], path: Path) -> Iterator[Row]:
     for place, value in values:
         if not isinstance(value, dict):
             raise bad_manifest(path, place, "a fix has to be an object", 'such as {"repo": "shop", "fixed": "4f2a9c1"}')
         yield Row(place, list(value.items()))
 
 
-def _json_values(text: str, path: Path, notes: list[str]) -> Iterator[tuple[str, object]]:
+def _json_values(text: str, path: Path, notes: list[str], first_line: int = 1) -> Iterator[tuple[str, object]]:
     """Yield the place and the value of each JSON document in the text, whether or not each keeps to a line."""
 
     def once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -114,7 +123,7 @@ def _json_values(text: str, path: Path, notes: list[str]) -> Iterator[tuple[str,
     decoder = json.JSONDecoder(object_pairs_hook=once_each, parse_float=str, parse_int=str, parse_constant=constant)
     start = 0
     position = 0
-    line = 1
+    line = first_line
     while found := re.compile(r"[^\s,\ufeff]").search(text, position):
         line += text.count("\n", start, found.start())
         start = found.start()
@@ -122,7 +131,7 @@ def _json_values(text: str, path: Path, notes: list[str]) -> Iterator[tuple[str,
             value, position = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             problem = f"this is not valid JSON: {error.msg.lower()}"
-            raise bad_manifest(path, f"line {error.lineno}, column {error.colno}", problem) from None
+            raise bad_manifest(path, f"line {first_line + error.lineno - 1}, column {error.colno}", problem) from None
         except RecursionError:
             raise bad_manifest(path, f"line {line}", "it is nested too deeply") from None
         yield f"line {line}", value
@@ -135,7 +144,8 @@ def _unwrapped(
 
     The document is a list of fixes, an object that holds one such list, an object of fixes by name, or a single fix.
     """
-    if isinstance(value, dict) and value:
+    # A row with patches can hold a list of objects, such as the issues that it resolves.
+    if isinstance(value, dict) and value and not value.keys() & {"patch", "fix_patch"}:
         lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
         if len(lists) == 1:
             beside = [repr(key) for key, each in value.items() if each is not lists[0]]

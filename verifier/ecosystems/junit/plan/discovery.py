@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
-from exhibit_format.model.test_ids import file_of
+from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.junit.test_files import COMMAND_TEST_FILES, MAVEN_TEST_FILES, POM, is_build_file
 from verifier.ecosystems.junit.written_tests import JAVA, modifiers_of, top_class, written_tests
 from verifier.ecosystems.layered.plan.discovery import LayeredDiscovery
@@ -57,6 +57,13 @@ class MavenDiscovery(LayeredDiscovery):
             as_in_ids[name] = f"{found[1].replace('$', '.')}::{found[2]}" if found and is_java_name else name
         tests = super().tests_logged_as(list(as_in_ids.values()), tree, changed)
         return {name: tests[spelled] for name, spelled in as_in_ids.items()}
+
+    def logged_names(self, test: TestId) -> list[str]:
+        """Return a file's class, after any part of its package, too. Maven's summary names only classes."""
+        if test.name:
+            return super().logged_names(test)
+        parts = test.file.removesuffix(".java").split("/")
+        return [".".join(parts[start:]) for start in range(len(parts))]
 
 
 class CommandDiscovery(LayeredDiscovery):

@@ -1,17 +1,21 @@
 """The part of finding tests that is the same in every language."""
 
 import difflib
+import re
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import lru_cache
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree, folders_of
-from exhibit_format.model.test_ids import TestId, file_of, selects
+from exhibit_format.model.test_ids import SEPARATOR, TestId, file_of, selects
 from exhibit_format.rules.test_file_rules import TestFileRule
 from verifier.ecosystems.interfaces import RunSettings
 
 _MAX_RELATED_MODULES = 8
+# Runners and log parsers each join a test's names in their own way.
+_BETWEEN_NAMES = re.compile(r"(\s-(?=\s)|[\s:>\u203a])+")
 
 
 class LayeredDiscovery(ABC):
@@ -60,15 +64,21 @@ class LayeredDiscovery(ABC):
         return close[0] if close else None
 
     def tests_logged_as(self, names: Sequence[str], tree: Tree, changed: Sequence[str]) -> dict[str, list[str]]:
-        """Return, for each name, the id itself if it is one, or else the changed modules' tests that end with it."""
-        written = [test for module in self.test_modules(tree, changed) for test in self._definitions_in(tree, module)]
-        found = {}
-        for name in names:
-            if tree.is_file(file_of(name)):
-                found[name] = [name]
-            else:
-                found[name] = [test for test in written if test.endswith(f"::{name}")]
+        """Return, for each name, the id itself if it is one, or else the tests that a log may call so."""
+        found = {name: [name] if tree.is_file(file_of(name)) else [] for name in names}
+        for files in (changed, tree.files):
+            unknown = [name for name, tests in found.items() if not tests]
+            if not unknown:
+                break
+            by_logged_name = self._tests_by_logged_name(tree, self.test_modules(tree, files))
+            for name in unknown:
+                found[name] = list(by_logged_name.get(_with_plain_gaps(name), ()))
         return found
+
+    def logged_names(self, test: TestId) -> list[str]:
+        """Return what a log may call a test: its name, after any number of the groups around it."""
+        names = test.name.split(SEPARATOR) if test.name else []
+        return [" ".join(names[start:]) for start in range(len(names))]
 
     def is_new(self, test: str, before: Tree, after: Tree) -> bool:
         return any(selects(selector, test) for selector in self._changed_definitions(file_of(test), before, after))
@@ -98,6 +108,14 @@ class LayeredDiscovery(ABC):
     def runner_files(self, run: RunSettings, tree: Tree) -> list[str]:
         return []
 
+    def _tests_by_logged_name(self, tree: Tree, modules: Sequence[str]) -> Mapping[str, Collection[str]]:
+        tests: dict[str, dict[str, None]] = defaultdict(dict)
+        for module in modules:
+            for test in (module, *self._definitions_in(tree, module)):
+                for name in self.logged_names(TestId.parse(test)):
+                    tests[_with_plain_gaps(name)][test] = None
+        return tests
+
     def _changed_definitions(self, module: str, before: Tree, after: Tree) -> list[str]:
         old = self._definitions_in(before, module)
         return [test for test, code in self._definitions_in(after, module).items() if old.get(test) != code]
@@ -106,6 +124,10 @@ class LayeredDiscovery(ABC):
         if not tree.is_file(module):
             return {}
         return _remembered_definitions(self, module, tree.read(module))
+
+
+def _with_plain_gaps(name: str) -> str:
+    return _BETWEEN_NAMES.sub(" ", name).strip()
 
 
 @lru_cache(maxsize=16)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
+from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.node.runs import NodeRun
 from exhibit_format.rules.node.test_files import (
     SOURCE_ENDINGS,
@@ -19,7 +20,7 @@ from verifier.ecosystems.layered.syntax import meaning, syntax_for
 from verifier.ecosystems.node.manifests import MANIFEST
 from verifier.ecosystems.node.plan.runner_files import set_up_files
 from verifier.ecosystems.node.syntax import SYNTAXES
-from verifier.ecosystems.node.written_tests import outline, written_tests
+from verifier.ecosystems.node.written_tests import outline, spelled, written_tests
 
 DECLARES_A_TEST = re.compile(
     rb"(?<![\w.$])(it|specify|test)(\.\w+)*\s*[(`]|\b(t|tap|Deno|QUnit)\.test\(|\btape\("
@@ -29,6 +30,8 @@ DECLARES_A_TEST = re.compile(
 _TESTS_OF_TYPES = re.compile(r"\.(d|test-d|spec-d|tst|bench)\.[cm]?[jt]sx?$")
 _MARKED_AS_TEST = re.compile(r"\.(test|spec)\.\w+$")
 _MAX_RELATED_MODULES = 8
+_PROJECT_OR_TIME = re.compile(r"^\|[^|]+\| | \(?\d+(\.\d+)? ?m?s\)?$")  # around a name in a log
+_REPEAT = re.compile(r" #\d+$")  # in the id of a test whose name is taken
 _TEST_WORD = re.compile(r"^test-|[-_](test|spec)$")
 
 
@@ -64,6 +67,21 @@ class NodeDiscovery(LayeredDiscovery):
 
     def tests_written_in(self, module: str, tree: Tree, run: RunSettings) -> list[str]:
         return list(written_tests(module, tree.read(module))) if tree.is_file(module) else []
+
+    def tests_logged_as(self, names: Sequence[str], tree: Tree, changed: Sequence[str]) -> dict[str, list[str]]:
+        """Return the tests for names such as `rounds`, `tax rounds` and `test/tax.js > tax > rounds 3ms` too."""
+        as_in_ids = {name: name if tree.is_file(file_of(name)) else spelled(name) for name in names}
+        # What looks like a time may be part of the name, so the whole name is tried first.
+        shortened = {name: _PROJECT_OR_TIME.sub("", whole) for name, whole in as_in_ids.items()}
+        tests = super().tests_logged_as([*as_in_ids.values(), *shortened.values()], tree, changed)
+        return {name: tests[as_in_ids[name]] or tests[shortened[name]] for name in names}
+
+    def logged_names(self, test: TestId) -> list[str]:
+        """Return the test's names after its file's path, from any folder above it, too."""
+        names = super().logged_names(test) + super().logged_names(TestId(test.file, _REPEAT.sub("", test.name)))
+        folders = test.file.split("/")
+        files = ["/".join(folders[start:]) for start in range(len(folders))]
+        return [*names, *(f"{file} {name}" for file in files for name in names or [""])]
 
     def subject_of(self, module: str) -> str:
         return _TEST_WORD.sub("", paths.name(module).partition(".")[0])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree, changed_paths
-from exhibit_format.model.test_ids import file_of
+from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.rust.module_files import is_source
 from exhibit_format.rules.rust.runs import cargo_test_files
 from verifier.ecosystems.interfaces import RunSettings
@@ -48,6 +48,14 @@ class RustDiscovery(LayeredDiscovery):
         if stem in ("tests", "mod"):
             return paths.name(paths.parent(module))
         return stem.removeprefix("test_").removesuffix("_tests").removesuffix("_test")
+
+    def logged_names(self, test: TestId) -> list[str]:
+        """Return the test's names after the modules that its file's path stands for, too."""
+        if not test.name:
+            return []
+        modules = test.file.removesuffix(".rs").removesuffix("/mod").split("/")
+        with_modules = [" ".join([*modules[start:], test.name]) for start in range(len(modules))]
+        return [*super().logged_names(test), *with_modules]
 
     def changed_tests(self, module: str, before: Tree, after: Tree) -> list[str]:
         """Return the changed tests. A product file has none if only its product code differs."""
