@@ -109,7 +109,7 @@ def row(shop):
 
 @pytest.mark.parametrize(
     ("save", "source"),
-    [(as_parquet, ROW), (as_task, ROW), (saved, MULTI), (as_parquet, MULTI), (as_csv, MULTI)],
+    [(as_parquet, ROW), (as_task, ROW), (saved, MULTI | {"number": 7.0}), (as_parquet, MULTI), (as_csv, MULTI)],
 )
 def test_every_format_gives_the_fix_of_the_plain_row(tmp_path, save, source):
     expected = read(saved(tmp_path, ROW)).fixes
@@ -169,8 +169,8 @@ def test_a_repository_of_tasks_gives_those_that_it_publishes(tmp_path, monkeypat
     [
         ("gold.patch", None, "gold.patch is missing"),
         ("task.yaml", None, "is a folder with no task.yaml"),
-        ("task.yaml", "repo: [", "task.yaml is not valid YAML"),
-        ("task.yaml", "repo: a/b\n", "fill in base_commit|nothing to apply it to"),
+        ("task.yaml", "repo: [", "task.yaml is not valid YAML in line 1"),
+        ("task.yaml", "repo: a/b\n", "nothing to apply it to"),
         ("tests.json", "{", "tests.json is not valid JSON"),
         ("tests.json", "[]", "tests.json has no FAIL_TO_PASS"),
     ],

@@ -37,7 +37,8 @@ class RowTests:
         found = {name: self._likeliest_to_fail(name, tests, sure_classes) for name, tests in matches.items()}
         unknown = [name for name, tests in found.items() if not tests]
         if unknown:
-            hint = f"list the tests by their ids, such as {TestId('tests/test_shop.py', 'test_stock')}"
+            example = TestId("tests/test_shop.py", "test_stock")
+            hint = f"list the tests by their ids, such as {example}, or list none to have them found in test_patch"
             raise UsageError("missing-test", f"FAIL_TO_PASS names no test that is there: {some_of(unknown)}", hint)
         named = dict.fromkeys(test for tests in found.values() for test in tests)
         # Some logs report a file beside its tests. It fails because they do.

@@ -8,6 +8,7 @@ from verifier.batch.rows import Row
 
 # Tests that were skipped or not reached before the fix, as after a compile error, show no bug. They have to pass.
 _NEIGHBOURS = ("p2p_tests", "s2p_tests", "n2p_tests")
+_NUMBER = cells.whole_number(999_999_999)
 _OWN_COLUMNS = frozenset(
     {"org", "repo", "number", "instance_id", "base", "fix_patch", "title", "body", "resolved_issues", "hints"}
     | {"f2p_tests", *_NEIGHBOURS, "fixed_tests", "run_result", "test_patch_result", "fix_patch_result"}
@@ -30,7 +31,7 @@ def from_multiswebench(row: Row, path: Path) -> Row:
         tests[column] = list(row.read(column, cells.mapping, path)) if column in filled else []
     issues = row.read("resolved_issues", cells.mappings, path) if "resolved_issues" in filled else []
     columns = {
-        "instance_id": filled.get("instance_id") or f"{owner}__{name}-{row.read('number', cells.word, path)}",
+        "instance_id": filled.get("instance_id") or f"{owner}__{name}-{row.read('number', _NUMBER, path)}",
         "repo": f"{owner}/{name}",
         "base_commit": row.read("base", _commit, path),
         "patch": row.read("fix_patch", cells.verbatim, path),

@@ -14,7 +14,7 @@ _REPOSITORY = re.compile(r"swesmith/[^/]+__[^/]+")
 def is_swesmith(row: Row) -> bool:
     """Return whether a row has a patch, no test patch, and the repository or the image of SWE-smith."""
     filled = row.filled()
-    if "patch" not in filled or "test_patch" in filled:
+    if "patch" not in dict(row.cells) or filled.keys() & {"test_patch", "buggy"}:
         return False
     return bool(_REPOSITORY.fullmatch(str(filled.get("repo"))) or _IMAGE.search(str(filled.get("image_name"))))
 

@@ -92,8 +92,13 @@ def _read_yaml(file: Path) -> dict[str, Any]:
     """Return a file's keys and values. Every scalar stays text, so that the commit 1234e56 is not a number."""
     try:
         found = yaml.load(decode_text(_read(file)), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise bad_manifest(file, None, f"is not valid YAML: {' '.join(str(error).split())}") from None
+    except yaml.MarkedYAMLError as error:
+        line = f" in line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise bad_manifest(file, None, f"is not valid YAML{line}: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise bad_manifest(
+            file, None, "is not valid YAML: it has control characters, or is nested too deeply"
+        ) from None
     if not isinstance(found, dict):
         raise bad_manifest(file, None, "has no keys and values", "write lines such as: repo: owner/name")
     return {key: value for key, value in found.items() if value not in _YAML_NULLS}
