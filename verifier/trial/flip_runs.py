@@ -73,12 +73,15 @@ def run_trial(
     sides = list(harness.sides.trees)
     runs: dict[str, list[Run]] = {side: [] for side in sides}
     traces: list[Trace] = []
+    progress.event("trial", {"sides": sides, "reruns": claim.reruns})
     for side in sides:
         if first and side in first:
             runs[side].append(first[side])
+            _report_run(harness, claim, first[side], progress)
 
     def run_once(side: str, seed: int) -> Run:
         run = harness.run(side, claim.tests, seed)
+        _report_run(harness, claim, run, progress)
         progress.advance()
         return run
 
@@ -136,6 +139,14 @@ def missing_ids_note(tests: Sequence[str], run: Run) -> str:
     if not similar:
         return "; no test has that id"
     return f"; no test has that id here, but there is {', '.join(similar[:_MAX_SUGGESTED_IDS])}"
+
+
+def _report_run(harness: Harness, claim: FlipClaim, run: Run, progress: Progress) -> None:
+    """Report how the claim's tests fared in one run: the result that they share, or `mixed`."""
+    results = rules_for(claim).results_in(claim, harness.sides, run.record, claim.tests)
+    kinds = {result.kind for result in results.values()}
+    outcome = kinds.pop() if len(kinds) == 1 else "mixed"
+    progress.event("ran", {"side": run.record.side, "outcome": outcome})
 
 
 def _is_final(trial: Trial) -> bool:

@@ -1,7 +1,7 @@
 """Ask the agent, have its test judged as `pack` would judge it, and ask again. No key is needed here."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,9 +22,6 @@ from verifier.sandbox.context import Context
 from verifier.source.intake import Intake
 from verifier.support.errors import NotProven
 from verifier.support.wording import counted
-
-# Is told the name and the fields of each event, as it happens.
-Listener = Callable[[str, Mapping[str, object]], None]
 
 
 @dataclass(frozen=True)
@@ -58,15 +55,10 @@ class Finding:
         return NotProven(last.reason, message, hint)
 
 
-def inquire(
-    request: PackRequest,
-    intake: Intake,
-    investigator: Investigator,
-    context: Context,
-    listen: Listener = lambda event, fields: None,
-) -> Finding:
+def inquire(request: PackRequest, intake: Intake, investigator: Investigator, context: Context) -> Finding:
     """Ask the agent for a test until the judge admits one, or the attempts are used up."""
     agent = investigator.agent
+    progress = context.progress
     states = read_states(intake.objects, intake.states, intake.submodules)
     language = language_of_request(request, states)
     planner = planner_of(language)
@@ -75,20 +67,21 @@ def inquire(
     claim = _checked_claim(request, with_test(intake, path, b""))
     runner = request.runner or settings_for(read_settings(last_state(states)), language).runner
     first_brief = task(claim, request.expect, path, states, planner.test_writing, runner)
-    listen("started", {"agent": agent.name, "attempts": investigator.attempts, "path": path})
+    progress.event("started", {"agent": agent.name, "attempts": investigator.attempts, "path": path})
 
     proof = None
     intent = None
     refusals: list[Refusal] = []
     for number in range(1, investigator.attempts + 1):
-        listen("attempt", {"attempt": number})
-        context.progress.step(f"Asking {agent.name} for a test, attempt {number} of {investigator.attempts}")
+        progress.event("attempt", {"attempt": number})
+        progress.step(f"Asking {agent.name} for a test, attempt {number} of {investigator.attempts}")
         brief = with_feedback(first_brief, refusals)
         run = run_agent(agent, brief, states[BUGGY], investigator.access, context, read_only=True)
         test = proposed_test(run.outputs, run.stdout, planner.test_writing)
-        listen("answered", {"attempt": number, "proposed": bool(test), **_how_it_ended(run)})
+        progress.event("answered", {"attempt": number, "proposed": bool(test), **_how_it_ended(run)})
 
         if test:
+            progress.event("proposed", {"path": path, "source": test.decode(errors="replace")})
             proof = prove(request, with_test(intake, path, test), context)
             intent = labelled_intent(run.outputs)
             verdict = proof.case.judgement.verdict
@@ -96,12 +89,13 @@ def inquire(
         else:
             verdict = "UNCERTAIN"
             refusal = _refusal_for_no_test(run)
+        judged = {"attempt": number, "verdict": verdict, "reason": None, "message": None}
         if not refusal:
-            listen("judged", {"attempt": number, "verdict": verdict, "reason": None, "message": None})
+            progress.event("judged", judged)
             break
-        listen("judged", {"attempt": number, "verdict": verdict, "reason": refusal.reason, "message": refusal.message})
+        note = f"attempt {number} was refused ({refusal.reason}): {refusal.message}"
+        progress.event("judged", judged | {"reason": refusal.reason, "message": refusal.message}, note)
         refusals.append(refusal)
-        context.progress.note(f"attempt {number} was refused ({refusal.reason}): {refusal.message}")
 
     provenance = _provenance(investigator, refusals, intent, was_admitted=refusal is None)
     if proof:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from exhibit_format.envelope.keys import Signer
 from verifier.agents.execution import check_agent
-from verifier.agents.investigation.inquiry import Finding, Investigator, Listener, inquire
+from verifier.agents.investigation.inquiry import Finding, Investigator, inquire
 from verifier.collection import ledger
 from verifier.pack.packing import Output, Packed, default_path, refuse_own_key, write_proof
 from verifier.pack.proof import read_request
@@ -24,7 +24,7 @@ class Investigated:
 
 
 def investigate(
-    request: PackRequest, investigator: Investigator, output: Output, signer: Signer, context: Context, listen: Listener
+    request: PackRequest, investigator: Investigator, output: Output, signer: Signer, context: Context
 ) -> Investigated:
     """Ask an agent for a test that shows a claim, and sign what came of it."""
     check_agent(investigator.agent, investigator.access, context)
@@ -34,7 +34,7 @@ def investigate(
         path = output.path or default_path(intake)
         check_file(path, overwrite=output.overwrite)
         refuse_own_key(intake.objects, signer.public_key)
-        finding = inquire(request, intake, investigator, context, listen)
+        finding = inquire(request, intake, investigator, context)
     silence = finding.silence
     if silence and finding.proof:
         return Investigated(finding, record=ledger.keep_silence(finding.proof.draft, signer, silence.message))

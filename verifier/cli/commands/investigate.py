@@ -17,9 +17,13 @@ from verifier.cli.progress import showing_progress
 from verifier.keys.signing import load_signer
 from verifier.sandbox.context import Context
 from verifier.support.errors import outcome_fields
+from verifier.support.progress import ForwardingProgress
 
 if TYPE_CHECKING:
     from verifier.agents.investigation.investigating import Investigated
+
+# The events that --events promises to programs. Others serve the live view alone.
+_PRINTED_EVENTS = ("started", "attempt", "answered", "judged")
 
 
 def command(
@@ -46,10 +50,6 @@ def command(
     from verifier.agents.investigation.investigating import investigate
     from verifier.pack.packing import Output
 
-    def listen(event: str, fields: Mapping[str, object]) -> None:
-        if events:
-            terminal.print_json({"event": event, **fields})
-
     try:
         if not claim.strip():
             raise UsageError("bad-option", "--claim is empty", "say what the bug is; the agent has nothing else")
@@ -57,17 +57,19 @@ def command(
         hidden = [output] if output else []
         investigator = Investigator(parse_agent(agent), agent_options.access(key, hidden), attempts)
         with showing_progress() as progress:
-            context = Context(sandbox, progress, image=request.environment.image)
+            context = Context(
+                sandbox, _PrintingEvents(progress) if events else progress, image=request.environment.image
+            )
             signer = load_signer(key, progress)
             written = Output(path=output, thin=thin, no_runtime=no_runtime, overwrite=force)
-            result = investigate(request, investigator, written, signer, context, listen)
+            result = investigate(request, investigator, written, signer, context)
     except ExhibitError as error:
         if not events:
             raise
-        listen("finished", outcome_fields(error))
+        _print_event("finished", outcome_fields(error))
         terminal.fail(error)
     if events:
-        listen("finished", _fields(result))
+        _print_event("finished", _fields(result))
     elif json:
         terminal.print_json(_fields(result))
     elif result.packed:
@@ -78,6 +80,19 @@ def command(
         terminal.row("kept", f"{result.record or 'a note'}, in your private ledger")
     if silence := result.finding.silence:
         terminal.fail(silence)
+
+
+class _PrintingEvents(ForwardingProgress):
+    """Prints the events of --events on standard output."""
+
+    def event(self, name: str, fields: Mapping[str, Any], note: str | None = None) -> None:
+        if name in _PRINTED_EVENTS:
+            _print_event(name, fields)
+        super().event(name, fields, note)
+
+
+def _print_event(name: str, fields: Mapping[str, Any]) -> None:
+    terminal.print_json({"event": name, **fields})
 
 
 def _fields(result: "Investigated") -> dict[str, Any]:
