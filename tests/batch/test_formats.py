@@ -14,6 +14,7 @@ from tests.helpers.cli import BUGGY, FIXED
 from tests.helpers.repos import commit_all, git, make_repo, write_files
 from verifier.batch import tables
 from verifier.batch.attempt import BatchOptions, _context_for, _read_fix
+from verifier.batch.checkpoints import refuse_changes
 from verifier.batch.manifest import read_manifest
 from verifier.pack.request import PackRequest
 
@@ -218,9 +219,8 @@ def test_a_row_with_no_failing_test_says_where_its_tests_come_from(shop, row, tm
     assert "the row names no failing test, so exf looked for them in what test_patch changes" in intake.warnings
 
 
-def test_a_recipe_gives_only_plain_values_and_leaves_the_checkpoint_as_it_was(shop, row, tmp_path):
-    manifest = read(saved(tmp_path, row | REBENCH))
-    assert (manifest.fixes[0].digest, manifest.notes) == (read(saved(tmp_path, row)).fixes[0].digest, [])
+def test_a_recipe_gives_only_plain_values_where_the_user_chose_none(shop, row, tmp_path):
+    assert read(saved(tmp_path, row | REBENCH)).notes == []
     request, intake, _ = states_of(saved(tmp_path, row | REBENCH), shop.repo.parent)
     chosen = request.environment
     assert (chosen.with_, chosen.python, chosen.requirement_files) == (("pytest", "attrs>=20"), None, ())
@@ -233,6 +233,21 @@ def test_a_recipe_gives_only_plain_values_and_leaves_the_checkpoint_as_it_was(sh
     own = {"python": "3.99", "with": "six"}
     chosen = states_of(saved(tmp_path, row | REBENCH | own), shop.repo.parent)[0].environment
     assert (chosen.with_, chosen.python) == (("six",), "3.99")
+
+
+def test_a_checkpoint_of_the_release_resumes_although_more_columns_are_read_now(tmp_path):
+    of_the_release = "551a57772fe8749b25971c9e3c525bc43744b88fa7534a3a29b0c8e208678bb4"
+    row = ROW | {"install_config": {"python": "3.9"}}
+    [fix] = read(saved(tmp_path, row)).fixes
+    refuse_changes({fix.name: of_the_release}, [fix], tmp_path)
+    [bare] = read(saved(tmp_path, ROW | {"PASS_TO_PASS": []})).fixes
+    for earlier, change in [
+        (of_the_release, {"patch": "other"}),
+        (fix.digest, {"install_config": {}}),
+        (bare.digest, {}),
+    ]:
+        with pytest.raises(UsageError, match="batch-changed"):
+            refuse_changes({fix.name: earlier}, read(saved(tmp_path, row | change)).fixes, tmp_path)
 
 
 @pytest.mark.slow

@@ -110,14 +110,14 @@ def open_checkpoints(folder: Path, *, probe: bool) -> Iterator[Checkpoints]:
 
 def refuse_changes(plan: Mapping[str, str], fixes: Sequence[Fix], folder: Path) -> None:
     """Raise UsageError if the batch was begun with other fixes than these."""
-    current = {fix.name: fix.digest for fix in fixes}
-    if not plan or plan == current:
-        return
+    current = {fix.name: fix for fix in fixes}
     changes = {
-        "changed": [name for name in current.keys() & plan.keys() if current[name] != plan[name]],
+        "changed": [name for name in current.keys() & plan.keys() if not current[name].has_digest(plan[name])],
         "new": list(current.keys() - plan.keys()),
         "gone": list(plan.keys() - current.keys()),
     }
+    if not plan or not any(changes.values()):
+        return
     listed = "; ".join(f"{kind}: {some_of(names)}" for kind, names in changes.items() if names)
     message = f"the batch in {folder} was begun with another manifest or other options ({listed})"
     hint = "add --update to keep the results that still apply and pack the rest, or name another folder with -o"

@@ -41,7 +41,7 @@ class Filer:
                 continue
             if self._signer and result.is_member and not result.filed and fix.name not in members:
                 self._remove_unlisted(result, set(members.values()))
-            if result.digest != fix.digest:
+            if not fix.has_digest(result.digest):
                 continue
             if confirmed := self._confirmed(result, members.get(fix.name)):
                 results[fix.name] = confirmed

@@ -48,6 +48,11 @@ class Fix:
     request: PackRequest
     patches: Patches | None
     digest: str
+    released_digest: str  # as the first release made it, which ignored PASS_TO_PASS and any recipe
+
+    def has_digest(self, digest: str | None) -> bool:
+        """Return whether a checkpoint with this digest was made for this row as it is now."""
+        return digest in (self.digest, self.released_digest)
 
 
 @dataclass(frozen=True)
@@ -198,21 +203,29 @@ def _fix(name: str, values: Mapping[str, Any], defaults: PackRequest, folder: Pa
     if statement := values.get("problem_statement"):
         options.setdefault("claim", statement[:_MAX_CLAIM_LENGTH])
     request = defaults.with_options(options)
-    patches = None
-    if "patch" in values:
-        patches = Patches(
-            code=_patch_bytes(values["patch"]),
-            tests=_patch_bytes(values.get("test_patch", "")),
-            created=values.get("created_at"),
-            pass_to_pass=values.get("pass_to_pass", ()),
-            adds_bug=values.get("adds_bug", False),
-            assets=values.get("assets", ()),
-            recipe=values.get("recipe"),
-        )
-    return Fix(name, request, patches, _digest(request, patches, folder))
+    if "patch" not in values:
+        digest = _digest(request, None, folder)
+        return Fix(name, request, None, digest, digest)
+    patches = Patches(
+        code=_patch_bytes(values["patch"]),
+        tests=_patch_bytes(values.get("test_patch", "")),
+        created=values.get("created_at"),
+        pass_to_pass=values.get("pass_to_pass", ()),
+        adds_bug=values.get("adds_bug", False),
+        assets=values.get("assets", ()),
+        recipe=values.get("recipe"),
+    )
+    as_released = {"code": patches.code, "tests": patches.tests, "created": patches.created}
+    as_read_now = as_released | {
+        "pass_to_pass": patches.pass_to_pass,
+        "adds_bug": patches.adds_bug,
+        "assets": patches.assets,
+        "recipe": patches.recipe and vars(patches.recipe),
+    }
+    return Fix(name, request, patches, _digest(request, as_read_now, folder), _digest(request, as_released, folder))
 
 
-def _digest(request: PackRequest, patches: Patches | None, folder: Path) -> str:
+def _digest(request: PackRequest, of_patches: Mapping[str, object] | None, folder: Path) -> str:
     """Return the digest by which a checkpoint knows what a row asked for.
 
     Checkpoints of earlier releases hold it, so nothing that goes into it may change. Options with no value are left
@@ -221,13 +234,6 @@ def _digest(request: PackRequest, patches: Patches | None, folder: Path) -> str:
     given = sorted((name, value) for name, value in request.option_values().items() if value)
     files = [folder / file for file in request.environment.requirement_files]
     contents = [file.read_bytes() for file in files if file.is_file()]
-    of_patches = None
-    if patches:
-        of_patches = {"code": patches.code, "tests": patches.tests, "created": patches.created}
-        # The recipe is left out, since the first release read rows that have one, and ignored it.
-        for name in ("pass_to_pass", "adds_bug", "assets"):
-            if getattr(patches, name):
-                of_patches[name] = getattr(patches, name)
     asked = (given, of_patches, contents)
     return hashlib.sha256(ascii(asked).encode()).hexdigest()
 
