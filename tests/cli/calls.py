@@ -14,6 +14,7 @@ CALLS = {
     "show": "fix.exf",
     "unpack": "fix.exf out",
     "shell": "fix.exf",
+    "page": "--no-replay -o out.html",
     "retest": "partial.exf --pack --patch fix.patch --key my-key -o out.exf",
     "bisect": "fix.exf --repo shop --good HEAD~",
     "drift": "fix.exf --at shop --save-delta out.json",

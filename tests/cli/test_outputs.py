@@ -28,6 +28,7 @@ FILE_COMMANDS = {
         ["partial.exf", "fix.patch", "my-key", *TRUST_FILES],
     ),
     "demo": ("--force -o", []),
+    "page": ("--no-replay --force -o", []),
     "show": ("fix.exf --markdown --witness my-key.pub --force -o", ["fix.exf", "my-key.pub"]),
     "drift": (f"fix.exf --at shop {TRUSTING} --force --save-delta", ["fix.exf", "shop/shop.py", *TRUST_FILES]),
     "strength": (f"fix.exf --key my-key {TRUSTING} --force -o", ["fix.exf", "my-key", *TRUST_FILES]),
