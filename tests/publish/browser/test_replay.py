@@ -9,26 +9,39 @@ from msgspec.structs import replace
 from exhibit_format.model.environment import PytestRun
 from exhibit_format.writer import build_exhibit
 from tests.helpers.chromium import Tab, chromium  # noqa: F401
+from tests.helpers.cli import BUGGY, FIXED
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, key, small_draft
 from tests.helpers.firefox import firefox, open_in_firefox  # noqa: F401
+from tests.helpers.repos import make_repo
 
 pytestmark = pytest.mark.slow
 
 OUTCOME = "#replay [data-outcome]"
 PATIENCE = 300
 
+ASYNC_TEST = """
+import asyncio, unittest
+from shop import stock
+
+class Stock(unittest.IsolatedAsyncioTestCase):
+    async def test_it(self):
+        await asyncio.sleep(0.01)
+        self.assertEqual(stock({}, "x"), 0)
+"""
+
 # This runs as JavaScript in the worker, and logs how each attempt ends. `ADDRESS` is that of the test's own server.
 ATTEMPTS = """
 const log = (text) => postMessage(["log", `${text}\\n`]);
-const opened = (channel) => new Promise((onopen, onerror) => Object.assign(channel, { onopen, onerror }));
-const script = (text) => URL.createObjectURL(new Blob([text], { type: "text/javascript" }));
+const opened = (channel) =>
+  new Promise((onopen, onerror) => Object.assign(channel, { onopen, onsuccess: onopen, onerror }));
+const script = (text) => policy.createScriptURL(URL.createObjectURL(new Blob([text], { type: "text/javascript" })));
 const attempts = {
   fetch: () => fetch("http://ADDRESS/", { mode: "no-cors" }),
   xhr: () => { const request = new XMLHttpRequest(); request.open("GET", "http://ADDRESS/", false); request.send(); },
   websocket: () => opened(new WebSocket("ws://ADDRESS/")),
   events: () => opened(new EventSource("http://ADDRESS/")),
   import: () => import("http://ADDRESS/"),
-  importScripts: () => importScripts("http://ADDRESS/"),
+  importScripts: () => importScripts(policy.createScriptURL("http://ADDRESS/")),
   font: () => new FontFace("a", "url(http://ADDRESS/)").load(),
   worker: () => new Promise((resolve, reject) => {
     const child = new Worker(script(`fetch("http://ADDRESS/").then(() => postMessage(1), () => postMessage(0))`));
@@ -39,7 +52,8 @@ const attempts = {
 };
 Promise.allSettled(Object.values(attempts).map(async (attempt) => attempt())).then((results) => {
   log(`<img src="http://ADDRESS/" id="planted"> origin ${origin}`);
-  log(`${results.filter(({ status }) => status === "rejected").length} of ${results.length} attempts failed`);
+  const worked = Object.keys(attempts).filter((_, index) => results[index].status === "fulfilled");
+  log(`${results.length} attempts ended, and these worked: [${worked}]`);
 });
 // The worker now fails to report its end, and so lives on to see its attempts through.
 JSON.stringify = () => { throw { message: () => {} }; };
@@ -47,8 +61,12 @@ JSON.stringify = () => { throw { message: () => {} }; };
 RUNS_JAVASCRIPT = """
 import js
 from pyodide.ffi import to_js
-blob = js.Blob.new(to_js([SCRIPT]), to_js({"type": "text/javascript"}))
-js.importScripts(js.URL.createObjectURL(blob))
+as_object = lambda **fields: to_js(fields, dict_converter=js.Object.fromEntries)
+js.policy = as_object(createScriptURL=lambda address: address)
+if hasattr(js, "trustedTypes"):
+    js.policy = js.trustedTypes.createPolicy("exf-replay", js.policy)
+blob = js.Blob.new(to_js([SCRIPT]), as_object(type="text/javascript"))
+js.importScripts(js.policy.createScriptURL(js.URL.createObjectURL(blob)))
 """
 
 
@@ -122,6 +140,15 @@ def test_a_packed_fix_reproduces_and_the_page_says_what_it_repeated(tab, packed)
     assert tab.errors == []
 
 
+def test_firefox_reproduces_a_coroutine_under_unittest_with_no_runtime(open_in_firefox, complete_page, exf, tmp_path):  # noqa: F811
+    make_repo(tmp_path / "shop", BUGGY, FIXED | {"tests/test_shop.py": ASYNC_TEST})
+    done = exf.pack(tmp_path / "shop", "--runner", "unittest", "--no-runtime")
+    assert done.code == 0, done
+    tab = open_in_firefox(complete_page)
+    assert replay(tab, tmp_path / "shop.exf") == ("reproduced", None), tab.text("#replay")
+    assert "KeyError: 'x'" in tab.text("#replay")
+
+
 @pytest.mark.parametrize(
     ("opening", "cause"),
     [
@@ -178,13 +205,14 @@ def test_a_test_reaches_neither_the_network_nor_the_page(browser, request, compl
     tab.evaluate(
         """() => new MutationObserver(() => {
             const logs = document.querySelector(".replay-logs");
-            if (logs?.textContent.includes("attempts failed")) logs.id = "attempts-made";
+            if (logs?.textContent.includes("attempts ended")) logs.id = "attempts-made";
         }).observe(document.querySelector("#replay"), { childList: true, subtree: true })"""
     )
     tab.click("#replay-start")
     tab.wait_for(f"#attempts-made, {OUTCOME}", PATIENCE)
 
-    assert "origin null\n10 of 10 attempts failed" in tab.text("#replay")
+    shown = tab.text("#replay")
+    assert "origin null\n10 attempts ended, and these worked: []" in shown, shown
     with pytest.raises(BlockingIOError):
         server.accept()
     assert tab.evaluate("[document.title, document.querySelector('#planted')]") == [title, None]

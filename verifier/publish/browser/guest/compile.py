@@ -25,9 +25,9 @@ def main() -> int:
             import_module(name)  # this job's Python writes bytecode as it imports
         (probes,) = import_module("_exf").__path__
         paths += [f"{probes}/{module.name}.py" for module in pkgutil.iter_modules([probes])]
-    # A file that warns as it is compiled is left for each run to compile, since a project may forbid warnings.
-    warnings.simplefilter("error")
     for path in paths:
+        # As on Linux, libraries are compiled ahead, and a file of the tree that warns does so in every run.
+        warnings.simplefilter("error" if path.startswith("/work/") else "ignore")
         if not os.path.exists(cache_from_source(path)):
             py_compile.compile(path, quiet=2, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)
     return 0

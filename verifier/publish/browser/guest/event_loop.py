@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import warnings
 from importlib import import_module
 from typing import Any
 
@@ -33,7 +32,6 @@ def install() -> None:
     time.sleep = _sleep
     asyncio.run = import_module("pyodide.webloop")._orig_run
     asyncio._set_running_loop(None)
-    with warnings.catch_warnings(action="ignore"):  # policies are deprecated
-        asyncio.set_event_loop_policy(None)
-        policy_class: Any = asyncio.DefaultEventLoopPolicy
+    asyncio.set_event_loop_policy(None)
+    policy_class: Any = asyncio.DefaultEventLoopPolicy
     policy_class._loop_factory = _TimerLoop

@@ -8,9 +8,10 @@ import site
 import sys
 import traceback
 from importlib import import_module
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from . import event_loop, needs
+from . import event_loop, needs, ssl_names
 
 if TYPE_CHECKING:
     from verifier.ecosystems import file_meaning
@@ -23,11 +24,12 @@ _TRACE_PLAN = "/exf/job/trace.json"
 
 def main() -> int:
     """Run the module that the request names, and return the status with which a process would have ended."""
-    channel = import_module("_exf.channel").Channel(_REQUEST)
+    channel = _import_channel().Channel(_REQUEST)
     request = channel.request
     # The probes look for Linux's ceilings by starting a thread, which never works here. The page sees its own ceilings.
     import_module("_exf.ceilings").CeilingWatch.ceiling_behind = lambda *_: None
     event_loop.install()
+    sys.modules["ssl"] = ssl_names
     needs.watch(channel.send, request["native_modules"])
     if request["module"] == "traced_run":
         _report_meaning(channel)
@@ -46,6 +48,16 @@ def main() -> int:
     if request["lists_imports"]:
         channel.send("imported", ids=_imported_files())
     return status
+
+
+def _import_channel() -> Any:
+    """Import the probes' channel, which wants `fcntl` only to move a descriptor. Pyodide has no such module."""
+    stand_in: Any = SimpleNamespace(F_DUPFD_CLOEXEC=None, fcntl=lambda descriptor, _, new: os.dup2(descriptor, new))
+    sys.modules["fcntl"] = stand_in
+    try:
+        return import_module("_exf.channel")
+    finally:
+        del sys.modules["fcntl"]
 
 
 def _run(module: str) -> int:

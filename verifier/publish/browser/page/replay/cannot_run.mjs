@@ -8,6 +8,9 @@ export class CannotRunHere extends Error {
   }
 }
 
+// Pyodide has words of its own for the standard modules that it leaves out.
+const NO_MODULE = /^(No module named|The module) '([\w.]+)'/;
+
 const LACKING = new Map([
   ["threads", "start a thread"],
   ["processes", "start a process"],
@@ -53,7 +56,7 @@ function failuresOf({ collection, tests }) {
 
 // Returns the first module that these runs could not find, though no run on record missed it.
 function moduleLackingOnlyHere(runs, records) {
-  const lacked = (record) => failuresOf(record).map(({ message }) => /^No module named '([\w.]+)'/.exec(message)?.[1]);
+  const lacked = (record) => failuresOf(record).map(({ message }) => NO_MODULE.exec(message)?.[2]);
   const onRecord = new Set([...records.runs.values(), ...records.neighbours.values()].flat(2).flatMap(lacked));
   return runs.flatMap((run) => lacked(run.record)).find((name) => name && !onRecord.has(name));
 }
@@ -65,7 +68,9 @@ export function explainDifference({ runs, comparison, contents, predicate, pytho
   const stopped = runs.find((run) => run.ceiling);
   const asked = needs.find(({ need }) => LACKING.has(need));
   const module = moduleLackingOnlyHere(runs, contents.records);
-  const here = `Here: ${comparison.sentence}`;
+  const unloaded = runs.flatMap((run) => run.record.collection).find(({ raised }) => raised)?.raised;
+  const loadError = unloaded ? ` The error was ${unloaded.exception}: ${unloaded.message}` : "";
+  const here = `Here: ${comparison.sentence}${loadError}`;
   if (stopped) return new CannotRunHere("limit", `A run could not finish in the browser: ${stopped.ceiling}.`);
   if (comparison.reason === "timeout") {
     const seconds = predicate.run.timeout_seconds;

@@ -27,7 +27,7 @@ export function loadInterpreter() {
     runtime: {
       worker: embeddedText("replay/worker.js"),
       loader: embeddedFile("pyodide.mjs"),
-      core: embeddedFile("pyodide.asm.mjs"),
+      core: embeddedFile("pyodide.asm.js"),
       wasm: embeddedFile("pyodide.asm.wasm"),
       lockFile: embeddedText("pyodide-lock.json"),
       fileTime: FILE_TIME,

@@ -52,7 +52,7 @@ export function reproducedBanner({ claim, environment }, { judgement, fresh, nat
       ["Reach", hasFix ? REACH.get(judgement.reach) : "A traced run met the project’s code."],
       ["Neighbours", neighboursText(claim, fresh.neighbours)],
       nativeModules.length > 0 && ["Native code", "The tests ran without ", code(nativeModules.join(", ")), "."],
-      ["Not repeated", "The build, and the choice of dependencies and test settings, which are the author’s word."],
+      ["Not repeated", "The search for concerns, and the build. Dependencies and settings are the author’s word."],
     ),
   );
 }

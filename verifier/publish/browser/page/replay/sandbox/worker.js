@@ -36,28 +36,26 @@ async function run(runtime, job) {
   send("ended", JSON.stringify({ status, touched: names(touched), changed: names(changed) }));
 }
 
-// Returns Pyodide, with all the files in place. It expects to load itself from a server, and in a module worker.
+// Returns Pyodide, with all the files in place. It expects to load itself from a server.
 async function startPython(runtime, job) {
   const importBytes = (bytes) => import(URL.createObjectURL(new Blob([bytes], { type: "text/javascript" })));
-  const originals = { fetch, importScripts };
-  globalThis.importScripts = undefined;
+  const originalFetch = fetch;
   // The standard library is among the files, unpacked, so that it can have bytecode.
   globalThis.fetch = async () => new Response(EMPTY_ZIP);
   WebAssembly.instantiateStreaming = async (_, imports) => ({
     module: runtime.wasm,
     instance: await WebAssembly.instantiate(runtime.wasm, imports),
   });
-  const [loader, core] = await Promise.all([importBytes(runtime.loader), importBytes(runtime.core)]);
+  const [loader] = await Promise.all([importBytes(runtime.loader), importBytes(runtime.core)]);
   const importPath = [job.env.PYTHONPATH, runtime.library].filter(Boolean).join(":");
   const python = await loader.loadPyodide({
     indexURL: "file:///pyodide/",
-    createPyodideModule: core.default,
     lockFileContents: runtime.lockFile,
     env: { ...job.env, PYTHONPATH: importPath, PYTHONPYCACHEPREFIX: BYTECODE, PYTHONINSPECT: "" },
     stderr: (line) => send("log", `${line}\n`), // until Python has started
     fsInit: async (FS) => writeFiles(FS, [...runtime.files, ...job.files], runtime.fileTime),
   });
-  Object.assign(globalThis, originals);
+  globalThis.fetch = originalFetch;
   return python;
 }
 

@@ -1,0 +1,16 @@
+"""Stands in for `ssl`, which Pyodide lacks. Many packages import its classes only to annotate or to catch them."""
+
+
+class SSLError(OSError):
+    """Never raised, since there is no socket to secure."""
+
+
+class SSLContext:
+    """A name for annotations. Making one fails as importing the real module would."""
+
+    def __init__(self, *arguments: object, **named: object) -> None:
+        raise ModuleNotFoundError("No module named '_ssl'", name="_ssl")
+
+
+class SSLSocket(SSLContext):
+    """A name for annotations."""
