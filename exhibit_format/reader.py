@@ -17,7 +17,8 @@ from exhibit_format.model.flip2 import Verdict2, Waiver, waivers_of
 from exhibit_format.model.statement import Predicate
 from exhibit_format.rules.decoding import read_predicate
 from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.trust.policy import Trust, TrustPolicy, decide
+from exhibit_format.trust.policy import Trust, TrustPolicy, decide, trusted_time
+from exhibit_format.trust.timestamps import read_timestamps
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,16 @@ class Opened:
         return case
 
 
+def trust_archive(archive: Archive, policy: TrustPolicy, now: datetime) -> Trust:
+    """Return why an intact archive meets the policy, or raise `Untrusted`."""
+    attestations = list(archive.attestations.values())
+    return decide(policy, archive.signed.signer, attestations, now, read_timestamps(archive, policy))
+
+
 def open_archive(archive: Archive, policy: TrustPolicy, now: datetime | None = None, *, keep_files: bool) -> Opened:
     """Decide whether an intact archive meets the policy, then read and judge its contents."""
     # Step 7. Ahead of decompression, so that a stranger's bytes never reach zstd.
-    attestations = list(archive.attestations.values())
-    trust = decide(policy, archive.signed.signer, attestations, now or datetime.now(UTC))
+    trust = trust_archive(archive, policy, now or datetime.now(UTC))
     return open_trusted(archive, trust, keep_files=keep_files)
 
 
@@ -89,6 +95,11 @@ class VerifiedExhibit:
     def witnesses(self) -> frozenset[PublicKey]:
         """The trusted keys, other than the author's, that reproduced the claim."""
         return frozenset(witness.attestation.signer for witness in self._opened.trust.witnesses if witness.counts)
+
+    @property
+    def trusted_time(self) -> datetime | None:
+        """The earliest time by which an authority under the policy's `tsa_roots` saw the signature, or None."""
+        return trusted_time(self._opened.trust.timestamps)
 
     @property
     def claim(self) -> str:

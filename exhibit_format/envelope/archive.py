@@ -1,6 +1,7 @@
 """An intact exhibit: container, signature and digests (spec §9, steps 1 to 6). Nothing here decompresses."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -53,6 +54,18 @@ def read_archive(path: Path) -> Archive:
         _check_blobs(file, container.below(members, BLOBS), header)  # step 5
         attestations = dict(_read_attestations(file, container.below(members, ATTESTATIONS), signed.id))  # step 6
     return Archive(path, envelope, signed, statement, header, tuple(members), attestations)
+
+
+def read_other_attestations(archive: Archive) -> Iterator[tuple[str, bytes]]:
+    """Yield the digest and the bytes of each attestation that is not a witness's, and is small enough to be valid."""
+    members = archive.other_attestations
+    if not members:
+        return
+    # Another exf may have replaced the file since. Each statement is checked by itself, so at worst one is missed.
+    with suppress(ExhibitError), open_file(archive.path) as file:
+        for digest, member in members.items():
+            if member.size <= limits.MAX_ENVELOPE_BYTES:
+                yield digest, b"".join(container.chunks(file, member))
 
 
 def write_archive(

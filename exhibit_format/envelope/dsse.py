@@ -50,8 +50,8 @@ def seal(payload: bytes, signer: Signer) -> bytes:
     """Sign a payload, and return its envelope."""
     limits.enforce(len(payload), limits.MAX_STATEMENT_BYTES, "the size of the statement")
     signature_bytes = signer.sign(signed_bytes(PAYLOAD_TYPE, payload))
-    signature = Signature(keyid=signer.public_key.openssh, sig=_encode(signature_bytes))
-    return strict_json.encode(Envelope(PAYLOAD_TYPE, _encode(payload), [signature]))
+    signature = Signature(keyid=signer.public_key.openssh, sig=encode_base64(signature_bytes))
+    return strict_json.encode(Envelope(PAYLOAD_TYPE, encode_base64(payload), [signature]))
 
 
 def unseal(data: bytes) -> Signed:
@@ -60,14 +60,19 @@ def unseal(data: bytes) -> Signed:
     envelope = strict_json.decode(data, Envelope, "bad-envelope", "the envelope")
     [signature] = envelope.signatures
     signer = _key(signature.keyid)
-    payload = _decode(envelope.payload)
-    signature_bytes = _decode(signature.sig)
+    payload = decode_base64(envelope.payload)
+    signature_bytes = decode_base64(signature.sig)
     limits.enforce(len(payload), limits.MAX_STATEMENT_BYTES, "the size of the statement")
     if not signer.verifies(signed_bytes(envelope.payload_type, payload), signature_bytes):
         raise Rejected("bad-signature", "the statement is not what its key signed", "ask the sender for a fresh copy")
     if envelope.payload_type != PAYLOAD_TYPE:
         raise Rejected("wrong-type", f"the envelope holds {envelope.payload_type[:80]!r}, not an in-toto statement")
     return Signed(signer, payload)
+
+
+def signature_text(data: bytes) -> str:
+    """Return the signature, in base64, of an envelope that has been unsealed before."""
+    return strict_json.decode(data, Envelope, "bad-envelope", "the envelope").signatures[0].sig
 
 
 def _key(keyid: str) -> PublicKey:
@@ -81,16 +86,16 @@ def _key(keyid: str) -> PublicKey:
     return key
 
 
-def _encode(data: bytes) -> str:
+def encode_base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _decode(text: str) -> bytes:
+def decode_base64(text: str) -> bytes:
     """Return the bytes of base64 text, in the one spelling that is allowed."""
     try:
         data = base64.b64decode(text, validate=True)
     except (binascii.Error, ValueError):
         data = None
-    if data is None or _encode(data) != text:
+    if data is None or encode_base64(data) != text:
         raise Rejected("bad-envelope", "the envelope is not in padded standard base64")
     return data

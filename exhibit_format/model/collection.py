@@ -14,7 +14,7 @@ from exhibit_format.envelope import dsse, in_toto, strict_json
 from exhibit_format.envelope.keys import PublicKey, Signer
 from exhibit_format.errors import Rejected, Untrusted
 from exhibit_format.model.fields import Count, Sha256, Timestamp, moment
-from exhibit_format.trust.policy import Trust, TrustPolicy, decide
+from exhibit_format.trust.policy import Stamp, Trust, TrustPolicy, decide
 
 COLLECTION_TYPE = "urn:exhibit-format:collection:v1"
 
@@ -95,13 +95,13 @@ def read_index(envelope: bytes) -> Index:
     return Index(signed.id, envelope, signed.signer, predicate, digest)
 
 
-def trust_curator(index: Index, policy: TrustPolicy, now: datetime) -> Trust:
-    """Return why the policy trusts the index's curator, or raise `Untrusted`.
+def trust_curator(index: Index, policy: TrustPolicy, now: datetime, timestamps: tuple[Stamp, ...] = ()) -> Trust:
+    """Return why the policy trusts the index's curator, or raise `Untrusted`. `timestamps` date its signature.
 
     Witnesses speak of members, so they neither vouch for a curator nor are demanded of one.
     """
     try:
-        return decide(replace(policy, min_witnesses=0, vouch=False), index.curator, (), now)
+        return decide(replace(policy, min_witnesses=0, vouch=False), index.curator, (), now, timestamps)
     except Untrusted as error:
         raise Untrusted(error.reason, f"the collection's index: {error.message}", error.hint) from None
 

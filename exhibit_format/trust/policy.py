@@ -34,6 +34,7 @@ class TrustPolicy:
     """Whose signatures the caller accepts, and how many witnesses it asks for.
 
     `independent` counts only independent replays. `vouch` lets the witnesses stand in for an unknown author.
+    `tsa_roots` has the certificates, in DER, under which time-stamping authorities are trusted.
     """
 
     grants: tuple[Grant, ...] = ()
@@ -42,6 +43,7 @@ class TrustPolicy:
     min_witnesses: int = 0
     independent: bool = False
     vouch: bool = False
+    tsa_roots: tuple[bytes, ...] = ()
 
     @classmethod
     def of(cls, authors: Iterable[PublicKey], witnesses: Iterable[PublicKey] = (), min_witnesses: int = 0) -> Self:
@@ -62,24 +64,43 @@ class Witness:
 
 
 @dataclass(frozen=True)
+class Stamp:
+    """An authority's word that a signature existed by `time`. `attestation` is the digest of the member it is in."""
+
+    time: datetime
+    trusted: bool
+    attestation: str
+
+
+@dataclass(frozen=True)
 class Trust:
     """Why the policy was met."""
 
     basis: Literal["trusted", "vouched", "any-signer"]
     name: str | None
     witnesses: tuple[Witness, ...]
+    timestamps: tuple[Stamp, ...] = ()
 
 
-def decide(policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attestation], now: datetime) -> Trust:
-    """Return why an exhibit by this author, with these attestations, meets the policy, or raise `Untrusted`."""
-    standing, name = standing_of_key(policy, author.fingerprint, "author", now)
+def decide(
+    policy: TrustPolicy,
+    author: PublicKey,
+    attestations: Sequence[Attestation],
+    now: datetime,
+    timestamps: tuple[Stamp, ...] = (),
+) -> Trust:
+    """Return why an exhibit by this author, with these attestations, meets the policy, or raise `Untrusted`.
+
+    `timestamps` date the author's signature alone, so the witnesses' windows are held against `now`.
+    """
+    standing, name = standing_of_key(policy, author.fingerprint, "author", time_of_signature(timestamps, now))
     witnesses = weigh(policy, author, attestations, now)
     counted = count(witnesses)
     vouched = policy.vouch and counted >= max(1, policy.min_witnesses)
     if standing == "revoked":
         raise Untrusted("revoked-key", f"it was signed by {author.fingerprint}, which is revoked")
     if standing != "trusted" and not vouched and not policy.any_signer:
-        raise _not_trusted(author, standing, policy, witnesses)
+        raise _not_trusted(author, standing, policy, witnesses, timestamps)
     for witness in witnesses:
         if witness.standing == "trusted" and witness.attestation.testimony.outcome == "diverged":
             who = witness.name or witness.attestation.signer.fingerprint
@@ -91,8 +112,21 @@ def decide(policy: TrustPolicy, author: PublicKey, attestations: Sequence[Attest
         message += _revocation_text(witnesses)
         raise Untrusted("too-few-witnesses", message, "name a witness's key with --witness, or ask one to cosign")
     if standing == "trusted":
-        return Trust("trusted", name, witnesses)
-    return Trust("vouched" if vouched else "any-signer", name, witnesses)
+        return Trust("trusted", name, witnesses, timestamps)
+    return Trust("vouched" if vouched else "any-signer", name, witnesses, timestamps)
+
+
+def trusted_time(timestamps: Iterable[Stamp]) -> datetime | None:
+    """Return the earliest time among the trusted timestamps, or None."""
+    return min((each.time for each in timestamps if each.trusted), default=None)
+
+
+def time_of_signature(timestamps: Iterable[Stamp], now: datetime) -> datetime:
+    """Return the time that a signer's window is held against: the earliest by which the signature is known to exist.
+
+    Anyone can have an exhibit dated again, so a later token must change nothing.
+    """
+    return min(trusted_time(timestamps) or now, now)
 
 
 def weigh(
@@ -148,7 +182,13 @@ def _revocation_text(witnesses: Iterable[Witness]) -> str:
     return f"; {len(revoked)} witnesses do not count, because their keys are revoked"
 
 
-def _not_trusted(author: PublicKey, standing: Standing, policy: TrustPolicy, witnesses: Sequence[Witness]) -> Untrusted:
+def _not_trusted(
+    author: PublicKey,
+    standing: Standing,
+    policy: TrustPolicy,
+    witnesses: Sequence[Witness],
+    timestamps: Sequence[Stamp],
+) -> Untrusted:
     """Return the error for an author whom the policy does not accept."""
     shortfall = ""
     if policy.vouch:
@@ -157,7 +197,17 @@ def _not_trusted(author: PublicKey, standing: Standing, policy: TrustPolicy, wit
         shortfall += _revocation_text(witnesses)
     if standing == "expired":
         message = f"it was signed by {author.fingerprint}, which you trust only at other times{shortfall}"
-        return Untrusted("expired-key", message, "see `exf trust list`; --trust-at TIME sets the clock")
+        return Untrusted("expired-key", message, _expiry_hint(timestamps))
     hint = f"if the author confirms that this key is theirs, add --signer {author.fingerprint}"
     message = f"it was signed by {author.fingerprint}, a key that you do not trust{shortfall}"
     return Untrusted("unknown-signer", message, hint)
+
+
+def _expiry_hint(timestamps: Sequence[Stamp]) -> str:
+    """Return what to do about an author whose window does not hold the time of the signature."""
+    time = trusted_time(timestamps)
+    if time:
+        return f"a trusted token dates the signature {time:%Y-%m-%d %H:%M:%S} UTC; see `exf trust list` for the window"
+    if timestamps:
+        return "it has a time-stamp token, which counts only if --tsa-root CERT names its authority's root"
+    return "see `exf trust list`; --trust-at TIME sets the clock"

@@ -7,9 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from exhibit_format import limits
-from exhibit_format.envelope import container, dsse, in_toto, strict_json
-from exhibit_format.envelope.archive import Archive, open_file
+from exhibit_format.envelope import dsse, in_toto, strict_json
+from exhibit_format.envelope.archive import Archive, read_other_attestations
 from exhibit_format.envelope.keys import PublicKey, Signer
 from exhibit_format.errors import ExhibitError
 from exhibit_format.model.fields import Count, Timestamp, moment
@@ -70,13 +69,7 @@ def read_strength(data: bytes, exhibit_id: str) -> SignedStrength | None:
 
 def read_strengths(archive: Archive) -> Iterator[SignedStrength]:
     """Yield the archive's valid strength attestations."""
-    members = [each for each in archive.other_attestations.values() if each.size <= limits.MAX_ENVELOPE_BYTES]
-    if not members:
-        return
-    # Another exf may have replaced the file since. Each statement is checked by itself, so at worst one is missed.
-    with suppress(ExhibitError), open_file(archive.path) as file:
-        for member in members:
-            envelope = b"".join(container.chunks(file, member))
-            found = read_strength(envelope, archive.signed.id)
-            if found:
-                yield found
+    for _, envelope in read_other_attestations(archive):
+        found = read_strength(envelope, archive.signed.id)
+        if found:
+            yield found
