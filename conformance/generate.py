@@ -29,6 +29,8 @@ def _vector(name: str, level: int, case: Case) -> tuple[Vector, bytes]:
     expect = {"status": STATUS[case.answer], "reason": None if case.answer == "ok" else case.answer}
     if expect["status"] in ("ok", "not-proven"):
         expect |= {"id": exhibit_id, "verdict": case.verdict}
+        if case.timestamps is not None:
+            expect["timestamps"] = case.timestamps
     return Vector(name, level, case.rules, expect, case.trust, case.revoked, case.clock, case.policy), data
 
 

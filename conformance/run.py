@@ -44,7 +44,7 @@ def try_vector(vector: Vector, level: int, command: Sequence[str], scratch: Path
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     options = parser.parse_args(argv)
-    of_level = [vector for vector in load_vectors() if vector.level <= options.level]
+    of_level = [vector for vector in load_vectors(timestamps=options.timestamps) if vector.level <= options.level]
     chosen = [vector for vector in of_level if _matches(vector, options.only or ["*"])]
     if not chosen:
         parser.error("no vector of this level matches --only")
@@ -92,6 +92,7 @@ def _known_failures(path: Path | None) -> list[str]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m conformance.run", description="Test a verifier of exhibits.")
     parser.add_argument("--level", type=int, choices=(1, 2), required=True, help="the level that the verifier claims")
+    parser.add_argument("--timestamps", action="store_true", help="the verifier claims to check timestamps too")
     parser.add_argument("--only", action="append", metavar="PATTERN", help="run only the vectors with such names")
     parser.add_argument("--xfail", type=Path, metavar="FILE", help="known failures, one name or pattern a line")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave each vector's files and command line here")

@@ -28,6 +28,11 @@ class Vector:
     def archive(self) -> Path:
         return VECTORS / f"{self.name.partition('/')[0]}.tar.gz"
 
+    @property
+    def needs_timestamps(self) -> bool:
+        """Whether it is only for a verifier that supports timestamps, which are optional."""
+        return "tsa_roots" in self.policy
+
     def exhibit(self) -> bytes:
         return _cached(self.archive)[f"{self.name}.exf"]
 
@@ -55,5 +60,7 @@ def read_archive(path: Path) -> dict[str, bytes]:
 _cached = functools.cache(read_archive)
 
 
-def load_vectors() -> list[Vector]:
-    return [Vector(**json.loads(line)) for line in INDEX.read_bytes().splitlines()]
+def load_vectors(*, timestamps: bool = True) -> list[Vector]:
+    """Every vector, or without `timestamps` those for a verifier that does not support them."""
+    vectors = [Vector(**json.loads(line)) for line in INDEX.read_bytes().splitlines()]
+    return [vector for vector in vectors if timestamps or not vector.needs_timestamps]

@@ -17,6 +17,7 @@ from exhibit_format.rules.kinds import ENVIRONMENT_KINDS, RUN_KINDS
 from exhibit_format.rules.registry import RULES
 from exhibit_format.trust.attestations import WITNESS_TYPE, Testimony
 from exhibit_format.trust.strength import STRENGTH_TYPE, Strength
+from exhibit_format.trust.timestamps import TIMESTAMP_TYPE, TimestampPredicate
 
 FOLDER = Path(__file__).with_name("schemas")
 
@@ -27,6 +28,7 @@ _MODELS: dict[str, tuple[Any, str, dict[str, str]]] = {
     "witness-statement": (Statement[Testimony], "8", {"predicateType": WITNESS_TYPE}),
     "collection-index": (Statement[IndexPredicate], "15.1", {"predicateType": COLLECTION_TYPE}),
     "strength-statement": (Statement[Strength], "17", {"predicateType": STRENGTH_TYPE}),
+    "timestamp-statement": (Statement[TimestampPredicate], "28.1", {"predicateType": TIMESTAMP_TYPE}),
     "run-record": (RunRecord, "6.3", {}),
     "trace": (Trace, "6.3", {}),
     "run-record-2": (RunRecord2, "20.2", {}),

@@ -23,6 +23,7 @@ class Case:
     revoked: str
     clock: str
     policy: dict[str, Any]
+    timestamps: list[dict[str, Any]] | None = None  # those that the answer lists, if the case is about them
 
     @property
     def verdict(self) -> str:

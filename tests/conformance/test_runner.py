@@ -21,7 +21,7 @@ def run(script, *options, only=EMPTY):
 @pytest.mark.parametrize("level", [1, 2])
 @pytest.mark.slow
 def test_exf_gives_each_status_through_the_protocol(level):
-    sample = {each.expect["status"]: each.name for each in load_vectors() if each.level <= level}
+    sample = {each.expect["status"]: each.name for each in load_vectors(timestamps=False) if each.level <= level}
     options = ["--level", str(level), *(f"--only={name}" for name in sample.values())]
     # Without site packages, since the runner promises to need none.
     command = [sys.executable, "-S", "-m", "conformance.run", *options, "--", *EXF]

@@ -32,7 +32,7 @@ def test_faults_of_level_two_pass_level_one(tmp_path):
 
 @pytest.mark.slow
 def test_the_runner_gets_each_status_from_the_command(tmp_path):
-    by_status = {vector.expect["status"]: vector for vector in load_vectors() if vector.level == 1}
+    by_status = {vector.expect["status"]: vector for vector in load_vectors(timestamps=False) if vector.level == 1}
     command = [NODE, str(FOLDER / "adapter.mjs")]
     faults = {status: run.try_vector(vector, 1, command, tmp_path, 120) for status, vector in by_status.items()}
     assert faults == {"ok": None, "usage": None, "rejected": None, "untrusted": None, "cannot-run": None}

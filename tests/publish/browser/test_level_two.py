@@ -35,7 +35,7 @@ def stored(name, folder):
 
 @pytest.mark.slow
 def test_passes_every_vector(tmp_path):
-    vectors = load_vectors()
+    vectors = load_vectors(timestamps=False)  # it does not claim to check them
     assert {vector.level for vector in vectors} == {1, 2}
     assert faults_of(vectors, 2, tmp_path) == {}
 

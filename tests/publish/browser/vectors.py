@@ -34,7 +34,8 @@ def vector_file(name, folder):
 
 
 def main(patterns):
-    vectors = [vector for vector in load_vectors() if any(fnmatchcase(vector.name, each) for each in patterns)]
+    claimed = load_vectors(timestamps=False)
+    vectors = [vector for vector in claimed if any(fnmatchcase(vector.name, each) for each in patterns)]
     with tempfile.TemporaryDirectory() as scratch:
         faults = faults_of(vectors, 2, Path(scratch))
     for name, fault in faults.items():

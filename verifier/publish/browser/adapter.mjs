@@ -74,6 +74,9 @@ async function verify([level, exhibit, trust, revoked, clock, policyText]) {
   if (!["1", "2"].includes(level) || now === null || !flags) {
     throw new WrongCall("bad-arguments", "expected: LEVEL EXHIBIT TRUST REVOKED CLOCK POLICY, where LEVEL is 1 or 2");
   }
+  if (JSON.parse(policyText).tsa_roots?.length) {
+    throw new WrongCall("bad-arguments", "this verifier does not check timestamps (§28), so it takes no tsa_roots");
+  }
   const policy = {
     ...flags,
     grants: await readList(trust, parseTrustFile, "bad-trust-file"),

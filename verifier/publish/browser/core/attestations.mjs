@@ -12,6 +12,13 @@ function isAbout([entry, ...others], exhibitId) {
   return !others.length && entry.name === "exhibit" && onlyThisId;
 }
 
+// Whether a member is an attestation that carries a time-stamp token [TS2]. Checking the token is optional (§28), and
+// is not done here, so its time is never read.
+function carriesToken(bytes, exhibitId) {
+  const [statement] = attempt(() => parseStatement(openEnvelope(bytes).payload));
+  return statement?.predicateType === "urn:exhibit-format:timestamp:v1" && isAbout(statement.subject, exhibitId);
+}
+
 function openAttestation(bytes, exhibitId) {
   const { signer, payload } = openEnvelope(bytes); // [A2]
   const { subject, predicateType, predicate } = parseStatement(payload); // [A3]
@@ -27,6 +34,7 @@ function openAttestation(bytes, exhibitId) {
 export async function readAttestations(file, members, exhibitId, onProgress) {
   const attestations = [];
   const ignored = [];
+  let uncheckedTokens = 0;
   for (const member of members) {
     const keep = member.size <= MAX_ENVELOPE_BYTES;
     const bytes = await checkMember(file, member, { keep, onProgress }); // [A1]
@@ -34,8 +42,9 @@ export async function readAttestations(file, members, exhibitId, onProgress) {
       demand(keep, "limit-exceeded", "it is too large"); // [E1]
       return openAttestation(bytes, exhibitId);
     });
-    if (stop) ignored.push({ name: member.name, why: stop.message });
-    else attestations.push(attestation);
+    if (!stop) attestations.push(attestation);
+    else if (keep && carriesToken(bytes, exhibitId)) uncheckedTokens += 1;
+    else ignored.push({ name: member.name, why: stop.message });
   }
-  return { attestations, ignored };
+  return { attestations, ignored, uncheckedTokens };
 }

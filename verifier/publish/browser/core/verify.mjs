@@ -30,9 +30,9 @@ export async function checkIntegrity(file, onProgress) {
   demand(header.author === signer.text, "signer-mismatch", "the stated author is not the signer"); // [S6]
   await checkBlobs(file, members.blobs, header.blobs, onProgress);
   const id = toHex(sha256(payload));
-  const { attestations, ignored } = await readAttestations(file, members.attestations, id, onProgress);
+  const attested = await readAttestations(file, members.attestations, id, onProgress);
   const blobMembers = new Map(members.blobs.map((member) => [member.digest, member]));
-  return { id, signer, statement, header, blobMembers, blobsPresent: blobMembers.size, attestations, ignored };
+  return { id, signer, statement, header, blobMembers, blobsPresent: blobMembers.size, ...attested };
 }
 
 // Steps 7 and 8. `stop` is null if both pass. The predicate is read even for an untrusted signer, so that a page can

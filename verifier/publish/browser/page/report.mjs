@@ -145,7 +145,7 @@ function witnessFacts(witness, authorsMachine) {
 }
 
 export function signersCard(intact, { author, witnesses, reproductions, predicate }) {
-  const { id, signer, header, blobsPresent, ignored } = intact;
+  const { id, signer, header, blobsPresent, ignored, uncheckedTokens } = intact;
   const absent = header.blobs.length - blobsPresent;
   const thin = absent > 0 && aside(` (a thin exhibit: ${absent} more listed, but not in the file)`);
   const tally = `${plural(witnesses.length, "signature")} checked. Trusted reproductions: ${reproductions}.`;
@@ -158,6 +158,11 @@ export function signersCard(intact, { author, witnesses, reproductions, predicat
       predicate?.cites.length > 0 && ["Cites", codeList(predicate.cites)],
       ["Signer", ...keyAndStanding(signer, author)],
       ["Contents", `${plural(blobsPresent, "blob")} with the signed size and digest`, thin],
+      uncheckedTokens > 0 && [
+        "Dated",
+        `${plural(uncheckedTokens, "time-stamp token")}, which this page does not check. `,
+        code("exf verify --tsa-root CERT"), " does.",
+      ],
       ["Witnesses", witnesses.length ? tally : "None in this copy.", caution],
     ),
     ...witnesses.map((witness) => element("div", "witness", witnessFacts(witness, predicate?.host.machine))),
