@@ -65,6 +65,7 @@ def _show_member(member: Member, report: Report, further: Mapping[str, Any]) -> 
         terminal.rows("hint", [error.hint] if error.hint else [])
     if basis := report.basis:
         screens.show_basis_briefly(basis)
+    screens.show_date(report.timestamps)
     screens.show_concerns(report.concerns)
     screens.show_warnings(report.warnings)
     if attestation := further.get("attestation"):
@@ -83,6 +84,7 @@ def _show_total(tally: Tally, since: str | None) -> None:
     terminal.count_rows("reasons", tally.reasons)
     curator = ", ".join(filter(None, [trust.name, collection.curator.fingerprint]))
     terminal.row("curator", curator, "" if trust.basis == "trusted" else ", whom you do not know")
+    screens.show_date(trust.timestamps)
     terminal.row("index", collection.index_id)
     terminal.row("history", f"extends {since}" if since else "not compared; keep the index's id for --since next time")
     screens.show_warnings(tally.warnings())

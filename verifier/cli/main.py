@@ -24,7 +24,7 @@ COMMANDS = {
     "For authors": ("pack", "import", "keygen"),
     "For whoever receives an exhibit": ("verify", "show", "unpack", "shell", "page"),
     "Putting an exhibit to work": ("retest", "bisect", "drift", "strength"),
-    "Witnesses and trust": ("witness", "attach", "trust"),
+    "Witnesses and trust": ("witness", "attach", "timestamp", "trust"),
     "Many exhibits": ("mine", "batch", "collect", "extract", "ledger"),
     "For agents": ("investigate", "mission", "mcp"),
     "Publishing": ("export", "mirror"),

@@ -43,6 +43,7 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     why_not_trusted = standing_of(inspection).why
     if why_not_trusted:
         row("", why_not_trusted)
+    screens.show_date(opened.trust.timestamps)
     screens.show_witnesses(opened.trust.witnesses)
     screens.show_ratings(inspection.ratings)
     row("packed", f"{predicate.created} by {predicate.producer}, {_environment(inspection)}")

@@ -11,10 +11,11 @@ from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip1.results import describe
 from exhibit_format.rules.mission1.judge import MissionCase
-from exhibit_format.trust.policy import Witness, count
+from exhibit_format.trust.policy import Stamp, Witness, count
 from verifier.cli import terminal
 from verifier.cli.terminal import BAD, DOUBTFUL, GOOD, STRONG, paint, row, rows, say
 from verifier.ecosystems.registry import describe_environment
+from verifier.support.timestamps import date_text
 from verifier.support.wording import (
     abridged,
     access_text,
@@ -139,6 +140,13 @@ def show_witnesses(witnesses: Sequence[Witness]) -> None:
     rows("witness", map(line, sorted(witnesses, key=lambda each: each.standing != "trusted")), limit=4)
 
 
+def show_date(timestamps: Sequence[Stamp]) -> None:
+    """Print the time that a token gives for the signature, if there is one, and whether it is trusted."""
+    text = date_text(timestamps)
+    if text:
+        row("dated", text)
+
+
 def show_ratings(ratings: Sequence[Rating]) -> None:
     """Print the signed scores of the tests' strength."""
 
@@ -163,6 +171,7 @@ def show_report(report: Report) -> None:
         show_provenance(opened.predicate.provenance or None)
     if report.replay and report.replay.hash_seeds:
         row("seeds", "further runs with the hash seeds ", abridged(list(map(str, report.replay.hash_seeds))))
+    show_date(report.timestamps)
     show_witnesses(report.witnesses)
     show_ratings(report.ratings)
     for question, answer in (

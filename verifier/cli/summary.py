@@ -13,6 +13,7 @@ from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.mission1.judge import MissionCase
 from exhibit_format.trust.policy import Witness
 from verifier.support.errors import outcome_fields
+from verifier.support.timestamps import timestamp_fields
 from verifier.support.wording import clock_text, emulation_text
 from verifier.trial.basis import basis_of
 from verifier.trial.concerns import Concern
@@ -72,6 +73,7 @@ def report_fields(report: Report) -> dict[str, Any]:
     if report.archive:
         fields |= {"id": report.archive.signed.id, "signer": report.archive.signed.signer.fingerprint}
         fields |= {"witnesses": [_witness_fields(each) for each in report.witnesses], "replay": "skipped"}
+        fields["timestamps"] = timestamp_fields(report.timestamps)
     if opened := report.opened:
         states = opened.predicate.source.states
         fields |= case_fields(opened.contents.case, states)
@@ -108,6 +110,7 @@ def inspection_fields(inspection: "Inspection") -> dict[str, Any]:
     opened = inspection.opened
     report = Report(opened.archive.path, opened.archive, opened.trust.witnesses, opened, warnings=inspection.warnings)
     report.ratings = inspection.ratings
+    report.timestamps = opened.trust.timestamps
     report.concerns = inspection.concerns
     fix = inspection.diffs(tests=False)
     tests = inspection.diffs(tests=True)

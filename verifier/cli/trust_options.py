@@ -42,6 +42,9 @@ class TrustOptions:
         list[str] | None,
         _option("--revoked", "A list of revoked keys, or one key, in addition to yours.", metavar="FILE|FINGERPRINT"),
     ] = None
+    tsa_roots: Annotated[
+        list[Path] | None, _option("--tsa-root", "Trust the timestamps of authorities under this root.", metavar="CERT")
+    ] = None
     at: Annotated[str | None, _option(_TIME_OPTION, _TIME_HELP, "--at", metavar="TIME")] = None
 
     def policy(self) -> TrustPolicy:
@@ -55,6 +58,7 @@ class TrustOptions:
             revocations=self.revoked or (),
             independent=self.independent_witnesses,
             vouch=self.vouch,
+            tsa_roots=self.tsa_roots or (),
         )
 
     def now(self) -> datetime:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,11 +12,12 @@ from pathlib import Path
 from exhibit_format import limits
 from exhibit_format.envelope.archive import Archive, open_file, read_archive
 from exhibit_format.envelope.keys import PublicKey, Signer
-from exhibit_format.errors import Rejected, UsageError
+from exhibit_format.errors import ExhibitError, Rejected, UsageError
 from exhibit_format.model import collection as layout
 from exhibit_format.model.collection import Entry, Index
 from exhibit_format.reader import Opened, open_archive
-from exhibit_format.trust.policy import Trust, TrustPolicy
+from exhibit_format.trust.policy import Stamp, Trust, TrustPolicy
+from exhibit_format.trust.timestamps import read_timestamps
 
 _MIN_ID_PREFIX = 4
 _FRESH_COPY = "ask the curator for a fresh copy"
@@ -108,7 +110,7 @@ def is_collection(path: Path) -> bool:
 def open_collection(folder: Path, policy: TrustPolicy, now: datetime, *, since: str | None = None) -> Collection:
     """Return the collection in a folder. `since` is the id of an index that its history has to include."""
     index = current_index(folder)
-    trust = layout.trust_curator(index, policy, now)
+    trust = trust_curator(folder, index, policy, now)
     entries = listed_entries(folder, index)
     layout.check_history(index, entries, lambda index_id: _earlier_envelope(folder, index_id), since)
     return Collection(
@@ -123,6 +125,16 @@ def open_collection(folder: Path, policy: TrustPolicy, now: datetime, *, since: 
         policy=policy,
         now=now,
     )
+
+
+def trust_curator(folder: Path, index: Index, policy: TrustPolicy, now: datetime) -> Trust:
+    """Return why the policy trusts the curator, or raise `Untrusted`. The index's tokens lie in its last member."""
+    timestamps: tuple[Stamp, ...] = ()
+    if policy.tsa_roots and index.predicate.count:
+        with suppress(ExhibitError):  # a damaged list or member is reported by its own check
+            [last] = members_of(folder, listed_entries(folder, index)[-1:])
+            timestamps = read_timestamps(read_archive(last.path), policy, of=index.envelope)
+    return layout.trust_curator(index, policy, now, timestamps)
 
 
 def own_members(folder: Path, signer: Signer) -> Sequence[Member]:

@@ -24,7 +24,15 @@ from exhibit_format.trust.policy import Grant, TrustPolicy
 from exhibit_format.version import PRODUCER
 from exhibit_format.writer import Draft, write_exhibit
 from verifier.collection.blob_sources import BlobSources
-from verifier.collection.reading import Member, current_index, holds_blob, is_collection, listed_entries, members_of
+from verifier.collection.reading import (
+    Member,
+    current_index,
+    holds_blob,
+    is_collection,
+    listed_entries,
+    members_of,
+    trust_curator,
+)
 from verifier.support.cache import Cache
 from verifier.support.outputs import growing_folder
 from verifier.support.progress import SILENT, Progress
@@ -179,7 +187,7 @@ class _Extension:
         index = current_index(self._folder)
         policy = self._policy or TrustPolicy()
         own = Grant(self._signer.public_key.fingerprint, "author")
-        layout.trust_curator(index, replace(policy, grants=(*policy.grants, own)), self._now)
+        trust_curator(self._folder, index, replace(policy, grants=(*policy.grants, own)), self._now)
         return index
 
     def _new_entry(self, exhibit_id: str, name: str | None) -> Entry:

@@ -19,6 +19,7 @@ def build_policy(
     revocations: Sequence[str] = (),
     independent: bool = False,
     vouch: bool = False,
+    tsa_roots: Sequence[Path] = (),
 ) -> TrustPolicy:
     """Return the trust policy that these options and the user's saved files make.
 
@@ -44,7 +45,16 @@ def build_policy(
         min_witnesses=min_witnesses,
         independent=independent,
         vouch=vouch,
+        tsa_roots=_certificates(tsa_roots),
     )
+
+
+def _certificates(paths: Sequence[Path]) -> tuple[bytes, ...]:
+    if not paths:
+        return ()
+    from verifier.keys.tsa_roots import load_tsa_roots  # slow to import
+
+    return load_tsa_roots(paths)
 
 
 def _saved_grants(trust_files: Sequence[Path]) -> list[Grant]:

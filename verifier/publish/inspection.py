@@ -13,6 +13,7 @@ from exhibit_format.limits import LOG_END_BYTES, MIB
 from exhibit_format.reader import Opened, open_trusted
 from exhibit_format.rules.evidence import log_path
 from exhibit_format.trust.policy import Trust, TrustPolicy, decide, weigh
+from exhibit_format.trust.timestamps import read_timestamps
 from verifier.ecosystems.registry import SOURCE_SUFFIXES
 from verifier.publish.reports.redaction import without_quotations
 from verifier.source.diff import Comparison, compare_trees
@@ -150,10 +151,11 @@ def inspect_archive(archive: Archive, policy: TrustPolicy, now: datetime) -> Ins
     distrust = None
     signer = archive.signed.signer
     attestations = list(archive.attestations.values())
+    timestamps = read_timestamps(archive, policy)
     try:
-        trust = decide(policy, signer, attestations, now)
+        trust = decide(policy, signer, attestations, now, timestamps)
     except Untrusted as error:
-        trust = Trust("any-signer", None, weigh(policy, signer, attestations, now))
+        trust = Trust("any-signer", None, weigh(policy, signer, attestations, now), timestamps)
         distrust = error
     opened = open_trusted(archive, trust, keep_files=True)
     return Inspection(opened, distrust, policy, now, ratings=ratings_of(archive, policy, now))

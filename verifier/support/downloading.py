@@ -1,4 +1,4 @@
-"""Download from package registries: a session that tries again, and reading an answer of limited size."""
+"""Talk to registries and other services: a session that tries again, and reading an answer of limited size."""
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -11,13 +11,16 @@ _TEMPORARY_STATUSES = (429, 500, 502, 503, 504)
 _KEPT_CONNECTIONS = 16  # to one host, which is more than any client uses at a time
 
 
-def retrying_session(*, backoff_seconds: float = 0.5, connect_retries: int = _RETRIES) -> requests.Session:
+def retrying_session(
+    *, backoff_seconds: float = 0.5, connect_retries: int = _RETRIES, repeat_posts: bool = False
+) -> requests.Session:
     """Return a session that repeats a request after a temporary failure, and gives the last answer if all fail."""
     retries = Retry(
         total=_RETRIES,
         connect=connect_retries,
         backoff_factor=backoff_seconds,
         status_forcelist=_TEMPORARY_STATUSES,
+        allowed_methods=None if repeat_posts else Retry.DEFAULT_ALLOWED_METHODS,
         raise_on_status=False,
     )
     session = requests.Session()

@@ -17,6 +17,7 @@ from exhibit_format.errors import CannotRun, ExhibitError, Rejected, UsageError
 from exhibit_format.text import decode_text
 from exhibit_format.trust.attestations import read_statement_about
 from exhibit_format.trust.policy import TrustPolicy
+from exhibit_format.trust.timestamps import read_timestamps
 from verifier.keys.sources import read_named
 from verifier.support.files import real_path
 from verifier.support.outputs import check_rewritable
@@ -56,7 +57,7 @@ def add_attestations(
     """Add those of the attestations that the exhibit does not have yet, and return what changed.
 
     `exhibit_id` is the id that the file must still have. In a full exhibit, attestations are removed to make room,
-    but never those of the author or of a key that `policy` knows.
+    but never those of the author or of a key that `policy` knows, nor the earliest timestamp that it trusts.
     """
     open_file(path).close()  # reports a missing or unreadable file as any other command would
     check_rewritable(path)
@@ -115,6 +116,10 @@ def _choose_evictions(
     signers = {digest: signed.signer.fingerprint for digest, signed in present.items() if signed}
     count_by_signer = Counter(signers.values())
     removable = [digest for digest in present if signers.get(digest) not in known]
+    # Only the earliest is kept, since a stranger can get any number of later ones from the same authority.
+    for earliest in read_timestamps(archive, policy)[:1]:
+        if earliest.trusted and earliest.attestation in removable:
+            removable.remove(earliest.attestation)
     if len(removable) < excess:
         message = f"an exhibit holds {limits.MAX_ATTESTATIONS} attestations, and no stranger's is left to make room"
         raise CannotRun("too-many-attestations", message, "keep this one beside the exhibit, with `exf witness -o`")

@@ -11,7 +11,8 @@ from exhibit_format.envelope.archive import Archive, read_archive
 from exhibit_format.errors import ExhibitError, Untrusted
 from exhibit_format.model.flip2 import waivers_of
 from exhibit_format.reader import Opened, open_archive
-from exhibit_format.trust.policy import TrustPolicy, Witness, weigh
+from exhibit_format.trust.policy import Stamp, TrustPolicy, Witness, weigh
+from exhibit_format.trust.timestamps import read_timestamps
 from verifier.ecosystems.registry import describe_environment, ecosystem_for
 from verifier.sandbox.context import Context
 from verifier.support.errors import NotProven
@@ -59,6 +60,7 @@ class Report:
     error: ExhibitError | None = None
     ratings: tuple[Rating, ...] = ()
     concerns: Sequence[Concern] = ()
+    timestamps: tuple[Stamp, ...] = ()
 
     @property
     def status(self) -> str:
@@ -92,6 +94,7 @@ def _verify(report: Report, checks: Checks, context: Context) -> None:
     if checks.belongs:
         checks.belongs(archive)
     report.witnesses = weigh(checks.policy, archive.signed.signer, list(archive.attestations.values()), checks.now)
+    report.timestamps = read_timestamps(archive, checks.policy)  # also for a report that ends at the next step
     opened = report.opened = open_archive(archive, checks.policy, checks.now, keep_files=checks.replay is not None)
     report.ratings = ratings_of(archive, checks.policy, checks.now)
     case = opened.contents.case

@@ -25,13 +25,17 @@ def command(
         list[Path] | None,
         Option("--trust", metavar="FILE", help="Whose attestations stay if the exhibit is full.", show_default="yours"),
     ] = None,
+    tsa_roots: Annotated[
+        list[Path] | None,
+        Option("--tsa-root", metavar="CERT", help="Whose earliest timestamp stays if the exhibit is full."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Add attestations that witnesses sent you to their exhibit."""
     refuse_pasted_secret(file)
     exhibit_id = read_archive(file).signed.id
     envelopes = [read_envelope(path, exhibit_id) for path in attestations]
-    policy = build_policy(trust_files=trust_files or ())
+    policy = build_policy(trust_files=trust_files or (), tsa_roots=tsa_roots or ())
     attached = add_attestations(file, envelopes, exhibit_id=exhibit_id, policy=policy)
     message = f"added {counted(len(attached.added), 'attestation')} to {file}"
     if repeated := len(envelopes) - len(attached.added):

@@ -82,5 +82,6 @@ def _trust_options(trust: CodeTrustOptions, root: "Root", own: str) -> list[str]
         independent_witnesses=trust.independent_witnesses,
         vouch=trust.vouch,
         trust=tuple(keep_outside(root, path, "the trust file") for path in trust.trust_files or ()),
+        tsa_root=tuple(keep_outside(root, path, "the certificate") for path in trust.tsa_roots or ()),
         revoked=tuple(map(revocation, trust.revoked or ())),
     )

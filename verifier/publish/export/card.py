@@ -39,6 +39,8 @@ All are strings. Beside SWE-bench's own there are:
 | `exhibit_id` | the SHA-256 of the exhibit's signed statement |
 | `license` | an SPDX expression read from the project's metadata or licence file, or `NOASSERTION` |
 | `date_source` | `commit` if `created_at` is the fix's commit date; `packed` if it is the time of packing |
+| `trusted_time` | a time by which an authority that the exporter trusts saw the signed exhibit, or empty |
+| `timestamps` | in JSON, the `time` of each time-stamp token, and whether the exporter `trusted` it |
 
 ## Running it
 

@@ -10,6 +10,8 @@ from exhibit_format.model.fields import kind_of
 from exhibit_format.reader import Opened
 from verifier.collection import Member
 from verifier.ecosystems.registry import describe_environment
+from verifier.publish.export.dating import date_fields
+from verifier.support.timestamps import TimestampFields
 from verifier.trial.basis import basis_of
 from verifier.trial.concerns import concerns_of_exhibit
 
@@ -32,6 +34,8 @@ class Entry:
     waivers: list[str]
     concern_codes: list[str]
     withheld_files: int
+    trusted_time: str | None
+    timestamps: list[TimestampFields]
 
     @property
     def label(self) -> str:
@@ -70,6 +74,7 @@ class Catalog:
             waivers=list(basis.waived),
             concern_codes=sorted({concern.code for concern in concerns_of_exhibit(opened)}),
             withheld_files=len(basis.withheld),
+            **date_fields(opened),
         )
         self.entries.append(entry)
 

@@ -70,7 +70,7 @@ could replace them too. Compare them, and the id of the index, with a source of 
 | Path | Contents |
 |---|---|
 | `data/collection` | the signed index, the exhibits, and one copy of each toolchain and dependency |
-| `data/exhibits.json` | each exhibit's claim, run time and SWHIDs. A SWHID is computed, so it may not be archived |
+| `data/exhibits.json` | each exhibit's claim, run time, timestamps and SWHIDs, which may not be archived |
 | `data/CITATION.cff`, `data/datacite.json`, `data/ro-crate-metadata.json` | how to cite and catalogue it |
 
 The source code, toolchains and dependencies keep their own licences.

@@ -18,9 +18,11 @@ from exhibit_format.model.test_ids import file_of
 from exhibit_format.reader import Opened
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.flip2.judge import neighbours_of
+from exhibit_format.trust.policy import trusted_time
 from verifier.collection import Member
 from verifier.ecosystems.capabilities import ImageExport
 from verifier.ecosystems.registry import capabilities_for
+from verifier.publish.export.dating import date_fields
 from verifier.publish.export.licenses import license_of
 from verifier.source.git import commit_date
 from verifier.source.git_patch import git_patch
@@ -37,7 +39,7 @@ SKIP_REASONS = {
     "other-runner": "an instance can only run pytest, so it would have to be packed with --runner pytest",
     "needs-build": "the fix changes what building makes, such as an extension module, and the harness builds nothing",
     "no-date": "the fixed state has no commit date to compare with --after",
-    "too-early": "the fix was not committed after --after",
+    "too-early": "the fix was committed, or has a trusted timestamp, no later than --after",
 }
 
 _STAND_IN_COMMIT = (
@@ -66,7 +68,9 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
     date = fix_date(opened)
     if date is None:
         return "no-date"
-    return "too-early" if date <= after else None
+    # A commit's date is its author's word, and a trusted token can show that the fix existed before it.
+    earliest = min(date, trusted_time(opened.trust.timestamps) or date)
+    return "too-early" if earliest <= after else None
 
 
 def instance_of(member: Member, opened: Opened) -> dict[str, str]:
@@ -80,6 +84,7 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
     base = base_commit(opened)
     date = fix_date(opened)
     further = _pass_to_pass(case)
+    dates = date_fields(opened)
     return {
         "repo": _repository(opened),
         "instance_id": instance_id(member),
@@ -101,6 +106,8 @@ def instance_of(member: Member, opened: Opened) -> dict[str, str]:
         "license": license_of(fixed),
         "exhibit_id": opened.id,
         "waivers": json.dumps(waivers_of(case.claim)),
+        "trusted_time": dates["trusted_time"] or "",
+        "timestamps": json.dumps(dates["timestamps"]),
     }
 
 

@@ -13,7 +13,7 @@ from exhibit_format.trust.policy import TrustPolicy, count
 from verifier.collection.reading import Collection, Member, check_id, check_present, open_collection
 from verifier.publish.inspection import Inspection, inspect_archive
 from verifier.publish.reports import overview
-from verifier.publish.reports.commands import trust_options, verify_command
+from verifier.publish.reports.commands import is_accepted_by_date, trust_options, verify_command
 from verifier.publish.reports.kinds import kind_of
 from verifier.support.errors import gravest
 from verifier.support.progress import SILENT, Progress
@@ -37,6 +37,7 @@ class Line:
     created: str = ""
     signer: str = ""
     trusted: bool = False
+    accepted_by_date: bool = False
     revoked: bool = False
     witnesses: int = 0  # those that are trusted, and reproduced the claim
     witness_keys: tuple[str, ...] = ()  # of all witnesses
@@ -118,7 +119,13 @@ class Catalogue:
         signers += [each.label for each in tally(line.signer for line in lines)[:_SIGNERS_NAMED]]
         signers += [line.signer for line in lines if line.trusted or line.revoked]
         witnesses = chain.from_iterable(line.witness_keys for line in lines)
-        options = trust_options(self.policy, self.collection.now, signers, witnesses)
+        dated = {line.signer for line in lines if line.accepted_by_date}
+        if is_accepted_by_date(self.collection.trust):
+            dated.add(self.collection.curator.fingerprint)
+        elif self.distrust:
+            dated.discard(self.collection.curator.fingerprint)
+        dated -= {line.signer for line in lines if not line.trusted}  # --signer would let in all that the key signed
+        options = trust_options(self.policy, self.collection.now, signers, witnesses, dated)
         options += accept_options(line.verdict for line in lines)
         options += ["--no-replay"] if self.collection.records_only else []
         return verify_command(name or self.collection.folder.absolute().name, options)
@@ -154,6 +161,7 @@ def line_of(inspection: Inspection, position: int = 1, name: str | None = None) 
         created=opened.predicate.created,
         signer=opened.archive.signed.signer.fingerprint,
         trusted=inspection.trusted,
+        accepted_by_date=is_accepted_by_date(opened.trust),
         revoked=inspection.revoked,
         witnesses=count(opened.trust.witnesses),
         witness_keys=inspection.witness_keys,

@@ -9,6 +9,7 @@ from verifier.publish.reports import overview
 from verifier.publish.reports.commands import exhibit_command
 from verifier.publish.reports.kinds import kind_of
 from verifier.publish.reports.text import clipped, lines_of, visible
+from verifier.support.timestamps import date_text
 from verifier.support.wording import access_text, counted, standing_text
 from verifier.verify.ratings import Rating
 
@@ -46,6 +47,7 @@ def markdown_summary(inspection: Inspection) -> str:
             *(f"Note: {code(note)}" for note in inspection.warnings[:_MAX_NOTES]),
             f"Exhibit: {code(opened.id)}",
             f"Signer: {signed_by(signer, overview.standing_of(inspection))}",
+            *_date(inspection),
             *_witnesses(inspection),
             *map(_score, inspection.ratings[:_MAX_SCORES]),
         ),
@@ -125,6 +127,11 @@ def _provenance(said: Provenance | None) -> list[str]:
 def _score(rating: Rating) -> str:
     who = f"{code(rating.signed.signer.fingerprint)}, {standing_text(rating.standing)}"
     return f"Strength, a score and never a gate: {who}, says {rating.score_text}"
+
+
+def _date(inspection: Inspection) -> list[str]:
+    text = date_text(inspection.opened.trust.timestamps)
+    return [f"Dated, as checked where this text was made: {text}"] if text else []
 
 
 def _witnesses(inspection: Inspection) -> list[str]:
