@@ -4,11 +4,12 @@ import codecs
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import groupby
 
 from exhibit_format.envelope import in_toto
+from exhibit_format.errors import UsageError
 from exhibit_format.git.trees import Tree, changed_paths
 from exhibit_format.model.environment import LayersEnvironment
 from exhibit_format.model.flip import BUGGY, FIXED, FlipClaim
@@ -49,12 +50,27 @@ _STAND_IN_COMMIT = (
 
 def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
     """Return the key in `SKIP_REASONS` that says why an exhibit is no instance, or None if it is one."""
+    return reason_against_claim(opened) or _reason_against_image(opened) or reason_against_date(opened, after)
+
+
+def nothing_to_export(skipped: Mapping[str, Sequence[str]], reasons: Mapping[str, str]) -> UsageError:
+    """Return the error for an export that skipped every member. `reasons` explains the keys of `skipped`."""
+    why = "; ".join(f"{len(names):,} {reason} ({reasons[reason]})" for reason, names in skipped.items())
+    return UsageError("nothing-to-export", f"every member was skipped: {why}", details={"skipped": skipped})
+
+
+def reason_against_claim(opened: Opened) -> str | None:
+    """Return why an exhibit is no proven fix with one set of dependencies, or None if it is one."""
     if not isinstance(opened.predicate.claim, FlipClaim):
         return "not-a-flip"
     if opened.flip.judgement.verdict not in ("VERIFIED", "QUALIFIED"):
         return "not-verified"
     if "dependency-change" in waivers_of(opened.predicate.claim):
         return "dependency-change"
+    return None
+
+
+def _reason_against_image(opened: Opened) -> str | None:
     if isinstance(opened.predicate.environment, LayersEnvironment):
         return "other-language"
     if services_of(opened.predicate.environment) or layers_of(opened.predicate.environment):
@@ -63,6 +79,11 @@ def skip_reason(opened: Opened, after: datetime | None = None) -> str | None:
         return "other-runner"
     if image_export(opened).needs_build():
         return "needs-build"
+    return None
+
+
+def reason_against_date(opened: Opened, after: datetime | None) -> str | None:
+    """Return why a fix is not known to be later than `after`, or None if it is."""
     if after is None:
         return None
     date = fix_date(opened)

@@ -115,10 +115,7 @@ def _rows(
             yield row
         progress.advance()
     if not dataset.count:
-        why = "; ".join(
-            f"{len(names):,} {reason} ({instances.SKIP_REASONS[reason]})" for reason, names in dataset.skipped.items()
-        )
-        raise UsageError("nothing-to-export", f"every member was skipped: {why}", details={"skipped": dataset.skipped})
+        raise instances.nothing_to_export(dataset.skipped, instances.SKIP_REASONS)
 
 
 def _write_parquet(file: BinaryIO, rows: Iterator[dict[str, str]]) -> None:

@@ -1,0 +1,1 @@
+"""What runs while a solver's image is being built."""
