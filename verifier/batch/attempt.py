@@ -20,6 +20,7 @@ from exhibit_format.writer import Draft
 from verifier.agents.investigation.inquiry import Investigator
 from verifier.agents.investigation.untested import prove_or_inquire
 from verifier.batch.manifest import Fix
+from verifier.batch.relay import ChildProgress
 from verifier.batch.swebench import patched
 from verifier.pack.discovery import tree_path
 from verifier.pack.packing import refuse_own_key
@@ -32,7 +33,6 @@ from verifier.source.intake.clones import OWNER_AND_NAME, find_clone
 from verifier.source.intake.remotes import is_url
 from verifier.source.secret_files import Secret
 from verifier.support.declared_options import Kind, Place
-from verifier.support.progress import Progress
 from verifier.support.scratch import scratch_folder
 
 
@@ -97,9 +97,9 @@ def prove_fix(request: PackRequest, intake: Intake, options: BatchOptions, conte
     return prove(request, intake, context)
 
 
-def attempt_fix(fix: Fix, options: BatchOptions, pack: Path) -> Attempt:
-    """Read and prove a fix on this machine. Its source is written to the file `pack`."""
-    context = _context_for(fix.request, options)
+def attempt_fix(fix: Fix, options: BatchOptions, pack: Path, events: Path) -> Attempt:
+    """Read and prove a fix on this machine. Its source is written to the file `pack`, and its events to `events`."""
+    context = _context_for(fix.request, options, events)
     request, intake = _read_fix(fix, options, context)
     proof = prove_fix(request, intake, options, context)
     return _attempt(proof, write_pack(proof.draft.objects, pack))
@@ -141,18 +141,8 @@ def _read_source(pack: BlobFile, withheld_blobs: frozenset[str]) -> ObjectStore:
     return objects
 
 
-class _LoggedProgress(Progress):
-    """Writes progress to the child's standard error, which becomes the fix's log."""
-
-    def step(self, text: str, total: int | None = None) -> None:
-        self.note(text)
-
-    def note(self, text: str) -> None:
-        os.write(2, f"{text}\n".encode(errors="backslashreplace"))
-
-
-def _context_for(request: PackRequest, options: BatchOptions) -> Context:
-    return Context(options.sandbox, _LoggedProgress(), image=request.environment.image)
+def _context_for(request: PackRequest, options: BatchOptions, events: Path | None = None) -> Context:
+    return Context(options.sandbox, ChildProgress(events), image=request.environment.image)
 
 
 def _read_fix(fix: Fix, options: BatchOptions, context: Context) -> tuple[PackRequest, Intake]:

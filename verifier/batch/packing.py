@@ -9,14 +9,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from exhibit_format.envelope.keys import Signer
 from exhibit_format.errors import ExhibitError
+from exhibit_format.model.collection import MEMBERS
 from verifier.batch.attempt import Attempt, BatchOptions, Sources, attempt_fix, attempt_sources, gather_sources
 from verifier.batch.checkpoints import Checkpoints, Result, open_checkpoints, refuse_changes
 from verifier.batch.cluster import Cluster, Worker, connected
 from verifier.batch.filing import Filer
 from verifier.batch.manifest import Fix, Manifest
 from verifier.batch.pool import local_jobs, run_each
+from verifier.batch.relay import relay_events
 from verifier.batch.report import BatchReport, write_report
 from verifier.ecosystems.registry import describe_environment
 from verifier.sandbox.parallel import available_cores
@@ -62,11 +66,15 @@ def run_batch(
         names = [fix.name for fix in manifest.fixes]
         report = BatchReport(names, results, checkpoints, options.probe, manifest.notes, selection=manifest.selection)
         waiting = [fix for fix in manifest.fixes if fix.name not in results]
+        author = signer and signer.public_key.fingerprint
+        progress.event("batch", {"fixes": len(manifest.fixes), "probe": options.probe, "signer": author})
+        for result in report.done:
+            progress.event("filed", _filed_fields(result, folder))
         try:
             if waiting:
                 with connected(schedule.scheduler) as cluster:
-                    workers = _Workers(manifest.folder, checkpoints, options, schedule, cluster)
-                    _pack_all(waiting, workers, filer, report, progress)
+                    workers = _Workers(manifest.folder, checkpoints, options, schedule, cluster, progress)
+                    _pack_all(waiting, workers, filer, report, folder, progress)
         except ExhibitError as error:
             if not results:
                 raise
@@ -86,12 +94,14 @@ class _Workers:
         options: BatchOptions,
         schedule: Schedule,
         cluster: Cluster | None,
+        progress: Progress,
     ) -> None:
         self.schedule = schedule
         self._manifest_folder = manifest_folder
         self._scratch = checkpoints.scratch
         self._options = options
         self._cluster = cluster
+        self._progress = progress
         self._reading = threading.Semaphore(available_cores())
         self._cache = Cache()
         self._cache.blob_path("")  # marks it as in use, so that no prune comes between a worker and the signing
@@ -108,14 +118,27 @@ class _Workers:
     def attempt(self, fix: Fix, stop: Callable[[], bool]) -> tuple[Ended[Attempt], float]:
         """Return how the attempt at a fix ended, and how many seconds it took."""
         began = time.monotonic()
-        if self._cluster:
-            ended = self._on_cluster(fix, self._cluster, stop)
-        else:
-            call = partial(attempt_fix, fix, self._options, self.source_path(fix))
-            ended = call_limited(call, self.schedule.seconds_each, cwd=self._manifest_folder, stop=stop)
+        self._progress.event("fix", {"fix": fix.name})
+        ended = self._on_cluster(fix, self._cluster, stop) if self._cluster else self._in_child(fix, stop)
         if ended.error and ended.error.reason in _MACHINE_FAULTS and not fix.request.environment.image:
             raise ended.error
         return ended, time.monotonic() - began
+
+    def _in_child(self, fix: Fix, stop: Callable[[], bool]) -> Ended[Attempt]:
+        """Attempt a fix in a child process, and pass its events on while waiting for it."""
+        path = self._scratch / f"{fix.name}@events"  # no fix's name has that sign
+        call = partial(attempt_fix, fix, self._options, self.source_path(fix), path)
+        with path.open("w+b") as events:
+
+            def relay_and_ask_to_stop() -> bool:
+                relay_events(events, fix.name, self._progress)
+                return stop()
+
+            seconds = self.schedule.seconds_each
+            ended = call_limited(call, seconds, cwd=self._manifest_folder, stop=relay_and_ask_to_stop)
+            relay_events(events, fix.name, self._progress)
+        path.unlink()
+        return ended
 
     def _on_cluster(self, fix: Fix, cluster: Cluster, stop: Callable[[], bool]) -> Ended[Attempt]:
         """Read a fix here, and prove it on a worker in the time that is left."""
@@ -150,7 +173,9 @@ class _Workers:
         return dataclasses.replace(ended, value=attempt)
 
 
-def _pack_all(fixes: list[Fix], workers: _Workers, filer: Filer, report: BatchReport, progress: Progress) -> None:
+def _pack_all(
+    fixes: list[Fix], workers: _Workers, filer: Filer, report: BatchReport, folder: Path, progress: Progress
+) -> None:
     """Attempt each fix, and file its result as soon as it ends."""
     if report.results:
         progress.note(f"resuming: {len(report.results):,} of {counted(len(report.names), 'fix', 'fixes')} done before")
@@ -163,8 +188,15 @@ def _pack_all(fixes: list[Fix], workers: _Workers, filer: Filer, report: BatchRe
             result = filer.file(fix, ended, seconds)
             report.results[fix.name] = result
             workers.source_path(fix).unlink(missing_ok=True)
-            progress.note(f"[{len(report.results)}/{len(report.names)}] {fix.name}: {_summary(result, report.probe)}")
+            note = f"[{len(report.results)}/{len(report.names)}] {fix.name}: {_summary(result, report.probe)}"
+            progress.event("filed", _filed_fields(result, folder), note)
             progress.advance()
+
+
+def _filed_fields(result: Result, folder: Path) -> dict[str, object]:
+    """Return the fields of the event for a result. `file` is its exhibit, if the collection has one."""
+    file = folder / MEMBERS / f"{result.id}.exf" if result.is_member and result.id else None
+    return asdict(result) | {"file": file}
 
 
 def _summary(result: Result, probe: bool) -> str:

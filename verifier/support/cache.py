@@ -96,6 +96,10 @@ class Cache:
         path.write_bytes(log)
         return path
 
+    def new_log(self, title: str, suffix: str) -> Path:
+        """Return an unused path for a log that is written as the work goes on."""
+        return self._subfolder("logs") / f"{title}-{os.urandom(6).hex()}{suffix}"
+
     def _subfolder(self, kind: str) -> Path:
         """Return the folder of one kind, and mark the cache as in use for as long as this object lives."""
         if not self._in_use:

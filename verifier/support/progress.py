@@ -18,7 +18,7 @@ class Progress:
         """Report something that the user should still see afterwards."""
 
     def event(self, name: str, fields: Mapping[str, Any], note: str | None = None) -> None:
-        """Report what happened as data, whose fields encode as JSON. Any thread may call this.
+        """Report what happened as plain data. Any thread may call this.
 
         `note` says the same in words, for a receiver that shows no events.
         """

@@ -16,6 +16,7 @@ from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOption
 from verifier.cli.options import Jobs, Json, Key, SandboxOption, Scheduler
 from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.progress import showing_progress
+from verifier.cli.watching import Watch, showing_and_serving
 from verifier.keys.signing import load_signer
 from verifier.pack.request import PackRequest, options_for
 from verifier.rootfs.services.requests import with_absolute_path
@@ -63,6 +64,7 @@ def command(
     pack_options: SharedPackOptions,
     key: Key = None,
     sandbox: SandboxOption = "auto",
+    watch: Watch = False,
     json: Json = False,
 ) -> None:
     """Pack many fixes into a collection. Run it again to resume. Options of `pack` are defaults for every row."""
@@ -93,7 +95,7 @@ def command(
         update=update,
         retry=retry,
     )
-    with showing_progress() as progress:
+    with showing_and_serving(watch, "batch", manifest.name) as progress:
         for note in fixes.notes:
             progress.note(note)
         signer = None if probe else load_signer(key, progress)
@@ -101,6 +103,7 @@ def command(
         clones = repos and repos.absolute()
         options = BatchOptions(sandbox=sandbox, probe=probe, clones=clones, author=author, investigator=investigator)
         outcome = run_batch(fixes, output, signer, options, schedule, progress)
+        progress.event("reported", batch_fields(outcome, public=False))
     if report:
         write_report(outcome, report, public=public)
     fields = batch_fields(outcome, public=public)

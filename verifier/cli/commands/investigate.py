@@ -13,7 +13,7 @@ from verifier.cli.agent_options import AGENT_HELP, DEFAULT_ATTEMPTS, AgentOption
 from verifier.cli.options import Force, Json, Key, NoRuntime, OutputFile, SandboxOption, Thin
 from verifier.cli.pack_options import SharedPackOptions
 from verifier.cli.packed import packed_fields, present
-from verifier.cli.progress import showing_progress
+from verifier.cli.watching import Watch, showing_and_serving
 from verifier.keys.signing import load_signer
 from verifier.sandbox.context import Context
 from verifier.support.errors import outcome_fields
@@ -43,6 +43,7 @@ def command(
     output: OutputFile = None,
     force: Force = False,
     events: Annotated[bool, Option("--events", help="Print each step, then the result, as JSON Lines.")] = False,
+    watch: Watch = False,
     json: Json = False,
 ) -> None:
     """Have an agent propose a test for a claim. It ends with an exhibit, or says nothing about the bug."""
@@ -56,13 +57,14 @@ def command(
         request = pack_options.request(repo=repo, buggy=buggy, fixed=fixed, claim=claim)
         hidden = [output] if output else []
         investigator = Investigator(parse_agent(agent), agent_options.access(key, hidden), attempts)
-        with showing_progress() as progress:
+        with showing_and_serving(watch, "investigate", claim or "What did the branch break?") as progress:
             context = Context(
                 sandbox, _PrintingEvents(progress) if events else progress, image=request.environment.image
             )
             signer = load_signer(key, progress)
             written = Output(path=output, thin=thin, no_runtime=no_runtime, overwrite=force)
             result = investigate(request, investigator, written, signer, context)
+            progress.event("investigated", _fields(result))
     except ExhibitError as error:
         if not events:
             raise

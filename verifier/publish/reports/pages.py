@@ -20,11 +20,16 @@ from verifier.publish.reports.text import clipped, visible
 from verifier.support.wording import access_text, counted, standing_text
 
 
-def case_file(inspection: Inspection, *, full: bool = False, index: str | None = None) -> str:
-    """Return the page of one exhibit. For a member of a collection, `index` is the link back to it."""
+def case_file(
+    inspection: Inspection, *, full: bool = False, index: str | None = None, template: str = "case.html"
+) -> str:
+    """Return the page of one exhibit. For a member of a collection, `index` is the link back to it.
+
+    Another `template` has to extend the usual one.
+    """
     opened = inspection.opened
     return render(
-        "case.html",
+        template,
         title=overview.title_of(inspection),
         opened=opened,
         predicate=opened.predicate,
@@ -50,6 +55,17 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(values)
 
 
+def style_sheet(name: str) -> str:
+    """Return the text of a style sheet that lies among the templates."""
+    return (files("verifier.publish.reports") / f"templates/{name}").read_text(encoding="utf-8")
+
+
+def policy_for(style: str) -> str:
+    """Return the Content-Security-Policy that allows a page this style sheet, and nothing else."""
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+
+
 @cache
 def _templates() -> Environment:
     """Return the templates, which escape every value and allow only their own style sheet."""
@@ -62,10 +78,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    style = (files("verifier.publish.reports") / "templates/style.css").read_text(encoding="utf-8")
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
-    templates.globals.update(style=Markup(style), policy=Markup(policy), producer=PRODUCER)
+    style = style_sheet("style.css")
+    templates.globals.update(style=Markup(style), policy=Markup(policy_for(style)), producer=PRODUCER)
     templates.globals.update(counted=counted, access_text=access_text)
     templates.filters.update(said=_said, deed=overview.witness_deed, standing=standing_text)
     return templates
