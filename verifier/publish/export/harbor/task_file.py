@@ -7,6 +7,7 @@ from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.flip2 import waivers_of
 from exhibit_format.reader import Opened
 from verifier.ecosystems.registry import ecosystem_for
+from verifier.publish.export.dating import date_fields
 from verifier.publish.export.harbor.grader_image import PATCH
 from verifier.publish.export.harbor.solver_image import WORK
 from verifier.publish.export.instances import fix_date
@@ -60,6 +61,7 @@ def _facts(opened: Opened) -> dict[str, object]:
         "fix_commit": predicate.source.states[FIXED].commit,
         "fixed_at": in_toto.timestamp(date) if date else None,
         "packed_at": predicate.created,
+        **date_fields(opened),
         "license": license_of(opened.contents.states[FIXED]),
         "toolchain": f"{summary.toolchain} {summary.version}",
         "platform": summary.platform,
