@@ -16,6 +16,12 @@ from tests.helpers.repos import make_repo
 
 MARKUP = "<img src=x onerror=alert(1)></aside><script>alert(2)</script>"
 SECRET = "dummy-secret-4711"
+WARNING_IF_NOTHING_MORE_CAME = """() => {
+    document.getAnimations().forEach((animation) => animation.finish());
+    const beats = [...document.querySelectorAll("small")];
+    const shown = beats.filter((each) => each.checkVisibility({visibilityProperty: true}));
+    return shown.length === 1 && shown[0].textContent;
+}"""
 
 
 @contextmanager
@@ -78,6 +84,7 @@ def test_an_investigation_streams_its_attempts_and_ends_in_the_case_file(exf, pa
             assert visible_texts(page, ".attempt .tag") == ["refused: passes-on-buggy"]
             assert visible_texts(page, "body > .attempt .on-buggy b") == ["✓"]
             page.reload(wait_until="commit")
+        assert "stopped sending" in page.wait_for_function(WARNING_IF_NOTHING_MORE_CAME).json_value()
         (gate / "open").touch()
         code, fields = finish(command)
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from verifier.publish.live.cases import embedded_case
 from verifier.publish.live.feed import Feed
-from verifier.publish.live.view import View, embedded_case, render
+from verifier.publish.live.view import View, render
 from verifier.publish.live.work import Work
 from verifier.support.progress import Progress
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from verifier.publish.live.view import View, embedded_case, render
+from verifier.publish.live.cases import embedded_case
+from verifier.publish.live.view import View, render
 from verifier.publish.live.work import Work
 from verifier.publish.reports.listings import Printer
 from verifier.publish.reports.text import lines_of

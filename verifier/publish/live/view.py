@@ -3,15 +3,10 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 
-from exhibit_format.errors import ExhibitError
-from verifier.keys.policy import build_policy
-from verifier.publish.inspection import inspect_exhibit
 from verifier.publish.live.feed import Feed
 from verifier.publish.reports import pages
 from verifier.publish.reports.text import first_line
@@ -92,20 +87,3 @@ class View(ForwardingProgress):
                 outcome = {"reason": None, "message": f"this page stopped, but not the work: {error}", "hint": None}
                 with suppress(OSError):
                     self._feed.append(render("stopped", outcome=outcome))
-
-
-def embedded_case(file: Path, signer: str, *, member: str | None = None) -> Markup:
-    """Return the case file of an exhibit that the user has just signed, as a part of a page.
-
-    A collection's `member` gets its name before each id and link, since the page has many case files.
-    """
-    try:
-        inspection = inspect_exhibit(file, build_policy(signers=[signer]), datetime.now(UTC))
-    except (ExhibitError, OSError) as error:
-        return Markup(render("note", text=f"there is no case file to show: {error}", is_last=False))
-    html = pages.case_file(inspection, template="live/member_case.html" if member else "live/case.html")
-    if member:
-        # An exhibit's own text has its quotes escaped, so only the template's attributes match.
-        prefix = Markup.escape(f"{member}/")
-        html = html.replace(' id="', f' id="{prefix}').replace(' href="#', f' href="#{prefix}')
-    return Markup(html)
