@@ -1,6 +1,9 @@
 """What `exf export harbor` decides without running anything: instructions, leaks, skipped members and bad input."""
 
 import dataclasses
+import tomllib
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +17,7 @@ from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, TEST, small_exhibit
 from tests.helpers.exports import collect, trusting
 from verifier.publish.export.harbor.instruction import instruction_for, read_instructions
 from verifier.publish.export.harbor.leaks import build_for_solver, find_copy_of_fix
+from verifier.publish.export.harbor.task_file import task_file
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.own_container import OwnContainer
 
@@ -110,6 +114,16 @@ def test_a_build_loses_its_copies_and_lists_of_hidden_tests(tmp_path):
     files = {path: Entry(0o100644, objects.add_blob(len(content), [content])) for path, content in built.items()}
     contents = dataclasses.replace(opened.contents, builds={"buggy": Tree(objects, files)})
     assert list(build_for_solver(dataclasses.replace(opened, contents=contents)).files) == ["_version.py"]
+
+
+def test_a_task_has_a_trusted_time_only_if_the_exporter_trusts_the_authority(tmp_path):
+    opened = opened_with(tmp_path)
+    for trusted, expected in ((True, "2030-01-02T03:04:05Z"), (False, None)):
+        stamp = SimpleNamespace(time=datetime(2030, 1, 2, 3, 4, 5, tzinfo=UTC), trusted=trusted)
+        dated = dataclasses.replace(opened, trust=dataclasses.replace(opened.trust, timestamps=(stamp,)))
+        facts = tomllib.loads(task_file(dated, "calc", "0" * 40, "claim", allow_network=False))["metadata"]
+        assert facts.get("trusted_time") == expected
+        assert facts["timestamps"] == [{"time": "2030-01-02T03:04:05Z", "trusted": trusted}]
 
 
 def test_an_export_with_no_task_says_why_and_leaves_nothing(tmp_path):
