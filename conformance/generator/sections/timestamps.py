@@ -119,6 +119,9 @@ def _untrusted() -> Iterator[tuple[str, str, Attest]]:
         "TS5",
         stamp("2025-01-03T03:04:05Z", after_signing=lambda info: info.replace(b"0103", b"0102")),
     )
+    yield "other-version", "TS5", stamp(der=lambda der: der.replace(b"\x02\x01\x03\x31", b"\x02\x01\x01\x31", 1))
+    yield "other-signature-algorithm", "TS5", stamp(der=_naming_sha384)
+    yield "root-copy-changed", "TS6", stamp(carried=(AUTHORITY, ROOT), der=_with_changed_root)
     yield "signed-with-sha1", "TS5", stamp(digest=SHA1)
     yield "no-certificate", "TS6", stamp(carried=())
     yield "no-key-usage", "TS6", stamp(authority=replace(AUTHORITY, purposes=()))
@@ -132,12 +135,25 @@ def _untrusted() -> Iterator[tuple[str, str, Attest]]:
     yield "certificate-not-yet-valid", "TS7", stamp(authority=replace(AUTHORITY, years=(2026, 2040)))
 
 
+def _naming_sha384(der: bytes) -> bytes:
+    """The response, with its last mention of ECDSA with SHA-256, which is the signer's, turned into SHA-384."""
+    ecdsa_with = bytes.fromhex("06082a8648ce3d0403")
+    before, _, after = der.rpartition(ecdsa_with + b"\x02")
+    return before + ecdsa_with + b"\x03" + after
+
+
+def _with_changed_root(der: bytes) -> bytes:
+    root = ROOT.certificate
+    return der.replace(root, root[:-1] + bytes([root[-1] ^ 1]))
+
+
 def _trusted() -> Iterator[Case]:
     early = [(EARLY, True)]
     middle = Holder("intermediate", ROOT, issues=True)
     below = replace(AUTHORITY, issuer=middle)
     retired = stamp(authority=replace(AUTHORITY, years=(2020, 2025)))
     yield dated("carried-intermediate", "TS7", "ok", [stamp(authority=below, carried=(below, middle))], early)
+    yield dated("carried-root", "TS6", "ok", [stamp(carried=(AUTHORITY, ROOT))], early)
     yield dated("callers-intermediate", "TS7", "ok", [stamp(authority=below)], early, roots=(middle, ROOT))
     yield dated("intermediate-alone", "TS7", "expired-key", [stamp(authority=below)], roots=(middle,))
     yield dated("certificate-expired-since", "TS7", "ok", [retired], early, clock="2045-01-01T00:00:00Z")

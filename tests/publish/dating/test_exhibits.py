@@ -76,25 +76,18 @@ def test_a_token_does_not_date_another_exhibit(exhibit, tsa, root, after_expiry,
 
 
 @pytest.mark.slow
-def test_no_changed_byte_gives_a_crash_or_another_trusted_time(exhibit, tsa, authority):
-    """Parts of a response are not signed, such as its copy of the root. A change there leaves the same true token."""
+def test_a_response_with_any_one_byte_changed_is_not_trusted(exhibit, tsa, authority):
+    """That includes the parts that the authority does not sign, such as its copy of the root."""
     ask("timestamp", exhibit, *tsa)
     response = only_response(exhibit)
     roots = [x509.load_pem_x509_certificate(authority.root.read_bytes()).public_bytes(Encoding.DER)]
-    original = read_token(response)
-    info = original.response.tst_info.as_bytes()
-    signed = {
-        *range(response.index(info), response.index(info) + len(info)),
-        *range(len(response) - 256, len(response)),
-    }
-    assert is_trusted(original, roots)
-    for place in range(len(response)):
-        changed = bytearray(response)
-        changed[place] ^= 1 << place % 8
-        token = read_token(bytes(changed))
+    assert is_trusted(read_token(response), roots)
+    still_trusted = []
+    for place, byte in enumerate(response):
+        token = read_token(response[:place] + bytes([byte ^ 1]) + response[place + 1 :])
         if token and is_trusted(token, roots):
-            assert place not in signed
-            assert (token.time, token.imprint) == (original.time, original.imprint)
+            still_trusted.append(place)
+    assert still_trusted == []
 
 
 def test_a_changed_attestation_is_passed_over(exhibit, tsa, root, tmp_path):
