@@ -96,6 +96,15 @@ def test_retest_calls_no_code_fixed_if_the_bug_does_not_show_with_this_version(
     assert done.result == (5, "cannot-run", "other-toolchain")
 
 
+def test_off_linux_the_ways_that_work_are_named(lab, without_runtime, monkeypatch):
+    file = without_runtime()
+    monkeypatch.setattr("verifier.support.systems.IS_LINUX", False)
+    report = lab.verify(file)
+    assert ending_of(report) == ("cannot-run", "needs-linux")
+    assert "the exhibit with its runtime" in report.error.hint
+    assert "`exf page`" in report.error.hint
+
+
 def test_when_no_python_suits_the_wheels_the_one_to_install_is_named(lab, without_runtime, tmp_path):
     compiled = lab.extra_wheel(make_wheel(tmp_path, "fast", tag="cp399-cp399-any"))
     own_minor = lab.environment.runtime.minor_version

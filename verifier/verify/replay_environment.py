@@ -20,6 +20,9 @@ from verifier.verify.options import ReplayOptions
 from verifier.verify.supplying import differences, supply
 
 _NO_SUITABLE_TOOLCHAIN = ("no-python", "wrong-python", "no-toolchain")
+_WITHOUT_LINUX = (
+    "ask the author for the exhibit with its runtime, or replay pure Python in the page that `exf page` writes"
+)
 
 
 class ReplayEnvironment:
@@ -29,7 +32,7 @@ class ReplayEnvironment:
         self._opened = opened
         self.options = supply(opened, options, context)
         if self.options.lacks_runtime:
-            require_linux("replaying an exhibit without its runtime", "name the runtime's folder with --blobs DIR")
+            require_linux("replaying an exhibit without its runtime", _WITHOUT_LINUX)
         elif self.options.toolchain:
             require_linux("replaying with your own Python or toolchain", "leave out --python and --toolchain")
         self._context = context
