@@ -105,6 +105,10 @@ def test_a_verdict_short_of_verified_says_why(tab, tmp_path):
     assert view(tab, *vector_file("flip2-judge/broken-neighbour-waived", tmp_path)) == "Recorded as QUALIFIED"
     assert "The author waived 1 rule" in tab.text(".banner.doubt")
     assert "Without it, the judge objects: The fix breaks" in tab.text("#waivers")
+    assert "the fix breaks 1" in tab.text("#basis")
+
+    assert view(tab, *vector_file("flip2-judge/neighbour-fails-on-both", tmp_path)) == "Recorded as VERIFIED"
+    assert "passed after the fix; the fix was not seen to break the others" in tab.text("#basis")
 
 
 def test_a_failed_mission_is_red_and_shows_its_check(tab, tmp_path):

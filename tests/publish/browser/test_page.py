@@ -277,10 +277,12 @@ def test_the_command_for_a_thin_exhibit_asks_for_its_blobs(tab, tmp_path):
     draft.blobs.popitem()
     choose(tab, draft.write(tmp_path / "thin.exf"))
     assert tab.text("#verify pre").endswith(" --blobs DIR")
+    assert "in the author\u2019s own environment" in tab.text("#verify")
     draft = Draft()
     del draft.blobs[f"blobs/{draft.predicate['environment']['runtime']['pack']}"]
     choose(tab, draft.write(tmp_path / "no-runtime.exf"))
     assert tab.text("#verify pre") == "exf verify no-runtime.exf --signer AUTHOR.pub"
+    assert "with your own, which needs Linux" in tab.text("#verify")
 
 
 def saved_forms_of_the_authors_key():

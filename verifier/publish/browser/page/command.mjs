@@ -7,6 +7,11 @@ const BARE_NAME = /^[\w.+/-]+$/;
 // Between double quotes, these mean the same to sh, PowerShell and cmd.
 const QUOTABLE_NAME = /^[\p{L}\p{M}\p{N} _.,+'()#=@/-]+$/u;
 
+const WITH_RUNTIME = "exf runs the tests in the author’s own environment, offline.";
+const WITHOUT_RUNTIME =
+  "This file leaves out the author’s interpreter or toolchain. Unless exf finds that among your blobs, it runs the " +
+  "tests with your own, which needs Linux.";
+
 function fileArgument(name) {
   const path = name.startsWith("-") ? `./${name}` : name;
   if (BARE_NAME.test(path)) return path;
@@ -37,17 +42,23 @@ function trustOptions({ signer, attestations }, { author }, policy, now) {
   return options;
 }
 
-// Says whether the file lacks a blob other than its runtime and layers, for which exf takes the reader's own programs.
-function lacksDependencies({ header, blobMembers }, environment) {
-  const replaceable = new Set([environment?.runtime, ...(environment?.layers ?? [])].map((part) => part?.pack));
-  return header.blobs.some(({ sha256 }) => !blobMembers.has(sha256) && !replaceable.has(sha256));
+// Says whether the file lacks a blob of its `runtime`, for which exf takes the reader's own programs, and whether it
+// lacks any of its `dependencies`.
+function whatIsLacking({ header, blobMembers }, environment) {
+  const ofRuntime = new Set([environment?.runtime, ...(environment?.layers ?? [])].map((part) => part?.pack));
+  const absent = header.blobs.filter(({ sha256 }) => !blobMembers.has(sha256));
+  return {
+    runtime: absent.some(({ sha256 }) => ofRuntime.has(sha256)),
+    dependencies: absent.some(({ sha256 }) => !ofRuntime.has(sha256)),
+  };
 }
 
 export function commandCard({ name, intact, assessment, policy, faults, now }) {
   const title = "Check it with exf";
+  const lacking = whatIsLacking(intact, assessment.predicate?.environment);
   const lead = paragraph(
-    "exf runs the tests in the author’s own environment, offline. It also looks for concerns, such as a fix that " +
-      "singles out the test’s input. This page does not look for them.",
+    lacking.runtime ? WITHOUT_RUNTIME : WITH_RUNTIME,
+    " It also looks for concerns, such as a fix that singles out the test’s input. This page does not look for them.",
   );
   if (faults.length > 0) {
     return section("verify", title, "", lead, paragraph("The command appears once your trust settings can be read."));
@@ -55,7 +66,7 @@ export function commandCard({ name, intact, assessment, policy, faults, now }) {
   const words = ["exf", "verify", fileArgument(name), ...trustOptions(intact, assessment, policy, now)];
   const verdict = assessment.predicate?.claim.verdict;
   if (verdict === "PARTIAL" || verdict === "QUALIFIED") words.push("--accept", verdict.toLowerCase());
-  if (lacksDependencies(intact, assessment.predicate?.environment)) words.push("--blobs", "DIR");
+  if (lacking.dependencies) words.push("--blobs", "DIR");
   const explain = (word, meaning) => words.includes(word) && element("p", "aside", code(word), meaning);
   return section(
     "verify", title, "", lead,

@@ -51,6 +51,7 @@ function describeNeighbours(claim, { records, judgement }) {
   const parts = [`${share} passed after the fix`];
   if (others.length === 0) parts[0] = "no other test ran beside the named ones";
   if (judgement.broken.length > 0) parts.push(`the fix breaks ${judgement.broken.length.toLocaleString("en")}`);
+  else if (passed.length < others.length) parts.push("the fix was not seen to break the others");
   if (round.collection.length > 0) parts.push("some tests were not loaded");
   if (round.out_of_time.length > 0) parts.push("time ran out before all had run");
   return parts.join("; ");
