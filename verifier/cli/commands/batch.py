@@ -40,7 +40,11 @@ def command(
     *,
     manifest: Annotated[
         Path,
-        Argument(metavar="MANIFEST", help="A CSV, JSON or JSON Lines file, with one fix in each row.", readable=False),
+        Argument(
+            metavar="MANIFEST",
+            help="A CSV, JSON, JSON Lines or Parquet file of fixes, or a folder of SWE-bench tasks.",
+            readable=False,
+        ),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The collection to make or resume.")],
     repo: Annotated[str | None, Option(metavar="PATH|URL", help="The repository of rows that name none.")] = None,
