@@ -205,7 +205,7 @@ def test_a_test_reaches_neither_the_network_nor_the_page(browser, request, compl
     tab.evaluate(
         """() => new MutationObserver(() => {
             const logs = document.querySelector(".replay-logs");
-            if (logs?.textContent.includes("attempts ended")) logs.id = "attempts-made";
+            if (logs?.textContent.includes("10 attempts ended")) logs.id = "attempts-made";
         }).observe(document.querySelector("#replay"), { childList: true, subtree: true })"""
     )
     tab.click("#replay-start")

@@ -11,7 +11,7 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from . import event_loop, needs, ssl_names
+from . import event_loop, needs, sqlite3_names, ssl_names
 
 if TYPE_CHECKING:
     from verifier.ecosystems import file_meaning
@@ -29,7 +29,7 @@ def main() -> int:
     # The probes look for Linux's ceilings by starting a thread, which never works here. The page sees its own ceilings.
     import_module("_exf.ceilings").CeilingWatch.ceiling_behind = lambda *_: None
     event_loop.install()
-    sys.modules["ssl"] = ssl_names
+    sys.modules.update(ssl=ssl_names, sqlite3=sqlite3_names)
     needs.watch(channel.send, request["native_modules"])
     if request["module"] == "traced_run":
         _report_meaning(channel)

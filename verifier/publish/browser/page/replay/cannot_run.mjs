@@ -64,10 +64,11 @@ function moduleLackingOnlyHere(runs, records) {
 // Returns the likeliest cause for which these runs differ from the record. `comparison` is what the judge found.
 export function explainDifference({ runs, comparison, contents, predicate, pythonVersion }) {
   const needs = runs.flatMap((run) => run.needs);
-  const native = needs.find(({ need }) => need === "native");
   const stopped = runs.find((run) => run.ceiling);
   const asked = needs.find(({ need }) => LACKING.has(need));
   const module = moduleLackingOnlyHere(runs, contents.records);
+  // Native code that a package did without is not the cause if some other module was missed.
+  const native = needs.find(({ need, name }) => need === "native" && name === (module ?? name));
   const unloaded = runs.flatMap((run) => run.record.collection).find(({ raised }) => raised)?.raised;
   const loadError = unloaded ? ` The error was ${unloaded.exception}: ${unloaded.message}` : "";
   const here = `Here: ${comparison.sentence}${loadError}`;
