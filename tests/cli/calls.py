@@ -21,6 +21,7 @@ CALLS = {
     "strength": "fix.exf --key my-key -o out.json",
     "witness": "fix.exf --no-replay --key my-key -o out.json",
     "attach": "fix.exf witnessed.json",
+    "timestamp": "fix.exf --tsa http://127.0.0.1/ --key my-key",
     "trust add": "friend my-key.pub --trust other-signers",
     "trust list": "",
     "trust remove": "nobody",

@@ -48,7 +48,7 @@ def desk_once(tmp_path_factory):
 
 @pytest.fixture
 def desk(desk_once, tmp_path, monkeypatch):
-    """The current folder, with an input for every command. A command stops where it would run code or serve."""
+    """The current folder, with an input for every command. A command stops where it would run code, serve or send."""
 
     def stop(*_, **__):
         raise CannotRun("would-run", "the checks have passed")
@@ -60,6 +60,7 @@ def desk(desk_once, tmp_path, monkeypatch):
         "agents.investigation.investigating.inquire",
         "batch.packing.run_batch",
         "cli.mcp.server.serve",
+        "publish.dating.authority.Authority._post",
     ):
         monkeypatch.setattr(f"verifier.{name}", stop)
     monkeypatch.setattr("verifier.agents.investigation.investigating.check_agent", lambda *_: None)

@@ -18,7 +18,7 @@ PARAMETERS = parameters_by_command()
 ODD_VALUES = {
     r"DATE|TIME": ["0001-01-01T00:00+23:00", "9999-12-31T23:59-23:00"],
     r"^(N|SECONDS|BYTES)$": ["1" + "0" * 400, "nan"],
-    r"FILE|FOLDER|DIR|PATH|KEY|STATE|MANIFEST|PLACE|ROOT|EXHIBIT": ["loop/x", "x" * 300, "~no-such-user/\udcff"],
+    r"FILE|FOLDER|DIR|PATH|KEY|CERT|STATE|MANIFEST|PLACE|ROOT|EXHIBIT": ["loop/x", "x" * 300, "~no-such-user/\udcff"],
 }
 NAMES = [name for name in CALLS if name != "doctor"]  # which takes no value, and runs code
 

@@ -1,7 +1,7 @@
 """Reading the certificates of the time-stamping authorities that the user trusts."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cryptography import x509
@@ -33,6 +33,7 @@ def load_tsa_roots(paths: Sequence[Path]) -> tuple[bytes, ...]:
 def _certificates_in(path: Path) -> list[x509.Certificate]:
     """Return the certificates in a file of PEM or DER, which may be a PKCS #7 bundle."""
     data = read_named(path, "the certificate")
+    readers: tuple[Callable[[bytes], list[x509.Certificate]], ...]
     if data.startswith(_DER_SEQUENCE):
         readers = (_load_one, pkcs7.load_der_pkcs7_certificates)
     else:
