@@ -1,4 +1,4 @@
-"""The action's work: pack a pull request's fix, then write the step's outputs and its summary.
+"""The mode `pack`: pack a pull request's fix, then write the step's outputs and its summary.
 
 No proof is not a failure, and gets no summary. Anything that kept exf from judging fails the step, and so does a
 concern under `strict`.
@@ -6,15 +6,12 @@ concern under `strict`.
 
 import json
 import os
-import secrets
-import shlex
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from exhibit_format.errors import ExhibitError
+from step import SetupError, action_input, annotate, append, common_options, exf, exf_results, set_outputs
+
 from verifier.publish.reports.text import visible
 from verifier.source.git import Repository, find_repository
 
@@ -25,26 +22,6 @@ _THROWAWAY = (
     "**Signed with a throwaway key**, since this run gets no secrets. The signature says nothing about who made the "
     "exhibit, and the pull request can change the workflow: replay it yourself.\n\n"
 )
-
-
-class SetupError(Exception):
-    """The workflow or the checkout is not set up as the action needs."""
-
-
-def main() -> int:
-    try:
-        with tempfile.TemporaryDirectory() as private:
-            pack_pull_request(Path(private))
-    except (SetupError, ExhibitError) as error:
-        annotate("error", str(error))
-        return 1
-    return 0
-
-
-def annotate(level: str, message: str) -> None:
-    """Print a workflow command that shows the message on the run's page."""
-    text = message.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-    print(f"::{level} title=exf::{text}")
 
 
 def warn_of_secrets(paths: list[str]) -> None:
@@ -63,6 +40,13 @@ def warn_of_concerns(result: dict[str, Any]) -> None:
 
 def concern_codes(result: dict[str, Any]) -> str:
     return " ".join(sorted({concern["code"] for concern in result["concerns"]}))
+
+
+def run() -> bool:
+    """Pack the pull request. Whatever fails the step is raised."""
+    with tempfile.TemporaryDirectory() as private:
+        pack_pull_request(Path(private))
+    return True
 
 
 def pack_pull_request(private: Path) -> None:
@@ -96,25 +80,14 @@ def pack_pull_request(private: Path) -> None:
 
 def pack_options() -> list[str]:
     """Return the options of `exf pack`. The action's own come last, so that they override the input `arguments`."""
-    if os.environ.get("GITHUB_EVENT_NAME") == "pull_request_target":
-        raise SetupError("pull_request_target would sign a stranger's code with your key; use pull_request")
-    sandbox = action_input("SANDBOX") or "auto"
-    if sandbox not in ("auto", "bwrap", "docker"):
-        raise SetupError("the input `sandbox` takes auto, bwrap or docker")
-    try:
-        more = shlex.split(action_input("ARGUMENTS"))
-    except ValueError as error:
-        raise SetupError(f"the input `arguments` cannot be split: {error}") from None
-    strict = action_input("STRICT").lower() or "false"
-    if strict not in ("true", "false"):
-        raise SetupError("the input `strict` takes true or false")
-    if strict == "true":
-        more.append("--strict")
+    if action_input("EXHIBITS"):
+        raise SetupError("the input `exhibits` goes with `mode: witness`")
+    more = common_options()
     claim = [f"--claim={action_input('CLAIM')}"] if action_input("CLAIM") else []
     folder = action_input("PATH") or os.curdir
     head = action_input("HEAD") or "HEAD"
     base = choose_base(Path(folder), head)
-    return [*claim, *more, f"--repo={folder}", f"--base={base}", f"--fixed={head}", f"--sandbox={sandbox}"]
+    return [*claim, *more, f"--repo={folder}", f"--base={base}", f"--fixed={head}"]
 
 
 def choose_base(folder: Path, head: str) -> str:
@@ -193,10 +166,6 @@ def is_from_a_fork(request: dict[str, Any]) -> bool:
     return source.get("id") != target.get("id")
 
 
-def action_input(name: str) -> str:
-    return os.environ.get(f"EXF_ACTION_{name}", "").strip()
-
-
 def throwaway_key(private: Path) -> str:
     """Make a key for a run that gets no secrets, and return its path."""
     if not secrets_are_withheld():  # a fresh key in the place of a forgotten secret would go unnoticed
@@ -213,29 +182,9 @@ def secrets_are_withheld() -> bool:
     return is_from_a_fork(request) or "dependabot[bot]" in (request["user"]["login"], os.getenv("GITHUB_ACTOR"))
 
 
-def exf(*arguments: str, key: str | None = None) -> subprocess.CompletedProcess[str]:
-    """Run exf. Its log can quote the pull request, so the runner is told to look for no commands in it."""
-    token = secrets.token_hex(16)
-    print(f"::stop-commands::{token}", flush=True)
-    try:
-        return subprocess.run(
-            [sys.executable, "-I", "-m", "verifier", *arguments],
-            env=os.environ | ({"EXF_KEY": key} if key else {}),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=sys.stdout,  # one stream keeps the log between the two markers
-            encoding="utf-8",
-        )
-    finally:
-        print(f"::{token}::", flush=True)
-
-
 def exf_json(command: str, *arguments: str, key: str | None = None) -> dict[str, Any]:
-    done = exf(command, "--json", *arguments, key=key)
-    try:
-        return dict(json.loads(done.stdout))
-    except ValueError:
-        raise SetupError(f"exf {command} ended with status {done.returncode} and no result; see the log") from None
+    """Run a command that has one result, and return that."""
+    return exf_results(command, *arguments, variables={"EXF_KEY": key} if key else {})[-1]
 
 
 def require_ok(result: dict[str, Any]) -> None:
@@ -243,17 +192,3 @@ def require_ok(result: dict[str, Any]) -> None:
     if result["status"] != "ok":
         hint = _HINTS.get(result["reason"], result["hint"])
         raise SetupError(f"{result['reason']}: {result['message']}" + (f"\nhint: {hint}" if hint else ""))
-
-
-def set_outputs(values: dict[str, str]) -> None:
-    """Set the step's outputs. They need no escaping, since none holds the pull request's text."""
-    append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in values.items()))
-
-
-def append(variable: str, text: str) -> None:
-    with open(os.environ[variable], "a", encoding="utf-8") as file:
-        file.write(text)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -3,19 +3,17 @@
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from exhibit_format.envelope.private_keys import PrivateKey
+from tests.action.steps import ACTION, run_step
 from tests.helpers.cli import BUGGY, FIXED, ROOT
 from tests.helpers.repos import git, make_repo, write_files
 
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-[PACK_STEP] = [step for step in ACTION["runs"]["steps"] if step.get("id") == "pack"]
+EXAMPLES = sorted((ROOT / "examples/github").glob("*.yml"))
 KEY = PrivateKey.generate()
 TITLE = "$(touch planted) `touch planted` ::error::x"
 
@@ -34,7 +32,7 @@ def runner(exf, tmp_path):
     """
 
     def run(*commits, later=BUGGY, caught_up=False, checkout="merge", fork=False, event="pull_request", **inputs):
-        repo, temporary = tmp_path / "project", tmp_path / "temp"
+        repo = tmp_path / "project"
         start, *_, head = make_repo(repo, BUGGY, *commits)
         git(repo, "checkout", "--quiet", start)
         [tip] = make_repo(repo, later | {"NEWS": "later"})
@@ -54,26 +52,15 @@ def runner(exf, tmp_path):
         if event == "push":
             request = None
         inputs = {name: text.format(opened_at=start) for name, text in inputs.items()}
-        write_files(tmp_path, {"event": json.dumps({"pull_request": request}), "summary": "", "output": ""})
-        write_files(temporary, {"exf-venv/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'})
-        (temporary / "exf-venv/bin/python").chmod(0o755)
-        given = {name: each["default"] for name, each in ACTION["inputs"].items()}
-        given |= {"head": head, "claim": TITLE, "arguments": "--reruns 1"}
+        write_files(tmp_path, {"event": json.dumps({"pull_request": request})})
+        given = {"head": head, "claim": TITLE, "arguments": "--reruns 1"}
         given |= {"key": "" if fork else KEY.to_file_bytes(None).decode(), **inputs}
-        variables = {name: given[text.split()[1].removeprefix("inputs.")] for name, text in PACK_STEP["env"].items()}
-        variables |= {"RUNNER_TEMP": str(temporary), "GITHUB_ACTION_PATH": str(ROOT), "GITHUB_EVENT_NAME": event}
+        variables = {"GITHUB_EVENT_NAME": event, "GITHUB_EVENT_PATH": str(tmp_path / "event")}
         variables |= {"GITHUB_SHA": merge, "GITHUB_BASE_REF": "main" if request else ""}
-        for name, file in (("EVENT_PATH", "event"), ("STEP_SUMMARY", "summary"), ("OUTPUT", "output")):
-            variables[f"GITHUB_{name}"] = str(tmp_path / file)
-        argv = ["bash", "-e", "-c", PACK_STEP["run"]]
-        done = subprocess.run(argv, cwd=repo, env=exf.environment(**variables), capture_output=True, text=True)
-        assert not done.stderr and not git(repo, "status", "--porcelain")
-        outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text().splitlines())
-        assert outputs.keys() <= ACTION["outputs"].keys()
-        summary = (tmp_path / "summary").read_text()
-        return SimpleNamespace(
-            code=done.returncode, log=done.stdout, summary=summary, outputs=outputs, commits=(start, head)
-        )
+        done = run_step(exf, tmp_path, repo, given, **variables)
+        assert not git(repo, "status", "--porcelain")
+        done.commits = (start, head)
+        return done
 
     return run
 
@@ -163,13 +150,16 @@ def test_a_broken_set_up_fails_the_step(runner, choices, said):
 
 
 def test_nothing_is_interpolated_into_a_shell():
-    example = yaml.safe_load((ROOT / "examples/github/exhibit.yml").read_text())
-    scripts = [step["run"] for step in ACTION["runs"]["steps"] + example["jobs"]["pack"]["steps"] if "run" in step]
+    steps = list(ACTION["runs"]["steps"])
+    for example in EXAMPLES:
+        [job] = yaml.safe_load(example.read_text())["jobs"].values()
+        steps += job["steps"]
+    scripts = [step["run"] for step in steps if "run" in step]
     assert scripts and not any("${{" in script for script in scripts)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
-def test_actionlint_accepts_the_example_and_the_steps(tmp_path):
+def test_actionlint_accepts_the_examples_and_the_steps(tmp_path):
     """actionlint reads only an action's inputs and outputs, so its steps are also given to it as a workflow."""
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     outputs = {name: each["value"] for name, each in ACTION["outputs"].items()}
@@ -177,7 +167,7 @@ def test_actionlint_accepts_the_example_and_the_steps(tmp_path):
     example = (ROOT / "examples/github/exhibit.yml").read_text()
     files = {
         "exf/action.yml": (ROOT / "action.yml").read_text(),
-        ".github/workflows/exhibit.yml": example,
+        **{f".github/workflows/{each.name}": each.read_text() for each in EXAMPLES},
         ".github/workflows/steps.yml": yaml.dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"a": job}}),
     }
     make_repo(tmp_path, files)
