@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
-from exhibit_format.model.fields import VariableName
+from exhibit_format.model.fields import GitId, VariableName
 
 Intent = Literal["intended", "unintended", "unclear"]
 
@@ -16,8 +16,11 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
 
 class Provenance(Struct, frozen=True, kw_only=True):
+    """With a `review_base`, the buggy state is a branch, and the fixed state is that commit plus the test."""
+
     agent: str
     attempts: tuple[Attempt, ...]
     network: bool = False
     variables: tuple[VariableName, ...] = ()
     model_labelled_intent: Intent | None = None
+    review_base: GitId | UnsetType | None = UNSET  # so that other investigations do not mention it

@@ -49,6 +49,11 @@ class Predicate(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         moment(self.created)
 
+    @property
+    def is_review(self) -> bool:
+        """Whether the author says that the buggy state is a branch, and the fixed state its base."""
+        return bool(self.provenance and self.provenance.review_base)
+
 
 # Each feature that this version knows, with the function that says whether a predicate uses it. Readers ignore fields
 # that they do not know, so a new field that must not be ignored is a feature. The writer lists those in use in

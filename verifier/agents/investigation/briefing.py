@@ -24,12 +24,25 @@ Write one {framework} test that shows this bug:
 
 The current folder holds the code that is said to have it, read-only.
 {goal}
+"""
+_REVIEW = """\
+Review a branch: look for something that worked before it, and that it broke. If you find
+such a thing, write one {framework} test that shows it.
+
+The current folder holds the branch, read-only. Its changes since it left its base are below.
+Your test has to fail on the branch, in the body of the test, and pass on the base. In a
+refusal, "the buggy side" is the branch, and "the fixed side" or "the fix" is the base.
+Both sides run with the base's test files, so use no helper or fixture that the branch adds.
+A change that the branch makes on purpose is no finding. Nor is it one that a function,
+parameter or module was removed or renamed: use only what both sides have.{expectation}
+"""
+_RULES = """\
 The test has to run the project's code; reading its source does not count. It has to
 give the same result every time, use no network and change none of the project's files.
 
 Write the test module to ${outputs}/{test_file}. It will be run as {path}.
 If you cannot write files, print it in one fenced {language} block.
-If the claim is false, propose nothing.
+If {nothing_to_show}, propose nothing.
 
 You may also write one word to ${outputs}/{intent_file}, to say whether the authors seem to
 have meant the behaviour that your test fails on: intended, unintended or unclear.
@@ -60,21 +73,21 @@ def task(
     goal = _FLIP if FIXED in states else _FAIL
     if expect:
         goal += f"\nThe failure has to be: {expect}."
-    text = _TASK.format(
-        framework=writing.framework_for(runner),
-        language=writing.language,
-        claim=claim,
-        goal=goal,
-        path=path,
-        outputs=OUTPUTS_VARIABLE,
-        test_file=answer_file(writing),
-        intent_file=INTENT_FILE,
-    )
+    text = _TASK.format(framework=writing.framework_for(runner), claim=claim, goal=goal)
+    text += _rules(path, writing, nothing_to_show="the claim is false")
     if FIXED not in states:
         return text
-    # The shortest first, so that a generated file does not crowd out the code.
-    diffs = sorted((diff.text for diff in diff_trees(states[BUGGY], states[FIXED])), key=len)
-    return text + _quoted("The fix", _shortened("".join(diffs).encode(), _MAX_DIFF_BYTES))
+    return text + _quoted("The fix", _diff(states[BUGGY], states[FIXED]))
+
+
+def review_task(
+    expect: str | None, path: str, states: Mapping[str, Tree], writing: TestWriting, runner: str | None = None
+) -> str:
+    """Return the first brief of a review, in which the buggy state is the branch and the fixed state its base."""
+    expectation = f"\nThe failure has to be: {expect}." if expect else ""
+    text = _REVIEW.format(framework=writing.framework_for(runner), expectation=expectation)
+    text += _rules(path, writing, nothing_to_show="you find nothing broken")
+    return text + _quoted("The branch's changes", _diff(states[FIXED], states[BUGGY]))
 
 
 def with_feedback(text: str, refusals: Sequence[Refusal]) -> str:
@@ -92,6 +105,24 @@ def with_feedback(text: str, refusals: Sequence[Refusal]) -> str:
     if last.log:
         text += _quoted("The end of its log", _as_argument(last.log[-_MAX_LOG_BYTES:]))
     return text
+
+
+def _rules(path: str, writing: TestWriting, *, nothing_to_show: str) -> str:
+    """Return the rules for a test, and how to hand it in."""
+    return _RULES.format(
+        language=writing.language,
+        path=path,
+        outputs=OUTPUTS_VARIABLE,
+        test_file=answer_file(writing),
+        intent_file=INTENT_FILE,
+        nothing_to_show=nothing_to_show,
+    )
+
+
+def _diff(before: Tree, after: Tree) -> str:
+    """Return the diff with its shortest files first, so that a generated file does not crowd out the code."""
+    diffs = sorted((diff.text for diff in diff_trees(before, after)), key=len)
+    return _shortened("".join(diffs).encode(), _MAX_DIFF_BYTES)
 
 
 def _quoted(title: str, text: str) -> str:

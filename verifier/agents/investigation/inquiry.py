@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import UNSET
+
 from exhibit_format.git.source import read_states
 from exhibit_format.model.flip import BUGGY, FIXED
 from exhibit_format.model.provenance import Attempt, Intent, Provenance
 from verifier.agents.execution import Access, Agent, AgentRun, run_agent
 from verifier.agents.investigation.answers import labelled_intent, proposed_test
-from verifier.agents.investigation.briefing import Refusal, task, with_feedback
+from verifier.agents.investigation.briefing import Refusal, review_task, task, with_feedback
 from verifier.agents.investigation.placing import choose_path, with_test
+from verifier.agents.investigation.reviewing import SILENCE_HINT, objection_to_finding
 from verifier.ecosystems.registry import planner_of
 from verifier.pack.language_choice import language_of_request, settings_for
 from verifier.pack.proof import Proof, prove
@@ -37,7 +40,7 @@ class Investigator:
 class Finding:
     """What came of all the attempts."""
 
-    proof: Proof | None  # of the last test that was judged, if any was
+    proof: Proof | None  # of the last test that was judged, unless only a review's own rules refused that
     provenance: Provenance
     refusals: tuple[Refusal, ...]
     agent_log: Path  # of the last attempt
@@ -51,12 +54,18 @@ class Finding:
         last = (with_a_test or self.refusals)[-1]
         tries = counted(len(self.refusals), "attempt")
         message = f"{self.provenance.agent} showed nothing in {tries}; {last.message}"
-        hint = f"that settles the claim neither way; what the agent last printed is in {self.agent_log}"
+        meaning = SILENCE_HINT if self.provenance.review_base else "that settles the claim neither way"
+        hint = f"{meaning}; what the agent last printed is in {self.agent_log}"
         return NotProven(last.reason, message, hint)
 
 
-def inquire(request: PackRequest, intake: Intake, investigator: Investigator, context: Context) -> Finding:
-    """Ask the agent for a test until the judge admits one, or the attempts are used up."""
+def inquire(
+    request: PackRequest, intake: Intake, investigator: Investigator, context: Context, *, is_review: bool = False
+) -> Finding:
+    """Ask the agent for a test until the judge admits one, or the attempts are used up.
+
+    In a review, the buggy state is a branch and the fixed state is its base.
+    """
     agent = investigator.agent
     progress = context.progress
     states = read_states(intake.objects, intake.states, intake.submodules)
@@ -66,7 +75,10 @@ def inquire(request: PackRequest, intake: Intake, investigator: Investigator, co
     request = dataclasses.replace(request, tests=(path,))
     claim = _checked_claim(request, with_test(intake, path, b""))
     runner = request.runner or settings_for(read_settings(last_state(states)), language).runner
-    first_brief = task(claim, request.expect, path, states, planner.test_writing, runner)
+    if is_review:
+        first_brief = review_task(request.expect, path, states, planner.test_writing, runner)
+    else:
+        first_brief = task(claim, request.expect, path, states, planner.test_writing, runner)
     progress.event("started", {"agent": agent.name, "attempts": investigator.attempts, "path": path})
 
     proof = None
@@ -86,6 +98,11 @@ def inquire(request: PackRequest, intake: Intake, investigator: Investigator, co
             intent = labelled_intent(run.outputs)
             verdict = proof.case.judgement.verdict
             refusal = _refusal_of(proof, test)
+            if is_review and not refusal:
+                refusal = objection_to_finding(proof, path, test)
+                if refusal:  # its records say VERIFIED, so they must not be signed, even for the ledger
+                    proof = None
+                    verdict = "UNCERTAIN"
         else:
             verdict = "UNCERTAIN"
             refusal = _refusal_for_no_test(run)
@@ -96,8 +113,11 @@ def inquire(request: PackRequest, intake: Intake, investigator: Investigator, co
         note = f"attempt {number} was refused ({refusal.reason}): {refusal.message}"
         progress.event("judged", judged | {"reason": refusal.reason, "message": refusal.message}, note)
         refusals.append(refusal)
+        if is_review and refusal.reason == "no-test" and run.status == 0:
+            break  # most branches break nothing, and asking again would only press for a false alarm
 
-    provenance = _provenance(investigator, refusals, intent, was_admitted=refusal is None)
+    review_base = intake.states[FIXED].commit if is_review else None
+    provenance = _provenance(investigator, refusals, intent, review_base, was_admitted=refusal is None)
     if proof:
         proof = _with_provenance(proof, provenance, intake)
     return Finding(proof, provenance, tuple(refusals), context.cache.save_log("agent", run.log))
@@ -133,7 +153,12 @@ def _refusal_for_no_test(run: AgentRun) -> Refusal:
 
 
 def _provenance(
-    investigator: Investigator, refusals: Sequence[Refusal], intent: Intent | None, *, was_admitted: bool
+    investigator: Investigator,
+    refusals: Sequence[Refusal],
+    intent: Intent | None,
+    review_base: str | None,
+    *,
+    was_admitted: bool,
 ) -> Provenance:
     attempts = [Attempt(reason=refusal.reason) for refusal in refusals]
     if was_admitted:
@@ -144,6 +169,7 @@ def _provenance(
         network=investigator.access.network,
         variables=investigator.access.variables,
         model_labelled_intent=intent if was_admitted else None,
+        review_base=review_base or UNSET,
     )
 
 
@@ -151,7 +177,8 @@ def _with_provenance(proof: Proof, provenance: Provenance, intake: Intake) -> Pr
     """Return the proof with the agent's part recorded, and a warning if its test took a state off its commit."""
     side = FIXED if FIXED in intake.states else BUGGY
     warnings = list(proof.warnings)
-    if commit := intake.states[side].commit:
+    commit = intake.states[side].commit
+    if commit and not provenance.review_base:  # every view of a review says so already
         warnings.append(f"the {side} state is {commit[:12]} plus the agent's test, so it names no commit")
     draft = dataclasses.replace(proof.draft, provenance=provenance)
     return dataclasses.replace(proof, draft=draft, warnings=warnings)

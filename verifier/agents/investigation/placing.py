@@ -21,7 +21,8 @@ def choose_path(states: Mapping[str, Tree], planner: Planner, submodules: Collec
     last = states.get(FIXED, states[BUGGY])
     is_test_file = planner.discovery.test_file_rule(all_paths)
     changed = sorted(path for path in changed_paths(states[BUGGY].files, last.files) if not is_test_file(path))
-    sources = [path for path in changed if path.endswith(planner.test_writing.suffix)]
+    # A test has to pass in the last state, so it cannot go beside a file that only the other has.
+    sources = [path for path in changed if path.endswith(planner.test_writing.suffix) and path in last.files]
     code = sources or changed
 
     own_files = {}

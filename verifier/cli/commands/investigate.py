@@ -21,6 +21,7 @@ from verifier.support.progress import ForwardingProgress
 
 if TYPE_CHECKING:
     from verifier.agents.investigation.investigating import Investigated
+    from verifier.pack.request import PackRequest
 
 # The events that --events promises to programs. Others serve the live view alone.
 _PRINTED_EVENTS = ("started", "attempt", "answered", "judged")
@@ -28,9 +29,16 @@ _PRINTED_EVENTS = ("started", "attempt", "answered", "judged")
 
 def command(
     *,
-    claim: Annotated[str, Option(metavar="TEXT", help="What the bug is said to be.")],
-    buggy: Annotated[str, Option(metavar="STATE", help="A revision, folder or sdist that is said to have it.")],
+    claim: Annotated[str | None, Option(metavar="TEXT", help="What the bug is said to be.")] = None,
+    buggy: Annotated[
+        str | None,
+        Option(metavar="STATE", help="A revision, folder or sdist that is said to have it. In a review, the branch."),
+    ] = None,
     fixed: Annotated[str | None, Option(metavar="STATE", help="One that does not. Without it, add --expect.")] = None,
+    review: Annotated[
+        bool, Option("--review", help="Take no claim, and look for what a branch broke. By default that is HEAD.")
+    ] = False,
+    base: Annotated[str | None, Option(metavar="REV", help="In a review, what the branch started from.")] = None,
     repo: Annotated[str | None, Option(metavar="PATH|URL", help="The repository, if not the one you are in.")] = None,
     agent: Annotated[str, Option(metavar="NAME=COMMAND", help=AGENT_HELP)],
     attempts: Attempts = DEFAULT_ATTEMPTS,
@@ -46,15 +54,18 @@ def command(
     watch: Watch = False,
     json: Json = False,
 ) -> None:
-    """Have an agent propose a test for a claim. It ends with an exhibit, or says nothing about the bug."""
+    """Have an agent propose a test for a claim, or for what a branch broke. It ends with an exhibit or silence."""
     from verifier.agents.investigation.inquiry import Investigator
     from verifier.agents.investigation.investigating import investigate
+    from verifier.agents.investigation.reviewing import check_review
     from verifier.pack.packing import Output
 
     try:
-        if not claim.strip():
-            raise UsageError("bad-option", "--claim is empty", "say what the bug is; the agent has nothing else")
-        request = pack_options.request(repo=repo, buggy=buggy, fixed=fixed, claim=claim)
+        request = pack_options.request(repo=repo, buggy=buggy, fixed=fixed, base=base, claim=claim)
+        if review:
+            check_review(request)
+        else:
+            _check_claim(request)
         hidden = [output] if output else []
         investigator = Investigator(parse_agent(agent), agent_options.access(key, hidden), attempts)
         with showing_and_serving(watch, "investigate", claim or "What did the branch break?") as progress:
@@ -63,7 +74,7 @@ def command(
             )
             signer = load_signer(key, progress)
             written = Output(path=output, thin=thin, no_runtime=no_runtime, overwrite=force)
-            result = investigate(request, investigator, written, signer, context)
+            result = investigate(request, investigator, written, signer, context, is_review=review)
             progress.event("investigated", _fields(result))
     except ExhibitError as error:
         if not events:
@@ -77,7 +88,8 @@ def command(
     elif result.packed:
         present(result.packed, json=False)
     else:
-        screens.headline("UNCERTAIN", "no test was admitted, so there is nothing to say about the bug")
+        subject = "the branch" if review else "the bug"
+        screens.headline("UNCERTAIN", f"no test was admitted, so there is nothing to say about {subject}")
         screens.show_provenance(result.finding.provenance)
         terminal.row("kept", f"{result.record or 'a note'}, in your private ledger")
     if silence := result.finding.silence:
@@ -95,6 +107,18 @@ class _PrintingEvents(ForwardingProgress):
 
 def _print_event(name: str, fields: Mapping[str, Any]) -> None:
     terminal.print_json({"event": name, **fields})
+
+
+def _check_claim(request: "PackRequest") -> None:
+    """Raise UsageError unless the options state a claim, and the code that it is about."""
+    if request.base is not None:
+        raise UsageError("bad-option", "--base goes with --review", "add --review, or name the states with --buggy")
+    if request.claim is None or request.buggy is None:
+        missing = "--claim" if request.claim is None else "--buggy"
+        hint = "give --claim and --buggy, or look for what a branch broke with --review and --base"
+        raise UsageError("bad-option", f"{missing} is missing", hint)
+    if not request.claim.strip():
+        raise UsageError("bad-option", "--claim is empty", "say what the bug is; the agent has nothing else")
 
 
 def _fields(result: "Investigated") -> dict[str, Any]:

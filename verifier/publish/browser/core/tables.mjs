@@ -254,6 +254,7 @@ const PROVENANCE = table({
   network: withDefault(boolean, false),
   variables: optionalList(identifier),
   model_labelled_intent: orNull(oneOf("intended", "unintended", "unclear")),
+  review_base: orNull(gitId),
 });
 
 // Less the header, and what [S11] to [S13] have read already.

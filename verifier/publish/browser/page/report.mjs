@@ -74,11 +74,12 @@ export function statementCard({ claim, source }) {
   );
 }
 
-export function provenanceCard({ agent, attempts, network, model_labelled_intent: intent }) {
+export function provenanceCard({ agent, attempts, network, model_labelled_intent: intent, review_base: base }) {
   const describeAttempt = ({ reason }) => (reason === null ? ["admitted"] : ["refused: ", briefly(reason)]);
   return section(
     "provenance", "An agent proposed the test", "the author’s word; no part of the verdict",
     facts(
+      base && ["Review", "A regression: the buggy side is a branch, and the fixed side its base, ", code(base)],
       ["Agent", briefly(agent), network ? ", with the network" : ", with no network"],
       ["Attempts", list(attempts, describeAttempt, 20)],
       intent && ["Intent", intent, " ", tag("doubt", "model-labelled")],

@@ -14,10 +14,9 @@ import { foldedLog } from "./logs.mjs";
 import { testListings } from "./test_source.mjs";
 
 const MOST_FAILURES = 3;
-const SIDES = {
-  buggy: { title: "Before the fix", wanted: "failed" },
-  fixed: { title: "After the fix", wanted: "passed" },
-};
+const SIDES = { buggy: { wanted: "failed" }, fixed: { wanted: "passed" } };
+const FIX_TITLES = { buggy: "Before the fix", fixed: "After the fix", change: "The fix" };
+const REVIEW_TITLES = { buggy: "On the branch", fixed: "On its base", change: "Undoing the branch" };
 const ANCESTRY = { parent: "the parent of the fix", child: "a child of the fix", neither: "not the fix’s parent" };
 
 // Gives each test's outcome in each run of a side, all the outcomes that occur, the first distinct failures, and the
@@ -67,7 +66,7 @@ function resultGrid(byTest, wanted) {
   return grid(ordered, ([id]) => [quoted(id, "code", 300)], ([, outcomes]) => outcomes.map(cellOf));
 }
 
-async function sideCard(claim, contents, side) {
+async function sideCard(claim, contents, side, title) {
   const { byTest, outcomes, failures, oddRun } = await summarise(claim, contents, side);
   const [tone, words] = describeRuns(outcomes, contents.records.runs.get(side).length);
   const { commit, tree } = contents.states.get(side);
@@ -75,7 +74,7 @@ async function sideCard(claim, contents, side) {
   const shownRun = oddRun ?? 0;
   const card = element(
     "section", `card side ${tone}`,
-    element("h2", "", SIDES[side].title, " ", tag("", words)),
+    element("h2", "", title, " ", tag("", words)),
     element("p", "aside", commit ? "commit " : "tree ", code(commit ?? tree), ancestry),
     resultGrid(byTest, SIDES[side].wanted),
     ...failures.map(failureBox),
@@ -91,10 +90,10 @@ function noFixCard({ expect }) {
 }
 
 // The fix is what differs between the sides, so that a file with both code and tests shows only its code here.
-async function fixCard({ source, sides }) {
+async function fixCard({ source, sides }, title) {
   const [buggy, fixed] = [sides.get("buggy").files, sides.get("fixed").files];
   const paths = differingPaths(buggy, fixed);
-  return section("fix", "The fix", plural(paths.length, "file"), ...(await diffListings(source, paths, buggy, fixed)));
+  return section("fix", title, plural(paths.length, "file"), ...(await diffListings(source, paths, buggy, fixed)));
 }
 
 // Shows what the buggy side gets from the fix's commit, and the source of the named tests in unchanged files.
@@ -111,10 +110,11 @@ async function testCard(claim, contents) {
   );
 }
 
-export async function flipCards(claim, contents) {
+export async function flipCards(claim, contents, provenance) {
+  const titles = provenance?.review_base ? REVIEW_TITLES : FIX_TITLES;
   const hasFix = contents.sides.has("fixed");
-  const before = await sideCard(claim, contents, "buggy");
-  const after = hasFix ? await sideCard(claim, contents, "fixed") : noFixCard(claim);
+  const before = await sideCard(claim, contents, "buggy", titles.buggy);
+  const after = hasFix ? await sideCard(claim, contents, "fixed", titles.fixed) : noFixCard(claim);
   const runs = withId("runs", element("div", "pair", before, after));
-  return [runs, hasFix && (await fixCard(contents)), await testCard(claim, contents)];
+  return [runs, hasFix && (await fixCard(contents, titles.change)), await testCard(claim, contents)];
 }

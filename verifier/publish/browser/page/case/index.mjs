@@ -8,12 +8,12 @@ import { missionCards } from "./mission.mjs";
 const KINDS = { flip: flipCards, mission: missionCards };
 
 // `replay` is the card that offers a replay.
-export async function caseCards({ claim, source }, contents, replay) {
+export async function caseCards({ claim, source, provenance }, contents, replay) {
   const caution = element(
     "p", "caution",
     "You do not trust this signer. A replay runs their code, which can pretend to fail and to pass.",
   );
-  const [runs, ...changes] = await KINDS[claim.kind](claim, contents);
+  const [runs, ...changes] = await KINDS[claim.kind](claim, contents, provenance);
   return [
     claim.waivers?.length > 0 && waiversCard(claim, contents),
     basisCard(claim, source, contents),
