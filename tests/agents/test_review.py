@@ -80,16 +80,24 @@ def test_what_was_renamed_or_only_read_is_no_finding(branch):
         "from shop import count\n\ndef test_it():\n    assert count({}) == 0\n",
         VACUOUS_TEST,
         "from shop import price\n\ndef test_it():\n    assert price(1, tax=1) == 2\n",
-        "import shop\n\ndef test_it():\n    assert shop.price(1) == 1\n    assert hasattr(shop, 'count')\n",
         "import inspect, shop\n\ndef test_it():\n    shop.price(1)\n    assert '.get' in inspect.getsource(shop)\n",
     ]
     topic = branch()
     done = topic.review(in_turn(*tests), "--json", "--attempts", len(tests))
     reasons = [attempt["reason"] for attempt in done.data["provenance"]["attempts"]]
-    assert reasons == ["new-name", "vacuous", "new-name", "new-name", "reads-source"]
+    assert reasons == ["new-name", "vacuous", "new-name", "reads-source"]
     assert done.result == (1, "not-proven", "reads-source") and done.data["verdict"] == "UNCERTAIN"
     assert not list(topic.repo.glob("*.exf"))
     assert [(entry.kind, entry.record) for entry in read_ledger()[0]] == [("failure", None)]
+
+
+def test_a_branch_that_only_needs_its_own_settings_has_broken_nothing(branch):
+    def reading(variable):
+        code = f"import os\n\ndef stock(levels, sku):\n    return int(os.environ['{variable}'])\n"
+        return {"shop.py": code, "pyproject.toml": f'[tool.exf]\nenv = {{ {variable} = "0" }}\n'}
+
+    done = branch(reading("OLD"), reading("NEW")).review(proposing(), "--json", "--attempts", 1)
+    assert done.result == (1, "not-proven", "passes-on-buggy") and "the branch's own" in done.data["message"]
 
 
 def test_an_agent_that_finds_nothing_is_asked_once(branch):

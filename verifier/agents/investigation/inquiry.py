@@ -99,7 +99,7 @@ def inquire(
             verdict = proof.case.judgement.verdict
             refusal = _refusal_of(proof, test)
             if is_review and not refusal:
-                refusal = objection_to_finding(proof, path, test)
+                refusal = objection_to_finding(request, intake, proof, test, context)
                 if refusal:  # its records say VERIFIED, so they must not be signed, even for the ledger
                     proof = None
                     verdict = "UNCERTAIN"

@@ -10,8 +10,9 @@ from pathlib import Path
 from exhibit_format.errors import UsageError
 from exhibit_format.model.flip import BUGGY, FIXED, FLIP_RULES
 from verifier.agents.investigation.briefing import Refusal
+from verifier.agents.investigation.placing import with_test
 from verifier.pack.packing import default_path
-from verifier.pack.proof import Proof, read_request
+from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
 from verifier.sandbox.context import Context
 from verifier.source.git import find_repository
@@ -34,6 +35,8 @@ _NO_FINDING = {
     "missing-module": "the test fails because a module is missing on the branch",
     "reads-source": "the test reads code as text",
 }
+# What the judge says of a test that failed in its body, when there is no fix: nothing, or one of these.
+_FAILED_IN_SOME_WAY = (None, "wrong-failure", "vacuous")
 _HINTS = {
     "empty-range": "check the branch out, or name it with --buggy",
     "missing-state": "a review needs the branch's history, so name a revision with --buggy",
@@ -81,11 +84,40 @@ def review_path(intake: Intake) -> Path:
     return path.with_stem(f"{path.stem}-regression")
 
 
-def objection_to_finding(proof: Proof, path: str, test: bytes) -> Refusal | None:
-    """Return why a test at `path` that the judge admitted still shows no regression, or None if it shows one."""
+def objection_to_finding(
+    request: PackRequest, intake: Intake, proof: Proof, test: bytes, context: Context
+) -> Refusal | None:
+    """Return why a test that the judge admitted still shows no regression, or None if it shows one."""
+    [path] = request.tests
     for concern in concerns_of(proof.case, proof.draft.environment):
         if concern.code in _NO_FINDING:
             return Refusal(concern.code, f"{_NO_FINDING[concern.code]}, which is no finding", test)
         if concern.code == "not-analysed" and concern.path == path:
             return Refusal(concern.code, "the test is too large or unusual for exf to check what it relies on", test)
-    return None
+    return _objection_on_branch_alone(request, intake, proof, test, context)
+
+
+def _objection_on_branch_alone(
+    request: PackRequest, intake: Intake, proof: Proof, test: bytes, context: Context
+) -> Refusal | None:
+    """Run the first admitted test on the branch as it is, and return a refusal unless it fails there too.
+
+    Both sides of the proof had the base's settings and test files, and may have had its dependencies. A branch that
+    moves to a new version of a library fails with the old one, and has broken nothing.
+    """
+    [path] = request.tests
+    context.progress.step("Running the test on the branch with its own dependencies")
+    branch = with_test(dataclasses.replace(intake, states={BUGGY: intake.states[BUGGY]}), path, test)
+    once = dataclasses.replace(
+        request,
+        tests=proof.case.claim.tests[:1],
+        expect=request.expect or "AssertionError",
+        reruns=1,
+        also=(),
+    )
+    alone = prove(once, branch, context)
+    reason = alone.case.judgement.reason
+    if reason in _FAILED_IN_SOME_WAY:
+        return None
+    assert reason
+    return Refusal(reason, f"with the branch's own dependencies, settings and test files, {alone.message}", test)
