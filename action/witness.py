@@ -57,9 +57,7 @@ def _trust_options() -> list[str]:
             raise SetupError("the inputs `signers` and `any-signer` contradict each other; leave one out")
         return ["--any-signer"]
     if not signers:
-        raise SetupError(
-            "a replay runs its author's code; name the authors in `signers`, or set `any-signer`"
-        )
+        raise SetupError("a replay runs its author's code; name the authors in `signers`, or set `any-signer`")
     return [f"--signer={signer}" for signer in signers]
 
 

@@ -51,7 +51,8 @@ def show_inspection(inspection: Inspection, *, full: bool) -> None:
     screens.show_concerns(inspection.concerns)
     screens.show_warnings(inspection.warnings)
     is_mission = isinstance(case, MissionCase)
-    _show_diffs("The agent's work" if is_mission else "The fix", inspection.diffs(tests=False), full)
+    change = "Undoing the branch" if predicate.is_review else "The fix"
+    _show_diffs("The agent's work" if is_mission else change, inspection.diffs(tests=False), full)
     _show_diffs("Its changes to test files" if is_mission else "The tests", inspection.diffs(tests=True), full)
     agent_log = inspection.evidence_text(AGENT_LOG) if is_mission else None
     if agent_log:

@@ -105,6 +105,8 @@ def show_provenance(provenance: Provenance | None) -> None:
     """Print how an agent came to propose the test, if one did."""
     if not provenance:
         return
+    if provenance.review_base:
+        row("review", f"buggy is the branch, and fixed is its base, {provenance.review_base[:12]}, plus the test")
     row("agent", f"{provenance.agent[:64]}, {access_text(provenance.network, provenance.variables)}")
     rows(
         "attempts",
@@ -268,4 +270,7 @@ def _proven(report: Report) -> _Answer:
     if judgement.verdict == "PARTIAL":
         return _Answer("in part", f"the failure was reproduced here in {runs}{clock}; there is no fix")
     word = "with waivers" if judgement.verdict == "QUALIFIED" else "yes"
-    return _Answer(word, f"reproduced here: it fails before the fix and passes after, in {runs} a side{clock}")
+    flip = "fails before the fix and passes after"
+    if report.opened.predicate.is_review:
+        flip = "fails on the branch and passes on its base"
+    return _Answer(word, f"reproduced here: it {flip}, in {runs} a side{clock}")
