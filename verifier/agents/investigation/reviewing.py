@@ -18,6 +18,7 @@ from verifier.sandbox.context import Context
 from verifier.source.git import find_repository
 from verifier.source.intake import Intake
 from verifier.source.intake.worktree import uncommitted_paths
+from verifier.support.progress import SILENT
 from verifier.support.wording import some_of
 from verifier.trial.concerns import concerns_of
 
@@ -115,7 +116,8 @@ def _objection_on_branch_alone(
         reruns=1,
         also=(),
     )
-    alone = prove(once, branch, context)
+    # Silently, or the live view would show this one run in place of the trial.
+    alone = prove(once, branch, dataclasses.replace(context, progress=SILENT))
     reason = alone.case.judgement.reason
     if reason in _FAILED_IN_SOME_WAY:
         return None
