@@ -44,7 +44,9 @@ set -eu
 # The tests run as another user, who must neither read the fix nor write the reward.
 chmod 700 /tests
 chmod go-w {results}
-export EXF_HOME=/tests/home
+# /tmp is the tests' own, and is emptied before each run.
+mkdir -p /tests/tmp
+export EXF_HOME=/tests/home TMPDIR=/tests/tmp
 exec {command}
 """
 _MAIN = f"import sys; sys.path.append({GRADER_LIBRARY!r}); from verifier.reuse.task_grader import main; main()"
