@@ -193,6 +193,13 @@ def supervisor_system(sandbox: "Sandbox", context: "Context") -> "System":
     return own_system(sandbox, context)
 
 
+def installed_python_versions() -> list[str]:
+    """Return the full version of each Python that exf finds on this machine."""
+    from verifier.ecosystems.python.install.interpreters import list_interpreters
+
+    return [interpreter.version for interpreter in list_interpreters()]
+
+
 def python_probe_sources() -> dict[str, bytes]:
     """Return the modules that watch Python's tests inside a sandbox, by file name."""
     from verifier.ecosystems.python.jobs import guest_sources

@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from verifier.batch import cells
 from verifier.batch.rows import Row
+from verifier.ecosystems.registry import installed_python_versions
 from verifier.pack.request import PackRequest
 
 # Its `requirements` is the output of `pip freeze`, whereas exf's column of that name holds paths.
@@ -45,15 +46,13 @@ def from_swerebench(row: Row, path: Path) -> Row:
 
 def with_recipe(request: PackRequest, recipe: Recipe) -> tuple[PackRequest, list[str]]:
     """Return the request for a Python project with the recipe where the user chose nothing, and any warnings."""
-    from verifier.ecosystems.python.install.interpreters import list_interpreters
-
     chosen = request.environment
     if chosen.image or chosen.from_venv:
         return request, []
     request = request.with_options({"with_": chosen.with_ or recipe.packages})
     if chosen.python or chosen.toolchain or not recipe.python:
         return request, []
-    if any(each.version.startswith(f"{recipe.python}.") for each in list_interpreters()):
+    if any(version.startswith(f"{recipe.python}.") for version in installed_python_versions()):
         return request.with_options({"python": recipe.python}), []
     return request, [f"install_config names Python {recipe.python}, which is not installed, so exf chose another"]
 
