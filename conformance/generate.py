@@ -26,7 +26,7 @@ def generate() -> Iterator[tuple[Vector, bytes]]:
 
 def _vector(name: str, level: int, case: Case) -> tuple[Vector, bytes]:
     data, exhibit_id = build(case.draft)
-    expect = {"status": STATUS[case.answer], "reason": None if case.answer == "ok" else case.answer}
+    expect: dict[str, object] = {"status": STATUS[case.answer], "reason": None if case.answer == "ok" else case.answer}
     if expect["status"] in ("ok", "not-proven"):
         expect |= {"id": exhibit_id, "verdict": case.verdict}
         if case.timestamps is not None:
