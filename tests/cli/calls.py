@@ -37,6 +37,7 @@ CALLS = {
     "export swebench": "set -o out.jsonl",
     "export image": "set one -o out",
     "export bag": "set -o out",
+    "export harbor": "set -o out",
     "mirror push": "set ./out",
     "mirror pull": "./mirror -o out",
     "demo": "-o out.exf",

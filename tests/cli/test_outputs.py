@@ -42,6 +42,7 @@ FOLDER_COMMANDS = {
     "show": "set --html -o",
     "export image": "set one -o",
     "export bag": "set -o",
+    "export harbor": "set -o",
     "mirror pull": "./mirror -o",
     "unpack": "fix.exf",
 }

@@ -4,7 +4,9 @@ A surface is a set of facts. Each has a topic, a name and a detail, such as ("op
 An empty detail says only that the name exists.
 """
 
+import ast
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +21,7 @@ _KEYED_BY_DATA = ("binds", "dropped", "env", "failures", "index", "reasons", "re
 # Whether there is any advice for people depends on the machine.
 _SOMETIMES_NULL = ("hint", "remedy")
 _SOMETIMES_EMPTY = "warnings[]"
+_REQUIREMENT = re.compile(r"requires (?P<arguments>\d+) arguments and the options (?P<options>.*)")
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "array", dict: "object"}
 
 
@@ -35,12 +38,11 @@ def declared_facts(program, folder):
 
 def printed_facts(printed):
     """Return the facts about the JSON that each command line of the tour printed, and about its exit code."""
-    expected_codes = tour.STORING | tour.SINCE_THE_RELEASE | tour.USING
     facts = set()
     for line, objects in printed.items():
         topic = f"exf {line} --json"
         facts.add((topic, "(exit)", ""))
-        facts.add((topic, "(exit)", f"{expected_codes[line]} with status {objects[-1]['status']}"))
+        facts.add((topic, "(exit)", f"{tour.EVERY_LINE[line]} with status {objects[-1]['status']}"))
         if reason := objects[-1]["reason"]:
             facts.add((topic, "(exit)", f"reason {reason}"))
         facts |= {(topic, path, detail) for each in objects for path, detail in _fields(each, "")}
@@ -93,6 +95,21 @@ def pin(facts, released=RELEASED, added=ADDED):
     return new
 
 
+def broken(pinned, facts):
+    """Return the pinned facts that no longer hold. A command may come to require less than it did."""
+    return {fact for fact in pinned - facts if not any(_requires_less(each, fact) for each in facts)}
+
+
+def _requires_less(new, old):
+    if new[:2] != old[:2]:
+        return False
+    now, before = _REQUIREMENT.fullmatch(new[2]), _REQUIREMENT.fullmatch(old[2])
+    if not now or not before:
+        return False
+    fewer_options = set(ast.literal_eval(now["options"])) <= set(ast.literal_eval(before["options"]))
+    return fewer_options and int(now["arguments"]) <= int(before["arguments"])
+
+
 def describe(facts):
     """Return a line for each fact."""
     return "\n".join(f"  {topic} | {name} | {detail or 'exists'}" for topic, name, detail in sorted(facts))
@@ -104,7 +121,7 @@ def main():
         folder.mkdir()
         facts = printed_facts(tour.take_tour(TODAY, folder, Path(scratch, "cache"))) | declared_facts(TODAY, folder)
     print(f"Newly pinned:\n{describe(pin(facts)) or '  nothing'}")
-    if gone := (read_facts(RELEASED) | read_facts(ADDED)) - facts:
+    if gone := broken(read_facts(RELEASED) | read_facts(ADDED), facts):
         sys.exit(f"These are pinned, and no longer hold. Restore them:\n{describe(gone)}")
 
 

@@ -9,6 +9,7 @@ from tests.released.programs import TODAY
 from tests.released.surface import (
     ADDED,
     RELEASED,
+    broken,
     declared_facts,
     describe,
     pin,
@@ -25,7 +26,7 @@ def today(toured_today, tmp_path_factory):
 
 @pytest.mark.parametrize("pinned", [RELEASED, ADDED], ids=lambda path: path.name)
 def test_nothing_pinned_has_gone_or_changed(today, pinned):
-    if gone := read_facts(pinned) - today:
+    if gone := broken(read_facts(pinned), today):
         pytest.fail(f"Programs may rely on these, so restore them:\n{describe(gone)}")
 
 
@@ -36,7 +37,7 @@ def test_everything_public_is_pinned(today):
 
 def test_the_tour_has_every_command_that_prints_json(today):
     commands = {topic.removeprefix("options of exf ") for topic, name, _ in today if name == "--json"}
-    toured = {" ".join(shlex.split(line)[:length]) for line in tour.STORING | tour.USING for length in (1, 2)}
+    toured = {" ".join(shlex.split(line)[:length]) for line in tour.EVERY_LINE for length in (1, 2)}
     assert commands and commands - toured == set(), "add a line to tests/released/tour.py"
 
 
@@ -49,3 +50,13 @@ def test_pinning_only_adds_and_leaves_the_release_alone(tmp_path):
     write_facts(added, earlier)
     assert pin(changed, released, added) == {("pack", "--thin", "value")}
     assert (read_facts(released), read_facts(added)) == (old, earlier | changed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "holds"),
+    [(1, ["--agent"], True), (0, ["--agent", "--claim"], True), (2, [], False), (1, ["--key"], False)],
+)
+def test_a_command_may_require_less_but_never_more(arguments, options, holds):
+    pinned = {("investigate", "(call)", "requires 1 arguments and the options ['--agent', '--claim']")}
+    now = {("investigate", "(call)", f"requires {arguments} arguments and the options {options}")}
+    assert broken(pinned, now) == (set() if holds else pinned)

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 
 from tests.helpers.repos import git, make_repo, write_files
+from tests.helpers.tsa import Authority
 
 _BUGGY = "def stock(levels, sku):\n    return levels[sku]\n"
 _FIXED = "def stock(levels, sku):\n    return max(levels.get(sku, 0), -5)\n"  # some of its mutants survive
@@ -138,7 +139,22 @@ SINCE_THE_RELEASE = {
     "verify qualified.exf --accept qualified": 0,
     "verify qualified.exf --accept qualified --no-replay --strict": 1,
     "show qualified.exf": 0,
+    "mine shop -o nothing.csv": 1,
+    "mine doubtful -o mined.csv --exclude fixes.csv": 0,
+    "page --no-replay -o page.html": 0,
+    "export harbor study -o tasks": 0,
 }
+# The address of the authority differs in each run, so these are named without it.
+DATING = {
+    "timestamp dated.exf": 0,
+    "timestamp dated": 0,
+}
+CHECKING_DATES = {
+    "verify dated.exf --no-replay --tsa-root root.pem": 0,
+    "verify dated --no-replay --tsa-root root.pem": 0,
+    "show dated.exf --tsa-root root.pem": 0,
+}
+EVERY_LINE = STORING | SINCE_THE_RELEASE | DATING | CHECKING_DATES | USING
 
 
 def store_everything(program, folder, cache):
@@ -155,6 +171,7 @@ def take_tour(program, folder, cache):
     printed = store_everything(program, folder, cache)
     if program.source:
         printed |= run_all(program, folder, SINCE_THE_RELEASE)
+        printed |= _date_copies(program, folder)
     return printed | run_all(program, folder, USING)
 
 
@@ -186,6 +203,17 @@ def half_do_batch(program, folder):
     assert batch.returncode != 0, "the batch ran to its end"
 
 
+def _date_copies(program, folder):
+    """Have copies of an exhibit and a collection dated by an authority on loopback, and return what was printed."""
+    shutil.copy(folder / "thin.exf", folder / "dated.exf")
+    shutil.copytree(folder / "study", folder / "dated")
+    authority = Authority(folder / "authority")
+    shutil.copy(authority.root, folder / "root.pem")
+    with authority.serving() as url:
+        printed = {line: run(program, folder, f"{line} --tsa {url}", code).lines for line, code in DATING.items()}
+    return printed | run_all(program, folder, CHECKING_DATES)
+
+
 def _write_inputs(folder):
     buggy = {"shop.py": _BUGGY}
     fixed = {"shop.py": _FIXED, "tests/test_shop.py": _TEST}
@@ -202,6 +230,7 @@ def _write_inputs(folder):
         ".env": "TOKEN=made-up-for-this-test\n",
     }
     make_repo(folder / "doubtful", buggy | {"tests/test_shop.py": old_test}, doubtful)
+    git(folder / "doubtful", "commit", "--amend", "--message", "Fix the stock of an unknown SKU")  # for `mine`
 
     project = {"pyproject.toml": _PROJECT, "tests/test_old.py": _OLD_TEST}
     built_buggy = project | {"src/shop/__init__.py": _IMPORTS + _BUGGY}
