@@ -3,6 +3,8 @@
 An `exf` command in a `sh` block, or after `$ ` in a `console` block, has to exit 0 unless its comment says `exits N`.
 In a `console` block it also has to print the lines below it, in which `...` stands for anything. A `python` block is
 run. A block with `title="NAME"` after its language is written to that file before anything runs.
+
+The tutorial and the README's recipe are also typed into a real shell, with nothing prepared for them.
 """
 
 import re
@@ -13,7 +15,10 @@ from markdown_it import MarkdownIt
 
 from tests.helpers.cli import ROOT
 
-MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+INDEX = ROOT / "docs" / "README.md"
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+MANUAL = [README, *sorted((ROOT / "docs").glob("*.md"))]
 _OUTSIDE = re.compile(r"--scheduler|https://|\bzenodo(-sandbox)?(\s|$)|--agent[ =]['\"]?(\w+=)?(claude|codex)\b")
 
 
@@ -35,6 +40,14 @@ class Command:
         """A service, a cluster or a real agent. Such a command is only parsed."""
         return bool(_OUTSIDE.search(" ".join(self.arguments)))
 
+    def check(self, code, printed):
+        assert code == self.code, f"{self.line}\n{printed}"
+        lines = iter(printed.splitlines())
+        for quoted in self.printed:
+            pattern = ".*".join(map(re.escape, quoted.split("...")))
+            found = quoted.strip() == "..." or any(re.fullmatch(pattern, line) for line in lines)
+            assert found, f"{self.line} does not print {quoted!r}, but:\n{printed}"
+
 
 @dataclass(frozen=True)
 class Program:
@@ -55,15 +68,19 @@ def tokens_of(page):
     return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
 
 
+def blocks_of(page):
+    return [token for token in tokens_of(page) if token.type == "fence"]
+
+
 def examples_of(page):
-    return [example for token in tokens_of(page) if token.type == "fence" for example in _examples(token)]
+    return [example for block in blocks_of(page) for example in examples_in(block)]
 
 
 def commands_of(page):
     return [example for example in examples_of(page) if isinstance(example, Command)]
 
 
-def _examples(block):
+def examples_in(block):
     if title := re.search(r'title="(.+)"', block.info):
         return [File(title[1], block.content)]
     if block.info == "python":

@@ -1,20 +1,19 @@
 """Follow each page of the manual from top to bottom, in a fresh copy of one small world."""
 
 import glob
-import re
 from itertools import pairwise
 
 import pytest
 from typer.main import get_command
 
 from exhibit_format import PublicKey
-from tests.docs.pages import MANUAL, Command, File, Program, commands_of, examples_of, name_of
+from tests.docs.pages import MANUAL, TUTORIAL, Command, File, Program, commands_of, examples_of, name_of
 from tests.docs.world import World
 from tests.helpers.repos import write_files
 from verifier.cli.main import build_app, run
 
 # Whoever follows these has a key of their own and trusts no one. Whoever follows the rest is the world's author.
-FOR_STRANGERS = {"drift", "library", "retest", "reviewers", "strength", "trust", "verifying", "witnesses"}
+FOR_STRANGERS = {"library", "recipients", "reuse", "trust", "verifying", "witnesses"}
 OUTSIDE = [each for page in MANUAL for each in commands_of(page) if each.needs_the_outside]
 
 
@@ -25,7 +24,7 @@ def world(tmp_path_factory, cache):
         return World(tmp_path_factory.mktemp("world"), cache)
 
 
-@pytest.mark.parametrize("page", [page for page in MANUAL if examples_of(page)], ids=name_of)
+@pytest.mark.parametrize("page", [page for page in MANUAL if examples_of(page) and page != TUTORIAL], ids=name_of)
 def test_the_examples_work(page, world, tmp_path, monkeypatch, capfd):
     outputs = [name for each in commands_of(page) for option, name in pairwise(each.arguments) if option == "-o"]
     shop = world.copy(tmp_path, without=outputs)
@@ -52,13 +51,7 @@ def expand(word):
 def check(command, arguments, capfd):
     capfd.readouterr()
     code = run(arguments)
-    printed = "".join(capfd.readouterr())
-    assert code == command.code, f"{command.line}\n{printed}"
-    lines = iter(printed.splitlines())
-    for quoted in command.printed:
-        pattern = ".*".join(map(re.escape, quoted.split("...")))
-        found = quoted.strip() == "..." or any(re.fullmatch(pattern, line) for line in lines)
-        assert found, f"{command.line} does not print {quoted!r}, but:\n{printed}"
+    command.check(code, "".join(capfd.readouterr()))
 
 
 @pytest.mark.parametrize("command", OUTSIDE, ids=lambda command: " ".join(command.arguments))

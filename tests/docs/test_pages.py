@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from docs import generate_commands
-from tests.docs.pages import MANUAL, name_of, tokens_of
+from tests.docs.pages import INDEX, MANUAL, name_of, tokens_of
 from tests.helpers.cli import ROOT
 from verifier.cli.main import build_app
 from verifier.support.errors import EXIT_CODES
@@ -39,6 +39,11 @@ def leads_somewhere(page, link):
 def test_relative_links_lead_somewhere(page):
     links = [urlsplit(each.attrGet("href") or each.attrGet("src")) for each in inline(page, "link_open", "image")]
     assert [link.geturl() for link in links if not link.scheme and not leads_somewhere(page, link)] == []
+
+
+def test_the_index_links_to_every_page():
+    linked = {urlsplit(each.attrGet("href")).path for each in inline(INDEX, "link_open")}
+    assert {page.name for page in INDEX.parent.glob("*.md") if page != INDEX} - linked == set()
 
 
 @pytest.fixture(scope="module")

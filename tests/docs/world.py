@@ -70,7 +70,7 @@ def _commit_history(shop):
     git(shop, "tag", "v1.0", first)
     for branch, files, subject in (
         ("report", _TEST, "Show that an unknown SKU raises"),
-        ("main", _TEST | _FIXED, "An unknown SKU has no stock"),
+        ("main", _TEST | _FIXED, "An unknown SKU has no stock\n\nFixes #1"),  # so that `exf mine` chooses it
         ("v2", _LATER, "Ignore spaces around a SKU"),
     ):
         git(shop, "checkout", "-B", branch, "main")
