@@ -1,6 +1,7 @@
 """A sandbox made of Linux namespaces, by bubblewrap.
 
 The kernel caps each writable place and the number of processes. The totals, and memory, are watched from outside.
+A seccomp filter limits the system calls.
 """
 
 import json
@@ -17,7 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from exhibit_format.errors import CannotRun
-from verifier.sandbox import account, mounts
+from verifier.sandbox import account, mounts, seccomp
 from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, HostView, Places, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.emulation import emulated_platform, no_emulator
@@ -153,7 +154,10 @@ class Bubblewrap:
         with ExitStack() as cleanup:
             info, their_info = cleanup.enter_context(_pipe())
             their_gate, gate = cleanup.enter_context(_pipe())
-            theirs = (their_info.fileno(), their_gate.fileno())
+            descriptors = {"--info-fd": their_info.fileno(), "--block-fd": their_gate.fileno()}
+            if call_filter := seccomp.filter_for(self.platform):
+                descriptors["--seccomp"] = cleanup.enter_context(_memory_file(call_filter)).fileno()
+            theirs = tuple(descriptors.values())
             needed = dict(instance.shown)
             if instance.qemu:
                 needed[_EMULATOR] = instance.qemu.path
@@ -161,8 +165,10 @@ class Bubblewrap:
             def start(reachable: Mapping[str, Path]) -> subprocess.Popen[bytes]:
                 shown = {place: reachable[place] for place in instance.shown}
                 launcher = instance.qemu.launcher(reachable[_EMULATOR]) if instance.qemu else []
-                handshake = ("--info-fd", str(theirs[0]), "--block-fd", str(theirs[1]))
-                command = [*launcher, self._program, *self._options(shown, instance), *handshake, "--", *argv]
+                command = [*launcher, self._program, *self._options(shown, instance)]
+                for option, descriptor in descriptors.items():
+                    command += [option, str(descriptor)]
+                command += ["--", *argv]
                 return subprocess.Popen(command, pass_fds=theirs, cwd="/", env={}, **PIPES, **account.identity())
 
             try:
@@ -266,6 +272,15 @@ def _pipe() -> Iterator[tuple[BinaryIO, BinaryIO]]:
     reader, writer = os.pipe()
     with open(reader, "rb", buffering=0) as reading, open(writer, "wb", buffering=0) as writing:
         yield reading, writing
+
+
+@contextmanager
+def _memory_file(data: bytes) -> Iterator[BinaryIO]:
+    """Give a file without a name, from which `data` can be read."""
+    with open(os.memfd_create("exf"), "r+b") as file:
+        file.write(data)
+        file.seek(0)
+        yield file
 
 
 def _bytes_used(usage: os.statvfs_result) -> int:
