@@ -54,7 +54,9 @@ GROWING_COMMANDS = {
     "mirror push": "set ./{}",
 }
 NEVER_REPLACED = ["home/key", "home/allowed_signers", "home/revoked_keys", "set/members.txt", "shop/.git/HEAD"]
-REPLACING_FOLDERS = [name for name in FOLDER_COMMANDS if name != "unpack"]
+# `export harbor` needs a sandbox to finish, and no command gets one here.
+FINISHED_FOLDERS = [name for name in FOLDER_COMMANDS if name != "export harbor"]
+REPLACING_FOLDERS = [name for name in FINISHED_FOLDERS if name != "unpack"]
 
 
 def write_file(name, output, *, force=True):
@@ -172,7 +174,7 @@ def test_force_replaces_no_folder_that_holds_an_input(desk):
     assert "which this command reads" in done.stderr
 
 
-@pytest.mark.parametrize("name", FOLDER_COMMANDS)
+@pytest.mark.parametrize("name", FINISHED_FOLDERS)
 @pytest.mark.parametrize("exists", [False, True], ids=["new", "empty"])
 @pytest.mark.slow
 def test_an_interrupted_folder_leaves_nothing(desk, name, exists, monkeypatch):
