@@ -24,6 +24,15 @@ BRANCH = {
     "def price(net, vat=0):\n    return net + vat\n\n\n"
     "def size(levels):\n    return len(levels)\n"
 }
+# On the branch it fails whichever settings it gets, and each time only for lack of a variable.
+TEST_OF_OLD_SETTING = """\
+import os
+
+from shop import stock
+
+def test_it():
+    assert stock({}, "x") == int(os.environ.get("OLD", 1))
+"""
 
 
 @pytest.fixture
@@ -69,7 +78,7 @@ def test_a_regression_is_an_exhibit_that_says_which_side_is_the_branch(branch, e
     assert checked.stdout.startswith(f"VERIFIED  {headline} {topic.tip[:12]}")
     assert "it fails on the branch and passes on its base" in checked.stdout
     shown = call("show", file).stdout
-    assert "Undoing the branch" in shown and "The fix" not in shown and "NEWS" not in shown
+    assert "Undoing the branch" in shown and "The fix:" not in shown and "NEWS" not in shown
     assert call("show", file, "--html", "-o", tmp_path / "case.html").code == 0
     page = (tmp_path / "case.html").read_text()
     assert page.index("On the branch") < page.index("On its base") and "After the fix" not in page
@@ -91,13 +100,18 @@ def test_what_was_renamed_or_only_read_is_no_finding(branch):
     assert [(entry.kind, entry.record) for entry in read_ledger()[0]] == [("failure", None)]
 
 
-def test_a_branch_that_only_needs_its_own_settings_has_broken_nothing(branch):
+@pytest.mark.parametrize(
+    ("test", "reason"),
+    [(TEST, "passes-on-buggy"), (TEST_OF_OLD_SETTING, "wrong-failure")],
+    ids=["plain", "needing-the-old-setting"],
+)
+def test_a_branch_that_only_needs_its_own_settings_has_broken_nothing(branch, test, reason):
     def reading(variable):
         code = f"import os\n\ndef stock(levels, sku):\n    return int(os.environ['{variable}'])\n"
         return {"shop.py": code, "pyproject.toml": f'[tool.exf]\nenv = {{ {variable} = "0" }}\n'}
 
-    done = branch(reading("OLD"), reading("NEW")).review(proposing(), "--json", "--attempts", 1)
-    assert done.result == (1, "not-proven", "passes-on-buggy") and "the branch's own" in done.data["message"]
+    done = branch(reading("OLD"), reading("NEW")).review(proposing(test), "--json", "--attempts", 1)
+    assert done.result == (1, "not-proven", reason) and "the branch's own" in done.data["message"]
 
 
 def test_an_agent_that_finds_nothing_is_asked_once(branch):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from exhibit_format.errors import UsageError
 from exhibit_format.model.flip import BUGGY, FIXED, FLIP_RULES
+from exhibit_format.rules.flip1.case import FlipCase
+from exhibit_format.rules.registry import rules_for
 from verifier.agents.investigation.briefing import Refusal
 from verifier.agents.investigation.placing import with_test
 from verifier.pack.packing import default_path
@@ -38,6 +40,7 @@ _NO_FINDING = {
 }
 # What the judge says of a test that failed in its body, when there is no fix: nothing, or one of these.
 _FAILED_IN_SOME_WAY = (None, "wrong-failure", "vacuous")
+_ON_BRANCH_ALONE = "with the branch's own dependencies, settings and test files"
 _HINTS = {
     "empty-range": "check the branch out, or name it with --buggy",
     "missing-state": "a review needs the branch's history, so name a revision with --buggy",
@@ -101,17 +104,18 @@ def objection_to_finding(
 def _objection_on_branch_alone(
     request: PackRequest, intake: Intake, proof: Proof, test: bytes, context: Context
 ) -> Refusal | None:
-    """Run the first admitted test on the branch as it is, and return a refusal unless it fails there too.
+    """Run the first admitted test on the branch as it is, and return a refusal unless it fails there in the same way.
 
     Both sides of the proof had the base's settings and test files, and may have had its dependencies. A branch that
     moves to a new version of a library fails with the old one, and has broken nothing.
     """
     [path] = request.tests
+    first_test = proof.case.claim.tests[0]
     context.progress.step("Running the test on the branch with its own dependencies")
     branch = with_test(dataclasses.replace(intake, states={BUGGY: intake.states[BUGGY]}), path, test)
     once = dataclasses.replace(
         request,
-        tests=proof.case.claim.tests[:1],
+        tests=(first_test,),
         expect=request.expect or "AssertionError",
         reruns=1,
         also=(),
@@ -119,7 +123,20 @@ def _objection_on_branch_alone(
     # Silently, or the live view would show this one run in place of the trial.
     alone = prove(once, branch, dataclasses.replace(context, progress=SILENT))
     reason = alone.case.judgement.reason
-    if reason in _FAILED_IN_SOME_WAY:
-        return None
-    assert reason
-    return Refusal(reason, f"with the branch's own dependencies, settings and test files, {alone.message}", test)
+    if reason not in _FAILED_IN_SOME_WAY:
+        assert reason
+        return Refusal(reason, f"{_ON_BRANCH_ALONE}, {alone.message}", test)
+    # Otherwise the base's dependencies could cause the one failure, and the test's own need of them the other.
+    in_proof = _exception_on_branch(proof.case, first_test)
+    on_its_own = _exception_on_branch(alone.case, first_test)
+    if on_its_own != in_proof:
+        message = f"{_ON_BRANCH_ALONE}, {first_test} fails with {on_its_own}, and not with {in_proof}"
+        return Refusal("wrong-failure", message, test)
+    return None
+
+
+def _exception_on_branch(case: FlipCase, test: str) -> str | None:
+    """Return the class of a test's failure in the first run on the branch, or None if it did not fail."""
+    first_run = case.records.runs[BUGGY][0]
+    failure = rules_for(case.claim).results_in(case.claim, case.sides, first_run, [test])[test].failure
+    return failure.exception if failure else None
