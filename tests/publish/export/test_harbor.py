@@ -10,6 +10,7 @@ import pytest
 from exhibit_format.envelope.archive import read_archive
 from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.git.trees import Entry, Tree
+from exhibit_format.model.provenance import Attempt, Provenance
 from exhibit_format.reader import open_archive
 from exhibit_format.trust.policy import TrustPolicy
 from tests.helpers.collections import CURATOR
@@ -132,6 +133,16 @@ def test_an_export_with_no_task_says_why_and_leaves_nothing(tmp_path):
     assert (done.code, done.data["reason"]) == (2, "nothing-to-export")
     assert "1 too-early" in done.data["message"]
     assert not (tmp_path / "tasks").exists()
+
+
+@pytest.mark.parametrize(("kind", "output"), [("harbor", "tasks"), ("swebench", "rows.jsonl")])
+def test_the_finding_of_a_review_is_no_task(tmp_path, kind, output):
+    """Its claim told the solver which commit to go back to, and going back earned the reward."""
+    review = Provenance(agent="a", attempts=(Attempt(),), review_base="b" * 40)
+    folder = collect(tmp_path / "set", finding={"provenance": review})
+    done = trusting("export", kind, folder, "-o", tmp_path / output)
+    assert done.data["reason"] == "nothing-to-export"
+    assert "1 not-a-flip" in done.data["message"]
 
 
 def test_force_replaces_no_folder_of_other_tasks(tmp_path):

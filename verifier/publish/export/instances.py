@@ -63,6 +63,8 @@ def reason_against_claim(opened: Opened) -> str | None:
     """Return why an exhibit is no proven fix with one set of dependencies, or None if it is one."""
     if not isinstance(opened.predicate.claim, FlipClaim):
         return "not-a-flip"
+    if opened.predicate.is_review:  # its patch would undo a whole branch, and its claim says so
+        return "not-a-flip"
     if opened.flip.judgement.verdict not in ("VERIFIED", "QUALIFIED"):
         return "not-verified"
     if "dependency-change" in waivers_of(opened.predicate.claim):
