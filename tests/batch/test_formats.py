@@ -118,6 +118,14 @@ def test_every_format_gives_the_fix_of_the_plain_row(tmp_path, save, source):
     assert (manifest.fixes, manifest.notes) == (expected, [])
 
 
+def test_a_table_of_several_formats_reads_each_row_as_if_it_were_alone(tmp_path):
+    """A plain row was refused for having no `org`, and lost its `requirements` beside a row of SWE-rebench."""
+    rows = [MULTI, ROW | REBENCH | {"instance_id": "b"}, {"repo": "shop", "fixed": "main", "requirements": "dev.txt"}]
+    expected = [read(saved(tmp_path, row)).fixes[0] for row in rows]
+    empty_cells = {header: None for row in rows for header in row}
+    assert read(saved(tmp_path, *(empty_cells | row for row in rows))).fixes == expected
+
+
 def test_parquet_has_typed_cells_and_the_keys_of_other_rows(tmp_path):
     created = datetime(2024, 1, 2, 3, 4, 5)
     other = MULTI | {"number": 8, "f2p_tests": {"t.py::other": RESULT}, "reruns": float("nan")}
@@ -163,6 +171,10 @@ def test_a_repository_of_tasks_gives_those_that_it_publishes(tmp_path, monkeypat
     assert [fix.name for fix in manifest.fixes] == ["a"]
     assert [note.rpartition(": ")[2] for note in manifest.notes] == ["draft", "b, c"]
     assert [fix.name for fix in read(tmp_path / "tasks").fixes] == ["a", "b", "c"]
+    write_files(tmp_path, {"sweb.yaml": "datasets: [unknown]\n"})
+    with pytest.raises(UsageError, match="lists no fixes") as refused:
+        read(tmp_path)
+    assert "sweb.yaml does not publish" in refused.value.hint
 
 
 @pytest.mark.parametrize(

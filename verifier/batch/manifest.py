@@ -76,7 +76,7 @@ class _ReadRow(NamedTuple):
         return self.values.get("id") or self.values.get("name")
 
 
-def read_manifest(path: Path, defaults: PackRequest) -> Manifest:
+def read_manifest(path: Path, defaults: PackRequest, *, may_be_empty: bool = False) -> Manifest:
     """Read a manifest. `defaults` has the options for the cells that a row leaves empty."""
     table = read_table(path, lambda header: bool(column_named(header)))
     rows = []
@@ -86,8 +86,10 @@ def read_manifest(path: Path, defaults: PackRequest) -> Manifest:
         rows.append(_read_row(known, path))
         headers |= dict.fromkeys(header.strip() for header in known.filled())
     rows = [row for row in rows if row.values]
-    if not rows:
-        raise bad_manifest(path, None, "lists no fixes", "give each a row, with columns such as id, repo and fixed")
+    if not rows and not may_be_empty:
+        # The notes say so if every row was left out, as by a repository of tasks that publishes none.
+        hint = "; ".join(table.notes) or "give each a row, with columns such as id, repo and fixed"
+        raise bad_manifest(path, None, "lists no fixes", hint)
     names = _names(rows, path)
     notes = table.notes + _notes_on_unknown_columns(headers) + _notes_on_changed_names(rows)
     folder = path.absolute() if path.is_dir() else path.absolute().parent

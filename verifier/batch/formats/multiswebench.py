@@ -18,7 +18,8 @@ _OWN_COLUMNS = frozenset(
 
 
 def is_multiswebench(row: Row) -> bool:
-    return any(header == "fix_patch" for header, _ in row.cells)
+    """Return whether a row is of Multi-SWE-bench. In a table that mixes formats, every row has its headers."""
+    return "fix_patch" in dict(row.cells) and bool(row.filled().keys() & {"fix_patch", "org"})
 
 
 def from_multiswebench(row: Row, path: Path) -> Row:

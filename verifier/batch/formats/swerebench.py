@@ -33,7 +33,8 @@ class Recipe:
 
 
 def is_swerebench(row: Row) -> bool:
-    return any(header == "install_config" for header, _ in row.cells)
+    """Return whether a row is of SWE-rebench. In a table that mixes formats, every row has its headers."""
+    return "install_config" in dict(row.cells) and bool(row.filled().keys() & {"install_config", "base_commit"})
 
 
 def from_swerebench(row: Row, path: Path) -> Row:
