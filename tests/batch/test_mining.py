@@ -9,7 +9,7 @@ import pytest
 
 from tests.helpers.cli import BUGGY, FIXED, call
 from tests.helpers.histories import HistoryBuilder
-from tests.helpers.repos import git, remove_object
+from tests.helpers.repos import git, remove_object, write_files
 from verifier.batch.manifest import read_manifest
 from verifier.pack.request import PackRequest
 
@@ -214,7 +214,9 @@ def test_earlier_manifests_are_excluded_however_they_name_a_commit():
     assert [each["rows"] for each in stated["rule"]["exclude"]] == [1, 3, 1]
 
 
-@pytest.mark.parametrize("row", ["a,main", "Ann/Shop,0123abc", "https://example.org/ann/shop,v1", "a-fork,{commit}"])
+@pytest.mark.parametrize(
+    "row", ["a,main", "A,v1", "Ann/Shop,0123abc", "https://example.org/ann/shop,v1", "a-fork,{commit}"]
+)
 def test_a_whole_repository_is_excluded_by_its_folder_its_address_or_a_commit(row):
     ids = repository_of_fixes("a", 2)
     repository_of_fixes("b", 1)
@@ -222,6 +224,25 @@ def test_a_whole_repository_is_excluded_by_its_folder_its_address_or_a_commit(ro
     Path("earlier.csv").write_text(f"repo,fixed\n{row.format(commit=ids[2])}\n")
     rows, stated = mine("a", "b", "--exclude-repos", "earlier.csv")
     assert ([row["claim"] for row in rows], stated["left_out"]["excluded-repository"]) == (["Fix b 1"], 3)
+
+
+def test_a_folder_of_tasks_and_a_manifest_with_no_rows_can_be_excluded():
+    ids = repository_of_fixes("shop", 2)
+    files = dict.fromkeys(["gold.patch", "test.patch", "problem_statement.md"], "")
+    files |= {"task.yaml": f"repo: ann/shop\nbase_commit: {ids[2]}\n", "tests.json": '{"FAIL_TO_PASS": []}'}
+    write_files(Path("task").absolute(), files)
+    assert claims("shop", "--since", "2999-01-01", output="none.csv") == []
+    rows, stated = mine("shop", "--exclude", "task", "--exclude", "none.csv")
+    assert [row["claim"] for row in rows] == ["Fix shop 1"]
+    assert [each["rows"] for each in stated["rule"]["exclude"]] == [1, 0]
+
+
+def test_a_folder_within_a_clone_stands_for_that_clone_with_a_note():
+    repository_of_fixes("bare", 2)
+    git(".", "clone", "--quiet", "bare", "shop")
+    done = call("mine", "shop", "shop/.git", "shop/tests", "-o", "fixes.csv", "--json")
+    assert (len(done.data["repositories"]), done.data["commits"]) == (1, 3)
+    assert "shop/tests is not the top of a clone" in done.stderr
 
 
 def test_shallow_and_empty_repositories_are_read_as_far_as_they_go():

@@ -51,7 +51,7 @@ class Loss(StrEnum):
 
 
 class ExcludedManifest(Struct, frozen=True, kw_only=True):
-    """An earlier manifest, by the digest of its bytes."""
+    """An earlier manifest, by the digest of its bytes, or of its rows if it is not a file."""
 
     sha256: _Digest
     rows: _Count

@@ -9,7 +9,7 @@ from pathlib import Path
 from verifier.batch.manifest import Fix, read_manifest
 from verifier.batch.mining.history import Change, History
 from verifier.batch.mining.repositories import Source
-from verifier.batch.selection import ExcludedManifest
+from verifier.batch.selection import ExcludedManifest, rows_digest
 from verifier.pack.request import PackRequest
 from verifier.source.intake.remotes import is_url
 from verifier.support.credentials import redact
@@ -23,8 +23,8 @@ class EarlierManifest:
     """The rows of a manifest whose commits or repositories are to be left out."""
 
     def __init__(self, path: Path) -> None:
-        manifest = read_manifest(path, PackRequest())
-        self.summary = ExcludedManifest(sha256=hashlib.sha256(path.read_bytes()).hexdigest(), rows=len(manifest.fixes))
+        manifest = read_manifest(path, PackRequest(), may_be_empty=True)  # as it is when `exf mine` chose nothing
+        self.summary = ExcludedManifest(sha256=_digest(path, manifest.fixes), rows=len(manifest.fixes))
         self._fixes_by_repo: dict[str, list[Fix]] = {}
         for fix in manifest.fixes:
             self._fixes_by_repo.setdefault(_place(fix.request.repo or ".", manifest.folder), []).append(fix)
@@ -74,6 +74,7 @@ class _CommitFinder:
     def __init__(self, source: Source, history: History) -> None:
         self._repository = source.repository
         self._places = {str(real_path(source.repository.folder)), str(real_path(source.repository.git_folder))}
+        self._places.add(source.name.lower())  # a manifest for `batch --repos` may give no more than that
         origin = source.repository.ask("config", "--get", "remote.origin.url")
         if origin and is_url(origin):
             self._places.add(_owner_and_name(origin))
@@ -95,6 +96,14 @@ class _CommitFinder:
     def by_any_name(self, name: str) -> str | None:
         """Return the commit that an id, a branch or a tag stands for."""
         return self.by_id(name) or self._repository.find_commit(name)
+
+
+def _digest(path: Path, fixes: Sequence[Fix]) -> str:
+    """Return the digest of a file's bytes. A folder of tasks or a pipe has none to read again, so its rows stand in."""
+    if not path.is_file():
+        return rows_digest({fix.name: fix.digest} for fix in fixes)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _place(repo: str, manifest_folder: Path) -> str:

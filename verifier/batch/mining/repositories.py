@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,16 @@ class Source:
     name: str
 
 
-def open_source(given: str, manifest_folder: Path, cache: Cache, progress: Progress) -> Source:
+def open_sources(places: Sequence[str], manifest_folder: Path, cache: Cache, progress: Progress) -> list[Source]:
+    """Return the repositories in these folders and at these addresses, each once however often it is named."""
+    sources: dict[Path, Source] = {}
+    for given in places:
+        source = _open_source(given, manifest_folder, cache, progress)
+        sources.setdefault(real_path(source.repository.git_folder), source)
+    return list(sources.values())
+
+
+def _open_source(given: str, manifest_folder: Path, cache: Cache, progress: Progress) -> Source:
     """Return the repository in a folder or at an HTTPS address. Raise `UsageError` if there is none."""
     folder = os.path.expanduser(given)
     if not os.path.isdir(folder):
@@ -38,6 +48,8 @@ def open_source(given: str, manifest_folder: Path, cache: Cache, progress: Progr
     if not repository:
         raise UsageError("not-a-repository", f"{given} is not in a git repository", "name the folder of a clone")
     place = real_path(repository.folder)
+    if real_path(Path(folder)) != place:  # as when `clones/*` matches a plain folder within the study's own repository
+        progress.note(f"{given} is not the top of a clone, so the whole history of {place} is read")
     return Source(repository, _path_cell(place, manifest_folder), _name(place.as_posix()))
 
 

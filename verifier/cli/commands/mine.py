@@ -50,7 +50,7 @@ def command(
     """Choose commits from history by a stated rule, and write a manifest for `exf batch`."""
     from verifier.batch.mining.choosing import Chooser
     from verifier.batch.mining.exclusions import EarlierManifest
-    from verifier.batch.mining.repositories import open_source
+    from verifier.batch.mining.repositories import open_sources
     from verifier.batch.mining.writing import write_manifest
 
     outputs.check_file(output, overwrite=force)
@@ -70,9 +70,8 @@ def command(
     if rule.since and rule.until and rule.since > rule.until:
         raise UsageError("bad-option", "--since is later than --until", "swap the two dates")
     with showing_progress() as progress:
-        sources = [open_source(repo, output.parent, Cache(), progress) for repo in repos]
-        each_once = list(dict.fromkeys(sources))
-        tallies = Chooser(rule, excluded, excluded_repos).choose(each_once, progress)
+        sources = open_sources(repos, output.parent, Cache(), progress)
+        tallies = Chooser(rule, excluded, excluded_repos).choose(sources, progress)
         selection = write_manifest(output, rule, tallies, overwrite=force)
         _note_short_histories(selection, progress)
     _report(selection, output, json)
