@@ -1,1 +1,1 @@
-"""The formats in which benchmarks are published. Each module turns one into rows with SWE-bench's columns."""
+"""The formats that a manifest comes in: a reader for each kind of file, and the columns of each benchmark."""
