@@ -15,6 +15,7 @@ EXHIBITS = {
     "mission.exf": "ok",
     "old-rules.exf": "ok",
     "qualified.exf": "not-proven",
+    "dated.exf": "ok",
 }
 COLLECTIONS = {"study": "ok", "small": "not-proven", "fixes": "ok", "pulled": "ok", "results": "not-proven"}
 
