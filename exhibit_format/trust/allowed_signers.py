@@ -21,7 +21,10 @@ NAMESPACES: dict[Role, str] = {"author": "exf-author", "witness": "exf-witness"}
 
 _LINE_END = re.compile(rb"\r+\n?|\n")
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
-_OPTION = re.compile(r'(?:cert-authority|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?!$)|$)', re.IGNORECASE)
+# Without re.ASCII, a dotted capital I would match too, and the option would be kept under a name that nothing reads.
+_OPTION = re.compile(
+    r'(?:cert-authority|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?!$)|$)', re.IGNORECASE | re.ASCII
+)
 _TIME = re.compile(r"([0-9]{8}(?:[0-9]{4}(?:[0-9]{2})?)?)(?:Z|UTC)", re.IGNORECASE)
 _CERTIFICATE_TYPE = "ssh-ed25519-cert-v01@openssh.com"
 _CERTIFICATE_PREFIX = b"\0\0\0\x20" + _CERTIFICATE_TYPE.encode()

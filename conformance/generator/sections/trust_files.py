@@ -32,6 +32,8 @@ def _refused_trust_files() -> Iterator[Case]:
     for name, rule, line in (
         ("no-name", "Q2", other),
         ("unknown-option", "Q2", f"bo no-touch-required {other}"),
+        ("option-with-dotted-capital", "Q2", f'bo VAL\u0130D-BEFORE="20200101Z" {other}'),
+        ("namespace-with-next-line", "Q2", f'bo namespaces="exf-witness\x85" {other}'),
         ("unknown-key-type", "Q2", "bo ssh-ed2551 AAAA"),
         ("damaged-key", "Q2", f"bo {other[:-4]}"),
         ("time-without-zone", "Q2", f'bo valid-before="20270101" {other}'),
@@ -71,6 +73,8 @@ def _spellings() -> Iterator[Case]:
     for name, answer, trust in (
         ("no-options", "ok", f"ada,bo {_KEY} a comment"),
         ("bom-crlf-and-comments", "ok", f"\ufeff# keys\r\n\r\n \tada\t{_KEY} \r\n"),
+        ("rare-white-space", "ok", f"\x1c#bo ssh-ed25519 damaged\nada\x85{_KEY}\x1f\n"),
+        ("bom-within-a-line", "unknown-signer", f'ada namespaces="exf-author\ufeff" {_KEY}\n'),
         ("quoted-name", "ok", f'"Ada L" NameSpaces="git,exf-author" {_KEY}\n'),
         ("other-key-type-skipped", "ok", f"bo {_OTHER_TYPE}\n{TRUSTED_AUTHOR}"),
         ("namespace-pattern", "ok", f'ada namespaces="e?f-*" {_KEY}\n'),

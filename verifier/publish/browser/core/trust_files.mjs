@@ -9,6 +9,10 @@ const ED25519_DATA = /(^|[^A-Za-z0-9+/])AAAA(C3|IH)NzaC1lZDI1NTE5/;
 const FINGERPRINTS = /SHA256:[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]/g;
 const UNREAD_KEY = "has a second key, a certificate, or an Ed25519 key under the name of another type";
 const OPTION = /^(?:(cert-authority)|(namespaces|valid-after|valid-before)="([^"]*)")(?:,(?=.)|$)/i;
+// White space as the specification has it. JavaScript's own lacks five of these, and takes in a byte order mark.
+const SPACE = String.raw`\p{White_Space}\x1c-\x1f`;
+const FIELD = new RegExp(`(?:"[^"]*"?|[^${SPACE}"])+`, "gu");
+const TEXT_WITHIN_SPACE = new RegExp(`[^${SPACE}](.*[^${SPACE}])?`, "su");
 const ROLES = ["author", "witness"];
 
 export class UnreadableLine extends Error {}
@@ -19,7 +23,7 @@ function refuseLine(why) {
 
 function readLines(text, readLine) {
   return text.split(/\r\n|\r|\n/).flatMap((line, index) => {
-    const fields = line.match(/(?:"[^"]*"?|[^\s"])+/g); // \s takes in a byte order mark
+    const fields = line.replace(/^\ufeff+/, "").match(FIELD);
     try {
       return !fields || fields[0].startsWith("#") ? [] : readLine(fields);
     } catch (error) {
@@ -53,7 +57,8 @@ function listMatches(list, namespace) {
 
 function rolesOf(list = "*") {
   const isNamespace = (text) => ROLES.some((role) => text === `exf-${role}`);
-  const isMisspelt = (pattern) => !isNamespace(pattern) && isNamespace(pattern.trim().toLowerCase());
+  const trimmed = (pattern) => TEXT_WITHIN_SPACE.exec(pattern)?.[0] ?? "";
+  const isMisspelt = (pattern) => !isNamespace(pattern) && isNamespace(trimmed(pattern).toLowerCase());
   if (list.split(",").some(isMisspelt)) refuseLine("has a namespace with capitals or white space");
   return ROLES.filter((role) => listMatches(list, `exf-${role}`));
 }

@@ -47,9 +47,7 @@ function findCommonPlaces(claim, namedModules, { run, rule, config, giver, teste
 }
 
 // The further places of mission/2. [M19]
-function findKindPlaces(claim, { run, rule, config, giver, pack }) {
-  const added = checkPaths(claim.added_test_files, "an added test file"); // [M18]
-  const removed = checkPaths(claim.removed_test_files, "a removed test file");
+function findKindPlaces(claim, { added, removed }, { run, rule, config, giver, pack }) {
   const plainChecks = plainChecksOf(claim);
   if (plainChecks.length === 0) return [];
 
@@ -64,6 +62,11 @@ function findKindPlaces(claim, { run, rule, config, giver, pack }) {
 
 // `states` has the files of each state, by its name.
 export function deriveMissionSides({ claim, run }, rule, states, pack) {
+  // [N1] leaves the order within a step open. This is exf's, so that both give one code for a claim with two faults.
+  const setAside = checkPaths(claim.set_aside ?? [], "a file that is set aside"); // [M18]
+  const added = checkPaths(claim.added_test_files ?? [], "an added test file");
+  const removed = checkPaths(claim.removed_test_files ?? [], "a removed test file");
+
   const giverName = states.has("mission") ? "mission" : "before";
   const names = new Set(["before", "after", giverName]);
   const hasRightStates = states.has("before") && states.has("after") && states.size === names.size;
@@ -73,7 +76,6 @@ export function deriveMissionSides({ claim, run }, rule, states, pack) {
   const namedModules = checkPaths(modules, "the file of a check's test"); // [M3]
   const hidden = checkPaths(claim.hidden, "a hidden file");
   checkPaths(checkedFilesOf(claim), "the file of a check");
-  const setAside = checkPaths(claim.set_aside ?? [], "a file that is set aside"); // [M18]
   const giver = states.get(giverName);
   for (const module of modules) checkGivenFile(module, giver, "the test file"); // [M4]
   const config = checkConfig(run, rule, giver);
@@ -81,7 +83,7 @@ export function deriveMissionSides({ claim, run }, rule, states, pack) {
   const tested = new Map([["before", states.get("before")], ["after", states.get("after")]]);
   const parts = { run, rule, config, giver, tested, pack };
   let places = [...hidden, ...findCommonPlaces(claim, namedModules, parts)];
-  if (claim.rules === "mission/2") places = places.concat(findKindPlaces(claim, parts));
+  if (claim.rules === "mission/2") places = places.concat(findKindPlaces(claim, { added, removed }, parts));
 
   const written = assembleSides(parts, { places, exceptions: [] }); // [M8], [M20]
   let assembled = written;
