@@ -19,6 +19,7 @@ from exhibit_format.text import decode_text
 Table = Mapping[str, Any]
 
 _MAX_LINKS = 8
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SYNTAX_ERRORS = (ValueError, RecursionError, configparser.Error)
 
 
@@ -70,9 +71,20 @@ def parse_toml(text: str) -> Table:
 def read_json(tree: Tree, path: str) -> Table:
     """Return the top object of a JSON file."""
     try:
-        return table(json.loads(read_text(tree, path) or "{}"))
+        return table(load_json(read_text(tree, path) or "{}"))
     except _SYNTAX_ERRORS:
         return {}
+
+
+def load_json(text: str) -> Any:
+    """Return the value of JSON text, with `?` for each half of a surrogate pair that stands alone.
+
+    An escape can spell such a half, but no path, address or message can hold one. Malformed text raises as usual.
+    """
+    value = json.loads(text)
+    if not _SURROGATE_ESCAPE.search(text):
+        return value
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 def read_ini(tree: Tree, path: str) -> dict[str, dict[str, str]]:

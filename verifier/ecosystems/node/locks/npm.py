@@ -1,13 +1,12 @@
 """Read `package-lock.json` and `npm-shrinkwrap.json`, versions 1 to 3."""
 
-import json
 from collections.abc import Iterator
 
 from exhibit_format.git import paths
 from verifier.ecosystems.node.locks.graph import EdgeKind, Folder, Lock, Pinned, Target, source_of
 from verifier.ecosystems.node.manifests import Manifest, texts
 from verifier.ecosystems.node.versions import admits, split_name
-from verifier.source.config_files import Table, locate, string, table
+from verifier.source.config_files import Table, load_json, locate, string, table
 
 
 class NpmLock(Lock):
@@ -58,7 +57,7 @@ class NpmLock(Lock):
 
 def _entries_by_location(text: str) -> dict[str, Table]:
     try:
-        lock = table(json.loads(text))
+        lock = table(load_json(text))
         if lock.get("lockfileVersion", 1) not in (1, 2, 3):
             raise ValueError("its version is not 1, 2 or 3")
         if "packages" in lock:
