@@ -15,7 +15,7 @@ FAILURE = "failure"  # as by t.Error or t.Fatal
 PANIC = "panic"  # a fatal error of the runtime too, such as a stack overflow
 
 _DEATH = re.compile(r"(?m)^(?:panic|fatal error): (.*)$")
-_FRAME = re.compile(r"(?m)^(?:created by )?(\S+?)(?:\([^()\n]*\))?(?: in goroutine \d+)?\n\t(.+):(\d+)")
+_FRAME = re.compile(r"(?m)^(?:created by )?(\S+?)(?:\([^()\n]*\))?(?: in goroutine \d+)?\n\t(.+):(\d{1,9})")
 _TESTIFY_TRACE = re.compile(r"\A\s*Error Trace:.*?\bError:", re.DOTALL)
 _LACK_OF_RESOURCES = re.compile(r"out of memory|cannot allocate memory|newosproc|thread exhaustion")
 

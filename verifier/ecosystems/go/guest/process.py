@@ -15,7 +15,7 @@ _KEPT_OUTPUT_BYTES = 1 << 20
 
 
 def run_test_binary(
-    argv: Sequence[str], folder: Path, instructions: Sequence[str], on_message: Callable[[str, list[str]], None]
+    argv: Sequence[str], folder: Path, instructions: Sequence[str], on_line: Callable[[bytes], None]
 ) -> tuple[int, str]:
     """Run the binary with these lines for the probe, and return its exit status and the end of its output."""
     messages, probe_end = os.pipe()
@@ -27,11 +27,12 @@ def run_test_binary(
     )
     os.close(probe_end)
     with process:
-        output = relay(process, messages, lambda line: on_message(*_decoded(line)), _KEPT_OUTPUT_BYTES)
+        output = relay(process, messages, on_line, _KEPT_OUTPUT_BYTES)
     os.close(messages)
     return process.returncode, output
 
 
-def _decoded(line: bytes) -> tuple[str, list[str]]:
+def message_on(line: bytes) -> tuple[str, list[str]]:
+    """Return the kind and the fields of the probe's message on a line. Raise ValueError if it holds none."""
     kind, *fields = line.decode().split(" ")
     return kind, [bytes.fromhex(field).decode(errors="surrogateescape") for field in fields]

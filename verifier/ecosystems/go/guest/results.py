@@ -68,6 +68,8 @@ class Results:
         tests = self._tests[function_of(name)]
         if name in tests:
             return
+        if len(parent) >= len(name):  # a walk up through such parents might never end
+            raise ValueError("a test's name does not extend that of its parent")
         tests[name] = _Test(parent)
         test_id = self._id_of(name)
         # A hang is put down to the last test that was started, so other subtests are told only when they have ended.

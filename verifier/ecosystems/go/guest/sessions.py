@@ -1,5 +1,6 @@
 """Run test functions in as many processes as it takes, since a panic ends the process and all the tests in it."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from .failures import FAILURE, PANIC, Failure, fatal_failure, missing_name_failure, reported_failure
 from .missing_names import missing_name_file
-from .process import run_test_binary
+from .process import message_on, run_test_binary
 from .results import Results, TestFunction, function_of
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class _Session:
         self._driver = driver
         self._results = results
         self._last_sign_of_life = time.monotonic()
+        self.is_readable = True
         self.has_begun = False
         self.has_ended = False
         self.has_failures = False
@@ -44,7 +46,14 @@ class _Session:
         self.panicked: list[str] = []
         self.missing_name: str | None = None
 
-    def take(self, kind: str, fields: list[str]) -> None:
+    def take(self, line: bytes) -> None:
+        """Act on one line from the probe. The tests can write there too, so it may be anything."""
+        try:
+            self._take_message(*message_on(line))
+        except (ValueError, LookupError):
+            self.is_readable = False
+
+    def _take_message(self, kind: str, fields: list[str]) -> None:
         if kind == "begin":
             self.has_begun, self.has_ended = True, False
             self.present += fields
@@ -72,6 +81,8 @@ class _Session:
         elif kind == "pause":
             self.running.pop(name, None)
         elif kind == "resume":
+            if name not in self.parents:
+                raise ValueError("a test goes on that never started")
             self.running[name] = None
         elif kind == "finish":
             self.running.pop(name, None)
@@ -110,6 +121,9 @@ class Sessions:
         while waiting:
             session = _Session(self._driver, self._results)
             status, output = self._run_process(waiting, session, one_at_a_time=unexplained_status is not None)
+            if not session.is_readable:
+                print("exf: the probe in the test binary sent a line that cannot be read", file=sys.stderr)
+                self._driver.exit(status)
             cause = self._cause_of_death(session, status, output)
             if not session.has_begun and not self._results.has_started:
                 if status and not cause:

@@ -62,8 +62,9 @@ class ModuleResults:
         """Act on one line from the probe."""
         try:
             fields = json.loads(line)
+            _check_ids(fields)
             self._handlers[fields.pop("note")](**fields)
-        except (ValueError, TypeError, KeyError, AttributeError):
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             self._is_readable = False
 
     def not_started(self, reason: str) -> None:
@@ -211,3 +212,12 @@ class ModuleResults:
         if state.phases.get(phase) not in (outcome, "failed"):
             state.phases[phase] = outcome
             self._driver.send("phase", id=test, phase=phase, outcome=outcome, **fields)
+
+
+def _check_ids(fields: Mapping[str, Any]) -> None:
+    """Raise TypeError unless a note names its tests by text. Ids are used again once the process has ended."""
+    ids = list(fields.get("ids", ()))
+    if fields.get("id") is not None:
+        ids.append(fields["id"])
+    if not all(isinstance(test, str) for test in ids):
+        raise TypeError("a test's id is not text")

@@ -26,7 +26,7 @@ Target = dict[str, Any]
 _STATUS_OF_FAILED_TESTS = 101
 _MAX_OUTPUT_BYTES = 1 << 20
 _PANIC = re.compile(
-    r"^thread '(?P<thread>[^\n]*?)'(?: \(\d+\))? panicked at (?P<file>[^\n]+):(?P<line>\d+):\d+:\n"
+    r"^thread '(?P<thread>[^\n]*?)'(?: \(\d+\))? panicked at (?P<file>[^\n]+):(?P<line>\d{1,9}):\d+:\n"
     r"(?P<message>.*?)(?=^note: run with|^stack backtrace:|^\n|\Z)",
     re.MULTILINE | re.DOTALL,
 )
