@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from exhibit_format import PrivateKey, PublicKey, UsageError
-from fuzz import targets
+from fuzz.targets.keys import key_file
 from tests.helpers.exhibits import key
 from tests.helpers.format import refused
 
@@ -153,6 +153,6 @@ def pkcs8(algorithm):
 
 def test_a_pem_key_of_the_wrong_length_for_its_algorithm_is_damaged():
     """The algorithms are Ed25519, whose keys have 32 bytes, and Ed448, whose keys do not."""
-    targets.key_file(b"\1" + pkcs8("2b6570"))
+    key_file(b"\1" + pkcs8("2b6570"))
     with refused("bad-key", UsageError):
-        targets.key_file(b"\1" + pkcs8("2b6571"))
+        key_file(b"\1" + pkcs8("2b6571"))

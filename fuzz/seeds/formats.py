@@ -1,4 +1,4 @@
-"""First inputs for each target, taken apart from the conformance vectors or written here."""
+"""First inputs for the parts of an exhibit and for key files, mostly taken from the conformance vectors."""
 
 import base64
 import hashlib
@@ -7,27 +7,27 @@ import json
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
 
 import zstandard
 
-from conformance.generator import signing, zip_bytes, zstd_frames
-from conformance.generator.draft import BUGGY, CREATED, FIXED
-from conformance.generator.edits import to_json
+from conformance.generator import authorities, signing, zip_bytes, zstd_frames
+from conformance.generator.draft import BUGGY, CREATED, FIXED, Draft, build
 from conformance.generator.git_objects import Store, pack_body
-from conformance.generator.records import MODULE, TEST, failure
-from conformance.generator.sections import judge
-from conformance.generator.signing import AUTHOR
+from conformance.generator.sections import timestamps
+from conformance.generator.signing import AUTHOR, WITNESS
 from conformance.generator.witnesses import attestation
 from conformance.suite import INDEX, VECTORS, read_archive
 from exhibit_format import ExhibitError
 from exhibit_format.envelope import container, strict_json
 from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.model import collection
-from verifier.sandbox.guest import frames
+from fuzz.target import MAX_INPUT_BYTES
 
-MAX_INPUT_BYTES = 4096
-EXHIBIT_ID = "0" * 64
+PLAIN_EXHIBIT, EXHIBIT_ID = build(Draft())
+DATED_BYTES = timestamps.OWN
+DATED_AT = datetime(2025, 1, 2, 3, 4, 5, tzinfo=UTC)
 TREE_SEPARATOR, REFERENCE = b"\n--\n", b"object-number-----"
 
 
@@ -60,9 +60,21 @@ def statements() -> Iterator[bytes]:
     return _payloads(each[container.STATEMENT] for each in members())
 
 
+def layered_statements() -> Iterator[bytes]:
+    """Yield the statements that have layers or services, or an environment of a later kind than `cpython`."""
+    marks = (b'"layers"', b'"services"', b'"cpython-per-side"', b'"crates"')
+    return (payload for payload in statements() if any(mark in payload for mark in marks))
+
+
+def timestamp_responses() -> Iterator[bytes]:
+    """Yield responses that date the plain exhibit at one time, with different certificates in them."""
+    for carried in ((authorities.AUTHORITY,), (authorities.AUTHORITY, authorities.ROOT), ()):
+        yield authorities.response(DATED_BYTES, f"{DATED_AT:%Y%m%d%H%M%SZ}", carried=carried)
+
+
 def envelopes() -> list[bytes]:
-    dissent = attestation(AUTHOR, outcome="diverged", detail="it passed", python="3.11.0", reruns=5)
-    return [attest(EXHIBIT_ID) for attest in (attestation(AUTHOR), dissent)]
+    dissent = attestation(WITNESS, outcome="diverged", detail="it passed", python="3.11.0", reruns=5)
+    return [attest(EXHIBIT_ID) for attest in (attestation(WITNESS), dissent)]
 
 
 def testimonies() -> Iterator[bytes]:
@@ -92,16 +104,6 @@ def trees() -> Iterator[bytes]:
     middle = tree((b"100664 __init__.py", b"b0"), (b"040000 testing", b"t0"), (b"40000 tests", b"t0"))
     yield tests
     yield TREE_SEPARATOR.join([tests, middle, tree((b"40000 a", b"t1"), (b"160000 m", b"c1"), (b"40000 src", b"t1"))])
-
-
-def cases() -> Iterator[bytes]:
-    """The claim and the records of each vector that is about the judge, as one document."""
-    for case in judge.cases():
-        draft = case.draft
-        claim = {"text": "", "tests": [TEST], "reruns": 1, "verdict": "VERIFIED"} | dict(draft.claim)
-        with suppress(TypeError):
-            runs = {"buggy": draft.buggy_runs, "fixed": draft.fixed_runs if draft.fixed else []}
-            yield to_json({"claim": claim, "runs": runs, "traces": draft.traces})
 
 
 def trust_files() -> list[bytes]:
@@ -137,32 +139,6 @@ def wheels() -> Iterator[bytes]:
             with archive.open(zipfile.ZipInfo("large"), "w", force_zip64=True) as member:
                 member.write(b"x")
         yield file.getvalue()
-
-
-def events() -> Iterator[bytes]:
-    lines = [
-        {"event": "collected", "ids": [TEST]},
-        {"event": "collection", "id": MODULE, "outcome": "skipped", "note": "why"},
-        {"event": "phase", "id": TEST, "phase": "call", "outcome": "failed", "raised": failure(line=2)},
-        {"event": "subtest", "id": TEST, "raised": failure()},
-        {"event": "called", "path": "link/calc.py", "detail": "add"},
-        {"event": "read", "path": "loop", "detail": "calc.py"},
-        {"event": "loaded", "path": "calc.py"},
-        {"event": "end", "status": 1},
-    ]
-    yield from map(to_json, ([line] for line in lines))
-    yield to_json(lines)
-
-
-def frame_streams() -> Iterator[bytes]:
-    sent = [
-        frames.frame(frames.LOG, b"log") + frames.frame(frames.STDOUT, b"out") + frames.frame(frames.EVENTS, b"{}\n"),
-        frames.frame(frames.TOUCHED, b"00 calc.py"),
-        frames.frame(frames.FILE, b"fadded/a/b") + frames.frame(frames.DATA, b"data"),
-        frames.frame(frames.FILE, b"ladded/a/c") + frames.frame(frames.FILE, b"xoutputs/c"),
-        frames.frame(frames.EXIT, b'{"status":0,"timed_out":false}'),
-    ]
-    yield from [*sent, b"".join(sent)]
 
 
 def _payloads(sealed: Iterable[bytes]) -> Iterator[bytes]:
