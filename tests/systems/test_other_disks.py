@@ -26,7 +26,7 @@ def image_members(folder):
     writer.link("bin", b"/usr/bin")
     writer.link("usr/bin/Other", b"../../\xff")
     assert resolve_within(folder, "/bin/Other").read_bytes() == b"\0ff"
-    with tarfile.open(fileobj=io.BytesIO(b"".join(images._archive({"/": folder})))) as archive:
+    with tarfile.open(fileobj=io.BytesIO(b"".join(images.folder_archive({"/": folder})))) as archive:
         return {
             member.name: (
                 member.type,

@@ -100,7 +100,10 @@ def test_the_browser_page_reads_a_mission(contest, open_page):  # noqa: F811
     tab = open_page(PAGE)
     tab.set_files("#file", contest.files["trespasser"])
     assert tab.text(".banner:not(.busy) h2") == "Intact, but not trusted"
-    assert all(fact in tab.text("#report") for fact in (BRIEF, "trespasser", "FAILED, violation", "DUMMY_TOKEN"))
+    assert BRIEF in tab.text("#claim")
+    for fact in ("trespasser", "DUMMY_TOKEN"):
+        assert fact in tab.text("#report")
+    assert "fails a check" in tab.text(".banner:not(.busy)")
     assert tab.errors == []
 
 
