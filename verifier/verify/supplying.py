@@ -40,9 +40,19 @@ def supply(opened: Opened, options: ReplayOptions, context: Context) -> ReplayOp
         return replace(options, is_settled=True)
     absent_dependencies = absent(needed)
     if absent_dependencies:
+        _refuse_foreign_platform(summary.platform)
         missing = absent_dependencies if options.fetch else absent_runtime + absent_dependencies
         raise missing_blobs_error(opened, missing, options.blob_folders, context.cache)
     return replace(options, toolchain=LOCAL, lacks_runtime=True, is_settled=True)
+
+
+def _refuse_foreign_platform(platform: str) -> None:
+    """Raise CannotRun for a processor that exf does not emulate, so that nobody fetches blobs which cannot run."""
+    from verifier.sandbox.emulation import processor_of
+    from verifier.sandbox.host import host_platform
+
+    if platform != host_platform():
+        processor_of(platform, host_platform())
 
 
 def differences(packed: EnvironmentSummary, own: EnvironmentSummary) -> list[str]:
