@@ -89,7 +89,7 @@ def test_another_architecture_is_named_before_any_work(lab, tmp_path):
     assert ending_of(report) == ("cannot-run", "wrong-platform")
     assert "linux-s390x" in report.error.message
     assert report.opened.contents.case.judgement.verdict == "VERIFIED"
-    assert not any(path.is_file() for path in (tmp_path / "empty").rglob("*"))
+    assert [path.name for path in (tmp_path / "empty").rglob("*") if path.is_file()] == ["in-use.lock"]
 
 
 def test_an_absent_or_renamed_blob_is_named_by_what_it_is_and_by_digest(lab, tmp_path):
