@@ -179,6 +179,8 @@ def _signer(line: str) -> AllowedSigner | None:
         if not ANY_KEY_TYPE.fullmatch(kind):
             raise _bad("a public key does not follow the name and the options")
         options = _options(listed)
+    if not _after_words(rest, 1):
+        raise _bad("the line ends after the key's type")
     # Of an Ed25519 key, only the comment is not read. Of another type of key, nothing is.
     unread = _after_words(rest, 2) if kind == KEY_TYPE else rest
     if _ED25519_DATA.search(unread):

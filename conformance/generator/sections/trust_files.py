@@ -35,6 +35,7 @@ def _refused_trust_files() -> Iterator[Case]:
         ("option-with-dotted-capital", "Q2", f'bo VAL\u0130D-BEFORE="20200101Z" {other}'),
         ("namespace-with-next-line", "Q2", f'bo namespaces="exf-witness\x85" {other}'),
         ("unknown-key-type", "Q2", "bo ssh-ed2551 AAAA"),
+        ("key-type-alone", "Q2", "bo ssh-rsa"),
         ("damaged-key", "Q2", f"bo {other[:-4]}"),
         ("time-without-zone", "Q2", f'bo valid-before="20270101" {other}'),
         ("second-key", "Q3", f"ada {_KEY} laptopbo {other}"),
