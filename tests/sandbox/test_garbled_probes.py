@@ -21,6 +21,7 @@ def go_process(messages, status=0, output=""):
         pytest.param([["finish", "TestAdd/never-started", "passed", ""]], id="end of an unknown test"),
         pytest.param([["resume", "TestAdd/never-started"]], id="an unknown test goes on"),
         pytest.param([["finish", "TestAdd"]], id="too few fields"),
+        pytest.param([["finish", "TestAdd", "unheard of", ""]], id="an unknown outcome, which was taken for a pass"),
         pytest.param([["start not-hex"]], id="a field that is not hex"),
         pytest.param([["fail", "TestAdd", "no", "/work/a.go", "twelve", "f"]], id="a line that is no number"),
         pytest.param([["start", "TestAdd/a", "TestAdd/a"]], id="a test that is its own parent"),

@@ -81,6 +81,8 @@ class Results:
             test.failures[:] = [leading_failure([*test.failures, raised])]
 
     def finish(self, name: str, outcome: str, note: str = "") -> None:
+        if outcome not in ("passed", "failed", "skipped"):
+            raise ValueError("the outcome is not one of the probe's")
         test, *parents = self._with_parents(name)
         if outcome == "failed" and not test.failures:
             self.fail(name, failure(note, exception=FAILURE))
