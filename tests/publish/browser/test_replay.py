@@ -2,6 +2,7 @@
 
 import dataclasses
 import socket
+import ssl
 
 import pytest
 from msgspec.structs import replace
@@ -163,6 +164,18 @@ def test_a_test_that_needs_more_than_a_browser_has_cannot_run(tab, recorded, ope
     exhibit = recorded(opening, both={"fast.abi3.so": b"\x7fELF"})
     assert replay(tab, exhibit) == ("cannot-run", cause), tab.text("#replay")
     assert "neither confirms nor disputes" in tab.text(OUTCOME)
+
+
+def test_a_package_may_name_the_errors_of_ssl(tab, recorded):
+    """Werkzeug lists `ssl.SSLEOFError` as it is imported, so no test of Flask could be loaded."""
+    names = [name for name, value in vars(ssl).items() if isinstance(value, type) and issubclass(value, ssl.SSLError)]
+    assert replay(tab, recorded(f"from ssl import {', '.join(names)}")) == ("reproduced", None), tab.text("#replay")
+
+
+def test_native_code_with_a_fallback_is_not_blamed_for_another_fault(tab, recorded):
+    conftest = b"try: import fast\nexcept ImportError: pass\nraise RuntimeError('not this Python')\n"
+    exhibit = recorded(both={"fast.abi3.so": b"\x7fELF", "tests/conftest.py": conftest})
+    assert replay(tab, exhibit) == ("cannot-run", "other-python"), tab.text("#replay")
 
 
 def test_a_signed_trace_that_lies_is_not_believed(tab, recorded):

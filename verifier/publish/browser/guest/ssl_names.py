@@ -5,6 +5,27 @@ class SSLError(OSError):
     """Never raised, since there is no socket to secure."""
 
 
+class SSLEOFError(SSLError): ...
+
+
+class SSLSyscallError(SSLError): ...
+
+
+class SSLWantReadError(SSLError): ...
+
+
+class SSLWantWriteError(SSLError): ...
+
+
+class SSLZeroReturnError(SSLError): ...
+
+
+class SSLCertVerificationError(SSLError, ValueError): ...
+
+
+CertificateError = SSLCertVerificationError
+
+
 class SSLContext:
     """A name for annotations. Making one fails as importing the real module would."""
 
@@ -13,4 +34,16 @@ class SSLContext:
 
 
 class SSLSocket(SSLContext):
+    """A name for annotations."""
+
+
+class SSLObject(SSLContext):
+    """A name for annotations."""
+
+
+class SSLSession(SSLContext):
+    """A name for annotations."""
+
+
+class MemoryBIO(SSLContext):
     """A name for annotations."""

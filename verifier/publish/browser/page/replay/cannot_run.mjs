@@ -67,9 +67,10 @@ export function explainDifference({ runs, comparison, contents, predicate, pytho
   const stopped = runs.find((run) => run.ceiling);
   const asked = needs.find(({ need }) => LACKING.has(need));
   const module = moduleLackingOnlyHere(runs, contents.records);
-  // Native code that a package did without is not the cause if some other module was missed.
-  const native = needs.find(({ need, name }) => need === "native" && name === (module ?? name));
   const unloaded = runs.flatMap((run) => run.record.collection).find(({ raised }) => raised)?.raised;
+  // Native code that a package did without is not the cause if another module was missed, or loading failed otherwise.
+  const mayBeNative = !unloaded || [unloaded.exception, ...unloaded.bases].includes("builtins.ImportError");
+  const native = mayBeNative && needs.find(({ need, name }) => need === "native" && name === (module ?? name));
   const loadError = unloaded ? ` The error was ${unloaded.exception}: ${unloaded.message}` : "";
   const here = `Here: ${comparison.sentence}${loadError}`;
   if (stopped) return new CannotRunHere("limit", `A run could not finish in the browser: ${stopped.ceiling}.`);
