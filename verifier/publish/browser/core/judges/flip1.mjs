@@ -15,7 +15,7 @@ const crashed = (facts) => inAnyRunNotAdmitted(facts, crash1); // [V6]
 
 function failureToLoad({ record }) {
   const [entry] = failedCollections(record);
-  if (entry) return `could not load ${entry.id}`;
+  if (entry) return `could not load ${entry.id || "the tests"}`;
   const wasRefused = record.exit_status === REFUSED_CONFIGURATION && record.reported_status === REFUSED_CONFIGURATION;
   return wasRefused ? "has a configuration that the test runner refused" : null;
 }

@@ -29,7 +29,7 @@ function failureToLoad({ side, record }) {
   if (side === "fixed" && missing) return `lacks ${missing.name}, which ${missing.file} needs`;
   const explained = new Set(record.missing_imports.map(({ file }) => file));
   const entry = failedCollections(record).find(({ id }) => !explained.has(id));
-  return entry ? `could not load ${entry.id}` : null;
+  return entry ? `could not load ${entry.id || "the tests"}` : null;
 }
 
 // [T14]
