@@ -11,6 +11,14 @@ from benchmarks.measuring import Command, in_turn
 
 SIDES = ("buggy", "fixed")
 TEST = "checks/test_stock.py"
+PREDICTION = """\
+--- a/shop.py
++++ b/shop.py
+@@ -1,2 +1,2 @@
+ def stock(levels, sku):
+-    return levels[sku]
++    return levels[sku] if sku in levels else 0
+"""
 
 _CODE = {
     "buggy": "def stock(levels, sku):\n    return levels[sku]\n",
@@ -37,14 +45,14 @@ _PIECE_BYTES = 4 << 20
 def add_the_fix(folder: Path) -> None:
     """Both sides get the same small bug, or its fix, so that any pair of trees can be packed."""
     for side in SIDES:
-        _write(folder / side, {"shop.py": _CODE[side].encode(), TEST: _TEST_CODE.encode()})
+        write_files(folder / side, {"shop.py": _CODE[side].encode(), TEST: _TEST_CODE.encode()})
 
 
 def small_project(folder: Path) -> None:
     """Each side as a folder, for the peers, and `repo` with both as commits."""
     add_the_fix(folder)
     for side in SIDES:
-        _write(folder / side, {"pyproject.toml": _PYPROJECT.encode()})
+        write_files(folder / side, {"pyproject.toml": _PYPROJECT.encode()})
     Command(["git", "init", "--quiet", folder / "repo"]).run()
     commit_both_sides(folder, "")
 
@@ -55,7 +63,7 @@ def commit_both_sides(folder: Path, remark: str) -> None:
     for side in SIDES:
         shutil.copytree(folder / side, folder / "repo", dirs_exist_ok=True, ignore=shutil.ignore_patterns("*cache*"))
         test = _TEST_CODE if side == "fixed" else ""
-        _write(folder / "repo", {"shop.py": f"{_CODE[side]}# {remark}\n".encode(), TEST: test.encode()})
+        write_files(folder / "repo", {"shop.py": f"{_CODE[side]}# {remark}\n".encode(), TEST: test.encode()})
         in_turn(Command([*git, "add", "--all"]), Command([*git, "commit", "--quiet", "--no-gpg-sign", "-m", side]))
 
 
@@ -80,8 +88,8 @@ def generated_trees(folder: Path, files: int) -> None:
         digits = f"{number // _FILES_PER_FOLDER:05d}"
         top, name = ("tests", f"test_{number}.py") if int(digits) % 2 else ("library", f"module_{number}.py")
         path, data = "/".join([top, digits[:2], digits[2:4], digits[4:], name]), next(text)
-        _write(folder / "buggy", {path: data})
-        _write(folder / "fixed", {path: data if number % _ONE_CHANGED_IN else data + b"# changed\n"})
+        write_files(folder / "buggy", {path: data})
+        write_files(folder / "fixed", {path: data if number % _ONE_CHANGED_IN else data + b"# changed\n"})
     add_the_fix(folder)
 
 
@@ -93,7 +101,7 @@ def bulky_trees(folder: Path, size: int) -> None:
         piece = bytearray(hashlib.shake_128(b"%d" % number).digest(length // 2))
         while len(piece) < length:
             piece += next(text)
-        _write(data, {f"{number:04d}.dat": bytes(piece[:length])})
+        write_files(data, {f"{number:04d}.dat": bytes(piece[:length])})
     shutil.copytree(data, folder / "buggy" / "data", copy_function=lambda source, to: Path(to).hardlink_to(source))
     add_the_fix(folder)
 
@@ -106,7 +114,7 @@ def _source_text(dice: random.Random) -> Iterator[bytes]:
         yield b"".join(dice.choices(lines, k=dice.randint(5, 70)))
 
 
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
     for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)

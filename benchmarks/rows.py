@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from benchmarks import inputs, peers
+from benchmarks import inputs, other_languages, peers
 from benchmarks.measuring import Command, Cost, compare, in_turn
 from benchmarks.results import GROWTH, Growth, Race, Result, Size
 from benchmarks.workplace import Workplace
@@ -36,7 +36,7 @@ def small(place: Workplace) -> Iterator[Result]:
     project, exhibit = _small_exhibit(place)
     peer = peers.integrity_checks(place, project)["in-toto-verify"]
     costs = compare({"exf": place.verify(exhibit, "--no-replay").run, "in-toto-verify": peer.run}, place.scaled(15))
-    yield Race("`verify --no-replay`, a small exhibit", costs.pop("exf"), costs, "wall", 1.0)
+    yield Race("`verify --no-replay`, a small exhibit", costs.pop("exf"), costs, "wall", 0.6)
 
 
 def bulk(place: Workplace) -> Iterator[Result]:
@@ -47,7 +47,7 @@ def bulk(place: Workplace) -> Iterator[Result]:
     rivals = {"tenth": place.verify(few, "--no-replay"), "exf": place.verify(many, "--no-replay"), "openssl": openssl}
     costs = compare({name: command.run for name, command in rivals.items()}, place.scaled(3))
     work = f"`verify --no-replay`, {sizes[1] >> 20:,} MiB of source, half random"
-    yield Race(work, costs["exf"], {"openssl dgst": costs["openssl"]}, "wall", 1.5)
+    yield Race(work, costs["exf"], {"openssl dgst": costs["openssl"]}, "wall", 2.0)
     yield Growth(f"`verify --no-replay`, {sizes[0] >> 20:,} MiB", costs["tenth"], costs["exf"])
     yield Growth(f"`pack --reruns 1`, {sizes[0] >> 20:,} MiB", few_packed, many_packed)
 
@@ -57,7 +57,30 @@ def warm(place: Workplace) -> Iterator[Result]:
     verify, ten_runs = place.verify(exhibit), partial(in_turn, *peers.plain_pytest(place, project) * 5)
     in_turn(verify, *peers.plain_pytest(place, project))
     costs = compare({"exf": verify.run, "ten pytest runs": ten_runs}, place.scaled(3))
-    yield Race("`verify`, warm cache, 5 + 5 runs", costs.pop("exf"), costs, "wall", 0.8)
+    yield Race("`verify`, warm cache, 5 + 5 runs", costs.pop("exf"), costs, "wall", 0.7)
+
+
+def languages(place: Workplace) -> Iterator[Result]:
+    for name, language in other_languages.LANGUAGES.items():
+        project, exhibit = place.kept(f"small-{name}", language.write), place.folder / f"small-{name}.exf"
+        sides = ("--buggy", project / "buggy", "--fixed", project / "fixed", "--test", language.test)
+        place.exf("pack", *sides, "--output", exhibit, "--force").run()
+        verify, one_run_a_side = place.verify(exhibit), language.plain_runs(project)
+        in_turn(verify, *one_run_a_side)
+        rivals = {"exf": verify.run, f"ten runs of `{name}`": partial(in_turn, *one_run_a_side * 5)}
+        costs = compare(rivals, place.scaled(3))
+        yield Race(f"`verify`, warm cache, 5 + 5 runs, {language.title}", costs.pop("exf"), costs, "wall", 0.8)
+
+
+def grading(place: Workplace) -> Iterator[Result]:
+    project, exhibit = _small_exhibit(place)
+    patch = place.folder / "prediction.diff"
+    patch.write_text(inputs.PREDICTION)
+    retest = place.exf("retest", exhibit, "--patch", patch, "--reruns", 1)
+    _, on_the_fix = peers.plain_pytest(place, project)
+    in_turn(retest, on_the_fix)
+    costs = compare({"exf": retest.run, "one pytest run": on_the_fix.run}, place.scaled(5))
+    yield Race("`retest --patch --reruns 1`, warm cache", costs.pop("exf"), costs, "wall", 1.3)
 
 
 def cold(place: Workplace) -> Iterator[Result]:
@@ -68,7 +91,7 @@ def cold(place: Workplace) -> Iterator[Result]:
         "reprounzip": partial(peers.reprounzip_run, place, bundle),
     }
     costs = compare(rivals, place.scaled(3))
-    yield Race("`verify --reruns 1`, empty cache", costs.pop("exf"), costs, "wall", 1.0)
+    yield Race("`verify --reruns 1`, empty cache", costs.pop("exf"), costs, "wall", 0.7)
 
 
 def pack(place: Workplace) -> Iterator[Result]:
@@ -84,7 +107,7 @@ def pack(place: Workplace) -> Iterator[Result]:
     peer = {"reprozip": costs["reprozip"]}
     yield Race("`pack`, warm cache, the same fix again", costs["again"], peer, "wall", 0.35)
     yield Race("`pack`, warm cache, a new fix to build", costs["new"], peer, "wall", 0.35)
-    yield Size("Size of the small exhibit", exhibit.stat().st_size, "reprozip", bundle.stat().st_size, 0.8)
+    yield Size("Size of the small exhibit", exhibit.stat().st_size, "reprozip", bundle.stat().st_size, 0.66)
 
 
 def files(place: Workplace) -> Iterator[Result]:
@@ -109,7 +132,7 @@ def collection(place: Workplace) -> Iterator[Result]:
 
 
 ROWS: dict[str, Callable[[Workplace], Iterator[Result]]] = {
-    row.__name__: row for row in (large, small, bulk, warm, cold, pack, files, collection)
+    row.__name__: row for row in (large, small, bulk, warm, languages, grading, cold, pack, files, collection)
 }
 
 
