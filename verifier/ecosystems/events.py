@@ -40,8 +40,13 @@ class _Event(Struct, kw_only=True):
     ceiling: Literal["disk", "processes", "open files"] | None = None
 
     def __post_init__(self) -> None:
-        if self.raised and abs(self.raised.line or 0) > limits.MAX_JSON_INTEGER:
-            raise ValueError("no record can hold this line number")
+        check_line_number(self.raised)
+
+
+def check_line_number(raised: Failure | None) -> None:
+    """Raise ValueError if no record can hold the failure's line number. The probe's line then counts as unreadable."""
+    if raised and abs(raised.line or 0) > limits.MAX_JSON_INTEGER:
+        raise ValueError("no record can hold this line number")
 
 
 def read_report(lines: bytes) -> RunnerReport:

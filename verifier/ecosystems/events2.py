@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from exhibit_format.model.records import Failure, TestRecord
 from exhibit_format.model.records2 import Missing, MissingImport, RecordGrade, TestRecord2
-from verifier.ecosystems.events import decode_events, read_report
+from verifier.ecosystems.events import check_line_number, decode_events, read_report
 from verifier.ecosystems.interfaces import RunnerReport
 
 _MAX_MISSING_IMPORTS = 1000
@@ -31,6 +31,9 @@ class _Event(Struct, kw_only=True):
     id: str = ""
     raised: _Raised | None = None
     note: str = ""
+
+    def __post_init__(self) -> None:
+        check_line_number(self.raised)
 
 
 def read_report2(lines: bytes, grade: RecordGrade = "phases") -> RunnerReport:
