@@ -122,6 +122,16 @@ class SandboxInstance(Protocol):
         """
 
 
+class RootedInstance:
+    """The base of an instance in which the system's root is `/`, so that its programs start by their own paths."""
+
+    def program_argv(self, program: str) -> list[str]:
+        return [f"/{program}"]
+
+    def launcher(self, program: str) -> None:
+        return None
+
+
 class Sandbox(Protocol):
     """One kind of isolation. Any number of threads may open instances of it at once."""
 

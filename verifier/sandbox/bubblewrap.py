@@ -19,7 +19,7 @@ from typing import BinaryIO
 
 from exhibit_format.errors import CannotRun
 from verifier.sandbox import account, mounts, seccomp
-from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, HostView, Places, System
+from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, HostView, Places, RootedInstance, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.emulation import emulated_platform, no_emulator
 from verifier.sandbox.host import host_platform
@@ -184,7 +184,7 @@ class Bubblewrap:
 
 
 @dataclass(frozen=True)
-class BubblewrapInstance:
+class BubblewrapInstance(RootedInstance):
     """The mounts and variables with which `bwrap` is to start one job."""
 
     sandbox: Bubblewrap
@@ -196,12 +196,6 @@ class BubblewrapInstance:
     @property
     def places(self) -> Places:
         return self.view.places if self.view else Places()
-
-    def program_argv(self, program: str) -> list[str]:
-        return [f"/{program}"]
-
-    def launcher(self, program: str) -> None:
-        return None
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
         return self.sandbox.run(self, argv, stdin, stdout, seconds)

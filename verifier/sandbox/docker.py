@@ -11,7 +11,7 @@ from typing import Any
 
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.sandbox import containers
-from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, Places, System
+from verifier.sandbox.base import HOSTNAME, LOCALE, PATH, USER_ID, Exit, Places, RootedInstance, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.emulation import PROCESSORS, emulated_platform, no_emulator, processor_of
 from verifier.sandbox.engine import connect, engine_errors, inspect_image
@@ -92,7 +92,7 @@ class Docker:
 
 
 @dataclass(frozen=True)
-class DockerInstance:
+class DockerInstance(RootedInstance):
     """The image and variables with which one job's container is to start."""
 
     sandbox: Docker
@@ -100,12 +100,6 @@ class DockerInstance:
     variables: dict[str, str]
     emulated: str | None = None  # the platform that the engine has to emulate
     places = Places()
-
-    def program_argv(self, program: str) -> list[str]:
-        return [f"/{program}"]
-
-    def launcher(self, program: str) -> None:
-        return None
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
         return self.sandbox.run(self, argv, stdin, stdout, seconds)

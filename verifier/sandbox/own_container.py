@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun
-from verifier.sandbox.base import LOCALE, PATH, PYTHON_PREFIX, USER_ID, Exit, Places, System
+from verifier.sandbox.base import LOCALE, PATH, PYTHON_PREFIX, USER_ID, Exit, Places, RootedInstance, System
 from verifier.sandbox.ceilings import Ceilings
 from verifier.sandbox.emulation import no_emulator
 from verifier.sandbox.host import host_platform
@@ -74,19 +74,13 @@ class OwnContainer:
 
 
 @dataclass(frozen=True)
-class OwnContainerInstance:
+class OwnContainerInstance(RootedInstance):
     """One job's turn in the container."""
 
     variables: dict[str, str]
     driver: ProcessDriver
     ceilings: Ceilings
     places = Places()
-
-    def program_argv(self, program: str) -> list[str]:
-        return [f"/{program}"]
-
-    def launcher(self, program: str) -> None:
-        return None
 
     def run(self, argv: Sequence[str], stdin: Iterable[bytes], stdout: Callable[[bytes], None], seconds: float) -> Exit:
         return self.driver.run(self._started(argv), stdin, stdout, seconds)
