@@ -48,11 +48,12 @@ def supply(opened: Opened, options: ReplayOptions, context: Context) -> ReplayOp
 
 def _refuse_foreign_platform(platform: str) -> None:
     """Raise CannotRun for a processor that exf does not emulate, so that nobody fetches blobs which cannot run."""
-    from verifier.sandbox.emulation import processor_of
+    from verifier.sandbox.emulation import processor_of  # a check without a replay does not load these two
     from verifier.sandbox.host import host_platform
 
-    if platform != host_platform():
-        processor_of(platform, host_platform())
+    native = host_platform()
+    if platform != native:
+        processor_of(platform, native)  # it raises the refusal
 
 
 def differences(packed: EnvironmentSummary, own: EnvironmentSummary) -> list[str]:
