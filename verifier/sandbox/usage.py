@@ -19,12 +19,21 @@ def exceeded_ceiling(first: int, ceilings: Ceilings) -> str | None:
     if sum(_total(_THREADS, status) for status in statuses.values()) > ceilings.processes:
         return "processes"
     max_kib = ceilings.memory_mb * 1024
-    resident = {pid: _total(_RESIDENT, status) for pid, status in statuses.items()}
-    if sum(resident.values()) <= max_kib:
+    if sum(_total(_RESIDENT, status) for status in statuses.values()) <= max_kib:
         return None
     # That sum counts the pages that forks share once for each of them. The exact figure is slow, so it comes second.
-    exact = sum(_total(_OWN_SHARE, _read(f"/proc/{pid}/smaps_rollup")) or kib for pid, kib in resident.items())
-    return "memory" if exact > max_kib else None
+    first_reading = {pid: _own_share(pid) for pid in statuses}
+    if sum(first_reading.values()) <= max_kib:
+        return None
+    # A process that ends hands its share to the others, so one reading can count a page many times.
+    confirmed = sum(min(kib, _own_share(pid)) for pid, kib in first_reading.items())
+    return "memory" if confirmed > max_kib else None
+
+
+def _own_share(pid: int) -> int:
+    """Return a process's share of memory in KiB: 0 once it has ended, and all that is resident if it hides that."""
+    share = _total(_OWN_SHARE, _read(f"/proc/{pid}/smaps_rollup"))
+    return share or _total(_RESIDENT, _read(f"/proc/{pid}/status"))
 
 
 def _family(first: int) -> Iterator[int]:
