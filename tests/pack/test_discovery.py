@@ -47,6 +47,16 @@ def test_only_the_modules_that_the_fix_added_or_changed_are_tried(proposed):
     )
 
 
+@pytest.mark.parametrize(
+    ("importer", "is_test"),
+    [("defaults.py", False), ("__init__.py", True), ("runtests.py", True), ("suite.py", True), ("conftest.py", True)],
+)
+def test_a_module_that_its_package_imports_is_product_code(proposed, importer, is_test):
+    before = {"src/forms/__init__.py": "", f"src/forms/{importer}": "from .tests import TESTS\n"}
+    after = {"src/forms/tests.py": "def test_odd(value):\n    return value % 2\n", "tests/test_shop.py": TEST}
+    assert ("src/forms/tests.py" in proposed(before, after).claim.tests) == is_test
+
+
 def test_product_code_that_is_named_like_a_test_is_not_one(proposed):
     proposal = proposed({}, {"bench/test_runner.py": "def run(): ...\n", "test_shop.py": TEST})
     assert proposal.claim.tests == ("test_shop.py",)

@@ -1,6 +1,7 @@
-"""Find the modules that are named like test helpers, but that product code imports."""
+"""Find the modules that are named like tests or their helpers, but that product code imports."""
 
 import ast
+import re
 from collections.abc import Callable, Collection, Sequence
 
 from exhibit_format.git import paths
@@ -8,6 +9,8 @@ from exhibit_format.git.trees import Tree
 from exhibit_format.rules.python.test_files import derive_test_files
 from exhibit_format.rules.python.test_files2 import helper_name
 from verifier.ecosystems.python.syntax import parse_python
+
+_MAY_GATHER_TESTS = re.compile(r"test|suite|^__")
 
 
 def imported_helpers(trees: Sequence[Tree], named_modules: Collection[str]) -> list[str]:
@@ -22,6 +25,20 @@ def imported_helpers(trees: Sequence[Tree], named_modules: Collection[str]) -> l
     for tree in trees:
         imported -= _left_to_tests(tree, helpers, is_test_anyway)
     return sorted(imported)
+
+
+def is_imported_by_its_package(module: str, tree: Tree) -> bool:
+    """Return whether a product module of the same package imports this one.
+
+    A module with "test" in its name, or a special one such as `__init__.py`, may do so only to gather the tests.
+    """
+    package = paths.parent(module)
+    if not tree.is_file(paths.join(package, "__init__.py")):
+        return False
+    wanted = {paths.name(module).removesuffix(".py")}
+    siblings = [path for path in tree.files if path.endswith(".py") and paths.parent(path) == package]
+    importers = [path for path in siblings if not _MAY_GATHER_TESTS.search(paths.name(path))]
+    return any(_imported_among(wanted, tree.read(importer)) for importer in filter(tree.is_file, importers))
 
 
 def _left_to_tests(tree: Tree, helpers: set[str], is_test_anyway: Callable[[str], bool]) -> set[str]:

@@ -13,7 +13,7 @@ from exhibit_format.model.test_ids import TestId, file_of
 from exhibit_format.rules.python.test_files import derive_test_files, looks_like_test_module, test_folders
 from verifier.ecosystems.python.runners.django_runners import runner_modules
 from verifier.ecosystems.python.runners.doctests import DEFINES_TESTS, TEXT_SUFFIXES, doctest_modules, has_new_examples
-from verifier.ecosystems.python.runners.imported_helpers import imported_helpers
+from verifier.ecosystems.python.runners.imported_helpers import imported_helpers, is_imported_by_its_package
 from verifier.ecosystems.python.runners.logged_names import LoggedNames
 from verifier.ecosystems.python.runners.module_code import changed_tests
 from verifier.ecosystems.python.runners.pytest_config import PytestConfig, find_config, read_config, working_directory
@@ -140,7 +140,10 @@ class _TestModules:
             return True
         # A named module is the same on both sides, so taking product code for a test would erase the fix. Outside a
         # test folder it must therefore define tests. If the project names its tests its own way, we cannot tell.
-        return "python_functions" in config.options or bool(DEFINES_TESTS.search(self._tree.read(path)))
+        if "python_functions" not in config.options and not DEFINES_TESTS.search(self._tree.read(path)):
+            return False
+        # A product's functions can be named like tests too.
+        return self._is_shared_by_sides(path) or not is_imported_by_its_package(path, self._tree)
 
 
 def _named_for(changed: Sequence[str], modules: Sequence[str]) -> list[str]:
