@@ -140,7 +140,10 @@ def _as_exhibit_error(error: Exception, argv: Sequence[str]) -> ExhibitError:
         return error
     if isinstance(error, typer.TyperException):
         command = f"exf {argv[0]}" if argv and argv[0] in _PANELS else "exf"
-        return UsageError("bad-option", error.format_message(), f"see `{command} --help`")
+        hint = f"see `{command} --help`"
+        if command == "exf pack" and "extra argument" in error.format_message():
+            hint = f"name a commit with --fixed, a test with --test, and the file to write with -o; {hint}"
+        return UsageError("bad-option", error.format_message(), hint)
     if isinstance(error, OSError) and error.filename in stdio.STREAM_NAMES:
         stream = stdio.STREAM_NAMES[error.filename]
         reason = "no-space" if error.errno in NO_SPACE else "system-error"

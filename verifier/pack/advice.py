@@ -18,6 +18,7 @@ from verifier.pack.proposal import Proposal
 from verifier.pack.service_hints import hint_on_services
 from verifier.rootfs.program_names import is_installed
 from verifier.sandbox.ceilings import ceiling_hint
+from verifier.source.intake import Intake
 from verifier.support.wording import some_of
 from verifier.trial.flip_runs import Trial, missing_ids_note
 from verifier.trial.harness import Run
@@ -78,7 +79,7 @@ def hint_on_no_change(proposal: Proposal) -> str:
     withheld = changed_withheld_paths(states.values())
     if withheld:
         return f"the fix has to change a file that the exhibit carries, and {some_of(withheld)} is withheld"
-    hint = "the fix has to change product code; if an earlier commit does that, name a state before it with --buggy"
+    hint = "the fix has to change product code; if an earlier commit does that, name both ends with --buggy and --fixed"
     modules = set(map(file_of, proposal.claim.tests))
     changed = changed_paths(states[BUGGY].files, states[FIXED].files)
     # A module that holds named tests is a test file whatever the options say.
@@ -87,6 +88,14 @@ def hint_on_no_change(proposal: Proposal) -> str:
         path = min(helpers)
         hint += f"; if {path} is product, add --test-file {shlex.quote('!' + path)}"
     return hint
+
+
+def after_hint_on_worktree(hint: str | None, intake: Intake) -> str | None:
+    """Return a hint, led by one on `--worktree` if the last commit was tried and the fix may not be in it."""
+    if not intake.leaves_out_changes:
+        return hint
+    on_worktree = "exf tried the last commit, so if the fix is not committed yet, add --worktree"
+    return f"{on_worktree}; otherwise {hint}" if hint else on_worktree
 
 
 def _hint_on_withheld_files(trial: Trial, proposal: Proposal) -> str | None:

@@ -14,10 +14,10 @@ from exhibit_format.model.flip2 import Flip2Claim, waivers_of
 from exhibit_format.model.records import RunRecord
 from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
-from exhibit_format.rules.flip2.results import version2
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.writer import Draft
-from verifier.pack.advice import explain, hint_on_no_change
+from verifier.pack.advice import after_hint_on_worktree, explain, hint_on_no_change
+from verifier.pack.author_warnings import warnings_of_large_files, warnings_of_shortfall, warnings_of_untried_modules
 from verifier.pack.data_cases import with_data_cases
 from verifier.pack.minimize import Minimized, Shrinking, minimize
 from verifier.pack.proposal import Proposal, propose
@@ -30,7 +30,6 @@ from verifier.sandbox.parallel import run_all
 from verifier.sandbox.services import require_own_network
 from verifier.source.intake import Intake, take_states
 from verifier.source.secret_files import Secret, secret_warnings, warn_of_secrets
-from verifier.support.wording import some_of
 from verifier.trial.draft import DraftSource, make_draft
 from verifier.trial.flip_runs import Trial
 from verifier.trial.harness import Harness, records_of
@@ -80,7 +79,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     case = _case_without_runs(proposal)
     if case.judgement.reason == "no-change":
         draft = make_draft(case, _source_of(intake), proposal.run, cites=request.cites)
-        advice = hint_on_no_change(proposal)
+        advice = after_hint_on_worktree(hint_on_no_change(proposal), intake)
         return Proof(draft, case, case.judgement.detail, advice, warnings, {}, None, secrets=secrets)
     if proposal.language.needs_sandbox:
         require_own_network(context.sandbox)
@@ -122,11 +121,15 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     if is_admitted:
         unused = [waiver for waiver in dict.fromkeys(request.waivers) if waiver not in waivers_of(case.claim)]
         warnings += [f"--waive {waiver} was not needed, so the exhibit does not carry it" for waiver in unused]
-        warnings += _warnings_of_shortfall(records)
+        warnings += warnings_of_shortfall(records)
+        warnings += warnings_of_untried_modules(case, proposal.planner.discovery)
+        warnings += warnings_of_large_files(proposal.states.values())
         warnings += remarks_on(case, harness.settings, harness.environment, harness.builds)
     message, hint = explain(trial, proposal, attempt, checkout_differs=intake.checkout_differs)
     if proposal.guess and not attempt.choice.flips:
         hint = f"{_HINT_ON_GUESS}; if they are the right ones, {hint}" if hint else _HINT_ON_GUESS
+    if not attempt.choice.flips:
+        hint = after_hint_on_worktree(hint, intake)
     log = _save_log(trial, context)
     return Proof(draft, case, message, hint, warnings, tried.dropped, log, final.minimized, secrets)
 
@@ -165,19 +168,6 @@ def run_further_tests(harness: Harness, selectors: Sequence[str], context: Conte
         [partial(lenient.run, side, selectors, exact=False) for side in harness.sides.trees], harness.sandbox
     )
     return {run.record.side: run.record for run in runs}
-
-
-def _warnings_of_shortfall(records: Records) -> list[str]:
-    """Return a warning if some neighbours were not judged."""
-    selectors: list[str] = []
-    for rounds in records.neighbours.values():
-        selectors += version2(rounds[0]).out_of_time if rounds else ()
-    if not selectors:
-        return []
-    return [
-        f"some neighbouring tests were not judged, for lack of time or room: {some_of(sorted(set(selectors)))}; "
-        "--neighbour-budget gives them more time"
-    ]
 
 
 def _case_without_runs(proposal: Proposal) -> FlipCase:

@@ -160,7 +160,10 @@ def _check(request: PackRequest, states: Mapping[str, Tree]) -> None:
     if request.expect is not None and not re.fullmatch(r"\w+(\.\w+)*", request.expect):
         raise UsageError("bad-option", f"--expect takes an exception's class, timeout or crash, not {request.expect!r}")
     if FIXED not in states and not request.expect:
-        hint = "add --expect with the failure's class, such as AssertionError or panic, or name the fix with --fixed"
+        hint = (
+            "name the fix too, as in --fixed HEAD; "
+            "if there is none yet, add --expect with the failure's class, such as AssertionError or panic"
+        )
         raise UsageError("bad-option", "a claim with no fixed state has to say how the test fails", hint)
     if request.claim and len(request.claim) > _MAX_CLAIM_CHARACTERS:
         raise UsageError("bad-option", f"--claim has room for {_MAX_CLAIM_CHARACTERS:,} characters")

@@ -36,7 +36,7 @@ def observe(harness: Harness, claim: FlipClaim, on_fixed: RunRecord, progress: P
     alone = tests_to_run_alone(claim, on_fixed)
     if not edited and not alone:
         return {}
-    progress.step("Running old and single tests")
+    progress.step("Checking for concerns: running tests alone, or as they were before the fix")
     seconds = harness.time_factor * _SECONDS
     deadline = time.monotonic() + seconds
 

@@ -54,6 +54,7 @@ class Intake:
     date_is_certain: bool = True  # an sdist's is a guess from its members' times, or else now
     release: tuple[str, str] | None = None  # an sdist's name and version, by which an index knows its real date
     checkout_differs: bool = False  # whether `.gitattributes` has a checkout convert some of the files
+    leaves_out_changes: bool = False  # whether the fix is HEAD by default, and the work tree differs from it
     before_withholding: ObjectStore | None = None  # still has the bytes that the author asked to leave out
 
 
@@ -98,7 +99,7 @@ def take_states(
     if worktree and buggy is None and base is None and intake.states[BUGGY].tree == intake.states[FIXED].tree:
         hint = "leave out --worktree to pack the last commit; ignored files are never packed"
         raise UsageError("empty-range", "--worktree finds no uncommitted change", hint)
-    return intake
+    return replace(intake, leaves_out_changes=bool(dirty))
 
 
 def take_state(name: str, repository: Repository | None, objects: ObjectStore) -> State:

@@ -79,7 +79,7 @@ def _update_index(
     repository.output(*update, stdin=_nul_terminated(changed - filtered), env=env)
     packed_untracked = set(untracked) - nested - filtered if for_packing else set()
     for text, affected in (
-        ("untracked files are packed too", packed_untracked),
+        ("untracked files are packed too, unless git ignores them or --withhold names them", packed_untracked),
         ("untracked repositories are left out", nested),
         ("changes are left out where git would run a filter, until you stage them", filtered),
     ):
