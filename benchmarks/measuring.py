@@ -31,6 +31,7 @@ class Command:
     cwd: Path | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     status: int = 0
+    other_status: int | None = None  # with which the work is done too
 
     def run(self) -> Cost:
         """A command that ends otherwise than expected has not done the work, so it ends the benchmark."""
@@ -44,7 +45,7 @@ class Command:
                 _, status, usage = os.wait4(process.pid, 0)
                 process.returncode = os.waitstatus_to_exitcode(status)
             wall = time.perf_counter() - start
-            if process.returncode != self.status:
+            if process.returncode not in (self.status, self.other_status):
                 output.seek(0)
                 last_words = output.read()[-2000:].decode(errors="replace")
                 raise SystemExit(f"{' '.join(argv)} ended with the status {process.returncode}:\n{last_words}")
@@ -52,7 +53,11 @@ class Command:
 
 
 def in_turn(*commands: Command) -> Cost:
-    walls, cpus, peaks = zip(*(command.run() for command in commands), strict=True)
+    return total([command.run() for command in commands])
+
+
+def total(costs: Sequence[Cost]) -> Cost:
+    walls, cpus, peaks = zip(*costs, strict=True)
     return Cost(sum(walls), sum(cpus), max(peaks))
 
 

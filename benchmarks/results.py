@@ -20,10 +20,13 @@ class Race:
     clock: Literal["wall", "cpu"]
     target: float | None
 
+    @property
+    def ratio(self) -> float:
+        return getattr(self.exf, self.clock) / min(getattr(cost, self.clock) for cost in self.peers.values())
+
     def cells(self) -> list[str]:
-        ratio = getattr(self.exf, self.clock) / min(getattr(cost, self.clock) for cost in self.peers.values())
         peers = "<br>".join(f"{name}: {_times(cost)}" for name, cost in self.peers.items())
-        figure = _against(ratio, self.target, " CPU" if self.clock == "cpu" else " wall")
+        figure = _against(self.ratio, self.target, " CPU" if self.clock == "cpu" else " wall")
         return [self.work, _times(self.exf), peers, figure, f"{self.target}x" if self.target else "", _memory(self.exf)]
 
 
