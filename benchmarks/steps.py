@@ -3,20 +3,21 @@
 A profiler would slow the Python steps several times over and leave the hashing as it is, so this only reads a clock.
 """
 
-import pkgutil
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
+from importlib import import_module
 from typing import Any
 
 _STEPS = {
     "container, signature and digests": "verifier.verify.verifying:read_archive",
     "packs": "exhibit_format.contents:read_pack",
     "trees": "exhibit_format.contents:read_states",
-    "test files": "exhibit_format.rules.flip1.case:flip_sides",
-    "ids of both sides, and the judge": "exhibit_format.rules.flip1.case:Flip1.check",
+    "test files": "exhibit_format.rules.sides:with_test_files",
+    "ids of both sides": "exhibit_format.rules.sides:tree_id",
+    "concerns": "verifier.verify.verifying:concerns_of_exhibit",
 }
 
 
@@ -36,14 +37,13 @@ def main(exhibit: str) -> None:
         return call
 
     for step, place in _STEPS.items():
-        module_name, _, dotted_name = place.partition(":")
-        class_name, _, name = dotted_name.rpartition(".")
-        owner = pkgutil.resolve_name(f"{module_name}:{class_name}")
-        setattr(owner, name, timed(step, getattr(owner, name)))
+        module_name, _, name = place.partition(":")
+        module = import_module(module_name)
+        setattr(module, name, timed(step, getattr(module, name)))
     sys.argv = ["exf", "verify", exhibit, "--no-replay", "--any-signer"]
     with suppress(SystemExit), redirect_stdout(sys.stderr):
         start()
-    spent["starting Python, imports and options"] = time.process_time() - spent.total()
+    spent["all else: starting Python, imports, options and the judge"] = time.process_time() - spent.total()
     for step, seconds in spent.items():
         print(f"{seconds:6.3f} s  {step}")
 

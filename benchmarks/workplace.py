@@ -59,7 +59,7 @@ class Workplace:
         if self.installed_exf:
             return self.installed_exf
         programs = self._venv("venv-exf", ROOT)
-        Command([programs / "pip", "install", "--force-reinstall", "--no-deps", ROOT]).run()
+        Command([programs / "pip", "install", ROOT]).run()  # pip installs a folder afresh, with any new dependency
         return programs / "exf"
 
     def _venv(self, name: str, *requirements: object) -> Path:

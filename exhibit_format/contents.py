@@ -1,10 +1,11 @@
 """What the blobs hold, checked against the statement and judged again (spec §9, steps 9 to 15)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from exhibit_format.errors import Rejected
 from exhibit_format.git import paths
+from exhibit_format.git.changed_blobs import ChangedBlobs
 from exhibit_format.git.objects import ObjectStore
 from exhibit_format.git.packs import read_pack
 from exhibit_format.git.source import read_states
@@ -14,6 +15,7 @@ from exhibit_format.model.environment import Environment, TreeRef
 from exhibit_format.model.flip2 import waivers_of
 from exhibit_format.model.mission import MissionClaim
 from exhibit_format.model.statement import Predicate
+from exhibit_format.model.test_ids import file_of
 from exhibit_format.rules.kinds import environment_kind, references_of, run_kind
 from exhibit_format.rules.registry import Case, rules_for
 from exhibit_format.rules.sides import Sides
@@ -30,6 +32,7 @@ class Contents:
     evidence: Tree
     case: Case
     keeps_files: bool = True  # if not, the states' files have ids and sizes, but cannot be read
+    held_blobs: Mapping[str, bytes] = field(default_factory=dict)  # then, by id: most changed files and named modules
 
 
 def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_files: bool) -> Contents:
@@ -39,10 +42,12 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     _check_references(predicate, blobs)  # step 9
     reads_files = rules.reads_files(claim) or run_kind(predicate.run).test_file_rule.inline_tests is not None
     keeps_source = keep_files or reads_files
-    objects = read_pack(blobs[source.pack], keep_blobs=keeps_source)  # step 10
+    selectors = claim.selectors if isinstance(claim, MissionClaim) else claim.tests
+    roots = [] if keeps_source else [state.tree for state in source.states.values()]
+    changed = ChangedBlobs(roots, dict.fromkeys(map(file_of, selectors)))
+    objects = read_pack(blobs[source.pack], keep_blobs=keeps_source, changed=changed)  # step 10
     states = read_states(objects, source.states, source.submodules, source.withheld or ())  # step 11
     sides = rules.sides(claim, predicate.run, states)  # step 12
-    selectors = claim.selectors if isinstance(claim, MissionClaim) else claim.tests
     check_can_be_withheld(
         states, selectors, run_kind(predicate.run).test_file_rule, record_version=rules.record_version
     )
@@ -55,7 +60,7 @@ def read_contents(predicate: Predicate, blobs: Mapping[str, BlobFile], *, keep_f
     # The waiver frees a claim from showing that changed code ran, and it is how a reader learns of the other versions.
     if environment_kind(predicate.environment).differs_by_side != ("dependency-change" in waivers_of(claim)):
         raise Rejected("bad-statement", "dependencies differ by side with the waiver dependency-change, and only then")
-    return Contents(objects, states, builds, evidence, case, keeps_files=keeps_source)
+    return Contents(objects, states, builds, evidence, case, keeps_files=keeps_source, held_blobs=changed.contents)
 
 
 def read_builds(
@@ -99,7 +104,14 @@ def _check_references(predicate: Predicate, present: Mapping[str, BlobFile]) -> 
 
 
 def _read_trees(refs: Mapping[str, TreeRef], blobs: Mapping[str, BlobFile], *, keep_files: bool) -> dict[str, Tree]:
-    """Return the tree of each reference. A pack that several of them share is read once."""
-    packs = {ref.pack for ref in refs.values()}
-    stores = {pack: read_pack(blobs[pack], keep_blobs=keep_files) for pack in packs}
-    return {name: read_tree(stores[ref.pack], ref.tree) for name, ref in refs.items()}
+    """Return the tree of each reference. A pack that several of them share is read once.
+
+    Each is read to its end before the next is begun, so that of two faults the first in the statement is named.
+    """
+    stores: dict[str, ObjectStore] = {}
+    trees = {}
+    for name, ref in refs.items():
+        if ref.pack not in stores:
+            stores[ref.pack] = read_pack(blobs[ref.pack], keep_blobs=keep_files)
+        trees[name] = read_tree(stores[ref.pack], ref.tree)
+    return trees

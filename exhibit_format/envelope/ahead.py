@@ -8,19 +8,19 @@ from queue import Queue
 from exhibit_format.limits import MIB
 
 _MIN_BYTES_FOR_A_THREAD = 64 * MIB
-_MAX_WAITING_CHUNKS = 8
+_MAX_WAITING_BYTES = 8 * MIB  # each stage is the slower one on some kinds of data, and this evens that out
 
 
 @contextmanager
-def made_ahead(chunks: Iterator[bytes], total_bytes: int) -> Iterator[Iterator[bytes]]:
-    """Provide the same chunks, while a thread already makes the next ones.
+def made_ahead(chunks: Iterator[bytes], total_bytes: int, chunk_bytes: int = MIB) -> Iterator[Iterator[bytes]]:
+    """Provide the same chunks, of up to `chunk_bytes` each, while a thread already makes the next ones.
 
     An error is raised at the place where it would have been without the thread. No thread outlives the block.
     """
     if total_bytes < _MIN_BYTES_FOR_A_THREAD:
         yield chunks
         return
-    waiting: Queue[bytes | BaseException | None] = Queue(_MAX_WAITING_CHUNKS)
+    waiting: Queue[bytes | BaseException | None] = Queue(_MAX_WAITING_BYTES // chunk_bytes)
     unwanted = threading.Event()
 
     def make() -> None:

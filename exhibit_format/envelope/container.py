@@ -8,9 +8,10 @@ import hashlib
 import os
 import re
 import struct
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
+
+from zlib_ng.zlib_ng import crc32
 
 from exhibit_format import limits
 from exhibit_format.envelope.ahead import made_ahead
@@ -53,7 +54,7 @@ def write_container(file: BinaryIO, contents: Iterable[tuple[str, Iterable[bytes
         file.write(_local_header(member))
         crc = 0
         for chunk in chunks:
-            crc = zlib.crc32(chunk, crc)
+            crc = crc32(chunk, crc)
             file.write(chunk)
         members.append(member._replace(size=file.tell() - member.offset, crc=crc))
         file.seek(member.header_offset)  # only now are the size and the checksum known
@@ -106,7 +107,7 @@ def chunks(file: BinaryIO, member: Member) -> Iterator[bytes]:
     for start in range(0, member.size, CHUNK_BYTES):
         file.seek(member.offset + start)
         chunk = file.read(min(CHUNK_BYTES, member.size - start))
-        crc = zlib.crc32(chunk, crc)
+        crc = crc32(chunk, crc)
         yield chunk
     if crc != member.crc:
         raise _bad(f"{member.name} does not match its checksum")

@@ -125,17 +125,20 @@ class ObjectStore:
 
 
 # The next two are not methods, because every method of `ObjectStore` is public API.
-def add_small_blobs(objects: ObjectStore, contents: Sequence[bytes]) -> None:
-    """Add many small blobs, with one write for them all."""
+def add_small_blobs(objects: ObjectStore, contents: Sequence[bytes]) -> dict[str, bytes]:
+    """Add many small blobs, with one write for them all, and return them by their ids."""
     if objects._spool:
         _write_at(objects._spool.fileno(), b"".join(contents), objects._spooled)
     new_digest = getattr(hashlib, objects.hash_format)
+    added = {}
     for data in contents:
         size = len(data)
         oid = new_digest(b"blob %d\0%s" % (size, data)).hexdigest()
         place = (objects._spooled, size) if objects._spool else _place_without_offset(size)
         objects.blobs.setdefault(oid, place)
         objects._spooled += size
+        added[oid] = data
+    return added
 
 
 def read_blob_part(objects: ObjectStore, blob: str, offset: int, max_bytes: int) -> bytes:

@@ -6,18 +6,19 @@ Git reads them as they are, and they have one spelling, so that this reader need
 import hashlib
 import re
 import struct
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import cast
 
 import zstandard
+from zlib_ng.zlib_ng import adler32
 
 from exhibit_format import limits
 from exhibit_format.envelope.ahead import made_ahead
+from exhibit_format.git.changed_blobs import MAX_HELD_BLOB_BYTES, ChangedBlobs
 from exhibit_format.git.objects import HashFormat, Kind, ObjectStore, add_small_blobs, object_id
-from exhibit_format.git.zstd_frame import bad_pack, expand_frame
+from exhibit_format.git.zstd_frame import MAX_BLOCK_BYTES, bad_pack, expand_frame
 from exhibit_format.model.blobs import Blob, BlobFile
 
 _TYPE_CODES: dict[Kind, int] = {"commit": 1, "tree": 2, "blob": 3}
@@ -78,13 +79,17 @@ def pack_bytes(objects: ObjectStore) -> Iterator[bytes]:
     yield digest.digest()
 
 
-def read_pack(source: BlobFile, *, keep_blobs: bool = True) -> ObjectStore:
-    """Return a new store with the pack's objects. With `keep_blobs` off, blobs are only hashed and measured."""
+def read_pack(source: BlobFile, *, keep_blobs: bool = True, changed: ChangedBlobs | None = None) -> ObjectStore:
+    """Return a new store with the pack's objects. With `keep_blobs` off, blobs are only hashed and measured.
+
+    `changed` is offered each blob that is small enough for it to hold.
+    """
     # [S17] has already refused a wheel where a pack belongs.
     objects = ObjectStore(cast(HashFormat, source.blob.format), keep_blobs=keep_blobs)
     size = source.blob.expanded_size
-    with made_ahead(expand_frame(source), size) as chunks:
-        _read_objects(_Stream(_without_checksum(chunks, size, objects.hash_format)), objects)
+    with made_ahead(expand_frame(source), size, MAX_BLOCK_BYTES) as chunks:
+        stream = _Stream(_without_checksum(chunks, size, objects.hash_format))
+        _read_objects(stream, objects, changed or ChangedBlobs((), ()))
     return objects
 
 
@@ -96,7 +101,7 @@ def read_blobs(source: BlobFile, sizes: Mapping[str, int]) -> dict[str, bytes]:
     found: dict[str, bytes] = {}
     if not sizes:
         return found
-    with made_ahead(expand_frame(source), source.blob.expanded_size) as chunks:
+    with made_ahead(expand_frame(source), source.blob.expanded_size, MAX_BLOCK_BYTES) as chunks:
         for content in _blobs_with_sizes(_Stream(chunks), set(sizes.values())):
             oid = object_id(cast(HashFormat, source.blob.format), "blob", content)
             if oid in sizes:
@@ -134,7 +139,7 @@ def _object_count(objects: ObjectStore) -> int:
     return len(objects.commits) + len(objects.trees) + len(objects.blobs)
 
 
-def _read_objects(stream: "_Stream", objects: ObjectStore) -> None:
+def _read_objects(stream: "_Stream", objects: ObjectStore, changed: ChangedBlobs) -> None:
     """Add every object of the stream to the store, and refuse a pack that is malformed or past the limits."""
     magic, version, count = struct.unpack(">4sII", stream.take(12))
     if (magic, version) != (b"PACK", 2):
@@ -149,9 +154,11 @@ def _read_objects(stream: "_Stream", objects: ObjectStore) -> None:
         kind = _KINDS[code]
         number += 1
         if kind == "blob":
-            objects.add_blob(size, _read_body(stream, size))
+            if not objects.blobs:
+                changed.choose(objects)
+            _read_blob(stream, size, objects, changed)
             small_blobs = stream.take_small_blobs(count - number)
-            add_small_blobs(objects, small_blobs)
+            changed.hold(add_small_blobs(objects, small_blobs))
             number += len(small_blobs)
         else:
             structure_bytes += size
@@ -162,6 +169,16 @@ def _read_objects(stream: "_Stream", objects: ObjectStore) -> None:
     stream.finish()
 
 
+def _read_blob(stream: "_Stream", size: int, objects: ObjectStore, changed: ChangedBlobs) -> None:
+    """Add the blob whose header has been read. A large one is never in memory as a whole."""
+    blocks = _read_body(stream, size)
+    if size > MAX_HELD_BLOB_BYTES:
+        objects.add_blob(size, blocks)
+        return
+    content = b"".join(blocks)
+    changed.hold({objects.add("blob", content): content})
+
+
 def _encode_object(kind: Kind, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Yield one object as a pack holds it: its header, then a zlib stream of uncompressed blocks."""
     yield _object_header(_TYPE_CODES[kind], size) + _ZLIB_HEADER
@@ -170,7 +187,7 @@ def _encode_object(kind: Kind, size: int, chunks: Iterable[bytes]) -> Iterator[b
     checksum = 1  # where Adler-32 starts
     for chunk in chunks:
         pending += chunk
-        checksum = zlib.adler32(chunk, checksum)
+        checksum = adler32(chunk, checksum)
         start = 0
         while left > _BLOCK_BYTES and len(pending) - start >= _BLOCK_BYTES:
             yield _block_header(left) + pending[start : start + _BLOCK_BYTES]
@@ -227,7 +244,7 @@ def _read_body(stream: "_Stream", size: int) -> Iterator[bytes]:
         if stream.take(5) != _block_header(left):
             raise bad_pack("an object is not in full stored blocks")
         block = stream.take(min(left, _BLOCK_BYTES))
-        checksum = zlib.adler32(block, checksum)
+        checksum = adler32(block, checksum)
         yield block
     if stream.take(4) != struct.pack(">I", checksum):
         raise bad_pack("an object's checksum is wrong")
@@ -271,7 +288,7 @@ class _Stream:
             size = int.from_bytes(headers[1], "little")
             end = headers.end() + size
             data = buffer[headers.end() : end]
-            if headers[0] != _small_blob_headers(size) or buffer[end : end + 4] != zlib.adler32(data).to_bytes(4):
+            if headers[0] != _small_blob_headers(size) or buffer[end : end + 4] != adler32(data).to_bytes(4):
                 break
             blobs.append(data)
             self._position = end + 4

@@ -9,6 +9,8 @@ from exhibit_format.errors import Rejected
 from exhibit_format.git.objects import CHUNK_BYTES
 from exhibit_format.model.blobs import BlobFile
 
+MAX_BLOCK_BYTES = 128 * 1024  # what one block can expand to
+
 _BLOCK_HEADER_BYTES = 3
 _CHECKSUM_BYTES = 4
 _RUN_BLOCK = 1  # the type of block that holds one byte, to be repeated

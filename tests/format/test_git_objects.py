@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from exhibit_format import BlobFile, ObjectStore, Rejected, add_files, limits, write_pack
 from exhibit_format.git import paths
+from exhibit_format.git.changed_blobs import ChangedBlobs
 from exhibit_format.git.objects import object_id
 from exhibit_format.git.packs import pack_bytes, read_pack
 from exhibit_format.git.trees import (
@@ -154,6 +155,24 @@ def test_a_damaged_zstd_frame_gives_the_same_objects_or_is_rejected(scratch):
         changed = frame[:offset] + bytes([frame[offset] ^ 0xFF]) + frame[offset + 1 :]
         with suppress(Rejected):
             assert b"".join(pack_bytes(read_pack(as_blob(scratch, changed, len(pack))))) == pack
+
+
+def test_only_changed_and_named_files_are_held_while_a_pack_is_read(scratch):
+    objects = ObjectStore()
+    shared = {"a/b/same.py": b"same", "tests/named.py": b"named", "tests/other.py": b"other"}
+    before = add_files(objects, shared | {"a/b/edited.py": b"old" * 30_000, "gone/x.py": b"gone", "turns": b"file"})
+    after = add_files(objects, shared | {"a/b/edited.py": b"new", "turns/x.py": b"folder", "huge": bytes(2 << 20)})
+    malformed = objects.add("tree", b"100644 " * 50_000)
+    pack = write_pack(objects, scratch)
+
+    def held(*roots):
+        changed = ChangedBlobs(roots, ["tests/named.py", "tests/absent.py"])
+        read_pack(pack, keep_blobs=False, changed=changed)
+        assert all(content == objects.read(oid) for oid, content in changed.contents.items())
+        return set(changed.contents.values())
+
+    assert held(before, after) == {b"named", b"old" * 30_000, b"new", b"gone", b"file", b"folder"}
+    assert held(malformed, "0" * 64) == set()
 
 
 def test_a_few_trees_cannot_spell_billions_of_paths():

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from exhibit_format.envelope.archive import read_archive
+from exhibit_format.git.packs import read_blobs
 from exhibit_format.model.environment import PytestRun2
 from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.reader import open_archive
@@ -40,6 +41,23 @@ def test_an_old_exhibit_has_concerns_whether_or_not_its_files_are_kept(tmp_path,
     fixed = {"helper.py": b"import pytest\n" + b"# padding\n" * 10_000, "huge.py": b"#" * 1_000_001}
     found = concerns_in_file(tmp_path / "a.exf", fixed, keep_files=keep_files)
     assert found == [("knows-runner", "helper.py"), ("not-analysed", "huge.py")]
+
+
+def test_the_pack_is_read_again_only_for_files_that_could_not_be_held(tmp_path, monkeypatch):
+    read_again = []
+
+    def noting(source, sizes):
+        read_again.extend(sizes)
+        return read_blobs(source, sizes)
+
+    monkeypatch.setattr("verifier.trial.concerns.read_blobs", noting)
+    fixed = {"shop/parts/helper.py": b"import pytest\n"}
+    expected = [("knows-runner", "shop/parts/helper.py")]
+    assert concerns_in_file(tmp_path / "a.exf", fixed, keep_files=False) == expected
+    assert not read_again
+    monkeypatch.setattr("exhibit_format.git.changed_blobs._MAX_HELD_BYTES", 0)
+    assert concerns_in_file(tmp_path / "b.exf", fixed, keep_files=False) == expected
+    assert read_again
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ They follow from trees and records alone, under any rules, and never change a ve
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from exhibit_format.git.packs import read_blobs
@@ -55,7 +55,7 @@ def concerns_of_exhibit(opened: Opened, replayed: Records | None = None) -> list
     """Return the concerns about an exhibit, whether or not it was opened with `keep_files`."""
     fetch = None
     if not opened.contents.keeps_files:
-        fetch = partial(read_blobs, opened.blobs[opened.predicate.source.pack])
+        fetch = partial(_source_blobs, opened)
     return concerns_of(opened.contents.case, opened.predicate.environment, replayed, fetch)
 
 
@@ -77,6 +77,13 @@ def concerns_of_patch(opened: Opened, patched: Tree, traces: Sequence[Trace] = (
     contacts = [contact for trace in traces if isinstance(trace, Trace2) for contact in trace.contacts]
     of_contacts = review.of_contacts([contact for contact in contacts if contact.path in changed])
     return _shortlist([*review.of_product(), *not_run, *of_contacts, *_unread_files(review)])
+
+
+def _source_blobs(opened: Opened, sizes: Mapping[str, int]) -> dict[str, bytes]:
+    """Return blobs of an exhibit that keeps no files. Its pack is read again only for those that were not held."""
+    held = opened.contents.held_blobs
+    missed = {oid: size for oid, size in sizes.items() if oid not in held}
+    return {**held, **read_blobs(opened.blobs[opened.predicate.source.pack], missed)}
 
 
 def _of_flip(
