@@ -1,12 +1,17 @@
 """The JavaScript verifier at level 2: every conformance vector, and exhibits that exf really packed."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from conformance import exf_adapter, run
+from conformance.generator.draft import Draft, build
 from conformance.suite import load_vectors
+from fuzz.compare import compare
+from fuzz.target import Submission
+from fuzz.targets import TARGETS
 from tests.publish.browser.node import FOLDER, NODE, for_each, install_packages, needs_node
 from tests.publish.browser.rewrite import EXAMPLE
 from tests.publish.browser.vectors import faults_of
@@ -44,6 +49,24 @@ def test_the_command_exits_with_1_for_a_claim_that_is_not_proven(tmp_path):
     install_packages()
     vector = next(vector for vector in load_vectors() if vector.expect["status"] == "not-proven")
     assert run.try_vector(vector, 2, [NODE, str(FOLDER / "adapter.mjs")], tmp_path, 120) is None
+
+
+@pytest.mark.parametrize(
+    ("lacks_tree", "has_bad_pack", "reason"), [("buggy", "fixed", "missing-object"), ("fixed", "buggy", "bad-pack")]
+)
+def test_both_verifiers_name_the_first_of_two_faulty_build_trees(lacks_tree, has_bad_pack, reason):
+    def with_faults(payload):
+        statement = json.loads(payload)
+        predicate = statement["predicate"]
+        builds = predicate["environment"]["builds"]
+        builds[lacks_tree]["tree"] = "0" * 64
+        builds[has_bad_pack]["pack"] = runtime = predicate["environment"]["runtime"]["pack"]
+        next(pin for pin in predicate["blobs"] if pin["sha256"] == runtime)["expanded_size"] += 1
+        return json.dumps(statement).encode()
+
+    exhibit, _ = build(Draft(builds={"buggy": {}, "fixed": {}}, payload=with_faults))
+    [answers] = compare(replace(TARGETS["container"], submit=Submission), [exhibit])
+    assert (answers.python["reason"], answers.javascript["reason"]) == (reason, reason)
 
 
 @pytest.mark.slow
