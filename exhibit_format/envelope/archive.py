@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from msgspec import Struct
 
 from exhibit_format import limits
 from exhibit_format.envelope import container, dsse, in_toto
@@ -14,8 +15,7 @@ from exhibit_format.model.statement import EXHIBIT_TYPE, Header, read_header
 from exhibit_format.trust.attestations import Attestation, read_attestation
 
 
-@dataclass(frozen=True)
-class Archive:
+class Archive(Struct, frozen=True):
     """An exhibit whose container, signature and digests hold. Its trust and its blobs' contents are unchecked.
 
     `attestations` has the witnesses' attestations that could be read, by digest.

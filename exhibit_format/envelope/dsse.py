@@ -3,7 +3,6 @@
 import base64
 import binascii
 import hashlib
-from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -27,8 +26,7 @@ class Envelope(Struct, frozen=True, rename="camel"):
     signatures: Annotated[list[Signature], Meta(min_length=1, max_length=1)]
 
 
-@dataclass(frozen=True)
-class Signed:
+class Signed(Struct, frozen=True):
     """A payload whose signature holds. Whether its signer matters is another question."""
 
     signer: PublicKey

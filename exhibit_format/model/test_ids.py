@@ -5,13 +5,13 @@ this way. A selector is an id, or the start of one, and stands for all the tests
 """
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 SEPARATOR = "::"
 
 
-@dataclass(frozen=True)
-class TestId:
+class TestId(Struct, frozen=True):
     """A test id or a selector, split into its file and the name within that file. The name is empty for a file."""
 
     file: str

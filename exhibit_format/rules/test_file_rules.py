@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from msgspec import Struct
+
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 
@@ -46,8 +48,7 @@ class TestFiles:
         return root
 
 
-@dataclass(frozen=True)
-class InlineTests:
+class InlineTests(Struct, frozen=True):
     """The part of a rule that reads the files, for a language in which product files hold tests.
 
     `further_files` takes the trees and the test files by name, and returns the files whose content makes them tests.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
@@ -43,8 +42,7 @@ class Strength(Struct, frozen=True, kw_only=True):
         moment(self.created)
 
 
-@dataclass(frozen=True)
-class SignedStrength:
+class SignedStrength(Struct, frozen=True):
     """A strength statement whose signature holds."""
 
     signer: PublicKey

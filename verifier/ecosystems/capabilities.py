@@ -15,10 +15,10 @@ from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.records import Failure, Trace
 from exhibit_format.reader import Opened
 from exhibit_format.rules.sides import Sides
-from verifier.ecosystems.drift import DriftAnalysis
 from verifier.ecosystems.review import Reviewer
 
 if TYPE_CHECKING:
+    from verifier.ecosystems.drift import DriftAnalysis
     from verifier.ecosystems.interfaces import Installation
 
 # Gives equal bytes for contents that behave alike, and None for a content that is not valid.
@@ -178,7 +178,7 @@ class Capabilities:
 
     def drift(
         self, tree: Tree, tests: Sequence[str], trace: Trace | None, is_test_file: Callable[[str], bool]
-    ) -> DriftAnalysis:
+    ) -> "DriftAnalysis":
         """Return the analysis of what these tests depend on in one side of an exhibit."""
         raise _lacking("find drift")
 

@@ -11,6 +11,8 @@ from collections.abc import Callable, Collection, Generator, Iterable, Mapping, 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
+from msgspec import Struct
+
 from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Files, Tree
 from exhibit_format.model import records
@@ -21,11 +23,11 @@ from exhibit_format.model.environment import RunSettings as RunSettings
 from exhibit_format.model.layers import Layer, Service
 from exhibit_format.model.records2 import Contact, MissingImport, RecordGrade, SourceLine
 from exhibit_format.rules.sides import Sides
-from verifier.sandbox.base import System
 from verifier.sandbox.context import Context
 
 if TYPE_CHECKING:  # checking an exhibit without a replay must not pay for these imports
     from verifier.ecosystems.layered.packages import Package
+    from verifier.sandbox.base import System
     from verifier.sandbox.job import Job
     from verifier.sandbox.job_output import JobOutput
 
@@ -45,8 +47,7 @@ class BuildError(CannotRun):
     """A project could not be built. Other code might still build in the same environment."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Dependency:
+class Dependency(Struct, frozen=True, kw_only=True):
     """A package that an exhibit carries. `built` means that the author made the file, so that no index lists it."""
 
     name: str
@@ -56,8 +57,7 @@ class Dependency:
     built: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class EnvironmentSummary:
+class EnvironmentSummary(Struct, frozen=True, kw_only=True):
     """An environment, in terms that hold for every language."""
 
     toolchain: str  # its name for people, such as "Python"
@@ -166,7 +166,7 @@ class Installation(Protocol):
         """What is installed. It differs from the exhibit's after `own_toolchain`, and may differ after `build`."""
 
     @property
-    def system(self) -> System:
+    def system(self) -> "System":
         """What a job that runs tests sees."""
 
     def for_side(self, side: str) -> "Installation":
@@ -189,16 +189,14 @@ class Installation(Protocol):
         """Raise Rejected if a build tree could change which tracked or installed code runs."""
 
 
-@dataclass(frozen=True)
-class Rebuilt:
+class Rebuilt(Struct, frozen=True):
     """Fresh build trees, by side, and the installation to run them in. There are none if nothing needs building."""
 
     installation: Installation
     builds: Mapping[str, Tree]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
+class Comparison(Struct, frozen=True, kw_only=True):
     """The other side of a traced run, from which the runner tells what the change is. `tree` is None with one side."""
 
     tree: Tree | None

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from exhibit_format.errors import UsageError
 from exhibit_format.git import paths
@@ -13,8 +14,7 @@ _TEST_FOLDER = re.compile(r"(^|/)_*(\w+[-_])?(tests?|specs?|testing)_*/", re.IGN
 _DATA_FOLDER = re.compile(r"(^|/)_*(fixtures?|test_?data|data|resources|snapshots|node_modules)_*/", re.IGNORECASE)
 
 
-@dataclass(frozen=True, kw_only=True)
-class KnownLanguage:
+class KnownLanguage(Struct, frozen=True, kw_only=True):
     """One entry of the registry's `LANGUAGES`: how to recognise a language, and where its author's half is."""
 
     name: str  # as `Option.only_for` names it

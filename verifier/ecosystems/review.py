@@ -1,16 +1,16 @@
 """What an ecosystem is given to review a change, and the concerns that it gives back."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, Protocol
+
+from msgspec import Struct, field
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.records import Failure
 from exhibit_format.model.records2 import Contact, SourceLine
 
 
-@dataclass(frozen=True)
-class Concern:
+class Concern(Struct, frozen=True):
     """Something that a reader should look at. `message` is one sentence, which names `path` and the line if any."""
 
     code: str
@@ -18,8 +18,7 @@ class Concern:
     message: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Change:
+class Change(Struct, frozen=True, kw_only=True):
     """A change and the tests that speak for it. Its trees may keep no contents, so files are read with `read`.
 
     `before` has its own old tests, and `after` has those that ran. `changed` are the product's paths that differ, and
@@ -36,8 +35,7 @@ class Change:
     changed_inline_tests: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class EditedTest:
+class EditedTest(Struct, frozen=True):
     """An old test, or a whole old test file, that the change does more to than add to it.
 
     `how` is None if the source shows no loss, so that only a run can tell whether the old form still passes.
@@ -47,8 +45,7 @@ class EditedTest:
     how: Literal["deletes", "skips", "changes an assertion of"] | None = None
 
 
-@dataclass(frozen=True)
-class TestEdits:
+class TestEdits(Struct, frozen=True):
     """What a change does to the tests. Tests are named by selectors without parameters.
 
     `written` are the tests that are new or differ. `marked` are those that are newly allowed to fail, or are new

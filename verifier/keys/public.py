@@ -4,7 +4,8 @@ import base64
 import binascii
 import json
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from exhibit_format.envelope.keys import ANY_KEY_TYPE, FINGERPRINT, MAKE_A_KEY, PublicKey
 from exhibit_format.errors import UsageError
@@ -19,8 +20,7 @@ _BLOCK_HEADER = re.compile(r"^[^:\n]+:(?:.*\\\n)*.*$", re.MULTILINE)
 _ED25519_DER_PREFIX = bytes.fromhex("302a300506032b6570032100")
 
 
-@dataclass(frozen=True)
-class NamedKey:
+class NamedKey(Struct, frozen=True):
     """A key that the user named. `key` is None when only the fingerprint was given."""
 
     fingerprint: str

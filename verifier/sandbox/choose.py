@@ -1,14 +1,15 @@
 """Pick a sandbox that works here, or say why none does. `auto` never means `none`."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from msgspec import Struct
+
 from exhibit_format.errors import CannotRun, UsageError
-from verifier.sandbox.base import Sandbox
 from verifier.sandbox.ceilings import Ceilings
 from verifier.support.systems import IS_LINUX
 
 if TYPE_CHECKING:
+    from verifier.sandbox.base import Sandbox
     from verifier.sandbox.bubblewrap import Bubblewrap
     from verifier.sandbox.docker import Docker
 
@@ -17,8 +18,7 @@ _Isolating = Literal["bwrap", "docker"]
 _BY_PREFERENCE: tuple[_Isolating, ...] = ("bwrap", "docker") if IS_LINUX else ("docker",)
 
 
-@dataclass(frozen=True)
-class SandboxStatus:
+class SandboxStatus(Struct, frozen=True):
     """Whether one kind of sandbox works here, as `exf doctor` shows it."""
 
     name: str
@@ -27,7 +27,7 @@ class SandboxStatus:
     remedy: str | None
 
 
-def choose_sandbox(name: SandboxName, *, image: str | None = None) -> Sandbox:
+def choose_sandbox(name: SandboxName, *, image: str | None = None) -> "Sandbox":
     """Return the named sandbox, or raise CannotRun. `image` names a local Docker image to build in."""
     ceilings = Ceilings.from_environment()
     if image is not None and name not in ("auto", "docker"):
@@ -54,7 +54,7 @@ def survey_sandboxes() -> list[SandboxStatus]:
     return statuses
 
 
-def _first_usable(ceilings: Ceilings) -> Sandbox:
+def _first_usable(ceilings: Ceilings) -> "Sandbox":
     errors = []
     for name in _BY_PREFERENCE:
         try:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from verifier.sandbox.base import Sandbox
 from verifier.sandbox.choose import SandboxName, choose_sandbox
 from verifier.support.cache import Cache
 from verifier.support.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from verifier.sandbox.base import Sandbox
 
 
 @dataclass
@@ -19,5 +22,5 @@ class Context:
     image: str | None = None
 
     @cached_property
-    def sandbox(self) -> Sandbox:
+    def sandbox(self) -> "Sandbox":
         return choose_sandbox(self.sandbox_name, image=self.image)

@@ -1,10 +1,10 @@
 """The signed scores that an exhibit carries, each with how far its signer is trusted."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from exhibit_format.envelope.archive import Archive
 from exhibit_format.trust.policy import Standing, TrustPolicy, attester_standing
@@ -12,8 +12,7 @@ from exhibit_format.trust.strength import SignedStrength, read_strengths
 from verifier.support.wording import counted
 
 
-@dataclass(frozen=True)
-class Rating:
+class Rating(Struct, frozen=True):
     """One signed measure of the tests' strength. `name` is what the verifier's policy calls its signer."""
 
     signed: SignedStrength

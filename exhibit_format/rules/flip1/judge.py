@@ -6,6 +6,8 @@ These rules are frozen. A stricter judge gets a new name, so that old exhibits k
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from exhibit_format.model.flip import BUGGY, EXPECT_CRASH, EXPECT_TIMEOUT, FIXED, FlipClaim
 from exhibit_format.model.flip2 import Reach2, Reason2, Verdict2, Waiver
 from exhibit_format.model.records import Failure, RunRecord
@@ -43,8 +45,7 @@ class Judgement:
     broken_neighbours: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class OnSide:
+class OnSide(Struct, frozen=True):
     """A sentence that names the side of its objection between these two parts."""
 
     before: str

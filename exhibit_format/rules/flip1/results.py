@@ -4,8 +4,9 @@
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from exhibit_format.model.records import Failure, RunRecord, TestRecord
 
@@ -15,8 +16,7 @@ CODE_ENDINGS = (".py", ".pyc", ".so")
 _PASSED, _TESTS_FAILED, _INTERRUPTED, _INTERNAL_ERROR, _USAGE_ERROR, _NOTHING_COLLECTED = range(6)
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     """How one test fared in one run.
 
     `why` says in the judge's words why the test neither passed nor failed. `quotation` has the test's own words, such

@@ -4,7 +4,8 @@ This is part of a frozen rule.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from exhibit_format import limits
 from exhibit_format.rules.rust.tokens import Token, Unreadable, start_of_code, tokens_between, tokens_in
@@ -16,8 +17,7 @@ _ENDED_BY_SEMICOLON = (b"use", b"static", b"type", b"const")
 _FUNCTION_WORDS = (b"fn", b"unsafe", b"async", b"extern")  # after `const`, these begin a function
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     """One item, from its first attribute to its end. `lead` is where the spaces and comments before it begin.
 
     `module` is the name of a module. An inline one has a `body`, and another may have the `path` of its file.
@@ -32,8 +32,7 @@ class Item:
     path: bytes | None = None
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """A file, or what is between the braces of an inline module.
 
     Its inner attributes lie between `start` and `head_end`. `is_test` says that one of them requires `test`.

@@ -1,6 +1,7 @@
 """Python's optional capabilities. Each is imported when it is asked for, so a command loads only what it uses."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import PythonEnvironment
@@ -15,8 +16,10 @@ from verifier.ecosystems.capabilities import (
     PatchGuard,
     TrustedCode,
 )
-from verifier.ecosystems.drift import DriftAnalysis
 from verifier.ecosystems.review import Reviewer
+
+if TYPE_CHECKING:
+    from verifier.ecosystems.drift import DriftAnalysis
 
 
 class PythonCapabilities(Capabilities):
@@ -27,7 +30,7 @@ class PythonCapabilities(Capabilities):
 
     def drift(
         self, tree: Tree, tests: Sequence[str], trace: Trace | None, is_test_file: Callable[[str], bool]
-    ) -> DriftAnalysis:
+    ) -> "DriftAnalysis":
         from verifier.ecosystems.python.analysis.drift.analysis import PythonDrift
 
         return PythonDrift(self._environment, tree, tests, trace, is_test_file)

@@ -1,13 +1,13 @@
 """The servers that exf knows by name: where they are installed, and how they are customarily run for tests."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from exhibit_format.model.layers import Service
 
 
-@dataclass(frozen=True, kw_only=True)
-class KnownServer:
+class KnownServer(Struct, frozen=True, kw_only=True):
     """A server that `--service NAME` carries and starts."""
 
     title: str

@@ -3,7 +3,8 @@
 import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from exhibit_format.git.trees import Tree
 from exhibit_format.model.test_ids import TestId
@@ -27,8 +28,7 @@ _LOOKUP_ERRORS = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameE
 _CODE_OPTIONS = ("-c", "-m")
 
 
-@dataclass(frozen=True)
-class NamedTests:
+class NamedTests(Struct, frozen=True):
     """The named tests of one module. `nodes` are theirs, and those of the fixtures, helpers and constants they use."""
 
     path: str
