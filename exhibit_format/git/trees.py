@@ -5,10 +5,9 @@ Every directory in an exhibit passes through `read_tree`, so these are the only 
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -170,7 +169,7 @@ def at_or_below(folders: Collection[str], is_top: Callable[[str], bool]) -> set[
     return found
 
 
-class _TreeSize(NamedTuple):
+class _TreeSize(Struct, frozen=True, gc=False):
     """How much a tree holds, with all that is below it."""
 
     paths: int = 0
@@ -178,12 +177,12 @@ class _TreeSize(NamedTuple):
     path_bytes: int = 0
 
 
-class _Listing(NamedTuple):
+class _Listing(Struct, frozen=True, gc=False):
     """The entries directly in one tree, with their paths below the prefix at which it was first met."""
 
     prefix: str
-    paths: list[str]
-    entries: list[Entry]
+    paths: tuple[str, ...]
+    entries: tuple[Entry, ...]
     longest_name_bytes: int
     has_only_files: bool
 
@@ -202,7 +201,7 @@ class _Walk:
         self._files: dict[str, Entry] = {}
         self._listings: dict[str, _Listing] = {}
         self._paths: dict[tuple[str, str], list[str]] = {}  # by tree and prefix, for the next state to use too
-        self._blob_ids: dict[str, str] = {}
+        self._shared_ids: dict[str, str] = {}
 
     def tree(self, root: str) -> Tree:
         """Return one tree. The limits count afresh for each."""
@@ -223,14 +222,14 @@ class _Walk:
         """Add the root tree of a state or a submodule at a prefix."""
         # Counting comes first, and visits each distinct tree once: a few trees can spell billions of paths.
         self._total = _add_sizes(self._total, self._measure(root, 1), prefix_bytes)
-        self._share_blob_ids()
+        self._share_ids()
         self._expand(root, prefix, prefix_bytes)
 
-    def _share_blob_ids(self) -> None:
+    def _share_ids(self) -> None:
         """Let entries use the store's own strings as their ids, once that saves more memory than the table takes."""
         blobs = self._objects.blobs
-        if not self._blob_ids and 3 * self._entries_read > len(blobs):
-            self._blob_ids = {oid: oid for oid in blobs}
+        if not self._shared_ids and 3 * self._entries_read > len(blobs):
+            self._shared_ids = {oid: oid for oid in itertools.chain(blobs, self._objects.trees)}
 
     def _measure(self, oid: str, depth: int) -> _TreeSize:
         """Check a tree and those below it, and return their size. No entry is kept, so refusing is cheap."""
@@ -291,14 +290,14 @@ class _Walk:
             mode_digits, name, raw_id = match.groups()
             entry_id = raw_id.hex()
             entry_paths.append(prefix + paths.to_text(name))
-            found.append(Entry(_MODES[mode_digits], self._blob_ids.get(entry_id, entry_id)))
+            found.append(Entry(_MODES[mode_digits], self._shared_ids.get(entry_id, entry_id)))
             if len(name) > longest_name_bytes:
                 longest_name_bytes = len(name)
         has_only_files = {entry.mode for entry in found}.isdisjoint((FOLDER, GITLINK))
-        self._listings[oid] = _Listing(prefix, entry_paths, found, longest_name_bytes, has_only_files)
+        self._listings[oid] = _Listing(prefix, tuple(entry_paths), tuple(found), longest_name_bytes, has_only_files)
         return self._listings[oid]
 
-    def _paths_below(self, prefix: str, oid: str, listing: _Listing) -> list[str]:
+    def _paths_below(self, prefix: str, oid: str, listing: _Listing) -> Sequence[str]:
         """Return the paths of a tree's entries where it lies at this prefix."""
         if prefix == listing.prefix:
             return listing.paths

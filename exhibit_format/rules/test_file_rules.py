@@ -24,28 +24,38 @@ class TestFiles:
         """Return whether the path is a test file. The most specific place decides."""
         if path in self.removed or path in self.places:
             return path not in self.removed
-        # Name by name, since a record's path can have millions, and its ancestors together would fill the memory.
-        node = self._nested
-        answer = False
-        if path.partition("/")[0] not in node:  # as for most paths, which are then not split
-            return False
-        for name in path.split("/"):
-            if name not in node:
-                break
-            node = node[name]
-            answer = node.get(None, answer)
-        return answer
+        return _nearest_answer(self._nested, path)
 
     @cached_property
     def _nested(self) -> dict[str | None, Any]:
-        """The places as nested names. The key None holds the answer for all that is below."""
+        """The places as nested names. The key None holds the answer for all that is below.
+
+        A place that only repeats the answer of a folder above it is left out, as most files in a test folder do.
+        """
         root: dict[str | None, Any] = {}
-        for place in filter(None, self.places | self.removed):
+        for place in sorted(filter(None, self.places | self.removed), key=len):
+            answer = place not in self.removed
+            if answer == _nearest_answer(root, place):
+                continue
             node = root
             for name in place.split("/"):
                 node = node.setdefault(name, {})
-            node[None] = place not in self.removed
+            node[None] = answer
         return root
+
+
+def _nearest_answer(node: dict[str | None, Any], path: str) -> bool:
+    """Return the answer of the most specific place at or above a path, or False if there is none."""
+    if path.partition("/")[0] not in node:  # as for most paths, which are then not split
+        return False
+    answer = False
+    # Name by name, since a record's path can have millions, and its ancestors together would fill the memory.
+    for name in path.split("/"):
+        if name not in node:
+            break
+        node = node[name]
+        answer = node.get(None, answer)
+    return answer
 
 
 class InlineTests(Struct, frozen=True):

@@ -81,6 +81,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
         draft = make_draft(case, _source_of(intake), proposal.run, cites=request.cites)
         advice = after_hint_on_worktree(hint_on_no_change(proposal), intake)
         return Proof(draft, case, case.judgement.detail, advice, warnings, {}, None, secrets=secrets)
+    del case  # it holds every path of both sides
     if proposal.language.needs_sandbox:
         require_own_network(context.sandbox)
     proposal = with_data_cases(proposal, request, intake, context)

@@ -1,5 +1,6 @@
 """What the states' pack holds: the submodules that can be carried, and no object that the states do not need."""
 
+import heapq
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -71,14 +72,17 @@ def needed_objects(objects: ObjectStore, states: dict[str, State], submodules: t
         needed.add("commit", objects.commits[commit])
     _copy_trees(objects, needed, [state.tree for state in states.values()])
     _copy_trees(objects, needed, [objects.commit(commit).tree for commit in commits])
-    versions: set[tuple[str, Entry]] = set()
     for tree in trees.values():
-        versions.update(tree.files.items())
         needed.withheld.update(entry.oid for entry in tree.withheld.values())
-    for _, entry in sorted(versions):
+    for _, entry in heapq.merge(*map(_files_by_path, trees.values())):
         if entry.mode != GITLINK and entry.oid not in needed.blobs:
             needed.add_blob(objects.size(entry.oid), objects.chunks(entry.oid))
     return needed
+
+
+def _files_by_path(tree: Tree) -> Iterator[tuple[str, Entry]]:
+    for path in sorted(tree.files):
+        yield path, tree.files[path]
 
 
 def absent_content(trees: Mapping[str, Tree]) -> list[str]:

@@ -21,18 +21,21 @@ from verifier.support.scratch import scratch_folder
 def read_folder(folder: Path, objects: ObjectStore) -> str:
     """Add a folder's files to the store, and return the id of their tree."""
     folder = folder.resolve()
-    found: dict[str, Path] = {}
+    found = []  # only as text, since a `Path` takes several times the memory
     size = 0
     try:
         for path, place in _walk(folder, "", _listed_by_repository(folder, "")):
             paths.check(path)
-            found[path] = place
+            found.append(path)
             size += place.lstat().st_size
             limits.enforce(len(found), limits.MAX_PATHS, "the number of paths in a tree")
             limits.enforce(size, limits.MAX_EXPANDED_BYTES, "the size of a tree")
         if not found:
             raise UsageError("empty-state", f"{folder} holds no files, apart from ignored ones")
-        return write_tree(objects, {path: read_file(place, objects) for path, place in sorted(found.items())})
+        files = {}
+        for path in sorted(found):
+            files[path] = read_file(folder / os.fsdecode(paths.to_bytes(path)), objects)
+        return write_tree(objects, files)
     except OSError as error:
         raise unreadable(error) from None
 

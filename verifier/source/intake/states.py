@@ -94,6 +94,7 @@ def take_states(
         warnings.append(f"uncommitted changes are not packed ({some_of(dirty)}); if they are the fix, add --worktree")
     try:
         intake = _read_all_states(origins, repository, clones, warnings)
+        intake = replace(intake, objects=needed_objects(intake.objects, intake.states, intake.submodules))
     except Rejected as error:  # no exhibit is at fault yet
         raise UsageError(error.reason, f"the source cannot be packed: {error.message}", error.hint) from None
     if worktree and buggy is None and base is None and intake.states[BUGGY].tree == intake.states[FIXED].tree:
@@ -133,7 +134,7 @@ def without_places(intake: Intake, places: Collection[str]) -> Intake:
 def _read_all_states(
     origins: dict[str, Origin], repository: Repository | None, clones: Path | None, warnings: list[str]
 ) -> Intake:
-    """Return the intake of these origins, with `warnings` and its own."""
+    """Return the intake of these origins, with `warnings` and its own. Its store may hold more than they need."""
     objects = ObjectStore(repository.hash_format if repository else "sha1")
     details = {side: _read_state(origin, objects, warnings) for side, origin in origins.items()}
     states = {side: each.state for side, each in details.items()}
@@ -148,7 +149,7 @@ def _read_all_states(
     # A folder or an sdist has been through any conversion already.
     conversions = checkout_differences(trees[each] for each in origins if not isinstance(origins[each], Path))
     return Intake(
-        objects=needed_objects(objects, states, submodules),
+        objects=objects,
         states=states,
         submodules=submodules,
         date=details[side].date or datetime.now(UTC),
