@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from exhibit_format.errors import CannotRun, ExhibitError, UsageError
+from exhibit_format.limits import MIB
 from verifier.support import home
+from verifier.support.credentials import redact
 from verifier.support.systems import IS_WINDOWS
 
 EXIT_CODES = {"ok": 0, "not-proven": 1, "usage": 2, "rejected": 3, "untrusted": 4, "cannot-run": 5, "bug": 70}
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NEARLY_FULL_BYTES = 16 * MIB
+# Git passes on what its server prints after "remote:", which is about the server's disk.
+_FULL_DISK_LINE = re.compile(r"^(?!remote:).*(no space left on device|disk quota exceeded).*", re.I | re.MULTILINE)
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)  # no fault of the file that the error names
 
 # When one command checks several things, the gravest finding is its exit code.
@@ -76,6 +82,19 @@ def no_space(path: str | Path | None) -> CannotRun:
     else:
         hint = "make room on that disk, and try again"
     return CannotRun("no-space", f"the disk that holds {path} is full", hint)
+
+
+def refuse_full_disk(program: str, complaint: str) -> None:
+    """Raise CannotRun if another program's error says that a disk is full, so that the project is not blamed."""
+    line = _FULL_DISK_LINE.search(complaint)
+    if line:
+        message = f"{program} found a disk full: {redact(line[0].strip())[:500]}"
+        raise CannotRun("no-space", message, "make room on that disk, and try again")
+
+
+def is_nearly_full(folder: Path) -> bool:
+    """Return whether so little room is left on the folder's disk that this explains a failure."""
+    return free_bytes(folder) < _NEARLY_FULL_BYTES
 
 
 def free_bytes(folder: Path) -> float:

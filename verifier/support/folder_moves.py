@@ -1,9 +1,18 @@
-"""The steps by which a finished folder takes its place on disk."""
+"""The steps by which a finished folder takes its place on disk.
+
+That takes several renames, and exf may be killed between any two. So the folder first gets a name in its scratch folder
+which says that it is whole. Whoever finds that abandoned makes the remaining moves.
+"""
 
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+_READY = "ready"
+_SPENT = "spent"
+_UNFINISHED = "UNFINISHED-run-exf-again"  # an empty file, which keeps a part of an output from passing for all of it
 
 
 def files_below(folder: Path) -> Iterator[Path]:
@@ -33,24 +42,60 @@ def carry_over(old: Path, new: Path) -> None:
                 shutil.copy2(item, target, follow_symlinks=False)
 
 
-def move_contents(source: Path, target: Path) -> None:
-    """Move everything in `source` into `target`, or if that fails, nothing."""
-    moved = []
-    try:
-        for item in sorted(source.iterdir(), reverse=True):  # so that `.git` comes after the files
-            moved.append(item.rename(target / item.name))
-    except BaseException:
-        for item in moved:
-            item.rename(source / item.name)
-        raise
+def fill(new: Path, place: Path, scratch: Path) -> None:
+    """Move everything in `new` into the empty folder `place`, or if that fails, nothing. `scratch` lies in `place`."""
+    with _moving_out(new, scratch) as ready:
+        moved = []
+        try:
+            (place / _UNFINISHED).touch()
+            for item in _in_moving_order(ready):
+                moved.append(item.rename(place / item.name))
+        except BaseException:
+            for item in moved:
+                item.rename(ready / item.name)
+            raise
+        finally:
+            (place / _UNFINISHED).unlink(missing_ok=True)
 
 
-def swap(new: Path, place: Path, *, aside: Path) -> None:
-    """Move `new` to `place`, and what was there to `aside`. If that fails, what was there is put back."""
+def swap(new: Path, place: Path, scratch: Path) -> None:
+    """Move `new` to `place`, and what was there into `scratch`, which lies beside it. If that fails, put it back."""
+    holder = scratch / "holder"
+    holder.mkdir()
+    new.rename(holder / place.name)
+    aside = scratch / "old"
+    with _moving_out(holder, scratch) as ready:
+        try:
+            if place.exists():
+                place.rename(aside)
+            (ready / place.name).rename(place)
+        finally:
+            if aside.exists() and not place.exists():
+                aside.rename(place)
+
+
+def finish_moves(scratch: Path) -> None:
+    """Make the moves that a killed `fill` or `swap` left undone in its scratch folder. Nothing is replaced."""
+    ready = scratch / _READY
+    if ready.is_symlink() or not ready.is_dir():
+        return
+    for item in _in_moving_order(ready):
+        if not os.path.lexists(scratch.parent / item.name):
+            item.rename(scratch.parent / item.name)
+    (scratch.parent / _UNFINISHED).unlink(missing_ok=True)
+    ready.rename(scratch / _SPENT)
+
+
+@contextmanager
+def _moving_out(folder: Path, scratch: Path) -> Iterator[Path]:
+    """Give a folder, for the block, the name under which `finish_moves` would move its contents out of `scratch`."""
+    ready = folder.rename(scratch / _READY)
     try:
-        if place.exists():
-            place.rename(aside)
-        new.rename(place)
+        yield ready
     finally:
-        if aside.exists() and not place.exists():
-            aside.rename(place)
+        ready.rename(scratch / _SPENT)  # or a kill during the clean-up would have half of it moved out
+
+
+def _in_moving_order(folder: Path) -> list[Path]:
+    """Return a folder's entries, with `.git` after the files."""
+    return sorted(folder.iterdir(), reverse=True)

@@ -22,18 +22,16 @@ from typing import BinaryIO
 
 from exhibit_format.atomic import replacing
 from exhibit_format.errors import CannotRun, UsageError
-from exhibit_format.limits import MIB
 from verifier.support import locks
-from verifier.support.errors import NO_SPACE, free_bytes, no_space
+from verifier.support.errors import NO_SPACE, is_nearly_full, no_space
 from verifier.support.files import real_path
-from verifier.support.folder_moves import carry_over, files_below, move_contents, swap
+from verifier.support.folder_moves import carry_over, files_below, fill, swap
 from verifier.support.protected_files import input_paths, is_same_file, protected_role
-from verifier.support.scratch import is_scratch, scratch_folder
+from verifier.support.scratch import is_scratch, scratch_folder, sweep
 from verifier.support.systems import IS_WINDOWS
 from verifier.support.wording import some_of
 
 _FILE_MANAGERS_NOTES = (".DS_Store", "Thumbs.db", "desktop.ini")
-_NEARLY_FULL_BYTES = 16 * MIB
 _ANOTHER_NAME = "name another place to write"
 
 
@@ -136,9 +134,11 @@ def check_folder(
     """
     if source:
         _check_apart(path, source)
+    real = real_path(path)
+    sweep(real.parent)  # an earlier run may have been killed while it moved its output in
+    sweep(real)
     if _is_occupied(path):
         _check_earlier_folder(path, kind, overwrite=overwrite)
-    real = real_path(path)
     _check_parent(path, real if _is_empty_folder(real) else real.parent, unwritable)
 
 
@@ -158,9 +158,9 @@ def writing_folder(path: Path, kind: FolderKind | None = None, *, overwrite: boo
         if kind and kind.keeps_other_files and not is_empty:
             carry_over(real, staging)
         if is_empty:
-            move_contents(staging, real)
+            fill(staging, real, scratch)
         else:
-            swap(staging, real, aside=scratch / "old")
+            swap(staging, real, scratch)
 
 
 def make_parents(path: Path) -> None:
@@ -235,12 +235,12 @@ def naming_full_disk(path: Path, disk: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in NO_SPACE and (error.errno != errno.ENOSPC or free_bytes(disk) < _NEARLY_FULL_BYTES):
+        if error.errno in NO_SPACE and (error.errno != errno.ENOSPC or is_nearly_full(disk)):
             raise no_space(path) from None
         raise
     except CannotRun as error:
         # Git has no exit code for a full disk, and some of its messages leave the cause out.
-        if error.reason in ("git-failed", "no-space") and free_bytes(disk) < _NEARLY_FULL_BYTES:
+        if error.reason in ("git-failed", "no-space") and is_nearly_full(disk):
             raise no_space(path) from None
         raise
 

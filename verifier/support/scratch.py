@@ -1,7 +1,8 @@
 """Temporary folders that do not pile up when their maker is killed.
 
 A folder is locked for as long as it is in use. The kernel drops the lock with its holder, so one that can be locked
-was abandoned, and the next process to need a folder in that place removes it.
+was abandoned, and the next process to need a folder in that place removes it. First it finishes any move of an
+output that was cut short there.
 """
 
 import os
@@ -15,6 +16,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from verifier.support.folder_moves import finish_moves
+
 # Hosts that share a disk may not see each other's locks, so each sweeps only its own folders.
 _PREFIX = f".exf-scratch-{zlib.crc32(os.fsencode(platform.node())):08x}-"
 
@@ -23,7 +26,7 @@ _PREFIX = f".exf-scratch-{zlib.crc32(os.fsencode(platform.node())):08x}-"
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """A private folder in `parent`, by default the system's place for temporary files."""
     parent = parent or Path(tempfile.gettempdir())
-    _sweep(parent.absolute())
+    _sweep_once(parent.absolute())
     while True:
         with ExitStack() as held:
             made = tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent, ignore_cleanup_errors=True)
@@ -44,8 +47,8 @@ def is_scratch(path: Path) -> bool:
     return path.name.startswith(_PREFIX)
 
 
-@cache
-def _sweep(parent: Path) -> None:
+def sweep(parent: Path) -> None:
+    """Remove the abandoned folders in `parent`, if that is a folder."""
     if sys.platform == "win32":
         return
     with suppress(OSError):
@@ -53,7 +56,11 @@ def _sweep(parent: Path) -> None:
             if name.startswith(_PREFIX):
                 with suppress(OSError), ExitStack() as held:
                     if _lock(parent / name, held).st_uid == os.geteuid():
+                        finish_moves(parent / name)
                         shutil.rmtree(parent / name, ignore_errors=True)
+
+
+_sweep_once = cache(sweep)
 
 
 def _lock(folder: Path, held: ExitStack) -> os.stat_result:
