@@ -6,13 +6,13 @@ import os
 import signal
 import subprocess
 import sys
-import traceback
 
 import pytest
 
-from exhibit_format.errors import UsageError
+from exhibit_format.errors import CannotRun, UsageError
 from exhibit_format.git.packs import write_pack
 from tests.helpers.exhibits import BUGGY_FILES, FIXED_FILES, small_draft
+from tests.helpers.killing import forks, killed_at
 from verifier.batch import packing
 from verifier.batch.attempt import Attempt, BatchOptions
 from verifier.batch.manifest import read_manifest
@@ -20,6 +20,7 @@ from verifier.collection import ledger, own_members
 from verifier.keys.signing import generate_key
 from verifier.pack.request import PackRequest
 from verifier.sandbox.processes import Ended
+from verifier.support.errors import no_space
 from verifier.support.progress import SILENT
 
 KILLED_ONCE_A_MEMBER_IS_ADDED = """
@@ -78,35 +79,18 @@ def run(shop, tmp_path, monkeypatch):
     return run
 
 
-def killed_at(point, action):
-    """Whether `action`, in a process of its own, got as far as that write."""
-    writes = itertools.count()
-
-    def hook(event, arguments):
-        appends = event == "open" and str(arguments[0]).endswith("notes.jsonl")
-        creates = event == "os.link" and not os.path.exists(arguments[1]) and not str(arguments[1]).endswith(".part")
-        if (event == "os.rename" or creates or appends) and next(writes) == point:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    if not (child := os.fork()):
-        try:
-            sys.addaudithook(hook)
-            action()
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    assert code in (0, -signal.SIGKILL)
-    return bool(code)
+def is_write(event, arguments):
+    appends = event == "open" and str(arguments[0]).endswith("notes.jsonl")
+    creates = event == "os.link" and not os.path.exists(arguments[1]) and not str(arguments[1]).endswith(".part")
+    return event == "os.rename" or creates or appends
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@forks
 def test_killed_at_every_write(run, shop, tmp_path, monkeypatch):
     for point in itertools.count():
         folder = tmp_path / f"out-{point}"
         monkeypatch.setenv("EXF_HOME", str(tmp_path / f"home-{point}"))
-        if not killed_at(point, lambda: run(folder)):  # noqa: B023
+        if not killed_at(point, lambda: run(folder), is_write):  # noqa: B023
             break
         filed = {member.name for member in own_members(folder, shop.key)}
         filed |= {"silent" if entry.id else "failed" for entry in ledger.read_ledger()[0]}
@@ -127,3 +111,13 @@ def test_a_verdict_that_a_workers_records_do_not_support_is_not_signed(run, shop
     result = run(shop.folder).results["silent"]
     assert (result.verdict, result.reason) == (None, "verdict-mismatch")
     assert [member.name for member in own_members(shop.folder, shop.key)] == ["proven"]
+
+
+def test_a_full_disk_stops_the_batch_and_counts_against_no_fix(run, shop):
+    proven = run.answers["proven"]
+    run.answers["proven"] = Ended(None, no_space(None))
+    with pytest.raises(CannotRun, match="no-space"):
+        run(shop.folder)
+    run.answers["proven"] = proven
+    assert run(shop.folder).results["proven"].verdict == "VERIFIED"
+    assert "no-space" not in [entry.reason for entry in ledger.read_ledger()[0]]

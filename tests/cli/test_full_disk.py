@@ -6,10 +6,16 @@ import subprocess
 
 import pytest
 
+from exhibit_format.errors import CannotRun
+from tests.ecosystems.contract import needs
+from tests.ecosystems.go.projects import Proxy, go_file, plan_for
+from tests.ecosystems.shops import GO
 from tests.helpers.cli import COMMAND, Done, User
 from tests.helpers.exhibits import key, small_exhibit
 from tests.helpers.exports import collect
+from tests.helpers.repos import make_repo
 from verifier.keys.signing import generate_key
+from verifier.support.errors import refuse_full_disk
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -105,6 +111,15 @@ def test_the_output_is_named_and_nothing_of_it_is_left(exf, disk, tmp_path, monk
     assert os.listdir(disk.path) == []
 
 
+def test_under_a_manifest_that_has_room_only_for_its_rule(exf, disk, shop):
+    argv = ["mine", shop, "-o", disk.path / "fixes.csv", "--force"]
+    for name in ("fixes.csv", "fixes.csv.rule.json"):
+        (disk.path / name).write_text("the old file")
+    before = disk.files()
+    assert_no_space(disk.run(exf, os.sysconf("SC_PAGE_SIZE"), *argv))
+    assert disk.files() == before
+
+
 def test_under_a_batch(exf, disk, shop):
     (manifest := shop.with_name("fixes.csv")).write_text("id,repo,fixed\nfix,shop,HEAD\n")
     argv = ["batch", manifest, "-o", disk.path / "all", "--reruns", 1]
@@ -122,8 +137,44 @@ def test_under_the_cache(private_home, disk, shop):
     assert author.pack(shop).data["verdict"] == "VERIFIED"
 
 
+def test_under_the_live_page(private_home, disk, shop):
+    (private_home / "cache").symlink_to(disk.path)
+    (manifest := shop.with_name("fixes.csv")).write_text("id,repo,fixed\nfix,shop,HEAD\n")
+    argv = ["batch", manifest, "-o", shop.with_name("all"), "--watch"]
+    assert_no_space(disk.run(User(private_home), 4 * KIB, *argv))
+
+
 def test_under_the_temporary_folder(exf, disk, shop):
     """With no room at all, Python would pass over TMPDIR for the next place on its list."""
     argv = ["pack", "--repo", shop, "--reruns", 1, "-o", shop / "fix.exf"]
     assert_no_space(disk.run(exf, 4 * KIB, *argv, TMPDIR=str(disk.path)))
     assert not disk.files()
+
+
+@needs("go")
+def test_under_the_modules_that_go_downloads(exf, cache, disk, tmp_path, monkeypatch):
+    """Go reports this as an error of one package, as it does a fault in the project's code."""
+    module = "example.org/tax"
+    sums = Proxy(tmp_path, monkeypatch).publish(module, "v1.0.0", {"tax.go": "package tax\n" + "\n" * MIB})
+    files = {"go.mod": f"{GO.files['go.mod']}require {module} v1.0.0\n", "go.sum": sums, "tax.go": go_file("", module)}
+    make_repo(tmp_path / "shop", GO.buggy | files, GO.fixed | files)
+    plan_for(cache, [GO.test_path], GO.fixed)  # capturing the toolchain would fill the disk first
+    argv = ["pack", "--repo", tmp_path / "shop", "-o", tmp_path / "fix.exf"]
+    done = disk.run(exf, 512 * KIB, *argv, TMPDIR=str(disk.path))
+    assert_no_space(done)
+    assert done.data["message"].startswith("go found a disk full")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "npm error nospc ENOSPC: no space left on device, write",
+        "error: No space left on device (os error 28)",
+        "fatal: write error: Disk quota exceeded",
+    ],
+)
+def test_another_programs_full_disk_is_named_unless_it_is_a_servers(line):
+    with pytest.raises(CannotRun, match="no-space") as caught:
+        refuse_full_disk("it", f"warning: something else\n{line}\n")
+    assert caught.value.message == f"it found a disk full: {line}"
+    refuse_full_disk("it", f"remote: {line}\n")

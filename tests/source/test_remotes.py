@@ -17,8 +17,9 @@ from exhibit_format.errors import CannotRun
 from tests.helpers.cli import BUGGY, FIXED, call
 from tests.helpers.repos import git, make_repo
 from tests.helpers.source import commits_of, refused
-from verifier.source.intake.remotes import public_url
-from verifier.support.progress import Progress
+from verifier.source.intake.remotes import fetch_repository, public_url
+from verifier.support.cache import Cache
+from verifier.support.progress import SILENT, Progress
 
 
 class GitHandler(BaseHTTPRequestHandler):
@@ -101,6 +102,17 @@ def test_a_clone_is_kept_and_refreshed(take, repo, server, tmp_path, hash_format
     progress.note = notes.append
     assert commits_of(take(server.url, progress=progress)) == commits[1:]
     assert "fetched earlier" in notes[0]
+
+
+def test_a_lock_that_a_killed_git_left_does_not_keep_a_clone_out_of_date(repo, server, tmp_path):
+    cache = Cache(tmp_path / "cache")
+    make_repo(repo, {"a": "1"})
+    clone = fetch_repository(server.url, cache, SILENT).git_folder
+    [branch] = git(clone, "for-each-ref", "--format=%(refname)").split()
+    (clone / f"{branch}.lock").touch()
+    [newer] = make_repo(repo, {"a": "2"})
+    fetch_repository(server.url, cache, SILENT)
+    assert git(clone, "rev-parse", "HEAD") == newer
 
 
 def test_a_commit_on_no_branch_is_fetched_by_its_id(take, repo, server):

@@ -31,7 +31,7 @@ from verifier.support.progress import Progress
 from verifier.support.wording import counted
 
 # Errors with these reasons would fail every fix alike, so they stop the batch and count against none.
-_MACHINE_FAULTS = frozenset({"no-sandbox", "no-sschedule", "no-git"})
+_MACHINE_FAULTS = frozenset({"no-sandbox", "no-space", "no-git"})
 
 
 @dataclass(frozen=True, kw_only=True)

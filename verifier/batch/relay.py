@@ -24,7 +24,8 @@ class ChildProgress(Progress):
     def event(self, name: str, fields: Mapping[str, Any], note: str | None = None) -> None:
         super().event(name, fields, note)
         if self._events:
-            with self._events.open("ab", buffering=0) as file:  # one write a line, so that threads do not mix theirs
+            # A line is one write, so that threads do not mix theirs. With a buffer, a line that does not fit raises.
+            with self._events.open("ab") as file:
                 file.write(json.dumps([name, fields]).encode() + b"\n")
 
 

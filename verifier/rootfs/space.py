@@ -10,6 +10,7 @@ from pathlib import Path
 from exhibit_format.errors import CannotRun
 from exhibit_format.limits import MIB
 from verifier.support.cache import Cache
+from verifier.support.errors import no_space
 
 _SPARE_BYTES = 16 * MIB
 
@@ -19,7 +20,8 @@ def require_space(folder: Path, size: int) -> None:
     needed = size + _SPARE_BYTES
     free = shutil.disk_usage(folder).free
     if free < needed:
-        raise _no_space(f"the environment needs {needed // MIB:,} MB in {folder.parent}; {free // MIB:,} MB are free")
+        message = f"the environment needs {needed // MIB:,} MB in {folder.parent}; {free // MIB:,} MB are free"
+        raise CannotRun("no-space", message, no_space(folder.parent).hint)
 
 
 @contextmanager
@@ -29,11 +31,9 @@ def disk_errors(cache: Cache) -> Iterator[None]:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise _no_space(f"the disk that holds {cache.folder} or {tempfile.gettempdir()} is full") from None
+            message = f"the disk that holds {cache.folder} or {tempfile.gettempdir()} is full"
+            hint = "free some with `exf cache prune`, or set EXF_HOME or TMPDIR to a larger disk"
+            raise CannotRun("no-space", message, hint) from None
         if error.errno == errno.ENAMETOOLONG:
             raise CannotRun("path-too-long", "the environment has a path that this file system cannot hold") from None
         raise
-
-
-def _no_space(message: str) -> CannotRun:
-    return CannotRun("no-space", message, "free some with `exf cache prune`, or set EXF_HOME to a larger disk")

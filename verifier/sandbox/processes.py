@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Generic, NoReturn, TypeVar
 
 from exhibit_format.errors import CannotRun, ExhibitError, Rejected, Untrusted, UsageError
-from verifier.support.errors import Bug, NotProven, explain_os_error
+from verifier.support.errors import Bug, NotProven, explain_os_error, is_nearly_full, no_space
 from verifier.support.scratch import scratch_folder
 
 T = TypeVar("T")
@@ -83,6 +83,8 @@ def call_limited(
         if (folder / "result").exists():
             value, error = pickle.loads((folder / "result").read_bytes())
             return Ended(value, error, printed)
+        if in_time and is_nearly_full(folder):  # it could not even store its error
+            return Ended(None, no_space(None), printed)
     if not in_time:
         return Ended(None, CannotRun(TIME_LIMIT, f"it did not finish in {seconds:g} seconds"), printed)
     return Ended(None, CannotRun("process-died", "its process died", "it may have run out of memory"), printed)

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 from exhibit_format.errors import CannotRun
+from verifier.support.errors import refuse_full_disk
 from verifier.toolchains.rustup import RustToolchain
 
 _SECONDS = 1800
@@ -22,9 +23,12 @@ def run_cargo(toolchain: RustToolchain, *arguments: str) -> "subprocess.Complete
     if UNSTABLE in arguments:
         env["RUSTC_BOOTSTRAP"] = "1"  # a stable cargo accepts the option only with this
     try:
-        return subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, cwd="/", env=env, timeout=_SECONDS)
+        done = subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, cwd="/", env=env, timeout=_SECONDS)
     except subprocess.TimeoutExpired:
         raise crates_unavailable(f"it did not finish within {_SECONDS} seconds") from None
+    if done.returncode:
+        refuse_full_disk("cargo", done.stderr.decode(errors="replace"))
+    return done
 
 
 def crates_unavailable(problem: str) -> CannotRun:

@@ -42,6 +42,7 @@ def write_manifest(path: Path, rule: Rule, tallies: Sequence[Tally], *, overwrit
         writing_file(companion_of(path), overwrite=overwrite) as companion,
     ):
         manifest.write(data)
+        manifest.flush()  # so that a full disk shows before either file takes its place
         companion.write(encode_selection(selection))
     return selection
 

@@ -14,6 +14,7 @@ from verifier.ecosystems.go.toolchains import GoToolchain, find_toolchain
 from verifier.ecosystems.interfaces import Download, IndexResult
 from verifier.ecosystems.layered.packages import Dependencies, Package
 from verifier.support.credentials import redact
+from verifier.support.errors import refuse_full_disk
 from verifier.support.scratch import scratch_folder
 
 _NOT_LISTED = re.compile(r"\b(404|410)\b|no such file or directory|unknown revision|invalid version|malformed module")
@@ -93,5 +94,6 @@ def _download(
     problems = [each.error for each in downloads if each.error and not _NOT_LISTED.search(each.error)]
     if problems or not downloads:
         problem = problems[0] if problems else done.stderr.decode(errors="replace").strip()
+        refuse_full_disk("go", problem)
         raise CannotRun("modules-unavailable", f"go could not ask the proxy: {redact(problem)}", "check GOPROXY")
     return {(each.path, each.version): each for each in downloads}

@@ -60,6 +60,7 @@ def export_swebench(
         file = outputs.enter_context(writing_file(path, overwrite=overwrite))
         if dataset.card:
             _write_parquet(file, rows)
+            file.flush()  # so that a full disk shows before the card takes its place
             card = dataset_card(
                 collection,
                 path.name,

@@ -4,6 +4,8 @@ What is settled goes to the end of a file, and what is under way is one piece in
 reader keeps its own place, so the work never waits for a reader and nothing is queued for one.
 """
 
+import errno
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -36,7 +38,7 @@ class Feed:
         data = html.encode()
         with self._changed:
             if self._file.write(data) != len(data):
-                raise OSError(f"there is no room for {self.path}")
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.path))
             self._size += len(data)
             self._changed.notify_all()
 

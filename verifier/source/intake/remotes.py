@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from exhibit_format.errors import CannotRun, UsageError
 from verifier.source.git import Repository, find_repository, git_output, git_problem, run_git
 from verifier.support.cache import Cache, cache_key, locked
+from verifier.support.errors import is_nearly_full, no_space, refuse_full_disk
 from verifier.support.progress import Progress
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*(://|::)")
@@ -19,6 +20,7 @@ _PRIVATE_ENDINGS = {"arpa", "corp", "home", "internal", "intranet", "lan", "loca
 _PLAIN_PATH = re.compile(r"(?:/~?\w[\w.-]*)+", re.ASCII)
 _HOST_FOLDERS = ("/home/", "/Users/", "/root/", "/srv/", "/var/", "/opt/", "/mnt/")
 _REFS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+_LEFT_BY_KILLED_GIT = ("*.lock", "refs/**/*.lock", "objects/pack/tmp_*")
 _GIVE_UP_WHEN_STALLED = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "60"}
 
 
@@ -70,6 +72,9 @@ def _refresh_clone(place: Path, url: str, progress: Progress) -> Repository | No
     repository = find_repository(place) if place.is_dir() else None
     if not repository or repository.git_folder != place.resolve():
         return None
+    for pattern in _LEFT_BY_KILLED_GIT:  # a stale lock would keep its branch from ever being updated
+        for leftover in list(place.glob(pattern)):
+            leftover.unlink(missing_ok=True)
     done = _fetch(place, url, *_REFS)
     if done.returncode:
         progress.note(
@@ -111,7 +116,13 @@ def _fetch(place: Path, url: str, *refs: str) -> subprocess.CompletedProcess[byt
 
 
 def _run_git_online(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
-    return run_git(folder, *args, env={"GIT_ALLOW_PROTOCOL": "https"}, settings=_GIVE_UP_WHEN_STALLED)
+    """Run git in a folder of the cache, and return how it ended. Raise `CannotRun` if it failed for want of room."""
+    done = run_git(folder, *args, env={"GIT_ALLOW_PROTOCOL": "https"}, settings=_GIVE_UP_WHEN_STALLED)
+    if done.returncode:
+        if is_nearly_full(folder):  # some of git's messages leave the cause out
+            raise no_space(folder)
+        refuse_full_disk("git", done.stderr.decode(errors="replace"))  # a failed clone has freed its room again
+    return done
 
 
 def _without_secrets(url: str) -> str:

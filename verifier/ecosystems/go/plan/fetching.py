@@ -20,6 +20,7 @@ from verifier.ecosystems.go.toolchains import GoToolchain
 from verifier.ecosystems.layered.packages import Package, PackedDependencies, pack_dependencies
 from verifier.sandbox.context import Context
 from verifier.support.credentials import redact
+from verifier.support.errors import refuse_full_disk
 from verifier.support.files import FolderWriter
 from verifier.support.scratch import scratch_folder
 from verifier.toolchains.c_compiler import CompilerKind, has_c_compiler
@@ -105,6 +106,7 @@ class _Lister:
         problems = [package["Error"]["Err"] for package in packages if package.get("Error")]
         if done.returncode:
             problems.append(re.sub(r"go: downloading .*\n", "", done.stderr.decode(errors="replace")))
+        refuse_full_disk("go", "\n".join(problems))
         for problem in filter(_DOWNLOAD_FAILED.search, problems):
             message = f"go could not fetch the modules: {redact(' '.join(problem.split()))[:500]}"
             hint = "run `go mod download` in the project to see more; exf uses your GOPROXY, GOPRIVATE and .netrc"

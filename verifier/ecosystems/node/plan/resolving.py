@@ -22,6 +22,7 @@ from verifier.sandbox.context import Context
 from verifier.source.config_files import Table, table
 from verifier.support.cache import cache_key
 from verifier.support.credentials import redact
+from verifier.support.errors import refuse_full_disk
 from verifier.support.scratch import scratch_folder
 from verifier.support.wording import some_of
 
@@ -130,6 +131,7 @@ def _run_npm(manifests: Mapping[str, object], flags: list[str]) -> bytes:
         except subprocess.TimeoutExpired:
             raise _NpmFailed("timeout", f"it did not finish in {_NPM_SECONDS} seconds") from None
         if ended.returncode or not (folder / _LOCK).exists():
+            refuse_full_disk("npm", (ended.stderr + ended.stdout).decode(errors="replace"))
             raise _failure(ended)
         return (folder / _LOCK).read_bytes()
 

@@ -24,6 +24,7 @@ from verifier.ecosystems.python.plan.resolve.uv_failure import UvFailure
 from verifier.ecosystems.python.plan.resolve.wheel_tags import best_wheel, uv_platform
 from verifier.ecosystems.python.plan.target_python import TargetPython
 from verifier.support.credentials import redact
+from verifier.support.errors import refuse_full_disk
 
 # uv's other variables would change the result without being part of its cache key, or allow builds.
 _KEPT_VARIABLES = re.compile(r"UV_(HTTP_\w+|CONCURRENT_DOWNLOADS|NATIVE_TLS|SYSTEM_CERTS|OFFLINE|CACHE_DIR|NO_CACHE)")
@@ -97,7 +98,9 @@ def compile_wheels(
     )
     log = process.stderr.decode(errors="replace")
     if process.returncode:
-        raise UvFailure(redact(_TRACE_LINE.sub("", log)))
+        complaint = redact(_TRACE_LINE.sub("", log))
+        refuse_full_disk("uv", complaint)
+        raise UvFailure(complaint)
     lock = tomllib.loads(process.stdout.decode())
     picks = [_pick(package, target, scratch) for package in lock.get("packages", [])]
     abandoned = set(_CONSIDERED_PACKAGE.findall(log)) - {pick.name for pick in picks}
