@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks import inputs, other_languages, peers
 from benchmarks.measuring import Command, Cost, compare, in_turn
 from benchmarks.results import GROWTH, Growth, Race, Result, Size
+from benchmarks.tenfold import tenfold
 from benchmarks.workplace import Workplace
 
 _USUAL_FILES, _GIB, _USUAL_MEMBERS = 13_700, 1 << 30, 1_000
@@ -132,7 +133,7 @@ def collection(place: Workplace) -> Iterator[Result]:
 
 
 ROWS: dict[str, Callable[[Workplace], Iterator[Result]]] = {
-    row.__name__: row for row in (large, small, bulk, warm, languages, grading, cold, pack, files, collection)
+    row.__name__: row for row in (large, small, bulk, warm, languages, grading, cold, pack, files, collection, tenfold)
 }
 
 
