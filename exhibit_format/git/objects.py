@@ -41,7 +41,7 @@ def object_id(hash_format: HashFormat, kind: Kind, data: bytes) -> str:
 class ObjectStore:
     """The objects of one pack. With `keep_blobs` off, blobs are hashed and measured but cannot be read back.
 
-    One thread may add; any number may read.
+    Any number of threads may add and read.
     """
 
     def __init__(self, hash_format: HashFormat = "sha256", *, keep_blobs: bool = True) -> None:
@@ -52,6 +52,7 @@ class ObjectStore:
         self.blobs: dict[str, tuple[int, int]] = {}  # offset in the spool, and size
         self.withheld: set[str] = set()  # the ids of blobs that trees name, and that an exhibit leaves out
         self._spooled = 0
+        self._adding = threading.Lock()  # two blobs must not be written to one place of the spool
         self._spool = tempfile.TemporaryFile(buffering=0) if keep_blobs else None  # noqa: SIM115
         if self._spool:
             weakref.finalize(self, self._spool.close)
@@ -70,18 +71,19 @@ class ObjectStore:
     def add_blob(self, size: int, chunks: Iterable[bytes]) -> str:
         """Add a blob that comes in chunks, and return its id. Raise ValueError if they do not add up to `size`."""
         digest = hashlib.new(self.hash_format, b"blob %d\0" % size)
-        start = end = self._spooled
-        for chunk in chunks:
-            digest.update(chunk)
-            if self._spool:
-                _write_at(self._spool.fileno(), chunk, end)
-            end += len(chunk)
-        if end - start != size:
-            raise ValueError(f"a blob announced as {size} bytes had {end - start}")
-        oid = digest.hexdigest()
-        if oid not in self.blobs:
-            self.blobs[oid] = (start, size)
-            self._spooled = end
+        with self._adding:
+            start = end = self._spooled
+            for chunk in chunks:
+                digest.update(chunk)
+                if self._spool:
+                    _write_at(self._spool.fileno(), chunk, end)
+                end += len(chunk)
+            if end - start != size:
+                raise ValueError(f"a blob announced as {size} bytes had {end - start}")
+            oid = digest.hexdigest()
+            if oid not in self.blobs:
+                self.blobs[oid] = (start, size)
+                self._spooled = end
         return oid
 
     def size(self, blob: str) -> int:
@@ -126,7 +128,7 @@ class ObjectStore:
 
 # The next two are not methods, because every method of `ObjectStore` is public API.
 def add_small_blobs(objects: ObjectStore, contents: Sequence[bytes]) -> dict[str, bytes]:
-    """Add many small blobs, with one write for them all, and return them by their ids."""
+    """Add many small blobs, with one write for them all, and return them by their ids. Not for a shared store."""
     if objects._spool:
         _write_at(objects._spool.fileno(), b"".join(contents), objects._spooled)
     new_digest = getattr(hashlib, objects.hash_format)

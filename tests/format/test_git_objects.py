@@ -2,6 +2,7 @@
 
 import hashlib
 import subprocess
+import threading
 from contextlib import suppress
 
 import pytest
@@ -191,3 +192,19 @@ def test_nested_submodules_stop_at_the_depth_limit():
         oid = write_tree(objects, {"m": Entry(GITLINK, objects.add("commit", b"tree %s\n" % oid.encode()))})
     with refused("limit-exceeded"):
         read_tree(objects, oid, ["m" + "/m" * depth for depth in range(200)])
+
+
+def test_a_blob_that_another_thread_adds_meanwhile_overwrites_nothing():
+    """Each side of a Rust project gets edited manifests in the exhibit's store, from the thread that runs it."""
+    objects = ObjectStore()
+    other = threading.Thread(target=objects.add, args=("blob", b"meanwhile"))
+
+    def halves():
+        yield b"first "
+        other.start()
+        other.join(0.05)  # it has to wait its turn, so the result does not depend on this time
+        yield b"half"
+
+    objects.add_blob(10, halves())
+    other.join()
+    assert {b"".join(objects.chunks(oid)) for oid in objects.blobs} == {b"first half", b"meanwhile"}
