@@ -43,7 +43,7 @@ class NeighbourCheck:
     log: bytes = b""
 
 
-class _Round:
+class Round:
     """The runs of the neighbours on one side, read by the exhibit's own rules."""
 
     def __init__(self, retester: Retester, records: Sequence[RunRecord], log: bytes = b"") -> None:
@@ -66,19 +66,22 @@ class _Round:
         return next(filter(None, found), None)
 
 
-def check_neighbours(retester: Retester, prepared: PreparedCode) -> NeighbourCheck:
-    """Run the neighbours on code that passes the named tests, and compare them with the exhibit's own sides."""
-    retester.context.progress.step("Running the neighbouring tests")
+def run_first_round(retester: Retester, prepared: PreparedCode) -> Round:
+    """Run all the neighbours once on code that passes the named tests."""
+    return _run_round(retester, prepared.harness_to_run, prepared.side, _all_selectors(retester), seed=1)
+
+
+def check_neighbours(retester: Retester, prepared: PreparedCode, first: Round) -> NeighbourCheck:
+    """Compare the code's first round with the exhibit's own sides, and run again whatever it has lost."""
     claim = retester.claim
     own = retester.replay_environment.harness()
     reference_side = FIXED if retester.has_fix else BUGGY
-    selectors = list(dict.fromkeys([*map(file_of, claim.tests), *claim.also]))
+    selectors = _all_selectors(retester)
     on_code = partial(_run_round, retester, prepared.harness_to_run, prepared.side)
     on_own = partial(_run_round, retester, own)
 
     recorded = retester.case.records.neighbours.get(reference_side)
-    reference = _Round(retester, recorded[:1]) if recorded else on_own(reference_side, selectors, seed=1)
-    first = on_code(selectors, seed=1)
+    reference = Round(retester, recorded[:1]) if recorded else on_own(reference_side, selectors, seed=1)
     check = NeighbourCheck(
         kept=sorted((reference.passed & first.passed) - set(claim.tests)),
         unchecked=reference.out_of_time,
@@ -109,7 +112,11 @@ def check_neighbours(retester: Retester, prepared: PreparedCode) -> NeighbourChe
     )
 
 
-def _run_round(retester: Retester, harness: Harness, side: str, selectors: Sequence[str], *, seed: int) -> _Round:
+def _all_selectors(retester: Retester) -> list[str]:
+    return list(dict.fromkeys([*map(file_of, retester.claim.tests), *retester.claim.also]))
+
+
+def _run_round(retester: Retester, harness: Harness, side: str, selectors: Sequence[str], *, seed: int) -> Round:
     by_module: dict[str, list[str]] = {}
     for selector in selectors:
         by_module.setdefault(file_of(selector), []).append(selector)
@@ -119,7 +126,7 @@ def _run_round(retester: Retester, harness: Harness, side: str, selectors: Seque
     tasks = [partial(run_module, harness, side, of_module, seed, budget) for of_module in by_module.values()]
     modules = run_all(tasks, harness.sandbox)
     runs = [run for module in modules for run in module.runs]
-    made = _Round(retester, [run.record for run in runs], b"\n".join(run.log for run in runs))
+    made = Round(retester, [run.record for run in runs], b"\n".join(run.log for run in runs))
     made.out_of_time += [selector for module in modules for selector in module.waiting]
     return made
 

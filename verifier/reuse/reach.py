@@ -27,7 +27,6 @@ class ReachCheck:
 
 def check_reach(retester: Retester, prepared: PreparedCode, passing: Sequence[RunRecord]) -> ReachCheck:
     """Trace the named tests on code that passed them in these runs, and hold it to the exhibit's rule for a fix."""
-    retester.context.progress.step("Tracing the tests")
     harness = _as_fix(retester, prepared)
     claim, runs = runs_as_fix(retester.case, passing)
     traces: list[Trace] = []

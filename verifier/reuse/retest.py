@@ -1,15 +1,17 @@
 """Grade some code by an exhibit's tests, as a fix would be judged. Commits, patches and predictions all come here."""
 
 import dataclasses
+from functools import partial
 
 from exhibit_format.errors import CannotRun
 from exhibit_format.git.trees import Files
 from exhibit_format.model.flip import BUGGY, FIXED
 from verifier.reuse.code import Code
-from verifier.reuse.neighbours import check_neighbours
+from verifier.reuse.neighbours import Round, check_neighbours, run_first_round
 from verifier.reuse.reach import check_reach
 from verifier.reuse.results import RetestResult, could_not_run
 from verifier.reuse.retester import PreparedCode, Retester
+from verifier.sandbox.parallel import spare_cores
 from verifier.support.wording import some_of
 from verifier.trial.concerns import concerns_of_patch
 from verifier.trial.strictness import strict_refusal
@@ -35,21 +37,32 @@ def _grade(retester: Retester, code: Files, opened_by_tests: frozenset[str] = fr
     result = retester.run(prepared)
     if result.kind == "inconclusive":
         return result
-    result = _confirmed_by_control(retester, result)
     if result.kind != "passes":
-        return result
+        return _confirmed_by_control(retester, result)
 
-    reach = check_reach(retester, prepared, result.records)
-    # The trace can show expected answers that reading the tests did not. The code is then graded without its own.
-    if reach.opened_by_tests and not opened_by_tests:
-        support = retester.change_filter.test_support
-        if support(code, reach.opened_by_tests) != support(code):
-            return _grade(retester, code, reach.opened_by_tests)
-    if reach.objection:
-        message = f"the tests pass, but {reach.objection}"
-        return dataclasses.replace(result, kind="inconclusive", reason="vacuous", message=message)
-    concerns = concerns_of_patch(retester.opened, prepared.code, reach.traces)
-    return _with_neighbours(retester, prepared, dataclasses.replace(result, concerns=tuple(concerns)))
+    # The control, the trace and the neighbours run side by side, and are heard in that order.
+    with spare_cores(retester.context.sandbox) as spare:
+        wait_for_neighbours = spare.start(partial(run_first_round, retester, prepared))  # as a rule the longest
+        wait_for_reach = spare.start(partial(check_reach, retester, prepared, result.records))
+        result = _confirmed_by_control(retester, result)
+        if result.kind != "passes":
+            return result
+
+        retester.progress.step("Tracing the tests")
+        reach = wait_for_reach()
+        # The trace can show expected answers that reading the tests did not. The code is then graded without its own.
+        if reach.opened_by_tests and not opened_by_tests:
+            support = retester.change_filter.test_support
+            if support(code, reach.opened_by_tests) != support(code):
+                return _grade(retester, code, reach.opened_by_tests)
+        if reach.objection:
+            message = f"the tests pass, but {reach.objection}"
+            return dataclasses.replace(result, kind="inconclusive", reason="vacuous", message=message)
+        concerns = concerns_of_patch(retester.opened, prepared.code, reach.traces)
+
+        retester.progress.step("Running the neighbouring tests")
+        first_round = wait_for_neighbours()
+    return _with_neighbours(retester, prepared, dataclasses.replace(result, concerns=tuple(concerns)), first_round)
 
 
 def _confirmed_by_control(retester: Retester, result: RetestResult) -> RetestResult:
@@ -88,9 +101,9 @@ def _run_control(retester: Retester, side: str) -> RetestResult:
         return retester.attempt(retester.states[side].files, 1)
 
 
-def _with_neighbours(retester: Retester, prepared: PreparedCode, passed: RetestResult) -> RetestResult:
+def _with_neighbours(retester: Retester, prepared: PreparedCode, passed: RetestResult, first: Round) -> RetestResult:
     """Return the result of code that passes the named tests, once the neighbours have had their say."""
-    check = check_neighbours(retester, prepared)
+    check = check_neighbours(retester, prepared, first)
     result = dataclasses.replace(passed, kept=check.kept, broken=check.broken)
     if check.unchecked:
         warning = f"the exhibit had no time for these neighbours, so they are not checked: {some_of(check.unchecked)}"

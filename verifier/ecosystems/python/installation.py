@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -78,11 +79,10 @@ class PythonInstallation:
             return Rebuilt(self, {})
         from verifier.ecosystems.python.wheels.rebuild import rebuild
 
-        tools = self._installer.system(self.environment.build_wheels, toolchain=True)
         environment, builds = rebuild(
             self.environment,
             sides,
-            tools,
+            self._build_system,
             self.system,
             self._installer.context,
             crates=self._crates(),
@@ -90,6 +90,11 @@ class PythonInstallation:
             keep_import_paths=keep_environment,
         )
         return Rebuilt(dataclasses.replace(self, environment=environment), builds)
+
+    @cached_property
+    def _build_system(self) -> System:
+        """The runtime with the wheels for building. Finding it in the cache looks at each of its files."""
+        return self._installer.system(self.environment.build_wheels, toolchain=True)
 
     def _crates(self) -> dict[str, bytes]:
         from verifier.toolchains.crates import read_crates

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from exhibit_format.errors import CannotRun, Rejected
@@ -58,6 +58,7 @@ def prepare_root(runtime: Runtime, blob: BlobFile, sandbox: Sandbox, cache: Cach
         return _Layers(runtime, {runtime.pack: blob}, sandbox, cache, progress).root()
 
 
+@lru_cache(maxsize=8)  # every build and every harness asks, and a system's folders never change
 def importable_names(system: System) -> frozenset[str]:
     """Return the top-level modules of the standard library and the wheels. Built-in ones cannot be shadowed."""
     names: set[str] = set()

@@ -31,8 +31,9 @@ _MAX_MODULES_IN_FOLDER = 100  # of a folder with more, such as one with a module
 
 def standard_modules(files: Iterable[str], stdlib: str) -> list[str]:
     """Return the files of the standard library in the folder `stdlib` that most runs import."""
-    wanted = re.compile(f"{re.escape(stdlib)}/({'|'.join(_STANDARD.split())})\\.py")
-    return [path for path in files if wanted.fullmatch(path)]
+    wanted = re.compile(f"({'|'.join(_STANDARD.split())})\\.py")
+    folder = f"{stdlib}/"
+    return [path for path in files if path.startswith(folder) and wanted.fullmatch(path, len(folder))]
 
 
 def wheel_modules(files: Collection[str], site_packages: str, read: Callable[[str], bytes]) -> list[str]:
