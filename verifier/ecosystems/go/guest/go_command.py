@@ -4,7 +4,6 @@ The request has `goroot`, `cgo`, `build_flags`, and `compiled`, which are the fo
 """
 
 import os
-import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -70,12 +69,16 @@ def _fill_cache(cache: Path, earlier_caches: list[Path]) -> None:
     cache.mkdir(parents=True)
     (cache / "trim.txt").write_text(str(int(time.time())))  # so that Go removes no entry for its age
     for earlier in earlier_caches:
-        for entry in earlier.glob("??/*"):
-            place = cache / entry.relative_to(earlier)
-            place.parent.mkdir(exist_ok=True)
-            if place.exists():
-                continue
-            if entry.name.endswith("-a"):
-                shutil.copyfile(entry, place)
-            else:
-                place.symlink_to(entry)
+        for folder in earlier.glob("??/"):
+            _add_entries(str(folder), f"{cache}/{folder.name}")
+
+
+def _add_entries(earlier: str, folder: str) -> None:
+    """Add the entries of one folder of an earlier cache. Every run adds hundreds, for which `Path` is too slow."""
+    os.makedirs(folder, exist_ok=True)
+    for name in set(os.listdir(earlier)).difference(os.listdir(folder)):
+        if name.endswith("-a"):
+            with open(f"{earlier}/{name}", "rb") as entry, open(f"{folder}/{name}", "xb") as copy:
+                copy.write(entry.read())
+        else:
+            os.symlink(f"{earlier}/{name}", f"{folder}/{name}")

@@ -17,7 +17,8 @@ else:
 def main(driver: Driver) -> None:
     """Write `imports.json` to the outputs."""
     prepare_side(driver)
-    listed = run_go(driver, [*LIST_ARGUMENTS, *driver.request["build_flags"], "."], package_folder(driver))
+    arguments = [*LIST_ARGUMENTS, _json_option(Path(driver.request["goroot"])), *driver.request["build_flags"], "."]
+    listed = run_go(driver, arguments, package_folder(driver))
     standard = set()
     from_modules = set()
     versions = {}
@@ -32,3 +33,10 @@ def main(driver: Driver) -> None:
             versions[module["Path"]] = module["Version"]
     imports = {"standard": sorted(standard), "from_modules": sorted(from_modules), "versions": versions}
     Path(driver.request["outputs"], "imports.json").write_text(json.dumps(imports))
+
+
+def _json_option(goroot: Path) -> str:
+    """Return the option that asks for the fields that are read here. For all fields, Go hashes every source file."""
+    if (goroot / "VERSION").read_text().startswith("go1.18"):  # it cannot be told which
+        return "-json"
+    return "-json=ImportPath,Dir,Standard,Module,ForTest,Error"

@@ -7,9 +7,8 @@ what other tests do. No line changes its number. `ecosystems/go/declarations.py`
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 _ERROR = re.compile(r"(?m)^(?P<file>[^\s:][^:\n]*\.go):(?P<line>\d+)(?::\d+)?: (?P<text>.*(?:\n\t.*)*)")
 _MISSING_NAME = re.compile(
@@ -33,8 +32,7 @@ _MISSING_PACKAGE = re.compile(
 _UNUSED_IMPORT = re.compile(r'"([^"]+)" imported (?:as \S+ )?and not used|imported and not used: "([^"]+)"')
 
 
-@dataclass(frozen=True)
-class CompileError:
+class CompileError(NamedTuple):
     """One message of the compiler. `file` is as it was printed."""
 
     file: str

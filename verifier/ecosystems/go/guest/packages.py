@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-LIST_ARGUMENTS = ("list", "-e", "-deps", "-test", "-json")
+LIST_ARGUMENTS = ("list", "-e", "-deps", "-test")
 
 GoPackage = dict[str, Any]
 

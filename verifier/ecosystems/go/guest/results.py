@@ -1,8 +1,7 @@
 """Collect what the tests of a binary do, over all its processes, and report each function when it has ended."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple  # importing `dataclasses` would slow every run
 
 from .failures import FAILURE, Failure, leading_failure
 
@@ -14,8 +13,7 @@ else:
 _MAX_UNNAMED_SUBTESTS = 5000  # so that a record stays small. Their functions still fail for them
 
 
-@dataclass(frozen=True)
-class TestFunction:
+class TestFunction(NamedTuple):
     """A top-level function of a test file. `suite_methods` has the file of each method that it runs as a subtest."""
 
     file: str
@@ -37,13 +35,13 @@ class TestFunction:
         return f"{start}[{subtest}]" if slash else start
 
 
-@dataclass
 class _Test:
-    parent: str
-    outcome: str | None = None
-    note: str = ""
-    failures: list[Failure] = field(default_factory=list)  # its own and those of its subtests
-    skipped_subtests: int = 0
+    def __init__(self, parent: str) -> None:
+        self.parent = parent
+        self.outcome: str | None = None
+        self.note = ""
+        self.failures: list[Failure] = []  # its own and those of its subtests
+        self.skipped_subtests = 0
 
 
 class Results:

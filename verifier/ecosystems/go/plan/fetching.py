@@ -99,7 +99,7 @@ class _Lister:
         return self._toolchain.run(arguments, folder, {**self._variables, "GOWORK": "off"}).stdout
 
     def _list(self, folder: Path, workspace: str, *, cgo: bool) -> list[GoPackage]:
-        arguments = [*LIST_ARGUMENTS, *split_flags(self._run.args).build, "."]
+        arguments = [*LIST_ARGUMENTS, "-json", *split_flags(self._run.args).build, "."]
         variables = {**self._variables, "GOWORK": workspace, "CGO_ENABLED": "1" if cgo else "0"}
         done = self._toolchain.run(arguments, folder, variables)
         packages = list(listed_packages(done.stdout))
