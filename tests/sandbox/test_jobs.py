@@ -52,3 +52,14 @@ def test_pipes_and_snapshots_go_together_with_events_and_the_report_on_files(san
     assert (stdout, stderr, output.events) == (b"typed", b"aside\n", b"one\n")
     assert output.touched == ("edited",)
     assert output.snapshots["work"].read("edited") == b"x\n"
+
+
+def test_the_supervisor_is_not_compiled_again_by_the_python_that_exf_runs_on(sandbox, system, monkeypatch):
+    monkeypatch.setattr("verifier.sandbox.job.supervisor_sources", lambda modules: [b"no source"] * len(modules))
+    job = replace(shell_job(system, "echo done"), system=system)
+    assert run_job(sandbox, job).log == b"done\n"
+
+
+def test_the_supervisors_source_counts_if_its_bytecode_is_for_another_python(sandbox, system, monkeypatch):
+    monkeypatch.setattr("verifier.sandbox.job.bytecode_of", lambda *_: b"\x00\x00\r\n" + bytes(40))
+    assert run_job(sandbox, shell_job(system, "echo done")).log == b"done\n"

@@ -20,6 +20,7 @@ from exhibit_format.model.layers import Service
 from verifier.sandbox.base import LOCALE, USER, Places, Sandbox, SandboxInstance, System
 from verifier.sandbox.emulation import time_factor
 from verifier.sandbox.guest import frames
+from verifier.sandbox.guest_bytecode import bytecode_of
 from verifier.sandbox.job_output import SNAPSHOTS, JobOutput, Overflow, Receiver
 from verifier.sandbox.services import require_own_network, service_plans, variables_for_tests
 
@@ -32,8 +33,10 @@ _MAX_TERMINAL_SECONDS = 7 * 86_400
 _FILE_KINDS = {FILE: frames.REGULAR, EXECUTABLE: frames.EXECUTABLE, SYMLINK: frames.LINK, GITLINK: frames.FOLDER}
 
 # Reads the supervisor's modules from standard input, since a sandbox has no other way in.
+# Each is its source and then its `.pyc` file, which counts only if it has this Python's magic number.
 _BOOTSTRAP = """\
-import os, sys
+import marshal, os, sys
+from _frozen_importlib_external import MAGIC_NUMBER
 def take(count):
     data = b""
     while len(data) < count:
@@ -44,7 +47,10 @@ package.__path__ = []
 for name in sys.argv[1:]:
     module = sys.modules["_exf." + name] = type(sys)("_exf." + name)
     module.__package__ = "_exf"
-    exec(compile(take(int(take(8))), name, "exec"), vars(module))
+    source = take(int(take(8)))
+    pyc = take(int(take(8)))
+    code = marshal.loads(pyc[16:]) if pyc[:4] == MAGIC_NUMBER else compile(source, name, "exec")
+    exec(code, vars(module))
 module.main()
 """
 
@@ -200,8 +206,8 @@ def _total_seconds(sandbox: Sandbox, job: Job) -> int:
 def _supervisor_input(
     instance: SandboxInstance, job: Job, command: Command, finished: threading.Event
 ) -> Iterator[bytes]:
-    """Yield all that the supervisor reads: its own source, the plan, the files, and then what is typed."""
-    yield b"".join(b"%08d%s" % (len(source), source) for source in supervisor_sources(_modules_for(job)))
+    """Yield all that the supervisor reads: its own code, the plan, the files, and then what is typed."""
+    yield _supervisor_code(job)
     batch = bytearray(frames.frame(frames.PLAN, json.dumps(_plan(instance, job, command)).encode()))
     for frame in _file_frames(instance.places, job, command):
         batch += frame
@@ -212,6 +218,15 @@ def _supervisor_input(
     if isinstance(job.streams, Terminal):
         yield from job.streams.input
     finished.wait()  # the supervisor takes the end of its input to mean that exf was killed
+
+
+def _supervisor_code(job: Job) -> bytes:
+    """Return the supervisor's modules as `_BOOTSTRAP` reads them."""
+    modules = _modules_for(job)
+    parts = []
+    for name, source in zip(modules, supervisor_sources(modules), strict=True):
+        parts += [source, bytecode_of(_GUEST / f"{name}.py", job.system.main_program.version)]
+    return b"".join(b"%08d%s" % (len(part), part) for part in parts)
 
 
 def _plan(instance: SandboxInstance, job: Job, command: Command) -> dict[str, object]:

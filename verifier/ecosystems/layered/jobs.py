@@ -20,6 +20,7 @@ from exhibit_format.git.trees import Tree
 from exhibit_format.model.environment import ToolRun
 from verifier.ecosystems.interfaces import RunRequest
 from verifier.sandbox.base import Places, SandboxInstance, System
+from verifier.sandbox.guest_bytecode import bytecode_files
 from verifier.sandbox.job import GAUGES, Collect, Command, ExtraFile, Job, native_path
 
 BUILD_SECONDS = 3600  # a build sends few events, so the time limit of a test does not suit it
@@ -104,18 +105,24 @@ def guest_digest(folder: Path) -> str:
 @cache
 def _guest_files(folder: Path) -> dict[str, bytes]:
     """Return the files of the package `_exf`, by name."""
+    return {path.name: path.read_bytes() for path in _guest_paths(folder)}
+
+
+@cache
+def _guest_paths(folder: Path) -> tuple[Path, ...]:
+    """Return where the files of the package `_exf` are."""
     found = [*sorted(folder.iterdir()), *sorted(_SHARED_GUEST.iterdir()), GAUGES]
-    return {path.name: path.read_bytes() for path in found if path.is_file()}
+    return tuple(path for path in found if path.is_file())
 
 
 def _command(system: System, script: DriverScript, instance: SandboxInstance) -> Command:
     tools = instance.places.tools
     python = instance.program_argv(system.supervisor_python)
     argv = [*python, "-I", "-S", "-B", "-X", "utf8", "-c", _MAIN, tools, script.module, f"{tools}/request.json"]
-    return Command(argv, {**instance.variables, **script.env}, list(_files(script, instance.places)))
+    return Command(argv, {**instance.variables, **script.env}, list(_files(system, script, instance.places)))
 
 
-def _files(script: DriverScript, places: Places) -> Iterator[ExtraFile]:
+def _files(system: System, script: DriverScript, places: Places) -> Iterator[ExtraFile]:
     guest = f"{places.tools}/_exf"
     inputs = f"{places.tools}/inputs"
     request = {
@@ -130,6 +137,9 @@ def _files(script: DriverScript, places: Places) -> Iterator[ExtraFile]:
     yield ExtraFile(f"{places.tools}/request.json", json.dumps(request).encode())
     for name, source in _guest_files(script.folder).items():
         yield ExtraFile(f"{guest}/{name}", source)
+    modules = [path for path in _guest_paths(script.folder) if path.suffix == ".py"]
+    for name, bytecode in bytecode_files(modules, system.main_program.version).items():
+        yield ExtraFile(f"{guest}/{name}", bytecode)
     for name, content in script.files.items():
         yield ExtraFile(f"{inputs}/{name}", content)
     for name, tree in script.trees.items():

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import SYMLINK, Tree
-from verifier.ecosystems.python.guest_bytecode import bytecode_files
 from verifier.sandbox.base import Places, SandboxInstance, System
+from verifier.sandbox.guest_bytecode import bytecode_files
 from verifier.sandbox.job import GAUGES, Collect, Command, ExtraFile, Job, Setup, native_path, supervisor_sources
 
 _GUEST = Path(__file__).with_name("guest")

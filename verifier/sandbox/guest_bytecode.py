@@ -17,10 +17,19 @@ _CHECKED_HASH = (0b11).to_bytes(4, "little")  # PEP 552: the importer compares i
 
 def bytecode_files(sources: Sequence[Path], python_version: str) -> dict[str, bytes]:
     """Return the `.pyc` files that this version can use, by their paths from the folder that holds the sources."""
-    own_minor = f"{sys.version_info.major}.{sys.version_info.minor}."
-    if not python_version.startswith(own_minor) or sys.flags.optimize:
+    if not _serves(python_version):
         return {}
     return {f"__pycache__/{path.stem}.{sys.implementation.cache_tag}.pyc": _bytecode(path) for path in sources}
+
+
+def bytecode_of(source: Path, python_version: str) -> bytes:
+    """Return the content of one module's `.pyc` file, or nothing if this version could not use it."""
+    return _bytecode(source) if _serves(python_version) else b""
+
+
+def _serves(python_version: str) -> bool:
+    own_minor = f"{sys.version_info.major}.{sys.version_info.minor}."
+    return python_version.startswith(own_minor) and not sys.flags.optimize
 
 
 @cache

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from verifier.ecosystems.python.guest_bytecode import bytecode_files
+from verifier.sandbox.guest_bytecode import bytecode_files
 
 SOURCE = "def where():\n    return where.__code__.co_filename\n"
 
