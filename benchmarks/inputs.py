@@ -37,6 +37,13 @@ version = "1.0"
 [tool.setuptools]
 py-modules = ["shop"]
 """
+_SLOW_TEST = """
+
+def test_total_{number}():
+    levels = dict.fromkeys(range({number}, {number} + 250_000), 2)
+    assert sum(stock(levels, sku) for sku in levels) == 500_000
+"""
+_SLOW_TESTS = 200
 _FILES_PER_FOLDER = 3  # Django has about two
 _ONE_CHANGED_IN = 100
 _PIECE_BYTES = 4 << 20
@@ -55,6 +62,19 @@ def small_project(folder: Path) -> None:
         write_files(folder / side, {"pyproject.toml": _PYPROJECT.encode()})
     Command(["git", "init", "--quiet", folder / "repo"]).run()
     commit_both_sides(folder, "")
+
+
+def project_with_slow_tests(folder: Path) -> None:
+    """Write the small project's sides, with further tests in its module that pass on both and compute for seconds."""
+    add_the_fix(folder)
+    module = _TEST_CODE + "".join(_SLOW_TEST.format(number=number) for number in range(_SLOW_TESTS))
+    for side in SIDES:
+        write_files(folder / side, {"pyproject.toml": _PYPROJECT.encode(), TEST: module.encode()})
+
+
+def prediction_with(remark: str) -> str:
+    """Return `PREDICTION` with a comment. With another remark, it gives a tree that no cache has seen."""
+    return f"{PREDICTION.rstrip()}  # {remark}\n"
 
 
 def commit_both_sides(folder: Path, remark: str) -> None:

@@ -55,19 +55,46 @@ class Growth:
         return [self.work, _times(self.usual), _times(self.tenfold), *growths, memory]
 
 
-Result = Race | Size | Growth
+@dataclass(frozen=True)
+class Floor:
+    """The parts of a row's work that cannot be left out, which add up, beside that row's peer and target."""
+
+    work: str
+    parts: dict[str, float]
+    peer: str
+    peer_amount: float
+    unit: Literal["s", "MB"]
+    target: float
+
+    def cells(self) -> list[str]:
+        parts = "<br>".join(f"{name}: {amount:.2f} {self.unit}" for name, amount in self.parts.items())
+        ratio = sum(self.parts.values()) / self.peer_amount
+        return [
+            self.work,
+            parts,
+            f"{self.peer}: {self.peer_amount:.2f} {self.unit}",
+            f"{ratio:.2f}x",
+            f"{self.target}x",
+        ]
+
+
+Result = Race | Size | Growth | Floor
 
 
 def tables(results: Sequence[Result]) -> str:
     beside_peers = _table(
         ["Work", "exf, wall / CPU", "Peers, wall / CPU", "Ratio", "Target", "exf's peak memory"],
-        [each.cells() for each in results if not isinstance(each, Growth)],
+        [each.cells() for each in results if isinstance(each, Race | Size)],
     )
     growth = _table(
         ["Work", "Wall / CPU", "At ten times", "Wall grows", "CPU grows", "Memory grows", "exf's peak memory"],
         [each.cells() for each in results if isinstance(each, Growth)],
     )
-    return "\n".join(filter(None, (beside_peers, growth)))
+    floors = _table(
+        ["Floor of", "Work that cannot be left out", "Peer", "Ratio", "Target"],
+        [each.cells() for each in results if isinstance(each, Floor)],
+    )
+    return "\n".join(filter(None, (beside_peers, growth, floors)))
 
 
 def _table(headings: list[str], rows: list[list[str]]) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks import inputs, other_languages, peers
 from benchmarks.measuring import Command, Cost, compare, in_turn
+from benchmarks.replay_floors import go_floor, python_floors
 from benchmarks.results import GROWTH, Growth, Race, Result, Size
 from benchmarks.tenfold import tenfold
 from benchmarks.workplace import Workplace
@@ -63,9 +64,7 @@ def warm(place: Workplace) -> Iterator[Result]:
 
 def languages(place: Workplace) -> Iterator[Result]:
     for name, language in other_languages.LANGUAGES.items():
-        project, exhibit = place.kept(f"small-{name}", language.write), place.folder / f"small-{name}.exf"
-        sides = ("--buggy", project / "buggy", "--fixed", project / "fixed", "--test", language.test)
-        place.exf("pack", *sides, "--output", exhibit, "--force").run()
+        project, exhibit = _exhibit_in(place, name)
         verify, one_run_a_side = place.verify(exhibit), language.plain_runs(project)
         in_turn(verify, *one_run_a_side)
         rivals = {"exf": verify.run, f"ten runs of `{name}`": partial(in_turn, *one_run_a_side * 5)}
@@ -81,18 +80,42 @@ def grading(place: Workplace) -> Iterator[Result]:
     _, on_the_fix = peers.plain_pytest(place, project)
     in_turn(retest, on_the_fix)
     costs = compare({"exf": retest.run, "one pytest run": on_the_fix.run}, place.scaled(5))
-    yield Race("`retest --patch --reruns 1`, warm cache", costs.pop("exf"), costs, "wall", 1.3)
+    yield Race("`retest --patch --reruns 1`, a test that takes no time", costs.pop("exf"), costs, "wall", 1.3)
+    yield _grading_of_slow_tests(place)
+
+
+def _grading_of_slow_tests(place: Workplace) -> Race:
+    project, exhibit = place.kept("slow-tests", inputs.project_with_slow_tests), place.folder / "slow-tests.exf"
+    sides = ("--buggy", project / "buggy", "--fixed", project / "fixed")
+    _pack(place, exhibit, *sides, "--test", f"{inputs.TEST}::test_unknown_sku", "--reruns", 1).run()
+    patch = place.folder / "new-prediction.diff"
+
+    def new_prediction() -> Cost:
+        patch.write_text(inputs.prediction_with(os.urandom(8).hex()))
+        return place.exf("retest", exhibit, "--patch", patch, "--reruns", 1).run()
+
+    _, on_the_fix = peers.plain_pytest(place, project)
+    costs = compare({"exf": new_prediction, "one pytest run": on_the_fix.run}, place.scaled(3))
+    return Race(
+        "`retest --patch --reruns 1`, a new patch and 201 generated tests", costs.pop("exf"), costs, "wall", 1.3
+    )
 
 
 def cold(place: Workplace) -> Iterator[Result]:
     project, exhibit = _small_exhibit(place)
-    bundle = place.kept("bundle", lambda folder: peers.reprozip_pack(place, project, folder / "fix.rpz")) / "fix.rpz"
+    bundle = _small_bundle(place, project)
     rivals = {
         "exf": lambda: place.verify(exhibit, "--reruns", 1, home=place.emptied("empty-home")).run(),
         "reprounzip": partial(peers.reprounzip_run, place, bundle),
     }
     costs = compare(rivals, place.scaled(3))
     yield Race("`verify --reruns 1`, empty cache", costs.pop("exf"), costs, "wall", 0.7)
+
+
+def replay_floors(place: Workplace) -> Iterator[Result]:
+    project, exhibit = _small_exhibit(place)
+    yield from python_floors(place, project, exhibit, _small_bundle(place, project))
+    yield go_floor(place, *_exhibit_in(place, "go"))
 
 
 def pack(place: Workplace) -> Iterator[Result]:
@@ -133,7 +156,8 @@ def collection(place: Workplace) -> Iterator[Result]:
 
 
 ROWS: dict[str, Callable[[Workplace], Iterator[Result]]] = {
-    row.__name__: row for row in (large, small, bulk, warm, languages, grading, cold, pack, files, collection, tenfold)
+    row.__name__: row
+    for row in (large, small, bulk, warm, languages, grading, cold, replay_floors, pack, files, collection, tenfold)
 }
 
 
@@ -145,6 +169,19 @@ def _generated_trees(place: Workplace, count: int) -> Path:
 def _small_exhibit(place: Workplace) -> tuple[Path, Path]:
     project, exhibit = place.kept("small", inputs.small_project), place.folder / "small.exf"
     _pack(place, exhibit, "--repo", project / "repo").run()
+    return project, exhibit
+
+
+def _small_bundle(place: Workplace, project: Path) -> Path:
+    return place.kept("bundle", lambda folder: peers.reprozip_pack(place, project, folder / "fix.rpz")) / "fix.rpz"
+
+
+@cache
+def _exhibit_in(place: Workplace, language_name: str) -> tuple[Path, Path]:
+    language, name = other_languages.LANGUAGES[language_name], f"small-{language_name}"
+    project, exhibit = place.kept(name, language.write), place.folder / f"{name}.exf"
+    sides = ("--buggy", project / "buggy", "--fixed", project / "fixed", "--test", language.test)
+    place.exf("pack", *sides, "--output", exhibit, "--force").run()
     return project, exhibit
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import inputs
 from benchmarks.measuring import Command, Cost
-from benchmarks.results import Growth, Race, Size, tables
+from benchmarks.results import Floor, Growth, Race, Size, tables
 from benchmarks.run import main
 from tests.helpers.cli import ROOT
 
@@ -44,6 +44,11 @@ def test_each_miss_is_marked():
     ]
     missed = tables(results).split("**")[1::2]
     assert missed == ["1.50x wall, missed", "151 MB, missed", "0.90x, missed", "11.00x, missed"]
+
+
+def test_a_floor_is_the_sum_of_its_parts():
+    floor = Floor("a replay", {"check": 0.5, "runs": 1.0}, "peer", 2.0, "s", 0.7)
+    assert tables([floor]).endswith("| a replay | check: 0.50 s<br>runs: 1.00 s | peer: 2.00 s | 0.75x | 0.7x |\n")
 
 
 def test_generated_inputs_have_their_stated_size(tmp_path):
