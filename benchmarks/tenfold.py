@@ -13,7 +13,7 @@ from benchmarks.results import GROWTH, Growth, Result
 from benchmarks.workplace import Workplace
 from tests.helpers.index import make_wheel
 
-_TESTS_PER_MODULE = 20  # pytest parses a test's whole module again for each failure
+_TESTS_PER_MODULE = 50  # pytest parses a test's whole module again for each failure
 _MODULES_PER_WHEEL = 20
 _PASSES = 'stock({"chair": 1}, "chair") == 1'
 _FLIPS = 'stock({}, "chair") == 0'
@@ -35,13 +35,14 @@ packages = ["parts"]
 
 def write_many_tests(folder: Path, count: int) -> None:
     """Write a project with `count` tests. Half are new and flip, and half are neighbours that pass on both sides."""
-    neighbours = {}
-    flipping = {}
-    for start in range(0, count // 2, _TESTS_PER_MODULE):
-        numbers = range(start, min(start + _TESTS_PER_MODULE, count // 2))
-        neighbours[f"checks/test_known_{start}.py"] = _test_module(_PASSES, numbers)
-        flipping[f"checks/test_unknown_{start}.py"] = _test_module(_FLIPS, numbers)
-    _write_project(folder, neighbours, flipping)
+    old_modules = {}
+    new_modules = {}
+    for start in range(0, count, _TESTS_PER_MODULE):
+        half = min(_TESTS_PER_MODULE, count - start) // 2
+        path = f"checks/test_stock_{start}.py"
+        old_modules[path] = _test_module([_PASSES] * half)
+        new_modules[path] = _test_module([_PASSES] * half + [_FLIPS] * max(half, 1))
+    _write_project(folder, old_modules, new_modules)
 
 
 def write_many_modules(folder: Path, count: int) -> None:
@@ -51,7 +52,7 @@ def write_many_modules(folder: Path, count: int) -> None:
         other = f"part_{number // 2}"
         files[f"parts/part_{number}.py"] = f"from parts import {other}\n\ndef value():\n    return {other}.value()\n"
     imports = [f"parts.part_{number}" for number in range(count)]
-    _write_project(folder, files, {inputs.TEST: _test_module(_FLIPS, range(1), imports)})
+    _write_project(folder, files, {inputs.TEST: _test_module([_FLIPS], imports)})
 
 
 def write_many_dependencies(folder: Path, count: int) -> None:
@@ -61,7 +62,7 @@ def write_many_dependencies(folder: Path, count: int) -> None:
         files = {f"{name}/module_{each}.py": f"VALUE = {each}\n" for each in range(_MODULES_PER_WHEEL)}
         files[f"{name}/__init__.py"] = ""
         make_wheel(folder / "wheels", name, requires=[names[number // 2]] if number else [], files=files)
-    _write_project(folder, {}, {inputs.TEST: _test_module(_FLIPS, range(1), names)}, dependencies=names)
+    _write_project(folder, {}, {inputs.TEST: _test_module([_FLIPS], names)}, dependencies=names)
 
 
 # What a project has many of, the usual number, and how to write such a project.
@@ -98,18 +99,18 @@ def _pack_and_verify(place: Workplace, project: Path, home: Path) -> tuple[Cost,
     return pack.run(), verify.run()
 
 
-def _test_module(assertion: str, numbers: range, imports: Sequence[str] = ()) -> str:
-    """Return the source of a module with one test for each number."""
+def _test_module(assertions: Sequence[str], imports: Sequence[str] = ()) -> str:
+    """Return the source of a module with one test for each assertion."""
     lines = [f"import {name}" for name in imports]
     lines.append("from shop import stock\n")
-    lines += [f"def test_{number}():\n    assert {assertion}\n" for number in numbers]
+    lines += [f"def test_{number}():\n    assert {assertion}\n" for number, assertion in enumerate(assertions)]
     return "\n".join(lines)
 
 
 def _write_project(
     folder: Path, files: Mapping[str, str], new_tests: Mapping[str, str], dependencies: Sequence[str] = ()
 ) -> None:
-    """Write both sides with these files. Only the fixed side has `new_tests`."""
+    """Write both sides with these files. The fixed side has `new_tests` laid over them."""
     inputs.add_the_fix(folder)
     (folder / "wheels").mkdir(exist_ok=True)
     project = {"pyproject.toml": _PYPROJECT.format(dependencies=json.dumps(dependencies)), "parts/__init__.py": ""}
