@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from benchmarks import inputs, other_languages, peers
+from benchmarks.floors import bulk_floor, small_floor, trees_floor
 from benchmarks.measuring import Command, Cost, compare, in_turn
 from benchmarks.replay_floors import go_floor, python_floors
 from benchmarks.results import GROWTH, Growth, Race, Result, Size
@@ -18,11 +19,7 @@ _USUAL_FILES, _GIB, _USUAL_MEMBERS = 13_700, 1 << 30, 1_000
 
 
 def large(place: Workplace) -> Iterator[Result]:
-    if place.trees:
-        name = "trees-" + hashlib.sha256(repr(place.trees).encode()).hexdigest()[:8]
-        trees = place.kept(name, partial(inputs.named_trees, sources=place.trees))
-    else:
-        trees = _generated_trees(place, place.scaled(_USUAL_FILES))
+    trees = _large_trees(place)
     exhibit, _ = _pack_trees(place, trees)
     checks = peers.integrity_checks(place, trees)
     rivals = {name: checks[name].run for name in ("bagit", "in-toto", "model-signing", "in-toto-match-products")}
@@ -43,8 +40,8 @@ def small(place: Workplace) -> Iterator[Result]:
 
 def bulk(place: Workplace) -> Iterator[Result]:
     sizes = place.scaled(_GIB) // GROWTH, place.scaled(_GIB)
-    tenth, whole = (place.kept(f"bulk-{size}", partial(inputs.bulky_trees, size=size)) for size in sizes)
-    openssl = Command(["openssl", "dgst", "-sha256", *sorted((whole / "fixed" / "data").iterdir())])
+    tenth, whole = (_bulky_trees(place, size) for size in sizes)
+    openssl = _openssl(whole)
     (few, few_packed), (many, many_packed) = _pack_trees(place, tenth), _pack_trees(place, whole)
     rivals = {"tenth": place.verify(few, "--no-replay"), "exf": place.verify(many, "--no-replay"), "openssl": openssl}
     costs = compare({name: command.run for name, command in rivals.items()}, place.scaled(3))
@@ -52,6 +49,15 @@ def bulk(place: Workplace) -> Iterator[Result]:
     yield Race(work, costs["exf"], {"openssl dgst": costs["openssl"]}, "wall", 2.0)
     yield Growth(f"`verify --no-replay`, {sizes[0] >> 20:,} MiB", costs["tenth"], costs["exf"])
     yield Growth(f"`pack --reruns 1`, {sizes[0] >> 20:,} MiB", few_packed, many_packed)
+
+
+def floors(place: Workplace) -> Iterator[Result]:
+    trees = _large_trees(place)
+    yield trees_floor(place, _last_exhibit_of(place, trees), peers.integrity_checks(place, trees)["bagit"])
+    project, exhibit = _small_exhibit(place)
+    yield small_floor(place, exhibit, peers.integrity_checks(place, project)["in-toto-verify"])
+    bulky = _bulky_trees(place, place.scaled(_GIB))
+    yield bulk_floor(place, _last_exhibit_of(place, bulky), _openssl(bulky))
 
 
 def warm(place: Workplace) -> Iterator[Result]:
@@ -157,8 +163,43 @@ def collection(place: Workplace) -> Iterator[Result]:
 
 ROWS: dict[str, Callable[[Workplace], Iterator[Result]]] = {
     row.__name__: row
-    for row in (large, small, bulk, warm, languages, grading, cold, replay_floors, pack, files, collection, tenfold)
+    for row in (
+        large,
+        small,
+        bulk,
+        floors,
+        warm,
+        languages,
+        grading,
+        cold,
+        replay_floors,
+        pack,
+        files,
+        collection,
+        tenfold,
+    )
 }
+
+
+def _large_trees(place: Workplace) -> Path:
+    if not place.trees:
+        return _generated_trees(place, place.scaled(_USUAL_FILES))
+    name = "trees-" + hashlib.sha256(repr(place.trees).encode()).hexdigest()[:8]
+    return place.kept(name, partial(inputs.named_trees, sources=place.trees))
+
+
+def _bulky_trees(place: Workplace, size: int) -> Path:
+    return place.kept(f"bulk-{size}", partial(inputs.bulky_trees, size=size))
+
+
+def _openssl(trees: Path) -> Command:
+    return Command(["openssl", "dgst", "-sha256", *sorted((trees / "fixed" / "data").iterdir())])
+
+
+def _last_exhibit_of(place: Workplace, trees: Path) -> Path:
+    """Return the exhibit that an earlier row made of these trees, or else a new one."""
+    exhibit = place.folder / f"{trees.name}.exf"
+    return exhibit if exhibit.exists() else _pack_trees(place, trees)[0]
 
 
 def _generated_trees(place: Workplace, count: int) -> Path:

@@ -53,6 +53,11 @@ class Workplace:
     def python_with_pytest(self) -> Path:
         return self._venv("venv-pytest", "pytest") / "python"
 
+    @property
+    def python_of_exf(self) -> Path:
+        """A Python that has exf's libraries."""
+        return Path(sys.executable) if self.installed_exf else self._exf_program.with_name("python")
+
     @cached_property
     def _exf_program(self) -> Path:
         """As a user has it: from a wheel, in an environment of its own, with its bytecode compiled."""

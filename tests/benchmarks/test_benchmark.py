@@ -5,11 +5,13 @@ import tarfile
 
 import pytest
 
-from benchmarks import inputs
+from benchmarks import floors, inputs
 from benchmarks.measuring import Command, Cost
 from benchmarks.results import Floor, Growth, Race, Size, tables
 from benchmarks.run import main
+from benchmarks.workplace import Workplace
 from tests.helpers.cli import ROOT
+from tests.helpers.exhibits import key, small_exhibit
 
 
 def files_in(folder):
@@ -27,6 +29,15 @@ def test_a_row_is_measured_and_replaces_only_the_figures(tmp_path):
     assert before.startswith(start) and before.endswith(end)
     assert figures.count("\n| `") == 1
     assert "a collection of 1 |" in figures
+
+
+@pytest.mark.parametrize("floor", [floors.small_floor, floors.trees_floor, floors.bulk_floor])
+def test_each_floor_of_a_check_is_measured(tmp_path, floor):
+    small_exhibit(tmp_path / "a.exf", key("author"))
+    place = Workplace(tmp_path, scale=0.001, installed_exf=tmp_path / "unused")
+    found = floor(place, tmp_path / "a.exf", Command([sys.executable, "-c", "pass"]))
+    assert "Python and the libraries" in found.parts
+    assert any("SHA-256" in part for part in found.parts)
 
 
 def test_a_command_that_fails_gives_no_figure():
