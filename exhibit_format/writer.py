@@ -2,10 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import BinaryIO
 
 from msgspec import UNSET, structs
 
@@ -26,7 +28,7 @@ from exhibit_format.model.environment import Environment, NoEnvironment, RunSett
 from exhibit_format.model.host import Host
 from exhibit_format.model.provenance import Provenance
 from exhibit_format.model.statement import EXHIBIT_TYPE, Claim, Predicate, required_features, subjects
-from exhibit_format.reader import open_archive
+from exhibit_format.reader import Opened, open_archive
 from exhibit_format.rules.flip1.judge import Judgement
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.rules.sides import Sides
@@ -77,16 +79,43 @@ def write_exhibit(
 
     `left_out` has the digests of blobs that the statement pins and the file does not carry.
     """
-    with replacing(path, overwrite=overwrite) as file:
+    with writing_exhibit(path, overwrite=overwrite) as exhibit:
+        exhibit.write(draft, scratch, signer=signer, thin=thin, left_out=left_out)
+    return exhibit.opened.id
+
+
+class PendingExhibit:
+    """The file of `writing_exhibit`. `opened` is what a verifier finds in it, and is set when the block has ended."""
+
+    opened: Opened
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def write(
+        self, draft: Draft, scratch: Path, *, signer: Signer, thin: bool = False, left_out: Collection[str] = ()
+    ) -> None:
+        """Sign the draft and write it. The arguments are those of `write_exhibit`."""
         predicate, blobs = assemble(draft, signer, scratch)
         envelope = in_toto.sign_statement(EXHIBIT_TYPE, subjects(draft.states), predicate, signer)
         carried = essential_blobs(predicate)
         if not thin:
             carried |= blobs.keys() - set(left_out)
-        write_archive(file, envelope, {digest: blobs[digest].chunks() for digest in carried}, {})
+        write_archive(self._file, envelope, {digest: blobs[digest].chunks() for digest in carried}, {})
+
+
+@contextmanager
+def writing_exhibit(path: Path, *, overwrite: bool) -> Iterator[PendingExhibit]:
+    """Provide an exhibit to write. When the block ends it is opened, and only if that succeeds does it get its name.
+
+    Opening builds every tree again, so a caller with large trees can let go of them before the block ends.
+    """
+    with replacing(path, overwrite=overwrite) as file:
+        exhibit = PendingExhibit(file)
+        yield exhibit
         file.flush()
         written = read_archive(Path(file.name))
-        return open_archive(written, TrustPolicy(any_signer=True), keep_files=False).id
+        exhibit.opened = open_archive(written, TrustPolicy(any_signer=True), keep_files=False)
 
 
 def assemble(draft: Draft, signer: Signer, scratch: Path) -> tuple[Predicate, dict[str, BlobFile]]:

@@ -1,10 +1,12 @@
 """What `exf pack` reads and writes, and what it leaves alone."""
 
+import gc
 import getpass
 import io
 import os
 import shlex
 import socket
+import weakref
 import zipfile
 
 import pytest
@@ -12,8 +14,11 @@ import zstandard
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from exhibit_format import writer
 from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import UsageError
+from exhibit_format.git.packs import write_pack
+from exhibit_format.reader import open_archive
 from tests.helpers.cli import BUGGY, FIXED, TEST
 from tests.helpers.exhibits import payload_of
 from tests.helpers.repos import commit_all, git, write_files
@@ -98,6 +103,27 @@ def test_an_interruption_while_signing_leaves_no_file(repo_of, cache, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         pack(request, Output(path=tmp_path / "shop.exf"), Impatient(), Context(cache=cache))
     assert os.listdir(tmp_path) == ["shop"]
+
+
+def test_the_packed_trees_are_freed_before_the_file_is_opened(repo_of, cache, tmp_path, monkeypatch):
+    written = []
+    held_at_opening = []
+
+    def noting_store(objects, path):
+        written.append(weakref.ref(objects))
+        return write_pack(objects, path)
+
+    def noting_what_is_held(*arguments, **options):
+        gc.collect()
+        held_at_opening.extend(store() is not None for store in written)
+        return open_archive(*arguments, **options)
+
+    monkeypatch.setattr(writer, "write_pack", noting_store)
+    monkeypatch.setattr(writer, "open_archive", noting_what_is_held)
+    request = PackRequest(repo=str(repo_of(BUGGY, FIXED)), reruns=1)
+    packed = pack(request, Output(path=tmp_path / "shop.exf"), PrivateKey.generate(), Context(cache=cache))
+    assert held_at_opening == [False, False]  # the source, and the evidence
+    assert packed.proof.case.sides.changed == {"shop.py"}
 
 
 @pytest.mark.parametrize("passphrase", [None, b"guessable"])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from exhibit_format.envelope.key_files import public_half
@@ -10,7 +10,8 @@ from exhibit_format.envelope.keys import PublicKey, Signer
 from exhibit_format.envelope.private_keys import PrivateKey
 from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git.objects import ObjectStore
-from exhibit_format.writer import write_exhibit
+from exhibit_format.rules.sides import Sides
+from exhibit_format.writer import writing_exhibit
 from verifier.pack.leaving_out import has_built_packages, leave_out
 from verifier.pack.proof import Proof, prove, read_request
 from verifier.pack.request import PackRequest
@@ -36,7 +37,10 @@ class Output:
 
 @dataclass(frozen=True)
 class Packed:
-    """A proof, and the file that was written for it. `path` and `id` are None if nothing was written."""
+    """A proof, and the file that was written for it. `path` and `id` are None if nothing was written.
+
+    If a file was written, the proof has the trees that opening it gave, whose files cannot be read.
+    """
 
     proof: Proof
     signer: str
@@ -53,7 +57,9 @@ def pack(request: PackRequest, output: Output, signer: Signer, context: Context)
     path = output.path or default_path(intake)
     check_file(path, overwrite=output.overwrite)
     refuse_own_key(intake.objects, signer.public_key)
-    return write_proof(prove(request, intake, context), path, output, signer, context)
+    proofs = [prove(request, intake, context)]
+    del intake
+    return write_proof(proofs.pop(), path, output, signer, context)  # with no name here, so that its trees can be freed
 
 
 def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, context: Context) -> Packed:
@@ -67,15 +73,26 @@ def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, contex
     if output.thin or output.no_runtime:
         context.cache.keep_missing_blobs(proof.draft.blobs)
     try:
-        with placing_file(path, overwrite=output.overwrite), scratch_folder() as scratch:
+        with (
+            placing_file(path, overwrite=output.overwrite),
+            scratch_folder() as scratch,
+            writing_exhibit(path, overwrite=output.overwrite) as exhibit,
+        ):
             draft, left_out = leave_out(proof.draft, scratch, thin=output.thin, no_runtime=output.no_runtime)
-            exhibit_id = write_exhibit(
-                draft, path, scratch, signer=signer, left_out=left_out, overwrite=output.overwrite
-            )
+            exhibit.write(draft, scratch, signer=signer, left_out=left_out)
+            # The file is opened next, and its trees take the place of these, so that both are never held at once.
+            del draft
+            proof = _with_trees(proof, ObjectStore(), replace(proof.case.sides, trees={}, states={}))
     except Rejected as error:  # there is no exhibit yet to be at fault
         raise UsageError(error.reason, f"this cannot be packed: {error.message}") from None
+    contents = exhibit.opened.contents
+    proof = _with_trees(proof, contents.objects, contents.case.sides)
     lacks_built = output.thin and not output.no_runtime and has_built_packages(proof.draft)
-    return Packed(proof, signer.public_key.fingerprint, path, exhibit_id, concerns, left_out, lacks_built)
+    return Packed(proof, signer.public_key.fingerprint, path, exhibit.opened.id, concerns, left_out, lacks_built)
+
+
+def _with_trees(proof: Proof, objects: ObjectStore, sides: Sides) -> Proof:
+    return replace(proof, draft=replace(proof.draft, objects=objects), case=replace(proof.case, sides=sides))
 
 
 def default_path(intake: Intake) -> Path:

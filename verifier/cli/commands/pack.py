@@ -33,7 +33,9 @@ def command(
     """Pack a fix and its test into an exhibit. Right after committing a fix, no option is needed."""
     from verifier.collection import ledger
     from verifier.pack.packing import Output, pack
+    from verifier.support.allocator import release_freed_memory
 
+    release_freed_memory()
     request = pack_options.request()
     if minimize and not request.minimize_seconds:
         request = dataclasses.replace(request, minimize_seconds=DEFAULT_MINIMIZE_SECONDS)
