@@ -1,6 +1,7 @@
 """Grade some code by an exhibit's tests, as a fix would be judged. Commits, patches and predictions all come here."""
 
 import dataclasses
+from collections.abc import Callable
 from functools import partial
 
 from exhibit_format.errors import CannotRun
@@ -8,10 +9,10 @@ from exhibit_format.git.trees import Files
 from exhibit_format.model.flip import BUGGY, FIXED
 from verifier.reuse.code import Code
 from verifier.reuse.neighbours import Round, check_neighbours, run_first_round
-from verifier.reuse.reach import check_reach
+from verifier.reuse.reach import ReachCheck, check_reach
 from verifier.reuse.results import RetestResult, could_not_run
 from verifier.reuse.retester import PreparedCode, Retester
-from verifier.sandbox.parallel import spare_cores
+from verifier.sandbox.parallel import run_all
 from verifier.support.wording import some_of
 from verifier.trial.concerns import concerns_of_patch
 from verifier.trial.strictness import strict_refusal
@@ -37,32 +38,36 @@ def _grade(retester: Retester, code: Files, opened_by_tests: frozenset[str] = fr
     result = retester.run(prepared)
     if result.kind == "inconclusive":
         return result
+    # The control runs alone, since a hang that is only due to busy cores would confirm any patch.
+    result = _confirmed_by_control(retester, result)
     if result.kind != "passes":
-        return _confirmed_by_control(retester, result)
+        return result
 
-    # The control, the trace and the neighbours run side by side, and are heard in that order.
-    with spare_cores(retester.context.sandbox) as spare:
-        wait_for_neighbours = spare.start(partial(run_first_round, retester, prepared))  # as a rule the longest
-        wait_for_reach = spare.start(partial(check_reach, retester, prepared, result.records))
-        result = _confirmed_by_control(retester, result)
-        if result.kind != "passes":
-            return result
-
-        retester.progress.step("Tracing the tests")
-        reach = wait_for_reach()
-        # The trace can show expected answers that reading the tests did not. The code is then graded without its own.
-        if reach.opened_by_tests and not opened_by_tests:
-            support = retester.change_filter.test_support
-            if support(code, reach.opened_by_tests) != support(code):
-                return _grade(retester, code, reach.opened_by_tests)
-        if reach.objection:
-            message = f"the tests pass, but {reach.objection}"
-            return dataclasses.replace(result, kind="inconclusive", reason="vacuous", message=message)
-        concerns = concerns_of_patch(retester.opened, prepared.code, reach.traces)
-
-        retester.progress.step("Running the neighbouring tests")
-        first_round = wait_for_neighbours()
+    reach, first_round = _trace_and_run_neighbours(retester, prepared, result)
+    # The trace can show expected answers that reading the tests did not. The code is then graded without its own.
+    if reach.opened_by_tests and not opened_by_tests:
+        support = retester.change_filter.test_support
+        if support(code, reach.opened_by_tests) != support(code):
+            return _grade(retester, code, reach.opened_by_tests)
+    if reach.objection:
+        message = f"the tests pass, but {reach.objection}"
+        return dataclasses.replace(result, kind="inconclusive", reason="vacuous", message=message)
+    concerns = concerns_of_patch(retester.opened, prepared.code, reach.traces)
     return _with_neighbours(retester, prepared, dataclasses.replace(result, concerns=tuple(concerns)), first_round)
+
+
+def _trace_and_run_neighbours(
+    retester: Retester, prepared: PreparedCode, passed: RetestResult
+) -> tuple[ReachCheck, Round]:
+    """Make the traced run and the first round of the neighbours, side by side."""
+    retester.progress.step("Tracing the tests, and running the neighbouring tests")
+    tasks: list[Callable[[], ReachCheck | Round]] = [
+        partial(check_reach, retester, prepared, passed.records),
+        partial(run_first_round, retester, prepared),
+    ]
+    reach, first_round = run_all(tasks, retester.context.sandbox)
+    assert isinstance(reach, ReachCheck) and isinstance(first_round, Round)
+    return reach, first_round
 
 
 def _confirmed_by_control(retester: Retester, result: RetestResult) -> RetestResult:
