@@ -4,6 +4,7 @@ Commits and trees stay in memory. Blobs go to an unnamed temporary file, the spo
 their size.
 """
 
+import contextlib
 import hashlib
 import os
 import re
@@ -52,7 +53,8 @@ class ObjectStore:
         self.blobs: dict[str, tuple[int, int]] = {}  # offset in the spool, and size
         self.withheld: set[str] = set()  # the ids of blobs that trees name, and that an exhibit leaves out
         self._spooled = 0
-        self._adding = threading.Lock()  # two blobs must not be written to one place of the spool
+        # Two blobs must not be written to one place of the spool. A store with none has no lock, so it can be pickled.
+        self._adding = threading.Lock() if keep_blobs else contextlib.nullcontext()
         self._spool = tempfile.TemporaryFile(buffering=0) if keep_blobs else None  # noqa: SIM115
         if self._spool:
             weakref.finalize(self, self._spool.close)

@@ -1,6 +1,7 @@
 """Trees and packs, with real git as the oracle."""
 
 import hashlib
+import pickle
 import subprocess
 import threading
 from contextlib import suppress
@@ -208,3 +209,9 @@ def test_a_blob_that_another_thread_adds_meanwhile_overwrites_nothing():
     objects.add_blob(10, halves())
     other.join()
     assert {b"".join(objects.chunks(oid)) for oid in objects.blobs} == {b"first half", b"meanwhile"}
+
+
+def test_a_store_that_keeps_no_blobs_can_be_pickled():
+    objects = ObjectStore(keep_blobs=False)
+    oid = objects.add("blob", b"measured")
+    assert pickle.loads(pickle.dumps(objects)).size(oid) == 8
