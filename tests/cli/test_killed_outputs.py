@@ -6,6 +6,8 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 from tests.helpers.cli import call
 from tests.helpers.killing import forks, killed_at
 from verifier.support.folder_moves import files_below
@@ -48,6 +50,20 @@ def test_a_folder_that_is_being_replaced_is_not_lost(desk):
         assert names_in("out") == whole
         assert not list(desk.glob(".exf-*"))
     assert absences == 1
+
+
+@pytest.mark.parametrize("made_since", [[], ["other.txt"]])
+def test_a_replaced_folder_is_not_lost_if_its_name_is_taken_after_the_kill(desk, made_since):
+    argv = ["mirror", "pull", "./mirror", "-o", "out", "--force"]
+    assert call(*argv).code == 0
+    Path("out/NOTES.txt").write_text("mine")
+    next(None for _ in kills(argv, prepare=lambda: None) if not os.path.exists("out"))
+    os.mkdir("out")
+    for name in made_since:
+        Path("out", name).write_text("mine too")
+    call(*argv)
+    assert list(desk.rglob("NOTES.txt"))
+    assert Path("out", *made_since or ["NOTES.txt"]).exists()
 
 
 def test_a_half_filled_folder_says_so_and_is_finished_by_the_next_run(desk):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 _READY = "ready"
 _SPENT = "spent"
+_OLD = "old"
 _UNFINISHED = "UNFINISHED-run-exf-again"  # an empty file, which keeps a part of an output from passing for all of it
 
 
@@ -63,7 +64,7 @@ def swap(new: Path, place: Path, scratch: Path) -> None:
     holder = scratch / "holder"
     holder.mkdir()
     new.rename(holder / place.name)
-    aside = scratch / "old"
+    aside = scratch / _OLD
     with _moving_out(holder, scratch) as ready:
         try:
             if place.exists():
@@ -75,13 +76,19 @@ def swap(new: Path, place: Path, scratch: Path) -> None:
 
 
 def finish_moves(scratch: Path) -> None:
-    """Make the moves that a killed `fill` or `swap` left undone in its scratch folder. Nothing is replaced."""
+    """Make the moves that a killed `fill` or `swap` left undone in its scratch folder. Nothing is replaced.
+
+    Raises OSError if the scratch folder has to be kept, because it holds a replaced folder that cannot go back.
+    """
     ready = scratch / _READY
     if ready.is_symlink() or not ready.is_dir():
         return
     for item in _in_moving_order(ready):
-        if not os.path.lexists(scratch.parent / item.name):
-            item.rename(scratch.parent / item.name)
+        place = scratch.parent / item.name
+        if (scratch / _OLD).exists() and os.path.lexists(place):
+            place.rmdir()  # someone has made it again since the kill, and this fails unless it is still empty
+        if not os.path.lexists(place):
+            item.rename(place)
     (scratch.parent / _UNFINISHED).unlink(missing_ok=True)
     ready.rename(scratch / _SPENT)
 
