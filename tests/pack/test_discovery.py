@@ -48,11 +48,20 @@ def test_only_the_modules_that_the_fix_added_or_changed_are_tried(proposed):
 
 
 @pytest.mark.parametrize(
-    ("importer", "is_test"),
-    [("defaults.py", False), ("__init__.py", True), ("runtests.py", True), ("suite.py", True), ("conftest.py", True)],
+    ("importer", "source", "is_test"),
+    [
+        ("defaults.py", "from .tests import TESTS", False),
+        ("defaults.py", "from . import tests", False),
+        ("defaults.py", "import forms.tests", False),
+        ("defaults.py", "from jinja2 import tests", True),
+        ("defaults.py", "from .other.tests import TESTS", True),
+        ("checks.py", "from .tests import TESTS\ndef test_all(): ...", True),
+        ("__init__.py", "from .tests import TESTS", True),
+        ("runtests.py", "from .tests import TESTS", True),
+    ],
 )
-def test_a_module_that_its_package_imports_is_product_code(proposed, importer, is_test):
-    before = {"src/forms/__init__.py": "", f"src/forms/{importer}": "from .tests import TESTS\n"}
+def test_a_module_that_its_package_imports_is_product_code(proposed, importer, source, is_test):
+    before = {"src/forms/__init__.py": "", f"src/forms/{importer}": source}
     after = {"src/forms/tests.py": "def test_odd(value):\n    return value % 2\n", "tests/test_shop.py": TEST}
     assert ("src/forms/tests.py" in proposed(before, after).claim.tests) == is_test
 

@@ -2,12 +2,13 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from exhibit_format.git import paths
 from exhibit_format.git.trees import Tree
 from exhibit_format.rules.python.test_files import derive_test_files
 from exhibit_format.rules.python.test_files2 import helper_name
+from verifier.ecosystems.python.runners.doctests import DEFINES_TESTS
 from verifier.ecosystems.python.syntax import parse_python
 
 _MAY_GATHER_TESTS = re.compile(r"test|suite|^__")
@@ -30,15 +31,22 @@ def imported_helpers(trees: Sequence[Tree], named_modules: Collection[str]) -> l
 def is_imported_by_its_package(module: str, tree: Tree) -> bool:
     """Return whether a product module of the same package imports this one.
 
-    A module with "test" in its name, or a special one such as `__init__.py`, may do so only to gather the tests.
+    One that has tests or "test" in its name, or a special one such as `__init__.py`, may only be gathering tests.
     """
     package = paths.parent(module)
     if not tree.is_file(paths.join(package, "__init__.py")):
         return False
-    wanted = {paths.name(module).removesuffix(".py")}
+    name = paths.name(module).removesuffix(".py")
+    spellings = (f".{name}.", f"{paths.name(package)}.{name}.")
     siblings = [path for path in tree.files if path.endswith(".py") and paths.parent(path) == package]
-    importers = [path for path in siblings if not _MAY_GATHER_TESTS.search(paths.name(path))]
-    return any(_imported_among(wanted, tree.read(importer)) for importer in filter(tree.is_file, importers))
+    for importer in filter(tree.is_file, siblings):
+        source = tree.read(importer)
+        may_be_test = _MAY_GATHER_TESTS.search(paths.name(importer)) or DEFINES_TESTS.search(source)
+        if may_be_test or paths.to_bytes(name) not in source:
+            continue
+        if any(f"{imported}.".startswith(spellings) for imported in _imported_names(source)):
+            return True
+    return False
 
 
 def _left_to_tests(tree: Tree, helpers: set[str], is_test_anyway: Callable[[str], bool]) -> set[str]:
@@ -60,10 +68,14 @@ def _imported_among(names: set[str], source: bytes) -> set[str]:
     """Return those of the names that are part of a dotted name which the source imports."""
     if not any(paths.to_bytes(name) in source for name in names):
         return set()
-    parts = set()
+    return {part for imported in _imported_names(source) for part in imported.split(".") if part in names}
+
+
+def _imported_names(source: bytes) -> Iterator[str]:
+    """Yield the dotted name of each thing that the source imports. A relative one starts with its dots."""
     for node in ast.walk(parse_python(source)):
-        if isinstance(node, ast.alias):
-            parts.update(node.name.split("."))
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            parts.update(node.module.split("."))
-    return names & parts
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = "." * node.level + (f"{node.module}." if node.module else "")
+            yield from (start + alias.name for alias in node.names)
