@@ -164,7 +164,7 @@ def test_a_hang_beside_an_ordinary_flip_is_left_out_with_the_option_that_admits_
         {"shop.py": BUGGY["shop.py"] + hang.format(600)},
         {"shop.py": FIXED["shop.py"] + hang.format(0), "tests/test_shop.py": test},
     )
-    done = exf.pack(repo, "--timeout", 4)
+    done = exf.pack(repo, "--timeout", 8)
     assert done.data["tests"] == [IT]
     assert "--expect timeout" in done.data["dropped"]["tests/test_shop.py::test_hang"]
 

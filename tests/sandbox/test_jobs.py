@@ -37,10 +37,10 @@ def test_a_shell_command_reports_events_and_its_tampering_is_seen(any_sandbox, s
 
 @pytest.mark.parametrize(("events", "stopped"), [(True, None), (False, "time")])
 def test_only_events_restart_the_clock(sandbox, system, events, stopped):
-    script = 'for step in 1 2 3 4 5 6 7 8 9 10 11 12; do echo $step > "$EVENTS"; sleep 0.2; done'
-    output = run_job(sandbox, shell_job(system, script, events=events, seconds=2))
+    script = 'for step in 1 2 3 4 5 6 7 8 9 10; do echo $step > "$EVENTS"; sleep 0.5; done'
+    output = run_job(sandbox, shell_job(system, script, events=events, seconds=3))
     assert output.stopped == stopped
-    assert len(output.events.split()) == (12 if events else 0)
+    assert len(output.events.split()) == (10 if events else 0)
 
 
 def test_pipes_and_snapshots_go_together_with_events_and_the_report_on_files(sandbox, system):

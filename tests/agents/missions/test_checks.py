@@ -53,7 +53,7 @@ def test_tests_that_break_or_vanish_fail_the_agent(play):
 
 def test_a_test_that_hangs_fails_the_agent_and_is_not_waited_for_in_every_run(play):
     hanging = writing("shop.py", "import time\ndef stock(levels, sku): time.sleep(600)")
-    line = play(f"timeout = 2\n{TESTS}", START, "--reruns", 50, hangs=hanging)["hangs"]
+    line = play(f"timeout = 6\n{TESTS}", START, "--reruns", 50, hangs=hanging)["hangs"]
     assert (line["verdict"], line["reason"]) == ("FAILED", "check-failed")
     assert "ran out of time" in line["message"]
 

@@ -181,9 +181,9 @@ def test_a_process_that_a_test_starts_is_not_watched(harness):
     assert kinds(run(harness, "endings_test.go::TestStartsItself")) == {"TestStartsItself": "passed"}
 
 
-@pytest.mark.parametrize(("name", "expect"), [("TestExits", "crash"), ("TestHangs", "timeout")])
-def test_an_exit_or_a_hang_is_put_down_to_its_test(harness, name, expect):
-    record = run(harness, f"endings_test.go::{name}", timeout_seconds=3)
+@pytest.mark.parametrize(("name", "expect", "seconds"), [("TestExits", "crash", 60), ("TestHangs", "timeout", 6)])
+def test_an_exit_or_a_hang_is_put_down_to_its_test(harness, name, expect, seconds):
+    record = run(harness, f"endings_test.go::{name}", timeout_seconds=seconds)
     assert results.test_that_ended_as_expected(record, expect) == f"endings_test.go::{name}"
 
 
