@@ -9,16 +9,7 @@ import pytest
 
 from tests.helpers.cli import BUGGY, FIXED, ROOT, User
 from tests.helpers.repos import make_repo
-from tests.systems import wine
 from verifier.support.cache import Cache
-
-
-@pytest.fixture(scope="session")
-def windows(tmp_path_factory):
-    if not (wine.WINE and wine.PYTHON_FOLDER):
-        pytest.skip("needs Wine, and EXF_TEST_WINDOWS_PYTHON from scripts/install-windows-python")
-    with wine.Windows(tmp_path_factory.mktemp("wine")).booted() as booted:
-        yield booted
 
 
 class MacUser(User):

@@ -2,22 +2,29 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.helpers.docker import needs_docker
-from tests.systems.wine import on_drive
+from tests.systems.wine import PYTHON_FOLDER, WINE, on_drive, on_windows
 
 pytestmark = pytest.mark.slow
 
 
 @needs_docker
-def test_a_reviewer_on_windows(windows, two_exhibits, tmp_path):
+def test_a_reviewer_on_windows(two_exhibits, tmp_path_factory):
+    if not (WINE and PYTHON_FOLDER):
+        pytest.skip("needs Wine, and EXF_TEST_WINDOWS_PYTHON from scripts/install-windows-python")
     engine = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock")
     if not engine.startswith("unix://"):
         pytest.skip("needs a Docker engine on this machine")
-    folder = tmp_path / "Reviews é"
+    on_windows(partial(review, two_exhibits, engine), partial(tmp_path_factory.mktemp, "wine"))
+
+
+def review(two_exhibits, engine, windows):
+    folder = windows.folder / "Reviews é"
     folder.mkdir()
     first, second = (Path(shutil.copy(file, folder)) for file in two_exhibits.files)
 
