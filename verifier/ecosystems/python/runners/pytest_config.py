@@ -7,6 +7,7 @@ import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from packaging.version import Version
@@ -106,8 +107,12 @@ def folders_above(modules: Sequence[str]) -> list[str]:
 
 def _options_in(tree: Tree, path: str, native_toml: bool) -> Mapping[str, Any] | None:
     """Return pytest's options in a file, or None if pytest would pass over that file."""
+    return _parse_options(path, tree.read(path), native_toml)
+
+
+@lru_cache(maxsize=16)  # the same few files lie above each of a project's folders
+def _parse_options(path: str, data: bytes, native_toml: bool) -> Mapping[str, Any] | None:
     name = paths.name(path)
-    data = tree.read(path)
     try:
         section = _parse_section(name, decode_text(data), native_toml)
     except (ValueError, AttributeError, RecursionError, configparser.Error):

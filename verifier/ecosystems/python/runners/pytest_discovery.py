@@ -42,7 +42,7 @@ class PytestDiscovery:
         return [path for path in among if path in modules]
 
     def related_modules(self, tree: Tree, changed: Sequence[str]) -> list[str]:
-        return _named_for(changed, self.test_modules(tree, tree.files))[:_MAX_RELATED_MODULES]
+        return self.test_modules(tree, _named_for(changed, tree.files))[:_MAX_RELATED_MODULES]
 
     def tests_in_documents(self, before: Tree, after: Tree, changed: Sequence[str]) -> list[str]:
         """Return the product modules with new doctests, or else the text files with new ones."""
@@ -146,7 +146,7 @@ class _TestModules:
         return self._is_shared_by_sides(path) or not is_imported_by_its_package(path, self._tree)
 
 
-def _named_for(changed: Sequence[str], modules: Sequence[str]) -> list[str]:
+def _named_for(changed: Sequence[str], modules: Collection[str]) -> list[str]:
     """Return the modules that are named for a changed file, as test_shop.py is for shop.py."""
     names = set()
     for path in changed:
