@@ -29,7 +29,7 @@ class WineCrashed(Exception):
 
 
 def on_windows(steps, new_folder):
-    """Call `steps` with a freshly booted Windows. Wine 8's server dies now and then, so only that is tried again."""
+    """Call `steps` with a freshly booted Windows. If Wine's own server dies, and only then, try again."""
     for attempts_left in reversed(range(3)):
         try:
             with Windows(new_folder()).booted() as windows:

@@ -90,7 +90,7 @@ def hint_on_no_change(proposal: Proposal) -> str:
     return hint
 
 
-def after_hint_on_worktree(hint: str | None, intake: Intake) -> str | None:
+def with_worktree_hint(hint: str | None, intake: Intake) -> str | None:
     """Return a hint, led by one on `--worktree` if the last commit was tried and the fix may not be in it."""
     if not intake.leaves_out_changes:
         return hint

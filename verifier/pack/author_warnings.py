@@ -24,7 +24,7 @@ def warnings_of_shortfall(records: Records) -> list[str]:
     if not selectors:
         return []
     return [
-        f"some neighbouring tests were not judged, for lack of time or room: {some_of(sorted(set(selectors)))}; "
+        f"some neighbouring tests were not judged, for lack of time or room: {some_of(selectors)}; "
         "--neighbour-budget gives them more time"
     ]
 

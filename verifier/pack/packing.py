@@ -57,9 +57,10 @@ def pack(request: PackRequest, output: Output, signer: Signer, context: Context)
     path = output.path or default_path(intake)
     check_file(path, overwrite=output.overwrite)
     refuse_own_key(intake.objects, signer.public_key)
+    # `write_proof` frees the trees before it opens the file, so no variable here may still refer to them.
     proofs = [prove(request, intake, context)]
     del intake
-    return write_proof(proofs.pop(), path, output, signer, context)  # with no name here, so that its trees can be freed
+    return write_proof(proofs.pop(), path, output, signer, context)
 
 
 def write_proof(proof: Proof, path: Path, output: Output, signer: Signer, context: Context) -> Packed:

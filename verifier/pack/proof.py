@@ -16,7 +16,7 @@ from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.case import FlipCase
 from exhibit_format.rules.registry import rules_for
 from exhibit_format.writer import Draft
-from verifier.pack.advice import after_hint_on_worktree, explain, hint_on_no_change
+from verifier.pack.advice import explain, hint_on_no_change, with_worktree_hint
 from verifier.pack.author_warnings import warnings_of_large_files, warnings_of_shortfall, warnings_of_untried_modules
 from verifier.pack.data_cases import with_data_cases
 from verifier.pack.minimize import Minimized, Shrinking, minimize
@@ -79,7 +79,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     case = _case_without_runs(proposal)
     if case.judgement.reason == "no-change":
         draft = make_draft(case, _source_of(intake), proposal.run, cites=request.cites)
-        advice = after_hint_on_worktree(hint_on_no_change(proposal), intake)
+        advice = with_worktree_hint(hint_on_no_change(proposal), intake)
         return Proof(draft, case, case.judgement.detail, advice, warnings, {}, None, secrets=secrets)
     del case  # it holds every path of both sides
     if proposal.language.needs_sandbox:
@@ -130,7 +130,7 @@ def prove(request: PackRequest, intake: Intake, context: Context) -> Proof:
     if proposal.guess and not attempt.choice.flips:
         hint = f"{_HINT_ON_GUESS}; if they are the right ones, {hint}" if hint else _HINT_ON_GUESS
     if not attempt.choice.flips:
-        hint = after_hint_on_worktree(hint, intake)
+        hint = with_worktree_hint(hint, intake)
     log = _save_log(trial, context)
     return Proof(draft, case, message, hint, warnings, tried.dropped, log, final.minimized, secrets)
 
