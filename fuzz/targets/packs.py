@@ -94,7 +94,7 @@ def _with_buggy_tree(data: bytes) -> Submission:
 TARGETS = {
     "container": Target(zip_container, seeds.small_containers, 200_000, submit=Submission),
     "zstd": Target(zstd_frame, seeds.zstd_packs, 40_000, submit=_with_source_frame),
-    "pack": Target(pack, seeds.pack_bodies, 60_000, submit=_with_source_pack),
+    "pack": Target(pack, seeds.pack_bodies, 200_000, submit=_with_source_pack),
     "tree": Target(tree, seeds.trees, 80_000, submit=_with_buggy_tree),
     "wheel": Target(wheel, seeds.wheels, 30_000),
 }

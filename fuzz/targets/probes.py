@@ -17,6 +17,7 @@ from conformance.generator.edits import to_json
 from exhibit_format.errors import Rejected
 from fuzz.mutate import mutate_json, mutate_text
 from fuzz.seeds import reports as seeds
+from fuzz.seeds.builds import GO_LINES
 from fuzz.target import Target
 from fuzz.targets.files import decoded
 from fuzz.targets.guests import Exited, RecordingDriver, guest_module, work_folder
@@ -88,6 +89,32 @@ def go_probe(data: bytes) -> None:
     starts = [message[:3] for process in processes for message in process.messages]
     if "a_test.go::TestAdd" in _passed_tests(driver):
         assert ["finish", "TestAdd", "passed"] in starts
+
+
+class _GoLines(_go_sessions.Sessions):  # type: ignore[misc, name-defined]
+    """Takes the lines of one process from the input, as they are."""
+
+    lines: list[bytes]
+
+    def _run_process(self, names: Sequence[str], session: Any, *, one_at_a_time: bool) -> tuple[int, str]:
+        if not self.lines:
+            raise Exited
+        while self.lines:
+            session.take(self.lines.pop(0))
+        return int(session.has_failures), ""
+
+
+def go_lines(data: bytes) -> None:
+    """Read the bytes that the probe in a Go test binary sends. A pass needs a line that says so."""
+    driver = RecordingDriver("/work", ["a_test.go"])
+    sessions = _GoLines(driver, [], Path(), [_go_sessions.TestFunction("a_test.go", "TestAdd", {})], 1)
+    sessions.lines = data.split(b"\n")
+    with _until_exit(), suppress(_go_sessions.NotStarted):
+        sessions.run()
+        driver.end()
+    if "a_test.go::TestAdd" in _passed_tests(driver):
+        without_spaces = b"".join(data.lower().split())
+        assert f"finish{b'TestAddpassed'.hex()}".encode() in without_spaces
 
 
 class _RustProgram(Struct):
@@ -166,6 +193,7 @@ def _until_exit() -> Iterator[None]:
 TARGETS = {
     "node-probe": Target(node_probe, seeds.node_notes, 20_000, mutate_json),
     "go-probe": Target(go_probe, seeds.go_processes, 20_000, mutate_json),
+    "go-lines": Target(go_lines, GO_LINES.copy, 20_000, mutate_text),
     "rust-output": Target(rust_output, seeds.rust_outputs, 10_000, mutate_json),
     "junit-xml": Target(junit_xml, seeds.junit_reports, 20_000, mutate_text),
 }
