@@ -1,13 +1,11 @@
 """Crates as they were published: storing them in one tree, and unpacking them for cargo. Nothing here is online."""
 
-import gzip
 import hashlib
 import io
 import json
 import os
 import stat
 import tarfile
-import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -21,6 +19,7 @@ from exhibit_format.model.environment import TreeRef
 from verifier.support import guest_files
 from verifier.support.cache import Cache, cache_key
 from verifier.support.scratch import scratch_folder
+from verifier.support.tar_files import TAR_ERRORS, members_of
 from verifier.toolchains.cargo_files import LockedCrate, is_crate_filename
 from verifier.toolchains.rustup import cargo_home
 
@@ -84,7 +83,7 @@ def unpack_into(crates: Crates, folder: Path) -> None:
     for name, content in crates.items():
         try:
             unpacker.add(name.removesuffix(".crate"), content, hashlib.sha256(content).hexdigest())
-        except (Rejected, tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile, ValueError) as error:
+        except (Rejected, *TAR_ERRORS) as error:
             raise CannotRun("bad-crate", f"{name} cannot be unpacked: {error}") from None
     for path in folder.rglob("*"):
         os.utime(path, (_FILE_TIME, _FILE_TIME))
@@ -105,7 +104,7 @@ class _Unpacker:
         self._writer.file(checksum_file, [json.dumps({"files": {}, "package": checksum}).encode()])
         self._written.add(checksum_file)
         with tarfile.open(fileobj=io.BytesIO(crate), mode="r:gz") as archive:
-            for member in archive:
+            for member in members_of(archive):
                 self._bytes += member.size
                 self._members += 1
                 _check_size(self._bytes, self._members)

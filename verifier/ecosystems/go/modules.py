@@ -150,7 +150,7 @@ def _opened(file: ModuleFile, dependencies: Dependencies) -> Iterator[zipfile.Zi
             if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members):
                 raise bad_dependencies(f"{file.path} is compressed in a way that Go cannot read")
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError, ValueError) as error:
         raise bad_dependencies(f"{file.path} cannot be read: {error}") from None
 
 

@@ -16,6 +16,7 @@ from exhibit_format.git.trees import EXECUTABLE, FILE, Entry, Tree
 from verifier.ecosystems.layered.packages import bad_dependencies
 from verifier.ecosystems.node.manifests import MANIFEST, Manifest
 from verifier.source.config_files import decode, table
+from verifier.support.tar_files import TAR_ERRORS, members_of
 
 MAX_TARBALL_BYTES = 512 * limits.MIB  # of one package, packed or not
 
@@ -42,13 +43,13 @@ def read_files(tarball: bytes, label: str) -> PackageFiles:
         expanded = zlib.decompressobj(_GZIP).decompress(tarball, MAX_TARBALL_BYTES + 1)
         limits.enforce(len(expanded), MAX_TARBALL_BYTES, f"the unpacked size of {label}")
         with tarfile.open(fileobj=io.BytesIO(expanded), mode="r:", encoding="utf-8") as archive:
-            for count, member in enumerate(archive, 1):
+            for count, member in enumerate(members_of(archive), 1):
                 limits.enforce(count, limits.MAX_PATHS, f"the number of files in {label}")
                 path = _path_in_package(member.name)
                 if path and member.isreg() and not member.issparse():
                     content = expanded[member.offset_data : member.offset_data + member.size]
                     files[path] = PackageFile(content, bool(member.mode & 0o111))
-    except (zlib.error, tarfile.TarError, ValueError, RecursionError):
+    except TAR_ERRORS:
         raise bad_dependencies(f"{label} is not a gzipped tar file") from None
     return files
 

@@ -4,7 +4,6 @@ import lzma
 import stat
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,13 +14,14 @@ from exhibit_format.errors import Rejected, UsageError
 from exhibit_format.git import paths
 from exhibit_format.git.objects import CHUNK_BYTES, ObjectStore
 from exhibit_format.git.trees import EXECUTABLE, FILE, SYMLINK, Entry, folders_of, read_tree, write_tree
+from verifier.support.tar_files import TAR_ERRORS, members_of
 
 SUFFIXES = (".tar.gz", ".tgz", ".zip", ".tar", ".tar.bz2", ".tar.xz")
 
 # Reproducible builds stamp every member with one made-up day: 1970, 1980, or one of these two.
 _FIXED_DAYS = ("2016-01-01", "2020-02-02")
 _EARLIEST = datetime(2000, 1, 2, tzinfo=UTC)
-_ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
+_ARCHIVE_ERRORS = (*TAR_ERRORS, zipfile.BadZipFile, lzma.LZMAError, OSError)
 
 
 class Sdist(NamedTuple):
@@ -127,7 +127,7 @@ def _member_path(name: str) -> str:
 
 def _read_tar(file: IO[bytes], members: _Members) -> None:
     with tarfile.open(fileobj=file, encoding="utf-8") as archive:
-        for member in archive:
+        for member in members_of(archive):
             members.count(member.size, member.mtime)
             if member.issym():
                 members.add_link(member.name, member.linkname)

@@ -133,9 +133,9 @@ def failure(
     return {
         "exception": plain(exception),
         "message": plain(message),
-        "file": file,
+        "file": file and plain(file),
         "line": line,
-        "function": function,
+        "function": function and plain(function),
         "missing": {"kind": "name", "name": plain(new_name)} if new_name else None,
     }
 
