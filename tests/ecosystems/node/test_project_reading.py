@@ -49,7 +49,16 @@ def test_a_member_without_a_script_is_built_by_the_root_but_not_with_all_others(
     files = {"package.json": {"workspaces": ["*"], "scripts": {"build": "tsc -b --verbose"}}}
     for member in "ab":
         files |= {f"{member}/package.json": {"name": member}, f"{member}/tsconfig.json": {}}
-    assert build_commands(Project.of(tree_of(files), ""), "", ["a"]) == (("tsc", "-b", "--verbose", "a"),)
+    assert build_commands(Project.of(tree_of(files), ""), "", ["a"]) == (("tsc", "-b", "--verbose", "./a"),)
+
+
+def test_tsc_cannot_take_the_folder_of_a_scope_for_a_file_of_arguments():
+    files = {
+        "package.json": {"workspaces": ["@shop/*"], "scripts": {"build": "tsc -b"}},
+        "@shop/tax/package.json": {"name": "@shop/tax"},
+        "@shop/tax/tsconfig.json": {},
+    }
+    assert build_commands(Project.of(tree_of(files), ""), "", ["@shop/tax"]) == (("tsc", "-b", "./@shop/tax"),)
 
 
 def needed(run, files, wanted, unwanted):

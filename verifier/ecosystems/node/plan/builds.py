@@ -68,7 +68,9 @@ def _narrowed(step: ScriptCommand, project: Project, builder: str, members: list
     if not is_tsc_build or not has_only_options or builder in members:
         return step
     configured = [member for member in members if paths.join(member, "tsconfig.json") in project.tree.files]
-    return replace(step, argv=(*step.argv, *(paths.relative(member, builder) for member in configured)))
+    # tsc takes a word that starts with "@", as the folder of a scope does, for a file of arguments.
+    folders = [f"./{paths.relative(member, builder)}" for member in configured]
+    return replace(step, argv=(*step.argv, *folders))
 
 
 def lacks_entry(project: Project, folder: str) -> bool:
