@@ -13,7 +13,7 @@ from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.rules.flip2.neighbours import Round
 from tests.helpers.trials import MODULE, ROUNDS_DOWN, ROUNDS_UP, TEST, states, story_of
 from verifier.ecosystems.registry import runner_for
-from verifier.support.progress import SILENT
+from verifier.support.progress import SILENT, Progress
 from verifier.trial.flip_runs import run_trial
 from verifier.trial.harness import Run
 from verifier.trial.module_runs import Budget, ModuleRuns, run_module
@@ -129,3 +129,36 @@ def test_a_huge_module_fits_in_a_record_with_the_tests_that_matter(harness_of):
     assert len(strict_json.encode(record)) < limits.MAX_RECORD_BYTES
     assert [test.id for test in record.tests[-2:]] == [f"{MODULE}::needed", f"{MODULE}::bad"]
     assert record.out_of_time == (MODULE,)
+
+
+class Steps(Progress):
+    """Keeps the steps and the finished runs, in their order."""
+
+    def __init__(self):
+        self.seen = []
+
+    def step(self, text, total=None):
+        self.seen.append("neighbours" if text.endswith("on the fixed side (at most 120 s)") else "step")
+
+    def event(self, name, fields, note=None):
+        self.seen.append(name)
+
+
+def steps_of(harness):
+    steps = Steps()
+    claim = Flip2Claim(text="", tests=(TEST,), also=(OTHER,), reruns=2, verdict="UNCERTAIN")
+    return run_trial(harness, claim, steps), [each for each in steps.seen if each in ("ran", "neighbours")]
+
+
+def test_the_first_round_starts_with_the_reruns_and_is_not_repeated(harness_of):
+    trial, steps = steps_of(harness_of(with_action("pass", "pass", **{OTHER: module_of("fine")})))
+    assert trial.judgement.verdict == "VERIFIED", story_of(trial)
+    assert steps == ["ran", "ran", "neighbours", "ran", "ran"]
+    assert f"{OTHER}::test_fine" in Round(trial.records.neighbours["fixed"][0]).passed
+
+
+def test_no_neighbour_runs_if_the_first_runs_do_not_flip(harness_of):
+    files = states(both={OTHER: module_of("fine")}, fixed={"pages.py": ROUNDS_DOWN + "\nOTHER = 1\n"})
+    trial, steps = steps_of(harness_of(files))
+    assert trial.judgement.reason == "fails-on-fixed", story_of(trial)
+    assert steps == ["ran"] * 4

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec.structs import replace
+
 from exhibit_format.model.flip import BUGGY, EXPECT_TIMEOUT, FIXED, FlipClaim
 from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.model.records import Trace
@@ -16,7 +18,8 @@ from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.parallel import run_all
 from verifier.support.progress import Progress
 from verifier.trial.harness import Harness, Run, logs_of, records_of
-from verifier.trial.neighbour_runs import EarlierRuns, run_neighbours
+from verifier.trial.module_runs import ModuleRuns
+from verifier.trial.neighbour_runs import EarlierRuns, first_round_tasks, run_neighbours
 from verifier.trial.observations import observe
 from verifier.trial.step_texts import sides_text, tests_text
 
@@ -67,12 +70,14 @@ def run_trial(
 ) -> Trial:
     """Run the claim's tests on each side as often as the claim asks, trace them, and judge the records.
 
-    `first` has, by side, first runs that were already made with exactly the claim's tests. The neighbours run last,
+    `first` has, by side, first runs that were already made with exactly the claim's tests. The neighbours count only
     if the rules have any and nothing else is amiss. They reuse what they can of `earlier`.
     """
+    earlier = earlier or EarlierRuns()
     sides = list(harness.sides.trees)
     runs: dict[str, list[Run]] = {side: [] for side in sides}
     traces: list[Trace] = []
+    first_round: list[ModuleRuns] = []
     progress.event("trial", {"sides": sides, "reruns": claim.reruns})
     for side in sides:
         if first and side in first:
@@ -85,14 +90,22 @@ def run_trial(
         progress.advance()
         return run
 
-    def run_up_to(last_seed: int, *, traced_sides: Sequence[str] = ()) -> Trial:
-        """Make the runs that are still missing, and the traces, in parallel. Judge all that there is so far."""
-        tasks: list[Callable[[], Run | Trace]] = [partial(_trace, harness, side, claim) for side in traced_sides]
+    def run_up_to(
+        last_seed: int, *, traced_sides: Sequence[str] = (), modules: Sequence[Callable[[], ModuleRuns]] = ()
+    ) -> Trial:
+        """Make the runs that are still missing, and the traces, in parallel. Judge all that there is so far.
+
+        The neighbours' `modules` start first, since they take the longest and their budget is running.
+        """
+        tasks: list[Callable[[], Run | Trace | ModuleRuns]] = list(modules)
+        tasks += [partial(_trace, harness, side, claim) for side in traced_sides]
         for seed in range(1, last_seed + 1):
             tasks += [partial(run_once, side, seed) for side in sides if seed > len(runs[side])]
         for result in run_all(tasks, harness.sandbox):
             if isinstance(result, Trace):
                 traces.append(result)
+            elif isinstance(result, ModuleRuns):
+                first_round.append(result)
             else:
                 runs[result.record.side].append(result)
         return judged(harness, claim, runs, traces)
@@ -102,12 +115,15 @@ def run_trial(
     trial = run_up_to(1)
     if _is_final(trial):
         return trial
-    trial = run_up_to(claim.reruns, traced_sides=sides[-1:])
+    modules = []
+    if isinstance(claim, Flip2Claim) and FIXED in sides and _first_runs_flip(harness, claim, runs):
+        modules = first_round_tasks(harness, claim, runs, earlier, progress, len(sides) * (claim.reruns - 1))
+    trial = run_up_to(claim.reruns, traced_sides=sides[-1:], modules=modules)
     if trial.judgement.reason == "vacuous":
         # A fix that only deletes a file leaves nothing to reach on the fixed side.
         trial = run_up_to(claim.reruns, traced_sides=sides[:-1])
     if isinstance(claim, Flip2Claim) and FIXED in sides and _lacks_only_runs(trial):
-        neighbours = run_neighbours(harness, claim, runs, earlier or EarlierRuns(), progress)
+        neighbours = run_neighbours(harness, claim, runs, earlier, progress, first_round)
         records = dataclasses.replace(trial.records, neighbours=records_of(neighbours))
         trial = Trial(runs, records, rules_for(claim).judge(claim, harness.sides, records, harness.builds), neighbours)
         if trial.judgement.reason is None:
@@ -154,6 +170,12 @@ def _is_final(trial: Trial) -> bool:
     if trial.judgement.reason == "not-run":
         return not _lacks_only_runs(trial)
     return trial.judgement.reason in _FINAL_REASONS
+
+
+def _first_runs_flip(harness: Harness, claim: FlipClaim, runs: Mapping[str, Sequence[Run]]) -> bool:
+    """Return whether one run a side shows the flip, so that the neighbours will probably be needed."""
+    trial = judged(harness, replace(claim, reruns=1), runs)
+    return trial.judgement.reason == "vacuous" or _lacks_only_runs(trial)  # nothing has been traced yet
 
 
 def _lacks_only_runs(trial: Trial) -> bool:

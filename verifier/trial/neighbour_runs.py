@@ -3,7 +3,7 @@
 Each module runs in a sandbox of its own, so one that cannot be loaded does not stop the others.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -41,13 +41,19 @@ def run_neighbours(
     named_runs: Mapping[str, Sequence[Run]],
     earlier: EarlierRuns,
     progress: Progress,
+    first: Sequence[ModuleRuns] = (),
 ) -> dict[str, list[Run]]:
-    """Return each side's rounds. `named_runs` are the runs of the claim's own tests."""
+    """Return each side's rounds. `named_runs` are the runs of the claim's own tests.
+
+    `first` has the results of `first_round_tasks`, if those were run.
+    """
     rounds = _Rounds(harness, claim, named_runs, earlier, progress)
     if FIXED not in harness.sides.trees:
         rounds.run(BUGGY, rounds.selectors)
         return {BUGGY: rounds.made[BUGGY]}
-    first = rounds.run(FIXED, rounds.selectors)
+    if not first:
+        first = run_all(rounds.tasks(FIXED, rounds.selectors), harness.sandbox)
+    rounds.add(FIXED, first)
 
     # What the verdict depends on goes first, in case the time runs out.
     on_buggy = [file_of(test) for test in rounds.so_far().fixed[0].failed]
@@ -67,6 +73,19 @@ def run_neighbours(
     while len(rounds.made[FIXED]) < max(earlier.failures_on_fixed, default=0):
         rounds.run(FIXED, ())
     return rounds.made
+
+
+def first_round_tasks(
+    harness: Harness,
+    claim: Flip2Claim,
+    named_runs: Mapping[str, Sequence[Run]],
+    earlier: EarlierRuns,
+    progress: Progress,
+    other_runs: int,
+) -> list[Callable[[], ModuleRuns]]:
+    """Return the tasks of the fixed side's first round, to run ahead of `other_runs`. Its budget starts now."""
+    rounds = _Rounds(harness, claim, named_runs, earlier, progress)
+    return rounds.tasks(FIXED, rounds.selectors, other_runs)
 
 
 class _Rounds:
@@ -93,15 +112,19 @@ class _Rounds:
     def so_far(self) -> Neighbours:
         return neighbours_of(self._claim, records_of(self.made))
 
-    def run(self, side: str, modules: Collection[str]) -> list[ModuleRuns]:
-        """Add a round of these modules to a side, and return its runs."""
+    def run(self, side: str, modules: Collection[str]) -> None:
+        """Add a round of these modules to a side."""
+        self.add(side, run_all(self.tasks(side, modules), self._harness.sandbox))
+
+    def tasks(self, side: str, modules: Collection[str], other_runs: int = 0) -> list[Callable[[], ModuleRuns]]:
+        """Return a task for each module of a side's next round. `other_runs` count towards the same step."""
         number = len(self.made[side]) + 1
         seconds = self._harness.time_factor * self._claim.neighbour_seconds
         budget = Budget(seconds)
         known = [module for module in dict.fromkeys(modules) if module in self.selectors]  # a run can report any id
         to_run = [module for module in known if not _ran_to_the_end(self.already_made(side, number, module))]
         if to_run:
-            self._progress.step(_round_text(side, number, to_run, seconds), total=len(known))
+            self._progress.step(_round_text(side, number, to_run, seconds), total=len(known) + other_runs)
 
         def run_one(module: str) -> ModuleRuns:
             made = self.already_made(side, number, module)
@@ -110,13 +133,16 @@ class _Rounds:
                 self._progress.advance()
             return runs
 
-        done = run_all([partial(run_one, module) for module in known], self._harness.sandbox)
+        return [partial(run_one, module) for module in known]
+
+    def add(self, side: str, done: Sequence[ModuleRuns]) -> None:
+        """Merge the results of a round's tasks into the side's next round."""
+        number = len(self.made[side]) + 1
         needed = set(self._claim.tests)
         for first in self.so_far().fixed[:1]:
             needed.update(first.failed, first.skipped)
         failures = self._earlier.failures_on_fixed.get(number, ()) if side == FIXED else ()
         self.made[side].append(merge_round(self._harness, side, number, done, needed, failures))
-        return done
 
     def already_made(self, side: str, seed: int, module: str) -> Sequence[Run]:
         """Return the runs of the whole module on this side and with this seed, if there are any."""
