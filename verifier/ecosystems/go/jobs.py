@@ -55,10 +55,13 @@ class GoJobs:
                     "build": name,
                 }
             )
-        return self._job_on_side("run_tests", {"packages": packages, "test_flags": self._flags.binary}, builds)
+        # Filling Go's build cache takes longer than many a test. Without it, a test's own `go` would only be slower.
+        can_start_go = any(self._imports(folder).can_start_go for folder in self._files_by_package)
+        layers = self._layers_of_first_package() if can_start_go else []
+        return self._job_on_side("run_tests", layers, {"packages": packages, "test_flags": self._flags.binary}, builds)
 
     def shell_job(self, command: Sequence[str]) -> Job:
-        return self._job_on_side("shell", {"command": list(command)}, {})
+        return self._job_on_side("shell", self._layers_of_first_package(), {"command": list(command)}, {})
 
     def builds(self) -> list[JobOutput]:
         """Return the output of each package's build."""
@@ -73,9 +76,10 @@ class GoJobs:
                 found.setdefault(paths.parent(file), []).append(file)
         return found
 
-    def _job_on_side(self, module: str, fields: dict[str, object], inputs: dict[str, Tree]) -> Job:
-        """Return a job in which `go` finds what was compiled for the first of the packages."""
-        layers = self._layers(next(iter(self._files_by_package))) if self._files_by_package else []
+    def _job_on_side(
+        self, module: str, layers: Sequence[MountedLayer], fields: dict[str, object], inputs: dict[str, Tree]
+    ) -> Job:
+        """Return a job in which `go` finds what was compiled for `layers`."""
         script = replace(self._script(module, layers, fields), trees=inputs)
         return side_job(self._request, script, system=self._installation.system_with(*layers))
 
@@ -90,8 +94,15 @@ class GoJobs:
             raise self._not_finished(folder, output)
         return output
 
+    def _layers_of_first_package(self) -> list[MountedLayer]:
+        return self._layers(next(iter(self._files_by_package))) if self._files_by_package else []
+
     def _layers(self, folder: str) -> list[MountedLayer]:
-        """Return what is compiled already for a package. All sides share what the one with the tests needs."""
+        """Return what is compiled already for a package."""
+        return Precompiler(self._installation, self._go_settings).layers_for(self._imports(folder))
+
+    def _imports(self, folder: str) -> Imports:
+        """Return what a package's test binary imports. All sides share what the one with the tests needs."""
         *_, last_tree = self._request.sides.trees.values()
         request = replace(self._request, tree=last_tree, comparison=None)
         script = self._script("list_imports", [], {"package": native_path(folder)})
@@ -99,10 +110,9 @@ class GoJobs:
         if "imports.json" not in listed.outputs.files:
             raise self._not_finished(folder, listed)
         try:
-            imports = msgspec.json.decode(listed.outputs.read("imports.json"), type=Imports)
+            return msgspec.json.decode(listed.outputs.read("imports.json"), type=Imports)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise self._not_finished(folder, listed) from None
-        return Precompiler(self._installation, self._go_settings).layers_for(imports)
 
     def _script(self, module: str, layers: Sequence[MountedLayer], fields: dict[str, object]) -> DriverScript:
         request = {

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 else:
     from .driver import Driver
 
+_CAN_START_GO = {"os/exec", "go/build", "go/importer"}
+
 
 def main(driver: Driver) -> None:
     """Write `imports.json` to the outputs."""
@@ -22,7 +24,10 @@ def main(driver: Driver) -> None:
     standard = set()
     from_modules = set()
     versions = {}
+    can_start_go = False
     for package in listed_packages(listed.stdout):
+        if not package.get("Standard") and not _CAN_START_GO.isdisjoint(package.get("Imports", ())):
+            can_start_go = True
         if package.get("ForTest") or package.get("Error"):
             continue
         module = package.get("Module", {})
@@ -31,7 +36,12 @@ def main(driver: Driver) -> None:
         elif package.get("Dir", "").startswith(f"{driver.request['dependencies']}/") and not module.get("Replace"):
             from_modules.add(package["ImportPath"])
             versions[module["Path"]] = module["Version"]
-    imports = {"standard": sorted(standard), "from_modules": sorted(from_modules), "versions": versions}
+    imports = {
+        "standard": sorted(standard),
+        "from_modules": sorted(from_modules),
+        "versions": versions,
+        "can_start_go": can_start_go,
+    }
     Path(driver.request["outputs"], "imports.json").write_text(json.dumps(imports))
 
 
@@ -39,4 +49,4 @@ def _json_option(goroot: Path) -> str:
     """Return the option that asks for the fields that are read here. For all fields, Go hashes every source file."""
     if (goroot / "VERSION").read_text().startswith("go1.18"):  # it cannot be told which
         return "-json"
-    return "-json=ImportPath,Dir,Standard,Module,ForTest,Error"
+    return "-json=ImportPath,Dir,Standard,Module,ForTest,Error,Imports"
