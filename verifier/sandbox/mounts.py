@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from verifier.sandbox.base import LAYERS, PYTHON_PREFIX, HostView, Places, System
@@ -39,9 +40,14 @@ def with_layer_variables(variables: Mapping[str, str], system: System) -> dict[s
     if not system.layers:
         return dict(variables)
     programs = [f"{layer.mount}/bin" for layer in system.layers]
-    libraries = [f"/{folder.relative_to(system.root).as_posix()}" for folder in library_folders(system.root)]
-    libraries += [f"{layer.mount}/lib" for layer in system.layers]
+    libraries = [*_library_places(system.root), *(f"{layer.mount}/lib" for layer in system.layers)]
     return {**variables, "PATH": ":".join([*programs, variables["PATH"]]), "LD_LIBRARY_PATH": ":".join(libraries)}
+
+
+@lru_cache(maxsize=8)  # every job asks, and a root's folders never change
+def _library_places(root: Path) -> tuple[str, ...]:
+    """Return the runtime's library folders as a sandbox sees them."""
+    return tuple(f"/{folder.relative_to(root).as_posix()}" for folder in library_folders(root))
 
 
 def library_variables(system: System) -> dict[str, str]:

@@ -9,6 +9,7 @@ import shutil
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +17,7 @@ from exhibit_format.atomic import replacing
 from exhibit_format.envelope import strict_json
 from exhibit_format.errors import Rejected
 from exhibit_format.model.blobs import Blob, BlobFile
+from exhibit_format.version import __version__
 from verifier.support import home, locks
 from verifier.support.systems import allowing_long_paths
 
@@ -26,6 +28,15 @@ _MAX_HASHED_FILE_BYTES = 32 << 20  # a few hundredths of a second, and room for 
 def cache_key(*inputs: object) -> str:
     """Return the key for these inputs, which must encode as JSON. A git id is no safe input: SHA-1 has collisions."""
     return hashlib.sha256(strict_json.encode(inputs)).hexdigest()
+
+
+@cache
+def code_digest(*modules: Path) -> str:
+    """Return a digest of the code that makes a cache entry, which is one of its inputs."""
+    digest = hashlib.sha256(__version__.encode())
+    for module in modules:
+        digest.update(module.read_bytes())
+    return digest.hexdigest()
 
 
 class Cache:

@@ -15,11 +15,12 @@ from exhibit_format.git.trees import EXECUTABLE
 from exhibit_format.model.layers import TOOLCHAIN_ROLE, Origin
 from verifier.rootfs.filesystem import FileSystem, HostFiles
 from verifier.rootfs.layers.building import LayerFiles
-from verifier.rootfs.layers.capturing import CapturedLayer, capture_layer, code_digest
+from verifier.rootfs.layers.capturing import CapturedLayer, capture_layer
 from verifier.rootfs.layers.folders import Folder, FolderLayer
 from verifier.rootfs.program_names import find_program
 from verifier.sandbox.base import LAYERS
 from verifier.sandbox.context import Context
+from verifier.support.cache import code_digest
 
 # "linker" only links object files, as Rust needs.
 CompilerKind = Literal["linker", "c", "c++"]

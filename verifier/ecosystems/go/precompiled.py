@@ -12,9 +12,8 @@ import msgspec
 
 from verifier.ecosystems.layered.installation import LayeredInstallation
 from verifier.ecosystems.layered.jobs import DriverScript, driver_job
-from verifier.rootfs.layers.capturing import code_digest
 from verifier.sandbox.base import MountedLayer, System
-from verifier.support.cache import cache_key
+from verifier.support.cache import cache_key, code_digest
 
 GUEST = Path(__file__).with_name("guest")
 
@@ -29,6 +28,7 @@ class Imports(msgspec.Struct, frozen=True):
     standard: tuple[str, ...] = ()
     from_modules: tuple[str, ...] = ()
     versions: dict[str, str] = {}
+    can_start_go: bool = False  # whether the tests, the product or a module import a package that starts programs
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from verifier.ecosystems.interfaces import BuildError, FindBlobs, Rebuilt
 from verifier.ecosystems.layered.language import Language
 from verifier.ecosystems.layered.once import Once
 from verifier.ecosystems.layered.packages import Dependencies
-from verifier.rootfs.layers.capturing import code_digest
 from verifier.rootfs.layers.installing import with_layers
 from verifier.rootfs.space import disk_errors
 from verifier.sandbox.base import LAYERS, MountedLayer, System
@@ -26,7 +25,7 @@ from verifier.sandbox.context import Context
 from verifier.sandbox.job import Collect, Job, run_job
 from verifier.sandbox.job_output import JobOutput
 from verifier.support import guest_files
-from verifier.support.cache import cache_key
+from verifier.support.cache import cache_key, code_digest
 from verifier.support.wording import counted
 
 _KEPT_BUILDS = 32  # several for each side, traced and not. A bisection makes many more

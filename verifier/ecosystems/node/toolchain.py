@@ -13,10 +13,11 @@ from exhibit_format.model.layers import TOOLCHAIN_ROLE, Origin
 from verifier.ecosystems.node.versions import satisfies
 from verifier.rootfs.filesystem import FileSystem
 from verifier.rootfs.layers.building import LayerFiles
-from verifier.rootfs.layers.capturing import CapturedLayer, capture_layer, code_digest
+from verifier.rootfs.layers.capturing import CapturedLayer, capture_layer
 from verifier.rootfs.layers.folders import Folder, FolderLayer
 from verifier.sandbox.base import LAYERS
 from verifier.sandbox.context import Context
+from verifier.support.cache import code_digest
 
 RECIPE = "node"
 INSTALL_HINT = "install it with a version manager such as nvm or fnm, or name its path with --toolchain"

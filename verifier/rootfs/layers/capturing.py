@@ -1,9 +1,7 @@
 """Keep a layer that was made from this machine's files in the cache, as one blob."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -12,12 +10,11 @@ from exhibit_format.errors import CannotRun
 from exhibit_format.git.packs import write_large_pack
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.model.layers import Layer, Origin
-from exhibit_format.version import __version__
 from verifier.rootfs.captures import cached_capture
 from verifier.rootfs.filesystem import FileSystem
 from verifier.rootfs.layers.building import LayerFiles
 from verifier.sandbox.context import Context
-from verifier.support.cache import cache_key
+from verifier.support.cache import cache_key, code_digest
 
 _PACK, _DESCRIPTION = "layer.pack.zst", "layer.json"
 _ZSTD_LEVEL = 9
@@ -51,12 +48,3 @@ def capture_layer(
     blob, tree, origin = msgspec.json.decode((folder / _DESCRIPTION).read_bytes(), type=tuple[Blob, str, Origin])
     layer = Layer(name=name, role=role, mount=mount, pack=blob.sha256, tree=tree, origin=origin)
     return CapturedLayer(layer, BlobFile(blob, folder / _PACK))
-
-
-@cache
-def code_digest(*modules: Path) -> str:
-    """Return a digest of the code that makes a cache entry, which is one of its inputs."""
-    digest = hashlib.sha256(__version__.encode())
-    for module in modules:
-        digest.update(module.read_bytes())
-    return digest.hexdigest()

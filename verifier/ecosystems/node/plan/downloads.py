@@ -15,10 +15,9 @@ from verifier.ecosystems.node.manifests import Manifest
 from verifier.ecosystems.node.npmrc import NpmSettings
 from verifier.ecosystems.node.registry_client import PARALLEL_REQUESTS, RegistryClient
 from verifier.ecosystems.node.tarballs import has_integrity, install_scripts, manifest_of, read_files
-from verifier.rootfs.layers.capturing import code_digest
 from verifier.rootfs.layers.libraries import needed_libraries
 from verifier.sandbox.context import Context
-from verifier.support.cache import cache_key
+from verifier.support.cache import cache_key, code_digest
 from verifier.support.wording import counted
 
 _TARBALL, _FACTS = "package.tgz", "facts.json"
