@@ -27,7 +27,7 @@ def read_folder(folder: Path, objects: ObjectStore) -> str:
         for path, place in _walk(folder, "", _listed_by_repository(folder, "")):
             paths.check(path)
             found.append(path)
-            size += place.lstat().st_size
+            size += place.stat(follow_symlinks=False).st_size
             limits.enforce(len(found), limits.MAX_PATHS, "the number of paths in a tree")
             limits.enforce(size, limits.MAX_EXPANDED_BYTES, "the size of a tree")
         if not found:
@@ -60,7 +60,7 @@ def unreadable(error: OSError) -> UsageError:
     return UsageError("unreadable-file", f"cannot read {name}: {error.strerror}", "make it readable, or ignore it")
 
 
-def is_never_packed(place: Path) -> bool:
+def is_never_packed(place: Path | os.DirEntry[str]) -> bool:
     """Return whether this is a repository, cache, environment or exhibit.
 
     These belong to no project, even when no ignore rule names them.
@@ -68,11 +68,11 @@ def is_never_packed(place: Path) -> bool:
     if place.name.lower() == ".git" or place.name in ("__pycache__", ".hg", ".svn"):
         return True
     if place.is_symlink() or not place.is_dir():
-        return place.suffix == ".exf"
-    return any(os.path.isfile(place / marker) for marker in ("pyvenv.cfg", "conda-meta/history"))
+        return os.path.splitext(place.name)[1] == ".exf"
+    return any(os.path.isfile(Path(place, marker)) for marker in ("pyvenv.cfg", "conda-meta/history"))
 
 
-def _walk(folder: Path, prefix: str, listed: Collection[str] | None) -> Iterator[tuple[str, Path]]:
+def _walk(folder: Path, prefix: str, listed: Collection[str] | None) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Yield the path in the tree, and the place on disk, of each file and link that is to be packed.
 
     `listed` holds the files and folders that the ignore rules let through; None means that there are no rules.
@@ -80,15 +80,18 @@ def _walk(folder: Path, prefix: str, listed: Collection[str] | None) -> Iterator
     limits.enforce(prefix.count("/") + 1, limits.MAX_PATH_DEPTH, "the depth of a path")
     if listed is None and os.path.lexists(folder / ".gitignore"):
         listed = _listed_by_ignore_files(folder, prefix)
-    for place in folder.iterdir():
+    with os.scandir(folder) as listing:  # its entries know their kinds, which a `Path` has to ask for each time
+        places = list(listing)
+    for place in places:
         path = paths.join(prefix, paths.to_text(os.fsencode(place.name)))
         if (listed is not None and path not in listed) or is_never_packed(place):
             continue
         if place.is_symlink() or place.is_file():
             yield path, place
         elif place.is_dir():
-            own = _listed_by_repository(place, path) if os.path.lexists(place / ".git") else None
-            yield from _walk(place, path, listed if own is None else own)
+            subfolder = Path(place)
+            own = _listed_by_repository(subfolder, path) if os.path.lexists(subfolder / ".git") else None
+            yield from _walk(subfolder, path, listed if own is None else own)
 
 
 def _listed_by_repository(folder: Path, prefix: str) -> set[str] | None:
