@@ -1,6 +1,6 @@
 """The work that no correct `verify --no-replay` in Python can leave out, measured beside the peer of its row.
 
-Each pass is one library call over bytes that are already in memory. No name, order or limit is checked, and nothing
+Each pass is one library call over bytes from the page cache. No name, order or limit is checked, and nothing
 is judged, so a real verifier takes longer.
 """
 
@@ -10,6 +10,7 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -29,16 +30,21 @@ from exhibit_format.trust.policy import TrustPolicy
 from verifier.sandbox.parallel import available_cores
 
 # As in exf, the garbage collector is spared the imports and the end.
-_LIBRARIES = (
-    "import gc; gc.disable(); import hashlib, msgspec, nacl.bindings, typer, zlib_ng.zlib_ng, zstandard; gc.freeze()"
-)
+_IMPORTING = "import gc; gc.disable(); import {}; gc.freeze()"
+_LIBRARIES = ("ast", "hashlib", "json", "msgspec", "nacl.bindings", "typer", "zlib_ng.zlib_ng", "zstandard")
+_TEXT_DECODER = "bs4.dammit"
 _START = "Python and the libraries"
 
 
 def small_floor(place: Workplace, exhibit: Path, peer: Command) -> Floor:
     """Return the floor of wall time for an exhibit whose packs are too small to matter."""
-    costs = compare({"start": _start(place).run, "peer": peer.run}, place.scaled(15))
-    parts = {_START: costs["start"].wall, "SHA-256 of the file": first_passes(exhibit)["SHA-256"]}
+    rivals = {"start": _start(place).run, "with decoder": _start(place, _TEXT_DECODER).run, "peer": peer.run}
+    costs = compare(rivals, place.scaled(15))
+    parts = {
+        _START: costs["start"].wall,
+        "the library that decodes the key file": costs["with decoder"].wall - costs["start"].wall,
+        "reading the file, its CRC-32 and its SHA-256": sum(first_passes(exhibit).values()),
+    }
     return Floor("`verify --no-replay`, a small exhibit", parts, "in-toto-verify", costs["peer"].wall, "s", 0.6)
 
 
@@ -48,7 +54,7 @@ def trees_floor(place: Workplace, exhibit: Path, peer: Command) -> Floor:
     opened = _opened(exhibit, keep_files=True)
     parts = {
         _START: costs["start"].cpu,
-        "CRC-32 and SHA-256 of the file": sum(first_passes(exhibit).values()),
+        "reading the file, its CRC-32 and its SHA-256": sum(first_passes(exhibit).values()),
         "zstd, checksums and ids of the source": sum(source_passes(_source_pack(opened)).values()),
         "parsing the changed modules": _seconds_to_parse_changes(opened),
     }
@@ -59,7 +65,10 @@ def bulk_floor(place: Workplace, exhibit: Path, peer: Command) -> Floor:
     """Return the floor of wall time for large files, if the passes that may overlap are shared perfectly."""
     costs = compare({"start": _start(place).run, "peer": peer.run}, place.scaled(3))
     cores = available_cores()
-    later = source_passes(_source_pack(_opened(exhibit, keep_files=False)))
+    # Busy cores slow each other down. So each makes all the passes at once, and does `cores` times its share.
+    with ProcessPoolExecutor(cores) as pool:
+        by_core = list(pool.map(source_passes, [_source_pack(_opened(exhibit, keep_files=False))] * cores))
+    later = min(by_core, key=lambda passes: sum(passes.values()))
     parts = {
         _START: costs["start"].wall,
         "SHA-256 of the file, before anything is expanded": first_passes(exhibit)["SHA-256"],
@@ -72,17 +81,16 @@ def first_passes(exhibit: Path) -> dict[str, float]:
     """Return the CPU seconds of each pass that shows a file to be intact."""
     clock = _Clock()
     digest = hashlib.sha256()
-    with exhibit.open("rb") as file:
-        while chunk := file.read(CHUNK_BYTES):
-            with clock.timing("CRC-32"):
-                crc32(chunk)
-            with clock.timing("SHA-256"):
-                digest.update(chunk)
+    for chunk in _read(exhibit, 0, exhibit.stat().st_size, clock):
+        with clock.timing("CRC-32"):
+            crc32(chunk)
+        with clock.timing("SHA-256"):
+            digest.update(chunk)
     return dict(clock.seconds)
 
 
 def source_passes(pack: BlobFile) -> dict[str, float]:
-    """Return the CPU seconds of each pass over a pack. One that is too large to hold in memory is hashed again."""
+    """Return the CPU seconds of each pass over a pack. One that is too large to hold is read and hashed again."""
     clock = _Clock()
     expander = zstandard.ZstdDecompressor(max_window_size=limits.MAX_ZSTD_WINDOW).decompressobj()
     again = hashlib.sha256()
@@ -91,8 +99,9 @@ def source_passes(pack: BlobFile) -> dict[str, float]:
         "the pack's checksum": hashlib.new(pack.blob.format).update,
         "the objects' ids": hashlib.new(pack.blob.format).update,
     }
-    for chunk in pack.chunks():
-        if pack.blob.size > MEMORY_TARGET_MB * 1e6:
+    is_too_large_to_hold = pack.blob.size > MEMORY_TARGET_MB * 1e6
+    for chunk in _read(pack.path, pack.offset, pack.blob.size, clock if is_too_large_to_hold else _Clock()):
+        if is_too_large_to_hold:
             with clock.timing("SHA-256 again"):
                 again.update(chunk)
         for start in range(0, len(chunk), zstandard.DECOMPRESSION_RECOMMENDED_INPUT_SIZE):
@@ -118,6 +127,16 @@ class _Clock:
         self.seconds[name] += time.process_time() - began
 
 
+def _read(path: Path, offset: int, size: int, clock: _Clock) -> Iterator[bytes]:
+    """Yield a part of a file in chunks, and time the reading."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        for done in range(0, size, CHUNK_BYTES):
+            with clock.timing("reading"):
+                chunk = file.read(min(CHUNK_BYTES, size - done))
+            yield chunk
+
+
 def _seconds_to_parse_changes(opened: Opened) -> float:
     """Return the CPU seconds that Python's own parser takes for both versions of each changed module."""
     buggy, fixed = opened.contents.states.values()
@@ -133,8 +152,8 @@ def _seconds_to_parse_changes(opened: Opened) -> float:
     return seconds
 
 
-def _start(place: Workplace) -> Command:
-    return Command([place.python_of_exf, "-c", _LIBRARIES])
+def _start(place: Workplace, *further_modules: str) -> Command:
+    return Command([place.python_of_exf, "-c", _IMPORTING.format(", ".join([*_LIBRARIES, *further_modules]))])
 
 
 def _opened(exhibit: Path, *, keep_files: bool) -> Opened:

@@ -3,6 +3,7 @@
 The runs here are plain ones in a bare bubblewrap sandbox. They have no supervisor and no probe, and leave no record.
 """
 
+import io
 import os
 import posixpath
 import time
@@ -12,10 +13,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from zipfile import ZipFile
 
 import zstandard
 
 from benchmarks import other_languages, peers
+from benchmarks.floors import source_passes
 from benchmarks.inputs import SIDES, TEST
 from benchmarks.measuring import Command, Cost, compare, in_turn
 from benchmarks.results import Floor
@@ -23,6 +26,7 @@ from benchmarks.workplace import Workplace
 from exhibit_format import limits
 from exhibit_format.git.packs import read_pack
 from exhibit_format.git.trees import Tree, read_tree
+from exhibit_format.model.blobs import BlobFile
 from exhibit_format.model.environment import PythonEnvironment
 from exhibit_format.trust.policy import TrustPolicy
 from verifier.rootfs.elf import read_linkage
@@ -70,7 +74,7 @@ def python_floors(place: Workplace, project: Path, exhibit: Path, bundle: Path) 
     traced = _sandboxed(Command([python, "-c", _TRACED_PYTEST, *_PYTEST_OPTIONS], project / "fixed"))
     check = place.verify(exhibit, "--no-replay").run
     eleven_runs = partial(_side_by_side, traced, *[buggy, fixed] * 5)
-    runtime, wheel_bytes = _runtime_and_wheels(exhibit)
+    runtime, runtime_pack, wheels = _runtime_and_wheels(exhibit)
     unpacked = place.emptied("floor-runtime")
     FolderWriter(unpacked).tree(runtime)
     compilers = _compilers(place, project)
@@ -91,13 +95,17 @@ def python_floors(place: Workplace, project: Path, exhibit: Path, bundle: Path) 
     }
     seconds = {name: cost.wall for name, cost in compare(steps, place.scaled(_ROUNDS)).items()}
 
+    seconds["expand"] = sum(source_passes(runtime_pack).values())
+    seconds["unzip"] = _seconds_to_unzip(wheels, place.emptied("floor-wheels"))
+
     def floor(work: str, parts: Sequence[str], peer: str, target: float) -> Floor:
         return Floor(work, {part: seconds[part] for part in parts}, peer, seconds[peer], "s", target)
 
     yield floor("`verify`, warm cache", ["check", "eleven runs"], "ten pytest runs", 0.7)
     yield floor("`retest`, a test that takes no time", ["check", "four runs"], "one pytest run", 1.3)
-    yield floor("`verify --reruns 1`, empty cache", ["check", "copy", "compile", "three runs"], "reprounzip", 0.7)
-    megabytes = {"Python": _least_size(runtime) / 1e6, "wheels": wheel_bytes / 1e6}
+    cold_parts = ["check", "expand", "copy", "unzip", "compile", "three runs"]
+    yield floor("`verify --reruns 1`, empty cache", cold_parts, "reprounzip", 0.7)
+    megabytes = {"Python": _least_size(runtime) / 1e6, "wheels": sum(wheel.blob.size for wheel in wheels) / 1e6}
     yield Floor("Size of the small exhibit", megabytes, "reprozip", bundle.stat().st_size / 1e6, "MB", 0.66)
 
 
@@ -145,13 +153,22 @@ def _compilers(place: Workplace, project: Path) -> list[Command]:
     return [Command([python, "-I", "-S", "-c", _COMPILE, *sources[core::cores]]) for core in range(cores)]
 
 
-def _runtime_and_wheels(exhibit: Path) -> tuple[Tree, int]:
-    """Return an exhibit's runtime, and the bytes of the wheels that its tests need. Those for building do not count."""
+def _runtime_and_wheels(exhibit: Path) -> tuple[Tree, BlobFile, list[BlobFile]]:
+    """Return an exhibit's runtime, its pack, and the wheels that the tests need. Those for building do not count."""
     opened = open_verified(exhibit, TrustPolicy(any_signer=True), datetime.now(UTC))
     environment = opened.predicate.environment
     assert isinstance(environment, PythonEnvironment)
-    runtime = read_tree(read_pack(opened.blobs[environment.runtime.pack]), environment.runtime.tree)
-    return runtime, sum(opened.blobs[wheel.sha256].blob.size for wheel in environment.wheels)
+    pack = opened.blobs[environment.runtime.pack]
+    runtime = read_tree(read_pack(pack), environment.runtime.tree)
+    return runtime, pack, [opened.blobs[wheel.sha256] for wheel in environment.wheels]
+
+
+def _seconds_to_unzip(wheels: Sequence[BlobFile], folder: Path) -> float:
+    archives = [ZipFile(io.BytesIO(b"".join(wheel.chunks()))) for wheel in wheels]
+    start = time.perf_counter()
+    for archive in archives:
+        archive.extractall(folder)
+    return time.perf_counter() - start
 
 
 def _least_size(runtime: Tree) -> int:
