@@ -66,7 +66,9 @@ def show_case(
     for side, state in states.items():
         name = f"commit {state.commit}" if state.commit else f"tree {state.tree}, no commit"
         row(side, name, f", {kinship_text(kinship)}" if kinship and side == "buggy" else "")
-    rows("failure", dict.fromkeys(map(describe, case.judgement.failures.values())), limit=2)
+    # Some runners call every failed check a "failure", which the row's label says already.
+    failures = [describe(failure).removeprefix("failure: ") for failure in case.judgement.failures.values()]
+    rows("failure", dict.fromkeys(failures), limit=2)
     if case.records.also:
         passing, broken = case.further_tests()
         row("also", f"{counted(len(passing), 'further test')} pass on both sides, and the fix breaks {len(broken)}")

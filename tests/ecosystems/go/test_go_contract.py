@@ -47,10 +47,12 @@ PROJECT = Project(
 )
 
 
-def test_an_honest_fix_is_verified(tmp_path):
+def test_an_honest_fix_is_verified(exf, tmp_path):
     packed = assert_verified(PROJECT, tmp_path)
     assert (packed["tests"], packed["reach"]) == (["shop_test.go::TestNone"], "called")
     assert (tmp_path / "fix.exf").stat().st_size < 80_000_000
+    checked = exf("verify", tmp_path / "fix.exf", "--no-replay", "--any-signer")
+    assert "  failure   below 0 in shop_test.go:" in checked.stdout
 
 
 @pytest.mark.parametrize("name", FALSE_FIXES)
