@@ -16,6 +16,8 @@ from typing import BinaryIO
 from exhibit_format.atomic import replacing
 from exhibit_format.envelope import strict_json
 from exhibit_format.errors import Rejected
+from exhibit_format.git import paths
+from exhibit_format.git.trees import GITLINK, Tree
 from exhibit_format.model.blobs import Blob, BlobFile
 from exhibit_format.version import __version__
 from verifier.support import home, locks
@@ -36,6 +38,17 @@ def code_digest(*modules: Path) -> str:
     digest = hashlib.sha256(__version__.encode())
     for module in modules:
         digest.update(module.read_bytes())
+    return digest.hexdigest()
+
+
+def content_digest(tree: Tree) -> str:
+    """Return a SHA-256 of the tree's paths, modes and contents. Its own ids may be SHA-1, which can collide."""
+    digest = hashlib.sha256()
+    for path, entry in sorted(tree.files.items()):
+        digest.update(b"%s\0%o %d\0" % (paths.to_bytes(path), entry.mode, tree.size(path)))
+        if entry.mode != GITLINK:
+            for chunk in tree.objects.chunks(entry.oid):
+                digest.update(chunk)
     return digest.hexdigest()
 
 

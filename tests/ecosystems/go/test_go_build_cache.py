@@ -35,3 +35,15 @@ def test_a_go_that_the_product_starts_finds_the_library_compiled(cache):
 def test_other_tests_start_with_an_empty_cache(cache):
     files = {"shop_test.go": go_file(LOOKS_AT_THE_CACHE, "os", "path/filepath", "testing")}
     assert passed_tests(cache, files) == {"shop_test.go::TestCache"}
+
+
+def test_a_listing_is_kept_for_the_same_source_alone(cache):
+    def listings_after(comment):
+        body = f"func TestRing(*testing.T) {{ ring.New(1) }} // {comment}"
+        assert passed_tests(cache, {"shop_test.go": go_file(body, "container/ring", "testing")})
+        listings = (cache.folder / "answers").glob("?" * 64 + "/answer")  # other tests share the cache
+        return {path for path in listings if b"container/ring" in path.read_bytes()}
+
+    first = listings_after("one")
+    assert listings_after("one") == first
+    assert len(listings_after("two") - first) == 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import msgspec
 
@@ -17,7 +17,7 @@ from verifier.ecosystems.go.precompiled import GUEST, Imports, Precompiler
 from verifier.ecosystems.go.written_tests import suite_methods, tests_of_file
 from verifier.ecosystems.interfaces import BuildError, RunRequest
 from verifier.ecosystems.layered.installation import LayeredInstallation
-from verifier.ecosystems.layered.jobs import DriverScript, build_job, side_job
+from verifier.ecosystems.layered.jobs import DriverScript, build_job, guest_digest, side_job
 from verifier.sandbox.base import LAYERS, MountedLayer
 from verifier.sandbox.job import Job, native_path
 from verifier.sandbox.job_output import JobOutput
@@ -106,13 +106,20 @@ class GoJobs:
         *_, last_tree = self._request.sides.trees.values()
         request = replace(self._request, tree=last_tree, comparison=None)
         script = self._script("list_imports", [], {"package": native_path(folder)})
-        listed = self._installation.build_once(("list", folder, self._build_key), lambda: build_job(request, script))
+        key = ("list", folder, self._build_key, guest_digest(GUEST))
+        answer = self._installation.ask_once(key, build_job(request, script), partial(self._listing_in, folder))
+        return msgspec.json.decode(answer, type=Imports)
+
+    def _listing_in(self, folder: str, listed: JobOutput) -> bytes:
+        """Return what `list_imports` wrote. Raise BuildError unless it is a whole listing."""
         if "imports.json" not in listed.outputs.files:
             raise self._not_finished(folder, listed)
+        listing = listed.outputs.read("imports.json")
         try:
-            return msgspec.json.decode(listed.outputs.read("imports.json"), type=Imports)
+            msgspec.json.decode(listing, type=Imports)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise self._not_finished(folder, listed) from None
+        return listing
 
     def _script(self, module: str, layers: Sequence[MountedLayer], fields: dict[str, object]) -> DriverScript:
         request = {

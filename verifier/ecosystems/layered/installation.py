@@ -25,9 +25,10 @@ from verifier.sandbox.context import Context
 from verifier.sandbox.job import Collect, Job, run_job
 from verifier.sandbox.job_output import JobOutput
 from verifier.support import guest_files
-from verifier.support.cache import cache_key, code_digest
+from verifier.support.cache import cache_key, code_digest, content_digest
 from verifier.support.wording import counted
 
+_ANSWER = "answer"
 _KEPT_BUILDS = 32  # several for each side, traced and not. A bisection makes many more
 
 
@@ -43,6 +44,7 @@ class LayeredInstallation:
     context: Context
     exact_pins: bool = True
     _builds: Once[JobOutput] = field(default_factory=lambda: Once(_KEPT_BUILDS))
+    _answers: Once[bytes] = field(default_factory=lambda: Once(_KEPT_BUILDS))
     _prebuilt: Once[Path] = field(default_factory=lambda: Once(_KEPT_BUILDS))
 
     def for_side(self, side: str) -> "LayeredInstallation":
@@ -65,9 +67,23 @@ class LayeredInstallation:
         The job's system and trees are part of its identity already. `key` names whatever else its result depends on.
         """
         job = make_job()
-        tree_ids = tuple(tree_id(tree.objects.hash_format, tree.files) for tree in job.trees)
-        identity = (key, job.system.key, job.directory, tree_ids)
-        return self._builds.get(identity, lambda: run_job(self.context.sandbox, job))
+        return self._builds.get(_identity(key, job), lambda: run_job(self.context.sandbox, job))
+
+    def ask_once(self, key: Hashable, job: Job, read_answer: Callable[[JobOutput], bytes]) -> bytes:
+        """Return the answer of a job that only reads a side. It stays in the cache, so no verdict may depend on it.
+
+        `key` is as for `build_once`, encodes as JSON, and includes `guest_digest`.
+        """
+
+        def make(folder: Path) -> None:
+            (folder / _ANSWER).write_bytes(read_answer(run_job(self.context.sandbox, job)))
+
+        def find() -> bytes:
+            entry_key = cache_key(key, job.system.key, job.directory, list(map(content_digest, job.trees)))
+            with disk_errors(self.context.cache):
+                return (self.context.cache.entry("answers", entry_key, make) / _ANSWER).read_bytes()
+
+        return self._answers.get(_identity(key, job), find)
 
     def prebuilt(self, name: str, key: object, make_job: Callable[[], Job]) -> MountedLayer:
         """Return the outputs of a job as a layer at /opt/NAME, for `system_with`. Raise BuildError if the job fails.
@@ -133,6 +149,12 @@ def install(
         language=language,
         context=context,
     )
+
+
+def _identity(key: Hashable, job: Job) -> Hashable:
+    """Return what tells a job from the others of this process."""
+    tree_ids = tuple(tree_id(tree.objects.hash_format, tree.files) for tree in job.trees)
+    return key, job.system.key, job.directory, tree_ids
 
 
 def _of_this_machine(

@@ -94,6 +94,7 @@ def build_job(request: RunRequest, script: DriverScript, *, system: System | Non
     return replace(side_job(request, script, system=system), seconds=BUILD_SECONDS, collect=Collect.NEW_FILES)
 
 
+@cache
 def guest_digest(folder: Path) -> str:
     """Return a digest of exf's code in a driver's job, for the key of a cached result."""
     digest = hashlib.sha256()

@@ -1,6 +1,5 @@
 """Run a back end's hooks in the sandbox, once for any given inputs."""
 
-import hashlib
 import os
 import shutil
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import msgspec
 
 from exhibit_format.errors import CannotRun, Rejected
 from exhibit_format.git import paths
-from exhibit_format.git.trees import GITLINK, Tree, folders_of
+from exhibit_format.git.trees import Tree, folders_of
 from exhibit_format.model.environment import Project
 from exhibit_format.model.fields import WheelName
 from exhibit_format.model.wheels import wheel_blob
@@ -29,7 +28,7 @@ from verifier.ecosystems.python.wheels.rust import rust_manifests
 from verifier.sandbox.base import Sandbox, SandboxInstance, System
 from verifier.sandbox.emulation import emulated_platform
 from verifier.sandbox.job import Collect, Command, Job, run_job
-from verifier.support.cache import Cache, cache_key
+from verifier.support.cache import Cache, cache_key, content_digest
 from verifier.toolchains.cargo_builds import with_offline_cargo, with_toolchain
 from verifier.toolchains.rustup import RustToolchain, find_toolchain, installed_name, wanted_channel
 
@@ -127,7 +126,7 @@ class _HookCall:
             raise BuildError("build-bad-config", f"there is no folder {self.project.path!r} to build")
         script = self._script(self.project)
         key = cache_key(
-            _content_digest(self.tree),
+            content_digest(self.tree),
             [self.project.path, script.request, script.env],
             [self.system.key, self.sandbox.name, self.system.toolchain and _host_compilers()],
             [self._rust and self._rust.version, sorted(folder.name for folder in self.system.build_folders.values())],
@@ -237,17 +236,6 @@ def _keep_requirements(outputs: Tree, folder: Path) -> None:
     listing = outputs.read("requirements.json")
     msgspec.json.decode(listing, type=list[str])
     (folder / "requirements.json").write_bytes(listing)
-
-
-def _content_digest(tree: Tree) -> str:
-    """Return a SHA-256 of the tree's paths, modes and contents. Its own ids may be SHA-1, which can collide."""
-    digest = hashlib.sha256()
-    for path, entry in sorted(tree.files.items()):
-        digest.update(b"%s\0%o %d\0" % (paths.to_bytes(path), entry.mode, tree.size(path)))
-        if entry.mode != GITLINK:
-            for chunk in tree.objects.chunks(entry.oid):
-                digest.update(chunk)
-    return digest.hexdigest()
 
 
 def _host_compilers() -> list[tuple[str, int, int]]:
