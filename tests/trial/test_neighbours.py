@@ -13,9 +13,10 @@ from exhibit_format.model.flip2 import Flip2Claim
 from exhibit_format.rules.flip2.neighbours import Round
 from tests.helpers.trials import MODULE, ROUNDS_DOWN, ROUNDS_UP, TEST, states, story_of
 from verifier.ecosystems.registry import runner_for
-from verifier.support.progress import SILENT, Progress
+from verifier.sandbox import parallel
+from verifier.support.progress import SILENT
 from verifier.trial.flip_runs import run_trial
-from verifier.trial.harness import Run
+from verifier.trial.harness import Harness, Run
 from verifier.trial.module_runs import Budget, ModuleRuns, run_module
 from verifier.trial.round_record import merge_round
 
@@ -131,34 +132,44 @@ def test_a_huge_module_fits_in_a_record_with_the_tests_that_matter(harness_of):
     assert record.out_of_time == (MODULE,)
 
 
-class Steps(Progress):
-    """Keeps the steps and the finished runs, in their order."""
+@pytest.fixture
+def started(monkeypatch):
+    """The side and the seed of each run in the order in which they start, on one core. A round's are marked."""
+    seen = []
+    run = Harness.run
 
-    def __init__(self):
-        self.seen = []
+    def noting(harness, side, tests, seed=1, **options):
+        seen.append(f"{'round ' * ('budget_seconds' in options)}{side} {seed}")
+        return run(harness, side, tests, seed, **options)
 
-    def step(self, text, total=None):
-        self.seen.append("neighbours" if text.endswith("on the fixed side (at most 120 s)") else "step")
-
-    def event(self, name, fields, note=None):
-        self.seen.append(name)
-
-
-def steps_of(harness):
-    steps = Steps()
-    claim = Flip2Claim(text="", tests=(TEST,), also=(OTHER,), reruns=2, verdict="UNCERTAIN")
-    return run_trial(harness, claim, steps), [each for each in steps.seen if each in ("ran", "neighbours")]
+    monkeypatch.setattr(Harness, "run", noting)
+    monkeypatch.setattr(parallel, "available_cores", lambda: 1)
+    return seen
 
 
-def test_the_first_round_starts_with_the_reruns_and_is_not_repeated(harness_of):
-    trial, steps = steps_of(harness_of(with_action("pass", "pass", **{OTHER: module_of("fine")})))
+def trial_with_reruns(harness):
+    return run_trial(harness, Flip2Claim(text="", tests=(TEST,), reruns=2, verdict="UNCERTAIN"), SILENT)
+
+
+def with_a_failing_neighbour(files):
+    return {side: {**tree, MODULE: f"{tree.get(MODULE, '')}\ndef test_old(): 1 / 0\n"} for side, tree in files.items()}
+
+
+def test_the_rounds_of_one_module_start_before_the_reruns_and_are_not_repeated(harness_of, started):
+    trial = trial_with_reruns(harness_of(with_a_failing_neighbour(states())))
     assert trial.judgement.verdict == "VERIFIED", story_of(trial)
-    assert steps == ["ran", "ran", "neighbours", "ran", "ran"]
-    assert f"{OTHER}::test_fine" in Round(trial.records.neighbours["fixed"][0]).passed
+    assert started == ["buggy 1", "fixed 1", "round fixed 1", "round buggy 1", "buggy 2", "fixed 2"]
+    assert list(Round(trial.records.neighbours["fixed"][0]).failed) == [f"{MODULE}::test_old"]
 
 
-def test_no_neighbour_runs_if_the_first_runs_do_not_flip(harness_of):
-    files = states(both={OTHER: module_of("fine")}, fixed={"pages.py": ROUNDS_DOWN + "\nOTHER = 1\n"})
-    trial, steps = steps_of(harness_of(files))
-    assert trial.judgement.reason == "fails-on-fixed", story_of(trial)
-    assert steps == ["ran"] * 4
+@pytest.mark.parametrize(
+    ("reason", "files"),
+    [
+        ("fails-on-fixed", states(fixed={"pages.py": ROUNDS_DOWN + "\nOTHER = 1\n"})),
+        ("new-name", states(buggy={"pages.py": ""})),
+    ],
+)
+def test_no_round_starts_if_the_first_runs_show_no_fix(harness_of, started, reason, files):
+    trial = trial_with_reruns(harness_of(with_a_failing_neighbour(files)))
+    assert trial.judgement.reason == reason, story_of(trial)
+    assert started == ["buggy 1", "fixed 1", "buggy 2", "fixed 2"]

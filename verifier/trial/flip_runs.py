@@ -16,10 +16,9 @@ from exhibit_format.rules.evidence import Records
 from exhibit_format.rules.flip1.judge import Judgement
 from exhibit_format.rules.registry import rules_for
 from verifier.sandbox.parallel import run_all
-from verifier.support.progress import Progress
+from verifier.support.progress import SILENT, Progress
 from verifier.trial.harness import Harness, Run, logs_of, records_of
-from verifier.trial.module_runs import ModuleRuns
-from verifier.trial.neighbour_runs import EarlierRuns, first_round_tasks, run_neighbours
+from verifier.trial.neighbour_runs import EarlierRuns, has_one_module, run_neighbours
 from verifier.trial.observations import observe
 from verifier.trial.step_texts import sides_text, tests_text
 
@@ -77,7 +76,7 @@ def run_trial(
     sides = list(harness.sides.trees)
     runs: dict[str, list[Run]] = {side: [] for side in sides}
     traces: list[Trace] = []
-    first_round: list[ModuleRuns] = []
+    neighbours: dict[str, list[Run]] = {}
     progress.event("trial", {"sides": sides, "reruns": claim.reruns})
     for side in sides:
         if first and side in first:
@@ -90,23 +89,21 @@ def run_trial(
         progress.advance()
         return run
 
-    def run_up_to(
-        last_seed: int, *, traced_sides: Sequence[str] = (), modules: Sequence[Callable[[], ModuleRuns]] = ()
-    ) -> Trial:
-        """Make the runs that are still missing, and the traces, in parallel. Judge all that there is so far.
+    def run_rounds(claim: Flip2Claim, progress: Progress) -> None:
+        neighbours.update(run_neighbours(harness, claim, runs, earlier, progress))
 
-        The neighbours' `modules` start first, since they take the longest and their budget is running.
-        """
-        tasks: list[Callable[[], Run | Trace | ModuleRuns]] = list(modules)
+    def run_up_to(
+        last_seed: int, *, traced_sides: Sequence[str] = (), first_tasks: Sequence[Callable[[], None]] = ()
+    ) -> Trial:
+        """Make the runs that are still missing, and the traces, in parallel. Judge all that there is so far."""
+        tasks: list[Callable[[], Run | Trace | None]] = list(first_tasks)
         tasks += [partial(_trace, harness, side, claim) for side in traced_sides]
         for seed in range(1, last_seed + 1):
             tasks += [partial(run_once, side, seed) for side in sides if seed > len(runs[side])]
         for result in run_all(tasks, harness.sandbox):
             if isinstance(result, Trace):
                 traces.append(result)
-            elif isinstance(result, ModuleRuns):
-                first_round.append(result)
-            else:
+            elif result:
                 runs[result.record.side].append(result)
         return judged(harness, claim, runs, traces)
 
@@ -115,15 +112,18 @@ def run_trial(
     trial = run_up_to(1)
     if _is_final(trial):
         return trial
-    modules = []
-    if isinstance(claim, Flip2Claim) and FIXED in sides and _first_runs_flip(harness, claim, runs):
-        modules = first_round_tasks(harness, claim, runs, earlier, progress, len(sides) * (claim.reruns - 1))
-    trial = run_up_to(claim.reruns, traced_sides=sides[-1:], modules=modules)
+    first_tasks = []
+    # The rounds of one module would leave the other cores idle, so they run beside the reruns.
+    if isinstance(claim, Flip2Claim) and has_one_module(claim) and _first_runs_flip(harness, claim, runs):
+        progress.step(_text_of_rest(harness, claim), total=len(sides) * (claim.reruns - 1))
+        first_tasks.append(partial(run_rounds, claim, SILENT))
+    trial = run_up_to(claim.reruns, traced_sides=sides[-1:], first_tasks=first_tasks)
     if trial.judgement.reason == "vacuous":
         # A fix that only deletes a file leaves nothing to reach on the fixed side.
         trial = run_up_to(claim.reruns, traced_sides=sides[:-1])
     if isinstance(claim, Flip2Claim) and FIXED in sides and _lacks_only_runs(trial):
-        neighbours = run_neighbours(harness, claim, runs, earlier, progress, first_round)
+        if not neighbours:
+            run_rounds(claim, progress)
         records = dataclasses.replace(trial.records, neighbours=records_of(neighbours))
         trial = Trial(runs, records, rules_for(claim).judge(claim, harness.sides, records, harness.builds), neighbours)
         if trial.judgement.reason is None:
@@ -172,10 +172,20 @@ def _is_final(trial: Trial) -> bool:
     return trial.judgement.reason in _FINAL_REASONS
 
 
-def _first_runs_flip(harness: Harness, claim: FlipClaim, runs: Mapping[str, Sequence[Run]]) -> bool:
-    """Return whether one run a side shows the flip, so that the neighbours will probably be needed."""
+def _first_runs_flip(harness: Harness, claim: Flip2Claim, runs: Mapping[str, Sequence[Run]]) -> bool:
+    """Return whether one run a side shows a fix's flip, so that the neighbours will probably be needed."""
     trial = judged(harness, replace(claim, reruns=1), runs)
-    return trial.judgement.reason == "vacuous" or _lacks_only_runs(trial)  # nothing has been traced yet
+    lacks_only_a_trace = trial.judgement.reason == "vacuous"
+    if FIXED not in runs or not (lacks_only_a_trace or _lacks_only_runs(trial)):
+        return False
+    # The judge looks for a new name only once it has a trace.
+    results = rules_for(claim).results_in(claim, harness.sides, runs[BUGGY][0].record, claim.tests)
+    return "new-name" in claim.waivers or all(result.new_name is None for result in results.values())
+
+
+def _text_of_rest(harness: Harness, claim: Flip2Claim) -> str:
+    seconds = harness.time_factor * claim.neighbour_seconds
+    return f"Making the other runs, and running the neighbouring tests (at most {seconds} s a round)"
 
 
 def _lacks_only_runs(trial: Trial) -> bool:

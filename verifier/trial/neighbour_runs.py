@@ -3,7 +3,7 @@
 Each module runs in a sandbox of its own, so one that cannot be loaded does not stop the others.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -41,19 +41,13 @@ def run_neighbours(
     named_runs: Mapping[str, Sequence[Run]],
     earlier: EarlierRuns,
     progress: Progress,
-    first: Sequence[ModuleRuns] = (),
 ) -> dict[str, list[Run]]:
-    """Return each side's rounds. `named_runs` are the runs of the claim's own tests.
-
-    `first` has the results of `first_round_tasks`, if those were run.
-    """
+    """Return each side's rounds. `named_runs` are the runs of the claim's own tests."""
     rounds = _Rounds(harness, claim, named_runs, earlier, progress)
     if FIXED not in harness.sides.trees:
         rounds.run(BUGGY, rounds.selectors)
         return {BUGGY: rounds.made[BUGGY]}
-    if not first:
-        first = run_all(rounds.tasks(FIXED, rounds.selectors), harness.sandbox)
-    rounds.add(FIXED, first)
+    first = rounds.run(FIXED, rounds.selectors)
 
     # What the verdict depends on goes first, in case the time runs out.
     on_buggy = [file_of(test) for test in rounds.so_far().fixed[0].failed]
@@ -75,17 +69,9 @@ def run_neighbours(
     return rounds.made
 
 
-def first_round_tasks(
-    harness: Harness,
-    claim: Flip2Claim,
-    named_runs: Mapping[str, Sequence[Run]],
-    earlier: EarlierRuns,
-    progress: Progress,
-    other_runs: int,
-) -> list[Callable[[], ModuleRuns]]:
-    """Return the tasks of the fixed side's first round, to run ahead of `other_runs`. Its budget starts now."""
-    rounds = _Rounds(harness, claim, named_runs, earlier, progress)
-    return rounds.tasks(FIXED, rounds.selectors, other_runs)
+def has_one_module(claim: Flip2Claim) -> bool:
+    """Return whether all the neighbours lie in one module, so that their rounds keep only one core busy."""
+    return len(set(map(file_of, [*claim.tests, *claim.also]))) == 1
 
 
 class _Rounds:
@@ -112,19 +98,15 @@ class _Rounds:
     def so_far(self) -> Neighbours:
         return neighbours_of(self._claim, records_of(self.made))
 
-    def run(self, side: str, modules: Collection[str]) -> None:
-        """Add a round of these modules to a side."""
-        self.add(side, run_all(self.tasks(side, modules), self._harness.sandbox))
-
-    def tasks(self, side: str, modules: Collection[str], other_runs: int = 0) -> list[Callable[[], ModuleRuns]]:
-        """Return a task for each module of a side's next round. `other_runs` count towards the same step."""
+    def run(self, side: str, modules: Collection[str]) -> list[ModuleRuns]:
+        """Add a round of these modules to a side, and return its runs."""
         number = len(self.made[side]) + 1
         seconds = self._harness.time_factor * self._claim.neighbour_seconds
         budget = Budget(seconds)
         known = [module for module in dict.fromkeys(modules) if module in self.selectors]  # a run can report any id
         to_run = [module for module in known if not _ran_to_the_end(self.already_made(side, number, module))]
         if to_run:
-            self._progress.step(_round_text(side, number, to_run, seconds), total=len(known) + other_runs)
+            self._progress.step(_round_text(side, number, to_run, seconds), total=len(known))
 
         def run_one(module: str) -> ModuleRuns:
             made = self.already_made(side, number, module)
@@ -133,16 +115,13 @@ class _Rounds:
                 self._progress.advance()
             return runs
 
-        return [partial(run_one, module) for module in known]
-
-    def add(self, side: str, done: Sequence[ModuleRuns]) -> None:
-        """Merge the results of a round's tasks into the side's next round."""
-        number = len(self.made[side]) + 1
+        done = run_all([partial(run_one, module) for module in known], self._harness.sandbox)
         needed = set(self._claim.tests)
         for first in self.so_far().fixed[:1]:
             needed.update(first.failed, first.skipped)
         failures = self._earlier.failures_on_fixed.get(number, ()) if side == FIXED else ()
         self.made[side].append(merge_round(self._harness, side, number, done, needed, failures))
+        return done
 
     def already_made(self, side: str, seed: int, module: str) -> Sequence[Run]:
         """Return the runs of the whole module on this side and with this seed, if there are any."""
